@@ -1,0 +1,1 @@
+"""Jeffreys' invariants, the Fisher metric and invariant priors, derived from a density."""

@@ -1,0 +1,1 @@
+"""Ranges, signs, canonical forms and series. Knows no statistics."""

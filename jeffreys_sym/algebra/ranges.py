@@ -1,0 +1,108 @@
+"""Where symbols live."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from sympy import And, Expr, Ge, Gt, Le, Lt, S, Symbol
+from sympy.logic.boolalg import Boolean
+
+
+@dataclass(frozen=True)
+class Range:
+    """An interval of reals, or of integers. A bound may use other symbols.
+
+    Finite integer bounds are always included. The closed flags matter only where a result is evaluated.
+    """
+
+    symbol: Symbol
+    low: Expr = S.NegativeInfinity
+    high: Expr = S.Infinity
+    integer: bool = False
+    low_closed: bool = False
+    high_closed: bool = False
+
+    @property
+    def bound_symbols(self) -> set[Symbol]:
+        return set(self.low.free_symbols | self.high.free_symbols)
+
+    def inequalities(self) -> list[Boolean]:
+        """The bounds, unevaluated: the symbol's own assumptions would otherwise make them `true`."""
+        found = []
+        if self.low is not S.NegativeInfinity:
+            above = Ge if self.integer or self.low_closed else Gt
+            found.append(above(self.symbol, self.low, evaluate=False))
+        if self.high is not S.Infinity:
+            below = Le if self.integer or self.high_closed else Lt
+            found.append(below(self.symbol, self.high, evaluate=False))
+        return found
+
+    def xreplace(self, mapping: Mapping[Symbol, Expr]) -> Range:
+        return replace(
+            self,
+            symbol=mapping.get(self.symbol, self.symbol),
+            low=S(self.low.xreplace(mapping)),
+            high=S(self.high.xreplace(mapping)),
+        )
+
+
+@dataclass(frozen=True)
+class Domain:
+    """A range for each symbol, in the declared order, and further expressions that are each positive."""
+
+    ranges: tuple[Range, ...] = ()
+    constraints: tuple[Expr, ...] = ()
+
+    @property
+    def symbols(self) -> tuple[Symbol, ...]:
+        return tuple(r.symbol for r in self.ranges)
+
+    def __getitem__(self, symbol: Symbol) -> Range:
+        return self.ranges[self.symbols.index(symbol)]
+
+    def __add__(self, other: Domain) -> Domain:
+        """Both domains together. A symbol that is in both keeps its first range."""
+        mine = set(self.symbols)
+        return Domain(
+            self.ranges + tuple(r for r in other.ranges if r.symbol not in mine),
+            tuple(dict.fromkeys(self.constraints + other.constraints)),
+        )
+
+    def where(self, positive: Iterable[Expr]) -> Domain:
+        return self + Domain((), tuple(positive))
+
+    def xreplace(self, mapping: Mapping[Symbol, Expr]) -> Domain:
+        return Domain(
+            tuple(r.xreplace(mapping) for r in self.ranges),
+            tuple(S(c.xreplace(mapping)) for c in self.constraints),
+        )
+
+    def nested(self) -> tuple[Range, ...]:
+        """The ranges, each after those that its bounds use, and otherwise as declared."""
+        left, ordered = list(self.ranges), []
+        while left:
+            waiting = {r.symbol for r in left}
+            ready = next((r for r in left if not r.bound_symbols & waiting), left[0])
+            left.remove(ready)
+            ordered.append(ready)
+        return tuple(ordered)
+
+    def inequalities(self) -> list[Boolean]:
+        bounds = [i for r in self.ranges for i in r.inequalities()]
+        return bounds + [Gt(c, 0, evaluate=False) for c in self.constraints]
+
+    def condition(self) -> Boolean:
+        return And(*self.inequalities())
+
+
+def symbol_for(name: str, low: Expr, high: Expr, integer: bool = False) -> Symbol:
+    """A symbol with the assumptions that its bounds imply."""
+    assumptions = {"integer" if integer else "real": True}
+    if low.is_extended_positive or (low.is_extended_nonnegative and not integer):
+        assumptions["positive"] = True
+    elif low.is_extended_nonnegative:
+        assumptions["nonnegative"] = True
+    elif high.is_extended_negative or (high.is_extended_nonpositive and not integer):
+        assumptions["negative"] = True
+    return Symbol(name, **assumptions)

@@ -1,0 +1,1 @@
+"""LaTeX, plots, and a printer for each numeric target."""

@@ -1,0 +1,1 @@
+"""The metric, the divergences and regularity."""

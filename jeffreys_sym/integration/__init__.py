@@ -1,0 +1,1 @@
+"""The one integration engine: substitutions, kernels, sums and the numerical check."""

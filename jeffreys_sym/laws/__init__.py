@@ -1,0 +1,1 @@
+"""A law as immutable data, and the ways to make one law from another."""

@@ -1,0 +1,1 @@
+"""The straight line with errors in both variables."""

@@ -1,0 +1,1 @@
+"""Text and SymPy input to expressions and ranges."""

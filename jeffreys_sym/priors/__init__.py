@@ -1,0 +1,1 @@
+"""The rules for priors, their invariance and their propriety."""

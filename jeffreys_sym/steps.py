@@ -1,0 +1,51 @@
+"""The record of a derivation."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sympy import Basic
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step: a title, plain text, and displayed equations.
+
+    `text` may hold `{0}`, `{1}`, ..., which stand for the SymPy objects in `inline`; it holds no other braces.
+    An equation is a pair (left, right), or (None, right) for a bare formula.
+    """
+
+    title: str
+    text: str = ""
+    equations: tuple[tuple[Basic | None, Basic], ...] = ()
+    inline: tuple[Basic, ...] = ()
+
+
+Source = Step | Callable[[], Iterable[Step]]
+
+
+class Steps:
+    """A sequence of steps. Most are never read, so a step may be given as a function that writes it."""
+
+    # The functions of one derivation share its algebra, which is not safe across threads.
+    _writing = threading.RLock()
+
+    def __init__(self, *sources: Source | Steps) -> None:
+        self._sources: tuple[Source | Steps, ...] = sources
+
+    def __iter__(self) -> Iterator[Step]:
+        with self._writing:
+            steps: list[Step] = []
+            for source in self._sources:
+                if isinstance(source, Step):
+                    steps.append(source)
+                else:
+                    steps.extend(source if isinstance(source, Steps) else source())
+            self._sources = tuple(steps)
+        return iter(steps)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Steps, tuple(self)
