@@ -1,0 +1,6 @@
+"""Numeric values, integrals and sums of SymPy expressions, independent of the symbolic engine."""
+
+from jeffreys_sym.numerics.quadrature.interface import Estimate, evaluate, means, score_products
+from jeffreys_sym.numerics.quadrature.negativity import negative_at
+
+__all__ = ["Estimate", "evaluate", "means", "negative_at", "score_products"]
