@@ -1,1 +1,18 @@
-"""Text and SymPy input to expressions and ranges."""
+"""Text and SymPy input to expressions and ranges. Text is parsed, never run."""
+
+from jeffreys_sym.parsing.declaration import Declaration, read_declaration, read_ranges
+from jeffreys_sym.parsing.expressions import read_change, read_expression, read_names
+from jeffreys_sym.parsing.scope import Scope
+from jeffreys_sym.parsing.writing import write_ranges, write_text
+
+__all__ = [
+    "Declaration",
+    "Scope",
+    "read_change",
+    "read_declaration",
+    "read_expression",
+    "read_names",
+    "read_ranges",
+    "write_ranges",
+    "write_text",
+]

@@ -1,0 +1,241 @@
+"""A syntax tree to a SymPy expression."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Literal
+
+from sympy import And, Eq, Expr, Ge, Gt, Le, Lt, Ne, Not, Or, Rational, S, Symbol
+from sympy.logic.boolalg import Boolean
+
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing.functions import CONSTANTS, FUNCTIONS
+from jeffreys_sym.parsing.runs import Run
+from jeffreys_sym.parsing.special_forms import cases, piecewise
+from jeffreys_sym.parsing.syntax import CASES, Node, Text, end, items, kind, sole, start, too_deep
+from jeffreys_sym.parsing.words import bare_name
+
+_SPELLINGS = {
+    "<": r"< \lt",
+    "<=": r"<= ≤ ⩽ ≦ \le \leq \leqslant",
+    ">": r"> \gt",
+    ">=": r">= ≥ ⩾ ≧ \ge \geq \geqslant",
+    "=": "= == := <-",
+    "!=": r"!= ≠ \ne \neq",
+    "in": r"in ∈ \in",
+    "->": r"-> → ↦ \to \mapsto",
+}
+RELATIONS = {written: relation for relation, words in _SPELLINGS.items() for written in words.split()}
+_COMPARISONS = {"<": Lt, "<=": Le, ">": Gt, ">=": Ge, "=": Eq, "!=": Ne}
+_NAMED_COMPARISONS = {"Lt": Lt, "Le": Le, "Gt": Gt, "Ge": Ge, "Eq": Eq, "Ne": Ne}
+_CONNECTIVES = {"And": And, "logical_and": And, "Or": Or, "logical_or": Or, "Not": Not}
+_TRUTHS = {**dict.fromkeys(["True", "TRUE", "true", "otherwise"], S.true), "False": S.false}
+_BRACKETS: dict[tuple[str, str], str | None] = {
+    **dict.fromkeys([("(", ")"), ("[", "]"), ("{", "}"), (r"\{", r"\}"), (r"\lbrace", r"\rbrace")]),
+    **{(bar, bar): "abs" for bar in ("|", "∣", r"\vert", r"\mid")},
+    **dict.fromkeys([(r"\left|", r"\right|"), (r"\lvert", r"\rvert")], "abs"),
+    **dict.fromkeys([("⌊", "⌋"), (r"\lfloor", r"\rfloor")], "floor"),
+    **dict.fromkeys([("⌈", "⌉"), (r"\lceil", r"\rceil")], "ceiling"),
+}
+_MATHEMATICA = re.compile(r"\b[A-Z][A-Za-z]+\[")
+
+NewNames = Literal["", "any", "in ranges"]
+
+
+class Reader:
+    """Reads the trees of one text. New names, where they are allowed, are added to `symbols`."""
+
+    def __init__(
+        self,
+        text: Text,
+        symbols: Mapping[str, Symbol],
+        *,
+        new_names: NewNames = "",
+        functions: bool = False,
+        choose: Callable[[tuple[int, int]], bool] | None = None,
+    ) -> None:
+        self.text, self.symbols = text, dict(symbols)
+        self.new_names, self.functions, self._choose = new_names, functions, choose
+        self.first_seen: dict[str, Node] = {}
+        self.indices: frozenset[str] = frozenset()
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """SymPy refuses some well-formed text, such as a comparison of complex numbers, in its own ways."""
+        try:
+            yield
+        except InputError:
+            raise
+        except RecursionError:
+            raise too_deep() from None
+        except (ArithmeticError, AttributeError, NotImplementedError, TypeError, ValueError) as error:
+            cause = " ".join(str(error).split())[:200]
+            raise InputError(f"Cannot evaluate {self.text.role}: {cause}. Check its arguments.") from error
+
+    def prefers_first(self, first: Node, last: Node, one: str, other: str) -> bool:
+        """Settle a doubt by the reading that is being tried, or refuse it where nothing can decide."""
+        if self._choose is None:
+            raise self.text.ambiguous(first, last, one, other)
+        return self._choose((start(first), end(last)))
+
+    def named(self, token: Node) -> Expr | None:
+        """The declared symbol or the constant. After a module, as in `np.pi`, it is never the symbol."""
+        if len(token) > limits.MAX_NAME_LENGTH:
+            raise limits.past_limit("The length of a name", limits.MAX_NAME_LENGTH)
+        if "." not in token and (name := names.find(names.canonical(str(token)), self.symbols)):
+            return self.symbols[name]
+        return None if token in ("Π", r"\Pi") else CONSTANTS.get(bare_name(token))
+
+    def undeclared(self, token: Node, called: bool = False) -> Symbol:
+        name = names.canonical(str(token))
+        command = (
+            token[0] == "\\" and "{" not in token and re.split("[_']", name)[0] not in {*names.GREEK, "l"}
+        )
+        if command or "." in name or not name[:1].isalpha():
+            raise self.text.error(start(token), f"Cannot read '{token}'", "Use a name or a known function.")
+        if self.new_names and not (called and len(name) > 1 and name not in names.GREEK):
+            self.first_seen[name] = token
+            return self.symbols.setdefault(name, Symbol(name, real=True))
+        raise self.unknown(token, called)
+
+    def unknown(self, token: Node, called: bool = False) -> InputError:
+        name = names.canonical(str(token))
+        declared = [other for other in self.symbols if other not in self.first_seen]
+        if called:
+            advice = names.suggestion(name, [*FUNCTIONS, *declared]) + " If it is a factor, declare it."
+            return self.text.error(start(token), f"Unknown function or undeclared name '{name}'", advice)
+        advice = names.suggestion(name, declared) + " Declare it, with its range, in params or known."
+        if name in FUNCTIONS:
+            advice += " As a function, it needs its arguments in brackets."
+        return self.text.error(start(token), f"Undeclared name '{name}'", advice)
+
+    def inner(self, token: Node, written: str) -> Expr:
+        """The value of a subscript or a superscript that the lexer left inside one token."""
+        outer = self.text
+        self.text = Text(unicodedata.normalize("NFKC", written), f"'{token}' in {outer.role}")
+        try:
+            return self.whole(self.text.parse())
+        finally:
+            self.text = outer
+
+    def whole(self, nodes: list[Node]) -> Expr:
+        if len(nodes) > 1:
+            advice = "Give one formula, with a point for decimals; ranges go in support, params and known."
+            raise self.text.error(end(nodes[0]), "Unexpected comma", advice)
+        return self.value(nodes[0])
+
+    def value(self, node: Node) -> Expr:
+        match kind(node):
+            case "NUMBER":
+                return self._number(node)
+            case "NAME":
+                found = self.named(node)
+                return self.undeclared(node) if found is None else found
+            case "group":
+                return self._group(node)
+            case "run" | "signed" | "product":
+                return self._product(node, False)
+            case "sum":
+                signs = ["+", *node.children[1::2]]
+                terms = zip(signs, node.children[::2], strict=True)
+                return limits.total([self._product(term, sign != "+") for sign, term in terms])
+            case "conditional":
+                value, _, when, _, other = node.children
+                return piecewise([(self.value(value), self.condition(when))], self.value(other))
+            case "chain" if len(node.children) == 3 and node.children[1] in (r"\over", r"\choose"):
+                function = FUNCTIONS["Rational" if node.children[1] == r"\over" else "binomial"]
+                return function(*map(self.value, node.children[::2]))
+        advice = "Give a formula here; ranges go in support, params and known."
+        raise self.text.error(start(node), f"'{self.text.between(node, node)[:60]}' is not a value", advice)
+
+    def _number(self, token: Node) -> Expr:
+        if not token.isascii():
+            return Rational(*unicodedata.normalize("NFKC", token).split("⁄"))
+        mantissa, letter, exponent = re.split("([eE])", token + "e0")[:3]
+        limits.check_digits(len(token))
+        limits.check_digits(len(mantissa) + abs(int(exponent)))
+        if letter in self.symbols and exponent[0] in "+-" and mantissa != "1":
+            raise self.text.ambiguous(
+                token, token, f"{mantissa}*10^({exponent})", f"{mantissa}*{letter}{exponent}"
+            )
+        exact = Fraction(str(token))
+        return Rational(exact.numerator, exact.denominator)
+
+    def _group(self, group: Node) -> Expr:
+        pair = "".join(group.children[0].split()), "".join(group.children[-1].split())
+        if pair == (CASES, r"\end{cases}"):
+            return cases(self, group)
+        if pair not in _BRACKETS:
+            problem = f"'{pair[1]}' does not match '{pair[0]}'"
+            raise self.text.error(start(group.children[-1]), problem, "Check the brackets.")
+        inside = items(group)
+        if kind(inside[0]) in ("both", "either") or (
+            kind(inside[0]) == "chain" and inside[0].children[1] in RELATIONS
+        ):
+            return piecewise([(S.One, self.condition(group))])
+        value, function = self.whole(inside), _BRACKETS[pair]
+        return value if function is None else FUNCTIONS[function](value)
+
+    def _product(self, node: Node, negative: bool) -> Expr:
+        children = node.children if kind(node) == "product" else [node]
+        factors: list[Expr] = []
+        run = None
+        for operator, operand in zip([None, *children[1::2]], children[::2], strict=True):
+            while kind(operand) == "signed":
+                sign, operand = operand.children
+                negative ^= sign != "+"
+            divides = operator is not None and kind(operator) == "OVER"
+            if divides and run is not None and run.unbracketed:
+                name, first = run.unbracketed
+                above, below = self.text.between(first, run.last), self.text.between(operand, operand)
+                raise self.text.ambiguous(
+                    name, operand, f"{name}({above}/{below})", f"{name}({above})/{below}"
+                )
+            run = Run(self, operand)
+            below_line = self._divisors(run, children[0], operator) if divides else 0
+            factors += [limits.power(factor, S.NegativeOne) for factor in run.factors[:below_line]]
+            factors += run.factors[below_line:]
+        # One product of all the factors keeps -(x - mu)/sigma as it was written.
+        return limits.product([S.NegativeOne, *factors] if negative else factors)
+
+    def _divisors(self, run: Run, first: Node, slash: Node) -> int:
+        """How many of the factors after a slash divide."""
+        if len(run.factors) == 1:
+            return 1
+        (head, head_end), (rest, _) = run.spans[:2]
+        above, between = self.text.between(first, slash), self.text.between
+        one = f"({above}{between(head, head_end)})*{between(rest, run.last)}"
+        other = f"{above}({between(head, run.last)})"
+        # `1/(2b) exp(...)` and Mathematica's `1/b x` have a usual reading, which the density's total confirms.
+        usual = (
+            kind(head_end) == "group"
+            or run.factors[1].as_base_exp()[0] is S.Exp1
+            or _MATHEMATICA.search(self.text.text)
+        )
+        if not usual or (end(head_end) == start(rest) and not sole(head, "group")):
+            raise self.text.ambiguous(first, run.last, one, other)
+        return 1 if self.prefers_first(first, run.last, one, other) else len(run.factors)
+
+    def condition(self, node: Node) -> Boolean:
+        if kind(node) in ("both", "either"):
+            return (And if kind(node) == "both" else Or)(*map(self.condition, node.children[::2]))
+        if kind(node) == "chain" and all(RELATIONS.get(r) in _COMPARISONS for r in node.children[1::2]):
+            sides = [self.value(side) for side in node.children[::2]]
+            links = zip(sides, node.children[1::2], sides[1:], strict=False)
+            return And(*(_COMPARISONS[RELATIONS[relation]](a, b) for a, relation, b in links))
+        if (group := sole(node, "group")) is not None:
+            return And(*map(self.condition, items(group)))
+        if (word := sole(node, "NAME")) is not None and bare_name(word) in _TRUTHS:
+            return _TRUTHS[bare_name(word)]
+        if kind(node) == "run" and [kind(child) for child in node.children] == ["NAME", "group"]:
+            name, arguments = bare_name(node.children[0]), items(node.children[1])
+            if name in _CONNECTIVES:
+                return _CONNECTIVES[name](*map(self.condition, arguments))
+            if name in _NAMED_COMPARISONS and len(arguments) == 2:
+                return _NAMED_COMPARISONS[name](*map(self.value, arguments))
+        raise self.text.error(start(node), "Expected a condition", "Write one such as x < mu or k == 0.")

@@ -1,0 +1,192 @@
+"""Things written side by side: products, calls, powers and factorials."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from sympy import Expr, Function, IndexedBase, S
+
+from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing.functions import FUNCTIONS, SUBSCRIPTED
+from jeffreys_sym.parsing.special_forms import SPECIAL_FORMS
+from jeffreys_sym.parsing.syntax import Node, end, items, kind, sole, start, too_deep
+from jeffreys_sym.parsing.words import bare_name, is_function, part, split
+
+if TYPE_CHECKING:
+    from jeffreys_sym.parsing.reader import Reader
+
+_TEX_PAIRS = {
+    **dict.fromkeys([r"\frac", r"\dfrac", r"\tfrac", r"\cfrac"], "Rational"),
+    **dict.fromkeys([r"\binom", r"\dbinom", r"\tbinom"], "binomial"),
+}
+_ROOTS = ("√", "∛")
+
+
+class Run:
+    """Reads a run from left to right into `factors`. `spans` has the first and last node of each."""
+
+    def __init__(self, reader: Reader, run: Node) -> None:
+        self.reader, self.text = reader, reader.text
+        self.nodes: list[Node] = run.children[::-1]
+        self.last: Node = self.nodes[-1]
+        self.factors: list[Expr] = []
+        self.spans: list[tuple[Node, Node]] = []
+        self.unbracketed: tuple[Node, Node] | None = None
+        """The name and the start of the argument, if the run ends in a call such as `log x`."""
+        while self.nodes:
+            first = self.nodes[-1]
+            if self.factors and kind(first) == "NUMBER":
+                self._check_number(first)
+            self.factors.append(self._factor())
+            self.spans.append((first, self.last))
+
+    def _next(self) -> str:
+        return kind(self.nodes[-1]) if self.nodes else ""
+
+    def _take(self) -> Node:
+        if self._next() not in ("NAME", "NUMBER", "group"):
+            raise self.text.error(end(self.last), "An argument is missing", "Give it in brackets.")
+        self.last = self.nodes.pop()
+        return self.last
+
+    def _touches(self) -> bool:
+        return bool(self.nodes) and end(self.last) == start(self.nodes[-1])
+
+    def _check_number(self, number: Node) -> None:
+        """`2 3` and `(x-mu)2` have lost an operator. LaTeX needs none after a brace or a command."""
+        before = self.text.between(self.last, self.last)
+        in_latex = before.endswith("}") or before.startswith("\\")
+        if kind(self.last) == "NUMBER" or (self._touches() and not in_latex):
+            raise self.text.error(start(number), f"No operator comes before {number}", "Write * or ^ there.")
+
+    def _factor(self, depth: int = 0) -> Expr:
+        if depth > limits.MAX_NESTING:
+            raise too_deep()
+        first = self.nodes[-1] if self.nodes else None
+        value = self._primary(depth)
+        while (ahead := self._next()) in ("POWER", "SUPERSCRIPT", "BANG"):
+            if ahead == "BANG":
+                if kind(self.last) == "BANG":
+                    raise self.text.ambiguous(first, self.nodes[-1], "(n!)!", "a double factorial, in gamma")
+                self.last = self.nodes.pop()
+                value = FUNCTIONS["factorial"](value)
+            else:
+                value = limits.power(value, self._exponent(first, value is S.Exp1, depth))
+        return value
+
+    def _exponent(self, base: Node, of_e: bool, depth: int) -> Expr:
+        operator = self.last = self.nodes.pop()
+        if kind(operator) == "SUPERSCRIPT":
+            return self.reader.inner(operator, str(operator))
+        sign = self.nodes.pop() if self._next() == "SIGN" else None
+        first = self.nodes[-1]
+        value = self._factor(depth + 1)
+        # In e^-2x and a^bx the last name may belong to the exponent. In x^2y and p^k(1-p) it does not.
+        doubtful = of_e or sign is not None or (kind(first) == "NAME" and "\\" not in self.text.text)
+        if doubtful and kind(first) != "group" and self._next() in ("NAME", "group") and self._touches():
+            after = self.nodes[-1]
+            raised = len(self.nodes) > 1 and kind(self.nodes[-2]) in ("POWER", "SUPERSCRIPT")
+            plain = kind(after) == "NAME" and not is_function(after, self.reader)
+            if (plain and (not raised or kind(first) == "NUMBER")) or (of_e and sign and not raised):
+                stem, rest = self.text.between(base, operator), self.text.between(after, after)
+                short = self.text.between(sign or first, self.last)
+                raise self.text.ambiguous(base, after, f"{stem}({short}*{rest})", f"{stem}({short})*{rest}")
+        return -value if sign is not None and sign != "+" else value
+
+    def _primary(self, depth: int) -> Expr:
+        node = self._take()
+        if kind(node) != "NAME":
+            return self.reader.value(node)
+        if node in _TEX_PAIRS:
+            return FUNCTIONS[_TEX_PAIRS[node]](self._tex_argument(depth), self._tex_argument(depth))
+        if node == r"\sqrt":
+            indexed = self._next() == "group" and self.nodes[-1].children[0] == "["
+            order = self.reader.value(self._take()) if indexed else S(2)
+            return FUNCTIONS["root"](self._tex_argument(depth), order)
+        value = self.reader.named(node)
+        if self._next() == "group" and (called := self._call(node, value)) is not None:
+            return called
+        if value is not None:
+            return value
+        if is_function(node, self.reader) and self.nodes:
+            return self._loose_call(node, depth)
+        if parts := split(node, self.reader, self._next()):
+            self.nodes.extend(reversed(parts))
+            return self._primary(depth)
+        if self._next() == "group" and self.reader.functions and "'" not in node:
+            arguments = [self.reader.value(item) for item in items(self._take())]
+            return Function(names.canonical(str(node)), real=True)(*arguments)
+        return self.reader.undeclared(node, called=self._next() == "group" and self._touches())
+
+    def _tex_argument(self, depth: int) -> Expr:
+        r"""A group in braces, or else one character, as in \frac12."""
+        if depth > limits.MAX_NESTING:
+            raise too_deep()
+        node = self.nodes[-1] if self._next() in ("NAME", "NUMBER") else ""
+        if len(node) > 1 and node.isalnum() and node[0].isdigit() == node[-1].isdigit():
+            self.nodes[-1:] = [part(node, 1, len(node)), part(node, 0, 1)]
+        return self._primary(depth + 1)
+
+    def _call(self, node: Node, value: Expr | None) -> Expr | None:
+        """The call of a name on the group after it, or None if that is not the reading."""
+        name, group = bare_name(node), self.nodes[-1]
+        arguments = items(group)
+        index = sole(arguments[0], "NAME") if len(arguments) == 1 else None
+        if value is not None and value.is_Symbol and index and str(index) in self.reader.indices:
+            self._take()
+            return IndexedBase(value)[self.reader.value(index)]
+        if name in SPECIAL_FORMS and (value is None or kind(arguments[0]) in ("chain", "both", "either")):
+            return SPECIAL_FORMS[name](self.reader, self._take())
+        if group.children[0] not in ("(", "[", "{", r"\{", r"\lbrace"):
+            return None
+        leading: list[Expr] = []
+        if node in ("γ", r"\gamma"):
+            name = "lowergamma"  # The small letter γ is never the complete function.
+        builtin = FUNCTIONS.get(name)
+        if builtin is None and value is None and name.partition("_")[0] in SUBSCRIPTED and "_" in name:
+            builtin = SUBSCRIPTED[name.partition("_")[0]]
+            leading = [self.reader.inner(node, re.split("_|(?=[₀-₉ₐ-ₜ])", node, maxsplit=1)[1])]
+        if builtin is None:
+            return None
+        if len(leading) + len(arguments) not in builtin.forms:
+            if value is not None and len(arguments) == 1:
+                return None
+            counts = " or ".join(str(count - len(leading)) for count in sorted(builtin.forms))
+            problem = f"{node} is given {len(arguments)} argument(s)"
+            raise self.text.error(start(node), problem, f"As a function it takes {counts}.")
+        if value is not None and len(arguments) == 1:
+            inside = self.text.between(group, group)
+            readings = f"the function, sympy.{name}{inside},", f"the product {node}*{inside}"
+            if not self.reader.prefers_first(node, group, *readings):
+                return None
+        self._take()
+        return builtin(*leading, *(self.reader.value(argument) for argument in arguments))
+
+    def _loose_call(self, node: Node, depth: int) -> Expr:
+        """sin²(x), log x and √2."""
+        exponent = S.One
+        if self._next() in ("POWER", "SUPERSCRIPT"):
+            operator = self.last = self.nodes.pop()
+            if kind(operator) == "SUPERSCRIPT":
+                exponent = self.reader.inner(operator, str(operator))
+            else:
+                exponent = S.NegativeOne if self._next() == "SIGN" else self.reader.value(self._take())
+            if exponent.is_negative or bare_name(node) == "psi":
+                advice = "Put a power after the argument; name an inverse (asin) or a derivative (trigamma)."
+                raise self.text.error(start(operator), f"The superscript on {node} is ambiguous", advice)
+            if self._next() == "group" and (called := self._call(node, None)) is not None:
+                return limits.power(called, exponent)
+        builtin = FUNCTIONS.get(bare_name(node))
+        if builtin is None or 1 not in builtin.forms or not self.nodes:
+            raise self.text.error(start(node), f"{node} is a function", "Give its arguments in brackets.")
+        first = self.nodes[-1]
+        argument = self._factor(depth + 1)
+        if kind(first) != "group":
+            if self.nodes and not (self._next() == "NAME" and is_function(self.nodes[-1], self.reader)):
+                short, rest = self.text.between(first, self.last), self.text.between(*[self.nodes[-1]] * 2)
+                one, other = f"{node}({short}*{rest})", f"{node}({short})*{rest}"
+                raise self.text.ambiguous(node, self.nodes[-1], one, other)
+            if not self.nodes and node not in _ROOTS:
+                self.unbracketed = node, first
+        return limits.power(builtin(argument), exponent)

@@ -1,0 +1,101 @@
+"""Calls whose arguments are not all values: piecewise forms, indicators, sums and integrals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from sympy import Derivative, Expr, Integral, Piecewise, S, Sum, Symbol
+from sympy.logic.boolalg import Boolean
+
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing.syntax import Node, items, sole, start
+
+if TYPE_CHECKING:
+    from jeffreys_sym.parsing.reader import Reader
+
+
+def piecewise(pairs: Sequence[tuple[Expr, Boolean]], default: Expr = S.Zero) -> Expr:
+    """As in a printed density, the value is 0 where no condition holds."""
+    return Piecewise(*pairs, (default, True))
+
+
+def _usage(reader: Reader, group: Node, usage: str) -> InputError:
+    return reader.text.error(start(group), "Cannot read these arguments", f"Write {usage}.")
+
+
+def _tuple(node: Node) -> list[Node]:
+    group = sole(node, "group")
+    return [] if group is None else items(group)
+
+
+def _piecewise(reader: Reader, group: Node) -> Expr:
+    rows, default = items(group), S.Zero
+    inside = _tuple(rows[0])
+    if len(rows) <= 2 and inside and all(len(_tuple(row)) == 2 for row in inside):
+        rows, default = inside, reader.value(rows[1]) if rows[1:] else default  # Mathematica's list of pairs
+    pairs = [_tuple(row) for row in rows]
+    if any(len(pair) != 2 for pair in pairs):
+        raise _usage(reader, group, "Piecewise((value, condition), ..., (value, True))")
+    return piecewise([(reader.value(value), reader.condition(when)) for value, when in pairs], default)
+
+
+def cases(reader: Reader, group: Node) -> Expr:
+    cells = items(group)
+    if len(cells) % 2:
+        raise _usage(reader, group, r"value & condition \\ in each row")
+    rows = zip(cells[::2], cells[1::2], strict=True)
+    return piecewise([(reader.value(value), reader.condition(when)) for value, when in rows])
+
+
+def _if_else(reader: Reader, group: Node) -> Expr:
+    if len(arguments := items(group)) != 3:
+        raise _usage(reader, group, "ifelse(condition, value, other value)")
+    when, value, other = arguments
+    return piecewise([(reader.value(value), reader.condition(when))], reader.value(other))
+
+
+def _indicator(reader: Reader, group: Node) -> Expr:
+    return piecewise([(S.One, reader.condition(group))])
+
+
+def _over_a_range(build: type) -> Callable[[Reader, Node], Expr]:
+    def read(reader: Reader, group: Node) -> Expr:
+        body, *ranges = items(group)
+        triples = [_tuple(node) for node in ranges]
+        if not triples or any(len(triple) != 3 or not sole(triple[0], "NAME") for triple in triples):
+            raise _usage(reader, group, f"{build.__name__}(formula, (name, low, high))")
+        symbols, indices = dict(reader.symbols), reader.indices
+        bound, ends = [], []
+        for variable, low, high in reversed(triples):
+            name = names.canonical(str(sole(variable, "NAME")))
+            symbol = Symbol(name, integer=True) if build is Sum else Symbol(name, real=True)
+            ends.append((symbol, reader.value(low), reader.value(high)))
+            bound.append(name)
+            reader.symbols[name] = symbol
+        reader.indices = indices | set(bound) if build is Sum else indices
+        value = build(reader.value(body), *reversed(ends))
+        reader.indices = indices
+        reader.symbols = {n: s for n, s in reader.symbols.items() if n not in bound} | symbols
+        return value
+
+    return read
+
+
+def _derivative(reader: Reader, group: Node) -> Expr:
+    body, *by = items(group)
+    orders = [[reader.value(part) for part in _tuple(node) or [node]] for node in by]
+    for order in orders:
+        limits.check_size(order[-1], "The order of a derivative", limits.MAX_ORDER)
+    return Derivative(reader.value(body), *(tuple(o) if o[1:] else o[0] for o in orders))
+
+
+SPECIAL_FORMS: dict[str, Callable[[Reader, Node], Expr]] = {
+    "Piecewise": _piecewise,
+    **dict.fromkeys(["ifelse", "if_else", "where", "If"], _if_else),
+    **dict.fromkeys(["I", "1", "Boole", "indicator", "Indicator"], _indicator),
+    "Sum": _over_a_range(Sum),
+    "Integral": _over_a_range(Integral),
+    "Derivative": _derivative,
+}

@@ -1,0 +1,58 @@
+"""Expressions and ranges as plain text that reads back to the same thing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sympy import Basic, Expr, S, Symbol
+from sympy.printing.str import StrPrinter
+
+from jeffreys_sym.algebra.ranges import Domain, Range
+
+
+class _Printer(StrPrinter):
+    """SymPy's own text, except where a symbol has the name of a constant or a function."""
+
+    def __init__(self, names: set[str]) -> None:
+        super().__init__()
+        self._names = names
+
+    def _qualified(self, name: str) -> str:
+        return f"sympy.{name}" if name in self._names else name
+
+    def _print_Dummy(self, expr: Symbol) -> str:
+        return str(expr.name)
+
+    def _print_Pi(self, expr: Expr) -> str:
+        return self._qualified("pi")
+
+    def _print_Exp1(self, expr: Expr) -> str:
+        return "exp(1)"
+
+    def _print_Function(self, expr: Any) -> str:
+        name = expr.func.__name__
+        written = self._qualified(name) if len(expr.args) == 1 else name
+        return f"{written}({self.stringify(expr.args, ', ')})"
+
+
+def write_text(expr: Basic) -> str:
+    expr = S(expr) if isinstance(expr, int) else expr
+    return str(_Printer({symbol.name for symbol in expr.atoms(Symbol)}).doprint(expr))
+
+
+def _write_range(r: Range, write: Any) -> str:
+    name, low, high = r.symbol.name, write(r.low), write(r.high)
+    if r.integer:
+        return f"{name} in {low}..{high}"
+    if r.high is S.Infinity:
+        return (
+            f"{name} real" if r.low is S.NegativeInfinity else f"{name} {'>=' if r.low_closed else '>'} {low}"
+        )
+    above = "" if r.low is S.NegativeInfinity else f"{low} {'<=' if r.low_closed else '<'} "
+    return f"{above}{name} {'<=' if r.high_closed else '<'} {high}"
+
+
+def write_ranges(domain: Domain) -> str:
+    write = _Printer({symbol.name for symbol in domain.symbols}).doprint
+    ranges = [_write_range(r, write) for r in domain.ranges]
+    return ", ".join(ranges + [f"{write(constraint)} > 0" for constraint in domain.constraints])
