@@ -86,7 +86,7 @@ def consecutive(values: Sequence[Expr | None], written: str) -> Span:
     if len(values) < 2 or not given or any(step != 1 for step in steps):
         raise InputError(
             f"'{written}' is not a list of two or more consecutive integers, in rising order. "
-            "Write the range as k in 0..n, changing the variable if need be; put a fixed value in the formula."
+            "Write the range as k in 0..n, rescaling if need be. Put a fixed value in the formula."
         )
     return Span(-oo if values[0] is None else given[0], oo if values[-1] is None else given[-1], integer=True)
 
@@ -185,7 +185,8 @@ class TextRanges:
             advice = "Write ranges such as 'x > 0', '0 < p < 1', 'mu real' or 'k in 0..n'."
             raise self.text.error(start(node), f"'{written[:60]}' is not a range", advice)
         parts = [child for child in node.children if kind(child) != "KIND"]
-        claims = tuple((self.reader.value(token), claim) for token, claim in _claims(node))
+        # A bound that stands alone may still be a product, as in x > ab.
+        claims = tuple((self.reader.value(_as_run(token)), claim) for token, claim in _claims(node))
         claims = tuple((symbol, claim) for symbol, claim in claims if symbol.is_Symbol)
         firm = [symbol for symbol, claim in claims if claim <= Claim.LIKELY]
         relations = [RELATIONS.get(token) for token in parts[1::2]]
@@ -222,7 +223,7 @@ class TextRanges:
             return signed_span(signs[0] if signs else None, "integer" in words)
         plain = unicodedata.normalize("NFKC", "".join(words))
         plain = re.sub(r"^(in|∈|\\in)|\\math(bb|bf|rm|cal)|S\.|[_^]", "", plain)
-        found = re.fullmatch(r"(Positive|NonNegative)?([RNZ]|[Rr]eals?|[Ii]ntegers|[Nn]aturals)(.*)", plain)
+        found = re.fullmatch(r"(Positive|NonNegative)?([Rr]eals?|[Ii]ntegers|[Nn]aturals|[RNZ])(.*)", plain)
         marks = {"": None, "-": "negative", "−": "negative"}
         marks |= dict.fromkeys(["+", ">0", "+*", "*+", "Positive"], "positive")
         marks |= dict.fromkeys(
@@ -253,6 +254,12 @@ class TextRanges:
             for part in item.children if kind(item) in ("span", "dots") else [item]:
                 values.append(None if kind(part) == "DOTS" else self.reader.value(part))
         return consecutive(values, written)
+
+
+def _as_run(token: Node) -> Node:
+    from lark import Tree
+
+    return Tree("run", [token])
 
 
 def _has_names(node: Node) -> bool:

@@ -97,8 +97,8 @@ class _Part:
             for symbol in sorted(used - allowed, key=str):
                 if owner := next((part for part in later if symbol in part.own), None):
                     raise InputError(
-                        f"'{clause.written}' in {self.role} uses {symbol}, which is declared in {owner.role}. "
-                        f"Move this condition to {owner.role}."
+                        f"'{clause.written}' in {self.role} uses {symbol}, "
+                        f"which is declared in {owner.role}. Move this condition to {owner.role}."
                     )
                 raise self.undeclared(symbol)
             foreign = [s for s, claim in clause.claims if claim is Claim.FIRM and s not in self.own]
@@ -201,7 +201,7 @@ def read_declaration(density: Any, support: Any, params: Any, known: Any = None)
 
 
 def _implicit_variables(support: _Part, taken: set[Symbol], text_density: bool) -> list[Symbol]:
-    """Declare the other names of a support such as 1 + xi*x > 0. Returns all that may be slips of the hand."""
+    """Declare the other names of a support such as 1 + xi*x > 0. Returns those that may be typos."""
     sure = {s for clause in support.clauses for s, claim in clause.claims if claim <= Claim.LIKELY}
     if text_density or not support.own:
         for clause in support.clauses:
@@ -234,9 +234,9 @@ def read_ranges(source: Any, scope: Scope) -> tuple[Domain, Scope]:
     part.claim(Claim.LOOSE, taken)
     # `a > b`, with both in the scope, declares a again.
     for clause in part.clauses:
-        if clause.claims and not any(symbol in part.own for symbol, _ in clause.claims):
-            if clause.claims[0][1] is Claim.LIKELY:
-                part.add(clause.claims[0][0], taken)
+        unclaimed = clause.claims and not any(symbol in part.own for symbol, _ in clause.claims)
+        if unclaimed and clause.claims[0][1] is Claim.LIKELY:
+            part.add(clause.claims[0][0], taken)
     part.put_in_order()
     # A bound may use a SymPy symbol that is new: it is a constant, with its own assumptions.
     constants = [s for s in part.mentioned() if s not in taken and s.name in users.by_name]

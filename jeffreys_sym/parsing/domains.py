@@ -100,7 +100,8 @@ class _Builder:
         def unfitness(side: int) -> tuple[bool, bool, Claim, int]:
             holder = link.sides[1 - side]
             declared = any(dict(c.claims).get(holder, Claim.NONE) <= Claim.LIKELY for c in self.clauses)
-            taken = bool(self.bounds[holder][side])
+            implied = [other.sides[side] for other in self.bounds[link.sides[side]][side]]
+            taken = any(other.sides[side] not in implied for other in self.bounds[holder][side])
             return taken, declared, claims.get(holder, Claim.NONE), -self.own.index(holder)
 
         return min((LOW, HIGH), key=unfitness)
@@ -126,7 +127,7 @@ class _Builder:
             self.constraints.append(link)
 
     def _inherit(self, link: _Link, side: int) -> None:
-        """From x < y < 1, with x as the bound of y, follows x < 1: without it the range of y could be empty."""
+        """With x as the bound of y in x < y < 1, add x < 1: otherwise the range of y could be empty."""
         bound, other = link.sides[side], 1 - side
         for far in list(self.bounds[link.sides[other]][other]):
             limit = far.sides[other]

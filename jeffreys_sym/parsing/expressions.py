@@ -96,7 +96,9 @@ def _side(reader: Reader, node: Node) -> Expr:
     """A word that stands alone is one name: `ab` is not a*b there."""
     word = sole(node, "NAME")
     whole = word is not None and reader.new_names and word.isascii()
-    return checked_value(reader.value(word if whole else node), reader.text.role, True)
+    return checked_value(
+        reader.value(word if whole else node), reader.text.role, kind(node) in ("run", "signed")
+    )
 
 
 def read_expression(

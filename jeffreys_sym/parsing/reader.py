@@ -41,6 +41,7 @@ _BRACKETS: dict[tuple[str, str], str | None] = {
     **dict.fromkeys([(r"\left|", r"\right|"), (r"\lvert", r"\rvert")], "abs"),
     **dict.fromkeys([("⌊", "⌋"), (r"\lfloor", r"\rfloor")], "floor"),
     **dict.fromkeys([("⌈", "⌉"), (r"\lceil", r"\rceil")], "ceiling"),
+    (CASES, r"\end{cases}"): "cases",
 }
 _MATHEMATICA = re.compile(r"\b[A-Z][A-Za-z]+\[")
 
@@ -166,29 +167,37 @@ class Reader:
         exact = Fraction(str(token))
         return Rational(exact.numerator, exact.denominator)
 
-    def _group(self, group: Node) -> Expr:
+    def brackets(self, group: Node) -> str | None:
+        """The function that a pair of brackets stands for, if any."""
         pair = "".join(group.children[0].split()), "".join(group.children[-1].split())
-        if pair == (CASES, r"\end{cases}"):
-            return cases(self, group)
         if pair not in _BRACKETS:
             problem = f"'{pair[1]}' does not match '{pair[0]}'"
             raise self.text.error(start(group.children[-1]), problem, "Check the brackets.")
-        inside = items(group)
+        return _BRACKETS[pair]
+
+    def _group(self, group: Node) -> Expr:
+        function, inside = self.brackets(group), items(group)
+        if function == "cases":
+            return cases(self, group)
         if kind(inside[0]) in ("both", "either") or (
             kind(inside[0]) == "chain" and inside[0].children[1] in RELATIONS
         ):
             return piecewise([(S.One, self.condition(group))])
-        value, function = self.whole(inside), _BRACKETS[pair]
+        value = self.whole(inside)
         return value if function is None else FUNCTIONS[function](value)
 
     def _product(self, node: Node, negative: bool) -> Expr:
+        # One product of all the factors keeps -(x - mu)/sigma and 1/(2*(a + b)) as they were written.
+        return limits.product([S.NegativeOne] * negative + self._factors(node))
+
+    def _factors(self, node: Node) -> list[Expr]:
         children = node.children if kind(node) == "product" else [node]
         factors: list[Expr] = []
         run = None
         for operator, operand in zip([None, *children[1::2]], children[::2], strict=True):
             while kind(operand) == "signed":
                 sign, operand = operand.children
-                negative ^= sign != "+"
+                factors += [S.NegativeOne] * (sign != "+")
             divides = operator is not None and kind(operator) == "OVER"
             if divides and run is not None and run.unbracketed:
                 name, first = run.unbracketed
@@ -196,12 +205,16 @@ class Reader:
                 raise self.text.ambiguous(
                     name, operand, f"{name}({above}/{below})", f"{name}({above})/{below}"
                 )
-            run = Run(self, operand)
-            below_line = self._divisors(run, children[0], operator) if divides else 0
-            factors += [limits.power(factor, S.NegativeOne) for factor in run.factors[:below_line]]
-            factors += run.factors[below_line:]
-        # One product of all the factors keeps -(x - mu)/sigma as it was written.
-        return limits.product([S.NegativeOne, *factors] if negative else factors)
+            if (inside := _bracketed_product(operand)) is not None:
+                run, found = None, self._factors(inside)
+                below_line = len(found) if divides else 0
+            else:
+                run = Run(self, operand)
+                found = run.factors
+                below_line = self._divisors(run, children[0], operator) if divides else 0
+            factors += [limits.power(factor, S.NegativeOne) for factor in found[:below_line]]
+            factors += found[below_line:]
+        return factors
 
     def _divisors(self, run: Run, first: Node, slash: Node) -> int:
         """How many of the factors after a slash divide."""
@@ -211,7 +224,7 @@ class Reader:
         above, between = self.text.between(first, slash), self.text.between
         one = f"({above}{between(head, head_end)})*{between(rest, run.last)}"
         other = f"{above}({between(head, run.last)})"
-        # `1/(2b) exp(...)` and Mathematica's `1/b x` have a usual reading, which the density's total confirms.
+        # `1/(2b) exp(...)` and Mathematica's `1/b x` have a usual reading, which the total confirms.
         usual = (
             kind(head_end) == "group"
             or run.factors[1].as_base_exp()[0] is S.Exp1
@@ -239,3 +252,11 @@ class Reader:
             if name in _NAMED_COMPARISONS and len(arguments) == 2:
                 return _NAMED_COMPARISONS[name](*map(self.value, arguments))
         raise self.text.error(start(node), "Expected a condition", "Write one such as x < mu or k == 0.")
+
+
+def _bracketed_product(run: Node) -> Node | None:
+    group = sole(run, "group")
+    if group is None or len(group.children) != 3:
+        return None
+    opening, inside, closing = group.children
+    return inside if (opening, closing) == ("(", ")") and kind(inside) in ("product", "run") else None

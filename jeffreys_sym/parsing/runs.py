@@ -131,6 +131,8 @@ class Run:
     def _call(self, node: Node, value: Expr | None) -> Expr | None:
         """The call of a name on the group after it, or None if that is not the reading."""
         name, group = bare_name(node), self.nodes[-1]
+        if self.reader.brackets(group) is not None:
+            return None
         arguments = items(group)
         index = sole(arguments[0], "NAME") if len(arguments) == 1 else None
         if value is not None and value.is_Symbol and index and str(index) in self.reader.indices:
@@ -138,8 +140,6 @@ class Run:
             return IndexedBase(value)[self.reader.value(index)]
         if name in SPECIAL_FORMS and (value is None or kind(arguments[0]) in ("chain", "both", "either")):
             return SPECIAL_FORMS[name](self.reader, self._take())
-        if group.children[0] not in ("(", "[", "{", r"\{", r"\lbrace"):
-            return None
         leading: list[Expr] = []
         if node in ("γ", r"\gamma"):
             name = "lowergamma"  # The small letter γ is never the complete function.

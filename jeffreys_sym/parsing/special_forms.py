@@ -94,7 +94,7 @@ def _derivative(reader: Reader, group: Node) -> Expr:
 SPECIAL_FORMS: dict[str, Callable[[Reader, Node], Expr]] = {
     "Piecewise": _piecewise,
     **dict.fromkeys(["ifelse", "if_else", "where", "If"], _if_else),
-    **dict.fromkeys(["I", "1", "Boole", "indicator", "Indicator"], _indicator),
+    **dict.fromkeys(["I", "Boole", "indicator", "Indicator"], _indicator),
     "Sum": _over_a_range(Sum),
     "Integral": _over_a_range(Integral),
     "Derivative": _derivative,

@@ -77,7 +77,7 @@ def _parser() -> Any:
 
 def kind(node: Node) -> str:
     """The name of the rule or the terminal."""
-    return str(node.type if isinstance(node, str) else node.data)  # type: ignore[attr-defined]
+    return str(node.type if isinstance(node, str) else node.data)
 
 
 def start(node: Node) -> int:

@@ -29,6 +29,12 @@ class _Printer(StrPrinter):
     def _print_Exp1(self, expr: Expr) -> str:
         return "exp(1)"
 
+    def _print_Or(self, expr: Basic) -> str:
+        return f"Or({self.stringify(expr.args, ', ')})"
+
+    def _print_Not(self, expr: Basic) -> str:
+        return f"Not({self._print(expr.args[0])})"
+
     def _print_Function(self, expr: Any) -> str:
         name = expr.func.__name__
         written = self._qualified(name) if len(expr.args) == 1 else name

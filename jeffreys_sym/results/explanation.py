@@ -1,0 +1,102 @@
+"""A derivation, for a terminal, a notebook or an appendix."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from sympy import Basic, MatrixBase, Symbol
+from sympy.core.function import AppliedUndef
+
+from jeffreys_sym.export.latex import aligned, formula_lines, latex
+from jeffreys_sym.export.latex_names import escape
+from jeffreys_sym.export.latex_printer import Names
+from jeffreys_sym.parsing import write_text
+from jeffreys_sym.steps import Step
+
+_TERMINAL_WIDTH = 100
+
+
+def _renamed(step: Step, outer: Mapping[Symbol, Symbol]) -> Step:
+    def rename(expr: Basic) -> Basic:
+        renamed = expr.xreplace(outer)
+        # A symbol's own assumptions would turn its range, x > 0, into True.
+        return expr if getattr(renamed, "is_Boolean", isinstance(renamed, bool)) and expr.args else renamed
+
+    equations = tuple(
+        (left if left is None else rename(left), rename(right)) for left, right in step.equations
+    )
+    return replace(step, equations=equations, inline=tuple(map(rename, step.inline)))
+
+
+def _relation(left: Basic | None) -> str:
+    """A prior is known up to a constant."""
+    return "∝" if isinstance(left, AppliedUndef) and left.name == "pi" else "="
+
+
+def _sentence(step: Step, words: Callable[[str], str], formula: Callable[[Basic], str]) -> str:
+    pieces = re.split(r"\{(\d+)\}", step.text) if step.inline else [step.text]
+    return "".join(formula(step.inline[int(p)]) if i % 2 else words(p) for i, p in enumerate(pieces))
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>$&#|~]", lambda found: f"&#{ord(found[0])};", text)
+
+
+def _plain(left: Basic | None, right: Basic) -> str:
+    before = "    " if left is None else f"    {write_text(left)} {_relation(left)} "
+    if not isinstance(right, MatrixBase):
+        return before + write_text(right)
+    rows = [f"[{', '.join(map(write_text, row))}]" for row in right.tolist()]
+    return before + "[" + f",\n{' ' * len(before)} ".join(rows) + "]"
+
+
+def _lines(left: Basic | None, right: Basic, names: Names | None = None) -> list[str]:
+    return formula_lines(right, left=left, relation=_relation(left), equation=True, names=names)
+
+
+class Explanation:
+    """The steps by which a result was really derived."""
+
+    def __init__(self, steps: Iterable[Step], outer: Mapping[Symbol, Symbol] | None = None) -> None:
+        self.steps: tuple[Step, ...] = tuple(_renamed(step, outer) if outer else step for step in steps)
+
+    def __str__(self) -> str:
+        blocks = []
+        for number, step in enumerate(self.steps, 1):
+            lines = textwrap.wrap(
+                _sentence(step, str, write_text),
+                _TERMINAL_WIDTH,
+                initial_indent="  ",
+                subsequent_indent="  ",
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+            blocks.append(
+                "\n".join([f"{number}. {step.title}", *lines, *(_plain(*e) for e in step.equations)])
+            )
+        return "\n\n".join(blocks)
+
+    __repr__ = __str__
+
+    def _repr_markdown_(self) -> str:
+        blocks = []
+        for number, step in enumerate(self.steps, 1):
+            text = _sentence(step, _markdown, lambda expr: f"${latex(expr)}$")
+            blocks.append(f"**{number}. {_markdown(step.title.rstrip('.'))}.** {text}".strip())
+            for lines in (_lines(*equation) for equation in step.equations):
+                blocks.append(f"$${lines[0] if len(lines) == 1 else aligned(lines)}$$")
+        return "\n\n".join(blocks)
+
+    def latex(self, *, names: Names | None = None) -> str:
+        """The body of an appendix. It needs amsmath and amssymb."""
+        blocks = []
+        for step in self.steps:
+            text = _sentence(step, escape, lambda expr: f"${latex(expr, names=names)}$")
+            block = [rf"\paragraph{{{escape(step.title.rstrip('.'))}.}}", text or r"\leavevmode"]
+            if lines := [line for equation in step.equations for line in _lines(*equation, names)]:
+                block.append(rf"\[ {lines[0]} \]" if len(lines) == 1 else aligned(lines, "align*"))
+            blocks.append("\n".join(block))
+        return "\n\n".join([r"\begingroup\allowdisplaybreaks\sloppy", *blocks, "\\endgroup\n"])

@@ -1,0 +1,105 @@
+"""LaTeX as the literature prints it."""
+
+import pytest
+import sympy as sp
+from sympy import Rational, exp, oo, pi, polygamma, sqrt
+
+from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.export.latex import latex, latex_formula, latex_ranges
+from jeffreys_sym.parsing import Scope, read_expression, read_ranges
+
+a, b, p, x, alpha, beta, nu, sigma, gamma = sp.symbols("a b p x alpha beta nu sigma gamma", positive=True)
+mu, i, n = sp.symbols("mu i n", real=True)
+f = sp.Function("f", real=True)
+
+
+@pytest.mark.parametrize(
+    ("expr", "expected"),
+    [
+        (sqrt(alpha * polygamma(1, alpha) - 1) / beta, r"\frac{\sqrt{\alpha \psi_{1}(\alpha) - 1}}{\beta}"),
+        (1 / sqrt(p * (1 - p)), r"\frac{1}{\sqrt{p (1 - p)}}"),
+        (1 / sqrt(2 * pi * sigma**2), r"\frac{1}{\sqrt{2 \pi}\, \sigma}"),
+        (sqrt(nu / (nu + 3)), r"\sqrt{\frac{\nu}{\nu + 3}}"),
+        (1 - a - b, "1 - a - b"),
+        (x - mu, r"x - \mu"),
+        (-(a**2) / 3, r"-\frac{a^{2}}{3}"),
+        (sp.Mul(-1, a + b, evaluate=False), "-(a + b)"),
+        (sp.gamma((nu + 1) / 2), r"\Gamma\!\left(\frac{\nu + 1}{2}\right)"),
+        (sp.beta(a, b) * polygamma(0, a) ** 2, r"\mathrm{B}(a, b) \psi(a)^{2}"),
+        (gamma + sp.EulerGamma, r"\gamma + \gamma_{\mathrm{E}}"),
+        (1 / (1 + exp(-x / b)), r"\frac{1}{1 + e^{-x/b}}"),
+        (sp.Symbol("e") * exp(x), r"e \exp(x)"),
+        (sp.Symbol("pi") / pi, r"\frac{\varpi}{\pi}"),
+        (3 * 2**a, r"3 \cdot 2^{a}"),
+        (x ** Rational(3, 2) * sp.log(x) ** 2, r"x^{3/2} \log^{2}(x)"),
+        (sp.Symbol("sigma'") ** 2, r"{\sigma'}^{2}"),
+        (sp.Symbol("rate") * sp.Symbol("shape"), r"\mathrm{rate}\, \mathrm{shape}"),
+        (sp.Symbol("μ0'"), r"\mu_{0}'"),
+        (sp.Symbol("log_rate"), r"\mathrm{log\_rate}"),
+        (sp.Symbol(r"5%\input{x}"), r"\text{5\%\ensuremath{\backslash}input\{x\}}"),
+        (sp.Dummy("x") + x, r"\tilde{x} + x"),
+        (f(nu).diff(nu) + f(x).diff(x, 2).subs(x, 2 * a), r"f'(\nu) + f''(2 a)"),
+        (zeta_derivative(2, a, 1), r"\zeta''(a)"),
+        (sp.Integral(x + a, (x, 0, oo)), r"\int_{0}^{\infty} (a + x)\, dx"),
+        (
+            sp.Sum(sp.IndexedBase(x)[i], (i, 1, n)) ** 2,
+            r"\left(\sum_{i=1}^{n} x_{i}\right)^{2}",
+        ),
+    ],
+)
+def test_printed_form(expr, expected):
+    assert latex(expr) == expected
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        a - b * (1 - p) / (2 * x) - sqrt(2) * sqrt(a) / (4 * sqrt(pi * b)),
+        exp(-((x - mu) ** 2) / (2 * sigma**2)) / sqrt(2 * pi * sigma**2),
+        (1 + x**2 / nu) ** (-(nu + 1) / 2) * sp.gamma(nu / 2 + 1) / sqrt(nu + 3),
+        (a / 2 - b / 2) ** 2 * (a / 3 + Rational(1, 3)) * 2 ** (1 - a) / b**p,
+        sp.factorial(a + 1) ** 2 * sp.besselk(a / 2, x) ** 2 - sp.log(x) ** 3 * (x**a) ** (1 / b),
+        -sqrt(3) * (a - 1) * exp(-a / (2 * b)) * sqrt(1 / a + polygamma(1, a) - 1 / (a + b) ** 2) / 6,
+    ],
+)
+def test_the_parser_reads_the_same_value_back(expr):
+    scope = Scope.of(expr.free_symbols)
+    point = {symbol: Rational(k + 3, 7) for k, symbol in enumerate(sorted(expr.free_symbols, key=str))}
+    back = read_expression(latex(expr), scope)[0]
+    assert float(back.subs(point)) == pytest.approx(float(expr.subs(point)), rel=1e-13)
+
+
+def test_names_cover_primes_too():
+    assert latex(a * sp.Symbol("a'"), names={a: r"\hat\theta"}) == r"\hat\theta {\hat\theta}'"
+
+
+def test_ranges():
+    domain = read_ranges("mu real, 0 <= p < 1, k in 0..oo, mu + p < 2", Scope())[0]
+    assert latex_ranges(domain).split(r",\quad ") == [
+        r"\mu \in \mathbb{R}",
+        r"0 \leq p < 1",
+        r"k \in \{0, 1, \dots\}",
+        r"2 - \mu - p > 0",
+    ]
+
+
+def test_equation_with_conditions():
+    options = {"left": sp.Function("pi")(a, b), "relation": "∝", "conditions": a > 2}
+    assert latex_formula(1 / b, **options) == r"\frac{1}{b}"
+    assert latex_formula(1 / b, equation=True, **options) == r"\pi(a, b) \propto \frac{1}{b},\quad a > 2"
+
+
+def test_abbreviation_names_what_repeats():
+    part = polygamma(1, a) - polygamma(1, a + b)
+    expr = sqrt(part) + x / part
+    assert "where" not in latex_formula(expr)
+    short = latex_formula(expr, abbreviate=True)
+    assert r"\text{where } A = \psi_{1}(a) - \psi_{1}(a + b)" in short and short.count(r"\psi") == 2
+
+
+def test_a_wide_matrix_is_listed_by_entries():
+    entry = sum(polygamma(1, a + k * b) for k in range(4))
+    matrix = sp.Matrix([[entry, 1 / a, 0], [1 / a, entry / b, 0], [0, 0, 2]])
+    listed = latex_formula(matrix, left=sp.Symbol("g"), indices=(a, b, nu))
+    assert r"g_{a b} = \frac{1}{a}" in listed and r"g_{\nu \nu} = 2" in listed
+    assert "g_{b a}" not in listed and "symmetric; the other entries are 0" in listed

@@ -1,0 +1,91 @@
+"""pdflatex compiles what we write, with amsmath and amssymb only, and nothing sticks out of the page."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import sympy as sp
+
+from jeffreys_sym.export.latex import latex_formula
+from jeffreys_sym.parsing import read_declaration, read_expression
+from jeffreys_sym.results.explanation import Explanation
+from jeffreys_sym.steps import Step
+
+pytestmark = pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex")
+
+CORPUS = Path(__file__).parents[1] / "corpus"
+LAWS, PRIORS = (json.loads((CORPUS / f"{name}.json").read_text()) for name in ("laws", "priors"))
+
+
+def overfull(folder, blocks):
+    """Compile the blocks as an article, and return its overfull boxes."""
+    preamble = r"\documentclass{article}\usepackage{amsmath,amssymb}\begin{document}"
+    (folder / "page.tex").write_text("\n\n".join([preamble, *blocks, r"\end{document}"]), encoding="ascii")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "page.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=120)
+    assert done.returncode == 0, done.stdout[-1500:]
+    return re.findall(r"Overfull \\hbox.*", done.stdout)
+
+
+def displayed(formula):
+    return f"Text.\\begin{{equation}}\n{formula}\n\\end{{equation}}"
+
+
+def declared(row):
+    return read_declaration(row["density"], row["support"], row["params"], row["known"])
+
+
+def test_the_check_sees_an_overfull_line(tmp_path):
+    assert overfull(tmp_path, [displayed("x + " * 40 + "x")])
+
+
+def test_densities_and_published_priors_fit(tmp_path):
+    blocks = [displayed(latex_formula(declared(row).readings[0])) for row in LAWS]
+    for row in PRIORS:
+        found = declared(row)
+        prior = read_expression(row["prior"], found.scope, new_names=True)[0]
+        left = sp.Function("pi")(*found.params.symbols)
+        blocks.append(displayed(latex_formula(prior, left=left, relation="∝", equation=True)))
+    assert overfull(tmp_path, blocks) == []
+
+
+def test_large_raw_expressions_fit(tmp_path):
+    """Untidied Hessians are far longer than any result."""
+    blocks = []
+    for row in LAWS[5::8]:
+        found = declared(row)
+        hessian = sp.hessian(sp.log(found.readings[0]), found.params.symbols[:2])
+        variable = found.support.ranges[0]
+        mean = sp.Integral(hessian[0, 0], (variable.symbol, variable.low, variable.high))
+        for expr in (hessian, mean, sp.sqrt(sp.Determinant(sp.ImmutableMatrix(hessian)))):
+            blocks.append(displayed(latex_formula(expr, left=sp.Symbol("g"), equation=True)))
+    assert overfull(tmp_path, blocks) == []
+
+
+def test_any_name_compiles(tmp_path):
+    names = [
+        "a%b",
+        "a_b_c",
+        r"\input{x}",
+        "$",
+        "#&",
+        "x^2",
+        "~",
+        "é",
+        "ж",
+        "率",
+        "x_{",
+        "Alpha",
+        "θ_ε'",
+        "a\nb",
+    ]
+    symbols = [sp.Symbol(name) for name in names]
+    steps = [
+        Step(name, f"{name} <|> ψ ≤ {{0}}", ((s, s**2),), (s,))
+        for name, s in zip(names, symbols, strict=True)
+    ]
+    blocks = [displayed(latex_formula(sum(s**2 for s in symbols))), Explanation(steps).latex()]
+    assert overfull(tmp_path, blocks) == []
