@@ -59,8 +59,6 @@ def _is_monomial(term: Expr) -> bool:
 class Printer(LatexPrinter):
     """`labels` holds the LaTeX of the symbols and subexpressions that have been given a name."""
 
-    printmethod = "_jeffreys_latex"
-
     def __init__(self, everything: Iterable[Basic], names: Names | None = None) -> None:
         super().__init__()
         atoms = {atom for expr in everything for atom in expr.atoms(Symbol, sp.NumberSymbol)}

@@ -178,6 +178,10 @@ def plot(
         raise InputError(f"This plot needs {wanted} to vary, with no fixed value. Name them with over=.")
 
     section = _Slice(function, spec, given)
+    for symbol, value in given.items():
+        low, high = section.ends(symbol, given)
+        if np.any((value < low) | (value > high)):
+            raise InputError(f"{symbol} = {value} is outside its range, {low:g} to {high:g}. Give another.")
     held = [symbol for symbol in spec.symbols if symbol not in free]
     ends = {symbol: section.widest(symbol, free) for symbol in free}
     trial = [_inside(windows.get(symbol) or _default_window(*ends[symbol]), 15) for symbol in free]

@@ -21,9 +21,10 @@ _TERMINAL_WIDTH = 100
 
 def _renamed(step: Step, outer: Mapping[Symbol, Symbol]) -> Step:
     def rename(expr: Basic) -> Basic:
-        renamed = expr.xreplace(outer)
-        # A symbol's own assumptions would turn its range, x > 0, into True.
-        return expr if getattr(renamed, "is_Boolean", isinstance(renamed, bool)) and expr.args else renamed
+        if expr.is_Relational or expr.is_Boolean:
+            # Assumptions would turn a range, x > 0, into True when it is renamed or unpickled.
+            return expr.xreplace({s: Symbol(outer.get(s, s).name) for s in expr.atoms(Symbol)})
+        return expr.xreplace(outer)
 
     equations = tuple(
         (left if left is None else rename(left), rename(right)) for left, right in step.equations
@@ -61,7 +62,7 @@ class Explanation:
     """The steps by which a result was really derived."""
 
     def __init__(self, steps: Iterable[Step], outer: Mapping[Symbol, Symbol] | None = None) -> None:
-        self.steps: tuple[Step, ...] = tuple(_renamed(step, outer) if outer else step for step in steps)
+        self.steps: tuple[Step, ...] = tuple(_renamed(step, outer or {}) for step in steps)
 
     def __str__(self) -> str:
         blocks = []

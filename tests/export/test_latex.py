@@ -25,7 +25,7 @@ f = sp.Function("f", real=True)
         (-(a**2) / 3, r"-\frac{a^{2}}{3}"),
         (sp.Mul(-1, a + b, evaluate=False), "-(a + b)"),
         (sp.gamma((nu + 1) / 2), r"\Gamma\!\left(\frac{\nu + 1}{2}\right)"),
-        (sp.beta(a, b) * polygamma(0, a) ** 2, r"\mathrm{B}(a, b) \psi(a)^{2}"),
+        (sp.beta(a, b) * polygamma(0, a) ** 2, r"\mathrm{B}(a, b)\, \psi(a)^{2}"),
         (gamma + sp.EulerGamma, r"\gamma + \gamma_{\mathrm{E}}"),
         (1 / (1 + exp(-x / b)), r"\frac{1}{1 + e^{-x/b}}"),
         (sp.Symbol("e") * exp(x), r"e \exp(x)"),
