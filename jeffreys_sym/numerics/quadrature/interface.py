@@ -12,9 +12,10 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.numerics.quadrature.graph import Node
-from jeffreys_sym.numerics.quadrature.problems import TOLERANCE, Problem, nested_integral, problem, root_scope
+from jeffreys_sym.numerics.quadrature.problems import TOLERANCE, nested_integral, root_scope
+from jeffreys_sym.numerics.quadrature.products import Integrals, mean_columns, score_matrix
 from jeffreys_sym.numerics.quadrature.translation import Translator
-from jeffreys_sym.numerics.quadrature.wide import Wide
+from jeffreys_sym.numerics.quadrature.wide import Array, Wide
 
 Points = Mapping[Symbol, ArrayLike]
 """For each symbol, its P values. With no symbols, P is 1."""
@@ -59,13 +60,11 @@ def evaluate(exprs: Sequence[Expr], points: Points) -> NDArray[np.float64]:
     return result
 
 
-def _estimate(task: Problem, points: Points, tolerance: float) -> Estimate:
-    totals = task.totals(*columns_of(points), tolerance)
-    value, magnitude, error = Wide(np.stack(totals[:3]), totals.scale).plain()
-    converged = task.converged(totals, tolerance) & np.isfinite(magnitude)
-    return Estimate(
-        value.T, np.where(np.isnan(error), np.inf, error + 1e-15 * magnitude).T, magnitude.T, converged.T
-    )
+def _plain(found: Integrals) -> tuple[Array, ...]:
+    """The fields of an `Estimate`, with the points still last."""
+    value, magnitude, error = found.value.plain(), found.magnitude.plain(), found.error.plain()
+    error = np.where(np.isnan(error), np.inf, error + 1e-14 * magnitude)
+    return value, error, magnitude, found.converged & np.isfinite(magnitude)
 
 
 @_quietly
@@ -82,9 +81,11 @@ def means(
 
     `breaks` are values of a variable at which to cut its range. They are only hints.
     """
-    return _estimate(
-        problem(S(density), over, tuple(map(S, multipliers)), None, tuple(breaks)), points, tolerance
+    values, count = columns_of(points)
+    columns = mean_columns(
+        S(density), tuple(map(S, multipliers)), over, tuple(breaks), values, count, tolerance
     )
+    return Estimate(*(np.stack(field, axis=1) for field in zip(*map(_plain, columns), strict=True)))
 
 
 @_quietly
@@ -96,10 +97,5 @@ def score_products(
     Here s_0 = 1, and s_i is the derivative of the log density by the i-th parameter. So [0, 0] is the mass,
     and [1:, 1:] is the Fisher metric.
     """
-    found = _estimate(problem(S(density), over, (), tuple(params), tuple(breaks)), points, TOLERANCE)
-    first, second = np.triu_indices(len(params) + 1)
-    column = np.empty((len(params) + 1,) * 2, dtype=int)
-    column[first, second] = column[second, first] = np.arange(len(first))
-    return Estimate(
-        *(part[:, column] for part in (found.value, found.error, found.magnitude, found.converged))
-    )
+    found = score_matrix(S(density), tuple(params), over, tuple(breaks), *columns_of(points), TOLERANCE)
+    return Estimate(*(np.moveaxis(field, -1, 0) for field in _plain(found)))

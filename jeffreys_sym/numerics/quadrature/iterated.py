@@ -3,51 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
 from jeffreys_sym.numerics.quadrature.adaptive import Sample, Totals, integrate_panels, no_totals
-from jeffreys_sym.numerics.quadrature.graph import Node
+from jeffreys_sym.numerics.quadrature.axes import Axis, Budget, OutOfBudgetError
+from jeffreys_sym.numerics.quadrature.cubature import cubature, is_smooth
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
-from jeffreys_sym.numerics.quadrature.landmarks import Landmarks, cuts
+from jeffreys_sym.numerics.quadrature.landmarks import cuts
 from jeffreys_sym.numerics.quadrature.panels import Grid, Panels, cover
 from jeffreys_sym.numerics.quadrature.scope import Scope
-from jeffreys_sym.numerics.quadrature.wide import Array, Wide
+from jeffreys_sym.numerics.quadrature.wide import Wide
 
-
-@dataclass(frozen=True)
-class Axis:
-    """One variable's range."""
-
-    variable: Node
-    low: Node
-    high: Node
-    integer: bool
-    marks: Landmarks
-    signed: bool
-    """Bounds in the wrong order negate the result, as in SymPy, and do not mean an empty range."""
-
-    def bounds(self, scope: Scope) -> tuple[Array, Array]:
-        """For integers, the first that is in the range and the first that is past it."""
-        low, high = scope.flat(self.low), scope.flat(self.high)
-        return (np.ceil(low - 1e-9), np.floor(high + 1e-9) + 1) if self.integer else (low, high)
-
-
-class OutOfBudgetError(Exception):
-    """The integral would take too long."""
-
-
-@dataclass
-class Budget:
-    """How many more values of the integrand may be computed."""
-
-    left: float
-
-    def spend(self, count: int) -> None:
-        self.left -= count
-        if self.left < 0:
-            raise OutOfBudgetError
+_OUTER_NODES = 2048
 
 
 def integrate(
@@ -55,15 +24,32 @@ def integrate(
 ) -> Totals:
     """The integrals over the axes, the first outermost, for each element of the scope."""
     axis, inner_axes = axes[0], axes[1:]
+    if scope.size == 1 and is_smooth(integrand, axes):
+        found = cubature(integrand, axes, scope, tolerance, budget)
+        if found is not None:
+            return found
+    if sum(not each.integer for each in axes) > 2:
+        raise OutOfBudgetError
+    one_by_one = is_smooth(integrand, inner_axes)
     joint = bool(inner_axes) or scope.level > 0
 
     def sample(panels: Panels, nodes: Grid) -> Sample:
-        inner = scope.inner(axis.variable, panels.owner, panels.anchor[:, None], nodes.offset)
         if not inner_axes:
-            budget.spend(inner.size)
+            budget.spend(nodes.log_jacobian.size * (0.5 + integrand.columns / 15))
+            inner = scope.inner(axis.variable, panels.owner, panels.anchor[:, None], nodes.offset)
             return integrand.sample(inner, nodes.log_jacobian)
-        totals = integrate(integrand, inner_axes, inner, tolerance / 4, budget)
-        value, magnitude, error, scale = (part.reshape(-1, *inner.shape) for part in totals)
+        # A short sum fills its panel with nodes of no weight, which need no inner integral.
+        used = np.broadcast_to(nodes.weights[..., 0] != 0, nodes.log_jacobian.shape)
+        row = np.nonzero(used)[0]
+        offset = nodes.offset.map(lambda array: array[used][:, None])
+        step, found = 1 if one_by_one else _OUTER_NODES, []
+        for start in range(0, len(row), step):
+            part = slice(start, start + step)
+            owner, anchor = panels.owner[row[part]], panels.anchor[row[part], None]
+            inner = scope.inner(axis.variable, owner, anchor, offset.map(itemgetter(part)))
+            found.append(integrate(integrand, inner_axes, inner, tolerance / 2, budget))
+        position = np.cumsum(used).reshape(used.shape) - 1
+        value, magnitude, error, scale = np.concatenate(found, axis=2)[:, :, position]
         scale = scale + nodes.log_jacobian
         return Sample(Wide(value, scale), np.log(magnitude[:1]) + scale[:1], magnitude, error)
 

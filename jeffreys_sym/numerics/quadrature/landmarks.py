@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from jeffreys_sym.numerics.quadrature.derivatives import derivative
 from jeffreys_sym.numerics.quadrature.graph import Node, walk
-from jeffreys_sym.numerics.quadrature.panels import NODES, cover, grid
+from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
 from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.wide import EPSILON, Array, Wide
 
 _MOST_ROOTS = 40
+_CROWD = np.outer([-1, 1], 8.0 ** -np.arange(1, 13)).ravel()
+_EVEN = np.linspace(0, 1, 9)
 _SUMS = ("add", "rough add")
 
 
@@ -26,8 +29,10 @@ class Landmarks:
     """These are places themselves."""
     lines: tuple[Node, ...]
     """Linear in the variable."""
-    slopes: tuple[Node, ...]
-    """Of the terms that may peak, and of the corners' arguments, which have one zero between two turns."""
+    peaks: tuple[Node, ...]
+    """The log-derivatives of the terms that may peak."""
+    turns: tuple[Node, ...]
+    """The derivatives of the corners' arguments, which have at most one zero between two turns."""
     corners: tuple[Node, ...]
 
 
@@ -45,7 +50,7 @@ def _without_coefficient(node: Node) -> Node:
     return node
 
 
-def may_peak(term: Node, variable: Node) -> bool:
+def _may_peak(term: Node, variable: Node) -> bool:
     """Whether a term of a sum can have a narrow peak of its own, as a mixture's component does."""
     core = _without_coefficient(term)
     if core.op in _SUMS or (core.op in ("exp", "pow") and all(is_linear(a, variable) for a in core.args)):
@@ -58,29 +63,31 @@ def may_peak(term: Node, variable: Node) -> bool:
     )
 
 
+def peaked_terms(roots: Sequence[Node], variables: Sequence[Node]) -> list[Node]:
+    by_level = {variable.level: variable for variable in variables}
+    terms = (term for node in walk(roots, min(by_level)) if node.op == "add" for term in node.args)
+    return list(dict.fromkeys(t for t in terms if t.level in by_level and _may_peak(t, by_level[t.level])))
+
+
 def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node]) -> Landmarks:
-    lines, slopes, corners = [], [], []
+    lines, corners = [], []
     for node in walk(roots, variable.level):
         mine = [arg for arg in node.args if arg.level == variable.level]
-        if node.op in _SUMS:
-            slopes += [derivative(arg, variable, of_log=True) for arg in mine if may_peak(arg, variable)]
-            if node.level > variable.level:
-                lines += [arg for arg in mine if is_linear(arg, variable)]
-        elif node.op != "mul" or node.level > variable.level:
-            linear = [arg for arg in mine if is_linear(arg, variable)]
-            if node.op not in ("exp", "sin", "cos"):
-                lines += linear
-            if node.op in ("sign", "positive") and mine and not linear:
-                corners.append(mine[0])
-                slopes.append(derivative(mine[0], variable))
-    lines += [slope for slope in slopes if is_linear(slope, variable)]
-    slopes = [slope for slope in slopes if not is_linear(slope, variable)]
+        linear = [arg for arg in mine if is_linear(arg, variable)]
+        if node.level > variable.level or node.op not in ("mul", "exp", "sin", "cos", *_SUMS):
+            lines += linear
+        if node.op in ("sign", "positive") and mine and not linear:
+            corners.append(mine[0])
+    peaks = [derivative(term, variable, of_log=True) for term in peaked_terms(roots, [variable])]
+    turns = [derivative(corner, variable) for corner in corners]
+    lines += [slope for slope in peaks + turns if is_linear(slope, variable)]
 
-    def distinct(nodes: list[Node]) -> tuple[Node, ...]:
-        return tuple(dict.fromkeys(_without_coefficient(n) for n in nodes if n.level == variable.level))
+    def curved(nodes: list[Node]) -> tuple[Node, ...]:
+        return tuple(dict.fromkeys(node for node in nodes if not is_linear(node, variable)))
 
+    distinct = dict.fromkeys(_without_coefficient(line) for line in lines if line.level == variable.level)
     usable = tuple(hint for hint in hints if hint.level < variable.level)
-    return Landmarks(variable, usable, distinct(lines), distinct(slopes), distinct(corners))
+    return Landmarks(variable, usable, tuple(distinct), curved(peaks), curved(turns), curved(corners))
 
 
 def cuts(marks: Landmarks, scope: Scope, low: Array, high: Array, integer: bool) -> Array:
@@ -99,9 +106,9 @@ def cuts(marks: Landmarks, scope: Scope, low: Array, high: Array, integer: bool)
     for place, width in zip(places, blur, strict=True):
         found = _with_places(found, place[:, None], width[:, None])
     found = _with_places(found, np.where(np.isinf(found).all(axis=1, keepdims=True), 0.0, np.nan), 0.0)
-    for nodes in (marks.slopes, marks.corners):
+    for nodes, peaks in ((marks.peaks + marks.turns, marks.peaks), (marks.corners, ())):
         if nodes:
-            for place in _zeros(nodes, marks.variable, scope, np.sort(found, axis=1)).T[:, :, None]:
+            for place in _zeros(nodes, peaks, marks.variable, scope, np.sort(found, axis=1)).T[:, :, None]:
                 found = _with_places(found, place, 64 * EPSILON * np.abs(place))
     return np.sort(np.ceil(found) if integer else found, axis=1)
 
@@ -116,8 +123,11 @@ def _with_places(found: Array, place: Array, blur: Array) -> Array:
     return np.hstack([found, np.where(new, place, found[:, 1:2])]) if new.any() else found
 
 
-def _zeros(nodes: Sequence[Node], variable: Node, scope: Scope, known: Array) -> Array:
-    """Where the nodes change sign, as a row for each element of the scope, padded with NaN."""
+def _zeros(nodes: Sequence[Node], peaks: Sequence[Node], variable: Node, scope: Scope, known: Array) -> Array:
+    """Where the nodes change sign, as a row for each element of the scope, padded with NaN.
+
+    The zero of one of the `peaks` is wanted only if the peak is too narrow for the panels to see.
+    """
     panels = cover(known, integer=False, lean=scope.level > 0)
     offset = grid(panels, integer=False).offset.plain()
     scan = scope.inner(variable, panels.owner, panels.anchor[:, None], Wide(offset))
@@ -125,16 +135,21 @@ def _zeros(nodes: Sequence[Node], variable: Node, scope: Scope, known: Array) ->
     for node in nodes:
         sign = np.broadcast_to(scan[node].sign(), offset.shape)
         row, column = np.nonzero((sign[:, 1:] * sign[:, :-1] <= 0) & (sign[:, 1:] != sign[:, :-1]))
-        owner, anchor = panels.owner[row], panels.anchor[row]
-        near, far, side = offset[row, column], offset[row, column + 1], sign[row, column]
+        if not len(row):
+            continue
+        owner, anchor, side = panels.owner[row], panels.anchor[row], sign[row, column]
+        pair = row[:, None], column[:, None] + np.arange(2)
+        ends, logs = offset[pair], np.broadcast_to(scan[node].log_abs(), offset.shape)[pair]
+        wanted = np.abs(ends[:, 1]) > 64 * EPSILON * np.abs(anchor)
+        if node in peaks:
+            wanted &= (side * ends[:, 0] > 0) & ~_is_gentle(ends, logs) & (np.abs(ends[:, 0]) < np.exp(FAR))
         # Rounding noise changes sign at random. Real zeros are likelier at moderate distances.
-        kept = _first_of_each(owner, np.abs(np.log(np.abs(near))))
-        kept = kept[np.abs(far[kept]) > 64 * EPSILON * np.abs(anchor[kept])]
+        kept = np.flatnonzero(wanted)
+        kept = kept[_first_of_each(owner[kept], np.abs(np.log(np.abs(ends[kept, 0]))))]
         if len(kept):
-            owners.append(owner[kept])
-            places.append(
-                _narrow(node, variable, scope, *(a[kept] for a in (owner, anchor, near, far, side)))
-            )
+            brackets = _Brackets(*(part[kept] for part in (owner, anchor, side, ends, logs)))
+            owners.append(brackets.owner)
+            places.append(_narrow(node, variable, scope, brackets, peak=node in peaks))
     if not owners:
         return np.empty((scope.size, 0))
     owner, place = np.concatenate(owners), np.concatenate(places)
@@ -154,25 +169,38 @@ def _first_of_each(owner: Array, cost: Array) -> Array:
     return order[_ranks(owner[order]) < _MOST_ROOTS]
 
 
-def _narrow(
-    node: Node,
-    variable: Node,
-    scope: Scope,
-    owner: Array,
-    anchor: Array,
-    near: Array,
-    far: Array,
-    side: Array,
-) -> Array:
-    """Shrink each bracket to the last digit, by cutting it into many parts at a time."""
-    parts = 2 * NODES if len(owner) < 64 else 4
-    shares, rows = np.arange(1, parts + 1) / parts, np.arange(len(owner))
-    for _ in range(int(64 / np.log2(parts))):
-        offset = near[:, None] + (far - near)[:, None] * shares
-        crossed = scope.inner(variable, owner, anchor[:, None], Wide(offset))[node].sign() != side[:, None]
-        crossed[:, -1] = True
-        first = crossed.argmax(axis=1)
-        near, far = np.where(first > 0, offset[rows, first - 1], near), offset[rows, first]
-        if (np.abs(far - near) <= EPSILON * np.abs(anchor + far)).all():
+def _is_gentle(ends: Array, log_slopes: Array) -> Array:
+    """Whether a term's log changes little across the bracket."""
+    return log_slopes.max(axis=1) + np.log(np.abs(ends[:, 1] - ends[:, 0])) < 0.5
+
+
+class _Brackets(NamedTuple):
+    owner: Array
+    anchor: Array
+    side: Array
+    """The sign at the first end."""
+    ends: Array
+    logs: Array
+    """Of the sizes at the two ends."""
+
+
+def _narrow(node: Node, variable: Node, scope: Scope, brackets: _Brackets, *, peak: bool) -> Array:
+    """Shrink each bracket to the last digit, with trials that crowd round the secant's guess."""
+    owner, anchor, side, ends, logs = brackets
+    rows = np.arange(len(owner))[:, None]
+    for _ in range(24):
+        width = ends[:, 1:] - ends[:, :1]
+        guess = np.nan_to_num(1 / (1 + np.exp(logs[:, 1:] - logs[:, :1])), nan=0.5)
+        shares = np.sort(np.hstack([np.clip(guess + _CROWD, 0, 1), 0 * guess + _EVEN]), axis=1)
+        offset = np.where(shares == 1, ends[:, 1:], ends[:, :1] + width * shares)
+        values = scope.inner(variable, owner, anchor[:, None], Wide(offset))[node]
+        crossed = np.broadcast_to(values.sign(), offset.shape) != side[:, None]
+        crossed[:, 0], crossed[:, -1] = False, True
+        pair = rows, crossed.argmax(axis=1)[:, None] + np.arange(-1, 1)
+        ends, logs = offset[pair], np.broadcast_to(values.log_abs(), offset.shape)[pair]
+        closed = np.abs(ends[:, 1] - ends[:, 0]) <= 2 * EPSILON * np.maximum(
+            np.abs(anchor), np.abs(ends[:, 1])
+        )
+        if (closed | (peak & _is_gentle(ends, logs))).all():
             break
-    return anchor + far
+    return anchor + ends[:, 1]

@@ -12,10 +12,11 @@ from sympy import Expr, Heaviside, Piecewise, S, Sum, Symbol, ceiling, floor, si
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.quadrature.adaptive import Totals, no_totals
+from jeffreys_sym.numerics.quadrature.axes import Axis, Budget, OutOfBudgetError, with_constraints_as_bounds
 from jeffreys_sym.numerics.quadrature.derivatives import derivative
 from jeffreys_sym.numerics.quadrature.graph import Node, call, where
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
-from jeffreys_sym.numerics.quadrature.iterated import Axis, Budget, OutOfBudgetError, integrate
+from jeffreys_sym.numerics.quadrature.iterated import integrate
 from jeffreys_sym.numerics.quadrature.landmarks import find_landmarks
 from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.translation import Translator, free_symbols
@@ -26,7 +27,7 @@ JOINT_TOLERANCE = 1e-7
 """No more is asked of an integral over several variables."""
 SLACK = 100
 """Where rounding stops the refinement short of the tolerance, an error this many times larger will do."""
-_MOST_JOINT_VALUES = 3e6
+_MOST_JOINT_VALUES = 8e6
 
 
 def root_scope(given: Mapping[Symbol, Node], values: Mapping[Symbol, Wide], rows: slice, count: int) -> Scope:
@@ -52,7 +53,8 @@ class Problem:
         signed: bool = False,
         slope: Symbol | None = None,
     ) -> None:
-        ranges = over.nested()
+        over = with_constraints_as_bounds(over)
+        ranges = over.ranges
         translate = Translator([r.symbol for r in ranges], nested_integral)
         weight = translate.whole(density)
         factors = [translate.whole(multiplier) for multiplier in multipliers]
@@ -81,13 +83,16 @@ class Problem:
     def totals(self, values: Mapping[Symbol, Wide], count: int, tolerance: float) -> Totals:
         result = no_totals(self.integrand.columns, count)
         joint = len(self.axes) > 1
-        step = 1 if joint else 256
+        step, failures = 1 if joint else 256, 0
         for start in range(0, count, step):
             rows = slice(start, start + step)
             scope = root_scope(self.given, values, rows, count)
+            # After two points in a row have run out of time, the others get only enough for an easy case.
+            allowance = _MOST_JOINT_VALUES / (1 if failures < 2 else 50) if joint else np.inf
             try:
-                found = self._totals(scope, tolerance, Budget(_MOST_JOINT_VALUES if joint else np.inf))
+                found, failures = self._totals(scope, tolerance, Budget(allowance)), 0
             except OutOfBudgetError:
+                failures += 1
                 found = Totals(np.nan, np.nan, np.inf, 0.0)
             for target, part in zip(result, found, strict=True):
                 target[:, rows] = part
