@@ -82,7 +82,7 @@ class Layout:
             for _, expr in self._all():
                 counts += self._parts(expr)
             repeats = [e for e, n in counts.items() if n > 1 and e not in self.named and e.free_symbols]
-            repeats = [e for e in repeats if self._width(e) * (1 if e.is_Add else 1.5) > _WORTH_REPEATING]
+            repeats = [e for e in repeats if self._width(e) * (1 if e.is_Add else 1.25) > _WORTH_REPEATING]
             if not repeats:
                 return
             self._name(max(repeats, key=lambda e: (counts[e] - 1) * self._width(e)))
@@ -104,10 +104,10 @@ class Layout:
             return packed([before.strip(), self.printer.tex(expr)], indent=_INDENT)
         terms = self.printer.signed_terms(expr)
         for _, term in terms:
-            self._narrow(term, LINE - 40)
+            self._narrow(term, LINE - 45)
         pieces = [f"{{}} {sign} {self.printer.term(sign, term)}" for sign, term in terms]
         first = pieces[0][3:].removeprefix("+ ")
-        return packed([before.strip(), first, *pieces[1:]], indent=_INDENT)
+        return packed([before.strip(), first, *pieces[1:]], indent=_INDENT + r"\quad ")
 
     def fits_unbroken(self) -> bool:
         return all(width(before) + self._width(expr) <= LINE for before, expr in self.equations)

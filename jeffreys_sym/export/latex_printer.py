@@ -64,7 +64,7 @@ class Printer(LatexPrinter):
         atoms = {atom for expr in everything for atom in expr.atoms(Symbol, sp.NumberSymbol)}
         self.symbols = sorted((atom for atom in atoms if atom.is_Symbol), key=default_sort_key)
         self._given = {getattr(key, "name", key): tex for key, tex in (names or {}).items()}
-        self.labels: dict[Basic, str] = {}
+        self.labels: dict[Basic, str] = {S.EulerGamma: r"\gamma_{\mathrm{E}}"}
         self.seen: Counter[Basic] = Counter()
         self._peeked: dict[Basic, str] = {}
         plain = {symbol.name for symbol in self.symbols if not isinstance(symbol, Dummy)}
@@ -115,9 +115,6 @@ class Printer(LatexPrinter):
 
     def _print_Indexed(self, expr: Any) -> str:
         return self.name(expr.base.name, ",".join(map(self.tex, expr.indices)))
-
-    def _print_EulerGamma(self, expr: Expr) -> str:
-        return r"\gamma_{\mathrm{E}}"
 
     def _print_Exp1(self, expr: Expr, exp: None = None) -> str:
         return r"\exp(1)" if self._e_is_taken else "e"
@@ -187,6 +184,8 @@ class Printer(LatexPrinter):
             return sign + self._line(top, above, alone=not sign)
         # A long or tall factor stands beside the fraction, at full size.
         beside = [pair for pair in above if self._stands_beside(*pair)]
+        if not below:
+            beside = [p for p in above if p in beside or width(self.peek(p[0])) > _SHORT_RADICAND]
         above = [pair for pair in above if pair not in beside]
         fraction = rf"{sign}\frac{{{self._line(top, above)}}}{{{self._line(bottom, below)}}}"
         return f"{fraction} {self._line(1, beside, alone=False)}" if beside else fraction

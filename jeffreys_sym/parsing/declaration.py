@@ -17,7 +17,7 @@ from jeffreys_sym.parsing.domains import build_domain
 from jeffreys_sym.parsing.expressions import checked_value, every_reading
 from jeffreys_sym.parsing.objects import UserSymbols, as_sympy, rebuilt
 from jeffreys_sym.parsing.scope import Scope
-from jeffreys_sym.parsing.set_objects import assumed, parts_of
+from jeffreys_sym.parsing.set_objects import assumed, check_assumptions, parts_of
 from jeffreys_sym.parsing.syntax import Text
 
 # "f(x; a, b) =" or "P(X = k) =" before a density.
@@ -85,6 +85,11 @@ class _Part:
         self.own.sort(key=order.index)
 
     def undeclared(self, symbol: Symbol) -> InputError:
+        if any(symbol**2 in clause.terms for clause in self.clauses):
+            return InputError(
+                f"{symbol}^2 in {self.role} is not a name. Declare {symbol} itself, or use a name such as "
+                f"{symbol}2 for the square throughout."
+            )
         for text in self.texts:
             if symbol.name in text.reader.first_seen:
                 return text.reader.unknown(text.reader.first_seen[symbol.name])
@@ -151,7 +156,7 @@ def read_declaration(density: Any, support: Any, params: Any, known: Any = None)
     else:
         formula = as_sympy(density, "the density")
         users.meet(formula)
-    parts = constants, _, variables = (
+    parts = constants, parameters, variables = (
         _Part(known, "known", users),
         _Part(params, "params", users),
         _Part(support, "the support", users),
@@ -161,6 +166,11 @@ def read_declaration(density: Any, support: Any, params: Any, known: Any = None)
     taken: set[Symbol] = set()
     for part in parts:
         part.claim(Claim.FIRM, taken)
+    # `a < b` declares b too, if the support uses it.
+    for clause in parameters.clauses:
+        for symbol, claim in clause.claims:
+            if claim is Claim.NONE and symbol not in taken and symbol in variables.mentioned():
+                parameters.add(symbol, taken)
     for part in parts:
         # With a SymPy density, the T of `0 < x < T` is a known constant like any other free symbol.
         sure = isinstance(formula, Basic) and part is variables
@@ -171,7 +181,7 @@ def read_declaration(density: Any, support: Any, params: Any, known: Any = None)
         raise InputError("The support declares no variable. Give its range, such as 'x > 0' or 'x real'.")
     for part in parts:
         part.put_in_order()
-    _implicit_constants(constants, users, taken)
+    _implicit_constants(constants, variables, users, taken)
     for place, part in enumerate(parts):
         part.check([s for before in parts[:place] for s in before.own], parts[place + 1 :])
 
@@ -182,6 +192,7 @@ def read_declaration(density: Any, support: Any, params: Any, known: Any = None)
         part.add_assumptions(users)
         outside = sum(domains, Domain())
         domain, final = build_domain(part.own, part.clauses, outside, final, counts, part is variables)
+        check_assumptions(domain, users)
         domains.append(domain)
     by_name = {symbol.name: symbol for symbol in final.values()}
     outer = {by_name[name]: symbol for name, symbol in users.by_name.items()}
@@ -213,13 +224,18 @@ def _implicit_variables(support: _Part, taken: set[Symbol], text_density: bool) 
     return [symbol for symbol in support.own if symbol not in sure]
 
 
-def _implicit_constants(known: _Part, users: UserSymbols, taken: set[Symbol]) -> None:
+def _implicit_constants(known: _Part, support: _Part, users: UserSymbols, taken: set[Symbol]) -> None:
     """The user's other SymPy symbols are known constants, in alphabetical order."""
     for name in sorted(users.by_name, key=lambda name: (name.lower(), name)):
         if (symbol := stand_in(name)) not in taken:
             if meant := names.find(name, [other.name for other in taken]):
                 raise InputError(f"The symbol {name} is declared as {meant}. Spell the two alike.")
             known.add(symbol, taken)
+            # The support is not empty, so (x, 0, T) makes T positive.
+            for clause in support.clauses:
+                ends = clause.terms[0], clause.terms[-1]
+                if len(clause.terms) == 3 and symbol in ends and any(end.is_number for end in ends):
+                    known.clauses.append(Clause(ends, (False,), ((symbol, Claim.LIKELY),), clause.written))
 
 
 def read_ranges(source: Any, scope: Scope) -> tuple[Domain, Scope]:
@@ -245,6 +261,7 @@ def read_ranges(source: Any, scope: Scope) -> tuple[Domain, Scope]:
     part.check(settled)
     part.add_assumptions(users)
     domain, _ = build_domain(part.own, part.clauses, outside, settled)
+    check_assumptions(domain, users)
     new = (domain + outside).symbols
     outer = {symbol: users.by_name[symbol.name] for symbol in new if symbol.name in users.by_name}
     return domain, scope.extended(new, outer)

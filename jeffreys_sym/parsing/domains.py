@@ -186,7 +186,7 @@ class _Builder:
         mine = (link.sides[HIGH] - link.sides[LOW]).free_symbols & set(self.own)
         if link.closed and mine <= self.integers:
             gap = floor(gap) + 1  # Between integers, equality is not negligible.
-        if gap.is_extended_nonpositive:
+        if gap.is_extended_nonpositive or (not link.closed and self._at_least(low, high)):
             raise _empty(link.clause.written)
         if gap.is_number and not gap.is_extended_positive:
             raise InputError(f"{write_text(gap)} in '{link.clause.written}' is not real. Correct it.")

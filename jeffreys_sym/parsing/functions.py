@@ -18,7 +18,7 @@ CONSTANTS: dict[str, Expr] = {
     **dict.fromkeys(["EulerGamma", "euler_gamma"], S.EulerGamma),
     "Catalan": S.Catalan,
 }
-_MANY = range(1, limits.MAX_SYMBOLS)
+_MANY = range(1, 11)
 
 
 @dataclass

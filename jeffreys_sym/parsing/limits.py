@@ -12,10 +12,12 @@ from jeffreys_sym.errors import InputError
 MAX_LENGTH = 10_000
 MAX_NAME_LENGTH = 64
 MAX_NESTING = 40
+MAX_CONSTANT_NESTING = 12
 MAX_NODES = 20_000
 MAX_DIGITS = 4_000
 MAX_EXPONENT = 10_000
 MAX_ROOT = 10_000
+MAX_ROOT_DIGITS = 300
 MAX_ARGUMENT = 1_000
 MAX_ORDER = 50
 MAX_SYMBOLS = 50
@@ -37,6 +39,12 @@ def check_digits(digits: float) -> None:
 def check_size(value: Expr, what: str, limit: int) -> None:
     """Refuse a finite constant that is larger than the limit."""
     if value.is_number:
+        # The time to evaluate a constant can double with each level.
+        level = [value]
+        for _ in range(MAX_CONSTANT_NESTING):
+            level = [arg for node in level for arg in node.args]
+        if level:
+            raise past_limit("The nesting of a constant", MAX_CONSTANT_NESTING)
         size = abs(value if value.is_Rational else value.evalf(5))
         if size.is_Number and size.is_finite and size > limit:
             raise past_limit(what, limit)
@@ -44,8 +52,10 @@ def check_size(value: Expr, what: str, limit: int) -> None:
 
 def _check_roots(factors: Sequence[tuple[Expr, Expr]]) -> None:
     # SymPy takes the root of a number by raising its prime factors to powers as high as the root's order.
-    orders = [e.q for b, e in factors if b.is_Rational and e.is_Rational and abs(b) != 1]
-    if math.lcm(*orders) > MAX_ROOT:
+    roots = [(b, e.q) for b, e in factors if b.is_Rational and e.is_Rational and e.q > 1 and abs(b) != 1]
+    if sum(_digits(base) for base, _ in roots) > MAX_ROOT_DIGITS:
+        raise past_limit("The count of digits under a root", MAX_ROOT_DIGITS)
+    if math.lcm(*(order for _, order in roots)) > MAX_ROOT:
         raise past_limit("The order of a root of a number", MAX_ROOT)
 
 

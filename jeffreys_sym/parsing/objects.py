@@ -9,12 +9,13 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from sympy import Basic, Expr, Float, Rational, S, Symbol, exp
+from sympy import Basic, Expr, Float, Piecewise, Rational, S, Symbol, exp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.functions import FUNCTIONS
+from jeffreys_sym.parsing.special_forms import piecewise
 from jeffreys_sym.parsing.syntax import too_deep
 
 _READABLE = re.compile(r"\\?\w+(_\{\\?\w+\}|_\\\w+)?['′]*")
@@ -87,6 +88,8 @@ def rebuilt(expr: Basic, symbols: Mapping[Basic, Basic]) -> Basic:
         build = limits.power
     elif isinstance(expr, exp):
         build = limits.exponential
+    elif isinstance(expr, Piecewise):
+        return piecewise(args)
     elif builtin is not None and builtin.forms.get(len(args)) is expr.func:
         build = builtin
     return build(*args)

@@ -112,7 +112,7 @@ class Reader:
             return self.text.error(start(token), f"Unknown function or undeclared name '{name}'", advice)
         advice = names.suggestion(name, declared) + " Declare it, with its range, in params or known."
         if name in FUNCTIONS:
-            advice += " As a function, it needs its arguments in brackets."
+            advice = "Declare it, with its range; or, for the function, give its arguments in brackets."
         return self.text.error(start(token), f"Undeclared name '{name}'", advice)
 
     def inner(self, token: Node, written: str) -> Expr:
@@ -205,6 +205,15 @@ class Reader:
                 raise self.text.ambiguous(
                     name, operand, f"{name}({above}/{below})", f"{name}({above})/{below}"
                 )
+            if divides and run is not None and run.open_exponent:
+                first, caret, base, exponent = run.open_exponent
+                stem, short = self.text.between(first, caret), self.text.text[end(caret) : end(run.last)]
+                below = self.text.between(operand, operand)
+                readings = f"{stem}({short})/{below}", f"{stem}({short}/{below})"
+                doubtful = base is S.Exp1 or sole(operand, "NUMBER") is not None
+                if doubtful and not self.prefers_first(first, operand, *readings):
+                    factors[-1], run = limits.power(base, exponent / self.value(operand)), None
+                    continue
             if (inside := _bracketed_product(operand)) is not None:
                 run, found = None, self._factors(inside)
                 below_line = len(found) if divides else 0

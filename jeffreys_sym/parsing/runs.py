@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sympy import Expr, Function, IndexedBase, S
 
 from jeffreys_sym.parsing import limits, names
-from jeffreys_sym.parsing.functions import FUNCTIONS, SUBSCRIPTED
+from jeffreys_sym.parsing.functions import FUNCTIONS, SUBSCRIPTED, Builtin
 from jeffreys_sym.parsing.special_forms import SPECIAL_FORMS
 from jeffreys_sym.parsing.syntax import Node, end, items, kind, sole, start, too_deep
 from jeffreys_sym.parsing.words import bare_name, is_function, part, split
@@ -34,6 +34,8 @@ class Run:
         self.spans: list[tuple[Node, Node]] = []
         self.unbracketed: tuple[Node, Node] | None = None
         """The name and the start of the argument, if the run ends in a call such as `log x`."""
+        self.open_exponent: tuple[Node, Node, Expr, Expr] | None = None
+        """If the run ends as e^-x or x^1 does: its first node, the operator, the base and the exponent."""
         while self.nodes:
             first = self.nodes[-1]
             if self.factors and kind(first) == "NUMBER":
@@ -72,7 +74,13 @@ class Run:
                 self.last = self.nodes.pop()
                 value = FUNCTIONS["factorial"](value)
             else:
-                value = limits.power(value, self._exponent(first, value is S.Exp1, depth))
+                operator, after = self.nodes[-1], self.nodes[-2:-1]
+                exponent = self._exponent(first, value is S.Exp1, depth)
+                if ahead == "POWER" and not depth and not self.nodes:
+                    signed_power_of_e = value is S.Exp1 and kind(after[0]) == "SIGN"
+                    if signed_power_of_e or (kind(self.last) == "NUMBER" and exponent is S.One):
+                        self.open_exponent = first, operator, value, exponent
+                value = limits.power(value, exponent)
         return value
 
     def _exponent(self, base: Node, of_e: bool, depth: int) -> Expr:
@@ -84,11 +92,16 @@ class Run:
         value = self._factor(depth + 1)
         # In e^-2x and a^bx the last name may belong to the exponent. In x^2y and p^k(1-p) it does not.
         doubtful = of_e or sign is not None or (kind(first) == "NAME" and "\\" not in self.text.text)
-        if doubtful and kind(first) != "group" and self._next() in ("NAME", "group") and self._touches():
+        decay = of_e and sign is not None
+        if self._next() in ("NAME", "group") and (
+            decay or (doubtful and kind(first) != "group" and self._touches())
+        ):
             after = self.nodes[-1]
             raised = len(self.nodes) > 1 and kind(self.nodes[-2]) in ("POWER", "SUPERSCRIPT")
             plain = kind(after) == "NAME" and not is_function(after, self.reader)
-            if (plain and (not raised or kind(first) == "NUMBER")) or (of_e and sign and not raised):
+            if (plain and (not raised or (kind(first) == "NUMBER" and self._touches()))) or (
+                decay and kind(after) == "group" and not raised
+            ):
                 stem, rest = self.text.between(base, operator), self.text.between(after, after)
                 short = self.text.between(sign or first, self.last)
                 raise self.text.ambiguous(base, after, f"{stem}({short}*{rest})", f"{stem}({short})*{rest}")
@@ -140,13 +153,9 @@ class Run:
             return IndexedBase(value)[self.reader.value(index)]
         if name in SPECIAL_FORMS and (value is None or kind(arguments[0]) in ("chain", "both", "either")):
             return SPECIAL_FORMS[name](self.reader, self._take())
-        leading: list[Expr] = []
         if node in ("γ", r"\gamma"):
             name = "lowergamma"  # The small letter γ is never the complete function.
-        builtin = FUNCTIONS.get(name)
-        if builtin is None and value is None and name.partition("_")[0] in SUBSCRIPTED and "_" in name:
-            builtin = SUBSCRIPTED[name.partition("_")[0]]
-            leading = [self.reader.inner(node, re.split("_|(?=[₀-₉ₐ-ₜ])", node, maxsplit=1)[1])]
+        builtin, leading = self._builtin(node, name) if value is None else (FUNCTIONS.get(name), [])
         if builtin is None:
             return None
         if len(leading) + len(arguments) not in builtin.forms:
@@ -163,6 +172,14 @@ class Run:
         self._take()
         return builtin(*leading, *(self.reader.value(argument) for argument in arguments))
 
+    def _builtin(self, node: Node, name: str) -> tuple[Builtin | None, list[Expr]]:
+        """The function of a name, and the argument that its subscript gives."""
+        stem, subscripted, _ = name.partition("_")
+        if name in FUNCTIONS or not subscripted or stem not in SUBSCRIPTED:
+            return FUNCTIONS.get(name), []
+        subscript = re.split("_|(?=[₀-₉ₐ-ₜᵢ-ᵥⱼ])", node, maxsplit=1)[1]
+        return SUBSCRIPTED[stem], [self.reader.inner(node, subscript)]
+
     def _loose_call(self, node: Node, depth: int) -> Expr:
         """sin²(x), log x and √2."""
         exponent = S.One
@@ -177,8 +194,8 @@ class Run:
                 raise self.text.error(start(operator), f"The superscript on {node} is ambiguous", advice)
             if self._next() == "group" and (called := self._call(node, None)) is not None:
                 return limits.power(called, exponent)
-        builtin = FUNCTIONS.get(bare_name(node))
-        if builtin is None or 1 not in builtin.forms or not self.nodes:
+        builtin, leading = self._builtin(node, bare_name(node))
+        if builtin is None or len(leading) + 1 not in builtin.forms or not self.nodes:
             raise self.text.error(start(node), f"{node} is a function", "Give its arguments in brackets.")
         first = self.nodes[-1]
         argument = self._factor(depth + 1)
@@ -189,4 +206,4 @@ class Run:
                 raise self.text.ambiguous(node, self.nodes[-1], one, other)
             if not self.nodes and node not in _ROOTS:
                 self.unbracketed = node, first
-        return limits.power(builtin(argument), exponent)
+        return limits.power(builtin(*leading, argument), exponent)

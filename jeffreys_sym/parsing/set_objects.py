@@ -105,13 +105,8 @@ class _Objects:
             symbol, own = stand_in(name_of(Symbol(symbol))), False
         elif not (own := isinstance(symbol, Symbol)):
             raise InputError(f"{symbol} in {self.role} is not a symbol. Give a range to each symbol.")
-        span, given = self._span(symbol, values), assumed(symbol)
-        # An open end of an Interval may lie one step outside the integers that it holds.
-        slack = int(given.integer and isinstance(values, sp.Interval) and not any(span.closed))
-        for gap in (span.low - given.low, given.high - span.high):
-            if gap.is_number and (gap + slack).is_extended_negative:
-                raise _contradiction(symbol)
-        span = replace(span, integer=span.integer or given.integer)
+        span = self._span(symbol, values)
+        span = replace(span, integer=span.integer or bool(symbol.is_integer))
         written = f"{symbol.name} from {write_text(span.low)} to {write_text(span.high)}"
         if span.integer and isinstance(values, sp.Interval):
             clause = replace(span, integer=False).holding(self._value(symbol), written)
@@ -153,8 +148,13 @@ class _Objects:
         )
 
 
-def _contradiction(symbol: Symbol) -> InputError:
-    return InputError(
-        f"The range of {symbol} is wider than its assumptions allow, and SymPy may have used them already. "
-        "Make the symbol without assumptions, or narrow the range."
-    )
+def check_assumptions(domain: Domain, users: UserSymbols) -> None:
+    for r in (r for r in domain.ranges if r.symbol.name in users.by_name):
+        given = assumed(users.by_name[r.symbol.name])
+        if any(
+            gap.is_number and gap.is_extended_negative for gap in (r.low - given.low, given.high - r.high)
+        ):
+            raise InputError(
+                f"The range of {r.symbol} is wider than its assumptions allow, and SymPy may have used them "
+                "already. Make the symbol without assumptions, or narrow the range."
+            )

@@ -29,6 +29,7 @@ def is_function(token: Node, reader: Reader) -> bool:
     name = bare_name(token)
     # Undeclared, these are more often a forgotten parameter than a function without its brackets.
     letter_like = name in names.GREEK or len(name.rstrip("01'")) == 1
+    name = "log" if name.startswith("log_") and token[0] == "\\" else name
     return name in FUNCTIONS and (not letter_like or name in "√∛") and reader.named(token) is None
 
 
@@ -91,4 +92,4 @@ def _refines(fine: tuple[tuple[int, int], ...], coarse: tuple[tuple[int, int], .
 
 
 def _doubles(word: str, cut: int) -> bool:
-    return word[cut - 1] == word[cut]
+    return word[cut - 1] == word[cut] and word[cut].isascii()

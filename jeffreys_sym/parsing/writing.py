@@ -20,6 +20,10 @@ class _Printer(StrPrinter):
     def _qualified(self, name: str) -> str:
         return f"sympy.{name}" if name in self._names else name
 
+    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
+        terms = super()._as_ordered_terms(expr, order)
+        return sorted(terms, key=lambda term: bool(term.as_coeff_Mul()[0].is_extended_negative))
+
     def _print_Dummy(self, expr: Symbol) -> str:
         return str(expr.name)
 

@@ -34,7 +34,7 @@ alpha, beta, lam, mu, mu_prime = SCOPE.symbols.values()
         ),
         ("x > 0", [{x: Interval.open(0, oo)}, (x, 0, oo), [(x, 0, np.inf)], x > 0, {"x": (0, oo)}]),
         ("x > 0", [sp.Symbol("x", positive=True), (x, Interval(0, oo))]),
-        ("x real", ["x ∈ ℝ", "x in R", "-inf < x < inf", "x in Reals", "real x", x, {x: S.Reals}]),
+        ("x real", ["x ∈ ℝ", "x in R", "-inf < x < inf", "x in Reals", "x: real", x, {x: S.Reals}]),
         ("0 < x < 1", ["x in [0,1]", "1 > x > 0", "x > 0 and x < 1", "(x > 0) & (x < 1)", (x > 0) & (x < 1)]),
         ("a - 1 < x < a + 1", ["|x - a| < 1", "abs(a - x) <= 1", abs(x - a) < 1]),
         ("x > a", ["a < x", "x in (a, oo)", (x, a, oo), a < x]),
@@ -50,10 +50,10 @@ alpha, beta, lam, mu, mu_prime = SCOPE.symbols.values()
         ("x real, y real", ["x, y real", "(x, y) ∈ ℝ²", "x real; y real", "x real\n y real", [x, y]]),
         ("0 < x < 1, x < y < 1", ["0 < x < y < 1"]),
         ("y > 0, 0 < x < y", ["y > 0, 0 < x < y"]),
-        ("x real, y real, -x**2 - y**2 + 1 > 0", ["x^2 + y^2 < 1"]),
+        ("x real, y real, 1 - x**2 - y**2 > 0", ["x^2 + y^2 < 1"]),
         ("x real, a*x + 1 > 0", ["1 + a*x > 0", "x real, a*x > -1", 1 + a * x > 0]),
-        ("x > 0, -a + x > 0", ["x > 0, x > a"]),
-        ("x in 0..n, y in 0..n, n - x - y + 1 > 0", ["x, y in 0..n, x + y <= n"]),
+        ("x > 0, x - a > 0", ["x > 0, x > a"]),
+        ("x in 0..n, y in 0..n, n + 1 - x - y > 0", ["x, y in 0..n, x + y <= n"]),
     ],
 )
 def test_support(clean, spellings):
@@ -70,7 +70,7 @@ def test_support(clean, spellings):
         ("|rho| < 1", "-1 < rho < 1"),
         ("p in [0, 1)", "0 <= p < 1"),
         ("0 < q < 1-p, 0 < p < 1", "0 < q < 1 - p, 0 < p < 1"),
-        ("p > 0, q > 0, p + q < 1", "p > 0, q > 0, -p - q + 1 > 0"),
+        ("p > 0, q > 0, p + q < 1", "p > 0, q > 0, 1 - p - q > 0"),
         ("a > c, b > 0, c > 0", "a > c, b > 0, c > 0"),
         ("a > 0, b > 0, a < b", "0 < a < b, b > 0"),
         ("0 < a < 1, b > 0, a < b", "0 < a < 1, b > a"),
@@ -107,6 +107,8 @@ def test_params(written, meant):
         ("x in 0..2.5", "a > 0", "", "not integers"),
         ("x in Z, x != 0", "a > 0", "", "gap"),
         ("x", "a > 0", "", "no range"),
+        ("x > 0", "a > b, b > a", "", "empty"),
+        ("x > 0", "a^2 > 0", "", "a name such as a2"),
         ("", "a > 0", "", "no variable"),
         ("0 < x > 1", "a > 0", "", "one way"),
         ("x > 0", [sp.Symbol("a", positive=True) > 0], "", "already True"),
@@ -133,6 +135,17 @@ def test_sympy_input_keeps_the_users_symbols():
     assert all(type(symbol) is sp.Symbol for symbol in found.readings[0].free_symbols)
     assert found.readings[0].xreplace(found.scope.outer) == z * c * r * exp(-r * t ** Rational(1, 3)) / 10
     assert pickle.loads(pickle.dumps(found)) == found
+
+
+def test_a_support_bounds_the_constants_that_end_it():
+    assert write_ranges(read_declaration(a * x, (x, 0, b), a, None).known) == "b > 0"
+    assert write_ranges(read_declaration(a * x, {x: sp.Range(n + 1)}, a, None).known) == "n in 1..oo"
+    assert write_ranges(read_declaration("x", "a < x < b", "a < b", None).params) == "a real, b > a"
+
+
+def test_text_may_not_widen_a_symbols_assumptions():
+    with pytest.raises(InputError, match="wider"):
+        read_declaration(sp.Symbol("a", positive=True) * x, x, "-1 < a < 1", None)
 
 
 def test_two_symbols_with_one_name_are_refused():

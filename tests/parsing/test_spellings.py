@@ -77,6 +77,10 @@ def test_corpus_reads_as_python_would(row):
         ("beta^alpha*x^(alpha-1)*exp(-beta x)/gamma(alpha)", GAMMA),
         ("exp(alpha*log(beta) + (alpha-1)*ln(x) - beta*x - lgamma(alpha))", GAMMA),
         ("x₀ + x0 + x_{0}", 3 * x0),
+        ("e^-λλ^k", exp(-lam) * lam**k),
+        ("stats.norm.pdf(x, mu, sigma)", NORMAL),
+        (r"a\mathbf{1}_{x < \mu} + b 1_{x \ge \mu}", SPLIT),
+        (r"\log_{10} x", log(x) / log(10)),
         ("rate*x", rate * x),
         ("abx^2", a * b * x**2),
         ("xexp(-x)", x * exp(-x)),
@@ -124,6 +128,9 @@ def test_spelling(text, expected):
         ("a^bx", "a^(b*x)", "a^(b)*x"),
         ("√2π", "√(2*π)", "√(2)*π"),
         ("log x/b", "log(x/b)", "log(x)/b"),
+        ("e^-x^2/2", "e^(-x^2)/2", "e^(-x^2/2)"),
+        ("e^-a x", "e^(-a*x)", "e^(-a)*x"),
+        ("x^1/2", "x^(1)/2", "x^(1/2)"),
         ("cos 2x", "cos(2*x)", "cos(2)*x"),
     ],
 )
@@ -191,6 +198,12 @@ def test_factors_after_a_bracketed_divisor_give_both_readings():
     found = read_declaration("1/(2b) exp(-|x|/b)", "x real", "b > 0", None)
     x, b = found.scope.symbols.values()
     assert found.readings == (exp(-abs(x) / b) / (2 * b), exp(abs(x) / b) / (2 * b))
+
+
+def test_a_divisor_after_an_unbracketed_exponent_gives_both_readings():
+    found = read_declaration("e^-x/b/b", "x > 0", "b > 0", None)
+    x, b = found.scope.symbols.values()
+    assert found.readings == (exp(-x) / b**2, exp(-x / b) / b)
 
 
 def test_piecewise_conditions_meet_the_ranges():
