@@ -72,12 +72,12 @@ def _parser() -> Any:
     from lark import Lark
 
     grammar = files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", postlex=_Tokens(), maybe_placeholders=False)  # type: ignore[arg-type]
+    return Lark(grammar, parser="lalr", lexer="basic", postlex=_Tokens(), maybe_placeholders=False)
 
 
 def kind(node: Node) -> str:
     """The name of the rule or the terminal."""
-    return str(node.type if isinstance(node, str) else node.data)
+    return str(getattr(node, "type", None) or node.data)
 
 
 def start(node: Node) -> int:
