@@ -1,0 +1,278 @@
+"""The NumPy function of a `Spec`.
+
+Each element is computed in the cheapest way that is accurate for it: by the fast plan, then by the plan
+that allows for overflow, and last in ball arithmetic.
+"""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb
+from numpy.typing import NDArray
+
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.export.names import identifiers
+from jeffreys_sym.export.printer import Printer
+from jeffreys_sym.export.python_printers import FloatPrinter, KernelPrinter, execute
+from jeffreys_sym.numerics import plan
+from jeffreys_sym.numerics.bounds import Extremes
+from jeffreys_sym.numerics.functions import MissingFunction
+from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.matrices import is_row_sum
+from jeffreys_sym.numerics.precise import Precise
+from jeffreys_sym.numerics.precise_integrals import float_estimate
+from jeffreys_sym.numerics.spec import Spec
+
+Array = NDArray[np.float64]
+Kernel = Callable[..., Any]
+_CHUNK = 16_000
+"""Elements at a time: the temporaries then stay in the cache, and below the size that malloc maps afresh."""
+_PLAIN_NUMBERS = frozenset({float, int, np.float64})
+
+
+class Exported:
+    """A function of a spec's symbols, by position or keyword. It pickles as its spec."""
+
+    def __init__(self, spec: Spec) -> None:
+        plan.check(spec)
+        self.spec, self.names, self.shape = spec, identifiers(spec.symbols), plan.shape(spec)
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        self.__signature__ = inspect.Signature([inspect.Parameter(name, kind) for name in self.names])
+        self._varies = [symbol in plan.varying(spec) for symbol in spec.symbols]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}{self.__signature__}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.spec,)
+
+    def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
+        if not keywords and len(args) == len(self.names):
+            return args
+        try:
+            return self.__signature__.bind(*args, **keywords).args
+        except TypeError as error:
+            raise TypeError(f"{error}. The arguments are {self.__signature__}.") from None
+
+    def _lay_out(self, arrays: Sequence[Any]) -> tuple[list[Any], tuple[int, ...], int]:
+        """The arrays with an axis for the observations if there are any, the points' shape, and n."""
+        count = 1
+        if self.spec.observations:
+            lengths = {
+                a.shape[-1] for a, varies in zip(arrays, self._varies, strict=True) if varies and a.ndim
+            }
+            if len(lengths) != 1 or 0 in lengths:
+                columns = ", ".join(n for n, varies in zip(self.names, self._varies, strict=True) if varies)
+                raise InputError(
+                    f"Pass {columns} with one value for each observation, along the last axis: "
+                    f"got {'lengths ' + str(sorted(lengths)) if lengths else 'no array'}."
+                )
+            (count,) = lengths
+            arrays = [
+                np.broadcast_to(a, (*a.shape[:-1], count)) if varies else a[..., None]
+                for a, varies in zip(arrays, self._varies, strict=True)
+            ]
+        shapes = [a.shape[:-1] if self.spec.observations else a.shape for a in arrays]
+        try:
+            return list(arrays), shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes), count
+        except ValueError:
+            listed = ", ".join(f"{n} {s}" for n, s in zip(self.names, shapes, strict=True))
+            raise InputError(f"The shapes do not broadcast together: {listed}.") from None
+
+
+class NumPyFunction(Exported):
+    """Matrices and gradients take the last axes of the result."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        self._precise = Precise(spec)
+        planned = plan.Plan(spec, Extremes.TRAPPED)
+        self._box = planned.box
+        self._box_is_all = all(n.op == "truth" and n.data for n in (planned.beyond_box, planned.met))
+        self._admit = _compile(KernelPrinter(), planned, [planned.admitted, planned.otherwise])
+        self._tolerance = plan.LOG_TOLERANCE if planned.is_log else plan.TOLERANCE
+        integrals = [e for entry in plan.entries(spec) for e in entry.atoms(sp.Integral, sp.Sum)]
+        if any(len(e.limits) - is_row_sum(e, spec.observations) > 1 for e in integrals):
+            self._tolerance = plan.LOOSE_TOLERANCE  # all that quadrature in several variables can promise
+        self._fast: Kernel | None = None
+        try:
+            outputs = self._with_excess(planned)
+            self._in_floats = True
+            # An integral is too dear to compute twice, so it goes straight to the careful plan.
+            self._fast = None if self._precise.integrates else _compile(KernelPrinter(), planned, outputs)
+        except MissingFunction:
+            self._in_floats = False
+        self._has_scalar_form = self._fast is not None and not spec.observations
+
+    def _with_excess(self, planned: plan.Plan) -> list[Node]:
+        return [*planned.values, *(e or planned.graph.node(0) for e in planned.excess(self._tolerance))]
+
+    @cached_property
+    def _careful(self) -> tuple[Kernel, Kernel | None]:
+        """For arrays, and for one point."""
+        planned = plan.Plan(self.spec, Extremes.BOUNDED)
+        outputs, size, g = self._with_excess(planned), math.prod(self.shape), planned.graph
+        if not self._has_scalar_form:
+            return _compile(KernelPrinter(), planned, outputs), None
+        accurate = g.where(g.all(g("le", excess, 0) for excess in outputs[size:]), 1, 0)
+        guarded = [g.where(planned.admitted, v, planned.otherwise) for v in outputs[:size]]
+        scalar = _compile(FloatPrinter(), planned, [g.where(planned.admitted, accurate, 1), *guarded])
+        return _compile(KernelPrinter(), planned, outputs), scalar
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        if keywords or len(args) != len(self.names):
+            args = self._bind(args, keywords)
+        if self._has_scalar_form and _PLAIN_NUMBERS.issuperset(map(type, args)):
+            try:
+                found = self._careful[1](*map(float, args))  # type: ignore[misc]
+                if found[0]:
+                    return np.array(found[1:]).reshape(self.shape) if self.shape else np.float64(found[1])
+            except (ArithmeticError, ValueError):
+                pass
+        arrays, points, count = self._lay_out(
+            [_as_floats(a, name) for a, name in zip(args, self.names, strict=True)]
+        )
+        columns = [self._flattened(a, points) for a in arrays]
+        out = np.empty((math.prod(points), math.prod(self.shape)))
+        step = max(1, _CHUNK // count)
+        with np.errstate(all="raise"):
+            for start in range(0, len(out), step):
+                self._chunk(self._take(columns, slice(start, start + step)), out[start : start + step])
+        return out.reshape(points + self.shape)[()]
+
+    def _flattened(self, array: Array, points: tuple[int, ...]) -> Array:
+        """With one axis for the points, or none if it is the same at all of them."""
+        tail = array.shape[-1:] if self.spec.observations else ()
+        if array.size == math.prod(tail):
+            return array.reshape(tail)
+        return (array if array.shape == points + tail else np.broadcast_to(array, points + tail)).reshape(
+            -1, *tail
+        )
+
+    def _take(self, columns: Sequence[Array], which: Any) -> list[Array]:
+        shared = bool(self.spec.observations)
+        return [c[which] if c.ndim > shared else c for c in columns]
+
+    def _spread(self, value: Any, out: Array) -> Any:
+        return (
+            np.broadcast_to(value, (len(out), 1))[:, 0]
+            if self.spec.observations
+            else np.broadcast_to(value, len(out))
+        )
+
+    def _chunk(self, columns: list[Array], out: Array) -> None:
+        if not (self._box_is_all and self._in_box(columns)):
+            with np.errstate(all="ignore"):
+                admitted, otherwise = (self._spread(x, out) for x in self._admit(*columns))
+            if not admitted.all():
+                out[:] = otherwise[:, None]
+                inner = np.empty((np.count_nonzero(admitted), out.shape[1]))
+                if len(inner):
+                    self._evaluate(self._take(columns, admitted), inner)
+                    out[admitted] = inner
+                return
+        self._evaluate(columns, out)
+
+    def _in_box(self, columns: list[Array]) -> bool:
+        for column, (low, low_closed, high, high_closed) in zip(columns, self._box, strict=True):
+            least, most = np.minimum.reduce(column, None), np.maximum.reduce(column, None)
+            if not (
+                (low < least or (low_closed and low == least))
+                and (most < high or (high_closed and most == high))
+            ):
+                return False
+        return True
+
+    def _evaluate(self, columns: list[Array], out: Array) -> None:
+        doubtful: Any = True
+        if self._fast is not None:
+            try:
+                doubtful = self._run(self._fast, columns, out)
+            except FloatingPointError:
+                doubtful = True
+            if doubtful is None:
+                return
+        which = np.flatnonzero(np.broadcast_to(doubtful, out.shape).any(axis=1))
+        columns, rest = self._take(columns, which), out[which]
+        with np.errstate(all="ignore"):
+            doubtful = (
+                self._run(self._careful[0], columns, rest) if self._in_floats else np.ones(rest.shape, bool)
+            )
+            for row in () if doubtful is None else np.flatnonzero(doubtful.any(axis=1)):
+                wanted = np.flatnonzero(doubtful[row]).tolist()
+                rest[row, wanted] = self._in_balls(self._take(columns, row), wanted)
+        out[which] = rest
+
+    def _run(self, kernel: Kernel, columns: list[Array], out: Array) -> Array | None:
+        """Fill `out`, and say which of its elements are in doubt, if any."""
+        results, size, doubtful = kernel(*columns), out.shape[1], None
+        for k in range(size):
+            out[:, k if not self.spec.observations else slice(k, k + 1)] = results[k]
+            excess = results[size + k]
+            if not (excess if type(excess) is float else np.maximum.reduce(excess, None)) <= 0:
+                doubtful = np.zeros(out.shape, bool) if doubtful is None else doubtful
+                doubtful[:, k] = ~(self._spread(excess, out) <= 0)
+        return doubtful
+
+    def _in_balls(self, point: list[Array], wanted: list[int]) -> list[float]:
+        arguments = [
+            list(map(arb, x.tolist())) if varies else arb(x.item())
+            for x, varies in zip(point, self._varies, strict=True)
+        ]
+        bits = 36 if self._precise.integrates else 53
+        values = [float(value) for value in self._precise(arguments, bits, wanted)]
+        # Rounding can put a point that is just outside a bound on its inside.
+        if any(map(math.isnan, values)) and (otherwise := self._precise.admit(arguments)) is not None:
+            return [float(otherwise)] * len(wanted)
+        return values
+
+
+def _as_floats(value: Any, name: str) -> Array:
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind == "O" and hasattr(value, "to_numpy"):  # pandas' own missing value
+            array = value.to_numpy(dtype=float, na_value=np.nan)
+        if array.dtype.kind in "fiubO" and value is not None:
+            return (
+                np.ma.filled(value.astype(float), np.nan)
+                if np.ma.isMaskedArray(value)
+                else array.astype(float, copy=False)
+            )
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{name} must be a real number or an array of them, not {value!r:.60}.")
+
+
+def _estimate(expr: sp.Expr, symbols: Sequence[sp.Symbol], *arguments: Any) -> tuple[Array, Array]:
+    """An integral and its error, which is infinite where it did not converge."""
+    arrays = np.broadcast_arrays(*arguments)
+    found = float_estimate(expr, {s: a.ravel() for s, a in zip(symbols, arrays, strict=False)})
+    parts = (found.value, np.where(found.converged, found.error, np.inf))
+    value, error = (part.reshape(arrays[0].shape) for part in parts)
+    return value, error
+
+
+def _compile(printer: Printer, planned: plan.Plan, outputs: Sequence[Node]) -> Kernel:
+    names = [f"x{k}" for k in range(len(planned.inputs))]
+    lines, results = printer.body(dict(zip(planned.inputs, names, strict=True)), outputs)
+    kernel = printer.define("kernel", names, lines, f"({', '.join(results)},)")
+    source = "\n".join([*printer.definitions.values(), kernel])
+    namespace = {
+        "np": np,
+        "math": math,
+        "_estimate": _estimate,
+        "_integrals": getattr(printer, "integrals", ()),
+    }
+    namespace |= {"_any": np.count_nonzero, "_all": lambda mask: np.count_nonzero(mask) == np.size(mask)}
+    if "special." in source:
+        from scipy import special
+
+        namespace["special"] = special
+    return execute(source, namespace)["kernel"]  # type: ignore[no-any-return]

@@ -1,0 +1,248 @@
+"""Printers for the targets whose language is Python: floats, NumPy, JAX and PyTensor."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from jeffreys_sym.export.printer import INDENT, Block, Printer, Text
+from jeffreys_sym.numerics.graph import Node
+
+LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
+_SAME_NAME = "sqrt exp expm1 log log1p sin cos tan tanh floor isnan"
+_INVERSES = "asin acos atan atan2 asinh acosh atanh"
+_SPECIAL = "gamma erf erfc gammainc gammaincc betainc ive kve"
+
+
+def _calls(module: str, names: str) -> dict[str, str]:
+    return {name: f"{module}.{name}({{all}})" for name in names.split()}
+
+
+def execute(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
+    """Run source that a printer wrote. It holds numbers and sanitised identifiers, and no text of a user's."""
+    exec(compile(source, "<jeffreys_sym export>", "exec"), namespace)
+    return namespace
+
+
+class FloatPrinter(Printer):
+    """For one point, where a NumPy call would cost twenty times its arithmetic."""
+
+    target = "Python"
+    constants: ClassVar = {"inf": "math.inf", "-inf": "-math.inf", "nan": "math.nan"}
+    templates: ClassVar = {
+        **{name: f"float(special.{name}({{all}}))" for name in _SPECIAL.split()},
+        **_calls("math", f"{_SAME_NAME} {_INVERSES} pow erf erfc gamma lgamma"),
+        **{name: f"{name}({{all}})" for name in ("abs", "min", "max")},
+        **{"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}", "and": "{} and {}", "or": "{} or {}"},
+        "not": "not {}",
+        "sign": "float(np.sign({}))",
+    }
+
+    def operation(self, block: Block, node: Node) -> Text:
+        if node.op != "polynomial":
+            return super().operation(block, node)
+        x, (*lower, code) = self.named(block, node.args[0]).code, map(self.number, node.data[0])
+        for coefficient in reversed(lower):
+            code = f"({code} * {x} + {coefficient})"
+        return Text(code)
+
+    def branch(self, block: Block, condition: Text, group: Sequence[Node]) -> list[Text]:
+        names = [self.fresh() for _ in group]
+        for head, (side, results) in zip(
+            (f"if {condition.code}:", "else:"), self.arms(block, group), strict=True
+        ):
+            side.lines += [f"{name} = {result.code}" for name, result in zip(names, results, strict=True)]
+            block.lines += [head, *side.indented()]
+        return list(map(Text, names))
+
+
+class ArrayPrinter(Printer):
+    """Both sides of a branch are computed. `np` is whichever module follows NumPy's names."""
+
+    target = "NumPy"
+    constants: ClassVar = {"inf": "np.inf", "-inf": "-np.inf", "nan": "np.nan"}
+    templates: ClassVar = {
+        **_calls("np", f"{_SAME_NAME} abs sign"),
+        **{name: f"np.arc{name[1:]}({{all}})" for name in _INVERSES.split()},
+        **_calls("special", _SPECIAL),
+        **{"min": "np.minimum({all})", "max": "np.maximum({all})", "pow": "np.power({all})"},
+        **{"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}", "and": "{} & {}", "or": "{} | {}"},
+        "not": "np.logical_not({})",
+        "lgamma": "special.gammaln({})",
+        "where": "np.where({}, {}, {})",
+        "polynomial": "$horner({}, [{all}])",
+        "rowsum": "np.sum({}, axis=-1, keepdims=True)",
+        "rowmax": "np.max({}, axis=-1, keepdims=True)",
+        "count": "np.float64(np.shape({})[-1])",
+        "qr": "$factor({all})",
+        "gram": "$log_determinant({})",
+        "collinearity": "$collinearity({})",
+        "leverage": "$leverage({all})",
+    }
+    helpers: ClassVar = {
+        "polynomial": """
+            def $horner(x, coefficients):
+                total = coefficients[0] * x
+                for c in coefficients[1:-1]:
+                    total += c
+                    total *= x
+                total += coefficients[-1]
+                return total
+            """,
+        "qr": """
+            def $design(log_root, *columns):
+                root, *columns = np.broadcast_arrays(np.exp(log_root), *columns)
+                return np.stack([root * column for column in columns], axis=-2).swapaxes(-1, -2)
+
+
+            def $factor(*rows):
+                design = $design(*rows)
+                if design.shape[-2] < design.shape[-1]:
+                    design = np.concatenate([design] + [0 * design] * design.shape[-1], axis=-2)
+                return np.linalg.qr(design, mode="r")
+
+
+            def $inverse(r):
+                return np.linalg.inv(np.where(np.eye(r.shape[-1], dtype=bool) & (r == 0), np.nan, r))
+            """,
+        "gram": """
+            def $log_determinant(r):
+                return 2 * np.sum(np.log(np.abs(np.diagonal(r, axis1=-2, axis2=-1))), axis=-1, keepdims=True)
+            """,
+        "collinearity": """
+            def $collinearity(r):
+                sizes = np.sum(r**2, axis=-2) * np.sum($inverse(r) ** 2, axis=-1)
+                return 2 * np.sum(np.sqrt(sizes), axis=-1, keepdims=True)
+            """,
+        "leverage": """
+            def $leverage(r, *rows):
+                return np.sum(($design(*rows) @ $inverse(r)) ** 2, axis=-1)
+            """,
+    }
+    stand_in: str | None = None
+    """If set, what a branch gets in place of the arguments for which it is not taken."""
+
+    def select(self, *codes: str) -> str:
+        return self.template("where").format(*codes)
+
+    def branch(self, block: Block, condition: Text, group: Sequence[Node]) -> list[Text]:
+        sides = []
+        for k in (1, 2):
+
+            def gate(side: Block, node: Node, k: int = k) -> Text:
+                # Without this, an infinite slope on the side not taken makes the gradient NaN.
+                outer = block[node]
+                if self.stand_in is None or node.op in LOGICAL or node.op in ("qr", "column", "quadrature"):
+                    return outer
+                pair = (outer.code, self.stand_in)
+                return self.assign(side, self.select(condition.code, *(pair if k == 1 else pair[::-1])), node)
+
+            roots = [node.args[k] for node in group]
+            computes = any(root.args and root not in block.known for root in roots)
+            side = Block(block.known, gate if computes else lambda _, node: block[node])
+            sides.append(self.settle(block, side, self.fill(side, roots), condition, k == 1))
+        pairs = zip(group, *sides, strict=True)
+        return [self.assign(block, self.select(condition.code, a.code, b.code), node) for node, a, b in pairs]
+
+    def settle(
+        self, block: Block, side: Block, results: list[Text], condition: Text, taken: bool
+    ) -> list[Text]:
+        block.lines += side.lines
+        return results
+
+    def define(self, name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
+        return super().define(name, parameters, _freeing(lines, result) if self.frees else lines, result)
+
+    frees = False
+
+
+class KernelPrinter(ArrayPrinter):
+    """For `to_numpy`: it skips a side that no element takes, and drops each array when it is done with."""
+
+    templates: ClassVar = {**ArrayPrinter.templates, "integral": "{}[0]", "integral_error": "{}[1]"}
+    frees = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.integrals: list[Any] = []
+
+    def operation(self, block: Block, node: Node) -> Text:
+        if node.op != "quadrature":
+            return super().operation(block, node)
+        self.integrals.append(node.data)
+        arguments = ", ".join(self.text(block, arg).code for arg in node.args)
+        return Text(f"_estimate(*_integrals[{len(self.integrals) - 1}], {arguments})")
+
+    def settle(
+        self, block: Block, side: Block, results: list[Text], condition: Text, taken: bool
+    ) -> list[Text]:
+        if not side.lines and sum(len(result.code) for result in results) < 20:
+            return results
+        names = [self.fresh() for _ in results]
+        side.lines += [f"{name} = {result.code}" for name, result in zip(names, results, strict=True)]
+        block.lines.append(f"if _any({condition.code}):" if taken else f"if not _all({condition.code}):")
+        block.lines += [*_freeing_own(side, names), "else:", f"{INDENT}{' = '.join(names)} = 0.0"]
+        return list(map(Text, names))
+
+
+def _freeing_own(side: Block, kept: Sequence[str]) -> list[str]:
+    side.lines = _freeing(side.lines, " ".join(kept))
+    return side.indented()
+
+
+def _freeing(lines: Sequence[str], result: str) -> list[str]:
+    """The statements, with a `del` after the last use of each name that they always set."""
+    mine = {m[1] for line in lines if (m := re.match(r"(_\d+) = ", line))}
+    mine -= set(re.findall(r"\b_\d+\b", result))
+    backwards, done = [], []
+    at_end = True
+    for line in reversed(lines):
+        if at_end:
+            backwards.append(done := [])
+        used = [name for name in dict.fromkeys(re.findall(r"\b_\d+\b", line)) if name in mine]
+        mine.difference_update(used)
+        done += used
+        backwards.append(line)
+        at_end = not line.startswith((INDENT, "else"))
+    return [f"del {', '.join(x)}" if isinstance(x, list) else x for x in reversed(backwards) if x]
+
+
+class JaxPrinter(ArrayPrinter):
+    target = "JAX"
+    templates: ClassVar = {
+        op: t for op, t in ArrayPrinter.templates.items() if op not in ("ive", "kve", "betainc")
+    }
+    stand_in = "1.0"
+
+
+class PyTensorPrinter(ArrayPrinter):
+    target = "PyTensor"
+    constants: ClassVar = {word: f"float({word!r})" for word in ("inf", "-inf", "nan")}
+    templates: ClassVar = {
+        **ArrayPrinter.templates,
+        **{op: f"$compare(np.{op}, {{all}})" for op in ("lt", "le", "eq")},
+        "not": "np.eq({}, 0)",
+        "where": "np.switch({}, $float({}), $float({}))",
+        "pow": "np.pow({all})",
+        "count": "$float({}.shape[-1])",
+    }
+    helpers: ClassVar = {
+        **ArrayPrinter.helpers,
+        "qr": """
+            def $design(log_root, *columns):
+                root, *columns = np.broadcast_arrays(np.exp($float(log_root)), *map($float, columns))
+                return np.stack([root * column for column in columns], axis=-1)
+
+
+            def $factor(*rows):
+                design = $design(*rows)
+                padding = np.zeros((*design.shape[:-2], len(rows) - 1, len(rows) - 1))
+                return np.linalg.qr(np.concatenate([design, padding], axis=-2), mode="economic")[1]
+
+
+            def $inverse(r):
+                return np.linalg.solve_triangular(r, np.eye(r.shape[-1]), b_ndim=2, check_finite=False)
+            """,
+    }
+    stand_in = "1.0"

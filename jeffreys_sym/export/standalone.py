@@ -1,0 +1,234 @@
+"""Python source that needs only NumPy and SciPy, and the same source run on JAX and PyTensor."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import sympy as sp
+
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.export.arrays import Exported
+from jeffreys_sym.export.names import check_function_name, identifiers, is_reserved_in_python
+from jeffreys_sym.export.printer import Block, Text, wrapped
+from jeffreys_sym.export.python_printers import ArrayPrinter, JaxPrinter, PyTensorPrinter, execute
+from jeffreys_sym.numerics import plan
+from jeffreys_sym.numerics.bounds import Extremes
+from jeffreys_sym.numerics.graph import Graph, Node, reachable
+from jeffreys_sym.numerics.lowering import Lowering
+from jeffreys_sym.numerics.precise_integrals import corners, linear_zeros
+from jeffreys_sym.numerics.spec import Spec
+
+
+class SourcePrinter(ArrayPrinter):
+    """An integral becomes a function for its integrand, one for its cuts, and a call of SciPy."""
+
+    templates: ClassVar = {
+        **ArrayPrinter.templates,
+        "integral": "{}[0]",
+        "integral_error": "{}[1]",
+        "quadrature": "$each",
+    }
+    helpers: ClassVar = {
+        **ArrayPrinter.helpers,
+        "quadrature": '''
+            def $each(rule, integrand, places, *arguments):
+                """The value and error of an integral or sum at each point."""
+                arguments = np.broadcast_arrays(*arguments)
+                found = np.full((2, *arguments[0].shape), np.nan)
+                for index in np.ndindex(arguments[0].shape):
+                    point = [a[index] for a in arguments]
+                    if not np.isnan(point).any():
+                        low, high, *cuts = places(*point)
+                        cuts = [low, *sorted({c for c in (0.0, *cuts) if low < c < high}), high]
+                        value, error, size = rule(lambda x: integrand(x, *point) + np.zeros_like(x), cuts)
+                        if not error <= 1e-9 * size:
+                            raise ArithmeticError(f"An integral or sum did not converge at {point}.")
+                        found[(slice(None), *index)] = value, error
+                return found
+
+
+            def $peak(f, low, high):
+                """Where the most mass lies, on a scale of distance from the nearer end, and how far that is."""
+                steps = np.exp(np.linspace(-30, 30, 601))
+                if np.isfinite(high - low):
+                    x = low + (high - low) * steps / (1 + steps)
+                else:
+                    x = low + steps if np.isfinite(low) else high - steps[::-1]
+                distance = np.minimum(x - low, high - x)
+                best = np.argmax(np.nan_to_num(np.abs(f(x)) * distance, posinf=0))
+                return x[best], distance[best]
+
+
+            def $integral(f, cuts):
+                """Two subdivisions must converge and agree."""
+                totals = []
+                peaks = [$peak(f, low, high) for low, high in zip(cuts, cuts[1:])]
+                for shares in ([0.0], [-0.3, 0.02, 0.4]):
+                    edges = np.unique([*cuts, *(x + share * distance for x, distance in peaks for share in shares)])
+                    size = sum(np.nan_to_num(np.abs(f(np.array(x)))) * distance for x, distance in peaks)
+                    unit = max(distance for _, distance in peaks)
+                    found = integrate.tanhsinh(
+                        lambda u: f(u * unit) * unit, edges[:-1] / unit, edges[1:] / unit,
+                        rtol=1e-13, atol=1e-15 * size + 1e-320, minlevel=4,
+                    )
+                    totals.append((found.integral.sum(), found.error.sum(), np.abs(found.integral).sum()))
+                (first, _, _), (value, error, size) = totals
+                return value, error + abs(value - first) + 1e-15 * size, size
+
+
+            def $series(f, cuts):
+                """Terms are added until they have all been, or are negligible."""
+                low, high = cuts[0], cuts[-1]
+                if not np.isfinite(low):
+                    return np.nan, np.nan, np.nan
+                past = max(*cuts[:-1], $peak(lambda k: f(np.round(k)), low, high)[0])
+                value = size = 0.0
+                for doubling in range(6, 23):
+                    terms = f(np.arange(low, min(low + 2**doubling, high + 1)))
+                    value, size, low = value + terms.sum(), size + np.abs(terms).sum(), low + len(terms)
+                    if low > high or (low > 2 * past and np.abs(terms).sum() <= 1e-13 * size):
+                        return value, 1e-14 * size + (np.abs(terms).sum() if low <= high else 0), size
+                return value, np.inf, size
+            ''',
+    }
+
+    def operation(self, block: Block, node: Node) -> Text:
+        if node.op != "quadrature":
+            return super().operation(block, node)
+        self.template("quadrature")
+        (expr, symbols), serial = node.data, len(self.definitions)
+        x, low, high = expr.limits[-1]
+        body = expr.func(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
+        if any(not corner.is_polynomial(x) or corner.diff(x).has(x) for corner in corners(body, x)):
+            raise UnsupportedError(f"Stand-alone source cannot find the corners of {expr}. Use to_numpy().")
+        names = [f"{self.prefix}{kind}{serial}" for kind in ("integrand", "places")]
+        self.definitions[names[0]] = self.definitions[names[1]] = ""
+        graph = Graph()
+        inputs = [graph.leaf("input", k, (arg.low, arg.high)) for k, arg in enumerate(node.args)]
+        given = dict(zip(symbols, inputs, strict=False))
+        places = [Lowering(graph, given)(e) for e in (low, high, *linear_zeros(body, x))]
+        variable = graph.leaf("input", -1, (places[0].low, places[1].high))
+        integrand = Lowering(graph, {**given, x: variable})(body)
+        parameters = {node: f"p{k}" for k, node in enumerate(inputs)}
+        for name, outputs in zip(names, ([integrand], places), strict=True):
+            own = {variable: "x", **parameters} if name == names[0] else parameters
+            lines, results = self.body(own, outputs)
+            self.definitions[name] = self.define(name, list(own.values()), lines, ", ".join(results))
+        rule = self.prefix + ("series" if isinstance(expr, sp.Sum) else "integral")
+        arguments = [self.text(block, arg).code for arg in node.args]
+        return Text(f"{self.prefix}each({', '.join([rule, *names, *arguments])})")
+
+
+def _statements(printer: ArrayPrinter, spec: Spec, names: Sequence[str]) -> tuple[list[str], str]:
+    """From arguments that are float64 arrays to the result, of their full shape."""
+    planned = plan.Plan(spec, Extremes.IGNORED)
+    outputs = planned.complete()
+    if any(node.op == "quadrature" for node in reachable(outputs)):
+        printer.stand_in = "np.nan"  # so that nothing is integrated outside the ranges
+    lines, results = printer.body(dict(zip(planned.inputs, names, strict=True)), outputs)
+    if spec.observations:
+        plain = [name for name, s in zip(names, spec.symbols, strict=True) if s not in plan.varying(spec)]
+        lines = [*(f"{name} = {name}[..., None]" for name in plain), *lines]
+        results = [f"{result}[..., 0]" for result in results]
+    shape = plan.shape(spec)
+    if not shape:
+        return lines, results[0]
+    rows = [
+        f"np.stack([{', '.join(results[k : k + shape[-1]])}], axis=-1)"
+        for k in range(0, len(results), shape[-1])
+    ]
+    return lines, rows[0] if spec.vector else f"np.stack([{', '.join(rows)}], axis=-2)"
+
+
+def python_source(spec: Spec, name: str) -> str:
+    check_function_name(name, lambda n: is_reserved_in_python(n) or hasattr(builtins, n), "Python")
+    plan.check(spec)
+    names, printer = identifiers(spec.symbols), SourcePrinter()
+    printer.frees = bool(spec.observations)
+    lines, result = _statements(printer, spec, names)
+    start = [f"{n} = np.asarray({n}, dtype=np.float64)" for n in names]
+    if columns := [n for n, s in zip(names, spec.symbols, strict=True) if s in plan.varying(spec)]:
+        start += [f"{', '.join(columns)}, = np.broadcast_arrays({', '.join(columns)})"] if columns[1:] else []
+    result = f"np.asarray({result})[()]" if not plan.shape(spec) else result
+    function = '@np.errstate(all="ignore")\n' + printer.define(name, names, [*start, *lines], result)
+    source = "\n\n\n".join([*printer.definitions.values(), function])
+    modules = [module for module in ("integrate", "special") if f"{module}." in source]
+    imports = "import numpy as np\n" + (f"from scipy import {', '.join(modules)}\n" if modules else "")
+    return wrapped(f"{imports}\n\n{source}\n")
+
+
+class Traced(Exported):
+    """A function made of another library's operations, which that library can differentiate and compile."""
+
+    def _define(self, printer: ArrayPrinter, namespace: dict[str, Any]) -> Callable[..., Any]:
+        names = [f"x{k}" for k in range(len(self.names))]
+        kernel = printer.define("kernel", names, *_statements(printer, self.spec, names))
+        return execute("\n".join([*printer.definitions.values(), kernel]), namespace)["kernel"]  # type: ignore[no-any-return]
+
+    def _missing(self, library: str) -> UnsupportedError:
+        return UnsupportedError(
+            f'This export needs {library}. Install it: pip install "jeffreys-sym[{library}]".'
+        )
+
+
+class JaxFunction(Traced):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        try:
+            import jax
+            import jax.scipy.special
+        except ImportError:
+            raise self._missing("jax") from None
+        self._jax = jax
+        self._kernel = jax.jit(self._define(JaxPrinter(), {"np": jax.numpy, "special": jax.scipy.special}))
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        if not self._jax.config.jax_enable_x64:
+            raise UnsupportedError(
+                "JAX is in float32, which is too coarse for these formulas. "
+                'Call jax.config.update("jax_enable_x64", True) at the start of the program.'
+            )
+        arrays = [self._jax.numpy.asarray(a, dtype="float64") for a in self._bind(args, keywords)]
+        count = self._lay_out([np.broadcast_to(0.0, a.shape) for a in arrays])[2]
+        spread = self._jax.numpy.broadcast_to
+        return self._kernel(
+            *(
+                spread(a, (*a.shape[:-1], count)) if v else a
+                for a, v in zip(arrays, self._varies, strict=True)
+            )
+        )
+
+
+class PyTensorFunction(Traced):
+    """It takes tensor variables or numbers, and gives a tensor variable."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        try:
+            import pytensor.tensor as pt
+            from pytensor.gradient import disconnected_grad
+        except ImportError:
+            raise self._missing("pytensor") from None
+
+        def as_float(x: Any) -> Any:
+            return pt.as_tensor(x if isinstance(x, pt.Variable) else np.asarray(x, dtype=float)).astype(
+                "float64"
+            )
+
+        def compare(test: Callable[..., Any], *sides: Any) -> Any:
+            return test(*(disconnected_grad(as_float(side)) for side in sides))
+
+        self._as_float = as_float
+        self._kernel = self._define(
+            PyTensorPrinter(), {"np": pt, "special": pt, "_float": as_float, "_compare": compare}
+        )
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        tensors = [self._as_float(a) for a in self._bind(args, keywords)]
+        for tensor, name, varies in zip(tensors, self.names, self._varies, strict=True):
+            if varies and tensor.ndim == 0:
+                raise InputError(f"Pass {name} with one value for each observation, along the last axis.")
+        return self._as_float(self._kernel(*tensors))

@@ -1,0 +1,193 @@
+"""A running bound on the rounding error, built into the plan.
+
+Most operations have a relative error that is known beforehand, and cost nothing to bound. Only what
+can cancel or is ill-conditioned adds operations. All errors are in units of `UNIT`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from jeffreys_sym.numerics.graph import Node, reachable
+
+UNIT = 2.0**-53
+_UNDERFLOW = 2.0**-1021
+_LARGEST_LOG = 745
+_NUDGE = 2.0**16
+
+
+class Extremes(Enum):
+    """Who notices overflow and underflow."""
+
+    TRAPPED = auto()
+    """The caller, from the processor's flags."""
+    BOUNDED = auto()
+    """The bound."""
+    IGNORED = auto()
+
+
+class Bound(NamedTuple):
+    """The error of a value v is at most relative * |v| + absolute."""
+
+    relative: float
+    absolute: Node
+
+
+_EXACT = frozenset({"input", "column", "count", "number", "truth", "exact", "floor", "quadrature", "qr"})
+_LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
+_OWN_ERROR = {
+    # (relative, absolute), with a margin over what we measured in SciPy.
+    "lgamma": (4, 12),
+    "gamma": (32, 0),
+    "erfc": (16, 0),
+    **dict.fromkeys(("ive", "kve", "gammainc", "gammaincc", "betainc"), (2e4, _UNDERFLOW * 1e20)),
+}
+
+
+class Bounds:
+    def __init__(self, roots: Sequence[Node], extremes: Extremes) -> None:
+        self.extremes = extremes
+        self.g = roots[0].graph
+        self.zero = self.g.node(0)
+        self._found: dict[Node, Bound] = {}
+        for node in reachable(roots):
+            # Beside its node, so that an array over a million observations need not be kept.
+            self.g.stage = node.order[0]
+            self._found[node] = self._bound(node)
+        self.g.stage = 0
+
+    def __getitem__(self, node: Node) -> Bound:
+        return self._found[node]
+
+    def total(self, node: Node) -> Node:
+        relative, absolute = self[node]
+        return relative * abs(node) + absolute
+
+    def of_logarithm(self, node: Node) -> tuple[float, Node]:
+        """An absolute bound, as a constant and a variable part. It is cheap for a sum of logs."""
+        if self.extremes is not Extremes.BOUNDED:
+            if node.op == "log" and self[node.args[0]].absolute is self.zero:
+                return self[node.args[0]].relative + 2 * _LARGEST_LOG, self.zero
+            if node.op in ("number", "rounded"):
+                return (abs(node.data) if math.isfinite(node.data) else 0), self.zero
+            if node.op in ("add", "sub", "neg"):
+                parts = [self.of_logarithm(a) for a in node.args]
+                # The rounding of the sum itself is within what we allowed for its terms.
+                return sum(p[0] for p in parts), self.g.sum(p[1] for p in parts)
+            if node.op == "mul":
+                for factor, other in (node.args, node.args[::-1]):
+                    if factor.op in ("number", "rounded"):
+                        fixed, variable = self.of_logarithm(other)
+                        return 2 * abs(factor.data) * fixed, abs(factor) * variable
+        return 0, self.total(node)
+
+    def _bound(self, v: Node) -> Bound:
+        if v.op in _EXACT or v.op in _LOGICAL:
+            return Bound(0, self.zero)
+        if v.op == "rounded":
+            return Bound(1, self.zero if 1e-300 < abs(v.data) < 1e300 else self.g.node(math.inf))
+        relative, absolute = self._propagate(v)
+        if self.extremes is Extremes.BOUNDED and v.op not in ("neg", "abs", "where"):
+            # As a variable, the error of an overflow is infinite, and stays so.
+            underflow = 0 if v.op in ("add", "sub", "log", "sqrt") else _UNDERFLOW
+            return Bound(0, relative * abs(v) + absolute + underflow)
+        return Bound(relative, absolute)
+
+    def _least(self, node: Node) -> Node:
+        """|node| less its error: a quotient by what may be zero has no bound."""
+        absolute = self[node].absolute
+        return abs(node) if absolute is self.zero else self.g("max", abs(node) - UNIT * absolute, 0)
+
+    def _propagate(self, v: Node) -> tuple[float, Node]:
+        g, op = self.g, v.op
+        if op == "integral":
+            return 0, g("integral_error", *v.args) / UNIT
+        a, b = v.args[0], v.args[-1]
+        (ra, ea), (rb, eb) = self[a], self[b]
+        if op in ("neg", "abs"):
+            return ra, ea
+        if op in ("add", "sub"):
+            if a.sign and a.sign == (b.sign if op == "add" else -b.sign):
+                return max(ra, rb) + 1, ea + eb
+            return 1, self.total(a) + self.total(b)
+        if op == "mul":
+            scaling = any(x.number and abs(math.frexp(x.number)[0]) == 0.5 for x in v.args)
+            return ra + rb + (not scaling), ea * (abs(b) + UNIT * eb) + eb * abs(a)
+        if op == "div":
+            return ra + rb + 1, (ea + eb * abs(v)) / self._least(b)
+        if op == "sqrt":
+            return ra / 2 + 1, ea / (v + _UNDERFLOW)
+        if op == "log":
+            return 2, ra + ea / self._least(a)
+        if op == "log1p" and a.sign > 0:
+            return ra + 2, ea / (1 + a)
+        if op in ("exp", "expm1"):
+            if ea is self.zero and (ra == 0 or self.extremes is Extremes.TRAPPED):
+                return 2 + ra * (1 if op == "expm1" and a.sign < 0 else _LARGEST_LOG), ea
+            error = self.total(a)
+            return 2, error * g("exp", a + UNIT * error)
+        if op == "pow" and b.op in ("number", "rounded"):
+            relative = abs(b.data) * ra + rb * _LARGEST_LOG + 2
+            return relative, abs(b) * ea * abs(v) / self._least(a)
+        if op in ("max", "min"):
+            return max(ra, rb), ea + eb
+        if op == "where":
+            then = self[v.args[1]]
+            return max(then.relative, rb), g.where(a, then.absolute, eb)
+        if op == "sign":
+            return 0, ea if ea is self.zero else g.where(g("le", UNIT * ea, abs(a)), 0, math.inf)
+        if op == "truncated":
+            return ra, ea + abs(b) / UNIT
+        if op == "polynomial":
+            coefficients, radius = v.data
+            sizes = [abs(c) * radius**k for k, c in enumerate(coefficients)]
+            error = sum((2 + (2 + ra) * k) * size for k, size in enumerate(sizes))
+            slope = sum(k * size for k, size in enumerate(sizes)) / radius
+            least = min(abs(v.low), abs(v.high)) if v.sign else 0
+            return (error / least, slope * ea) if least > sizes[0] / 4 else (0, error + slope * ea)
+        if op in ("rowsum", "rowmax", "gram", "leverage"):
+            return self._over_rows(v)
+        if op == "routine" and v.data.condition is not None:
+            condition = v.data.condition
+            return condition * ra + v.data.relative_error, condition * ea * abs(v) / self._least(a)
+        return self._by_difference(v)
+
+    def _by_difference(self, v: Node) -> tuple[float, Node]:
+        """Any other function: see how far it moves when each argument moves by a multiple of its error."""
+        g = self.g
+        own = (
+            (v.data.relative_error, v.data.absolute_error)
+            if v.op == "routine"
+            else _OWN_ERROR.get(v.op, (4, 0))
+        )
+        error = g.node(own[1])
+        for k, arg in enumerate(v.args):
+            if self[arg] != (0, self.zero):
+                moved = [*v.args[:k], arg + _NUDGE * UNIT * self.total(arg), *v.args[k + 1 :]]
+                error += abs(g(v.op, *moved, data=v.data) - v) / (_NUDGE * UNIT)
+        if v.op in _OWN_ERROR:  # SciPy clears the flags, so an overflow must show in the bound
+            return 0, own[0] * abs(v) + error + (_UNDERFLOW if v.op in ("erfc", "gamma") else 0)
+        return own[0], error
+
+    def _over_rows(self, v: Node) -> tuple[float, Node]:
+        g, a = self.g, v.args[0]
+        relative, absolute = self[a]
+        if v.op == "rowmax":
+            return relative, g("rowmax", absolute)
+        if v.op == "rowsum":
+            summation = 8  # pairwise sums lose a few units
+            if a.sign:
+                return relative + summation, absolute if absolute is self.zero else g("rowsum", absolute)
+            return 0, g("rowsum", (relative + summation) * abs(a) + absolute)
+        # A relative error in one row's weight moves the log-determinant by at most as much. An error in a
+        # column is magnified by how nearly the other columns span it.
+        log_root, *columns = a.args
+        weights = g("rowmax", self.total(log_root) + 2) * (2 * len(columns))
+        sizes = [
+            g("rowmax", self.total(c)) / g("rowmax", abs(c)) for c in columns if self[c] != (0, self.zero)
+        ]
+        error = weights + (4 + g.sum(sizes)) * g("collinearity", a)
+        return (2, error) if v.op == "gram" else (0, error * v)

@@ -1,0 +1,241 @@
+"""The operations of an evaluation plan: a graph in which equal subexpressions are one node."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+INF = math.inf
+Interval = tuple[float, float]
+REDUCTIONS = frozenset({"rowsum", "rowmax", "count", "qr"})
+"""These take a value for each observation, and give one value."""
+
+
+class Node:
+    """One operation. Inside the declared ranges its value lies in [low, high]."""
+
+    __slots__ = ("args", "data", "graph", "high", "low", "op", "order", "per_row")
+
+    def __init__(self, graph: Graph, op: str, args: tuple[Node, ...], data: Any, span: Interval) -> None:
+        self.graph, self.op, self.args, self.data = graph, op, args, data
+        self.low, self.high = span
+        self.per_row: bool = op == "column" or (op not in REDUCTIONS and any(a.per_row for a in args))
+        self.order: tuple[int, int] = (graph.stage or len(graph.nodes), len(graph.nodes))
+
+    @property
+    def number(self) -> float | None:
+        """The value, if it is an exact constant."""
+        return self.data if self.op == "number" else None
+
+    @property
+    def sign(self) -> int:
+        """1 if never negative, -1 if never positive, else 0."""
+        return 1 if self.low >= 0 else -1 if self.high <= 0 else 0
+
+    def __add__(self, other: Operand) -> Node:
+        return self.graph("add", self, other)
+
+    def __sub__(self, other: Operand) -> Node:
+        return self.graph("sub", self, other)
+
+    def __rsub__(self, other: Operand) -> Node:
+        return self.graph("sub", other, self)
+
+    def __mul__(self, other: Operand) -> Node:
+        return self.graph("mul", self, other)
+
+    def __truediv__(self, other: Operand) -> Node:
+        return self.graph("div", self, other)
+
+    def __rtruediv__(self, other: Operand) -> Node:
+        return self.graph("div", other, self)
+
+    def __neg__(self) -> Node:
+        return self.graph("neg", self)
+
+    def __abs__(self) -> Node:
+        return self.graph("abs", self)
+
+    def __pow__(self, exponent: float) -> Node:
+        """Small whole and half powers are products and roots, which are several times faster than `pow`."""
+        if exponent < 0:
+            return 1 / self**-exponent
+        if exponent in (0, 1):
+            return self if exponent else self.graph.node(1)
+        if exponent == 0.5:
+            return self.graph("sqrt", self)
+        if exponent > 16 or 2 * exponent % 1:
+            return self.graph("pow", self, exponent)
+        if exponent % 2 == 0:
+            half = self ** (exponent / 2)
+            return half * half
+        return self ** (exponent - (exponent % 1 or 1)) * self ** (exponent % 1 or 1)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+Operand = Node | float
+
+
+class Graph:
+    """Makes nodes, each once. Rules that drop or merge an operation never change a rounding."""
+
+    def __init__(self) -> None:
+        self.nodes: dict[Any, Node] = {}
+        self.stage = 0
+        """If set, new nodes are scheduled beside the node of this rank, not at the end."""
+
+    def leaf(self, op: str, data: Any, span: Interval = (-INF, INF)) -> Node:
+        return self._make(op, (), data, span)
+
+    def node(self, value: Operand) -> Node:
+        return value if isinstance(value, Node) else self.constant(float(value), exact=True)
+
+    def constant(self, value: float, exact: bool = False) -> Node:
+        if math.isnan(value):
+            return self.leaf("number", math.nan)
+        return self.leaf("number" if exact else "rounded", value, (value, value))
+
+    def __call__(self, op: str, *operands: Operand, data: Any = None, span: Interval | None = None) -> Node:
+        args = tuple(map(self.node, operands))
+        return self._shortcut(op, args) or self._make(op, args, data, span)
+
+    def where(self, condition: Node, then: Operand, otherwise: Operand) -> Node:
+        return self("where", condition, then, otherwise)
+
+    def sum(self, terms: Iterable[Operand]) -> Node:
+        return reduce(Node.__add__, terms, self.node(0))
+
+    def product(self, factors: Iterable[Operand]) -> Node:
+        return reduce(Node.__mul__, factors, self.node(1))
+
+    def all(self, conditions: Iterable[Node]) -> Node:
+        return reduce(lambda a, b: self("and", a, b), conditions, self.leaf("truth", True))
+
+    def polynomial(self, x: Node, coefficients: Iterable[float], radius: float) -> Node:
+        """From the constant term up. It will only be used where |x| <= radius."""
+        data = (tuple(map(float, coefficients)), radius)
+        first, *rest = data[0]
+        spread = sum(abs(c) * radius ** (k + 1) for k, c in enumerate(rest))
+        if not any(rest):
+            return self.constant(first)
+        return self("polynomial", x, data=data, span=(first - spread, first + spread))
+
+    def _make(self, op: str, args: tuple[Node, ...], data: Any, span: Interval | None) -> Node:
+        key = (op, frozenset(args) if op in ("add", "mul") else args, data)
+        if key not in self.nodes:
+            self.nodes[key] = Node(self, op, args, data, span or _span(op, args))
+        return self.nodes[key]
+
+    def _shortcut(self, op: str, args: tuple[Node, ...]) -> Node | None:
+        a, b = args[0], args[-1]
+        if op in ("add", "sub"):
+            if b.number == 0:
+                return a
+            if a.number == 0:
+                return b if op == "add" else -b
+            if b.op == "neg" or (not b.args and b.op in ("number", "rounded") and b.high < 0):
+                return self("sub" if op == "add" else "add", a, -b)
+            if a.op == "neg" and op == "add":
+                return b - a.args[0]
+        elif op in ("mul", "div"):
+            if b.number in (1, -1):
+                return a if b.number == 1 else -a
+            if op == "mul" and a.number in (1, -1):
+                return b if a.number == 1 else -b
+            if a.number == 0 or (op == "mul" and b.number == 0):
+                return self.node(0)
+            if op == "div" and b.number and abs(math.frexp(b.number)[0]) == 0.5:
+                return a * (1 / b.number)
+        elif op == "neg":
+            if a.op in ("number", "rounded"):
+                return self.constant(0.0 - a.data, a.op == "number")
+            return a.args[0] if a.op == "neg" else None
+        elif op == "abs":
+            return a if a.sign > 0 else -a if a.sign else abs(a.args[0]) if a.op == "neg" else None
+        elif op in ("exp", "log") and a.number == (op == "log"):
+            return self.node(op == "exp")
+        elif op == "max" and (a.low >= b.high or b.low >= a.high):
+            return a if a.low >= b.high else b
+        elif op == "and" and a.op == "truth":
+            return b if a.data else a
+        elif op == "and" and b.op == "truth":
+            return a if b.data else b
+        elif op in ("rowmax", "exact") and not (a.per_row if op == "rowmax" else a.args):
+            return a
+        elif op == "where" and (a.op == "truth" or args[1] is b):
+            return args[1] if a.data else b
+        if op in _ARITHMETIC and all(x.op in ("number", "rounded") for x in args) and b.data:
+            if op == "mul" or a.sign == (b.sign if op == "add" else -b.sign):  # no cancellation to hide
+                value = _ARITHMETIC[op](a.data, b.data)
+                whole = all(x.number is not None and x.data % 1 == 0 for x in args) and abs(value) < 2**53
+                return self.constant(value, whole) if 1e-300 < abs(value) < 1e300 else None
+        return None
+
+
+_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+    "add": float.__add__,
+    "sub": float.__sub__,
+    "mul": float.__mul__,
+}
+_INCREASING: dict[str, tuple[Any, float]] = {
+    "exp": (np.exp, -INF),
+    "expm1": (np.expm1, -INF),
+    "log": (np.log, 0),
+    "log1p": (np.log1p, -1),
+    "sqrt": (np.sqrt, 0),
+    "atan": (np.arctan, -INF),
+    "tanh": (np.tanh, -INF),
+    "asinh": (np.arcsinh, -INF),
+    "erf": (math.erf, -INF),
+    "floor": (np.floor, -INF),
+    "sign": (np.sign, -INF),
+    "exact": (float, -INF),
+    "rowmax": (float, -INF),
+}
+_FIXED: dict[str, Interval] = {
+    **dict.fromkeys(("sin", "cos"), (-1, 1)),
+    **dict.fromkeys(("gammainc", "gammaincc", "betainc", "leverage"), (0, 1)),
+    **dict.fromkeys(("abs", "kve", "acos", "acosh"), (0, INF)),
+    "erfc": (0, 2),
+}
+
+
+def _span(op: str, args: tuple[Node, ...]) -> Interval:
+    a, b = args[0], args[-1]
+    if op in _INCREASING:
+        function, start = _INCREASING[op]
+        with np.errstate(all="ignore"):
+            return float(function(max(a.low, start))), float(function(max(a.high, start)))
+    if op in ("add", "sub"):
+        low, high = (a.low + b.low, a.high + b.high) if op == "add" else (a.low - b.high, a.high - b.low)
+        return (-INF if math.isnan(low) else low), (INF if math.isnan(high) else high)
+    if op == "mul" or (op == "div" and b.sign):
+        ends = [x if op == "mul" else 1 / x if x else b.sign * INF for x in (b.low, b.high)]
+        corners = [x * y if x and y else 0.0 for x in (a.low, a.high) for y in ends]
+        return max(min(corners), 0 if a is b else -INF), max(corners)
+    if op == "neg":
+        return -a.high, -a.low
+    if op in ("max", "min"):
+        pick = max if op == "max" else min
+        return pick(a.low, b.low), pick(a.high, b.high)
+    if op == "where":
+        return min(args[1].low, b.low), max(args[1].high, b.high)
+    if op in ("pow", "rowsum", "ive", "gamma") and a.sign > 0:
+        return 0, INF
+    return _FIXED.get(op, (-INF, INF))
+
+
+def reachable(roots: Iterable[Node]) -> list[Node]:
+    """The nodes that the roots need, each after its arguments."""
+    seen, waiting = set(), list(roots)
+    while waiting:
+        node = waiting.pop()
+        if node not in seen:
+            seen.add(node)
+            waiting.extend(node.args)
+    return sorted(seen, key=lambda node: node.order[1])

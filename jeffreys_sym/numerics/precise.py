@@ -1,0 +1,239 @@
+"""Values to any accuracy: raise the precision until the ball is small, and take limits where need be."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+from flint import arb
+
+from jeffreys_sym.errors import ConvergenceError
+from jeffreys_sym.numerics import plan
+from jeffreys_sym.numerics.balls import Ball, NotReal, Point, Singular, precision
+from jeffreys_sym.numerics.matrices import is_row_sum, summand
+from jeffreys_sym.numerics.precise_integrals import Integrator
+from jeffreys_sym.numerics.spec import Spec
+
+_GUARD_BITS = 64
+_ZERO_BITS = 2200
+"""A sum whose terms cancel by this many bits more than its arguments hold is taken to be zero."""
+_MOST_ROW_OPERATIONS = 3e7
+
+Values = dict[sp.Symbol, Any]
+
+
+def exactly(x: Any) -> arb:
+    """A float, an integer or a finite mpf, without rounding."""
+    if isinstance(x, float | int):
+        return arb(x)
+    sign, mantissa, exponent, bits = x._mpf_
+    with precision(max(bits, 2)):
+        return arb(((-1) ** sign * int(mantissa), int(exponent)))
+
+
+class Precise:
+    """A `Spec` at one point. Arguments are `arb` or rational, or lists of them for the observations."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.entries = spec, plan.entries(spec)
+        found = [
+            e
+            for entry in self.entries
+            for e in sp.preorder_traversal(entry)
+            if isinstance(e, sp.Sum | sp.Integral)
+        ]
+        self.row_sums = [e for e in dict.fromkeys(found) if is_row_sum(e, spec.observations)]
+        self.integrates = any(not is_row_sum(e, spec.observations) or len(e.limits) > 1 for e in found)
+        self.is_log = spec.outside is sp.S.NegativeInfinity
+
+    def admit(self, arguments: Sequence[Any]) -> sp.Expr | None:
+        """The value, if the arguments are outside the domain or fail the conditions."""
+        values = self._values(arguments)
+        with precision(self._size(values) + 256):
+            point = self._point(values, 64, last=True)
+            whole = [
+                point(r.symbol).is_integer()
+                for r in plan.ranges(self.spec)
+                if r.integer and r.symbol not in plan.varying(self.spec)
+            ]
+            rows = [
+                x.is_integer()
+                for r in plan.ranges(self.spec)
+                if r.integer and r.symbol in plan.varying(self.spec)
+                for x in point.values[r.symbol]
+            ]
+            if not (all(whole) and all(rows) and self._inside(point)):
+                return self.spec.outside
+            return None if self._holds(point, self.spec.conditions) else self.spec.unmet
+
+    def _inside(self, point: Point) -> bool:
+        tests = [i for r in plan.ranges(self.spec) for i in r.inequalities()] + plan.constraints(self.spec)
+        return all(self._holds(point, test) for test in tests)
+
+    def _holds(self, point: Point, test: sp.Basic) -> bool:
+        try:
+            if test.has(*plan.varying(self.spec)) and not test.has(sp.Sum):
+                test = test.xreplace({i: i.base.label for i in test.atoms(sp.Indexed)})
+                columns = zip(*(point.values[t] for t in plan.varying(self.spec)), strict=True)
+                return all(
+                    point.at(dict(zip(plan.varying(self.spec), row, strict=True))).holds(test)
+                    for row in columns
+                )
+            return bool(point.holds(test))
+        except (NotReal, Singular):
+            return False
+
+    def __call__(
+        self, arguments: Sequence[Any], bits: int, wanted: Sequence[int] | None = None
+    ) -> list[Ball]:
+        """The entries, or those wanted, each with `bits` right. A float is an infinity or NaN."""
+        values = self._values(arguments)
+        exprs = self.entries if wanted is None else [self.entries[k] for k in wanted]
+        found = self._refine(list(dict.fromkeys(exprs)), values, bits)
+        singular = [expr for expr, value in found.items() if value is None]
+        found.update({expr: self._limit(expr, values, bits) for expr in singular})
+        return [found[expr] for expr in exprs]
+
+    def _values(self, arguments: Sequence[Any]) -> Values:
+        values = dict(zip(self.spec.symbols, arguments, strict=True))
+        if self.spec.observations and self.spec.observations.count not in values:
+            values[self.spec.observations.count] = arb(len(values[self.spec.observations.varying[0]]))
+        return values
+
+    def _size(self, values: Values) -> int:
+        """How many bits it takes to write the longest argument in fixed point."""
+        pairs = [x.man_exp() for x in values.values() if isinstance(x, arb)]
+        sizes = [abs(int(e)) + m.bit_length() for m, e in pairs]
+        sizes += [x.p.bit_length() + x.q.bit_length() for x in values.values() if isinstance(x, sp.Rational)]
+        return min(max(sizes, default=0), 2**15)
+
+    def _point(self, values: Values, goal: int, *, last: bool, anchor: Values | None = None) -> Point:
+        integrate = Integrator(goal)
+
+        def accumulate(point: Point, expr: sp.Expr) -> Ball:
+            return (
+                self._over_rows(point, expr)
+                if is_row_sum(expr, self.spec.observations)
+                else integrate(point, expr)
+            )
+
+        def number(x: Any) -> Any:
+            return (
+                list(map(number, x)) if isinstance(x, list) else x if isinstance(x, arb) else arb(x.p) / x.q
+            )
+
+        base = None if anchor is None else self._point(anchor, goal, last=True)
+        return Point({s: number(x) for s, x in values.items()}, accumulate, last=last, anchor=base)
+
+    def _over_rows(self, point: Point, expr: sp.Sum) -> arb:
+        """All the sums in one pass, since they share most of their work."""
+        assert self.spec.observations
+        sums = self.row_sums if expr in self.row_sums else [expr]
+        count = int(point(self.spec.observations.count).unique_fmpz())
+        if count * (len(sums) + 10) > _MOST_ROW_OPERATIONS / 10:
+            raise ConvergenceError(
+                f"The sums over {count} observations cancel too much for float64, and are too many for higher "
+                "precision. Centre and scale the covariates, and drop any that the others determine."
+            )
+        totals = dict.fromkeys(sums, arb(0))
+        bodies = [summand(s) for s in sums]
+        for row in range(1, count + 1):
+            at_row = point.at(dict.fromkeys((s.limits[-1][0] for s in sums), arb(row)))
+            for s, body in zip(sums, bodies, strict=True):
+                totals[s] += at_row(body)
+        for s, total in totals.items():
+            point.remember(s, total)
+        return totals[expr]
+
+    def _refine(
+        self, exprs: list[sp.Expr], values: Values, bits: int, anchor: Values | None = None
+    ) -> dict[sp.Expr, Ball]:
+        """None for an expression that is singular at the point."""
+        start = working = bits + _GUARD_BITS
+        most = 3 * start if self.integrates else start + _ZERO_BITS + 4 * self._size(values)
+        found: dict[sp.Expr, Ball] = {}
+        while left := [expr for expr in exprs if expr not in found]:
+            if working > 8 * most:
+                raise ConvergenceError(
+                    f"No precision up to {working // 2} bits gave a value. Try less extreme arguments."
+                )
+            with precision(working):
+                last = working >= most
+                point = self._point(values, bits + 8 + (working - start) // 2, last=last, anchor=anchor)
+                for expr in left:
+                    try:
+                        value = point(expr)
+                    except Singular:
+                        found[expr] = None
+                    except NotReal:
+                        found[expr] = math.nan
+                    else:
+                        if isinstance(value, float) or value.rel_accuracy_bits() > bits + 1:
+                            found[expr] = value
+                        elif last and value.is_finite() and value.contains(0):
+                            found[expr] = arb(0)
+                        elif last and not value.is_finite() and not self.integrates and working > 4 * most:
+                            found[expr] = math.nan
+                        elif last and self.integrates:
+                            raise ConvergenceError(
+                                "An integral did not converge at these arguments. It may diverge."
+                            )
+            working *= 2
+        return found
+
+    def _limit(self, expr: sp.Expr, values: Values, bits: int) -> Ball:
+        """The limit from two opposite sides, which must agree."""
+        first, second = (self._approach(expr, values, bits, side) for side in (1, -1))
+        if isinstance(first, float) or isinstance(second, float):
+            return first if first == second else math.nan
+        return first if _close(first, second, bits - 4) else math.nan
+
+    def _approach(self, expr: sp.Expr, values: Values, bits: int, side: int) -> Ball:
+        seen: list[arb] = []
+        for depth in (1, 2, 4, 8):
+            moved = self._moved(values, expr, side, depth * (bits + 24) + 2 * self._size(values))
+            value = self._refine([expr], moved, bits + 8, anchor=values)[expr]
+            if value is None:  # singular all around: the log of zero, or a division by it
+                return self._infinity(expr, values)
+            if isinstance(value, float) or (seen and _close(value, seen[-1], bits + 2)):
+                return value
+            seen.append(value)
+            if len(seen) > 2:
+                with precision(bits + 64):
+                    if abs(seen[-1]) * 2 ** (bits // 2) < abs(seen[-2]) < abs(seen[-3]):
+                        return arb(0)
+                    if abs(seen[-1] - seen[-2]) > abs(seen[-2] - seen[-3]):
+                        return math.inf if seen[-1] > seen[-2] else -math.inf
+        raise ConvergenceError("The formula is singular at these arguments, and nears its limit too slowly.")
+
+    def _infinity(self, expr: sp.Expr, values: Values) -> float:
+        """A log-prior whose density is zero, as for a design with too few rows."""
+        terms = [term.as_coeff_Mul() for term in sp.Add.make_args(expr)]
+        logs = [(c, f.args[0]) for c, f in terms if isinstance(f, sp.log)]
+        inner = self._refine([argument for _, argument in logs], values, 8)
+        return sum(-math.inf * float(c) for c, argument in logs if inner[argument] == 0) or math.nan
+
+    def _moved(self, values: Values, expr: sp.Expr, side: int, depth: int) -> Values:
+        """The point, moved by about 2^-depth in an arbitrary direction that keeps it in the domain."""
+        whole = {r.symbol for r in self.spec.domain.ranges if r.integer} if expr.has(sp.Sum) else set()
+        moved = dict(values)
+        with precision(2 * depth + 64):
+            for k, symbol in enumerate(self.spec.symbols):
+                if (
+                    symbol in expr.free_symbols
+                    and symbol not in whole
+                    and not isinstance(values[symbol], list)
+                ):
+                    start = self._point(values, 64, last=True)(symbol)
+                    step = arb(side * math.sqrt(2.5 + k + side / 3)) * arb(2) ** -depth
+                    moved[symbol] = (start + step).mid()
+                    if not self._inside(self._point(moved, 64, last=True)):
+                        moved[symbol] = (start - step).mid()
+        return moved
+
+
+def _close(a: arb, b: arb, bits: int) -> bool:
+    with precision(bits + 64):
+        return bool(abs(a.mid() - b.mid()) <= abs(a.mid()) * arb(2) ** -bits)
