@@ -229,6 +229,13 @@ class PyTensorPrinter(ArrayPrinter):
     }
     helpers: ClassVar = {
         **ArrayPrinter.helpers,
+        # One tensor operation: forty scalar ones would each be rewritten, differentiated and compiled.
+        "polynomial": """
+            def $horner(x, coefficients):
+                constant, linear, *higher = coefficients[::-1]
+                powers = $float(x)[..., None] ** $float(range(2, len(coefficients)))
+                return constant + (linear * x + (np.sum($float(higher) * powers, axis=-1) if higher else 0))
+            """,
         "qr": """
             def $design(log_root, *columns):
                 root, *columns = np.broadcast_arrays(np.exp($float(log_root)), *map($float, columns))

@@ -51,25 +51,24 @@ class SourcePrinter(ArrayPrinter):
 
 
             def $peak(f, low, high):
-                """Where the most mass lies, on a scale of distance from the nearer end, and how far that is."""
+                """The most mass on a log scale from the nearer end, its place, and its distance."""
                 steps = np.exp(np.linspace(-30, 30, 601))
                 if np.isfinite(high - low):
                     x = low + (high - low) * steps / (1 + steps)
                 else:
                     x = low + steps if np.isfinite(low) else high - steps[::-1]
                 distance = np.minimum(x - low, high - x)
-                best = np.argmax(np.nan_to_num(np.abs(f(x)) * distance, posinf=0))
-                return x[best], distance[best]
+                mass = np.nan_to_num(np.abs(f(x)) * distance, posinf=0)
+                return mass.max(), x[mass.argmax()], distance[mass.argmax()]
 
 
             def $integral(f, cuts):
                 """Two subdivisions must converge and agree."""
-                totals = []
-                peaks = [$peak(f, low, high) for low, high in zip(cuts, cuts[1:])]
+                totals, peaks = [], [$peak(f, low, high) for low, high in zip(cuts, cuts[1:])]
+                size, _, unit = max(peaks)
                 for shares in ([0.0], [-0.3, 0.02, 0.4]):
-                    edges = np.unique([*cuts, *(x + share * distance for x, distance in peaks for share in shares)])
-                    size = sum(np.nan_to_num(np.abs(f(np.array(x)))) * distance for x, distance in peaks)
-                    unit = max(distance for _, distance in peaks)
+                    inner = [x + share * distance for mass, x, distance in peaks if mass for share in shares]
+                    edges = np.unique([*cuts, *inner])
                     found = integrate.tanhsinh(
                         lambda u: f(u * unit) * unit, edges[:-1] / unit, edges[1:] / unit,
                         rtol=1e-13, atol=1e-15 * size + 1e-320, minlevel=4,
@@ -84,7 +83,7 @@ class SourcePrinter(ArrayPrinter):
                 low, high = cuts[0], cuts[-1]
                 if not np.isfinite(low):
                     return np.nan, np.nan, np.nan
-                past = max(*cuts[:-1], $peak(lambda k: f(np.round(k)), low, high)[0])
+                past = max(*cuts[:-1], $peak(lambda k: f(np.round(k)), low, high)[1])
                 value = size = 0.0
                 for doubling in range(6, 23):
                     terms = f(np.arange(low, min(low + 2**doubling, high + 1)))

@@ -205,7 +205,7 @@ class Point:
             return arb(expr.p) if expr.q == 1 else arb(expr.p) / expr.q
         if expr.is_Float:
             return self(sp.Rational(expr))
-        if expr.is_Atom:
+        if not expr.args:
             if expr not in _CONSTANTS:
                 raise NotReal
             return _CONSTANTS[expr]()

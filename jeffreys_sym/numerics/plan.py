@@ -209,7 +209,7 @@ class Plan:
             LOOSE_TOLERANCE, floor=0 if self.spec.outside == 0 or len(shape(self.spec)) == 2 else 1
         )
         guarded = [
-            v if e is None else g.where(g("lt", 0, e), math.nan, v)
+            v if e is None else g.where(g("le", e, 0), v, math.nan)
             for v, e in zip(self.values, excess, strict=True)
         ]
         return [g.where(self.admitted, value, self.otherwise) for value in guarded]

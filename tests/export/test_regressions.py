@@ -1,0 +1,123 @@
+"""Sums over observations, and determinants of them."""
+
+import tracemalloc
+from dataclasses import replace
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+from export.formulas import assert_close, formula, gradient, log, logistic_oracle, logistic_prior, prior
+from export.test_targets import from_source, jax  # noqa: F401
+
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.export.targets import to_jax, to_mpmath, to_numpy, to_pytensor
+
+
+def design(size, rows, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=size) / 2, rng.normal(size=(size - 1, rows))
+
+
+@pytest.mark.parametrize("export", [to_numpy, to_mpmath, from_source])
+@pytest.mark.parametrize("size", [3, 10])
+def test_log_determinant_and_its_gradient(export, size):
+    (value, slope), (b, t) = logistic_prior(size), design(size, 25)
+    expected = logistic_oracle(b, t)
+    assert_close(float(export(value)(*b, *t)), expected[0], 1e-12)
+    if size == 3 or export is to_numpy:
+        assert_close(list(export(slope)(*b, *t)), expected[1], 1e-10)
+
+
+def test_spector_agrees_with_statsmodels():
+    sm = pytest.importorskip("statsmodels.api")
+    data = sm.datasets.spector.load_pandas()
+    model, function = sm.Logit(data.endog, sm.add_constant(data.exog)), to_numpy(logistic_prior(4)[0])
+    for b in ([-13.0, 2.8, 0.1, 2.4], [0.0, 0.0, 0.0, 0.0]):
+        expected = np.linalg.slogdet(-model.hessian(np.array(b)))[1] / 2
+        assert_close(function(*b, *(data.exog[c] for c in data.exog)), expected, 1e-10)
+
+
+@pytest.mark.parametrize("export", [to_numpy, from_source])
+@pytest.mark.parametrize("b", [(-20.0, 0.01), (2000.0, 0.0), (0.0, -0.5)])
+def test_a_written_determinant_with_an_uncentred_covariate_and_tiny_weights(export, b):
+    t = 2000 + np.linspace(0, 0.1, 30)
+    assert_close(export(log(prior("logistic-regression")))(*b, t), logistic_oracle(b, [t])[0], 1e-10)
+
+
+def test_gradient_of_a_written_determinant():
+    b, t = design(2, 30)
+    assert_close(
+        to_numpy(gradient(log(prior("logistic-regression")), 2))(*b, *t), logistic_oracle(b, t)[1], 1e-10
+    )
+
+
+def test_a_matrix_that_is_no_weighted_design():
+    s = "Sum({}, (i, 1, n))".format
+    spec = formula(
+        f"[[{s('exp(a*t(i))')}, {s('t(i)')}], [{s('t(i)')}, {s('a + t(i)**4')}]]", "a > 0, t real", ["t"]
+    )
+    matrix, a, t = spec.expr, spec.symbols[0], np.array([0.3, -1.2, 2.0])
+    numbers = np.array([[np.exp(0.7 * t).sum(), t.sum()], [t.sum(), (0.7 + t**4).sum()]])
+    change = np.diag([(t * np.exp(0.7 * t)).sum(), 3])
+    trace = sp.Trace(sp.MatMul(sp.Inverse(matrix), matrix.applyfunc(lambda e: e.diff(a))))
+    for export in (to_numpy, to_mpmath, from_source):
+        found = export(replace(spec, expr=sp.Determinant(matrix) * trace))(0.7, t)
+        assert_close(float(found), np.linalg.det(numbers) * np.trace(np.linalg.solve(numbers, change)), 1e-12)
+
+
+def test_points_broadcast_against_the_observations():
+    function, t = (
+        to_numpy(prior("meta-analysis")),
+        np.array([[0.5, 1, 2], [1, 1, 1], [1, -1, 1], [1, np.nan, 1]]),
+    )
+    tau = np.array([[0.3], [2.0]])
+    expected = tau * np.sqrt((1 / (t**2 + tau[..., None] ** 2) ** 2).sum(axis=-1)) * [1, 1, 0, 1]
+    for f in (function, from_source(prior("meta-analysis"))):
+        np.testing.assert_allclose(f(0.0, tau, t), expected, rtol=1e-14)
+
+
+def test_n_is_the_length_of_the_arrays():
+    spec = formula("n*s + Sum(s, (i, 1, n)) + Sum(t(i)*u(i), (i, 1, n))", "s > 0, t real, u real", ["t", "u"])
+    for export in (to_numpy, to_mpmath, from_source):
+        assert export(spec)(0.5, [1, 2, 3], u=2) == 15
+    for bad in ([[1, 2], [1, 2, 3]], [1.0, 2.0], [[], []]):
+        with pytest.raises(InputError, match="one value for each observation"):
+            to_numpy(spec)(0.5, *bad)
+
+
+@pytest.mark.parametrize("t", [[[1.0, 2.0], [0.5, 3.0]], [[1.0, 2.0, 3.0, 5.0], [2.0, 4.0, 6.0, 10.0]]])
+def test_a_singular_design_has_no_prior_mass(t):
+    assert to_numpy(logistic_prior(3)[0])(0.1, 0.2, 0.3, *t) == -np.inf
+
+
+def test_memory_does_not_grow_with_the_points_or_the_square_of_the_coefficients():
+    function, (b, t) = to_numpy(logistic_prior(10)[0]), design(10, 50_000)
+    tracemalloc.start()
+    found = function(b[0] + np.zeros(8), *b[1:], *t)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    x = np.vstack([np.ones(50_000), t])
+    assert_close(found[-1], np.linalg.slogdet(x / (2 * np.cosh(b @ x / 2)) ** 2 @ x.T)[1] / 2, 1e-12)
+    assert peak < 5 * t.nbytes
+
+
+def test_high_precision():
+    b, t = design(3, 8)
+    with mpmath.workdps(60):
+        assert abs(to_mpmath(logistic_prior(3)[0])(*b, *t) - logistic_oracle(b, t, mpmath.mpf)[0]) < 1e-55
+
+
+def test_jax_differentiates_the_log_determinant(jax):  # noqa: F811
+    (b, t), function = design(10, 40), to_jax(logistic_prior(10)[0])
+    value, slope = jax.jit(jax.value_and_grad(lambda b: function(*b, *t)))(b)
+    assert_close([value, *slope], np.hstack(logistic_oracle(b, t)), 1e-10)
+
+
+def test_pytensor_differentiates_the_log_determinant():
+    pytensor = pytest.importorskip("pytensor")
+    (b, t), symbolic = design(4, 40), pytensor.tensor.dvector()
+    value = to_pytensor(logistic_prior(4)[0])(*(symbolic[k] for k in range(4)), *t)
+    mode = pytensor.compile.mode.Mode(linker="py", optimizer="fast_compile")
+    found = pytensor.function([symbolic], [value, pytensor.grad(value, symbolic)], mode=mode)(b)
+    assert_close(np.hstack(found), np.hstack(logistic_oracle(b, t)), 1e-10)
