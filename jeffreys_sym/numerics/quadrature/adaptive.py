@@ -17,7 +17,7 @@ from jeffreys_sym.numerics.quadrature.panels import (
     grid,
     joined,
 )
-from jeffreys_sym.numerics.quadrature.wide import LOG_LIMIT, Array, Wide, by_row
+from jeffreys_sym.numerics.quadrature.wide import EPSILON, LOG_LIMIT, Array, Wide, by_row
 
 _ROUNDS = 40
 _SLOWEST_DECAY = 1e-4
@@ -33,6 +33,8 @@ class Sample(NamedTuple):
     magnitude: Array = None
     """For values that are integrals themselves: their magnitudes and errors, as multiples of their scale."""
     error: Array = None
+    trusted: float = FAR
+    """Out to this |log d|, a NaN means that the integral has no value. Beyond, it may be a mere failure."""
 
 
 class Totals(NamedTuple):
@@ -45,7 +47,12 @@ class Totals(NamedTuple):
 
 
 def no_totals(columns: int, count: int) -> Totals:
-    return Totals(*np.zeros((3, columns, count)), np.full((columns, count), -LOG_LIMIT))
+    value, magnitude, error = np.zeros((3, columns, count))
+    return Totals(value, magnitude, error, np.full((columns, count), -LOG_LIMIT))
+
+
+# What is measured on each panel, for each column. The first five are multiples of exp(scale).
+_VALUE, _MAGNITUDE, _ERROR, _TAIL, _INHERITED, _SCALE, _PEAK, _RISING, _FAILED = range(9)
 
 
 def integrate_panels(
@@ -66,11 +73,12 @@ def integrate_panels(
         starts, group = np.flatnonzero(is_first), np.cumsum(is_first) - 1
         counts = np.bincount(group)
 
-        scale = np.maximum.reduceat(measures[4], starts, axis=1)
-        parts = measures[:4] * np.exp(measures[4] - scale[:, group])
-        parts[2] += np.exp(np.minimum(measures[5] - scale[:, group], 50.0))
-        value, magnitude, error, tail = np.add.reduceat(parts, starts, axis=2)
-        inherited = np.add.reduceat(measures[6] * np.exp(measures[4] - scale[:, group]), starts, axis=1)
+        scale = np.maximum.reduceat(measures[_SCALE], starts, axis=1)
+        parts = measures[:_SCALE] * np.exp(measures[_SCALE] - scale[:, group])
+        parts[_ERROR] += np.exp(np.minimum(measures[_PEAK] - scale[:, group], 50.0))
+        parts[_TAIL] += measures[_RISING]
+        value, magnitude, error, tail, inherited = np.add.reduceat(parts, starts, axis=2)
+        value[(magnitude == 0) & np.logical_or.reduceat(measures[_FAILED], starts, axis=1)] = np.nan
         for target, found in zip(result, (value, magnitude, error + tail + inherited, scale), strict=True):
             target[:, panels.owner[starts]] = found
 
@@ -79,13 +87,13 @@ def integrate_panels(
         if round_ == _ROUNDS - 1 or not unmet.any():
             return
         share = np.where(unmet & (counts < most_panels), allowed / (2 * counts), np.inf)[:, group]
-        rough, short = (parts[2:] > share).any(axis=1)
+        rough, short = (parts[_ERROR : _TAIL + 1] > share).any(axis=1)
         rough &= panels.high - panels.low > 1e-14 * np.abs(panels.high)
         short &= panels.lattice | (np.maximum(panels.high, -panels.low) < LOG_REACH / 4)
         if not (rough | short).any():
             return
         closed = panels._replace(open_low=panels.open_low & ~short, open_high=panels.open_high & ~short)
-        measures[3][:, short] = 0.0
+        measures[_TAIL][:, short] = measures[_RISING][:, short] = 0.0
         fresh = divided(closed.take(rough))
         if short.any():
             fresh = joined(fresh, beyond(panels.take(short)))
@@ -95,14 +103,13 @@ def integrate_panels(
 
 
 def _measure(sample: Callable[[Panels, Grid], Sample], panels: Panels, integer: bool) -> Array:
-    """For each column and panel: value, magnitude, error, tail, scale, hidden peak's log, inherited error."""
-    step = 2048
+    step = 1024
     if len(panels.owner) > step:
         chunks = [panels.take(slice(start, start + step)) for start in range(0, len(panels.owner), step)]
         return np.concatenate([_measure(sample, chunk, integer) for chunk in chunks], axis=2)
     nodes = grid(panels, integer)
     found = sample(panels, nodes)
-    measures = np.zeros((7, *found.values.mantissa.shape[:2]))
+    measures = np.zeros((9, *found.values.mantissa.shape[:2]))
     if found.magnitude is None:
         scaled = by_row(found.values)
         values, sizes, errors = scaled.mantissa, np.abs(scaled.mantissa), None
@@ -113,33 +120,47 @@ def _measure(sample: Callable[[Panels, Grid], Sample], panels: Panels, integer: 
             for part in (found.values.mantissa, found.magnitude, found.error)
         )
     if np.isnan(sizes.sum()):
-        # Far out, a failure is forgiven if all before it is negligible: the error below sees to that.
-        far = ((np.abs(nodes.log_distance) > FAR) & np.isnan(sizes)) & ~np.isnan(sizes).all(axis=(1, 2))[
-            :, None, None
-        ]
-        values, sizes = np.where(far, 0.0, values), np.where(far, 0.0, sizes)
-        errors = None if errors is None else np.where(far, 0.0, errors)
-    sums = _weighted(values, nodes.weights)
-    measures[0], measures[1] = sums[..., 0], _weighted(sizes, nodes.weights)[..., 0]
-    measures[2] = np.abs(sums[..., 1]) + np.abs(sums[..., 2])
-    measures[3] = _tails(sizes, panels, nodes)
-    measures[4] = scaled.scale[..., 0]
-    measures[5] = -np.inf
-    measures[5, : len(found.profile)] = _hidden_peaks(found.profile)
+        # A failure far out is taken as the end of the range, and what comes before it is charged as a tail.
+        failed = (np.abs(nodes.log_distance) > found.trusted) & np.isnan(sizes)
+        values, sizes = np.where(failed, 0.0, values), np.where(failed, 0.0, sizes)
+        errors = None if errors is None else np.where(failed, 0.0, errors)
+        measures[_FAILED] = failed.any(axis=-1)
+        heights = sizes * np.exp(nodes.log_distance - nodes.log_jacobian)
+        measures[_ERROR] = measures[_FAILED] * heights.max(axis=-1) / _SLOWEST_DECAY
+    sums, scale = _weighted(values, nodes.weights), scaled.scale[..., 0]
+    measures[_VALUE], measures[_MAGNITUDE] = sums[..., 0], _weighted(sizes, nodes.weights)[..., 0]
+    measures[_ERROR] += np.abs(sums[..., 1]) + np.abs(sums[..., 2])
+    measures[_SCALE], measures[_PEAK] = scale, -np.inf
+    measures[_PEAK, : len(found.profile)] = _hidden_peaks(found.profile)
+    measures[_TAIL], rising = _tails(sizes, panels, nodes)
+    if errors is None:
+        # A tail that does not fall diverges, however small it is so far.
+        measures[_RISING] = rising & (scale > -1e9)
+        _forgive_rounding(measures, found.profile)
+    else:
+        measures[_INHERITED] = _weighted(errors, nodes.weights)[..., 0]
     if integer:
-        measures[5][:, panels.exact] = -np.inf
-    if errors is not None:
-        measures[6] = _weighted(errors, nodes.weights)[..., 0]
+        measures[_PEAK][:, panels.exact] = -np.inf
     return measures
+
+
+def _forgive_rounding(measures: Array, profile: Array) -> None:
+    """A number like exp(-1e12) has few digits, or none, and no refinement will add any."""
+    size = np.abs(measures[_SCALE])
+    if (size > 1e4).any():
+        noise = 256 * EPSILON * size
+        level = profile[0].max(axis=-1) - profile[0].min(axis=-1) < noise
+        settled = (size > 1e4) & (level | (measures[_ERROR] < np.minimum(noise, 1e-3) * measures[_MAGNITUDE]))
+        measures[_ERROR][settled], measures[_PEAK][level] = 0.0, -np.inf
 
 
 def _weighted(values: Array, weights: Array) -> Array:
     return values @ weights if weights.ndim == 2 else (values.swapaxes(0, 1) @ weights).swapaxes(0, 1)
 
 
-def _tails(sizes: Array, panels: Panels, nodes: Grid) -> Array:
-    """What lies past each open end, if the integrand goes on falling as the same power of the distance."""
-    tails = np.zeros(sizes.shape[:2])
+def _tails(sizes: Array, panels: Panels, nodes: Grid) -> tuple[Array, Array]:
+    """What lies past each open end, if the same power goes on; and whether it fails to fall."""
+    tails, rising = np.zeros(sizes.shape[:2]), np.zeros(sizes.shape[:2], dtype=bool)
     rows = np.flatnonzero(panels.open_low | panels.open_high)
     if len(rows):
         # Pairs of nodes, lest a zero of the integrand be taken for its end.
@@ -149,7 +170,8 @@ def _tails(sizes: Array, panels: Panels, nodes: Grid) -> Array:
         outer, inner = height[..., :2].max(axis=-1), height[..., 2:].max(axis=-1)
         decay = np.log(inner / outer) / np.abs(log[:, 0] - log[:, 3])
         tails[:, rows] = 2 * outer / np.fmin(np.fmax(decay, _SLOWEST_DECAY), 10.0)
-    return tails
+        rising[:, rows] = decay < _SLOWEST_DECAY / 10
+    return tails, rising
 
 
 def _hidden_peaks(profile: Array) -> Array:

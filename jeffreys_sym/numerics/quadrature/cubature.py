@@ -140,7 +140,7 @@ def _log_height(node: Node, axes: Sequence[Axis], scope: Scope, points: Array) -
 
 
 def _peak(height: Callable[[Array], Array], size: int) -> Frame | None:
-    """The mode and the widths there, by Newton's method with a line search, in units that it keeps fitting."""
+    """The mode and the widths there, by Newton's method with a line search, in units fitted as it goes."""
     stencil = np.array(list(product((0.0, -0.25, 0.25), repeat=size)))
     first, second = np.triu_indices(size)
     design = np.linalg.pinv(
@@ -161,9 +161,10 @@ def _peak(height: Callable[[Array], Array], size: int) -> Frame | None:
         basis = basis @ units
         if not np.abs(basis).max() < 1e100:
             break
-        if np.abs(step).max() < 0.1 and 0.5 < curvature.max() < 2 and curvature.min() > -1e-9:
-            if curvature.min() > 0.5 or curvature.min() < 1e-9:
-                return Frame(centre, _lower_root(basis))
+        # A term that lacks a variable is flat along it.
+        fitted = (np.abs(curvature - 1.25) < 0.75) | (np.abs(curvature) < 1e-9)
+        if np.abs(step).max() < 0.1 and fitted.all() and curvature.max() > 0.5:
+            return Frame(centre, _lower_root(basis))
         trials = centre + lengths[:, None] * (basis @ step)
         centre = trials[height(trials).argmax()]
     return None
@@ -171,7 +172,7 @@ def _peak(height: Callable[[Array], Array], size: int) -> Frame | None:
 
 def _lower_root(basis: Array) -> Array:
     """The lower triangular L with L Lᵀ = basis basisᵀ."""
-    root = np.linalg.qr(basis.T, mode="r").T
+    root = np.linalg.qr(basis.T).R.T
     return root * np.sign(np.diag(root))
 
 
@@ -244,7 +245,7 @@ def _trapezoid(
     step: float,
 ) -> tuple[Array, Array, Array]:
     """The sums of the columns and of their sizes, and the scale of both."""
-    pieces = int(min(np.prod([len(t) for t in ticks]) // _CHUNK + 1, len(ticks[0])))
+    pieces = min(math.prod(map(len, ticks)) // _CHUNK + 1, len(ticks[0]))
     sums = [
         integrand.summed(*_grid(axes, scope, frame, [part, *ticks[1:]]))
         for part in np.array_split(ticks[0], pieces)

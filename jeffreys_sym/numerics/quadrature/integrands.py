@@ -7,10 +7,21 @@ from functools import cached_property
 
 import numpy as np
 
-from jeffreys_sym.numerics.quadrature.adaptive import Sample
-from jeffreys_sym.numerics.quadrature.graph import Node
+from jeffreys_sym.numerics.quadrature.adaptive import Sample, Totals
+from jeffreys_sym.numerics.quadrature.graph import Node, walk
+from jeffreys_sym.numerics.quadrature.panels import FAR
 from jeffreys_sym.numerics.quadrature.scope import Scope
-from jeffreys_sym.numerics.quadrature.wide import LOG_LIMIT, ONE, ZERO, Array, Wide, by_row, choose, stack
+from jeffreys_sym.numerics.quadrature.wide import (
+    EPSILON,
+    LOG_LIMIT,
+    ONE,
+    ZERO,
+    Array,
+    Wide,
+    by_row,
+    choose,
+    stack,
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,11 @@ class Integrand:
         count = len(self.factors)
         return np.array([(i, k) for i in range(count) for k in range(i, count)]).T
 
+    @cached_property
+    def _trusted(self) -> float:
+        """Inner integrals and rare functions give up sooner than the usual functions do."""
+        return 9.0 if any(node.op == "opaque" for node in walk([self.density, *self.factors], 1)) else FAR
+
     def weighted(self, scope: Scope, log_weight: Array) -> tuple[Wide, Array, Array]:
         """Each factor times the weighted density (for pairs, its root); and that density's sign and log."""
         density = scope[self.density] * Wide(ONE.mantissa, log_weight)
@@ -45,10 +61,22 @@ class Integrand:
     def sample(self, scope: Scope, log_weight: Array) -> Sample:
         columns, sign, log = self.weighted(scope, log_weight)
         if not self.pairs:
-            return Sample(columns, columns.log_abs())
+            return Sample(columns, columns.log_abs(), trusted=self._trusted)
         roots, (first, second) = by_row(columns), self._pairs
         products = (roots.mantissa * sign)[first] * roots.mantissa[second]
-        return Sample(Wide(products, roots.scale[first] + roots.scale[second]), log[None])
+        scale = roots.scale[first] + roots.scale[second]
+        return Sample(Wide(products, scale), log[None], trusted=self._trusted)
+
+    def with_rounding(self, totals: Totals, scope: Scope) -> Totals:
+        """Add the error of a score that is a small difference of large terms, which no refinement shows."""
+        if not self.pairs:
+            return totals
+        shift = 8 * EPSILON * np.array([_constant_size(factor, scope) for factor in self.factors])
+        first, second = self._pairs
+        mass, left, right = (Wide(totals.magnitude[i], totals.scale[i]) for i in (0, first, second))
+        left_shift, right_shift = Wide(shift[first]), Wide(shift[second])
+        extra = left_shift * (right + right_shift * mass) + right_shift * left
+        return totals._replace(error=totals.error + extra.scaled_to(totals.scale))
 
     def summed(self, scope: Scope, log_weight: Array) -> tuple[Array, Array, Array]:
         """Each column's sum over the whole grid, the sum of its sizes, and the scale of both."""
@@ -60,3 +88,10 @@ class Integrand:
         first, second = self._pairs
         products = (rows * scope.spread(sign)) @ rows.T
         return products[first, second], (sizes @ sizes.T)[first, second], scale[first] + scale[second]
+
+
+def _constant_size(score: Node, scope: Scope) -> Array:
+    """The sum of the sizes of a score's terms that are free of the variables."""
+    if score.op == "rough add":
+        return _constant_size(score.args[0], scope) + _constant_size(score.args[1], scope)
+    return np.abs(scope.flat(score)) if score.level == 0 else np.zeros(scope.size)

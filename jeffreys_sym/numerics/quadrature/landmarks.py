@@ -50,6 +50,14 @@ def _without_coefficient(node: Node) -> Node:
     return node
 
 
+def _is_positive(node: Node) -> bool:
+    if node.op in ("add", "mul"):
+        return all(map(_is_positive, node.args))
+    if node.op == "pow":
+        return _is_positive(node.args[0]) or (node.args[1].op == "number" and node.args[1].data % 2 != 1)
+    return node.op == "exp" or (node.op == "number" and node.data > 0)
+
+
 def _may_peak(term: Node, variable: Node) -> bool:
     """Whether a term of a sum can have a narrow peak of its own, as a mixture's component does."""
     core = _without_coefficient(term)
@@ -69,8 +77,9 @@ def peaked_terms(roots: Sequence[Node], variables: Sequence[Node]) -> list[Node]
     return list(dict.fromkeys(t for t in terms if t.level in by_level and _may_peak(t, by_level[t.level])))
 
 
-def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node]) -> Landmarks:
-    lines, corners = [], []
+def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node], *, poles: bool) -> Landmarks:
+    """With `poles`, denominators are searched too: a pole far out in a tail would otherwise go unseen."""
+    lines, corners, denominators = [], [], []
     for node in walk(roots, variable.level):
         mine = [arg for arg in node.args if arg.level == variable.level]
         linear = [arg for arg in mine if is_linear(arg, variable)]
@@ -78,6 +87,10 @@ def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node])
             lines += linear
         if node.op in ("sign", "positive") and mine and not linear:
             corners.append(mine[0])
+        if poles and node.op == "pow" and node.args[1].op == "number" and node.args[1].data < 0:
+            denominators += [
+                arg for arg in mine if arg.op in ("add", "log", "sin", "cos") and not _is_positive(arg)
+            ]
     peaks = [derivative(term, variable, of_log=True) for term in peaked_terms(roots, [variable])]
     turns = [derivative(corner, variable) for corner in corners]
     lines += [slope for slope in peaks + turns if is_linear(slope, variable)]
@@ -87,7 +100,9 @@ def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node])
 
     distinct = dict.fromkeys(_without_coefficient(line) for line in lines if line.level == variable.level)
     usable = tuple(hint for hint in hints if hint.level < variable.level)
-    return Landmarks(variable, usable, tuple(distinct), curved(peaks), curved(turns), curved(corners))
+    return Landmarks(
+        variable, usable, tuple(distinct), curved(peaks), curved(turns), curved(corners + denominators)
+    )
 
 
 def cuts(marks: Landmarks, scope: Scope, low: Array, high: Array, integer: bool) -> Array:

@@ -171,7 +171,7 @@ def beyond(panels: Panels) -> Panels:
     """The next panel past each open end."""
     leaves_lattice = panels.lattice & (panels.high >= _LATTICE_END)
     lattice = panels.lattice & ~leaves_lattice
-    edge = np.where(panels.open_high, panels.high, panels.low)
+    edge: Array = np.where(panels.open_high, panels.high, panels.low)
     edge = np.where(leaves_lattice, np.log(edge - 0.5), edge)
     step = np.where(lattice, edge * np.maximum(edge / 16 - 1, 1), 3 * np.abs(edge) + 10)
     step = np.where(lattice, np.minimum(step, _LATTICE_END - edge), step)

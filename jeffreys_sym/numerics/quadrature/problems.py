@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -53,7 +53,8 @@ class Problem:
         signed: bool = False,
         slope: Symbol | None = None,
     ) -> None:
-        over = with_constraints_as_bounds(over)
+        sums_first = sorted(over.ranges, key=lambda r: not r.integer)
+        over = with_constraints_as_bounds(replace(over, ranges=tuple(sums_first)))
         ranges = over.ranges
         translate = Translator([r.symbol for r in ranges], nested_integral)
         weight = translate.whole(density)
@@ -68,12 +69,13 @@ class Problem:
         self.integrand = Integrand(weight, tuple(factors), pairs=params is not None)
         hints = [translate.whole(place) for place in breaks]
         bounds = [(translate.whole(r.low), translate.whole(r.high)) for r in ranges]
+        watched += [bound for pair in bounds for bound in pair]
         self.axes = []
         for r, (low, high) in zip(ranges, bounds, strict=True):
             variable = translate(r.symbol)
             if max(low.level, high.level) >= variable.level:
                 raise UnsupportedError(f"The bounds of {r.symbol} depend on each other. Give them in order.")
-            marks = find_landmarks([*watched, *(b for pair in bounds for b in pair)], variable, hints)
+            marks = find_landmarks(watched, variable, hints, poles=len(ranges) == 1 and not r.integer)
             self.axes.append(Axis(variable, low, high, r.integer, marks, signed))
         self.given = translate.given
 
@@ -100,7 +102,8 @@ class Problem:
 
     def _totals(self, scope: Scope, tolerance: float, budget: Budget) -> Totals:
         if self.axes:
-            return integrate(self.integrand, self.axes, scope, self.tolerance(tolerance), budget)
+            totals = integrate(self.integrand, self.axes, scope, self.tolerance(tolerance), budget)
+            return self.integrand.with_rounding(totals, scope)
         values = by_row(self.integrand.sample(scope, np.zeros(scope.shape)).values).map(lambda a: a[..., 0])
         return Totals(values.mantissa, np.abs(values.mantissa), 0 * values.mantissa, values.scale)
 

@@ -7,6 +7,7 @@ are left: so 1 - x**a near x = 1, 1 + erf(-z) and log(1 + tiny) need no rule of 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -94,8 +95,8 @@ class Scope:
             condition = self[args[0]].mantissa
             value = choose(condition != 0, self[args[1]], self[args[2]])
             return Wide(value.mantissa + 0 * condition, value.scale)
-        function = node.data if op == "opaque" else FUNCTIONS[op].value
-        value = function(*[self[arg] for arg in args])
+        function: Callable[..., Wide] = node.data if op == "opaque" else FUNCTIONS[op].value
+        value: Wide = function(*[self[arg] for arg in args])
         return self._near_root(node, value) if op in ("sin", "cos") else value
 
     def _sum(self, node: Node) -> Wide:
@@ -150,7 +151,7 @@ class Scope:
             value = self[node].plain()
             return Parts(value, ZERO, EPSILON * np.abs(value))
         if op in ("add", "rough add"):
-            return self._sum_parts(self.parts(args[0]), self.parts(args[1]))
+            return self._sum_parts(*args)
         if op == "mul":
             a, b = self.parts(args[0]), self.parts(args[1])
             base = a.base * b.base
@@ -169,11 +170,15 @@ class Scope:
             return _either(*self._limit_parts(node), whole)
         return whole
 
-    def _sum_parts(self, a: Parts, b: Parts) -> Parts:
+    def _sum_parts(self, first: Node, second: Node) -> Parts:
+        a, b = self.parts(first), self.parts(second)
         rest = b.rest if a.rest is ZERO else a.rest + b.rest
         base, noise = a.base + b.base, a.noise + b.noise
-        # A base that is much the smaller would be rounded away, so it joins the rest.
-        for small, large in ((a.base, b.base), (b.base, a.base)):
+        # A base that is much the smaller would be rounded away, so it joins the rest. But beside anything
+        # other than a number it must stay, for an anchor may have been rounded in just the same way.
+        for small, large, other in ((a.base, b.base, second), (b.base, a.base, first)):
+            if self.level > 0 and other.op != "number":
+                continue
             dwarfed = (np.abs(small) < _SMALL * np.abs(large)) & (small != 0)
             if dwarfed.any():
                 base, rest = np.where(dwarfed, large, base), rest + Wide(np.where(dwarfed, small, 0.0))

@@ -116,7 +116,7 @@ def besseli(order: Wide, argument: Wide) -> Wide:
     scaled = scipy_special().ive(v, z)
     wrong = (_unfit(scaled) | (z < _TINY)) & (argument.mantissa != 0)
     result = _patched(Wide(scaled), wrong, _log_scaled_i, v, z, argument.log_abs())
-    return result * from_log(z, np.where(argument.mantissa < 0, (-1.0) ** v, 1.0))
+    return result * from_log(z, np.where(argument.mantissa < 0, np.power(-1.0, v), 1.0))
 
 
 def besselk(order: Wide, argument: Wide) -> Wide:

@@ -288,7 +288,7 @@ class _ByElement:
         )
         if len(rows) > SLOW_ELEMENTS:
             raise UnsupportedError(
-                f"{self.expr.func} can only be evaluated point by point, and {len(rows)} points are too many. "
+                f"{self.expr.func} is evaluated point by point, and {len(rows)} points are too many. "
                 "Ask for fewer at a time, or write it with more common functions."
             )
         results = np.array([self._one(row[1:]) for row in rows])[position.reshape(columns[0].shape)]
