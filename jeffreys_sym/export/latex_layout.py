@@ -82,7 +82,7 @@ class Layout:
             for _, expr in self._all():
                 counts += self._parts(expr)
             repeats = [e for e, n in counts.items() if n > 1 and e not in self.named and e.free_symbols]
-            repeats = [e for e in repeats if self._width(e) * (1 if e.is_Add else 1.25) > _WORTH_REPEATING]
+            repeats = [e for e in repeats if self._width(e) * (0.85 if e.is_Add else 1.25) > _WORTH_REPEATING]
             if not repeats:
                 return
             self._name(max(repeats, key=lambda e: (counts[e] - 1) * self._width(e)))

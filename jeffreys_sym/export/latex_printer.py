@@ -135,7 +135,20 @@ class Printer(LatexPrinter):
                 return _is_negative(term), -1 if term is S.One and not polynomial else 2
             return _is_negative(term), 0 if term.has(sp.Function) else 1
 
-        return [("-", _negated(t)) if _is_negative(t) else ("+", t) for t in sorted(terms, key=place)]
+        signed = [("-", _negated(t)) if _is_negative(t) else ("+", t) for t in sorted(terms, key=place)]
+        if signed[0][0] == "-":  # -a(b - c) - d reads better as a(c - b) - d.
+            for place_of, (_, term) in enumerate(signed):
+                if (turned := self._turned(term)) is not None:
+                    return [("+", turned), *signed[:place_of], *signed[place_of + 1 :]]
+        return signed
+
+    def _turned(self, term: Expr) -> Expr | None:
+        """Minus the term, by turning round a difference in it."""
+        factors = list(Mul.make_args(term))
+        for place, factor in enumerate(factors):
+            if self._is_sum(factor) and any(map(_is_negative, factor.args)):
+                return Mul._from_args([*factors[:place], -factor, *factors[place + 1 :]])
+        return None
 
     def term(self, sign: str, term: Expr) -> str:
         return bracket(self.tex(term)) if sign == "-" and self._is_sum(term) else self.tex(term)
@@ -335,7 +348,8 @@ class Printer(LatexPrinter):
 
     def _print_MatrixBase(self, expr: Any) -> str:
         rows = (" & ".join(map(self.tex, row)) for row in expr.tolist())
-        return r"\begin{pmatrix} " + r" \\[1ex] ".join(rows) + r" \end{pmatrix}"
+        style = r"\displaystyle " if expr.shape == (1, 1) else ""
+        return r"\begin{pmatrix} " + style + r" \\[1ex] ".join(rows) + r" \end{pmatrix}"
 
     def _print_Determinant(self, expr: Any) -> str:
         return rf"\det {self.tex(expr.arg)}"

@@ -148,7 +148,7 @@ def plot(
     parameters: Sequence[Symbol] = (),
     **values: Any,
 ) -> Any:
-    """Draw a function of `spec.symbols`, and return the axes. `label` is math-mode LaTeX.
+    """Draw a function of `spec.symbols`, and return the axes. `label` is LaTeX math, with or without $.
 
     `over` names one or two symbols for the axes. Each of `values` holds a symbol at a number, or gives it a
     (low, high) window. By default the axes are the first of `parameters` that the formula uses.
@@ -158,6 +158,7 @@ def plot(
     except ImportError as error:
         raise UnsupportedError("Plots need Matplotlib. Install it with: pip install matplotlib") from error
 
+    label = label.strip("$") or r"\mathrm{value}"
     scope = Scope.of(spec.symbols)
     varying = spec.observations.varying if spec.observations else ()
     given: dict[Symbol, Any] = {}

@@ -21,6 +21,7 @@ f = sp.Function("f", real=True)
         (1 / sqrt(2 * pi * sigma**2), r"\frac{1}{\sqrt{2 \pi}\, \sigma}"),
         (sqrt(nu / (nu + 3)), r"\sqrt{\frac{\nu}{\nu + 3}}"),
         (1 - a - b, "1 - a - b"),
+        (-x * (a - b) - 1, "x (b - a) - 1"),
         (x - mu, r"x - \mu"),
         (-(a**2) / 3, r"-\frac{a^{2}}{3}"),
         (sp.Mul(-1, a + b, evaluate=False), "-(a + b)"),

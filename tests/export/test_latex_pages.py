@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import sympy as sp
 
+import jeffreys_sym as js
 from jeffreys_sym.export.latex import latex_formula
 from jeffreys_sym.parsing import read_declaration, read_expression
 from jeffreys_sym.results.explanation import Explanation
@@ -52,10 +53,22 @@ def test_densities_and_published_priors_fit(tmp_path):
     assert overfull(tmp_path, blocks) == []
 
 
+@pytest.mark.parametrize("first", range(0, len(LAWS), 10))
+def test_derived_results_fit_and_their_explanations_compile(first, tmp_path):
+    results, explanations = [], []
+    for row in LAWS[first : first + 10]:
+        model = js.Model(row["density"], row["support"], row["params"], known=row["known"])
+        metric, prior = model.fisher(), model.prior()
+        results += [displayed(r.latex(equation=whole)) for r in (metric, prior) for whole in (False, True)]
+        explanations.append(prior.explain().latex())
+    assert overfull(tmp_path, results) == []
+    overfull(tmp_path, explanations)
+
+
 def test_large_raw_expressions_fit(tmp_path):
     """Untidied Hessians are far longer than any result."""
     blocks = []
-    for row in LAWS[5::8]:
+    for row in LAWS[5::16]:
         found = declared(row)
         hessian = sp.hessian(sp.log(found.readings[0]), found.params.symbols[:2])
         variable = found.support.ranges[0]

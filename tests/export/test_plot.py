@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
+import jeffreys_sym as js
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.export.plot import plot
 from jeffreys_sym.numerics.spec import Spec
@@ -73,6 +74,13 @@ def test_curves_share_axes():
 def test_bad_values(options):
     with pytest.raises(InputError):
         drawn("a*b", "a > 0, b > 0", **options)
+
+
+def test_a_derived_prior_plots_itself():
+    ax = js.Model("exp(-r) r^k/k!", "k in 0..oo", "r > 0").prior().plot()
+    ax.figure.canvas.draw()
+    r, height = ax.lines[0].get_data()
+    assert height == pytest.approx(r**-0.5) and ax.get_ylabel() == r"$\pi(r)$"
 
 
 def test_without_matplotlib(monkeypatch):
