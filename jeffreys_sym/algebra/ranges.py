@@ -54,6 +54,17 @@ class Domain:
     ranges: tuple[Range, ...] = ()
     constraints: tuple[Expr, ...] = ()
 
+    @staticmethod
+    def assumed(symbols: Iterable[Symbol]) -> Domain:
+        """The ranges that the symbols' own assumptions give."""
+        ranges = []
+        for symbol in symbols:
+            margin = int(bool(symbol.is_integer and symbol.is_nonzero))
+            low = S(margin) if symbol.is_nonnegative else S.NegativeInfinity
+            high = S(-margin) if symbol.is_nonpositive else S.Infinity
+            ranges.append(Range(symbol, low, high, bool(symbol.is_integer)))
+        return Domain(tuple(ranges))
+
     @property
     def symbols(self) -> tuple[Symbol, ...]:
         return tuple(r.symbol for r in self.ranges)
@@ -76,6 +87,42 @@ class Domain:
         return Domain(
             tuple(r.xreplace(mapping) for r in self.ranges),
             tuple(S(c.xreplace(mapping)) for c in self.constraints),
+        )
+
+    def eliminating(self, symbol: Symbol, value: Expr) -> Domain:
+        """The other symbols' domain where this one has that value, which must then be inside its range."""
+        own, image = self[symbol], {symbol: value}
+        gaps = [value - own.low, own.high - value]
+        ranges, constraints = [], [g + S.Half * own.integer for g in gaps if not g.has(S.Infinity)]
+        for span in (r.xreplace(image) for r in self.ranges if r is not own):
+            # A bound must not come to depend on its own symbol.
+            if span.bound_symbols & value.free_symbols and span != self[span.symbol]:
+                gaps = [span.symbol - span.low, span.high - span.symbol]
+                constraints += [gap for gap in gaps if not gap.has(S.Infinity)]
+                ends = {"low": S.NegativeInfinity, "high": S.Infinity}
+                span = replace(span, **{k: end for k, end in ends.items() if getattr(span, k).free_symbols})
+            ranges.append(span)
+        constraints += [S(c.xreplace(image)) for c in self.constraints]
+        return Domain(tuple(ranges), tuple(c for c in constraints if not c.is_positive))
+
+    def parted(self, inner: Iterable[Symbol]) -> tuple[Domain, Domain]:
+        """The domain of these symbols given the others, and the others' domain, which does not use them."""
+        own = set(inner)
+        constraints, outer = list(self.constraints), []
+        for span in (r for r in self.ranges if r.symbol not in own):
+            if span.low.free_symbols & own:
+                constraints.append(span.symbol - span.low)
+                span = replace(span, low=S.Zero if span.symbol.is_nonnegative else S.NegativeInfinity)
+            if span.high.free_symbols & own:
+                constraints.append(span.high - span.symbol)
+                span = replace(span, high=S.Infinity)
+            outer.append(span)
+        return (
+            Domain(
+                tuple(r for r in self.ranges if r.symbol in own),
+                tuple(c for c in constraints if c.free_symbols & own),
+            ),
+            Domain(tuple(outer), tuple(c for c in constraints if not c.free_symbols & own)),
         )
 
     def nested(self) -> tuple[Range, ...]:

@@ -1,1 +1,30 @@
-"""The integrals and sums that the engine knows, one family to a file."""
+"""The integrals and sums that the engine knows, one family to a file.
+
+A kernel takes a `Term`, and returns its integral, or `None` if the term is not of its shape. The value may be
+the analytic continuation of a divergent integral: its `needs` say where the term converges by itself.
+"""
+
+from jeffreys_sym.integration.kernels.bessel import bessel_i, bessel_k
+from jeffreys_sym.integration.kernels.beta import beta
+from jeffreys_sym.integration.kernels.dirichlet import dirichlet
+from jeffreys_sym.integration.kernels.gamma import exponential, gamma
+from jeffreys_sym.integration.kernels.gaussian import gaussian
+from jeffreys_sym.integration.kernels.hypergeometric import hypergeometric
+from jeffreys_sym.integration.kernels.power import power
+from jeffreys_sym.integration.kernels.quadratic import arctangent, elliptic, log_over_quadratic, student
+from jeffreys_sym.integration.terms import Kernel
+
+INTEGRALS: dict[str, Kernel] = {
+    "Gaussian": gaussian,
+    "exponential": exponential,
+    "gamma": gamma,
+    "power": power,
+    "beta": beta,
+    "Student": student,
+    "arctangent": arctangent,
+    "residue": log_over_quadratic,
+    "elliptic": elliptic,
+    "Bessel K": bessel_k,
+    "Bessel I": bessel_i,
+}
+SUMS: dict[str, Kernel] = {"hypergeometric": hypergeometric, "Dirichlet": dirichlet}

@@ -1,0 +1,338 @@
+"""Behaviour at the end of a range: limits, series and the convergence of integrals.
+
+The variable is written with a small t > 0. Each function of t is replaced by a truncated series in *scales*
+(t, log t, and exponentials of what diverges) plus a remainder with an unknown bounded coefficient. An answer
+that involves such a coefficient is not trusted, and the series are lengthened.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TypeVar
+
+from flint import fmpq
+
+from jeffreys_sym.algebra.circular_functions import COS, SIN
+from jeffreys_sym.algebra.field import Field, Substitution
+from jeffreys_sym.algebra.gamma_functions import GAMMA
+from jeffreys_sym.algebra.generators import ABS, EXP, LOG, ROOT, Generator, Singular, Unknown
+from jeffreys_sym.algebra.interval import Interval
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, rising, total
+from jeffreys_sym.algebra.signs import Undecided
+
+T = TypeVar("T")
+ORDERS = (1, 2, 3, 5, 8)
+NEVER = -ONE
+"""The need that no values meet."""
+
+
+class _Imprecise(Exception):
+    """The series are too short."""
+
+
+class Approach:
+    """A variable that tends to `end` (`None`: infinity), which lies on `side` of it."""
+
+    def __init__(self, field: Field, var: int, side: int, end: Rat | None) -> None:
+        self.field = field
+        self.small = field.variable(ZERO, Rat.of(fmpq(1, 16)))
+        self._t = max(self.small.gens)
+        self._near = Substitution(field, {var: side / self.small if end is None else end - self.small * side})
+        self._log_t = field.log(self.small)
+        self._log_step = -self._log_t if end is None else self._log_t
+        self._errors: set[int] = set()
+        self._order = 1
+        self._series: dict[tuple[int, int], Rat] = {}
+        self._trends: dict[Rat, int] = {}
+
+    @staticmethod
+    def to(field: Field, var: int, side: int, end: Rat | None) -> Approach:
+        key = ("approach", var, side, end)
+        if key not in field.memo:
+            field.memo[key] = Approach(field, var, side, end)
+        found: Approach = field.memo[key]
+        return found
+
+    def _refining(self, attempt: Callable[[], T]) -> T:
+        for self._order in ORDERS:  # noqa: B020
+            try:
+                return attempt()
+            except _Imprecise:
+                continue
+        raise Unknown
+
+    def limit(self, value: Rat) -> Rat | float:
+        """The limit, or ±inf."""
+
+        def attempt() -> Rat | float:
+            series = self._expand(self._near(value))
+            if not series:
+                return ZERO
+            coefficient, scale = self._lead(series)
+            trend = self._trend(scale)
+            if trend < 0:
+                return ZERO
+            self._trust(coefficient)
+            return self.field.signs.decide(coefficient * scale) * math.inf if trend else coefficient
+
+        return self._refining(attempt)
+
+    def sign(self, value: Rat) -> int:
+        """The sign that the value ends up with."""
+
+        def attempt() -> int:
+            coefficient, scale = self._lead(self._expand(self._near(value)))
+            self._trust(coefficient)
+            return self.field.signs.decide(coefficient * scale)
+
+        return self._refining(attempt)
+
+    def series(self, value: Rat, order: int) -> Rat:
+        """The terms that are at least as large as `small` to this power."""
+
+        def attempt() -> Rat:
+            unit = self.small**order
+            large, constant, _ = self._parts(self._expand(self._near(value)) / unit)
+            return (large + constant) * unit
+
+        return self._refining(attempt)
+
+    def needs(self, log: Rat, factor: Rat) -> list[Rat]:
+        """What must be positive, and is enough, for exp(log)·factor to be integrable at this end."""
+
+        def attempt() -> list[Rat]:
+            series = self._expand(self._near(factor))
+            below, scale = self._dominant(series.denom)
+            self._trust(below)
+            size = self._expand(self._near(log)) + self._log_step - self.field.log(scale)
+            terms = self._terms(series.numer)
+            exact = [scale for scale, c in terms.items() if not c.gens & self._errors]
+            found = []
+            for scale, coefficient in terms.items():
+                if any(self._below(scale, other) for other in exact):
+                    continue
+                need = self._decay(size + self.field.log(scale))
+                if self.field.sign(need) != 1:
+                    self._trust(coefficient)
+                    found.append(need)
+            return found
+
+        return self._refining(attempt)
+
+    def _decay(self, size: Rat) -> Rat:
+        """What must be positive for exp(size)·dt/t to be integrable."""
+        if not size:
+            return NEVER
+        below, unit = self._dominant(size.denom)
+        self._trust(below)
+        needs = []
+        for coefficient, scale in self._undominated(size.numer):
+            coefficient, scale = coefficient / below, scale / unit
+            speed = self._trend(scale / self.field.log(self._log_t))
+            if speed < 0:
+                return NEVER
+            self._trust(coefficient)
+            needs.append(-coefficient * self.field.signs.decide(scale) - int(speed == 0))
+        if len({self.field.sign(need) or need for need in needs}) > 1:
+            self._dominant(size.numer)
+        return needs[0]
+
+    def _trust(self, value: Rat) -> None:
+        if value.gens & self._errors:
+            raise _Imprecise
+
+    def _error(self) -> Rat:
+        error = self.field.variable()
+        self._errors |= error.gens
+        return error
+
+    def _terms(self, poly: Rat) -> dict[Rat, Rat]:
+        scales = self.field.moving(poly, self._t)
+        return {monomial(scales, powers): c for powers, c in poly.collect(scales).items()}
+
+    def _trend(self, scale: Rat) -> int:
+        """1 if a product of scales grows, −1 if it vanishes, 0 if it is constant."""
+        if scale not in self._trends:
+            powers = scale.powers()
+            ranks = {gen: self._rank(gen) for gen in powers}
+            if not powers:
+                trend = 0
+            elif min(ranks.values()) >= 0:
+                first = min(powers, key=ranks.__getitem__)
+                trend = (1 if powers[first] > 0 else -1) * (1 if ranks[first] else -1)
+            elif size := self.field.log(scale):
+                coefficient, largest = self._lead(size)
+                trend = self.field.signs.decide(coefficient * largest)
+            else:
+                trend = 0
+            self._trends[scale] = trend
+        return self._trends[scale]
+
+    def _rank(self, gen: int) -> int:
+        """0 for t, 1 for log t, 2 for log log t, and −1 for other scales."""
+        own = self.field.gens[gen]
+        if gen == self._t:
+            return 0
+        inner = own.args[0].lone if own.head is LOG else None
+        return -1 if inner is None or self._rank(inner) < 0 else self._rank(inner) + 1
+
+    def _below(self, scale: Rat, other: Rat) -> bool:
+        try:
+            return scale is not other and self._trend(scale / other) < 0
+        except Undecided:
+            return False
+
+    def _undominated(self, poly: Rat) -> list[tuple[Rat, Rat]]:
+        kept: list[tuple[Rat, Rat]] = []
+        for scale, coefficient in self._terms(poly).items():
+            self.field.spend()
+            if not any(self._below(scale, other) for _, other in kept):
+                kept = [(c, other) for c, other in kept if not self._below(other, scale)]
+                kept.append((coefficient, scale))
+        return kept
+
+    def _dominant(self, poly: Rat) -> tuple[Rat, Rat]:
+        first, *rivals = self._undominated(poly)
+        if rivals:
+            self._trend(first[1] / rivals[0][1])  # raises Undecided, with the reason
+            raise Unknown
+        return first
+
+    def _lead(self, series: Rat) -> tuple[Rat, Rat]:
+        (above, top), (below, bottom) = self._dominant(series.numer), self._dominant(series.denom)
+        self._trust(below)
+        return above / below, top / bottom
+
+    def _parts(self, series: Rat) -> tuple[Rat, Rat, Rat]:
+        """The terms that diverge, the constant, and the terms that vanish."""
+        parts = {1: ZERO, 0: ZERO, -1: ZERO}
+        if len(self._terms(series.denom)) == 1:
+            below, unit = self._dominant(series.denom)
+            for scale, coefficient in self._terms(series.numer).items():
+                parts[self._trend(scale / unit)] += coefficient / below * scale / unit
+        else:
+            while series and (trend := self._trend((lead := self._lead(series))[1])) >= 0:
+                self.field.spend(20)
+                self._trust(lead[0])
+                parts[trend] += lead[0] * lead[1]
+                series = self.field.reduce(series - lead[0] * lead[1])
+            parts[-1] = series
+        self._trust(parts[1] + parts[0])
+        return parts[1], parts[0], parts[-1]
+
+    def _expand(self, value: Rat) -> Rat:
+        field = self.field
+        field.spend(1 + value.length // 4)
+        images = {}
+        for gen in field.moving(value, self._t):
+            if (gen, self._order) not in self._series:
+                self._series[gen, self._order] = self._expand_generator(field.gens[gen])
+            images[gen] = self._series[gen, self._order]
+        series = field.reduce(value.compose(images))
+        field.spend(series.length // 2)
+        return series
+
+    def _power_series(self, coefficient: Callable[[int], Rat], small: Rat) -> Rat:
+        if not small:
+            return coefficient(0)
+        series = self._error()
+        for k in reversed(range(self._order)):
+            series = series * small + coefficient(k)
+        return series
+
+    def _expand_generator(self, own: Generator) -> Rat:
+        field = self.field
+        if self._rank(own.index) >= 0:
+            return own.value
+        if own.head is EXP:
+            large, constant, small = self._parts(self._expand(own.args[0]))
+            return field.exp(large + constant) * self._power_series(lambda k: ONE / math.factorial(k), small)
+        if own.head not in (LOG, ROOT, ABS):
+            return self._expand_function(own)
+        inner = self._expand(own.args[0])
+        if not inner:
+            raise Singular
+        coefficient, scale = self._lead(inner)
+        self._trust(coefficient)
+        lead = coefficient * scale
+        if own.head is LOG:
+            series = self._power_series(
+                lambda k: ONE / (k * (-1) ** (k + 1)) if k else ZERO, inner / lead - 1
+            )
+            return field.log(lead) + series
+        power = ONE / (own.data or 1)
+        series = self._power_series(lambda k: rising(power - k + 1, k) / math.factorial(k), inner / lead - 1)
+        return field.exp(power * field.log(lead)) * series
+
+    def _expand_function(self, own: Generator) -> Rat:
+        field = self.field
+        places = [place for place, arg in enumerate(own.args) if field.depends(arg, self._t)]
+        if len(places) > 1:
+            raise Unknown
+        place, arg = places[0], own.args[places[0]]
+        inner = self._expand(arg)
+        large, point, small = self._parts(inner)
+        if large and own.head in (COS, SIN):
+            return self._error()
+        if place == len(own.args) - 1 and (large or not point):
+            coefficient, scale = self._lead(inner)
+            self._trust(coefficient)
+            side = field.sign(coefficient * scale)
+            stand_in = field.variable(ZERO if side == 1 else None, ZERO if side == -1 else None)
+            try:
+                rule = own.head.at_infinity if large else own.head.at_zero
+                series = rule(field, own, stand_in, self._order, self._error())
+            except Undecided as doubt:
+                raise Undecided(coefficient if doubt.value == stand_in else doubt.value) from None
+            except Unknown:
+                pass
+            else:
+                return self._expand(field.substitute(series, {max(stand_in.gens): arg}))
+        if large:
+            raise Unknown
+        return self._laurent(own, place, point, small)
+
+    def _laurent(self, own: Generator, place: int, point: Rat, small: Rat) -> Rat:
+        field = self.field
+        step = field.variable(-HALF, HALF)
+        var = max(step.gens)
+        GAMMA(field, step + 1)  # so that a pole of Γ or ψ shows as a power of the step
+        function = own.head(field, *own.args[:place], point + step, *own.args[place + 1 :], data=own.data)
+        pole = max(-field.factored(function)[1].get(step, 0), 0)
+        derivatives = [function * step**pole]
+        while len(derivatives) < self._order:
+            derivatives.append(field.diff(derivatives[-1], var))
+        at_point = Substitution(field, {var: ZERO})
+        try:
+            series = self._power_series(lambda k: at_point(derivatives[k]) / math.factorial(k), small)
+            at_point(field.diff(derivatives[0], var))  # the remainder's form needs a slope
+        except Singular:
+            raise Unknown from None
+        return series / small**pole
+
+
+def limit(field: Field, value: Rat, var: int, side: int, end: Rat | None) -> Rat | float:
+    """The limit as `var` tends to `end`, which lies on `side` of it; or ±inf."""
+    if end is not None:
+        try:
+            return field.substitute(value, {var: end})
+        except Singular:
+            pass
+    elif field.moving(value, var) == [var]:
+        up, down = value.numer.coefficients(var), value.denom.coefficients(var)
+        excess, ratio = len(up) - len(down), up[-1] / down[-1]
+        if excess > 0:
+            return float(field.signs.decide(ratio) * side**excess * math.inf)
+        return ZERO if excess else ratio
+    return Approach.to(field, var, side, end).limit(value)
+
+
+def convergence(field: Field, log: Rat, factor: Rat, interval: Interval) -> list[Rat]:
+    """What must be positive for exp(log)·factor to be integrable, or summable, at both ends."""
+    ends = [
+        (side, end) for side, end in interval.ends if factor and not (interval.integer and end is not None)
+    ]
+    return [
+        need for side, end in ends for need in Approach.to(field, interval.var, side, end).needs(log, factor)
+    ]

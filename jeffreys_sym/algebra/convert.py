@@ -1,0 +1,335 @@
+"""SymPy expressions into the canonical form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+from sympy.core.function import AppliedUndef
+
+from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
+from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
+from jeffreys_sym.algebra.generators import CONSTANT, Bounds, Generator, Head, Singular, Unknown, pi
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, product, rising, total
+from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.algebra.tidy import tidy
+
+# Larger integer powers of a positive base are kept as multiples of its log.
+MOST_EXPANDED_POWER = 12
+
+
+class _Opaque(Head):
+    """Any other expression. `data` is a SymPy `Lambda`-like pair: its free symbols, and itself."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        return Converter(field)(self.written([tidy(field, arg) for arg in args], data))
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        symbols, expr = own.data
+        derivative = expr.diff(symbols[place])
+        known = [d for d in derivative.atoms(sp.Derivative) if not isinstance(d.expr, AppliedUndef)]
+        if known or derivative.has(sp.meijerg, sp.DiracDelta):
+            raise Unknown
+        return Converter(field, dict(zip(symbols, own.args, strict=True)))(derivative)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return (ZERO if own.data[1].is_positive else None), None
+
+    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
+        symbols, expr = data
+        changed = {old: new for old, new in zip(symbols, args, strict=True) if old != new}
+        return expr.subs(changed, simultaneous=True) if changed else expr
+
+
+class _EllipticK(Head):
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        parameter = field.reduce(args[0])
+        if parameter == 1:
+            raise Singular
+        return field.generator(self, parameter) if parameter else pi(field) / 2
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        m = own.args[0]
+        return (Converter(field)(sp.elliptic_e(tidy(field, m))) / (1 - m) - own.value) / (2 * m)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return ZERO, None
+
+    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
+        return sp.elliptic_k(args[0])
+
+    def at_zero(self, field: Field, own: Generator, small: Rat, order: int, error: Rat) -> Rat:
+        series = total((rising(HALF, k) / rising(ONE, k)) ** 2 * small**k for k in range(order))
+        return pi(field) / 2 * series + error * small**order
+
+
+OPAQUE, ELLIPTIC_K = _Opaque(), _EllipticK()
+
+
+def _binomial(field: Field, n: Rat, k: Rat) -> Rat:
+    for count in (k.integer, (n - k).integer):
+        if count is not None and count <= 24:
+            return rising(n - count + 1, count) / GAMMA(field, Rat.of(count + 1)) if count >= 0 else ZERO
+    return GAMMA(field, n + 1) / (GAMMA(field, k + 1) * GAMMA(field, n - k + 1))
+
+
+def _rising(field: Field, start: Rat, count: Rat) -> Rat:
+    whole = count.integer
+    return GAMMA(field, start + count) / GAMMA(field, start) if whole is None else rising(start, whole)
+
+
+def _order(value: Rat) -> int:
+    if (whole := value.integer) is None or whole < 0:
+        raise Unknown
+    return whole
+
+
+def _hyperbolic(field: Field, z: Rat, side: int) -> Rat:
+    return (field.exp(z) + field.exp(-z) * side) / 2
+
+
+def _ratio(pair: tuple[Rat, Rat]) -> Rat:
+    return pair[0] / pair[1]
+
+
+def _step(field: Field, z: Rat, middle: Rat = HALF) -> Rat:
+    return {1: ONE, 0: middle, -1: ZERO}[field.signs.decide(z)]
+
+
+def _extreme(field: Field, side: int, values: Iterable[Rat]) -> Rat:
+    best, *rest = values
+    for value in rest:
+        best = best if field.signs.at_least(best * side, value * side) else value
+    return best
+
+
+def floor(field: Field, z: Rat) -> Rat:
+    number = z.constant_term()
+    if not field.is_integer(z - number):
+        raise Unknown
+    return z - number + number.floor()
+
+
+_FUNCTIONS: dict[Any, Callable[..., Rat]] = {
+    sp.exp: lambda f, z: f.exp(z),
+    sp.gamma: GAMMA,
+    sp.factorial: lambda f, z: GAMMA(f, z + 1),
+    sp.loggamma: lambda f, z: f.log(GAMMA(f, z)),
+    sp.beta: lambda f, a, b: GAMMA(f, a) * GAMMA(f, b) / GAMMA(f, a + b),
+    sp.binomial: _binomial,
+    sp.RisingFactorial: _rising,
+    sp.FallingFactorial: lambda f, z, k: _rising(f, z - k + 1, k),
+    sp.polygamma: lambda f, n, z: POLYGAMMA(f, z, data=_order(n)),
+    sp.zeta: lambda f, s, a=ONE: ZETA(f, s, a, data=0),
+    zeta_derivative: lambda f, n, s, a: ZETA(f, s, a, data=_order(n)),
+    sp.uppergamma: UPPER_GAMMA,
+    sp.lowergamma: lambda f, a, z: GAMMA(f, a) - UPPER_GAMMA(f, a, z),
+    sp.expint: lambda f, n, z: f.power(z, n - 1) * UPPER_GAMMA(f, 1 - n, z),
+    sp.erf: ERF,
+    sp.erfc: lambda f, z: 1 - ERF(f, z),
+    sp.elliptic_k: ELLIPTIC_K,
+    sp.besseli: BESSEL_I,
+    sp.besselk: BESSEL_K,
+    sp.cos: lambda f, z: turn(f, z)[0],
+    sp.sin: lambda f, z: turn(f, z)[1],
+    sp.tan: lambda f, z: _ratio(turn(f, z)[::-1]),
+    sp.cot: lambda f, z: _ratio(turn(f, z)),
+    sp.sec: lambda f, z: 1 / turn(f, z)[0],
+    sp.csc: lambda f, z: 1 / turn(f, z)[1],
+    sp.atan: ARCTAN,
+    sp.asin: ARCSIN,
+    sp.acos: lambda f, z: pi(f) / 2 - ARCSIN(f, z),
+    sp.cosh: lambda f, z: _hyperbolic(f, z, 1),
+    sp.sinh: lambda f, z: _hyperbolic(f, z, -1),
+    sp.sech: lambda f, z: 1 / _hyperbolic(f, z, 1),
+    sp.csch: lambda f, z: 1 / _hyperbolic(f, z, -1),
+    sp.tanh: lambda f, z: _hyperbolic(f, z, -1) / _hyperbolic(f, z, 1),
+    sp.coth: lambda f, z: _hyperbolic(f, z, 1) / _hyperbolic(f, z, -1),
+    sp.asinh: lambda f, z: f.log(z + f.sqrt(z**2 + 1)),
+    sp.acosh: lambda f, z: f.log(z + f.sqrt(z**2 - 1)),
+    sp.atanh: lambda f, z: f.log((1 + z) / (1 - z)) / 2,
+    sp.Heaviside: _step,
+    sp.Max: lambda f, *values: _extreme(f, 1, values),
+    sp.Min: lambda f, *values: _extreme(f, -1, values),
+    sp.floor: floor,
+    sp.ceiling: lambda f, z: -floor(f, -z),
+}
+
+
+class Converter:
+    """Converts expressions, with `values` for some symbols.
+
+    Corners are resolved from the ranges, and raise `Undecided` where those do not settle them. Only an `Abs`
+    or `sign` that is free of the symbols in `smooth_in` may stay as it is.
+    """
+
+    def __init__(
+        self, field: Field, values: Mapping[sp.Basic, Rat] | None = None, smooth_in: Iterable[int] = ()
+    ) -> None:
+        self.field = field
+        self._smooth_in = frozenset(smooth_in)
+        self.seen: dict[sp.Basic, Rat] = dict(values or {})
+        self.all_real = True
+        """False once a log or a root has been taken of something that is not provably positive."""
+
+    def __call__(self, expr: sp.Basic) -> Rat:
+        if (value := self.seen.get(expr)) is None:
+            try:
+                value = self.seen[expr] = self._convert(expr)
+            except ZeroDivisionError:
+                raise Singular from None
+        return value
+
+    def bound(self, expr: sp.Expr) -> Rat | None:
+        return None if expr in (sp.oo, -sp.oo) else self(expr)
+
+    def _convert(self, expr: Any) -> Rat:
+        field = self.field
+        if expr.is_Symbol:
+            return field.symbols[expr] if expr in field.symbols else self._undeclared(expr)
+        if expr.is_Rational:
+            return Rat.of(fmpq(expr.p, expr.q))
+        if expr.is_Add:
+            return total(map(self, expr.args))
+        if expr.is_Mul:
+            return product(map(self, expr.args))
+        if expr.is_Pow:
+            if self._is_real_power(expr):
+                exponent = self(expr.exp)
+                if exponent.integer is None and self(expr.base):
+                    return field.exp(exponent * self.log(expr.base))
+                return field.power(self(expr.base), exponent)
+        elif expr is sp.E:
+            return field.exp(ONE)
+        elif expr.is_NumberSymbol:
+            return field.generator(CONSTANT, data=expr)
+        elif expr.is_Atom:
+            raise Singular
+        elif isinstance(expr, sp.log):
+            self._require_positive(field.sign(self(expr.args[0])))
+            return self.log(expr.args[0])
+        elif isinstance(expr, sp.Piecewise):
+            return self(self.branch(expr))
+        elif isinstance(expr, sp.Abs | sp.sign):
+            inner = self(expr.args[0])
+            if field.uses(inner) & self._smooth_in:
+                field.signs.decide(inner)
+            return field.abs(inner) / (inner if inner and isinstance(expr, sp.sign) else 1)
+        elif expr.func in _FUNCTIONS:
+            args = [self(arg) for arg in expr.args]
+            try:
+                return _FUNCTIONS[expr.func](field, *args)
+            except Unknown:
+                pass
+        return self._opaque(expr)
+
+    def _undeclared(self, symbol: sp.Symbol) -> Rat:
+        low, high = (ZERO if symbol.is_positive else None), (ZERO if symbol.is_negative else None)
+        return self.field.variable(low, high, symbol=symbol)
+
+    def _opaque(self, expr: sp.Expr) -> Rat:
+        symbols = tuple(sorted((s for s in expr.free_symbols if s.is_Symbol), key=sp.default_sort_key))
+        args = [self(symbol) for symbol in symbols]
+        if any(arg.lone is None or self.field.gens[arg.lone].args for arg in args):
+            return OPAQUE.apply(self.field, tuple(args), (symbols, expr))
+        own = tuple(tidy(self.field, arg) for arg in args)
+        self.field.symbols.update(zip(own, args, strict=True))
+        return self.field.generator(OPAQUE, *args, data=(own, OPAQUE.written(list(own), (symbols, expr))))
+
+    def _is_real_power(self, expr: sp.Pow) -> bool:
+        """Whether |base| can stand for the base: not in (−1)^k, and a root of a negative is not real."""
+        exponent = self(expr.exp)
+        if exponent.integer is not None:
+            return True
+        sign = self.field.sign(self(expr.base))
+        if self.field.is_integer(exponent):
+            return sign == 1 or self.field.is_integer(exponent / 2)
+        self._require_positive(sign)
+        return True
+
+    def _require_positive(self, sign: int | None) -> None:
+        if sign == -1:
+            raise Singular
+        self.all_real &= sign is not None
+
+    def log(self, expr: sp.Expr) -> Rat:
+        """log |expr|, without multiplying out first."""
+        log, factor = self.split(expr)
+        return log + self.field.log(factor)
+
+    def split(self, expr: sp.Expr) -> tuple[Rat, Rat]:
+        """(a, b) such that the expression is exp(a)·b, with exponentials and real powers in a."""
+        if expr.is_Mul:
+            logs, factors = zip(*map(self.split, expr.args), strict=True)
+            return total(logs), product(factors)
+        if isinstance(expr, sp.exp):
+            return self(expr.args[0]), ONE
+        if isinstance(expr, sp.Piecewise):
+            return self.split(self.branch(expr))
+        if expr.is_Pow:
+            exponent = self(expr.exp)
+            whole = exponent.integer
+            log, factor = self.split(expr.base)
+            if whole is not None and (abs(whole) <= MOST_EXPANDED_POWER or self.field.sign(factor) != 1):
+                if whole < 0 and not factor:
+                    raise Singular
+                return log * whole, factor**whole
+            if factor and (self.field.sign(factor) == 1 or self._is_real_power(expr)):
+                return exponent * (log + self.field.log(factor)), ONE
+        return ZERO, self(expr)
+
+    def branch(self, expr: sp.Piecewise) -> sp.Expr:
+        for value, condition in expr.args:
+            if self.holds(condition):
+                return value
+        raise Singular
+
+    def holds(self, condition: Any) -> bool:
+        """The truth of a condition, at almost every point for reals and at every point for integers."""
+        if condition in (sp.true, sp.false):
+            return bool(condition)
+        if isinstance(condition, sp.And | sp.Or):
+            return (all if isinstance(condition, sp.And) else any)(map(self.holds, condition.args))
+        if isinstance(condition, sp.Not):
+            return not self.holds(condition.args[0])
+        if isinstance(condition, sp.ITE):
+            return self.holds(condition.args[1 if self.holds(condition.args[0]) else 2])
+        if not condition.is_Relational:
+            raise Unknown
+        left, right, at_least = self(condition.lhs), self(condition.rhs), self.field.signs.at_least
+        if isinstance(condition, sp.Eq | sp.Ne):
+            gap = left - right
+            discrete = bool(self.field.uses(gap) & self.field.integers)
+            if discrete and not self.field.is_integer(gap) and self.field.uses(gap) <= self.field.integers:
+                self.field.signs.decide(gap)
+            equal = at_least(left, right) and at_least(right, left) if self.field.is_integer(gap) else False
+            return (equal or self.field.is_zero(gap)) == isinstance(condition, sp.Eq)
+        if isinstance(condition, sp.Le | sp.Lt):
+            left, right = right, left
+        return at_least(left, right) if isinstance(condition, sp.Ge | sp.Le) else not at_least(right, left)
+
+
+def field_over(domain: Domain) -> Field:
+    """A field with the domain's symbols, ranges and constraints. Raises `Contradiction` if it is empty."""
+    field = Field()
+    convert = Converter(field)
+    pi(field)
+    late = []
+    for span in domain.nested():
+        if span.symbol in field.symbols or span.bound_symbols - field.symbols.keys():
+            late += [span.symbol - span.low, span.high - span.symbol]
+            convert(span.symbol)
+            continue
+        low, high = convert.bound(span.low), convert.bound(span.high)
+        field.variable(low, high, symbol=span.symbol, integer=span.integer)
+        if low is not None and high is not None:
+            field.signs.assume(high - low + int(span.integer))
+    for constraint in (*late, *domain.constraints):
+        if not constraint.has(sp.oo, -sp.oo):
+            field.signs.assume(Converter(field)(constraint))
+    return field

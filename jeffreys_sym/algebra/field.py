@@ -1,0 +1,314 @@
+"""A canonical form: rational functions of symbols and of functions with canonical arguments.
+
+Logs are split over irreducible factors, and exponentials over the terms of their exponents, so that equal
+values nearly always get equal forms. Two equal forms are always equal values.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+from flint import fmpq, fmpz
+
+from jeffreys_sym.algebra.generators import ABS, EXP, LOG, ROOT, SYMBOL, Generator, Head, Singular
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Number, Rat, TooLarge, product, total
+from jeffreys_sym.algebra.signs import Signs
+
+MOST_GENERATORS = 1_000
+MOST_WORK = 60_000
+# Beyond these, exp(c*m) is a generator of its own and not a power of exp(m).
+MOST_EXP_MULTIPLE = 48
+
+
+@dataclass(frozen=True)
+class Relation:
+    """`gen ** degree == value`."""
+
+    degree: int
+    value: Rat
+
+
+class Field:
+    """The generators of one derivation, and what is known of their signs. Not for sharing across threads."""
+
+    def __init__(self) -> None:
+        self.gens: list[Generator] = []
+        self.signs = Signs(self)
+        self.relations: dict[int, Relation] = {}
+        self.symbols: dict[sympy.Basic, Rat] = {}
+        self.integers: set[int] = set()
+        self.memo: dict[Hashable, Any] = {}
+        self.work = 0
+        self._limit = MOST_WORK
+        self._known: dict[Hashable, Rat] = {}
+        self._factored: dict[Rat, tuple[Number, dict[Rat, int]]] = {}
+        self._logs: dict[Rat, Rat] = {}
+        self._exps: dict[Rat, Rat] = {}
+        self._derivatives: dict[tuple[int, int], Rat] = {}
+
+    def spend(self, amount: int = 1) -> None:
+        """Count work, not time, so that the same input always gives the same result."""
+        self.work += amount
+        if self.work > self._limit:
+            raise TooLarge
+
+    @contextmanager
+    def allowance(self, amount: int) -> Iterator[None]:
+        """Let an attempt that may fail spend this much, and leave the rest for what follows."""
+        limit, start = self._limit, self.work
+        self._limit = min(limit, start + amount)
+        try:
+            yield
+        finally:
+            self._limit = limit
+
+    def generator(self, head: Head, *args: Rat, data: Any = None) -> Rat:
+        """The generator with exactly these arguments."""
+        key = (head, args, data)
+        if key not in self._known:
+            index = len(self.gens)
+            if index >= MOST_GENERATORS:
+                raise TooLarge
+            uses = frozenset((index,)) if head is SYMBOL else frozenset().union(*map(self.uses, args))
+            self.gens.append(Generator(index, head, args, data, uses))
+            self._known[key] = Rat.generator(index)
+        return self._known[key]
+
+    def variable(
+        self, low: Rat | None = None, high: Rat | None = None, *, symbol: Any = None, integer: bool = False
+    ) -> Rat:
+        """A new symbol, strictly between its bounds; an integer one may equal them."""
+        index = len(self.gens)
+        value = self.generator(SYMBOL, data=index if symbol is None else symbol)
+        if symbol is not None:
+            self.symbols[symbol] = value
+        if integer:
+            self.integers.add(index)
+            low, high = (None if low is None else low - HALF), (None if high is None else high + HALF)
+        self.signs.bound(index, low, high)
+        return value
+
+    def uses(self, value: Rat) -> frozenset[int]:
+        """The symbols on which a value depends."""
+        return frozenset().union(*(self.gens[gen].uses for gen in value.gens))
+
+    def moving(self, value: Rat, symbol: int) -> list[int]:
+        """The value's generators that depend on a symbol, oldest first."""
+        return sorted(gen for gen in value.gens if symbol in self.gens[gen].uses)
+
+    def depends(self, value: Rat, symbol: int) -> bool:
+        return any(symbol in self.gens[gen].uses for gen in value.gens)
+
+    def is_integer(self, value: Rat) -> bool:
+        return (
+            value.is_polynomial and value.gens <= self.integers and all(c.q == 1 for c in value.num.coeffs())
+        )
+
+    def factored(self, value: Rat) -> tuple[Number, dict[Rat, int]]:
+        if value not in self._factored:
+            self.spend(1 + value.length // 8)
+            self._factored[value] = value.factored()
+        return self._factored[value]
+
+    def sign(self, value: Rat) -> int | None:
+        """The sign at almost every point of the ranges, if it can be proved."""
+        return self.signs.of(value)
+
+    def reduce(self, value: Rat) -> Rat:
+        """Apply the relations of roots and sines, and clear those generators from monomial denominators."""
+        done: set[int] = set()
+        while pending := (value.gens & self.relations.keys()) - done:
+            gen = max(pending)
+            done.add(gen)
+            relation, root = self.relations[gen], Rat.generator(gen)
+            num, den = value.numer, value.denom
+            if max(num.degree(gen), den.degree(gen)) < relation.degree and gen not in den.gens:
+                continue
+            den = self._lowered(den, gen)
+            parts = den.collect((gen,))
+            if len(parts) == 1 and (power := next(iter(parts))[0]):
+                missing = root ** (relation.degree - power)
+                num, den = num * missing, self._lowered(den * missing, gen)
+            value = self._lowered(num, gen) / den
+        return value
+
+    def _lowered(self, value: Rat, gen: int) -> Rat:
+        relation, root = self.relations[gen], Rat.generator(gen)
+        if value.degree(gen) < relation.degree:
+            return value
+        if value.is_polynomial and relation.value.is_polynomial:
+            return value.divided(root**relation.degree - relation.value)[1]
+        return total(
+            c * root ** (k % relation.degree) * relation.value ** (k // relation.degree)
+            for (k,), c in value.collect((gen,)).items()
+        )
+
+    def is_zero(self, value: Rat) -> bool:
+        return not value or not self.reduce(value.numer)
+
+    def abs(self, value: Rat) -> Rat:
+        if not value:
+            return value
+        number, factors = self.factored(value)
+        return abs(number) * product(self._abs_power(f, power) for f, power in factors.items())
+
+    def _abs_power(self, factor: Rat, power: int) -> Rat:
+        if power % 2 == 0:
+            return factor**power
+        if (sign := self.sign(factor)) is not None:
+            return (factor * sign) ** power
+        size = self.generator(ABS, factor)
+        self.relations[max(size.gens)] = Relation(2, factor**2)
+        return size * factor ** (power - 1)
+
+    def log(self, value: Rat) -> Rat:
+        """log |value|."""
+        if value not in self._logs:
+            if not value:
+                raise Singular
+            number, factors = self.factored(value)
+            parts = [self._log_factor(factor) * power for factor, power in factors.items()]
+            for whole, side in ((abs(number.p), 1), (number.q, -1)):
+                primes = fmpz(whole).factor_smooth(16) if whole != 1 else ()
+                parts += [self.generator(LOG, Rat.of(prime)) * (side * int(k)) for prime, k in primes]
+            self._logs[value] = total(parts)
+        return self._logs[value]
+
+    def _log_factor(self, factor: Rat) -> Rat:
+        if (gen := factor.lone) is not None:
+            own = self.gens[gen]
+            if own.head is EXP:
+                return own.args[0]
+            if own.head in (ROOT, ABS):
+                return self.log(own.args[0]) / (own.data or 1)
+            return self.generator(LOG, factor)
+        if (reduced := self.reduce(factor)) != factor:
+            return self.log(reduced)
+        for gen, relation in self.relations.items():
+            # 1 − cos is written as sin²/(1 + cos), or the three logs would not be independent.
+            if self.gens[gen].head not in (ROOT, ABS) and relation.value == -factor * (factor + 2):
+                return self.log(Rat.generator(gen) ** 2 / (factor + 2))
+        return self.generator(LOG, factor)
+
+    def exp(self, value: Rat) -> Rat:
+        if not value:
+            return ONE
+        if value not in self._exps:
+            self.spend()
+            self._exps[value] = product(self._exp_term(*term) for term in self.summands(self.reduce(value)))
+        return self._exps[value]
+
+    def summands(self, value: Rat) -> list[tuple[Number, Rat]]:
+        """The value as a combination of monomials over denominators, which are independent over Q."""
+        if value.is_polynomial:
+            return value.terms()
+        found = []
+        functions = sorted(g for g in value.gens - value.denom.gens if self.gens[g].head is LOG)
+        for powers, part in value.collect(functions).items():
+            logs = product(Rat.generator(g) ** k for g, k in zip(functions, powers, strict=True))
+            whole = part.whole_part()
+            rest = part - whole
+            pieces = [(c, m / rest.denom) for c, m in rest.terms()]
+            found += [(c, m * logs) for c, m in whole.terms() + pieces]
+        return found
+
+    def _exp_term(self, number: Number, term: Rat) -> Rat:
+        if (gen := term.lone) is not None and self.gens[gen].head is LOG:
+            base = self.gens[gen].args[0]
+            if abs(number) <= (MOST_EXP_MULTIPLE if base.length > 1 else 10 * MOST_EXP_MULTIPLE):
+                return self._rational_power(base, number)
+        elif abs(number) <= MOST_EXP_MULTIPLE and number.q <= MOST_EXP_MULTIPLE:
+            return self._rational_power(self.generator(EXP, term), number)
+        return self.generator(EXP, term * abs(number)) ** (1 if number > 0 else -1)
+
+    def _rational_power(self, base: Rat, exponent: Number) -> Rat:
+        """|base|^exponent, in a tower of roots of prime degree, so that each power has one form."""
+        result = ONE
+        for prime, count in fmpz(exponent.q).factor() if exponent.q != 1 else ():
+            prime, below, tower = int(prime), self._abs_power(base, 1), []
+            for level in range(1, int(count) + 1):
+                root = self.generator(ROOT, base, data=prime**level)
+                self.relations[max(root.gens)] = Relation(prime, below)
+                tower.append(below := root)
+            for level in range(int(count), 0, -1):
+                degree = prime**level
+                if exponent.q % degree == 0:
+                    digit = int(exponent.p) * pow(int(exponent.q) // degree, -1, prime) % prime
+                    result *= tower[level - 1] ** digit
+                    exponent -= fmpq(digit, degree)
+        return result * self._abs_power(base, int(exponent.p))
+
+    def power(self, base: Rat, exponent: Rat) -> Rat:
+        """base^exponent. Unless the exponent is an integer, the base must not be negative."""
+        if (whole := exponent.integer) is not None and (abs(whole) <= 64 or self.sign(base) != 1):
+            return base**whole
+        if not base:
+            if self.sign(exponent) == 1:
+                return ZERO
+            raise Singular
+        return self.exp(exponent * self.log(base))
+
+    def sqrt(self, value: Rat) -> Rat:
+        return self.power(value, HALF)
+
+    def diff(self, value: Rat, symbol: int) -> Rat:
+        gens = self.moving(value, symbol)
+        self.spend(len(gens))
+        up = total(value.numer.partial(gen) * self._derivative(gen, symbol) for gen in gens)
+        if value.is_polynomial:
+            return up
+        den = value.denom
+        down = total(den.partial(gen) * self._derivative(gen, symbol) for gen in gens if gen in den.gens)
+        return (up - value * down) / den
+
+    def log_diff(self, value: Rat, symbol: int) -> Rat:
+        """The derivative of log |value|."""
+        if not self.depends(value, symbol):
+            return ZERO
+        return self.diff(value.numer, symbol) / value.numer - self.diff(value.denom, symbol) / value.denom
+
+    def _derivative(self, gen: int, symbol: int) -> Rat:
+        if gen == symbol:
+            return ONE
+        if (gen, symbol) not in self._derivatives:
+            own = self.gens[gen]
+            self._derivatives[gen, symbol] = total(
+                own.head.partial(self, own, place) * self.diff(arg, symbol)
+                for place, arg in enumerate(own.args)
+                if self.depends(arg, symbol)
+            )
+        return self._derivatives[gen, symbol]
+
+    def substitute(self, value: Rat, images: Mapping[int, Rat]) -> Rat:
+        return Substitution(self, images)(value)
+
+
+class Substitution:
+    """Replaces symbols, and puts every function of them back in canonical form."""
+
+    def __init__(self, field: Field, images: Mapping[int, Rat]) -> None:
+        self._field = field
+        self._symbols = frozenset().union(*(field.gens[gen].uses for gen in images))
+        self._images = dict(images)
+        self._done: dict[Rat, Rat] = {}
+
+    def __call__(self, value: Rat) -> Rat:
+        if value not in self._done:
+            field = self._field
+            field.spend(1 + value.length // 16)
+            for gen in sorted(value.gens - self._images.keys()):
+                own = field.gens[gen]
+                if own.args and own.uses & self._symbols:
+                    self._images[gen] = own.head.apply(field, tuple(map(self, own.args)), own.data)
+            try:
+                result = value.compose(self._images)
+            except ZeroDivisionError:
+                raise Singular from None
+            if result.denom.gens & field.relations.keys() and field.is_zero(result.denom):
+                raise Singular
+            self._done[value] = result
+        return self._done[value]

@@ -1,0 +1,256 @@
+"""Γ, its relatives and ζ as generators. Arguments that differ by an integer share one generator."""
+
+from __future__ import annotations
+
+from math import factorial
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi, side_of
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, TooLarge, rising, total
+from jeffreys_sym.algebra.special import zeta_derivative
+
+# Further apart than this, two arguments get separate generators.
+MOST_SHIFT = 24
+
+
+def representative(field: Field, arg: Rat) -> tuple[Rat, int]:
+    """The member of arg + Z that stands for them all, and arg less that member."""
+    whole = int(arg.constant_term().floor())
+    if (number := arg.number) is not None:
+        if abs(whole) > 1_000:
+            raise TooLarge
+        return (ONE, whole - 1) if number.q == 1 else (arg - whole, whole)
+    key = ("representative", arg - whole)
+    if key not in field.memo:
+        field.memo[key] = whole + next((k for k in range(3) if field.sign(arg + k) == 1), 0)
+    shift = whole - field.memo[key]
+    return (arg - shift, shift) if abs(shift) <= MOST_SHIFT else (arg, 0)
+
+
+def _useful_shifts(field: Field, arg: Rat, value: Rat) -> list[int]:
+    """The shifts of an argument that could absorb a factor of the value."""
+    present = field.factored(value)[1].keys()
+    if arg.number is not None:
+        return []
+    shifts = [(1, arg), (-1, arg - 1)]
+    return [k for k, factor in shifts if value.length > 1 or field.factored(factor.numer)[1].keys() & present]
+
+
+def _reject_pole(arg: Rat) -> None:
+    if (whole := arg.integer) is not None and whole <= 0:
+        raise Singular
+
+
+class _Gamma(Head):
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        arg = field.reduce(args[0])
+        _reject_pole(arg)
+        base, shift = representative(field, arg)
+        start = ONE if base == 1 else field.sqrt(pi(field)) if base == HALF else field.generator(self, base)
+        return start * rising(base, shift)
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        return own.value * POLYGAMMA(field, own.args[0], data=0)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return (ZERO if field.sign(own.args[0]) == 1 else None), None
+
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        return sympy.gamma(args[0], evaluate=False)
+
+    def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
+        arg = own.args[0]
+        return [field.generator(self, arg + k) / rising(arg, k) for k in _useful_shifts(field, arg, value)]
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        if field.sign(large) == -1:
+            raise Unknown
+        terms = range(1, order // 2 + 1)
+        tail = total(fmpq.bernoulli(2 * k) / (2 * k * (2 * k - 1)) / large ** (2 * k - 1) for k in terms)
+        stirling = field.exp((large - HALF) * field.log(large) - large + tail) * field.sqrt(2 * pi(field))
+        return stirling * (1 + error / large ** (2 * len(terms) + 1))
+
+
+class _Polygamma(Head):
+    """ψ of order `data`."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        arg = field.reduce(args[0])
+        _reject_pole(arg)
+        base, shift = representative(field, arg)
+        if base not in (ONE, HALF):
+            start = field.generator(self, base, data=data)
+        elif data == 0:
+            start = -euler(field) + 2 * field.log(base)
+        else:
+            multiple = (-1) ** (data + 1) * factorial(data) * (1 if base == 1 else 2 ** (data + 1) - 1)
+            start = multiple * ZETA(field, Rat.of(data + 1), ONE, data=0)
+        return start + self._gain(base, shift, data)
+
+    @staticmethod
+    def _gain(base: Rat, shift: int, order: int) -> Rat:
+        steps = total((base + k) ** -(order + 1) for k in range(min(shift, 0), max(shift, 0)))
+        return steps * ((-1) ** order * factorial(order) * (1 if shift > 0 else -1))
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        return self(field, own.args[0], data=own.data + 1)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        if own.data == 0 or field.sign(own.args[0]) != 1:
+            return None, None
+        return side_of(ZERO, 1 if own.data % 2 else -1, (None, None))
+
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        return sympy.polygamma(data, args[0], evaluate=False)
+
+    def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
+        arg = own.args[0]
+        return [
+            field.generator(self, arg + k, data=own.data) - self._gain(arg, k, own.data)
+            for k in _useful_shifts(field, arg, value)
+        ]
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        if field.sign(large) == -1:
+            raise Unknown
+        n, terms = own.data, order // 2
+        first = factorial(n - 1) / large**n if n else -field.log(large)
+        rest = total(
+            fmpq.bernoulli(2 * k) * fmpq(factorial(2 * k + n - 1), factorial(2 * k)) / large ** (2 * k + n)
+            for k in range(1, terms + 1)
+        )
+        series = first + factorial(n) / (2 * large ** (n + 1)) + rest
+        return series * (1 if n % 2 else -1) + error / large ** (2 * terms + 2 + n)
+
+
+class _Zeta(Head):
+    """The derivative of order `data` in s of the Hurwitz function ζ(s, a)."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        s, a = map(field.reduce, args)
+        _reject_pole(a)
+        if s == 1:
+            raise Singular
+        whole, start = s.integer, a.integer
+        if start is not None and 1 < start <= MOST_SHIFT:
+            head = (field.power(Rat.of(k), -s) * (-field.log(Rat.of(k))) ** data for k in range(1, start))
+            return self(field, s, ONE, data=data) - total(head)
+        if whole is not None and data == 0 and abs(whole) <= 60:
+            if whole <= 0:
+                n = 1 - whole
+                return -total(fmpq.bernoulli(k) * rising(Rat.of(n - k + 1), k) / factorial(k) * a ** (n - k)
+                              for k in range(n + 1)) / n  # fmt: skip
+            if a != 1:
+                return POLYGAMMA(field, a, data=whole - 1) * fmpq((-1) ** whole, factorial(whole - 1))
+            if whole % 2 == 0:
+                return abs(fmpq.bernoulli(whole)) * (2 * pi(field)) ** whole / (2 * factorial(whole))
+        return field.generator(self, s, a, data=data)
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        (s, a), n = own.args, own.data
+        if place == 0:
+            return self(field, s, a, data=n + 1)
+        return -s * self(field, s + 1, a, data=n) - (n * self(field, s + 1, a, data=n - 1) if n else ZERO)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        s, a = own.args
+        if own.data or field.sign(s - 1) != 1 or field.sign(a) != 1:
+            return None, None
+        return (ONE if a == 1 else ZERO), None
+
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        return zeta_derivative(data, *args)
+
+
+class _UpperGamma(Head):
+    """Γ(a, z), for z > 0."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        a, z = map(field.reduce, args)
+        if not z:
+            if field.sign(a) != 1:
+                raise Singular
+            return GAMMA(field, a)
+        base, shift = (ZERO, a.integer) if a.integer is not None else representative(field, a)
+        if abs(shift) > 10 * MOST_SHIFT:
+            raise TooLarge
+        if base == HALF:
+            value = field.sqrt(pi(field)) * (1 - ERF(field, field.sqrt(z)))
+        else:
+            value = ZERO if base == 0 and shift > 0 else field.generator(self, base, z)
+        edge = field.power(z, base) * field.exp(-z)
+        for k in range(shift):
+            value = (base + k) * value + edge * z**k
+        for k in range(-1, shift - 1, -1):
+            value = (value - edge * z**k) / (base + k)
+        return value
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        a, z = own.args
+        if place == 0:
+            raise Unknown
+        return -field.power(z, a - 1) * field.exp(-z)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        a = own.args[0]
+        whole = GAMMA(field, a) if field.sign(a) == 1 else None
+        return ZERO, (whole if whole is not None and max(whole.gens, default=0) < own.index else None)
+
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        function = sympy.lowergamma if data else sympy.uppergamma
+        return sympy.expint(1, args[1]) if args[0] == 0 else function(*args, evaluate=False)
+
+    def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
+        if own.data or field.sign(own.args[0]) != 1:
+            return []
+        return [GAMMA(field, own.args[0]) - field.generator(self, *own.args, data="lower")]
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        a = own.args[0]
+        series = total(rising(a - k, k) / large**k for k in range(order)) + error / large**order
+        return field.power(large, a - 1) * field.exp(-large) * series
+
+    def at_zero(self, field: Field, own: Generator, small: Rat, order: int, error: Rat) -> Rat:
+        a = own.args[0]
+        start = GAMMA(field, a) if a else -euler(field) - field.log(small)
+        series = total((-small) ** k / (factorial(k) * (a + k)) for k in range(0 if a else 1, order))
+        return start - field.power(small, a) * (series + error * small**order)
+
+
+class _Erf(Head):
+    """erf, or with `data` erfc, which is only ever printed."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        z = field.reduce(args[0])
+        if not z:
+            return ZERO
+        return field.generator(self, z) if z.leading > 0 else -field.generator(self, -z)
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        return 2 * field.exp(-(own.args[0] ** 2)) / field.sqrt(pi(field))
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return (ZERO, None) if own.data else side_of(ZERO, field.sign(own.args[0]), (-ONE, ONE))
+
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        return (sympy.erfc if data else sympy.erf)(args[0], evaluate=False)
+
+    def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
+        z = own.args[0]
+        if own.data:
+            return []
+        return [1 - field.generator(self, z, data="c"), field.generator(self, -z, data="c") - 1]
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        side = field.signs.decide(large)
+        series = total(rising(HALF, k) / (-(large**2)) ** k for k in range(order)) + error / large ** (
+            2 * order
+        )
+        return side - field.exp(-(large**2)) / (large * field.sqrt(pi(field))) * series
+
+
+GAMMA, POLYGAMMA, ZETA, UPPER_GAMMA, ERF = _Gamma(), _Polygamma(), _Zeta(), _UpperGamma(), _Erf()

@@ -1,0 +1,162 @@
+"""The kinds of generator, and what each kind must know about itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sympy
+from flint import fmpq
+
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, TooLarge
+
+if TYPE_CHECKING:
+    from jeffreys_sym.algebra.field import Field
+
+Bounds = tuple[Rat | None, Rat | None]
+
+
+class Singular(ArithmeticError):
+    """A function was applied at a pole, or outside the reals."""
+
+
+class Unknown(Exception):
+    """The algebra has no rule for this."""
+
+
+# The ways in which an attempt can fail without anything being wrong with the input.
+FAILURES = (Singular, Unknown, TooLarge)
+
+
+@dataclass(frozen=True)
+class Generator:
+    index: int
+    head: Head
+    args: tuple[Rat, ...]
+    data: Any
+    uses: frozenset[int]
+
+    @property
+    def value(self) -> Rat:
+        return Rat.generator(self.index)
+
+
+class Head:
+    """A kind of generator."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        """The canonical form of the function at these arguments."""
+        return field.generator(self, *args, data=data)
+
+    def __call__(self, field: Field, *args: Rat, data: Any = None) -> Rat:
+        key = (self, args, data)
+        if key not in field.memo:
+            field.spend()
+            field.memo[key] = self.apply(field, args, data)
+        value: Rat = field.memo[key]
+        return value
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        """The derivative by the argument at `place`."""
+        raise Unknown
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return None, None
+
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        raise Unknown
+
+    def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
+        """The generator in terms of related ones, in which `value` may be shorter."""
+        return []
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        """An expansion for a last argument `large` near ±∞. `error` stands for some bounded quantity."""
+        raise Unknown
+
+    def at_zero(self, field: Field, own: Generator, small: Rat, order: int, error: Rat) -> Rat:
+        """The same near 0, for a function that has no Taylor series there."""
+        raise Unknown
+
+    def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
+        """The last argument at which the function takes this value."""
+        raise Unknown
+
+
+class _Symbol(Head):
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        return sympy.Symbol(f"u_{data}", real=True) if isinstance(data, int) else data
+
+
+class _Constant(Head):
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        below = fmpq(int(float(own.data) * 10**9), 10**9)
+        return Rat.of(below), Rat.of(below + fmpq(1, 10**9))
+
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        return data
+
+
+class _Log(Head):
+    """log |f|, for an irreducible f."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        return field.log(args[0])
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        return 1 / own.args[0]
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return side_of(ZERO, field.sign(own.args[0] ** 2 - 1), (None, None))
+
+    def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
+        return field.exp(value) * field.signs.decide(own.args[0])
+
+
+class _Exp(Head):
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        return field.exp(args[0])
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        return own.value
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return side_of(ONE, field.sign(own.args[0]), (ZERO, None))
+
+    def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
+        return field.log(value)
+
+
+class _Root(Head):
+    """|f|^(1/data), for an irreducible f. With no `data` it is |f|, for an f of unknown sign."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        return field.power(args[0], ONE / data) if data else field.abs(args[0])
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        return own.value / (own.args[0] * (own.data or 1))
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return side_of(ONE, field.sign(own.args[0] ** 2 - 1), (ZERO, None))
+
+    def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
+        power: Rat = value ** (own.data or 1)
+        return power * field.signs.decide(own.args[0])
+
+
+def side_of(middle: Rat, side: int | None, widest: Bounds) -> Bounds:
+    if side == 1:
+        return middle, widest[1]
+    return (widest[0], middle) if side == -1 else widest
+
+
+SYMBOL, CONSTANT, LOG, EXP, ROOT, ABS = _Symbol(), _Constant(), _Log(), _Exp(), _Root(), _Root()
+POWERS = (EXP, ROOT, ABS)
+
+
+def pi(field: Field) -> Rat:
+    return field.generator(CONSTANT, data=sympy.pi)
+
+
+def euler(field: Field) -> Rat:
+    return field.generator(CONSTANT, data=sympy.EulerGamma)

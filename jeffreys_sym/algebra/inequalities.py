@@ -1,0 +1,58 @@
+"""Conditions on the symbols, written as SymPy inequalities."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import sympy
+
+from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import SYMBOL
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.rational import ZERO, Rat, total
+from jeffreys_sym.algebra.signs import Contradiction
+from jeffreys_sym.algebra.tidy import tidy
+
+
+def essential(domain: Domain, field: Field, needs: Iterable[Rat]) -> list[Rat]:
+    """The needs, each to be positive, that the domain and the others do not imply. Raises `Contradiction`."""
+    signs = {need: field.sign(need) for need in needs}
+    if any(sign in (0, -1) for sign in signs.values()):
+        raise Contradiction
+    kept = list(dict.fromkeys(field.signs.doubtful(need) for need, sign in signs.items() if sign is None))
+    for need in list(kept) if len(kept) > 1 else ():
+        rest = field_over(domain.where(tidy(field, other) for other in kept if other != need))
+        sign = rest.sign(Converter(rest)(tidy(field, need)))
+        if sign == 1:
+            kept.remove(need)
+        elif sign is not None:
+            raise Contradiction
+    return kept
+
+
+def solved(field: Field, value: Rat, besides: Rat = ZERO) -> tuple[sympy.Symbol, sympy.Expr] | None:
+    """A symbol, the latest that will do, and what it equals where the value is 0."""
+    for gen in sorted(value.gens - besides.gens, reverse=True):
+        if field.gens[gen].head is SYMBOL and field.moving(value, gen) == [gen] and value.degree(gen) == 1:
+            rest, slope = value.coefficients(gen)
+            if field.sign(slope):
+                return tidy(field, Rat.generator(gen)), tidy(field, -rest / slope)
+    return None
+
+
+def inequality(field: Field, positive: Rat) -> Any:
+    """`positive > 0`, as k > 2 or as 2·a > b."""
+    gen = max(positive.gens)
+    if positive.gens == {gen} and positive.degree(gen) == 1:
+        rest, slope = positive.coefficients(gen)
+        left, edge, rising = tidy(field, Rat.generator(gen)), tidy(field, -rest / slope), slope.leading > 0
+        if gen in field.integers:
+            return (
+                sympy.Ge(left, sympy.floor(edge) + 1) if rising else sympy.Le(left, sympy.ceiling(edge) - 1)
+            )
+        return (sympy.Gt if rising else sympy.Lt)(left, edge, evaluate=False)
+    larger = total(m * c for c, m in positive.terms() if c > 0)
+    sides = tidy(field, larger), tidy(field, larger - positive)
+    return sympy.Gt(*sides, evaluate=False) if larger.gens else sympy.Lt(*sides[::-1], evaluate=False)

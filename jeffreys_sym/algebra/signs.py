@@ -1,0 +1,221 @@
+"""Proofs of sign, from the ranges of symbols and of functions.
+
+A sign holds at almost every point: a square counts as positive.
+"""
+
+from __future__ import annotations
+
+from math import comb
+from typing import TYPE_CHECKING
+
+from jeffreys_sym.algebra.generators import ABS, LOG, POWERS, ROOT, SYMBOL
+from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, total
+
+if TYPE_CHECKING:
+    from jeffreys_sym.algebra.field import Field
+
+MOST_TERMS = 400
+MOST_DEGREE = 40
+
+
+class Undecided(Exception):
+    """The derivation depends on the sign of `value`. The caller may take each sign in turn."""
+
+    def __init__(self, value: Rat) -> None:
+        self.value = value
+
+
+class Contradiction(Exception):
+    """The assumptions leave no point."""
+
+
+class Signs:
+    def __init__(self, field: Field) -> None:
+        self._field = field
+        self._bounds: dict[int, tuple[list[Rat], list[Rat]]] = {}
+        self._facts: list[Rat] = []
+        self._proved: dict[Rat, int | None] = {}
+
+    def bound(self, gen: int, low: Rat | None, high: Rat | None) -> None:
+        lows, highs = self._limits(gen)
+        if low is not None:
+            lows.insert(0, low)
+        if high is not None:
+            highs.insert(0, high)
+
+    def _limits(self, gen: int) -> tuple[list[Rat], list[Rat]]:
+        if gen not in self._bounds:
+            self._bounds[gen] = [], []
+            own = self._field.gens[gen]
+            if own.head is not SYMBOL:
+                self.bound(gen, *own.head.bounds(self._field, own))
+        return self._bounds[gen]
+
+    def of(self, value: Rat) -> int | None:
+        if (number := value.number) is not None:
+            return int(number > 0) - int(number < 0)
+        if value not in self._proved:
+            self._proved[value] = None  # a proof may not lean on itself
+            self._proved[value] = self._of_product(value)
+        return self._proved[value]
+
+    def doubtful(self, value: Rat) -> Rat:
+        """A polynomial with the value's sign, without the factors whose sign is known."""
+        number, factors = self._field.factored(value)
+        result = Rat.of(1 if number > 0 else -1)
+        for factor, power in factors.items():
+            if power % 2:
+                result *= self.of(factor) or factor
+        return result
+
+    def decide(self, value: Rat) -> int:
+        sign = self.of(value)
+        if sign is None:
+            _, factors = self._field.factored(value)
+            raise Undecided(next((f for f, k in factors.items() if k % 2 and self.of(f) is None), value))
+        return sign
+
+    def at_least(self, a: Rat, b: Rat) -> bool:
+        """Whether a ≥ b. Integers may be equal at whole points, so they are compared across a half."""
+        gap = a - b
+        return self.decide(gap + HALF if self._field.is_integer(gap) else gap) >= 0
+
+    def assume(self, value: Rat) -> None:
+        """From now on, the value is positive."""
+        sign = self.of(value)
+        if sign == 1:
+            return
+        if sign is not None:
+            raise Contradiction
+        fact = self.doubtful(self._field.reduce(value))
+        gen = max(fact.gens)
+        *rest, slope = fact.coefficients(gen)
+        direction = self.of(slope) if len(rest) == 1 else None
+        self._facts.append(fact)
+        self._proved = {known: proved for known, proved in self._proved.items() if proved is not None}
+        self._proved[fact], self._proved[-fact] = 1, -1
+        for index in [g for g in self._bounds if self._field.gens[g].head is not SYMBOL]:
+            own = self._field.gens[index]
+            if own.uses & self._field.uses(fact) and not any(self._bounds[index]):
+                del self._bounds[index]
+        if direction:
+            edge = -rest[0] / slope
+            opposite = list(self._limits(gen)[direction > 0])
+            self.bound(gen, *((edge, None) if direction > 0 else (None, edge)))
+            for other in opposite:
+                self.assume((other - edge) * direction)
+
+    def _of_product(self, value: Rat) -> int | None:
+        field = self._field
+        if value.length > MOST_TERMS:
+            return None
+        number, factors = field.factored(value)
+        sign = 1 if number > 0 else -1
+        if list(factors.values()) == [1] and number == 1:
+            return self._of_irreducible(value)
+        unknown = Rat.of(1)
+        for factor, power in factors.items():
+            own = self.of(factor) if power % 2 or factor.gens & field.relations.keys() else 1
+            if own == 0:
+                return 0
+            if power % 2:
+                sign, unknown = sign * (own or 1), unknown * (1 if own else factor)
+        if unknown == 1:
+            return sign
+        return sign if unknown in self._facts else -sign if -unknown in self._facts else None
+
+    def _of_irreducible(self, poly: Rat) -> int | None:
+        field = self._field
+        field.spend()
+        if (reduced := field.reduce(poly)) != poly:
+            return self.of(reduced)
+        gen = max(poly.gens)
+        if poly.lone is not None and field.gens[gen].head in POWERS:
+            return 1
+        if poly.degree(gen) > MOST_DEGREE:
+            return None
+        coefficients = poly.coefficients(gen)
+        return (
+            self._from_bounds(gen, coefficients)
+            or self._from_square(gen, coefficients)
+            or self._from_facts(poly)
+            or self._from_monotony(poly)
+        )
+
+    def _shared(self, values: list[Rat]) -> int | None:
+        found = 0
+        for value in values:
+            sign = self.of(value)
+            if sign is None or sign * found < 0:
+                return None
+            found = found or sign
+        return found or None
+
+    def _from_bounds(self, gen: int, coefficients: list[Rat]) -> int | None:
+        """A polynomial has the sign that its Bernstein coefficients share, or its Taylor ones at an end."""
+        lows, highs = self._limits(gen)
+        degree = len(coefficients) - 1
+        for low in lows:
+            taylor = shifted(coefficients, low)
+            if not highs and (sign := self._shared(taylor)):
+                return sign
+            for high in highs:
+                scaled = [c * (high - low) ** k for k, c in enumerate(taylor)]
+                bernstein = [
+                    total(scaled[k] * comb(degree - k, j - k) for k in range(j + 1))
+                    for j in range(degree + 1)
+                ]
+                if sign := self._shared(bernstein):
+                    return sign
+        for high in highs if not lows else ():
+            if sign := self._shared([c * (-1) ** k for k, c in enumerate(shifted(coefficients, high))]):
+                return sign
+        return None
+
+    def _from_square(self, gen: int, coefficients: list[Rat]) -> int | None:
+        if len(coefficients) > 2 and not any(coefficients[1::2]) and (sign := self._shared(coefficients)):
+            return sign
+        if len(coefficients) == 3:
+            c, b, a = coefficients
+            return self.of(a) if self.of(a) and self.of(4 * a * c - b * b) in (0, 1) else None
+        relation = self._field.relations.get(gen)
+        if len(coefficients) == 2 and relation and relation.degree == 2:
+            # In a + b·r the larger of the two terms decides.
+            a, b = coefficients
+            excess = self.of(a * a - b * b * relation.value)
+            if excess == 1:
+                return self.of(a)
+            if excess == -1 and self._field.gens[gen].head in (ROOT, ABS):
+                return self.of(b)
+        return None
+
+    def _from_facts(self, poly: Rat) -> int | None:
+        for fact in self._facts:
+            quotient, remainder = poly.divided(fact)
+            if quotient and (sign := self._shared([quotient, remainder])):
+                return sign
+        return None
+
+    def _from_monotony(self, poly: Rat) -> int | None:
+        """Compare two products by their logs, or a sum of logs by its exponential."""
+        field = self._field
+        heads = {field.gens[gen].head for gen in poly.gens}
+        if poly.length == 2 and heads & set(POWERS):
+            first, second = (c * m for c, m in poly.terms())
+            if (sign := self.of(first)) and self.of(second) == -sign:
+                gap = field.log(first) - field.log(second)
+                return sign * (self.of(gap) or 0) or None
+        logs = sorted(gen for gen in poly.gens if field.gens[gen].head is LOG)
+        if logs and poly.length <= 4 and all(poly.partial(gen).number is not None for gen in logs):
+            return self.of(field.exp(poly) - 1)
+        return None
+
+
+def shifted(coefficients: list[Rat], centre: Rat) -> list[Rat]:
+    """The coefficients of p(centre + t), from those of p(t)."""
+    result = list(coefficients)
+    if centre != ZERO:
+        for start in range(len(result) - 1):
+            for k in range(len(result) - 2, start - 1, -1):
+                result[k] += result[k + 1] * centre
+    return result

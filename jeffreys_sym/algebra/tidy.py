@@ -1,0 +1,274 @@
+"""The canonical form back into SymPy, written as a person would write it.
+
+Several groupings of the terms are costed by their number of operations, and only the cheapest is built.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import sympy as sp
+
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import GAMMA
+from jeffreys_sym.algebra.generators import CONSTANT, LOG, POWERS, SYMBOL, Generator
+from jeffreys_sym.algebra.rational import ONE, ZERO, Number, Rat, monomial, product
+
+# How many sums of one expression may try every grouping; later ones only group by special function.
+MOST_TRIES = 60
+MOST_TERMS_TO_REGROUP = 120
+
+
+@dataclass(frozen=True)
+class Form:
+    cost: float
+    build: Callable[[], sp.Expr]
+
+
+def tidy(field: Field, value: Rat) -> sp.Expr:
+    if (number := value.number) is not None:
+        return _rational(number)
+    key = ("tidy", value)
+    if key not in field.memo:
+        writer = Writer(field)
+        field.memo[key] = writer.form(writer.respelled(field.reduce(value))).build()
+    return field.memo[key]
+
+
+def _rational(number: Number) -> sp.Expr:
+    return sp.Rational(int(number.p), int(number.q))
+
+
+def _power(base: Form, exponent: Form | int) -> Form:
+    if not isinstance(exponent, int):
+        return Form(base.cost + exponent.cost + 1, lambda: sp.Pow(base.build(), exponent.build()))
+    if exponent == 1:
+        return base
+    return Form(base.cost + (exponent != -1), lambda: sp.Pow(base.build(), exponent))
+
+
+def _applied(function: Callable[..., sp.Expr], *args: Form) -> Form:
+    return Form(sum(arg.cost for arg in args) + 1, lambda: function(*(arg.build() for arg in args)))
+
+
+def _product(number: Number, factors: list[Form]) -> Form:
+    operations = len(factors) + (abs(number.p) != 1) + (number.q != 1) - 1
+    cost = sum(factor.cost for factor in factors) + max(operations, 0)
+    return Form(cost, lambda: sp.Mul(_rational(number), *(factor.build() for factor in factors)))
+
+
+def _sum(terms: list[Form]) -> Form:
+    return Form(
+        sum(term.cost for term in terms) + len(terms) - 1, lambda: sp.Add(*(t.build() for t in terms))
+    )
+
+
+class Writer:
+    def __init__(self, field: Field) -> None:
+        self._field = field
+        self._forms: dict[Rat, Form] = field.memo.setdefault("forms", {})
+        self._tries = MOST_TRIES
+
+    def respelled(self, value: Rat) -> Rat:
+        """Swap generators for their neighbours, such as Γ(z) for Γ(z + 1)/z, while that shortens the value."""
+        field = self._field
+        if value.length > 4 * MOST_TERMS_TO_REGROUP:
+            return value
+        waiting, tried = sorted(value.gens), set(value.gens)
+        while waiting:
+            own = field.gens[waiting.pop()]
+            for spelling in own.head.respellings(field, own, value):
+                if not spelling.gens - tried:
+                    continue
+                other = value.compose({own.index: spelling})
+                if self._bulk(other) < self._bulk(value):
+                    waiting += sorted(spelling.gens - tried)
+                    tried |= spelling.gens
+                    value = other
+                    break
+        return value
+
+    def _bulk(self, value: Rat) -> int:
+        return sum(factor.length for factor in self._field.factored(value)[1])
+
+    def form(self, value: Rat) -> Form:
+        if value not in self._forms:
+            self._forms[value] = min(self._candidates(value), key=lambda form: form.cost)
+        return self._forms[value]
+
+    def _candidates(self, value: Rat) -> Iterator[Form]:
+        if (number := value.number) is not None:
+            yield Form(number.q != 1, lambda: _rational(number))
+            return
+        number, factors = self._field.factored(value)
+        if value.lone is not None and self._field.gens[value.lone].head not in POWERS:
+            yield self._generator(self._field.gens[value.lone])
+            return
+        sums = [f for f, power in factors.items() if power > 0 and f.length > 1]
+        irreducible = list(factors.values()) == [1] and bool(sums)
+        if not irreducible:
+            yield self._factored(number, factors)
+        elif (joined := self._joined_logs(value)) is not None:
+            yield joined
+            return
+        if irreducible or (len(sums) == 1 and factors[sums[0]] == 1 and self._special(sums[0])):
+            yield from self._sums(value, sums[0], irreducible)
+
+    def _special(self, value: Rat) -> list[int]:
+        return sorted(g for g in value.gens if self._field.gens[g].head is not SYMBOL)
+
+    def _generator(self, own: Generator) -> Form:
+        if own.head is LOG:
+            return _applied(lambda arg: sp.log(arg, evaluate=False), self._positive(own.args[0]))
+        args = [self.form(arg) for arg in own.args]
+        weight = 0 if own.head in (SYMBOL, CONSTANT) else 2
+        cost = weight + sum(arg.cost for arg in args)
+        return Form(cost, lambda: own.head.written([arg.build() for arg in args], own.data))
+
+    def _positive(self, value: Rat) -> Form:
+        sign = self._field.sign(value)
+        return self.form(value * sign) if sign else _applied(sp.Abs, self.form(value))
+
+    def _joined_logs(self, value: Rat) -> Form | None:
+        """log a − 2·log b as log(a/b²)."""
+        field = self._field
+        terms = value.terms()
+        if not all(m.lone is not None and field.gens[m.lone].head is LOG for _, m in terms):
+            return None
+        unit = abs(field.factored(value)[0])
+        if any(abs(c / unit) > 4 for c, _ in terms):
+            return None
+        inside = product(field.gens[max(m.gens)].args[0] ** int((c / unit).p) for c, m in terms)
+        return _product(unit, [_applied(sp.log, self._positive(inside))])
+
+    def _sums(self, value: Rat, poly: Rat, irreducible: bool) -> Iterator[Form]:
+        """Ways to write a value as a sum. `poly` is its one factor that is a sum."""
+        rest = value / poly
+        special = self._special(poly)
+        if irreducible:
+            yield _sum([self.form(m * c) for c, m in value.terms()])
+        groupings = [self._by_function(poly, special)] if special else []
+        if irreducible and 2 < poly.length <= MOST_TERMS_TO_REGROUP and self._tries > 0:
+            self._tries -= 1
+            for gen in sorted(poly.gens, reverse=True):
+                parts = [c * Rat.generator(gen) ** k for (k,), c in poly.collect((gen,)).items()]
+                if len(parts) < poly.length:
+                    groupings.append(parts)
+        for parts in groupings:
+            if len(parts) < 2:
+                continue
+            terms = [part * rest for part in parts]
+            if not irreducible:
+                terms = [self._field.reduce(term) for term in terms]
+                if (common := self._common(terms)) != 1:
+                    inner = _sum([self.form(term / common) for term in terms])
+                    yield _product(ONE.leading, [self.form(common), inner])
+            yield _sum([self.form(term) for term in terms])
+
+    def _by_function(self, poly: Rat, special: list[int]) -> list[Rat]:
+        """Terms by special function. Those whose coefficients are proportional stay together."""
+        groups: dict[Rat, Rat] = {}
+        for powers, coefficient in poly.collect(special).items():
+            shape = coefficient / coefficient.leading if any(powers) else ZERO
+            groups[shape] = groups.get(shape, ZERO) + coefficient * monomial(special, powers)
+        return list(groups.values())
+
+    def _common(self, terms: list[Rat]) -> Rat:
+        first, *others = (self._field.factored(term)[1] for term in terms)
+        shared = {f: [k, *(other.get(f, 0) for other in others)] for f, k in first.items()}
+        return product(f ** (max(min(ks), 0) + min(max(ks), 0)) for f, ks in shared.items())
+
+    def _factored(self, number: Number, factors: dict[Rat, int]) -> Form:
+        field = self._field
+        plain: dict[Rat, int] = {}
+        exponent = ZERO
+        for factor, power in factors.items():
+            if factor.lone is not None and field.gens[factor.lone].head in POWERS:
+                exponent += field.log(factor) * power
+            else:
+                plain[factor] = power
+        forms = []
+        if exponent:
+            powers, exponent = self._powers(exponent)
+            for base in powers:
+                if base in plain and (sign := field.sign(base)):
+                    number *= sign ** (plain[base] % 2)
+                    powers[base] += plain.pop(base)
+            forms += self._power_forms(powers)
+            if exponent:
+                forms.append(_applied(sp.exp, self.form(exponent)))
+        forms += self._betas(plain)
+        for factor, power in self._paired(plain).items():
+            side = self._orientation(factor)
+            number *= side ** (power % 2)
+            forms.append(_power(self.form(factor * side), power))
+        return _product(number, forms)
+
+    def _orientation(self, factor: Rat) -> int:
+        """1 − p for p < 1; and failing a known sign, the way with fewer minus signs."""
+        if factor.length == 1:
+            return 1
+        known = self._field.sign(factor) if factor.length <= 12 else None
+        return known or (1 if 2 * sum(c > 0 for c in factor.num.coeffs()) >= factor.length else -1)
+
+    def _powers(self, exponent: Rat) -> tuple[dict[Rat, Rat], Rat]:
+        """exp(exponent) as powers of bases, and what stays in the exponential."""
+        gens = self._field.gens
+        logs = sorted(g for g in exponent.gens - exponent.denom.gens if gens[g].head is LOG)
+        powers, left = {}, ZERO
+        for degrees, coefficient in exponent.collect(logs).items():
+            if sum(degrees) == 1:
+                powers[gens[logs[degrees.index(1)]].args[0]] = coefficient
+            else:
+                left += coefficient * monomial(logs, degrees)
+        return powers, left
+
+    def _power_forms(self, powers: dict[Rat, Rat]) -> list[Form]:
+        """Bases with the same or opposite exponents share one power."""
+        shared: dict[Rat, Rat] = {}
+        for base, exponent in powers.items():
+            if -exponent in shared and exponent.number is None:
+                shared[-exponent] /= base
+            elif exponent:
+                shared[exponent] = shared.get(exponent, ONE) * base
+        return [
+            self._positive(base) if exponent == 1 else _power(self._positive(base), self.form(exponent))
+            for exponent, base in shared.items()
+        ]
+
+    def _betas(self, plain: dict[Rat, int]) -> list[Form]:
+        """Take each Γ(a)Γ(b)/Γ(a + b) out of `plain`."""
+        gens = self._field.gens
+        gammas = {gens[f.lone].args[0]: f for f in plain if f.lone is not None and gens[f.lone].head is GAMMA}
+        found = []
+        for a in gammas:
+            for b in gammas:
+                trio = [gammas[a], gammas[b], gammas.get(a + b, ZERO)]
+                power = plain.get(trio[0], 0)
+                if a.key < b.key and power and [plain.get(f) for f in trio] == [power, power, -power]:
+                    found.append(_power(_applied(sp.beta, self.form(a), self.form(b)), power))
+                    for factor in trio:
+                        del plain[factor]
+        return found
+
+    def _paired(self, plain: dict[Rat, int]) -> dict[Rat, int]:
+        """(1 − ρ)(1 + ρ) as 1 − ρ², where the two have one exponent."""
+        result = dict(plain)
+        binomials = [factor for factor in plain if factor.length == 2]
+        for place, a in enumerate(binomials):
+            for b in binomials[place + 1 :]:
+                if a in result and result.get(b) == result[a] and (both := a * b).length == 2:
+                    result[both] = result.pop(a)
+                    del result[b]
+                    for side in (1, -1):
+                        self._forms[both * side] = _sum([self.form(m * (c * side)) for c, m in both.terms()])
+        return result
+
+
+def tidy_power(field: Field, log: Rat, factor: Rat) -> sp.Expr:
+    """exp(log)·factor, with the exponent kept whole."""
+    writer = Writer(field)
+    powers, rest = writer._powers(field.reduce(log))
+    outside = [*writer._power_forms(powers), *([_applied(sp.exp, writer.form(rest))] if rest else [])]
+    return sp.Mul(*(form.build() for form in outside), tidy(field, factor))

@@ -1,0 +1,113 @@
+"""The metric, divergences and means of a law as formulas, for one observation or for several."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import sympy
+from sympy import Expr, S
+
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.information import divergences, means
+from jeffreys_sym.information.metric import metric_of_one
+from jeffreys_sym.information.observations import multiplied, observations_of, summed
+from jeffreys_sym.information.pairs import Pair, paired
+from jeffreys_sym.integration.merging import Derived
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.parsing import read_expression
+from jeffreys_sym.results.formula import Content
+from jeffreys_sym.steps import Step, Steps
+
+Other = Law | Mapping[Any, Any] | None
+
+
+def content_of(law: Law, value: Any, name: sympy.Basic | None, conditions: Any, steps: Steps) -> Content:
+    observations = observations_of(law)
+    return Content(
+        value, law.params, law.known, law.scope, name, conditions, steps, observations=observations
+    )
+
+
+def _over_observations(law: Law, content: Content, combine: Callable[[Law, Expr], Expr]) -> Content:
+    if law.repeats is None:
+        return content
+    value = content.value
+    value = value.applyfunc(lambda entry: combine(law, entry)) if value.is_Matrix else combine(law, value)
+    return content.then(value, "Independent observations")
+
+
+def fisher(law: Law) -> Content:
+    metric = metric_of_one(law)
+    return _over_observations(
+        law, content_of(law, metric.matrix, sympy.Symbol("g"), metric.conditions, metric.steps), summed
+    )
+
+
+def expect(law: Law, source: Any) -> Content:
+    expr, scope = read_expression(source, law.scope)
+    new = sorted(expr.free_symbols - {*law.ambient.symbols, *law.support.symbols}, key=str)
+    law = replace(law, known=law.known + Domain.assumed(new), scope=scope, repeats=None)
+    found = means.mean(law, expr, law.ambient)
+    assert found.values is not None
+    return content_of(law, found.values[0], sympy.Function("E")(expr), found.conditions, found.steps)
+
+
+def entropy(law: Law) -> Content:
+    found = means.entropy_of_one(law)
+    assert found.values is not None
+    return _over_observations(
+        law, content_of(law, found.values[0], sympy.Symbol("H"), found.conditions, found.steps), summed
+    )
+
+
+def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, Expr], Expr]) -> Content:
+    law, left = (
+        replace(pair.first, params=pair.params, known=pair.known, scope=pair.scope),
+        sympy.Symbol(name),
+    )
+    if found.values is None:
+        content = content_of(law, S.Infinity, left, S.true, found.steps)
+    else:
+        content = _over_observations(
+            law, content_of(law, found.values[0], left, found.conditions, found.steps), combine
+        )
+    value = content.value
+    if content.conditions is not S.true and not (law.repeats and law.repeats.varying):
+        value = sympy.Piecewise((value, content.conditions), (S.Infinity, True), evaluate=False)
+    steps = Steps(content.steps, Step("The divergence", "", ((left, value),)))
+    return replace(content, value=value, steps=steps, primed=pair.primed, unmet=S.Infinity)
+
+
+def i1(law: Law, other: Other) -> Content:
+    pair = paired(law, other)
+    # Jeffreys' (32): 1 − I1/2 multiplies over independent observations.
+    return _divergence(
+        pair, divergences.i1(pair), "I_1", lambda law, one: 2 - 2 * multiplied(law, 1 - one / 2)
+    )
+
+
+def i2(law: Law, other: Other) -> Content:
+    pair = paired(law, other)
+    return _divergence(pair, divergences.i2(pair), "I_2", summed)
+
+
+def kl(law: Law, other: Other) -> Content:
+    pair = paired(law, other)
+    return _divergence(pair, divergences.kl(pair), "KL", summed)
+
+
+def im(law: Law, source: Any, other: Other) -> Content:
+    m, _ = read_expression(source, law.scope)
+    if not (m.is_number and m.is_positive and m.is_finite):
+        raise InputError(f"m must be a positive number, such as 1/2 or 1, and not {m}.")
+    if m == S.Half:
+        return i1(law, other)
+    if law.repeats is not None:
+        raise UnsupportedError(
+            "Only m = 1/2 follows from one observation's value. Use i1() for a repeated law."
+        )
+    pair = paired(law, other)
+    return _divergence(pair, divergences.im(pair, m), "I_m", summed)

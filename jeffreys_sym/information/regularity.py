@@ -1,0 +1,78 @@
+"""Whether the metric can exist: a law must not jump at a point that moves with a parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy
+
+from jeffreys_sym.algebra.asymptotics import limit
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.rational import ZERO, Rat
+from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.errors import NonRegularError
+from jeffreys_sym.integration.engine import Piece
+from jeffreys_sym.integration.narration import Narrator
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.parsing import write_text
+
+
+def irregular(parameter: sympy.Symbol, reason: str) -> str:
+    return (
+        f"The Fisher metric does not exist for {parameter}: {reason}. "
+        f"Use fix({parameter}=None) for the metric of the other parameters, or i1() to compare two such laws."
+    )
+
+
+def refuse_discrete(law: Law) -> None:
+    for span in law.params.ranges:
+        if span.integer:
+            raise NonRegularError(
+                irregular(span.symbol, "it is discrete, so the law has no derivative in it")
+            )
+        if any(atom.location.has(span.symbol) for atom in law.atoms):
+            raise NonRegularError(
+                irregular(span.symbol, "it moves a point that has a probability of its own")
+            )
+        if any(r.integer and span.symbol in r.bound_symbols for r in law.support.ranges):
+            raise NonRegularError(
+                irregular(span.symbol, "it bounds a discrete variable, so the law jumps with it")
+            )
+
+
+def moved_by(field: Field, pieces: Sequence[Piece]) -> frozenset[int]:
+    """The symbols on which an end or a corner depends."""
+    ends = [
+        end for piece in pieces for interval in piece.intervals for _, end in interval.ends if end is not None
+    ]
+    return frozenset().union(*map(field.uses, ends))
+
+
+def jump(field: Field, pieces: Sequence[Piece], params: dict[int, sympy.Symbol]) -> str:
+    """The reason, if the density jumps at a moving point. A pole or a cusp shows later, as divergence."""
+    steps: dict[tuple[int, Rat], Rat] = {}
+    for piece in pieces:
+        for place, interval in enumerate(piece.intervals):
+            for side, end in interval.ends:
+                if end is None or not piece.factor or not field.uses(end) & params.keys():
+                    continue
+                try:
+                    height = limit(field, field.exp(piece.log) * piece.factor, interval.var, side, end)
+                except Undecided:
+                    continue  # a power whose sign hangs on a parameter tends to 0 or ∞
+                if isinstance(height, Rat):
+                    others = {
+                        own.var: first.value
+                        for own, first in zip(piece.intervals, pieces[0].intervals, strict=False)
+                    }
+                    key = place, field.substitute(end, others)
+                    steps[key] = steps.get(key, ZERO) + field.substitute(height, others) * side
+    for (place, end), step in steps.items():
+        if not field.is_zero(step):
+            where = write_text(Narrator(field, [piece.cell for piece in pieces]).show(end))
+            parameter = params[min(field.uses(end) & params.keys())]
+            return irregular(
+                parameter,
+                f"the density jumps at {pieces[0].cell.symbols[place]} = {where}, which moves with it",
+            )
+    return ""

@@ -1,0 +1,75 @@
+"""The scores of a law: derivatives of its log-density."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import sympy
+from sympy import Expr
+from sympy.core.function import AppliedUndef
+
+from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import FAILURES, Unknown
+from jeffreys_sym.algebra.rational import Rat, product
+from jeffreys_sym.information.regularity import moved_by
+from jeffreys_sym.integration.check import Definition
+from jeffreys_sym.integration.engine import Outcome, Piece
+from jeffreys_sym.integration.exact import plain_integral
+from jeffreys_sym.integration.identities import mean_from_scores
+from jeffreys_sym.integration.terms import Value
+
+
+def score(convert: Converter, part: Definition, log: Rat, factor: Rat, parameter: sympy.Symbol) -> Rat:
+    field = convert.field
+    symbol = max(field.symbols[parameter].gens)
+    try:
+        return field.diff(log, symbol) + field.log_diff(factor, symbol)
+    except Unknown:
+        return convert(plain_score(part, parameter))
+
+
+def plain_score(part: Definition, parameter: sympy.Symbol) -> Expr:
+    """A normaliser with no closed derivative is differentiated through the score's mean, which is 0."""
+    constant, moving = part.weight.as_independent(*part.over.symbols, as_Add=False)
+    outer, inner = _log_derivative(constant, parameter), _log_derivative(moving, parameter)
+    if _is_open(inner):
+        raise Unknown
+    if _is_open(outer):
+        renamed = {s: sympy.Dummy(s.name, **s.assumptions0) for s in part.over.symbols}
+        outer = -plain_integral((part.weight * inner).xreplace(renamed), part.over.xreplace(renamed))
+    return outer + inner
+
+
+def _is_open(expr: Expr) -> bool:
+    derivatives = expr.atoms(sympy.Derivative)
+    return bool(expr.has(sympy.meijerg)) or any(not isinstance(d.expr, AppliedUndef) for d in derivatives)
+
+
+def _log_derivative(expr: Expr, parameter: sympy.Symbol) -> Expr:
+    if not expr.has(parameter):
+        return sympy.S.Zero
+    if expr.is_Mul:
+        return sympy.Add(*(_log_derivative(factor, parameter) for factor in expr.args))
+    if isinstance(expr, sympy.exp):
+        return expr.args[0].diff(parameter)
+    if expr.is_Pow:
+        return expr.exp * _log_derivative(expr.base, parameter) + expr.exp.diff(parameter) * sympy.log(
+            expr.base
+        )
+    return expr.diff(parameter) / expr
+
+
+def without_integrating(
+    field: Field, pieces: Sequence[Piece], key: int, symbols: Sequence[int]
+) -> Outcome | None:
+    """The mean of a multiplier under a law, if the scores in these symbols give it."""
+    if len(pieces) == 1:
+        piece = pieces[0]
+        with suppress(*FAILURES):
+            still = [symbol for symbol in symbols if symbol not in moved_by(field, pieces)]
+            scores = [field.diff(piece.log, s) + field.log_diff(piece.factor, s) for s in still]
+            if (mean := mean_from_scores(field, piece, scores, product(piece.multipliers[key]))) is not None:
+                return Outcome(Value.of(mean))
+    return None

@@ -1,0 +1,150 @@
+"""Running a derivation over all the values of its parameters.
+
+Where the derivation hangs on a sign, it is made once for each sign, and the results are merged.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import sympy
+
+from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import FAILURES, Unknown
+from jeffreys_sym.algebra.inequalities import essential, inequality, solved
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.integration.check import POINTS, Reference, check
+from jeffreys_sym.integration.engine import Outcome
+from jeffreys_sym.integration.exact import written
+from jeffreys_sym.integration.merging import Derived, merged
+from jeffreys_sym.integration.sampling import Points, sample
+from jeffreys_sym.numerics.quadrature import evaluate
+from jeffreys_sym.steps import Step, Steps
+
+MOST_SIGNS = 6
+MOST_CASES = 40
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What a derivation found in one case."""
+
+    outcomes: Sequence[Outcome] = ()
+    steps: Steps = field(default_factory=Steps)
+    doubt: Undecided | None = None
+    """A sign that, once known, might give more closed forms."""
+    obstacle: str = ""
+    """Why there is no result in this case, if that is not plain divergence."""
+
+
+@dataclass(frozen=True)
+class Derivation:
+    ambient: Domain
+    """The symbols of the result."""
+    draft: Callable[[Field], Draft]
+    plain: Callable[[], Sequence[sympy.Expr]]
+    """The results as unevaluated integrals. They stand in for whatever fails."""
+    reference: Reference | None
+    write: Callable[[Field, Rat], sympy.Expr] = tidy
+    prefer_plain: bool = False
+    """Use `plain` for each result with no closed form."""
+    equalities: bool = False
+    """Also take the case between two signs, where one of them diverges."""
+
+    def run(self) -> Derived:
+        try:
+            return _Run(self).case(self.ambient, {}, 0) or Derived(None)
+        except FAILURES:
+            step = Step("Integration", "No route to a closed form was found, so the definition stands.")
+            return Derived(tuple(self.plain()), steps=Steps(step), certain=False)
+
+
+class _Run:
+    def __init__(self, task: Derivation) -> None:
+        self._task = task
+        self._cases = 0
+
+    def case(self, domain: Domain, fixed: dict[sympy.Symbol, sympy.Expr], depth: int) -> Derived | None:
+        """The result on a part of the ranges, with some symbols set equal to others. `None` if it is empty."""
+        self._cases += 1
+        if self._cases > MOST_CASES or depth > MOST_SIGNS:
+            raise Unknown
+        try:
+            algebra = field_over(domain)
+        except Contradiction:
+            return None
+        algebra.symbols.update({symbol: Converter(algebra)(value) for symbol, value in fixed.items()})
+        try:
+            draft = self._task.draft(algebra)
+            if draft.doubt and depth < 2 and any(outcome.rests for outcome in draft.outcomes):
+                raise draft.doubt
+        except Undecided as doubt:
+            if not algebra.uses(doubt.value) <= {g for v in algebra.symbols.values() for g in v.gens}:
+                raise Unknown from None
+            return self._by_sign(algebra, domain, fixed, depth, doubt.value)
+        return self._finished(algebra, domain, fixed, draft)
+
+    def _by_sign(
+        self, algebra: Field, domain: Domain, fixed: dict[sympy.Symbol, sympy.Expr], depth: int, value: Rat
+    ) -> Derived | None:
+        gap = tidy(algebra, value)
+        above, below = (self.case(domain.where([gap * side]), fixed, depth + 1) for side in (1, -1))
+        if above is None or below is None:
+            return above or below
+        between = None
+        root = solved(algebra, value)
+        if self._task.equalities and root and not algebra.uses(value) <= algebra.integers:
+            if above.values is None or below.values is None:
+                symbol, solution = root
+                equal = {s: e.xreplace({symbol: solution}) for s, e in fixed.items()} | {symbol: solution}
+                between = self.case(domain.eliminating(symbol, solution), equal, depth + 1)
+        return merged(algebra, domain, value, above, between, below)
+
+    def _finished(
+        self, algebra: Field, domain: Domain, fixed: dict[sympy.Symbol, sympy.Expr], draft: Draft
+    ) -> Derived:
+        task = self._task
+        if draft.obstacle:
+            return Derived(None, steps=draft.steps, obstacle=draft.obstacle)
+        try:
+            needs = essential(domain, algebra, [n for outcome in draft.outcomes for n in outcome.value.needs])
+        except Contradiction:
+            # Divergence is a result too, and a quadrature that converges refutes it.
+            points = self._points(domain, fixed, sympy.true)
+            if task.reference and points is not None and np.isfinite(task.reference(points)[0]).all():
+                raise Unknown from None
+            return Derived(None, steps=draft.steps)
+        conditions = sympy.And(*(inequality(algebra, need) for need in needs))
+        for need in needs:
+            algebra.signs.assume(need)
+        values = [self._written(algebra, place, outcome) for place, outcome in enumerate(draft.outcomes)]
+        steps = draft.steps
+        if task.reference and not (task.prefer_plain and all(outcome.rests for outcome in draft.outcomes)):
+            verdict = check(values, task.reference, self._points(domain, fixed, conditions))
+            for place in verdict.wrong:
+                values[place] = task.plain()[place]
+            steps = Steps(steps, verdict.step())
+        return Derived(tuple(values), conditions, steps, certain=all(o.certain for o in draft.outcomes))
+
+    def _written(self, algebra: Field, place: int, outcome: Outcome) -> sympy.Expr:
+        if outcome.rests and self._task.prefer_plain:
+            return self._task.plain()[place]
+        closed = self._task.write(algebra, outcome.value.joined(algebra))
+        return (
+            sympy.Add(closed, *(written(algebra, rest) for rest in outcome.rests))
+            if outcome.rests
+            else closed
+        )
+
+    @staticmethod
+    def _points(domain: Domain, fixed: dict[sympy.Symbol, sympy.Expr], where: sympy.Basic) -> Points | None:
+        points = sample(domain, POINTS, where)
+        if points is not None and fixed:
+            points |= dict(zip(fixed, evaluate(list(fixed.values()), points).T, strict=True))
+        return points

@@ -1,0 +1,138 @@
+"""One result from the results on each side of a sign."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy
+
+from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import FAILURES
+from jeffreys_sym.algebra.inequalities import inequality, solved
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.rational import ZERO, Rat
+from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.steps import Step, Steps
+
+
+@dataclass(frozen=True)
+class Derived:
+    values: tuple[sympy.Expr, ...] | None
+    """`None` if the integrals exist nowhere."""
+    conditions: Any = sympy.true
+    steps: Steps = field(default_factory=Steps)
+    certain: bool = True
+    """Whether the integrals are known to converge wherever the conditions hold."""
+    obstacle: str = ""
+
+
+class _Side:
+    """A part of the ranges, in which formulas are compared."""
+
+    def __init__(self, domain: Domain, fixed: dict[sympy.Symbol, sympy.Expr] | None = None) -> None:
+        self._convert = Converter(field_over(domain))
+        self._convert.seen.update({symbol: self._convert(value) for symbol, value in (fixed or {}).items()})
+
+    def equal(self, a: sympy.Expr, b: sympy.Expr) -> bool:
+        try:
+            return bool(a == b) or self._convert.field.is_zero(self._convert(a) - self._convert(b))
+        except (Undecided, *FAILURES):
+            return False
+
+    def implies(self, condition: Any) -> bool:
+        try:
+            return self._convert.holds(condition)
+        except (Undecided, *FAILURES):
+            return False
+
+
+def merged(
+    algebra: Field, domain: Domain, gap: Rat, above: Derived, between: Derived | None, below: Derived
+) -> Derived:
+    written = tidy(algebra, gap)
+    regions = [inequality(algebra, gap), inequality(algebra, -gap)]
+    cases = [(regions[0], above), (regions[1], below)]
+    if between is not None:
+        cases.insert(0, (sympy.Eq(*regions[0].args), between))
+    steps = Steps(*(Steps(Step("Case", "Where {0}:", inline=(r,)), d.steps) for r, d in cases))
+    certain = all(derived.certain for _, derived in cases)
+    live = [(region, derived) for region, derived in cases if derived.values is not None]
+    if not live:
+        return Derived(None, steps=steps, obstacle=above.obstacle or below.obstacle)
+    if above.values is not None and below.values is not None:
+        upper, lower = _Side(domain.where([written])), _Side(domain.where([-written]))
+        values = [
+            _one_formula(algebra, domain, gap, (a, b), (upper, lower))
+            for a, b in zip(above.values, below.values, strict=True)
+        ]
+        if upper.implies(below.conditions) and lower.implies(above.conditions):
+            return Derived(tuple(values), sympy.And(above.conditions, below.conditions), steps, certain)
+        live[0] = (_closed(regions[0]), above)
+        return Derived(tuple(values), _either(live), steps, certain)
+    if len(live) == 2 and _continues(algebra, domain, gap, live[0][1], live[1][1]):
+        live = [(_closed(live[1][0]), live[1][1])]
+    columns = zip(*(derived.values or () for _, derived in live), strict=True)
+    values = [_piecewise([(v, r) for v, (r, _) in zip(column, live, strict=True)]) for column in columns]
+    return Derived(tuple(values), _either(live), steps, certain)
+
+
+def _closed(region: Any) -> Any:
+    return {sympy.Gt: sympy.Ge, sympy.Lt: sympy.Le}.get(region.func, region.func)(*region.args)
+
+
+def _either(cases: Iterable[tuple[Any, Derived]]) -> Any:
+    return sympy.Or(*(sympy.And(region, derived.conditions) for region, derived in cases))
+
+
+def _piecewise(branches: list[tuple[sympy.Expr, Any]]) -> sympy.Expr:
+    *first, (last, _) = branches
+    return sympy.Piecewise(*first, (last, True)) if first else last
+
+
+def _continues(algebra: Field, domain: Domain, gap: Rat, edge: Derived, inside: Derived) -> bool:
+    """Whether the formula from one side is also right where the gap is 0."""
+    root = solved(algebra, gap)
+    assert root is not None and edge.values is not None and inside.values is not None
+    side = _Side(domain.eliminating(*root), dict([root]))
+    same_conditions = edge.conditions == inside.conditions or (
+        side.implies(edge.conditions) and side.implies(inside.conditions)
+    )
+    return same_conditions and all(map(side.equal, edge.values, inside.values))
+
+
+def _one_formula(
+    algebra: Field, domain: Domain, gap: Rat, pair: tuple[sympy.Expr, sympy.Expr], sides: tuple[_Side, _Side]
+) -> sympy.Expr:
+    above, below = pair
+    for formula, other, side in sorted(((above, below, sides[1]), (below, above, sides[0])), key=_size):
+        if side.equal(formula, other):
+            return formula
+    mirrored = _with_distance(algebra, domain, gap, above)
+    if mirrored is not None and sides[1].equal(mirrored, below):
+        return mirrored
+    return _piecewise([(above, _closed(inequality(algebra, gap))), (below, True)])
+
+
+def _size(option: tuple[sympy.Expr, sympy.Expr, _Side]) -> int:
+    return sum(1 for _ in sympy.preorder_traversal(option[0]))
+
+
+def _with_distance(algebra: Field, domain: Domain, gap: Rat, formula: sympy.Expr) -> sympy.Expr | None:
+    """The formula for a positive gap, written in |gap|."""
+    if formula.has(sympy.Integral, sympy.Sum, sympy.Piecewise):
+        return None
+    distance = sympy.Dummy(positive=True)
+    try:
+        own = field_over(domain)
+        size = own.variable(ZERO, symbol=distance)
+        root = solved(own, Converter(own)(tidy(algebra, gap)) - size, besides=size)
+        if root is None:
+            return None
+        value = Converter(own, {root[0]: Converter(own)(root[1])})(formula)
+        return tidy(own, value).xreplace({distance: sympy.Abs(tidy(algebra, gap))})
+    except (Undecided, Contradiction, *FAILURES):
+        return None

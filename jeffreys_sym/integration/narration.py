@@ -1,0 +1,69 @@
+"""The engine's routes, told as steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import sympy
+
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.interval import Interval
+from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.tidy import tidy, tidy_power
+from jeffreys_sym.integration.cells import Cell
+from jeffreys_sym.integration.search import Route
+from jeffreys_sym.steps import Step
+
+
+class Narrator:
+    """Writes values of a field with the variables' own names, and u, v, … for those that the engine made."""
+
+    def __init__(self, field: Field, cells: Sequence[Cell]) -> None:
+        self._field = field
+        self._taken = {str(symbol) for cell in cells for symbol in cell.symbols} | set(
+            map(str, field.symbols)
+        )
+        self._names = {
+            tidy(field, axis.value): symbol
+            for cell in cells
+            for symbol, axis in zip(cell.symbols, cell.axes, strict=True)
+            if isinstance(axis, Interval)
+        }
+
+    def show(self, value: Rat) -> sympy.Expr:
+        return sympy.S(tidy(self._field, value).xreplace(self._names))
+
+    def ends(self, interval: Interval) -> list[sympy.Expr]:
+        return [side * sympy.oo if end is None else self.show(end) for side, end in interval.ends]
+
+    def place(self, cell: Cell) -> tuple[str, tuple[sympy.Basic, ...]]:
+        """Words for a cell, with their inline formulas."""
+        words, inline = [], list[sympy.Basic]()
+        for symbol, axis in zip(cell.symbols, cell.axes, strict=True):
+            at = len(inline)
+            if isinstance(axis, Interval):
+                words.append(f"{{{at}}} from {{{at + 1}}} to {{{at + 2}}}")
+                inline += [symbol, *self.ends(axis)]
+            else:
+                words.append(f"{{{at}}} equal to {{{at + 1}}}")
+                inline += [symbol, self.show(axis)]
+        return ", ".join(words), tuple(inline)
+
+    def routes(self, routes: Sequence[Route]) -> Iterator[Step]:
+        free = [letter for letter in "uvwzqrst" if letter not in self._taken] or ["u"]
+        for route in routes:
+            node = route.node
+            variables = [*(old for old, _, _ in node.changes), node.interval]
+            for depth, interval in enumerate(variables):
+                name = free[depth - 1] if depth <= len(free) else f"u_{depth}"
+                self._names.setdefault(tidy(self._field, interval.value), sympy.Symbol(name, real=True))
+            equations = [(self.show(old.value), self.show(value)) for old, value, _ in node.changes]
+            weight = tidy_power(self._field, node.log, node.factor).xreplace(self._names)
+            kernels = " and ".join(route.kernels) + " kernel" + "s" * (len(route.kernels) > 1)
+            text = (
+                f"{'After this substitution, the' if equations else 'The'} weight is taken over {{0}} from "
+            )
+            text += f"{{1}} to {{2}}. Each term is a moment of the {kernels}, read from the normaliser."
+            inline = (self.show(node.interval.value), *self.ends(node.interval))
+            title = "Substitution and moments" if equations else "Moments"
+            yield Step(title, text, (*equations, (sympy.Symbol("weight"), weight)), inline)

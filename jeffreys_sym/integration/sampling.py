@@ -1,0 +1,77 @@
+"""Seeded points inside a domain."""
+
+from __future__ import annotations
+
+import zlib
+from typing import Any
+
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+from sympy.core.function import AppliedUndef
+
+from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.numerics.quadrature import evaluate
+
+Array = NDArray[np.float64]
+Points = dict[sympy.Symbol, Array]
+DRAWS = 400
+
+
+def concretely(expr: Any) -> Any:
+    """With each arbitrary function replaced by a smooth, positive and increasing one."""
+    if not expr.has(AppliedUndef):
+        return expr
+
+    def example(call: sympy.Expr) -> sympy.Expr:
+        seed = zlib.crc32(call.name.encode())
+        slopes = (sympy.Rational(3 + (seed >> 3 * k) % 5, 23) for k in range(len(call.args)))
+        return 1 + sympy.exp(sympy.Add(*(s * a for s, a in zip(slopes, call.args, strict=True))))
+
+    expr = expr.replace(lambda e: isinstance(e, AppliedUndef), example)
+    return expr.replace(lambda e: isinstance(e, sympy.Derivative | sympy.Subs), lambda e: e.doit())
+
+
+def sample(
+    domain: Domain, count: int, where: Any = sympy.true, *, spread: float = 1.0, seed: int = 0
+) -> Points | None:
+    """Up to `count` points at which `where` holds, or `None` if none was found.
+
+    At a spread of 1 the values are moderate; larger spreads reach towards the ends of the ranges.
+    """
+    rng = np.random.default_rng(seed)
+    tests = [concretely(c > 0) for c in domain.constraints] + (
+        [] if where is sympy.true else [concretely(where)]
+    )
+    size = DRAWS if tests or any(span.bound_symbols for span in domain.ranges) else count
+    for widening in (1, 3, 9):
+        points: Points = {}
+        kept = np.ones(max(size, count), dtype=bool)
+        for span in domain.nested():
+            low, high = (_bound(end, points, len(kept)) for end in (span.low, span.high))
+            kept &= low <= high if span.integer else low < high
+            points[span.symbol] = _draw(rng, span, low, high, spread * widening)
+        if tests:
+            kept &= (evaluate(tests, points) == 1).all(axis=1)
+        if kept.any():
+            return {symbol: values[kept][:count] for symbol, values in points.items()}
+    return None
+
+
+def _bound(end: sympy.Expr, points: Points, size: int) -> Array:
+    if not end.free_symbols:
+        return np.full(size, float(end))
+    return evaluate([concretely(end)], points)[:, 0]
+
+
+def _draw(rng: np.random.Generator, span: Range, low: Array, high: Array, spread: float) -> Array:
+    normal = rng.standard_normal(len(low)) * spread
+    distance = np.exp(0.5 + 0.6 * normal) * (3 if span.integer else 1)
+    with np.errstate(invalid="ignore"):
+        inside = low + (high - low + span.integer) / (1 + np.exp(-0.9 * normal))
+        values = np.select(
+            [np.isfinite(low) & np.isfinite(high), np.isfinite(low), np.isfinite(high)],
+            [inside, low + distance, high - distance],
+            normal * (3 if span.integer else 0.8),
+        )
+    return np.floor(values) if span.integer else values

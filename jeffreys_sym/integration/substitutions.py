@@ -1,0 +1,199 @@
+"""The substitutions worth trying, read from the integrand's own structure.
+
+Functions of the variable are removed first, from the outside in. What is left is powers of polynomials times
+the exponential of a rational function, and its singular points are then moved to where the kernels have them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from math import gcd
+
+from jeffreys_sym.algebra.circular_functions import ARCTAN, COS, SIN
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import ABS, LOG, POWERS, ROOT, Unknown, pi
+from jeffreys_sym.algebra.interval import Interval
+from jeffreys_sym.algebra.rational import Rat, monomial
+from jeffreys_sym.algebra.signs import shifted
+from jeffreys_sym.integration.implicit import implicitly
+from jeffreys_sym.integration.nodes import Node
+from jeffreys_sym.integration.terms import split_log
+
+Move = Callable[[], list[Node]]
+"""Gives nodes whose integrals add up to the old one."""
+MOST_HINTS = 6
+
+
+def moves(node: Node, integrands: Sequence[Rat]) -> Iterator[Move]:
+    field, var = node.field, node.var
+    _, powers, exponent = split_log(field, node.log, var)
+    bases, loose = list(powers), set()
+    for integrand in integrands:
+        bases += [f for f in field.factored(integrand.denom)[1] if field.depends(f, var)]
+        loose |= set(field.moving(integrand, var))
+    bases += [field.gens[g].args[0] for g in sorted(loose) if field.gens[g].head in (LOG, ROOT)]
+    bases = [b for b in dict.fromkeys(bases) if b.lone is None or field.gens[b.lone].head not in POWERS]
+    blocking = sorted(
+        {g for part in (exponent, *bases) for g in field.moving(part, var)} - {var}, reverse=True
+    )
+    extra = sorted(loose - {var} - set(blocking), reverse=True)
+    if any(field.gens[g].head in (COS, SIN) for g in (*blocking, *extra)):
+        yield partial(_half_angle, node, integrands)
+    if blocking:
+        forms = _transcendental(node, blocking, exponent, bases)
+    else:
+        yield from _algebraic(node, exponent, bases)
+        forms = (field.gens[g].value for g in extra if field.gens[g].head is not LOG or not exponent)
+    seen = set()
+    for form in forms:
+        if (shape := _affine_class(field, form, var)) not in seen:
+            seen.add(shape)
+            yield partial(_single, node, form)
+    for form in _hints(node):
+        if (shape := _affine_class(field, form, var)) not in seen or not blocking:
+            seen.add(shape)
+            yield partial(_single, node, form)
+        if form.degree(var) > 1 or len(field.moving(form, var)) > 1:
+            yield partial(implicitly, node, form)
+
+
+def _single(node: Node, form: Rat) -> list[Node]:
+    return [node.substituted(form)]
+
+
+def _affine_class(field: Field, form: Rat, var: int) -> Rat:
+    slope = field.diff(form, var)
+    return Rat.of(1) if not slope else _moving_part(field, slope, var)
+
+
+def _moving_part(field: Field, value: Rat, var: int) -> Rat:
+    result = Rat.of(1)
+    for factor, power in field.factored(value)[1].items():
+        if field.depends(factor, var):
+            result *= factor**power
+    return result
+
+
+def _hints(node: Node) -> list[Rat]:
+    field, var = node.field, node.var
+    useful = [
+        hint
+        for hint in dict.fromkeys(() if node.changes else node.hints)
+        if hint.length > 1 and (len(field.moving(hint, var)) > 1 or hint.degree(var) > 2)
+    ]
+    return sorted(useful, key=lambda hint: hint.length + hint.denom.length)[:MOST_HINTS]
+
+
+def _transcendental(node: Node, blocking: list[int], exponent: Rat, bases: list[Rat]) -> Iterator[Rat]:
+    field, var = node.field, node.var
+    if len(gens := field.moving(exponent, var)) > 1 or (gens and exponent.length > 2):
+        # In exp(−(T − m)²), the derivative by any part of T has the factor T − m.
+        for factor, power in field.factored(exponent.partial(gens[-1]))[1].items():
+            if power > 0 and len(field.moving(factor, var)) > 1:
+                yield factor
+    for part in (exponent, *bases):
+        gens = field.moving(part, var)
+        terms = list(part.collect(gens))
+        if len(gens) > 1 and len(terms) == 2 and part is not exponent:
+            yield monomial(gens, terms[0]) / monomial(gens, terms[1])
+        elif len(gens) > 1 and len(terms) == 1:
+            yield _moving_part(field, part, var)
+    for gen in blocking:
+        if field.gens[gen].head is not ABS:
+            yield Rat.generator(gen)
+    for gen in blocking:
+        inner = field.gens[gen].args[-1]
+        yield from (Rat.generator(g) for g in field.moving(inner, var)[::-1] if g != var)
+
+
+def _algebraic(node: Node, exponent: Rat, bases: list[Rat]) -> Iterator[Move]:
+    field, var, v = node.field, node.var, node.interval.value
+    low, high = node.interval.low, node.interval.high
+    poles = [f for f in field.factored(exponent.denom)[1] if var in f.gens]
+    roots = [_centre(base, var) for base in bases if base.degree(var) == 1]
+    curved = [p for p in (exponent.numer, *poles, *bases) if p.degree(var) > 1]
+    for centre in dict.fromkeys([*(_centre(p, var) for p in (*poles, *curved[:2])), *roots[:1]]):
+        if (degree := _deflation(field, centre, var, exponent, bases)) > 1:
+            yield partial(_folded, node, centre, degree)
+    if len(poles) == 1 and poles[0].degree(var) == 1:
+        distance = v - _centre(poles[0], var)
+        if exponent.degree(var) <= exponent.denom.degree(var):
+            yield partial(_single, node, 1 / distance)
+        elif low != 0 and (side := field.sign(distance)):
+            yield partial(_single, node, distance * side)
+    if exponent or node.interval.whole_line:
+        return
+    outside = [
+        root
+        for root in roots
+        if all(end is None or not field.is_zero(root - end) for _, end in node.interval.ends)
+    ]
+    if len(outside) == 1:
+        near, far = (low, high) if low is not None else (high, low)
+        assert near is not None
+        ratio = (v - near) / (v - outside[0])
+        yield partial(_single, node, ratio if far is None else ratio * (far - outside[0]) / (far - near))
+    elif low is not None and high is not None and not outside and (low, high) != (0, 1):
+        yield partial(_single, node, (v - low) / (high - low))
+    if len(roots) == 2 and outside and not curved and len(node.changes) < 3:
+        yield partial(_single, node, (v - roots[0]) / (v - roots[1]))
+
+
+def _centre(poly: Rat, var: int) -> Rat:
+    """The mean of the roots."""
+    coefficients = poly.coefficients(var)
+    return -coefficients[-2] / (coefficients[-1] * (len(coefficients) - 1))
+
+
+def _deflation(field: Field, centre: Rat, var: int, exponent: Rat, bases: list[Rat]) -> int:
+    """The largest k for which the weight is a function of (v − centre)^k, apart from a power."""
+    lines = Rat.of(1)
+    for base in bases:
+        lines *= base if base.degree(var) <= 2 else 1
+    degree = 0
+    for poly in (exponent.numer, exponent.denom, lines, *(b for b in bases if b.degree(var) > 2)):
+        used = [k for k, c in enumerate(shifted(poly.coefficients(var), centre)) if not field.is_zero(c)]
+        degree = gcd(degree, *(k - used[0] for k in used))
+    if not degree and exponent:
+        degree = max(exponent.degree(var), exponent.denom.degree(var))
+    return degree
+
+
+def _folded(node: Node, centre: Rat, degree: int) -> list[Node]:
+    result = []
+    for half in node.halves(centre):
+        distance = half.interval.value - centre
+        result.append(half.substituted((distance * node.field.signs.decide(distance)) ** degree))
+    return result
+
+
+def _half_angle(node: Node, integrands: Sequence[Rat]) -> list[Node]:
+    """u = tan(θ/2), which makes sines and cosines rational."""
+    field, var, (low, high) = node.field, node.var, (node.interval.low, node.interval.high)
+    gens = [field.gens[g] for part in (node.log, *integrands) for g in _nested(field, part, var)]
+    angle = next(own.args[0] for own in gens if own.head in (COS, SIN))
+    speed = field.diff(angle, var)
+    if low is None or high is None or field.depends(speed, var) or field.signs.decide(speed) < 0:
+        raise Unknown
+    periodic = all(
+        var not in part.gens for part in (node.log, *integrands, *(a for own in gens if own.head not in (COS, SIN) for a in own.args))
+    ) and all(own.args[0] == angle for own in gens if own.head in (COS, SIN))  # fmt: skip
+    if periodic and speed * (high - low) == 2 * pi(field):
+        line = Interval.fresh(field, None, None)
+        return [node.rewritten(line, 2 * ARCTAN(field, line.value) / speed)]
+    ends: list[Rat | None] = []
+    for side, end in ((-1, low), (1, high)):
+        room = field.signs.decide(pi(field) - speed * end * side)
+        if room < 0:
+            raise Unknown
+        ends.append(field.reduce(SIN(field, speed * end) / (1 + COS(field, speed * end))) if room else None)
+    interval = Interval.fresh(field, ends[0], ends[1])
+    return [node.rewritten(interval, 2 * ARCTAN(field, interval.value) / speed)]
+
+
+def _nested(field: Field, value: Rat, var: int) -> Iterator[int]:
+    for gen in field.moving(value, var):
+        yield gen
+        for arg in field.gens[gen].args:
+            yield from _nested(field, arg, var)

@@ -1,0 +1,85 @@
+"""Setting parameters to values, or making them known constants."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import sympy
+from sympy import Expr, Symbol
+
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.simplification import limit_of
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.integration.sampling import sample
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.normalising import normalised
+from jeffreys_sym.parsing import Scope, read_expression, read_names, write_ranges, write_text
+
+
+def named(values: Mapping[Any, Any], scope: Scope, allowed: Domain, role: str) -> dict[Symbol, Any]:
+    """The mapping with its keys read as names, each of which must be in `allowed`."""
+    symbols = read_names(list(values), scope)
+    if len(symbols) != len(values):
+        raise InputError("Give each name its own value.")
+    for symbol in symbols:
+        if symbol not in allowed.symbols:
+            raise InputError(
+                f"{symbol} is not {role}. Those are: {', '.join(map(str, allowed.symbols)) or 'none'}."
+            )
+    return dict(zip(symbols, values.values(), strict=True))
+
+
+def restricted(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:
+    """What is left of a domain once symbols have these values. Raises `InputError` if that is nothing."""
+    whole = domain
+    for symbol, value in values.items():
+        span = domain[symbol]
+        if span.integer and value.is_integer is False:
+            raise InputError(f"{symbol} is an integer, so it cannot be {write_text(value)}.")
+        if (span.low_closed and value == span.low) or (span.high_closed and value == span.high):
+            unbounded = replace(span, low=-sympy.oo, high=sympy.oo)
+            domain = replace(domain, ranges=tuple(unbounded if r is span else r for r in domain.ranges))
+        domain = domain.eliminating(symbol, value)
+    if any(c.is_number for c in domain.constraints) or sample(domain, 1) is None:
+        given = ", ".join(f"{symbol} = {write_text(value)}" for symbol, value in values.items())
+        raise InputError(f"{given} is outside the ranges {write_ranges(whole)}. Choose a value inside them.")
+    return domain
+
+
+def fixed(law: Law, given: Mapping[Any, Any]) -> Law:
+    given = named(given, law.scope, law.ambient, "a parameter or a known constant")
+    scope, values = law.scope, {}
+    for symbol, source in given.items():
+        if source is not None:
+            values[symbol], scope = read_expression(source, scope)
+    banned = {*values, *law.support.symbols}
+    for symbol, value in values.items():
+        if clash := sorted(map(str, value.free_symbols & banned)):
+            raise InputError(f"The value of {symbol} uses {clash[0]}. It may use only names that stay.")
+    new = sorted({s for v in values.values() for s in v.free_symbols} - set(law.ambient.symbols), key=str)
+    ambient = restricted(law.ambient + Domain.assumed(new), values)
+    stay = [s for s in law.params.symbols if s not in given]
+    params, known = ambient.parted(stay)
+    known = replace(known, ranges=tuple(sorted(known.ranges, key=lambda r: r.symbol in law.params.symbols)))
+    scope = Scope.of([s for s in scope.symbols.values() if s not in values], scope.outer)
+    result = replace(law.xreplace(values), params=params, known=known, scope=scope)
+    if law.repeats:
+        varying = tuple(s for s in law.repeats.varying if s not in values)
+        result = replace(
+            result, repeats=replace(law.repeats, count=law.repeats.count.subs(values), varying=varying)
+        )
+    if result.density.has(sympy.nan, sympy.zoo):
+        result = replace(result, density=_by_limit(law, values, ambient), total=sympy.S.One)
+        return normalised(result, False)
+    return result
+
+
+def _by_limit(law: Law, values: Mapping[Symbol, Expr], ambient: Domain) -> Expr:
+    """The density where the formula has a removable singularity, as the extreme value law has at ξ = 0."""
+    from_limit = limit_of(law.density, values, ambient + law.support.xreplace(values))
+    if from_limit is None:
+        given = ", ".join(f"{symbol} = {write_text(value)}" for symbol, value in values.items())
+        raise InputError(f"The density is undefined at {given}. Declare that case as a law of its own.")
+    return from_limit

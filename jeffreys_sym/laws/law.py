@@ -1,0 +1,91 @@
+"""A law as immutable data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import sympy
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.integration.check import Definition
+from jeffreys_sym.parsing import Scope
+from jeffreys_sym.steps import Step, Steps
+
+
+@dataclass(frozen=True)
+class Atom:
+    """A point of a continuous law that has a probability of its own."""
+
+    location: Expr
+    mass: Expr
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """The law is that of `count` independent observations. Each has its own value of the `varying` constants."""
+
+    count: Expr
+    varying: tuple[Symbol, ...] = ()
+
+
+@dataclass(frozen=True)
+class Law:
+    """The density, support and atoms are those of one observation."""
+
+    density: Expr
+    support: Domain
+    params: Domain
+    known: Domain
+    scope: Scope
+    atoms: tuple[Atom, ...] = ()
+    repeats: Repeats | None = None
+    total: Expr = S.One
+    """The total as the engine finds it. It equals 1, perhaps through an identity that the algebra lacks."""
+    history: Steps = field(default_factory=Steps, compare=False)
+    """How this law was made from the declared one."""
+
+    @property
+    def ambient(self) -> Domain:
+        """The symbols on which the law depends."""
+        return self.known + self.params
+
+    def parts(self, *multipliers: Expr) -> list[Definition]:
+        """The means of the multipliers: the density's part first, then each atom's, as a sum of one term."""
+        variable = self.support.symbols[0]
+        point = Domain((Range(Symbol("atom", integer=True), S.Zero, S.Zero, integer=True),))
+        return [
+            Definition(self.density, multipliers, self.support),
+            *(
+                Definition(atom.mass, [S(m.xreplace({variable: atom.location})) for m in multipliers], point)
+                for atom in self.atoms
+            ),
+        ]
+
+    def xreplace(self, mapping: Mapping[Symbol, Expr]) -> Law:
+        """With symbols replaced in the density, the support and the atoms. The other fields are the caller's."""
+
+        def moved(expr: Expr) -> Expr:
+            bound = expr.has(sympy.Integral, sympy.Sum, sympy.Derivative)
+            return S(expr.subs(mapping, simultaneous=True) if bound else expr.xreplace(mapping))
+
+        return replace(
+            self,
+            density=moved(self.density),
+            support=self.support.xreplace(mapping),
+            atoms=tuple(Atom(moved(atom.location), moved(atom.mass)) for atom in self.atoms),
+            total=moved(self.total),
+        )
+
+    def statement(self) -> Steps:
+        def write() -> list[Step]:
+            ranges = [i for domain in (self.support, self.params, self.known) for i in domain.inequalities()]
+            text = (
+                "The ranges are " + ", ".join(f"{{{k}}}" for k in range(len(ranges))) + "." if ranges else ""
+            )
+            equations = [(sympy.Function("p")(*self.support.symbols), self.density)]
+            equations += [(sympy.Function("P")(atom.location), atom.mass) for atom in self.atoms]
+            return [Step("The law", text, tuple(equations), tuple(ranges))]
+
+        return Steps(self.history, write)

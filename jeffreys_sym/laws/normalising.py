@@ -1,0 +1,150 @@
+"""From a declaration to a law: the density must be real, not negative, and have a total of 1."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import sympy
+from sympy import Expr, S
+
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.simplification import simplified
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.integration.cases import Derivation, Draft
+from jeffreys_sym.integration.check import POINTS, check, plain_integrals, quadrature_of
+from jeffreys_sym.integration.integrals import draft_of, pieces_of
+from jeffreys_sym.integration.merging import Derived
+from jeffreys_sym.integration.sampling import Points, concretely, sample
+from jeffreys_sym.laws.law import Atom, Law
+from jeffreys_sym.numerics.quadrature import evaluate, negative_at
+from jeffreys_sym.parsing import Declaration, write_ranges, write_text
+from jeffreys_sym.steps import Step, Steps
+
+WIDE = 2.5
+LONGEST_TOTAL = 200
+
+
+def declared(declaration: Declaration, normalize: bool) -> Law:
+    """The law of the one reading of the density that is valid."""
+    laws, errors = [], []
+    for density in declaration.readings:
+        law = Law(density, declaration.support, declaration.params, declaration.known, declaration.scope)
+        try:
+            laws.append(normalised(law, normalize))
+        except InputError as error:
+            errors.append(error)
+    if len(laws) == 1:
+        return laws[0]
+    if len(declaration.readings) == 1:
+        raise errors[0]
+    readings = " or ".join(f"'{write_text(density)}'" for density in declaration.readings)
+    cause = "More than one is a valid law." if laws else f"None is a valid law. For the first: {errors[0]}"
+    raise InputError(
+        f"The density can be read as {readings}, since a declared name is also a function. {cause} "
+        "Write * for a product, or rename the symbol."
+    )
+
+
+def normalised(law: Law, divide: bool) -> Law:
+    """The law, divided by its total if `divide`. Raises `InputError` unless it is then a law."""
+    parts = law.parts(S.One)
+    proofs: list[bool] = []
+
+    def draft(field: Field) -> Draft:
+        pieces = pieces_of(field, parts)
+        proofs.append(all(p.all_real and field.sign(p.factor) in (0, 1) for p in pieces))
+        return draft_of(field, pieces, 1)
+
+    found = Derivation(law.ambient, draft, lambda: plain_integrals(parts), None).run()
+    proved = bool(proofs) and all(proofs) and found.certain
+    if proved and found.values == (1,) and found.conditions is S.true:
+        # The declared constant is itself an independent check of the engine.
+        return law
+    points = _spread_over(law.ambient)
+    if not proved:
+        _refuse_negative(law, points)
+    total = _total(law, found)
+    if total == 1:
+        return law
+    verdict = check([total], quadrature_of(parts), sample(law.ambient, POINTS))
+    if verdict.wrong:
+        total = plain_integrals(parts)[0]
+    values = evaluate([concretely(total)], points)[:, 0]
+    closed = not total.has(sympy.Integral, sympy.Sum)
+    if not np.isfinite(values).any():
+        raise UnsupportedError(
+            "The density's total has no closed form, and its quadrature did not converge. "
+            "Check that the density is integrable over the support."
+        )
+    with np.errstate(invalid="ignore"):
+        off = np.flatnonzero(abs(values - 1) > (1e-9 if closed else 1e-7))
+    if off.size == 0 or (closed and not check([total], _ones, points).wrong):
+        return replace(law, total=total if closed else S.One)
+    if not divide:
+        raise InputError(_not_one(total, values[off[0]], {s: v[off[0]] for s, v in points.items()}))
+    step = Step("Normalisation", "The density is divided by its total.", ((sympy.Symbol("Z"), total),))
+    return replace(
+        law,
+        density=law.density / total,
+        atoms=tuple(Atom(atom.location, simplified(atom.mass / total, law.ambient)) for atom in law.atoms),
+        history=Steps(law.history, found.steps, step, verdict.step()),
+    )
+
+
+def _ones(points: Points) -> tuple[np.ndarray, np.ndarray]:
+    ones = np.ones((len(next(iter(points.values()), [0])), 1))
+    return ones, ones * 1e-12
+
+
+def _spread_over(ambient: Domain) -> Points:
+    near, far = sample(ambient, 6), sample(ambient, 10, spread=WIDE, seed=1)
+    if near is None:
+        raise InputError(f"No values satisfy the ranges {write_ranges(ambient)}. Widen them.")
+    return {symbol: np.concatenate([values, (far or near)[symbol]]) for symbol, values in near.items()}
+
+
+def _place(point: dict[sympy.Symbol, float]) -> str:
+    return ", ".join(f"{symbol} = {value:.4g}" for symbol, value in point.items())
+
+
+def _refuse_negative(law: Law, points: Points) -> None:
+    edges = sample(law.ambient, 24, spread=2 * WIDE, seed=2) or points
+    points = {symbol: np.concatenate([values, edges[symbol]]) for symbol, values in points.items()}
+    for part in law.parts():
+        if (point := negative_at(concretely(part.weight), part.over, points)) is not None:
+            raise InputError(
+                f"The density is negative or not real at {_place(point)}. "
+                "Correct it, or narrow the support or the ranges of the parameters."
+            )
+
+
+def _total(law: Law, found: Derived) -> Expr:
+    if found.values is None:
+        raise InputError(
+            f"The density's total over {write_ranges(law.support)} is infinite, not 1. "
+            "Correct the density or the support."
+        )
+    if sample(law.ambient, 1, ~found.conditions, spread=WIDE) is not None:
+        raise InputError(
+            f"The density's total is finite only where {write_text(found.conditions)}; elsewhere it is "
+            "infinite, not 1. Add that condition to the ranges."
+        )
+    if found.values[0] == 0:
+        raise InputError(
+            f"The density's total over {write_ranges(law.support)} is 0: the support is empty, or the "
+            "density vanishes on it. Correct the density or the support."
+        )
+    return found.values[0]
+
+
+def _not_one(total: Expr, value: float, point: dict[sympy.Symbol, float]) -> str:
+    text = write_text(total)
+    point = {symbol: number for symbol, number in point.items() if total.has(symbol)}
+    example = f"{value:.10g}" + (f" at {_place(point)}" if point else "")
+    if total.has(sympy.Integral, sympy.Sum) or len(text) > LONGEST_TOTAL:
+        text = example
+    elif not total.is_Integer:
+        text += f" ({example})"
+    return f"The density's total is {text}, not 1. Correct it, or pass normalize=True to divide by the total."

@@ -1,0 +1,274 @@
+"""A derived formula, with its symbols, conditions and derivation."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy
+from sympy import S
+
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.simplification import log_of, simplified, with_conditions
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.numerics.spec import Observations, Spec
+from jeffreys_sym.parsing import Scope, write_text
+from jeffreys_sym.steps import Step, Steps
+
+
+@dataclass(frozen=True)
+class Content:
+    """A formula in the internal symbols."""
+
+    value: Any
+    params: Domain
+    known: Domain
+    scope: Scope
+    name: sympy.Basic | None = None
+    """The left side of its equation."""
+    conditions: Any = S.true
+    steps: Steps = field(default_factory=Steps, compare=False)
+    primed: Domain = field(default_factory=Domain)
+    outside: sympy.Expr = S.NaN
+    unmet: sympy.Expr = S.NaN
+    vector: bool = False
+    proportional: bool = False
+    observations: Observations | None = None
+
+    @property
+    def domain(self) -> Domain:
+        return self.params + self.primed + self.known
+
+    @property
+    def valid(self) -> Domain:
+        """The domain, narrowed by the conditions as far as ranges can say."""
+        return with_conditions(self.known + self.params + self.primed, self.conditions)
+
+    @property
+    def spec(self) -> Spec:
+        domain = self.domain
+        return Spec(
+            self.value,
+            domain.symbols,
+            domain,
+            self.conditions,
+            self.outside,
+            self.unmet,
+            self.vector,
+            self.observations,
+        )
+
+    def then(self, value: Any, step: str, **changes: Any) -> Content:
+        """After one more step."""
+        return replace(
+            self, value=value, steps=Steps(self.steps, Step(step, "", ((None, value),))), **changes
+        )
+
+
+def _arithmetic(operation: Callable[[Any, Any], Any], flipped: bool = False) -> Callable[[Formula, Any], Any]:
+    def method(self: Formula, other: Any) -> Any:
+        other = other.expr if isinstance(other, Formula) else other
+        return operation(other, self.expr) if flipped else operation(self.expr, other)
+
+    return method
+
+
+class Formula:
+    """A result. It displays itself, is accepted by SymPy, and exports as LaTeX or as a numeric function.
+
+    Arithmetic on formulas gives plain SymPy expressions.
+    """
+
+    def __init__(self, content: Content) -> None:
+        self.content = content
+
+    def _outer(self, expr: Any) -> Any:
+        outer = self.content.scope.outer
+        return S(expr.xreplace(outer)) if outer else expr
+
+    @property
+    def expr(self) -> Any:
+        """A SymPy expression or matrix. What has no closed form is an exact `Integral` or `Sum`."""
+        return self._outer(self.content.value)
+
+    @property
+    def symbols(self) -> tuple[sympy.Symbol, ...]:
+        """The arguments: parameters, primed parameters, then known constants."""
+        return tuple(map(self._outer, self.content.domain.symbols))
+
+    @property
+    def conditions(self) -> Any:
+        """Where, inside the declared ranges, the result holds."""
+        return self._outer(self.content.conditions)
+
+    @property
+    def closed_form(self) -> bool:
+        """False if an integral, or a sum over the support, remains."""
+        observations = self.content.observations
+        left = self.content.value.atoms(sympy.Integral, sympy.Sum)
+        return all(observations is not None and part.variables == [observations.index] for part in left)
+
+    def explain(self) -> Any:
+        """The derivation as it was made, with its numerical check."""
+        from jeffreys_sym.results.explanation import Explanation
+
+        return Explanation(self.content.steps, self.content.scope.outer)
+
+    def latex(
+        self, *, equation: bool = False, names: Mapping[Any, str] | None = None, abbreviate: bool = False
+    ) -> str:
+        """Math-mode LaTeX.
+
+        `equation` adds the left side and the conditions, `names` gives your own LaTeX for symbols, and
+        `abbreviate` names repeated parts. A result that is too wide for a page is always broken to fit.
+        """
+        from jeffreys_sym.export.latex import latex_formula
+
+        content = self.content
+        inner = {user: own for own, user in content.scope.outer.items()}
+        return latex_formula(
+            content.value,
+            left=content.name,
+            relation="∝" if content.proportional else "=",
+            conditions=content.conditions,
+            equation=equation,
+            names={inner.get(key, key): text for key, text in (names or {}).items()},
+            abbreviate=abbreviate,
+            indices=content.params.symbols,
+        )
+
+    def _scalar(self, action: str) -> Content:
+        if self.content.value.is_Matrix:
+            raise InputError(f"Cannot {action} a matrix. Take one entry first, as in metric[0, 0].")
+        return self.content
+
+    def log(self) -> Formula:
+        """The logarithm, as a sum over the factors."""
+        content = self._scalar("take the log of")
+        outside, unmet = (-S.Infinity if v == 0 else sympy.log(v) for v in (content.outside, content.unmet))
+        name = None if content.name is None else sympy.log(content.name)
+        value = log_of(content.value, content.valid)
+        return Formula(
+            content.then(value, "Logarithm", outside=outside, unmet=unmet, name=name, proportional=False)
+        )
+
+    def grad(self) -> Formula:
+        """The derivatives by the parameters, as one column."""
+        from jeffreys_sym.results.calculus import gradient
+
+        return Formula(gradient(self._scalar("take the gradient of")))
+
+    def simplify(self) -> Formula:
+        """An equal formula that is no longer."""
+        content = self.content
+        shorter = lambda entry: simplified(entry, content.valid)  # noqa: E731
+        value = content.value.applyfunc(shorter) if content.value.is_Matrix else shorter(content.value)
+        result = object.__new__(type(self))
+        result.content = replace(content, value=value)
+        return result
+
+    def expansion(self, order: int = 2) -> Formula:
+        """A divergence to this order in the differences, `Delta_mu` = μ′ − μ and so on."""
+        from jeffreys_sym.results.calculus import expansion
+
+        return Formula(expansion(self._scalar("expand"), order))
+
+    def integrate(self, over: Any, weight: Any = 1) -> Formula:
+        """The integral over the ranges of some symbols. Raises `DivergentError` if it exists nowhere."""
+        from jeffreys_sym.results.integrating import integrated
+
+        return Formula(integrated(self._scalar("integrate"), over, weight))
+
+    def to_numpy(self) -> Callable[..., Any]:
+        """A function of `symbols` that broadcasts, and is accurate over the whole ranges."""
+        from jeffreys_sym.export.targets import to_numpy
+
+        return to_numpy(self.content.spec)
+
+    def to_mpmath(self, dps: int | None = None) -> Callable[..., Any]:
+        """A function of `symbols`, right to `dps` digits or else to mpmath's precision at the call."""
+        from jeffreys_sym.export.targets import to_mpmath
+
+        return to_mpmath(self.content.spec, dps)
+
+    def to_jax(self) -> Callable[..., Any]:
+        from jeffreys_sym.export.targets import to_jax
+
+        return to_jax(self.content.spec)
+
+    def to_pytensor(self) -> Callable[..., Any]:
+        from jeffreys_sym.export.targets import to_pytensor
+
+        return to_pytensor(self.content.spec)
+
+    def to_python(self, name: str) -> str:
+        """The source of a function that needs only NumPy and SciPy."""
+        from jeffreys_sym.export.targets import to_python
+
+        return to_python(self.content.spec, name)
+
+    def to_stan(self, name: str) -> str:
+        """The source of a Stan function."""
+        from jeffreys_sym.export.targets import to_stan
+
+        return to_stan(self.content.spec, name)
+
+    def plot(self, ax: Any = None, over: Any = None, **values: Any) -> Any:
+        """Matplotlib axes with a curve or contours. A keyword fixes a symbol, or gives its (low, high) window."""
+        from jeffreys_sym.export.latex import latex
+        from jeffreys_sym.export.plot import plot
+
+        content = self._scalar("plot")
+        label = "" if content.name is None else f"${latex(content.name)}$"
+        return plot(self.to_numpy(), content.spec, label=label, ax=ax, over=over, **values)
+
+    def __getitem__(self, index: Any) -> Formula:
+        """Entries of a matrix."""
+        if not self.content.value.is_Matrix:
+            raise TypeError("Only a formula for a matrix has entries.")
+        value = self.content.value[index]
+        value = sympy.ImmutableMatrix(value) if isinstance(value, list) else value
+        return Formula(replace(self.content, value=value, name=None))
+
+    __iter__ = None
+    __add__, __radd__ = _arithmetic(operator.add), _arithmetic(operator.add, True)
+    __sub__, __rsub__ = _arithmetic(operator.sub), _arithmetic(operator.sub, True)
+    __mul__, __rmul__ = _arithmetic(operator.mul), _arithmetic(operator.mul, True)
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv), _arithmetic(operator.truediv, True)
+    __pow__ = _arithmetic(operator.pow)
+
+    def __neg__(self) -> Any:
+        return -self.expr
+
+    def __float__(self) -> float:
+        if self.symbols and self.content.value.free_symbols:
+            raise TypeError("The formula still has symbols. Use to_numpy() to give them values.")
+        constant = replace(self.content, params=Domain(), primed=Domain(), known=Domain(), conditions=S.true)
+        return float(Formula(constant).to_numpy()())
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and isinstance(other, Formula) and self.content == other.content
+
+    def __hash__(self) -> int:
+        return hash(self.content)
+
+    def _sympy_(self) -> Any:
+        return self.expr
+
+    def _latex(self, printer: Any) -> str:
+        return self.latex()
+
+    def _repr_latex_(self) -> str:
+        return f"$\\displaystyle {self.latex(equation=True)}$"
+
+    def __repr__(self) -> str:
+        content = self.content
+        value = content.value
+        if value.is_Matrix:
+            rows = ("[" + ", ".join(map(write_text, row)) + "]" for row in value.tolist())
+            text = "[" + ",\n ".join(rows) + "]"
+        else:
+            text = write_text(value)
+        return text if content.conditions is S.true else f"{text}  for {write_text(content.conditions)}"
