@@ -96,7 +96,7 @@ class Scope:
             value = choose(condition != 0, self[args[1]], self[args[2]])
             return Wide(value.mantissa + 0 * condition, value.scale)
         function: Callable[..., Wide] = node.data if op == "opaque" else FUNCTIONS[op].value
-        value: Wide = function(*[self[arg] for arg in args])
+        value = function(*[self[arg] for arg in args])
         return self._near_root(node, value) if op in ("sin", "cos") else value
 
     def _sum(self, node: Node) -> Wide:
@@ -120,7 +120,7 @@ class Scope:
 
     def _power(self, base: Node, exponent: Node) -> Wide:
         power = self[exponent].plain()
-        value = self[base] ** power
+        value: Wide = self[base] ** power
         if base.op == "add" and (np.abs(power) > 1e3).any():
             log = self._log(base) * self[exponent]
             return choose(self[base].mantissa > 0, from_log(log.plain()), value)

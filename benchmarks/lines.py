@@ -1,0 +1,136 @@
+"""Coverage and speed of `fit_line`, beside odrpack and least squares.
+
+python benchmarks/lines.py coverage [--trials 1000] [--sizes 20 2000] [--modes ratio scalar per-point]
+python benchmarks/lines.py unknown [--trials 400]
+python benchmarks/lines.py speed
+"""
+
+import argparse
+import time
+from functools import partial
+
+import numpy as np
+from odrpack import odr_fit
+from scipy import stats
+
+from jeffreys_sym.lines import fit_line
+
+INTERCEPT, SLOPE = 1.0, 1.5
+
+
+def simulate(rng, count, sx, sy):
+    """The true x are standard normal, so sx is a share of their spread."""
+    true = rng.normal(size=count)
+    return true + sx * rng.normal(size=count), INTERCEPT + SLOPE * true + sy * rng.normal(size=count)
+
+
+def ours(x, y, **options):
+    return fit_line(x, y, **options).slope.interval(0.95)
+
+
+def least_squares(x, y):
+    line = stats.linregress(x, y)
+    return stats.t.interval(0.95, len(x) - 2, line.slope, line.stderr)
+
+
+def odr(x, y, sx, sy, *, known):
+    """Started at least squares, with exact derivatives. Known errors are not rescaled by the residuals."""
+    slope = np.cov(x, y)[0, 1] / x.var(ddof=1)
+    found = odr_fit(
+        lambda x, beta: beta[0] + beta[1] * x,
+        x,
+        y,
+        np.array([y.mean() - slope * x.mean(), slope]),
+        weight_x=sx**-2.0,
+        weight_y=sy**-2.0,
+        jac_beta=lambda x, beta: np.array([np.ones_like(x), x]),
+        jac_x=lambda x, beta: np.full_like(x, beta[1]),
+    )
+    if known:
+        return stats.norm.interval(0.95, found.beta[1], np.sqrt(found.cov_beta[1, 1]))
+    return stats.t.interval(0.95, len(x) - 2, found.beta[1], found.sd_beta[1])
+
+
+def shares(intervals):
+    """For each method, how often its interval holds the true slope."""
+    low, high = np.moveaxis(np.array(intervals), -1, 0)
+    return " | ".join(f"{100 * share:.1f}" for share in ((low < SLOPE) & (high > SLOPE)).mean(axis=0))
+
+
+def heading(trials, *columns):
+    print(f"Coverage of 95% intervals, in %; {trials} trials, so ±{100 * np.sqrt(0.0475 / trials):.1f}\n")
+    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+
+
+def coverage(args):
+    heading(args.trials, "known", "n", "σx / sd X", "fit_line", "flat", "odrpack", "least squares")
+    for mode in args.modes:
+        for count in args.sizes:
+            for error in (0.1, 0.5):
+                rng, intervals = np.random.default_rng(count), []
+                for _ in range(args.trials):
+                    sx, sy = error, 1.2 * error
+                    if mode == "per-point":
+                        sx, sy = sx * rng.uniform(0.4, 1.6, count), sy * rng.uniform(0.4, 1.6, count)
+                    x, y = simulate(rng, count, sx, sy)
+                    options = {"ratio": sy / sx} if mode == "ratio" else {"sx": sx, "sy": sy}
+                    fits = [ours(x, y, true_points=prior, **options) for prior in ("gaussian", "flat")]
+                    intervals.append([*fits, odr(x, y, sx, sy, known=mode != "ratio"), least_squares(x, y)])
+                print(f"| {mode} | {count} | {error} | {shares(intervals)} |", flush=True)
+
+
+def unknown(args):
+    heading(args.trials, "n", "σy / (βσx)", "fit_line", "odrpack, equal weights", "least squares")
+    for count in args.sizes:
+        for balance in (0.2, 0.5, 1, 2, 5):
+            # The larger of the two errors is half the spread of its true values.
+            sx = 0.5 / max(balance, 1)
+            rng, intervals = np.random.default_rng(count), []
+            for _ in range(args.trials):
+                x, y = simulate(rng, count, sx, balance * SLOPE * sx)
+                intervals.append([ours(x, y), odr(x, y, 1.0, 1.0, known=False), least_squares(x, y)])
+            print(f"| {count} | {balance} | {shares(intervals)} |", flush=True)
+
+
+def seconds(task):
+    """The best of up to 20 runs, within about a second."""
+    times = []
+    while len(times) < 20 and sum(times) < 1:
+        start = time.perf_counter()
+        task()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def speed(args):
+    print("A fit and the slope's 95% interval, in ms\n")
+    print("| n | known | fit_line | odrpack | odrpack / fit_line | least squares |\n" + "|---" * 6 + "|")
+    rng = np.random.default_rng(0)
+    for count in (20, 2000, 1_000_000):
+        each = {"sx": rng.uniform(0.2, 0.4, count), "sy": rng.uniform(0.3, 0.5, count)}
+        modes = {
+            "ratio": {"ratio": 4 / 3},
+            "scalar": {"sx": 0.3, "sy": 0.4},
+            "neither": {},
+            "per-point": each,
+        }
+        for mode, options in modes.items():
+            sx, sy = options.get("sx", 0.3), options.get("sy", 0.4)
+            x, y = simulate(rng, count, sx, sy)
+            mine = seconds(partial(ours, x, y, **options))
+            peer = seconds(partial(odr, x, y, sx, sy, known="sx" in options))
+            plain = seconds(partial(least_squares, x, y))
+            cells = f"{1e3 * mine:.1f} | {1e3 * peer:.1f} | {peer / mine:.2g} | {1e3 * plain:.1f}"
+            print(f"| {count:,} | {mode} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    tables = {"coverage": coverage, "unknown": unknown, "speed": speed}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[20, 2000])
+    every_mode = ["ratio", "scalar", "per-point"]
+    parser.add_argument("--modes", nargs="+", choices=every_mode, default=every_mode)
+    arguments = parser.parse_args()
+    tables[arguments.table](arguments)

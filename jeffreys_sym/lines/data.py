@@ -1,0 +1,87 @@
+"""Checking the arguments of a fit."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.numerics.quadrature.wide import Array
+
+
+class Errors(NamedTuple):
+    """Standard deviations and their correlation: three scalars, or three arrays of one length."""
+
+    sx: Array
+    sy: Array
+    corr: Array
+
+    def typical(self) -> Errors:
+        """Medians, which no single very good or very bad point can move."""
+        sx, sy = (np.median(np.extract(s > 0, s)) if np.any(s) else np.float64(0) for s in self[:2])
+        return Errors(sx, sy, np.median(self.corr))
+
+
+def numbers(name: str, values: Any) -> Array:
+    """A new array of floats, with NaN for what is masked."""
+    try:
+        array = np.asanyarray(values)
+        if array.dtype.kind in "biufO":
+            return np.asarray(np.ma.filled(array.astype(float), np.nan))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers only: {error}.") from None
+    raise InputError(f"{name} must hold real numbers, but holds {array.dtype.name}. Convert it first.")
+
+
+def require(name: str, array: Array, good: Array, advice: str) -> None:
+    """Name the first entry that is not good."""
+    if not np.all(good):
+        index = np.unravel_index(np.argmin(good), np.shape(good))
+        place = f"{name}[{', '.join(map(str, index))}]" if index else name
+        raise InputError(f"{place} is {array[index]}. {advice}")
+
+
+def _column(name: str, values: Any) -> Array:
+    array = numbers(name, values)
+    if sum(length != 1 for length in array.shape) > 1:
+        raise InputError(f"{name} has shape {array.shape}. Give one value for each point.")
+    array = array.reshape(-1) if array.ndim else array
+    require(name, array, np.isfinite(array), "Remove that point, or give it a finite value.")
+    return array
+
+
+def read_points(x: Any, y: Any) -> tuple[Array, Array]:
+    x, y = np.atleast_1d(_column("x", x), _column("y", y))
+    if len(x) != len(y):
+        raise InputError(f"x has {len(x)} values and y has {len(y)}. Give one of each for every point.")
+    if len(x) < 3:
+        raise InputError(f"x and y hold {len(x)} point(s). A fit needs at least 3.")
+    return x, y
+
+
+def read_ratio(ratio: Any) -> float:
+    value = numbers("ratio", ratio)
+    if value.ndim:
+        raise InputError("ratio must be one number. For errors that differ between points, give sx and sy.")
+    require("ratio", value, value >= 0, "It is σy/σx, so give a number from 0 to inf.")
+    return float(value)
+
+
+def read_errors(sx: Any, sy: Any, corr: Any, count: int | None) -> Errors:
+    """With no `count`, these are the errors of one point."""
+    for name, given, other in (("sx", sx, "x"), ("sy", sy, "y")):
+        if given is None:
+            raise InputError(f"{name} is missing. Give both sx and sy, with {name}=0 if {other} is exact.")
+    errors = Errors(_column("sx", sx), _column("sy", sy), _column("corr", 0.0 if corr is None else corr))
+    for name, array in zip(Errors._fields, errors, strict=True):
+        if array.ndim and len(array) != count:
+            wanted = "one number" if count is None else f"one number, or one for each of the {count} points"
+            raise InputError(f"{name} has {len(array)} values. Give {wanted}.")
+        if name == "corr":
+            require(name, array, np.abs(array) < 1, "A correlation must lie strictly between -1 and 1.")
+        else:
+            require(name, array, array >= 0, "A standard deviation cannot be negative.")
+    errors = Errors(*np.broadcast_arrays(*errors))
+    require("sx", errors.sx, (errors.sx > 0) | (errors.sy > 0), "So is sy there. Make one of them positive.")
+    return errors

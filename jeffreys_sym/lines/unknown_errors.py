@@ -1,0 +1,174 @@
+"""The posterior where the size of the errors is unknown, for one ratio or averaged over all.
+
+In the frame the data are round, and the errors an ellipse with variances in the ratio 1 : ε. At an angle δ
+from its short axis, with a = cos²δ + ε sin²δ and m = n - 1, Jaynes' S is 1/a, T/S is cos²δ/ε + ε sin²δ, and
+dθ is proportional to dδ/a. A ratio of 0 or ∞ is just ε = 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges, gauss_nodes
+from jeffreys_sym.lines.data import Errors
+from jeffreys_sym.lines.frame import Frame
+from jeffreys_sym.numerics.quadrature.special import scipy_special
+from jeffreys_sym.numerics.quadrature.wide import Array
+
+_LATTICE_SIZE, _LATTICE = 32749, np.array([1, 9726, 14974, 8575])
+"""A rank-one lattice in four dimensions."""
+
+
+def _ellipses(frame: Frame, sx: Array, sy: Array) -> tuple[Array, Array]:
+    """For errors in these proportions: the angle of the ellipse's short axis, and ε."""
+    factors = frame.error_factors(Errors(sx, sy, 0 * sx))
+    factors /= np.abs(factors).max(axis=(0, 1))
+    (xx, xy), (_, yy) = np.einsum("fij,fkj->ikj", factors, factors)
+    largest = (xx + yy + np.hypot(xx - yy, 2 * xy)) / 2
+    narrowness = np.minimum((factors[0, 0] * factors[1, 1] / largest) ** 2, 1.0)
+    return np.arctan2(-2 * xy, yy - xx) / 2, narrowness
+
+
+def _all_ratios(frame: Frame, count: int) -> tuple[Array, Array, Array]:
+    """Nodes (sx, sy) and weights for the mean over ψ = arctan(ratio · sd x / sd y).
+
+    They are close enough for neighbouring posteriors to overlap, so there are about √n of them.
+    """
+    spreads = frame.x_unit, np.hypot(frame.y_unit, frame.tilt * frame.x_unit)
+    # With little correlation, the best line swings round as ψ passes π/4.
+    trial = np.pi / 4 * (1 + np.sinh(np.linspace(-12, 12, 2001)) / np.sinh(12))
+    axis, narrowness = _ellipses(frame, spreads[0] * np.cos(trial), spreads[1] * np.sin(trial))
+    gap = 1 - narrowness + count**-0.5
+    turn = np.abs(np.sin(np.diff(axis))) * np.sqrt(count * (gap[1:] + gap[:-1]) / 2)
+    length = np.append(0, np.cumsum(turn + 4 * np.abs(np.diff(np.log(gap))) + 12 * np.diff(trial)))
+    edges = np.interp(np.linspace(0, length[-1], int(length[-1] / 6) + 2), length, trial)
+    psi, weights = (part.ravel() for part in gauss_nodes(edges[:-1], edges[1:]))
+    return spreads[0] * np.cos(psi), spreads[1] * np.sin(psi), weights / QUARTER_TURN
+
+
+class UnknownErrors:
+    """A mixture with one part for each ratio. See `Posterior` for the methods."""
+
+    def __init__(self, frame: Frame, count: int, ratio: float | None, gaussian: bool) -> None:
+        self._count, self._shape, self._gaussian = count, (count - 1) / 2, gaussian
+        self._exact_x = ratio == np.inf
+        if ratio is None:
+            sx, sy, self._shares = _all_ratios(frame, count)
+        else:
+            sx, sy, self._shares = np.array(
+                [[1 / ratio, 1, 1] if ratio > 1 else [1, ratio, 1]], dtype=float
+            ).T
+        self._axis, self._narrowness = _ellipses(frame, sx, sy)
+        gap = 1 - self._narrowness
+        sharpness = count * gap**2 + np.sqrt(count) * gap if gaussian else count * gap
+        self._width = 1 / np.sqrt(1 + sharpness)
+        self._log_shares = np.zeros(1) if ratio is not None else np.log(self._shares / self._totals())
+        ends = np.unique([0, len(sx) // 2, len(sx) - 1])
+        self.edges = crowded_edges(zip(self._axis[ends], self._width[ends], strict=True))
+        self._lattice_mixture: Array = None
+
+    def _log_kernel(self, cos2: Array, sin2: Array, narrowness: Array) -> Array:
+        """(ST)^(-m/2) dθ/dδ, or for flat true points S^(-m/2) dθ/dδ."""
+
+        def log_form(share: Array) -> Array:
+            near = np.log1p(-(1 - share) * np.minimum(sin2, 0.5))
+            return np.where(sin2 < 0.5, near, np.log(cos2 + share * sin2 + 1e-300))
+
+        if self._gaussian:
+            return (2 * self._shape - 1) * log_form(narrowness) - self._shape * log_form(narrowness**2)
+        return (self._shape - 1) * log_form(narrowness)
+
+    def _parts(self, turn: Array) -> tuple[Array, Array]:
+        """The log density of each part at angles δ from its axis, which is the last axis; and T/S."""
+        cos2, sin2, narrowness = np.cos(turn) ** 2, np.sin(turn) ** 2, self._narrowness
+        log = self._log_kernel(cos2, sin2, narrowness)
+        elongation = cos2 / np.maximum(narrowness, 1e-290) + narrowness * sin2
+        if self._gaussian:
+            # The chance that the variance along the line exceeds that across it, where it is not plainly 1.
+            doubtful = self._shape * np.log((elongation + 2 + 1 / elongation) / 4) < 40
+            chance = (elongation > 1).astype(float)
+            doubtful |= (elongation <= 1) & (self._shape < 100)
+            share = elongation[doubtful] / (1 + elongation[doubtful])
+            chance[doubtful] = scipy_special().betainc(self._shape, self._shape, share)
+            log = log + np.log(chance + 1e-300)
+        return log, elongation
+
+    def _totals(self) -> Array:
+        """Each part's integral, by the trapezoidal rule in log tan δ."""
+        step = 0.2
+        tangents = np.exp(np.arange(-24, 24 - np.log(self._width.min()), step))[:, None] * self._width
+        return (
+            2 * step * (np.exp(self._parts(np.arctan(tangents))[0]) / (tangents + 1 / tangents)).sum(axis=0)
+        )
+
+    def log_density(self, angles: Array) -> Array:
+        pieces = np.array_split(angles, len(angles) * len(self._axis) // 200_000 + 1)
+        logs = (self._parts(piece[:, None] - self._axis)[0] + self._log_shares for piece in pieces)
+        return np.concatenate([np.logaddexp.reduce(log, axis=1) for log in logs])
+
+    def conditional(self, angles: Array) -> Array:
+        # The offset's variance is 1/(2g), where g has a gamma law but for the bound on the spread.
+        special, shape = scipy_special(), self._shape
+        ends = np.log([special.gammaincinv(shape, 1e-11), special.gammainccinv(shape, 1e-16)])
+        g = np.exp(np.arange(ends[0], ends[1] + shape**-0.5, 0.6 / np.sqrt(shape + 2)))
+        weights = np.tile(np.exp(shape * (np.log(g / shape) + 1) - g), (len(angles), 1))
+        if self._gaussian:
+            log, elongation = self._parts(angles[:, None] - self._axis)
+            shares = special.softmax(log + self._log_shares, axis=1)
+            bounded = (elongation * g[0] < g[-1]) & (shares > 1e-14)
+            tilts = special.gammainc(shape, elongation[bounded, None] * g) + 1e-300
+            tilts *= (shares[bounded] / (tilts @ weights[0]) * weights[0].sum())[:, None]
+            total = np.repeat((shares * ~bounded).sum(axis=1, keepdims=True), len(g), axis=1)
+            np.add.at(total, np.nonzero(bounded)[0], tilts)
+            weights *= total
+        weights /= weights.sum(axis=1, keepdims=True)
+        return np.stack(np.broadcast_arrays(weights, 0.0, -np.log(2 * g)), axis=1)
+
+    def noise_across(self, errors: Errors | None) -> Callable[[Array, Array], Array] | None:
+        if errors is not None:
+            raise InputError(
+                "This fit infers the errors, so it takes none for a new point. Leave out sx and sy."
+            )
+        return self._noise if self._exact_x or not self._gaussian else None
+
+    def _noise(self, angles: Array, offset_variance: Array) -> Array:
+        return self._count * offset_variance
+
+    def new_points(self, table: AngleTable, errors: Errors | None) -> Array:
+        """By a lattice rule over the ratio, the angle, and the variances across and along the line.
+
+        Only the covariance of the points matters here, and that is the same with the two variances swapped
+        and the line turned square. So we leave the variances unordered, and keep to angles with T ≥ S.
+        """
+        if self._lattice_mixture is None:
+            levels = (np.outer(_LATTICE, np.arange(_LATTICE_SIZE)) % _LATTICE_SIZE + 0.5) / _LATTICE_SIZE
+            part = np.minimum(np.searchsorted(np.cumsum(self._shares), levels[3]), len(self._shares) - 1)
+            turn, narrowness, axis = self._turns(part, levels[0]), self._narrowness[part], self._axis[part]
+            across, along = self._count / (2 * scipy_special().gammaincinv(self._shape, levels[1:3]))
+            cos, sin = np.cos(turn), np.sin(turn)
+            a = cos**2 + narrowness * sin**2
+            along *= (cos**2 + (narrowness * sin) ** 2) / a**2
+            # A point is its distance along the line times `line`, plus its distance across times `aside`.
+            line = np.exp(1j * (axis + turn))
+            aside = np.exp(1j * axis) * (1j * cos - narrowness * sin) / a
+            xx = along * line.real**2 + across * aside.real**2
+            xy = along * line.real * line.imag + across * aside.real * aside.imag
+            sd = np.sqrt(along * across / xx * (1 + 1 / self._count))
+            self._lattice_mixture = np.array(np.broadcast_arrays(1 / _LATTICE_SIZE, 0.0, xy / xx, sd))
+        return self._lattice_mixture
+
+    def _turns(self, part: Array, levels: Array) -> Array:
+        """Quantiles of δ in the given parts."""
+        turns = np.empty_like(levels)
+        for index in np.unique(part):
+            narrowness, width = self._narrowness[index], self._width[index]
+            reach = np.arcsinh(np.arctan2(1, np.sqrt(narrowness)) / width)
+            grid = width * np.sinh(np.linspace(-reach, reach, 2001))
+            middle = (grid[1:] + grid[:-1]) / 2
+            density = np.exp(self._log_kernel(np.cos(middle) ** 2, np.sin(middle) ** 2, narrowness))
+            cdf = np.append(0, np.cumsum(density * np.diff(grid)))
+            turns[part == index] = np.interp(levels[part == index], cdf / cdf[-1], grid)
+        return turns

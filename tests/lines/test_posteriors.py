@@ -1,0 +1,200 @@
+"""The posteriors against published values, and against integrals done directly in the data's own units."""
+
+import numpy as np
+import pytest
+from scipy import integrate, special, stats
+
+from jeffreys_sym.lines import fit_line
+
+X = np.array([0, 0.9, 1.8, 2.6, 3.3, 4.4, 5.2, 6.1, 6.5, 7.4])
+Y = np.array([5.9, 5.4, 4.4, 4.6, 3.5, 3.7, 2.8, 2.8, 2.4, 1.5])
+YORK_SX = np.array([1000, 1000, 500, 800, 200, 80, 60, 20, 1.8, 1]) ** -0.5
+YORK_SY = np.array([1, 1.8, 4, 8, 20, 20, 70, 70, 100, 500]) ** -0.5
+LEVELS = np.array([0.001, 0.025, 0.3, 0.5, 0.9, 0.999])
+
+
+def noisy(count, seed=0):
+    rng = np.random.default_rng(seed)
+    true = rng.normal(2, 1, count)
+    return true + 0.8 * rng.normal(size=count), 1 + 0.7 * true + 0.6 * rng.normal(size=count)
+
+
+def second_moments(x, y, theta):
+    """Jaynes' S(θ), and T = S(θ + π/2)."""
+    (xx, xy), (_, yy) = np.cov(x, y, bias=True)
+    across = xx * np.sin(theta) ** 2 - 2 * xy * np.sin(theta) * np.cos(theta) + yy * np.cos(theta) ** 2
+    return across, xx + yy - across
+
+
+def angle_cdf(log_density, angles):
+    grid = np.linspace(-np.pi / 2, np.pi / 2, 8001)
+    logs = log_density(grid)
+    cdf = integrate.cumulative_simpson(np.exp(logs - logs.max()), x=grid, initial=0)
+    return np.interp(angles, grid, cdf / cdf[-1])
+
+
+def ratio_cdf(x, y, ratio, true_points, slopes):
+    half = (len(x) - 1) / 2
+
+    def log_density(theta):
+        s, t = second_moments(x, y / ratio, theta)
+        if true_points == "flat":
+            return -half * np.log(s)
+        return -half * np.log(s * t) + np.log(special.betainc(half, half, t / (s + t)))
+
+    return angle_cdf(log_density, np.arctan(slopes / ratio))
+
+
+@pytest.mark.parametrize(
+    ("options", "interval"),
+    [
+        ({"ratio": 1}, (-0.649178, -0.450249)),
+        ({"ratio": 1, "true_points": "flat"}, (-0.647992, -0.451253)),
+        ({"ratio": np.inf}, (-0.636721, -0.442433)),
+    ],
+)
+def test_pearsons_data(options, interval):
+    assert fit_line(X, Y, **options).slope.interval(0.95) == pytest.approx(interval, abs=1e-6)
+
+
+def test_pearsons_median():
+    assert fit_line(X, Y, ratio=1).slope.median() == pytest.approx(-0.545561, abs=1e-6)
+
+
+def test_yorks_weights():
+    slope = fit_line(X, Y, sx=YORK_SX, sy=YORK_SY).slope
+    low, high = slope.interval(0.6827)
+    assert slope.median() == pytest.approx(-0.4805, abs=0.015)
+    assert (high - low) / 2 == pytest.approx(0.057, abs=0.002)
+
+
+@pytest.mark.parametrize("true_points", ["gaussian", "flat"])
+@pytest.mark.parametrize("count", [3, 4, 12, 150])
+def test_ratio_formula(count, true_points):
+    x, y = noisy(count)
+    slopes = fit_line(x, y, ratio=0.75, true_points=true_points).slope.ppf(LEVELS)
+    np.testing.assert_allclose(ratio_cdf(x, y, 0.75, true_points, slopes), LEVELS, atol=2e-6)
+
+
+@pytest.mark.parametrize("true_points", ["gaussian", "flat"])
+@pytest.mark.parametrize("count", [3, 12, 150])
+@pytest.mark.parametrize("size", [0.5, 1, 4])
+def test_known_errors_formula(count, size, true_points):
+    x, y = noisy(count)
+    sx, sy, corr, half = 0.8 * size, 0.6 * size, 0.4, (count - 1) / 2
+    unit = sy * np.sqrt(1 - corr**2)
+
+    def log_density(theta):
+        s, t = second_moments(x / sx, (y - corr * sy / sx * x) / unit, theta)
+        spread = np.log(special.gammainc(half, count * t / 2)) - half * np.log(t)
+        return -count * s / 2 + (spread if true_points == "gaussian" else 0)
+
+    slopes = fit_line(x, y, sx=sx, sy=sy, corr=corr, true_points=true_points).slope.ppf(LEVELS)
+    found = angle_cdf(log_density, np.arctan((slopes * sx - corr * sy) / unit))
+    np.testing.assert_allclose(found, LEVELS, atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [3, 25])
+def test_unknown_ratio_is_the_average_over_ratios(count):
+    x, y = noisy(count)
+    slopes = fit_line(x, y).slope.ppf(LEVELS)
+    nodes, weights = np.polynomial.legendre.leggauss(30)
+    ratios = np.tan(np.pi / 4 * (1 + nodes)) * y.std() / x.std()
+    each = [fit_line(x, y, ratio=ratio).slope.cdf(slopes) for ratio in ratios]
+    np.testing.assert_allclose(weights / 2 @ each, LEVELS, atol=2e-6)
+
+
+def test_unknown_ratio_keeps_spanning_the_regressions():
+    x, y = noisy(200_000)
+    (xx, xy), (_, yy) = np.cov(x, y)
+    fit = fit_line(x, y)
+    assert fit.slope.interval(0.95) == pytest.approx((xy / xx, yy / xy), rel=0.01)
+    assert "do not identify" in " ".join(repr(fit).split())
+
+
+@pytest.mark.parametrize("count", [3, 10, 5000])
+def test_errors_in_y_only_give_least_squares(count):
+    x, y = noisy(count)
+    fit, line = fit_line(x, y, ratio=np.inf), stats.linregress(x, y)
+    t = stats.t(count - 2)
+    np.testing.assert_allclose(fit.slope.ppf(LEVELS), line.slope + line.stderr * t.ppf(LEVELS), rtol=1e-7)
+    assert fit.slope.pdf(0.4) == pytest.approx(t.pdf((0.4 - line.slope) / line.stderr) / line.stderr)
+    for place in (0, x.mean(), 3.5, -400, 1e12):
+        for measured in (False, True):
+            scale = line.stderr * np.sqrt(x.var() * (1 + count * measured) + (place - x.mean()) ** 2)
+            values = line.intercept + line.slope * place + scale * t.ppf(LEVELS)
+            height = fit.predict(place, measured)
+            np.testing.assert_allclose(height.cdf(values), LEVELS, atol=1e-7)
+            np.testing.assert_allclose(height.pdf(values) * scale, t.pdf(t.ppf(LEVELS)), rtol=1e-4)
+            np.testing.assert_allclose(height.ppf(LEVELS), values, rtol=1e-4, atol=1e-6 * scale)
+
+
+@pytest.mark.parametrize("true_points", ["gaussian", "flat"])
+def test_exact_x_gives_weighted_least_squares(true_points):
+    fit = fit_line(X, Y, sx=0, sy=YORK_SY, true_points=true_points)
+    estimates, covariance = np.polyfit(X, Y, 1, w=1 / YORK_SY, cov="unscaled")
+    expected = estimates[:, None] + np.sqrt(np.diag(covariance))[:, None] * stats.norm.ppf(LEVELS)
+    np.testing.assert_allclose([fit.slope.ppf(LEVELS), fit.intercept.ppf(LEVELS)], expected, rtol=1e-6)
+
+
+def test_per_point_errors_against_full_matrices():
+    corr = np.linspace(-0.5, 0.7, 10)
+    sx, sy, points = 3 * YORK_SX, YORK_SY, np.column_stack([X, Y])
+
+    def covariance(sx, sy, corr):
+        return np.moveaxis(np.array([[sx**2, corr * sx * sy], [corr * sx * sy, sy**2]]), (0, 1), (-2, -1))
+
+    typical = covariance(*map(np.median, (sx, sy, corr)))
+    theta, v = np.linspace(-1.5, 0.5, 500)[:, None], np.linspace(0.5, 13, 60)
+    line = np.stack([np.cos(theta), np.sin(theta)], axis=-1) @ np.linalg.cholesky(typical).T
+    spread = np.expm1(v)[:, None, None] * line[..., None] * line[..., None, :]
+    precisions = np.linalg.inv(spread[:, :, None] + covariance(sx, sy, corr))
+    uncertainty = np.linalg.inv(precisions.sum(axis=2))
+    centre = np.einsum("tvij,tvnjk,nk->tvi", uncertainty, precisions, points)
+    misses = points - centre[:, :, None]
+    logs = np.log(np.linalg.det(precisions)).sum(axis=2) + np.log(np.linalg.det(uncertainty))
+    weights = special.softmax((logs - np.einsum("tvni,tvnij,tvnj->tv", misses, precisions, misses)) / 2)
+
+    def cdf(slopes, noise, place, values):
+        tilt = np.stack(np.broadcast_arrays(-slopes, 1), axis=-1)
+        sd = np.sqrt(noise + np.einsum("...i,...ij,...j->...", tilt, uncertainty, tilt))
+        mean = centre[..., 1] + slopes * (place - centre[..., 0])
+        return [(weights * special.ndtr((value - mean) / sd)).sum() for value in values]
+
+    fit = fit_line(X, Y, sx=sx, sy=sy, corr=corr)
+    found = cdf(line[..., 1] / line[..., 0], 0, 0, fit.intercept.ppf(LEVELS))
+    np.testing.assert_allclose(found, LEVELS, atol=1e-6)
+    new = spread + covariance(1.5, 0.2, 0.3)
+    values = fit.predict(9, measured=True, sx=1.5, sy=0.2, corr=0.3).ppf(LEVELS)
+    found = cdf(new[..., 0, 1] / new[..., 0, 0], np.linalg.det(new) / new[..., 0, 0], 9, values)
+    np.testing.assert_allclose(found, LEVELS, atol=1e-6)
+
+
+@pytest.mark.parametrize("ratio", [0.75, 0.05, None])
+def test_heights_against_weighted_draws_of_all_parameters(ratio):
+    x, y = noisy(8)
+    rng, count, draws = np.random.default_rng(5), len(x), 200_000
+    psi = (np.arange(40) + 0.5) * np.pi / 80
+    ratios = np.full((1, 1), ratio) if ratio else np.tan(psi)[:, None] * y.std() / x.std()
+    shape = (len(ratios), draws // len(ratios))
+    # The slope is drawn from a Cauchy law, and reweighted.
+    slopes = 0.5 + np.tan(np.pi * ((np.arange(shape[1]) + rng.random(shape)) / shape[1] - 0.5))
+    theta = np.arctan(slopes / ratios)
+    s, t = np.moveaxis(
+        [second_moments(x, y / r, row) for r, row in zip(ratios[:, 0], theta, strict=True)], 1, 0
+    )
+    across, along = count * np.array([s, t]) / rng.chisquare(count - 1, (2, *shape))
+    weights = (s * t) ** ((1 - count) / 2) * (along > across) * np.cos(theta) ** 2 * (1 + (slopes - 0.5) ** 2)
+    weights /= weights.sum(axis=1, keepdims=True) * len(ratios)
+    xx = along * np.cos(theta) ** 2 + across * np.sin(theta) ** 2
+    regression = (along - across) * np.sin(theta) * np.cos(theta) / xx * ratios
+    laws = {
+        False: (slopes, ratios * np.sqrt(across / count) / np.cos(theta)),
+        True: (regression, ratios * np.sqrt(along * across / xx * (1 + 1 / count))),
+    }
+    fit = fit_line(x, y, ratio=ratio)
+    for measured, (slope, sd) in laws.items():
+        for place in (x.mean(), 6):
+            values = fit.predict(place, measured).ppf(LEVELS) - y.mean()
+            found = [(weights * special.ndtr((v - slope * (place - x.mean())) / sd)).sum() for v in values]
+            np.testing.assert_allclose(found, LEVELS, atol=2e-3)
