@@ -95,7 +95,7 @@ def formulas(rng: np.random.Generator) -> None:
             np.testing.assert_allclose(ours(*args), theirs(*args), rtol=1e-5, atol=1e-12)
             mine, peer = seconds(
                 lambda: ours(*args), lambda: theirs(*args), number=min(2000, 50_000 // size + 1)
-            )  # noqa: B023
+            )
             ratios.append(f"{peer / mine:.2f}")
         memory = peak_bytes(lambda: ours(*args)) / SIZES[-1]  # noqa: B023
         print(
@@ -127,7 +127,7 @@ def regression(rng: np.random.Generator, size: int = 10) -> None:
         (mine,) = seconds(lambda: ours(*args), number=1)  # noqa: B023
         print(
             f"| {rows:,} | {mine * 1e9 / rows:.0f} | {peak_bytes(lambda: ours(*args)) / covariates.nbytes:.1f} |"
-        )  # noqa: B023
+        )
 
 
 if __name__ == "__main__":

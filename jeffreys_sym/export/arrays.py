@@ -9,6 +9,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -25,15 +26,14 @@ from jeffreys_sym.numerics import plan
 from jeffreys_sym.numerics.bounds import Extremes
 from jeffreys_sym.numerics.functions import MissingFunction
 from jeffreys_sym.numerics.graph import Node
-from jeffreys_sym.numerics.matrices import is_row_sum
 from jeffreys_sym.numerics.precise import Precise
 from jeffreys_sym.numerics.precise_integrals import float_estimate
 from jeffreys_sym.numerics.spec import Spec
 
 Array = NDArray[np.float64]
 Kernel = Callable[..., Any]
-_CHUNK = 16_000
-"""Elements at a time: the temporaries then stay in the cache, and below the size that malloc maps afresh."""
+_CHUNKS = (2**16, 2**14)
+"""Elements at a time, for a short plan and for a long one, so that the temporaries stay in the cache."""
 _PLAIN_NUMBERS = frozenset({float, int, np.float64})
 
 
@@ -98,17 +98,19 @@ class NumPyFunction(Exported):
         self._box_is_all = all(n.op == "truth" and n.data for n in (planned.beyond_box, planned.met))
         self._admit = _compile(KernelPrinter(), planned, [planned.admitted, planned.otherwise])
         self._tolerance = plan.LOG_TOLERANCE if planned.is_log else plan.TOLERANCE
-        integrals = [e for entry in plan.entries(spec) for e in entry.atoms(sp.Integral, sp.Sum)]
-        if any(len(e.limits) - is_row_sum(e, spec.observations) > 1 for e in integrals):
+        if self._precise.integrates > 1:
             self._tolerance = plan.LOOSE_TOLERANCE  # all that quadrature in several variables can promise
         self._fast: Kernel | None = None
         try:
             outputs = self._with_excess(planned)
             self._in_floats = True
             # An integral is too dear to compute twice, so it goes straight to the careful plan.
-            self._fast = None if self._precise.integrates else _compile(KernelPrinter(), planned, outputs)
+            self._fast = (
+                None if self._precise.integrates else _compile(KernelPrinter(outputs[0]), planned, outputs)
+            )
         except MissingFunction:
             self._in_floats = False
+        self._elements = _CHUNKS[len(planned.graph.nodes) > 60]
         self._has_scalar_form = self._fast is not None and not spec.observations
 
     def _with_excess(self, planned: plan.Plan) -> list[Node]:
@@ -141,7 +143,7 @@ class NumPyFunction(Exported):
         )
         columns = [self._flattened(a, points) for a in arrays]
         out = np.empty((math.prod(points), math.prod(self.shape)))
-        step = max(1, _CHUNK // count)
+        step = max(1, self._elements // count)
         with np.errstate(all="raise"):
             for start in range(0, len(out), step):
                 self._chunk(self._take(columns, slice(start, start + step)), out[start : start + step])
@@ -168,17 +170,19 @@ class NumPyFunction(Exported):
         )
 
     def _chunk(self, columns: list[Array], out: Array) -> None:
+        # Arithmetic first: it hides the wait for memory, and leaves the arguments in the cache to be checked.
+        doubtful = self._try_fast(columns, out)
         if not (self._box_is_all and self._in_box(columns)):
             with np.errstate(all="ignore"):
                 admitted, otherwise = (self._spread(x, out) for x in self._admit(*columns))
             if not admitted.all():
                 out[:] = otherwise[:, None]
-                inner = np.empty((np.count_nonzero(admitted), out.shape[1]))
+                columns, inner = self._take(columns, admitted), out[admitted]
                 if len(inner):
-                    self._evaluate(self._take(columns, admitted), inner)
+                    self._settle(columns, inner, self._try_fast(columns, inner))
                     out[admitted] = inner
                 return
-        self._evaluate(columns, out)
+        self._settle(columns, out, doubtful)
 
     def _in_box(self, columns: list[Array]) -> bool:
         for column, (low, low_closed, high, high_closed) in zip(columns, self._box, strict=True):
@@ -190,16 +194,16 @@ class NumPyFunction(Exported):
                 return False
         return True
 
-    def _evaluate(self, columns: list[Array], out: Array) -> None:
-        doubtful: Any = True
+    def _try_fast(self, columns: list[Array], out: Array) -> Array | None:
         if self._fast is not None:
-            try:
-                doubtful = self._run(self._fast, columns, out)
-            except FloatingPointError:
-                doubtful = True
-            if doubtful is None:
-                return
-        which = np.flatnonzero(np.broadcast_to(doubtful, out.shape).any(axis=1))
+            with suppress(FloatingPointError):
+                return self._run(self._fast, columns, out)
+        return np.ones(out.shape, bool)
+
+    def _settle(self, columns: list[Array], out: Array, doubtful: Array | None) -> None:
+        if doubtful is None:
+            return
+        which = np.flatnonzero(doubtful.any(axis=1))
         columns, rest = self._take(columns, which), out[which]
         with np.errstate(all="ignore"):
             doubtful = (
@@ -212,9 +216,12 @@ class NumPyFunction(Exported):
 
     def _run(self, kernel: Kernel, columns: list[Array], out: Array) -> Array | None:
         """Fill `out`, and say which of its elements are in doubt, if any."""
-        results, size, doubtful = kernel(*columns), out.shape[1], None
-        for k in range(size):
-            out[:, k if not self.spec.observations else slice(k, k + 1)] = results[k]
+        size, doubtful = out.shape[1], None
+        targets = [out[:, k : k + 1] if self.spec.observations else out[:, k] for k in range(size)]
+        results = kernel(*columns, targets[0])
+        for k, target in enumerate(targets):
+            if results[k] is not target:
+                target[...] = results[k]
             excess = results[size + k]
             if not (excess if type(excess) is float else np.maximum.reduce(excess, None)) <= 0:
                 doubtful = np.zeros(out.shape, bool) if doubtful is None else doubtful
@@ -262,7 +269,7 @@ def _estimate(expr: sp.Expr, symbols: Sequence[sp.Symbol], *arguments: Any) -> t
 def _compile(printer: Printer, planned: plan.Plan, outputs: Sequence[Node]) -> Kernel:
     names = [f"x{k}" for k in range(len(planned.inputs))]
     lines, results = printer.body(dict(zip(planned.inputs, names, strict=True)), outputs)
-    kernel = printer.define("kernel", names, lines, f"({', '.join(results)},)")
+    kernel = printer.define("kernel", [*names, "out=None"], lines, f"({', '.join(results)},)")
     source = "\n".join([*printer.definitions.values(), kernel])
     namespace = {
         "np": np,

@@ -12,6 +12,7 @@ from jeffreys_sym.numerics.graph import Node
 LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 _SAME_NAME = "sqrt exp expm1 log log1p sin cos tan tanh floor isnan"
 _INVERSES = "asin acos atan atan2 asinh acosh atanh"
+_UFUNCS = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative"}
 _SPECIAL = "gamma erf erfc gammainc gammaincc betainc ive kve"
 
 
@@ -163,11 +164,16 @@ class KernelPrinter(ArrayPrinter):
     templates: ClassVar = {**ArrayPrinter.templates, "integral": "{}[0]", "integral_error": "{}[1]"}
     frees = True
 
-    def __init__(self) -> None:
+    def __init__(self, stored: Node | None = None) -> None:
+        """The node `stored` is computed straight into the array `out`."""
         super().__init__()
+        self.stored = stored
         self.integrals: list[Any] = []
 
     def operation(self, block: Block, node: Node) -> Text:
+        if node is self.stored and node.op in _UFUNCS:
+            operands = ", ".join(self.text(block, arg).code for arg in node.args)
+            return Text(f"np.{_UFUNCS[node.op]}({operands}, out=out)")
         if node.op != "quadrature":
             return super().operation(block, node)
         self.integrals.append(node.data)

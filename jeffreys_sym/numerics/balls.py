@@ -12,7 +12,6 @@ from typing import Any
 import mpmath
 import sympy as sp
 from flint import acb, arb, arb_mat, arb_series, ctx
-from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.special import zeta_derivative
 from jeffreys_sym.errors import UnsupportedError
@@ -142,13 +141,6 @@ _CONSTANTS: dict[Any, Callable[[], Ball]] = {
     -sp.oo: lambda: -math.inf,
 }
 _SIGNS = {"<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}, "==": {0}, "!=": {-1, 1}}
-
-
-def check_evaluable(expr: sp.Basic) -> None:
-    for call in sorted(expr.atoms(AppliedUndef), key=str):
-        raise UnsupportedError(
-            f"{call.func} is an arbitrary function, so it has no numeric value. Substitute a formula for it."
-        )
 
 
 class Point:

@@ -69,8 +69,13 @@ class Bounds:
     def of_logarithm(self, node: Node) -> tuple[float, Node]:
         """An absolute bound, as a constant and a variable part. It is cheap for a sum of logs."""
         if self.extremes is not Extremes.BOUNDED:
-            if node.op == "log" and self[node.args[0]].absolute is self.zero:
-                return self[node.args[0]].relative + 2 * _LARGEST_LOG, self.zero
+            if node.op == "log":
+                error = self[node].absolute
+                return (
+                    (2 * _LARGEST_LOG + error.high, self.zero)
+                    if not error.args
+                    else (2 * _LARGEST_LOG, error)
+                )
             if node.op in ("number", "rounded"):
                 return (abs(node.data) if math.isfinite(node.data) else 0), self.zero
             if node.op in ("add", "sub", "neg"):

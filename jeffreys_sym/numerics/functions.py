@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from jeffreys_sym.numerics.lowering import Lowering
 
 _PLAIN = {
-    **{getattr(sp, op): op for op in "sin cos tan tanh asin acos atan atan2 asinh acosh atanh".split()},
+    **{
+        getattr(sp, op): op
+        for op in ["sin", "cos", "tan", "tanh", "asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"]
+    },
     **{sp.erf: "erf", sp.sign: "sign", sp.floor: "floor"},
 }
 _HIGHEST_ORDER = 8

@@ -118,10 +118,12 @@ class Graph:
 
     def polynomial(self, x: Node, coefficients: Iterable[float], radius: float) -> Node:
         """From the constant term up. It will only be used where |x| <= radius."""
-        data = (tuple(map(float, coefficients)), radius)
-        first, *rest = data[0]
+        first, *rest = map(float, coefficients)
+        while rest and not rest[-1]:
+            rest.pop()
+        data = ((first, *rest), radius)
         spread = sum(abs(c) * radius ** (k + 1) for k, c in enumerate(rest))
-        if not any(rest):
+        if not rest:
             return self.constant(first)
         return self("polynomial", x, data=data, span=(first - spread, first + spread))
 
@@ -143,6 +145,8 @@ class Graph:
             if a.op == "neg" and op == "add":
                 return b - a.args[0]
         elif op in ("mul", "div"):
+            if op == "mul" and a is b and a.op == "neg":
+                return a.args[0] * a.args[0]
             if b.number in (1, -1):
                 return a if b.number == 1 else -a
             if op == "mul" and a.number in (1, -1):

@@ -48,6 +48,7 @@ class Lowering:
         self._found: dict[sp.Expr, Scaled] = {}
         self._names: dict[Node, sp.Symbol] = {}
         self._logarithmic: set[sp.Expr] = set()
+        self._rewritten: set[sp.Expr] = set()
 
     def __call__(self, expr: sp.Expr) -> Node:
         return self.join(self.scaled(expr))
@@ -57,6 +58,15 @@ class Lowering:
         expr = regrouping.split_logs(expr, lambda factor: self.scaled(factor).mantissa.sign > 0)
         self._logarithmic.update([expr, *(f for t in sp.Add.make_args(expr) for f in sp.Mul.make_args(t))])
         return self(expr)
+
+    def without_matrices(self, exprs: list[sp.Expr]) -> list[sp.Expr]:
+        """With a name for each determinant and trace, so that nothing walks through their entries again."""
+        names = {}
+        for part in regrouping.subexpressions(*exprs):
+            if isinstance(part, sp.Determinant | sp.Trace):
+                mantissa, exponent = self.rows.lower(part)
+                names[part] = (1 if mantissa.number == 1 else self.name(mantissa)) * sp.exp(exponent)
+        return [expr.xreplace(names) for expr in exprs] if names else exprs
 
     def join(self, value: Scaled) -> Node:
         return (
@@ -143,8 +153,9 @@ class Lowering:
     def _sum(self, expr: sp.Expr) -> Scaled:
         if (determinant := self.rows.as_determinant(expr)) is not None:
             return self.scaled(determinant)
-        if (factored := regrouping.factored(expr)) is not None:
-            return self.scaled(factored)
+        if expr not in self._rewritten and (better := regrouping.better_sum(expr)) is not None:
+            self._rewritten.add(expr)  # no identity may lead back to where it began
+            return self.scaled(better)
         if len(expr.free_symbols) > 1 and expr not in self._logarithmic:
             for variable, argument, rewritten in regrouping.in_one_argument(expr):
                 if not any(self.scaled(term).poles for term in expr.args):
@@ -205,6 +216,8 @@ class Lowering:
         # The factors that are data come last, so that sums over the observations share their weight.
         data = [node for node in above if self.rows.is_data(node)]
         g = self.graph
+        if negative and above[0].op in ("number", "rounded") and above[0].number != 1:
+            above[0], negative = -above[0], False
         product = g.product(n for n in above if n not in data) / g.product(below) * g.product(data)
         poles = _distinct([p for f in factors for p in f.poles])
         return Scaled(-product if negative else product, sp.Add(*(f.exponent for f in factors)), poles)

@@ -48,15 +48,14 @@ class Patches:
         """Zeros of denominators met so far. A sum may vanish there too."""
         self._expansions: dict[tuple[Place, int, bool], Expansion] = {}
         self._probes: dict[sp.Expr, arb] = {}
+        self._probed: dict[sp.Expr, arb] = {}
         self._random = random.Random(0)
 
-    def survey(self, expr: sp.Basic) -> None:
-        for node in sp.preorder_traversal(expr):
-            if node.is_Pow and node.exp.is_negative and len(node.base.free_symbols) == 1:
-                if node.base.free_symbols <= self.lower.symbols.keys() and regrouping.is_polynomial(
-                    node.base
-                ):
-                    self.suspects += [p for p in self.zeros(node.base) if p not in self.suspects]
+    def survey(self, parts: list[sp.Basic]) -> None:
+        for base in (part.base for part in parts if part.is_Pow and part.exp.is_negative):
+            free = base.free_symbols if regrouping.is_polynomial(base) else set()
+            if len(free) == 1 and free <= self.lower.symbols.keys():
+                self.suspects += [place for place in self.zeros(base) if place not in self.suspects]
 
     def zeros(self, expr: sp.Expr) -> list[Place]:
         """Places inside the ranges where the expression vanishes, as far as they are plain to see."""
@@ -90,15 +89,23 @@ class Patches:
 
     def probe(self, expr: sp.Expr) -> arb:
         """The value at one random point. NaN if it has none there. Call it inside `precision`."""
+        if expr not in self._probed:
+            self._probed[expr] = self._at_random(expr, {})
+        return self._probed[expr]
+
+    def _at_random(self, expr: sp.Expr, fixed: dict[sp.Symbol, arb]) -> arb:
         # What is true on one side of a corner must not be taken for an identity.
-        corners = sorted(expr.atoms(sp.Abs, sp.sign, sp.Min, sp.Max), key=sp.default_sort_key)
+        corners = [
+            e for e in regrouping.subexpressions(expr) if isinstance(e, sp.Abs | sp.sign | sp.Min | sp.Max)
+        ]
+        corners = [corner for corner in corners if not corner.has(*fixed)]
         for atom in [*self.lower.symbols, *corners]:
             if atom not in self._probes:
                 node, share = self.lower(atom), self._random.uniform(0.1, 0.9)
                 low = node.low if node.low > -INF else min(node.high - 1, 0)
                 self._probes[atom] = arb(low + share * min(node.high - low, 1))
         try:
-            return arb(Point(self._probes)(expr))
+            return arb(Point({**self._probes, **fixed})(expr))
         except (NotReal, Singular):
             return arb.nan()
 
@@ -178,6 +185,8 @@ class Patches:
             series = expand(expr) * expand(sp.exp(-kept))
             if not series.length or (pole and (series.power < 0 or series.scale or len(series.rows) > 1)):
                 raise NoSeries
+            if variable and not self._agrees_nearby(expr, place, side, series):
+                raise NoSeries
             found[side] = series
         two_sided = len(sides) == 2 and _mirrored(found[1], found[-1])
         for side in sides[:1] if two_sided else sides:
@@ -195,6 +204,12 @@ class Patches:
                 else:
                     near = self._near(offset, self.graph.node(radius), two_sided or len(sides) == 1)
                 yield self._patch(found[side], offset, near, radius, length)
+
+    def _agrees_nearby(self, expr: sp.Expr, place: Place, side: int, series: Series) -> bool:
+        t = arb(2) ** -20
+        terms = (getattr(c, "probe", c) * t ** ball(series.power + k) for k, c in enumerate(series.plain))
+        exact = self._at_random(expr, {place.symbol: self.probe(place.point) + side * t})
+        return bool(abs(sum(terms) - exact) < 1e-15 * abs(exact))
 
     def _near(self, offset: Node, radius: Node, whole: bool) -> Node:
         near = self.graph("lt", abs(offset), radius)

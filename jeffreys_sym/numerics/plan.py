@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.ranges import Range
 from jeffreys_sym.algebra.special import zeta_derivative
-from jeffreys_sym.errors import InputError
-from jeffreys_sym.numerics.balls import check_evaluable
+from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.graph import INF, Graph, Node, reachable
 from jeffreys_sym.numerics.lowering import Lowering
+from jeffreys_sym.numerics.regrouping import subexpressions
 from jeffreys_sym.numerics.spec import Spec
 
 LOG_TOLERANCE = 1e-10
@@ -25,9 +26,15 @@ LOOSE_TOLERANCE = 1e-6
 _SUBNORMAL = 1e-317
 
 
+@lru_cache(maxsize=8)
+def parts(expr: sp.Basic) -> list[sp.Basic]:
+    return subexpressions(expr)
+
+
 def entries(spec: Spec) -> list[sp.Expr]:
     found = list(spec.expr) if spec.expr.is_Matrix else [spec.expr]
-    return [_named_derivatives(e) if e.has(sp.Derivative) else e for e in found]
+    unevaluated = any(isinstance(part, sp.Derivative) for part in parts(spec.expr))
+    return list(map(_named_derivatives, found)) if unevaluated else found
 
 
 def _named_derivatives(expr: sp.Expr) -> sp.Expr:
@@ -73,10 +80,17 @@ def constraints(spec: Spec) -> list[sp.Basic]:
 
 
 def check(spec: Spec) -> None:
-    for expr in (*entries(spec), spec.conditions):
-        check_evaluable(expr)
-    free = {s for e in (*entries(spec), spec.conditions) for s in e.free_symbols if isinstance(s, sp.Symbol)}
-    if missing := sorted(map(str, free - known_symbols(spec))):
+    free, bound = set(), known_symbols(spec)
+    for part in parts(spec.expr) + subexpressions(spec.conditions):
+        if isinstance(part, AppliedUndef):
+            raise UnsupportedError(
+                f"{part.func} is an arbitrary function, so it has no numeric value. Substitute a formula for it."
+            )
+        if isinstance(part, sp.Symbol):
+            free.add(part)
+        elif isinstance(part, sp.Sum | sp.Integral | sp.Subs):
+            bound.update(part.variables)
+    if missing := sorted(map(str, free - bound)):
         raise InputError(
             f"The formula uses {', '.join(missing)}, which it does not take. Declare each as known."
         )
@@ -103,9 +117,9 @@ class Plan:
 
     @cached_property
     def values(self) -> list[Node]:
-        for entry in entries(self.spec):
-            self.lower.patches.survey(entry)
-        return [(self.lower.logarithm if self.is_log else self.lower)(e) for e in entries(self.spec)]
+        self.lower.patches.survey(parts(self.spec.expr))
+        lower = self.lower.logarithm if self.is_log else self.lower
+        return list(map(lower, self.lower.without_matrices(entries(self.spec))))
 
     @cached_property
     def box(self) -> list[tuple[float, bool, float, bool]]:

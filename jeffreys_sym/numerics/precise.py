@@ -38,15 +38,10 @@ class Precise:
 
     def __init__(self, spec: Spec) -> None:
         self.spec, self.entries = spec, plan.entries(spec)
-        found = [
-            e
-            for entry in self.entries
-            for e in sp.preorder_traversal(entry)
-            if isinstance(e, sp.Sum | sp.Integral)
-        ]
-        self.row_sums = [e for e in dict.fromkeys(found) if is_row_sum(e, spec.observations)]
-        self.integrates = any(not is_row_sum(e, spec.observations) or len(e.limits) > 1 for e in found)
-        self.is_log = spec.outside is sp.S.NegativeInfinity
+        found = [e for e in plan.parts(spec.expr) if isinstance(e, sp.Sum | sp.Integral)]
+        self.row_sums = [e for e in found if is_row_sum(e, spec.observations)]
+        self.integrates = max((len(e.limits) - is_row_sum(e, spec.observations) for e in found), default=0)
+        """The most variables in any integral or sum, but for the observations."""
 
     def admit(self, arguments: Sequence[Any]) -> sp.Expr | None:
         """The value, if the arguments are outside the domain or fail the conditions."""

@@ -38,22 +38,80 @@ def _hides_sign(power: sp.Expr, is_positive: Callable[[sp.Expr], bool]) -> bool:
     return bool(power.exp.is_even) and not is_positive(power.base)
 
 
-def factored(expr: sp.Expr) -> sp.Expr | None:
-    """A better form of a sum that would cancel: 1 - ρ² as a product, or 1 + erf as erfc."""
+def subexpressions(*exprs: sp.Basic) -> list[sp.Basic]:
+    """Each once. SymPy's own walks visit a shared part every time, which for a matrix of sums takes seconds."""
+    found: dict[sp.Basic, None] = {}
+    waiting = list(reversed(exprs))
+    while waiting:
+        expr = waiting.pop()
+        if expr not in found:
+            found[expr] = None
+            waiting.extend(reversed(expr.args))
+    return list(found)
+
+
+def better_sum(expr: sp.Expr) -> sp.Expr | None:
+    """A form of the sum that does not cancel, if an identity gives one."""
+    one, rest = expr.as_coeff_Add()
     for term in expr.args:
         c, f = term.as_coeff_Mul()
-        if isinstance(f, sp.erf) and abs(expr.as_coeff_Add()[0]) == abs(c):
-            one = expr.as_coeff_Add()[0]
-            return expr - one - term + one * sp.erfc(-f.args[0] * c / one, evaluate=False)
-    if len(expr.args) > _LARGEST_FACTORED or not is_polynomial(expr) or expr.has(sp.Float):
+        if isinstance(f, sp.erf) and abs(one) == abs(c):
+            return rest - term + one * sp.erfc(-f.args[0] * c / one, evaluate=False)
+    if one != 0 and not rest.is_Add:
+        # 1 - q exp(e) = (1 - q²) / (1 + q) + q (1 - exp(e)), where 1 - q² may factor.
+        factors = sp.Mul.make_args(-rest / one)
+        growth = sp.Mul(*(f for f in factors if isinstance(f, sp.exp)))
+        q = sp.Mul(*(f for f in factors if not isinstance(f, sp.exp)))
+        if q.is_nonnegative and q.free_symbols and (growth != 1 or not _is_rational(q)):
+            gap = _stable_product(1 - q**2)
+            if gap is not None:
+                return one * gap / (1 + q) + one * q * (1 - growth)
+    if is_polynomial(expr):
+        return factored(expr)
+    return _stable_product(expr) if any(term.could_extract_minus_sign() for term in expr.args) else None
+
+
+def _is_rational(expr: sp.Expr) -> bool:
+    parts = subexpressions(expr)
+    return all(
+        e.is_Symbol or e.is_Rational or e.is_Add or e.is_Mul or (e.is_Pow and _is_small(e.exp)) for e in parts
+    )
+
+
+def _is_small(exponent: sp.Expr) -> bool:
+    return bool(exponent.is_Integer and abs(exponent) <= 4)
+
+
+def _stable_product(expr: sp.Expr) -> sp.Expr | None:
+    """A small rational function over one denominator, if no factor is then worse than a plain difference."""
+    if not _is_rational(expr) or len(subexpressions(expr)) > 2 * _LARGEST_FACTORED:
         return None
+    above, below = sp.fraction(sp.together(expr))
+    c, factors = sp.factor_list(above)
+    for factor, _ in factors:
+        if len({t.could_extract_minus_sign() for t in sp.Add.make_args(factor)}) > 1 and len(factor.args) > 2:
+            return None
+    product = sp.Mul(c, *(f**power for f, power in factors), 1 / below)
+    return None if product.is_Add and product == expr else product
+
+
+def factored(expr: sp.Expr) -> sp.Expr | None:
+    """A polynomial with terms of both signs, such as 1 - ρ², as a product."""
     signs = {term.could_extract_minus_sign() for term in expr.args}
-    if len(signs) == 1 or sp.total_degree(expr) not in range(2, _LARGEST_FACTORED):
+    if len(signs) == 1 or len(expr.args) > _LARGEST_FACTORED or not 2 <= _degree(expr) < _LARGEST_FACTORED:
         return None
     c, factors = sp.factor_list(expr)
     if sum(power for _, power in factors) < 2:
         return None
     return sp.Mul(c, *(f**power for f, power in factors))
+
+
+def _degree(polynomial: sp.Expr) -> int:
+    """A bound, found without expanding."""
+    if polynomial.is_Pow:
+        return int(polynomial.exp) * _degree(polynomial.base)
+    degrees = [_degree(arg) for arg in polynomial.args]
+    return sum(degrees) if polynomial.is_Mul else max(degrees, default=int(polynomial.is_Symbol))
 
 
 def is_polynomial(expr: sp.Expr) -> bool:

@@ -87,7 +87,8 @@ def zeta(n: int) -> Routine:
         tail = g.sum((-1) ** j * math.perm(n, j) * t * logs[-1] ** (n - j) for j, t in enumerate(taylor))
         return g.where(g("lt", 1, s), g.sum([g("pow", y, -s) * tail, *terms]), math.nan)
 
-    return Routine(f"abs_zeta{n}", body)
+    # An absolute error, however small, makes the bound look at the value, and so see a NaN.
+    return Routine(f"abs_zeta{n}", body, absolute_error=1e-290)
 
 
 def _erfcx(g: Graph, x: Node) -> Node:

@@ -18,7 +18,7 @@ from export.formulas import (
 )
 
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.export.targets import to_jax, to_python, to_pytensor, to_stan
+from jeffreys_sym.export.targets import to_jax, to_pytensor, to_python, to_stan
 
 HEADLINES = ["t", "gamma", "extreme value"]
 
