@@ -93,7 +93,7 @@ class Domain:
         """The other symbols' domain where this one has that value, which must then be inside its range."""
         own, image = self[symbol], {symbol: value}
         gaps = [value - own.low, own.high - value]
-        ranges, constraints = [], [g + S.Half * own.integer for g in gaps if not g.has(S.Infinity)]
+        ranges, constraints = [], [g + S.Half * int(own.integer) for g in gaps if not g.has(S.Infinity)]
         for span in (r.xreplace(image) for r in self.ranges if r is not own):
             # A bound must not come to depend on its own symbol.
             if span.bound_symbols & value.free_symbols and span != self[span.symbol]:

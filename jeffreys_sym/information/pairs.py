@@ -102,7 +102,7 @@ def paired(law: Law, other: Law | Mapping[Any, Any] | None) -> Pair:
     mapping = shared | apart | _primes(other.params, {*own, *(s.name for s in other.known.symbols)})
     primed, their_known = other.params.xreplace(mapping), other.known.xreplace(mapping)
     stricter = [
-        gap + S.Half * span.integer
+        gap + S.Half * int(span.integer)
         for span in their_known.ranges
         if span.symbol in law.known.symbols and span != law.known[span.symbol]
         for gap in (span.symbol - span.low, span.high - span.symbol)

@@ -220,9 +220,17 @@ class Formula:
         from jeffreys_sym.export.latex import latex
         from jeffreys_sym.export.plot import plot
 
-        content = self._scalar("plot")
+        content = self.content
         label = "" if content.name is None else f"${latex(content.name)}$"
-        return plot(self.to_numpy(), content.spec, label=label, ax=ax, over=over, **values)
+        return plot(
+            self.to_numpy(),
+            content.spec,
+            label=label,
+            ax=ax,
+            over=over,
+            parameters=content.params.symbols,
+            **values,
+        )
 
     def __getitem__(self, index: Any) -> Formula:
         """Entries of a matrix."""
