@@ -9,6 +9,7 @@ import time
 import timeit
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -93,14 +94,17 @@ def formulas(rng: np.random.Generator) -> None:
         for size in SIZES:
             args = [draw(symbol, size, rng) for symbol in case.symbols]
             np.testing.assert_allclose(ours(*args), theirs(*args), rtol=1e-5, atol=1e-12)
-            mine, peer = seconds(
-                lambda: ours(*args), lambda: theirs(*args), number=min(2000, 50_000 // size + 1)
-            )
+            calls = partial(ours, *args), partial(theirs, *args)
+            mine, peer = seconds(*calls, number=min(2000, 50_000 // size + 1))
             ratios.append(f"{peer / mine:.2f}")
-        memory = peak_bytes(lambda: ours(*args)) / SIZES[-1]  # noqa: B023
-        print(
-            f"| {name} | {export:.3f} | {' | '.join(ratios)} | {mine * 1e9 / SIZES[-1]:.1f} | {memory:.1f} |"
-        )
+        cells = [
+            name,
+            f"{export:.3f}",
+            *ratios,
+            f"{mine * 1e9 / size:.1f}",
+            f"{peak_bytes(calls[0]) / size:.1f}",
+        ]
+        print(f"| {' | '.join(cells)} |")
 
 
 def logistic_regression(size: int) -> Spec:
@@ -123,11 +127,9 @@ def regression(rng: np.random.Generator, size: int = 10) -> None:
     print("| rows | ns a row | peak memory over that of the covariates |\n|---|---|---|")
     for rows in (1_000, 10_000, 100_000, 1_000_000):
         covariates = rng.normal(size=(size - 1, rows))
-        args = [*rng.normal(size=size) / 3, *covariates]
-        (mine,) = seconds(lambda: ours(*args), number=1)  # noqa: B023
-        print(
-            f"| {rows:,} | {mine * 1e9 / rows:.0f} | {peak_bytes(lambda: ours(*args)) / covariates.nbytes:.1f} |"
-        )
+        call = partial(ours, *rng.normal(size=size) / 3, *covariates)
+        (mine,) = seconds(call, number=1)
+        print(f"| {rows:,} | {mine * 1e9 / rows:.0f} | {peak_bytes(call) / covariates.nbytes:.1f} |")
 
 
 if __name__ == "__main__":

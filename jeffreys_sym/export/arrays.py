@@ -209,9 +209,10 @@ class NumPyFunction(Exported):
             doubtful = (
                 self._run(self._careful[0], columns, rest) if self._in_floats else np.ones(rest.shape, bool)
             )
-            for row in () if doubtful is None else np.flatnonzero(doubtful.any(axis=1)):
-                wanted = np.flatnonzero(doubtful[row]).tolist()
-                rest[row, wanted] = self._in_balls(self._take(columns, row), wanted)
+            if doubtful is not None:
+                for row in np.flatnonzero(doubtful.any(axis=1)):
+                    wanted = np.flatnonzero(doubtful[row]).tolist()
+                    rest[row, wanted] = self._in_balls(self._take(columns, row), wanted)
         out[which] = rest
 
     def _run(self, kernel: Kernel, columns: list[Array], out: Array) -> Array | None:

@@ -72,7 +72,9 @@ def _read(x: Any, name: str, bits: int) -> Any:
             x = Fraction(x) if abs(Decimal(x).adjusted()) < 10_000 else None
         if isinstance(x, Rational):
             return (
-                exactly(int(x)) if x.denominator == 1 else sp.Rational(int(x.numerator), int(x.denominator))
+                exactly(int(x.numerator))
+                if x.denominator == 1
+                else sp.Rational(int(x.numerator), int(x.denominator))
             )
         x = x if hasattr(x, "_mpf_") else float(x)
         return exactly(x) if mpmath.isfinite(x) else float(x)

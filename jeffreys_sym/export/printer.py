@@ -120,7 +120,7 @@ class Printer:
         block.own[node] = text if inline or text.code.isidentifier() else self.assign(block, text.code, node)
 
     def gather(self, block: Block, first: Node, alike: Callable[[Node], bool]) -> list[Node]:
-        """`first`, and the like nodes that can share its branch or loop, with what they need from this block."""
+        """`first` and the like nodes that can share its branch or loop. What they need is emitted."""
         block.started.add(first)
         group = [first]
         for node in block.pending:

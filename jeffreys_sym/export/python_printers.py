@@ -10,8 +10,8 @@ from jeffreys_sym.export.printer import INDENT, Block, Printer, Text
 from jeffreys_sym.numerics.graph import Node
 
 LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
-_SAME_NAME = "sqrt exp expm1 log log1p sin cos tan tanh floor isnan"
-_INVERSES = "asin acos atan atan2 asinh acosh atanh"
+ELEMENTARY = "sqrt exp expm1 log log1p sin cos tan tanh floor"
+INVERSES = "asin acos atan atan2 asinh acosh atanh"
 _UFUNCS = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative"}
 _SPECIAL = "gamma erf erfc gammainc gammaincc betainc ive kve"
 
@@ -21,7 +21,7 @@ def _calls(module: str, names: str) -> dict[str, str]:
 
 
 def execute(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
-    """Run source that a printer wrote. It holds numbers and sanitised identifiers, and no text of a user's."""
+    """Run source that a printer wrote. It holds numbers and our own identifiers, and no text of a user's."""
     exec(compile(source, "<jeffreys_sym export>", "exec"), namespace)
     return namespace
 
@@ -33,7 +33,7 @@ class FloatPrinter(Printer):
     constants: ClassVar = {"inf": "math.inf", "-inf": "-math.inf", "nan": "math.nan"}
     templates: ClassVar = {
         **{name: f"float(special.{name}({{all}}))" for name in _SPECIAL.split()},
-        **_calls("math", f"{_SAME_NAME} {_INVERSES} pow erf erfc gamma lgamma"),
+        **_calls("math", f"{ELEMENTARY} isnan {INVERSES} pow erf erfc gamma lgamma"),
         **{name: f"{name}({{all}})" for name in ("abs", "min", "max")},
         **{"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}", "and": "{} and {}", "or": "{} or {}"},
         "not": "not {}",
@@ -64,8 +64,8 @@ class ArrayPrinter(Printer):
     target = "NumPy"
     constants: ClassVar = {"inf": "np.inf", "-inf": "-np.inf", "nan": "np.nan"}
     templates: ClassVar = {
-        **_calls("np", f"{_SAME_NAME} abs sign"),
-        **{name: f"np.arc{name[1:]}({{all}})" for name in _INVERSES.split()},
+        **_calls("np", f"{ELEMENTARY} isnan abs sign"),
+        **{name: f"np.arc{name[1:]}({{all}})" for name in INVERSES.split()},
         **_calls("special", _SPECIAL),
         **{"min": "np.minimum({all})", "max": "np.maximum({all})", "pow": "np.power({all})"},
         **{"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}", "and": "{} & {}", "or": "{} | {}"},
@@ -201,17 +201,17 @@ def _freeing(lines: Sequence[str], result: str) -> list[str]:
     """The statements, with a `del` after the last use of each name that they always set."""
     mine = {m[1] for line in lines if (m := re.match(r"(_\d+) = ", line))}
     mine -= set(re.findall(r"\b_\d+\b", result))
-    backwards, done = [], []
-    at_end = True
-    for line in reversed(lines):
-        if at_end:
-            backwards.append(done := [])
-        used = [name for name in dict.fromkeys(re.findall(r"\b_\d+\b", line)) if name in mine]
-        mine.difference_update(used)
-        done += used
-        backwards.append(line)
-        at_end = not line.startswith((INDENT, "else"))
-    return [f"del {', '.join(x)}" if isinstance(x, list) else x for x in reversed(backwards) if x]
+    statements: list[list[str]] = []
+    for line in lines:
+        if line.startswith((INDENT, "else")):
+            statements[-1].append(line)
+        else:
+            statements.append([line])
+    for statement in reversed(statements):
+        done = [name for name in dict.fromkeys(re.findall(r"\b_\d+\b", " ".join(statement))) if name in mine]
+        mine.difference_update(done)
+        statement += [f"del {', '.join(done)}"] if done else []
+    return [line for statement in statements for line in statement]
 
 
 class JaxPrinter(ArrayPrinter):

@@ -9,32 +9,31 @@ from typing import ClassVar
 
 from jeffreys_sym.export.names import check_function_name, identifiers
 from jeffreys_sym.export.printer import INDENT, Block, Printer, Text, wrapped
-from jeffreys_sym.export.python_printers import LOGICAL
+from jeffreys_sym.export.python_printers import ELEMENTARY, INVERSES, LOGICAL
 from jeffreys_sym.numerics import plan
 from jeffreys_sym.numerics.bounds import Extremes
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.spec import Spec
 
-_SAME_NAME = "sqrt exp expm1 log log1p sin cos tan tanh floor abs pow erf erfc lgamma asin acos atan atan2 asinh acosh atanh"
 _OVER_ROWS = frozenset({"rowsum", "rowmax", "qr", "leverage"})
 # Stan's own words, and those of the C++ that it becomes.
 _WORDS = """
-    for in while repeat until if then else true false target int real complex vector simplex unit_vector ordered
-    sum_to_zero_vector sum_to_zero_matrix positive_ordered row_vector matrix complex_vector complex_row_vector
-    complex_matrix cholesky_factor_corr cholesky_factor_cov corr_matrix cov_matrix column_stochastic_matrix
-    row_stochastic_matrix functions model data parameters quantities transformed generated var fvar struct typedef
-    export auto extern static void return break continue print reject fatal_error profile lower upper offset
-    multiplier array tuple jacobian get_lp increment_log_prob
-    alignas alignof and and_eq asm bitand bitor bool case catch char class compl const constexpr const_cast
-    decltype default delete do double dynamic_cast enum explicit float friend goto inline long mutable namespace
-    new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast short
-    signed sizeof static_assert static_cast switch template this thread_local throw try typeid typename union
-    unsigned using virtual volatile wchar_t xor xor_eq std stan Eigen boost
+    for in while repeat until if then else true false target int real complex vector simplex unit_vector
+    ordered sum_to_zero_vector sum_to_zero_matrix positive_ordered row_vector matrix complex_vector
+    complex_row_vector complex_matrix cholesky_factor_corr cholesky_factor_cov corr_matrix cov_matrix
+    column_stochastic_matrix row_stochastic_matrix functions model data parameters quantities transformed
+    generated var fvar struct typedef export auto extern static void return break continue print reject
+    fatal_error profile lower upper offset multiplier array tuple jacobian get_lp increment_log_prob alignas
+    alignof and and_eq asm bitand bitor bool case catch char class compl const constexpr const_cast decltype
+    default delete do double dynamic_cast enum explicit float friend goto inline long mutable namespace new
+    noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast short
+    signed sizeof static_assert static_cast switch template this thread_local throw try typeid typename
+    union unsigned using virtual volatile wchar_t xor xor_eq std stan Eigen boost
     """
 
 
 class StanPrinter(Printer):
-    """Only the side that is taken is computed, since Stan's functions reject what is outside their domains."""
+    """Only the side that is taken is computed, since Stan's functions reject bad arguments."""
 
     target = "Stan"
     temporary = "v"
@@ -43,7 +42,7 @@ class StanPrinter(Printer):
         **{"True": "1", "False": "0"},
     }
     templates: ClassVar = {
-        **{name: f"{name}({{all}})" for name in _SAME_NAME.split()},
+        **{name: f"{name}({{all}})" for name in f"{ELEMENTARY} {INVERSES} abs pow erf erfc lgamma".split()},
         **{"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}", "and": "{} && {}", "or": "{} || {}"},
         **{"min": "fmin({all})", "max": "fmax({all})", "isnan": "is_nan({})", "gamma": "tgamma({})"},
         **{"gammainc": "gamma_p({all})", "gammaincc": "gamma_q({all})", "betainc": "inc_beta({all})"},
@@ -213,10 +212,8 @@ def stan_source(spec: Spec, name: str) -> str:
     printer = StanPrinter(f"{name}_", f"num_elements({columns[0]})" if columns else "")
     lines, results = printer.body(dict(zip(planned.inputs, names, strict=True)), planned.complete())
     for other in columns[1:]:
-        lines.insert(
-            0,
-            f'if (num_elements({other}) != {printer.length}) reject("{other} and {columns[0]} differ in length");',
-        )
+        message = f"{other} and {columns[0]} differ in length"
+        lines.insert(0, f'if (num_elements({other}) != {printer.length}) reject("{message}");')
     shape = plan.shape(spec)
     rows = (
         [f"[{', '.join(results[k : k + shape[-1]])}]" for k in range(0, len(results), shape[-1])]

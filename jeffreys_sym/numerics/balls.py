@@ -55,6 +55,12 @@ def _off_poles(x: arb) -> arb:
     return x
 
 
+def _within(x: arb, low: float, high: float = math.inf) -> arb:
+    if x < low or x > high:
+        raise NotReal
+    return x
+
+
 def _real(z: acb) -> arb:
     if z.is_finite() and not z.imag.contains(0):
         raise NotReal
@@ -88,11 +94,15 @@ def _erfc(x: arb) -> arb:
     return 2 - (-x).erfc() if x < 0 else x.erfc()
 
 
-_METHODS = "exp sin cos tan cot sec csc asin acos atan sinh cosh tanh coth sech csch asinh acosh atanh"
+_METHODS = "exp sin cos tan cot sec csc atan sinh cosh tanh coth sech csch asinh"
 _FUNCTIONS: dict[Any, Callable[..., arb]] = {
     **{getattr(sp, name): getattr(arb, name) for name in _METHODS.split()},
     **{getattr(sp, name): getattr(arb, name) for name in ("erf", "erfi", "erfinv", "erfcinv", "floor")},
     sp.erfc: _erfc,
+    sp.asin: lambda x: _within(x, -1, 1).asin(),
+    sp.acos: lambda x: _within(x, -1, 1).acos(),
+    sp.atanh: lambda x: _within(x, -1, 1).atanh(),
+    sp.acosh: lambda x: _within(x, 1).acosh(),
     sp.Abs: abs,
     sp.sign: arb.sgn,
     sp.ceiling: arb.ceil,
@@ -104,7 +114,7 @@ _FUNCTIONS: dict[Any, Callable[..., arb]] = {
     sp.Min: lambda *xs: reduce(arb.min, xs),
     sp.Heaviside: lambda x, middle=0.5: arb(middle) if x == 0 else (x.sgn() + 1) / 2,
     sp.gamma: lambda x: _off_poles(x).gamma(),
-    sp.loggamma: lambda x: _off_poles(x).lgamma(),
+    sp.loggamma: lambda x: _within(_off_poles(x), 0).lgamma(),
     sp.factorial: lambda x: _off_poles(x + 1).gamma(),
     sp.beta: lambda a, b: _off_poles(a).gamma() * _off_poles(b).gamma() * (a + b).rgamma(),
     sp.binomial: lambda n, k: _off_poles(n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma(),
@@ -146,7 +156,7 @@ _SIGNS = {"<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}, "==": {0}, "!=": {-1
 class Point:
     """Values for the symbols, and what has been computed from them. Use it inside one `precision`.
 
-    With `last`, no higher precision will be tried, and a sum that cannot be told from zero is zero.
+    With `last`, the precision is so high that a divisor or a difference that may be zero is taken to be.
     Conditions are decided at `anchor`, if there is one: a limit stays on its own branch.
     """
 
@@ -207,15 +217,13 @@ class Point:
         if float in map(type, args):
             return self._at_infinity(expr, args)
         if expr.is_Add:
-            return self._snap(sum(args[1:], args[0]))
+            return sum(args[1:], args[0])
         if expr.is_Mul:
             return math.prod(args[1:], start=args[0])
         if expr.is_Pow:
-            return _power(*args)
+            return _power(self._nonzero(args[0]) if args[1] < 0 else args[0], args[1])
         if expr.func is sp.log:
-            if args[0] <= 0:
-                raise Singular if args[0] == 0 else NotReal
-            return args[0].log()
+            return _within(self._nonzero(args[0]), 0).log()
         function = _FUNCTIONS.get(expr.func) or (_OF_ONE_ARGUMENT.get(expr.func) if len(args) == 1 else None)
         if function is None:
             return self._by_sympy(expr)
@@ -236,7 +244,7 @@ class Point:
         if isinstance(expr, sp.Indexed):
             return arb(self.values[expr.base.label][int(self(expr.indices[0]).unique_fmpz()) - 1])
         if isinstance(expr, sp.Determinant):
-            return self._snap(self._matrix(expr.arg).det())
+            return self._matrix(expr.arg).det()
         if isinstance(expr, sp.Trace):
             return self._matrix(expr.arg).trace()
         if isinstance(expr, sp.hyper):
@@ -272,8 +280,10 @@ class Point:
             self._known[expr] = found
         return self._known[expr]
 
-    def _snap(self, x: arb) -> arb:
-        return arb(0) if self.last and x.is_finite() and x.contains(0) else x
+    def _nonzero(self, x: arb) -> arb:
+        if x == 0 or (self.last and x.is_finite() and x.contains(0)):
+            raise Singular
+        return x
 
     def _at_infinity(self, expr: sp.Basic, args: list[Ball]) -> Ball:
         exact = [
@@ -298,16 +308,9 @@ def _float(x: arb) -> Any:
 
 
 def _power(base: arb, exponent: arb) -> arb:
-    if base == 0 and not exponent.contains(0):
-        if exponent < 0:
-            raise Singular
-        return base
-    if exponent.is_integer():
-        if exponent > 0 and base.contains(0):
-            return arb(0, base.abs_upper() ** exponent)
-    elif base < 0 and not exponent.contains_integer():
-        raise NotReal
-    return base**exponent
+    if exponent > 0 and base.contains(0):
+        return base if base == 0 else arb(0, base.abs_upper() ** exponent)
+    return (base if exponent.contains_integer() else _within(base, 0)) ** exponent
 
 
 def constant(expr: sp.Expr) -> tuple[float, bool]:

@@ -149,10 +149,10 @@ class Bounds:
         if op == "polynomial":
             coefficients, radius = v.data
             sizes = [abs(c) * radius**k for k, c in enumerate(coefficients)]
-            error = sum((2 + (2 + ra) * k) * size for k, size in enumerate(sizes))
+            rounding = sum((2 + (2 + ra) * k) * size for k, size in enumerate(sizes))
             slope = sum(k * size for k, size in enumerate(sizes)) / radius
             least = min(abs(v.low), abs(v.high)) if v.sign else 0
-            return (error / least, slope * ea) if least > sizes[0] / 4 else (0, error + slope * ea)
+            return (rounding / least, ea * slope) if least > sizes[0] / 4 else (0, ea * slope + rounding)
         if op in ("rowsum", "rowmax", "gram", "leverage"):
             return self._over_rows(v)
         if op == "routine" and v.data.condition is not None:

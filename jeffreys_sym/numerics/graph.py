@@ -173,12 +173,13 @@ class Graph:
             return a
         elif op == "where" and (a.op == "truth" or args[1] is b):
             return args[1] if a.data else b
-        if op in _ARITHMETIC and all(x.op in ("number", "rounded") for x in args) and b.data:
-            if op == "mul" or a.sign == (b.sign if op == "add" else -b.sign):  # no cancellation to hide
-                value = _ARITHMETIC[op](a.data, b.data)
-                whole = all(x.number is not None and x.data % 1 == 0 for x in args) and abs(value) < 2**53
-                return self.constant(value, whole) if 1e-300 < abs(value) < 1e300 else None
-        return None
+        if op not in _ARITHMETIC or any(x.op not in ("number", "rounded") for x in args):
+            return None
+        if op != "mul" and a.sign != (b.sign if op == "add" else -b.sign):
+            return None  # the bound must see the cancellation
+        value = _ARITHMETIC[op](a.data, b.data)
+        whole = all(x.number is not None and x.data % 1 == 0 for x in args) and abs(value) < 2**53
+        return self.constant(value, whole) if 1e-300 < abs(value) < 1e300 else None
 
 
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {

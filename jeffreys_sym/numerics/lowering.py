@@ -204,7 +204,8 @@ class Lowering:
         return Scaled(*self.patches.apply(expr, self._multiply([self.scaled(f) for f in factors]), False))
 
     def _multiply(self, factors: list[Scaled]) -> Scaled:
-        above, below, negative = [], [], False
+        above: list[Node] = []
+        below, negative = [], False
         for node in (f.mantissa for f in factors):
             if node.op == "div" and node.args[0].number == 1:
                 below.append(node.args[1])

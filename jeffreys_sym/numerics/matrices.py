@@ -100,7 +100,7 @@ class Rows:
             return is_zero(a * b - c * d)
 
     def _design(self, matrix: sp.ImmutableMatrix) -> tuple[Node, Node] | None:
-        """If the matrix is Σ w v vᵀ: its triangular factor, with the largest w scaled to 1, and that log w."""
+        """If the matrix is Σ w v vᵀ: its triangular factor with the largest w scaled to 1, and that log w."""
         if matrix not in self._designs:
             self._designs[matrix] = None
             shares = self._shares(matrix) if matrix.rows > 1 and matrix == matrix.T else None
@@ -193,9 +193,8 @@ class Rows:
         cells = [(i, j) for i in range(matrix.rows) for j in range(matrix.rows)]
         design, shares, changes = self._design(matrix), self._shares(matrix), self._shares(change)
         if design and shares and changes:
-            if all(
-                self._vanishes((changes[i][j], shares[0][0]), (changes[0][0], shares[i][j])) for i, j in cells
-            ):
+            products = (((changes[i][j], shares[0][0]), (changes[0][0], shares[i][j])) for i, j in cells)
+            if all(self._vanishes(*pair) for pair in products):
                 # Only the weights change, and each counts by its observation's leverage.
                 rate = sp.Add(*(term / shares[0][0] for term in sp.Add.make_args(changes[0][0])))
                 return self._total(self.graph("leverage", design[0], *design[0].args) * self._lower(rate))

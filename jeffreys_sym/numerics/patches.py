@@ -268,7 +268,7 @@ def _wanted_radius(expr: sp.Expr, expand: Expansion, absolute: bool) -> float:
 
 
 def _radius(expr: sp.Expr, place: Place, sides: dict[int, Series], wanted: float) -> tuple[float, int]:
-    """The largest radius up to `wanted` at which the series gives every digit, and the terms that it needs."""
+    """The largest radius up to `wanted` at which the series gives every digit, and its length there."""
     first = next(iter(sides.values()))
     sizes = [sum(abs(float(row[k])) for row in first.rows) for k in range(first.length)]
     for step in range(40):

@@ -84,7 +84,8 @@ def check(spec: Spec) -> None:
     for part in parts(spec.expr) + subexpressions(spec.conditions):
         if isinstance(part, AppliedUndef):
             raise UnsupportedError(
-                f"{part.func} is an arbitrary function, so it has no numeric value. Substitute a formula for it."
+                f"{part.func} is an arbitrary function, so it has no numeric value. "
+                "Substitute a formula for it."
             )
         if isinstance(part, sp.Symbol):
             free.add(part)
@@ -97,7 +98,7 @@ def check(spec: Spec) -> None:
 
 
 class Plan:
-    """With `Extremes.TRAPPED` the plan is the fastest, and is good only if nothing overflows or underflows."""
+    """With `Extremes.TRAPPED` it is fastest, and good only if nothing overflows or underflows."""
 
     def __init__(self, spec: Spec, extremes: Extremes) -> None:
         self.spec, self.extremes, self.graph = spec, extremes, Graph()
@@ -196,7 +197,7 @@ class Plan:
                 size = g("max", size, 1)
             else:
                 fixed, error = bounds[value]
-                size = g("max", size, self._floor(k) if not floor else floor)
+                size = g("max", size, floor or self._floor(k))
             if fixed > allowed / 2:
                 fixed, error = 0, bounds.total(value)
             slack = _SUBNORMAL / UNIT if self.extremes is Extremes.BOUNDED else 0

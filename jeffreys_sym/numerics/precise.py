@@ -14,12 +14,15 @@ from jeffreys_sym.numerics import plan
 from jeffreys_sym.numerics.balls import Ball, NotReal, Point, Singular, precision
 from jeffreys_sym.numerics.matrices import is_row_sum, summand
 from jeffreys_sym.numerics.precise_integrals import Integrator
+from jeffreys_sym.numerics.regrouping import by_tail, subexpressions
 from jeffreys_sym.numerics.spec import Spec
 
 _GUARD_BITS = 64
 _ZERO_BITS = 2200
 """A sum whose terms cancel by this many bits more than its arguments hold is taken to be zero."""
-_MOST_ROW_OPERATIONS = 3e7
+_MOST_ROW_OPERATIONS = 3e6
+_DIVERGES = "An integral or sum did not converge at these arguments. Check that it is finite there."
+_CANCELS = "No precision that we tried gave a value at these arguments. Try less extreme ones."
 
 Values = dict[sp.Symbol, Any]
 
@@ -38,7 +41,10 @@ class Precise:
 
     def __init__(self, spec: Spec) -> None:
         self.spec, self.entries = spec, plan.entries(spec)
-        found = [e for e in plan.parts(spec.expr) if isinstance(e, sp.Sum | sp.Integral)]
+        if any(isinstance(part, sp.erf | sp.erfc | sp.tanh) for part in plan.parts(spec.expr)):
+            # These near their limits so fast that no precision would be enough.
+            self.entries = [e.replace(lambda x: x.is_Add, lambda x: by_tail(x) or x) for e in self.entries]
+        found = [e for e in subexpressions(*self.entries) if isinstance(e, sp.Sum | sp.Integral)]
         self.row_sums = [e for e in found if is_row_sum(e, spec.observations)]
         self.integrates = max((len(e.limits) - is_row_sum(e, spec.observations) for e in found), default=0)
         """The most variables in any integral or sum, but for the observations."""
@@ -127,10 +133,10 @@ class Precise:
         assert self.spec.observations
         sums = self.row_sums if expr in self.row_sums else [expr]
         count = int(point(self.spec.observations.count).unique_fmpz())
-        if count * (len(sums) + 10) > _MOST_ROW_OPERATIONS / 10:
+        if count * (len(sums) + 10) > _MOST_ROW_OPERATIONS:
             raise ConvergenceError(
-                f"The sums over {count} observations cancel too much for float64, and are too many for higher "
-                "precision. Centre and scale the covariates, and drop any that the others determine."
+                f"The sums over {count} observations cancel too much for float64, and are too many for "
+                "higher precision. Centre and scale the covariates, and drop any that the others determine."
             )
         totals = dict.fromkeys(sums, arb(0))
         bodies = [summand(s) for s in sums]
@@ -149,11 +155,10 @@ class Precise:
         start = working = bits + _GUARD_BITS
         most = 3 * start if self.integrates else start + _ZERO_BITS + 4 * self._size(values)
         found: dict[sp.Expr, Ball] = {}
+        first: dict[sp.Expr, arb] = {}
         while left := [expr for expr in exprs if expr not in found]:
-            if working > 8 * most:
-                raise ConvergenceError(
-                    f"No precision up to {working // 2} bits gave a value. Try less extreme arguments."
-                )
+            if working > (2 if self.integrates else 8) * most:
+                raise ConvergenceError(_DIVERGES if self.integrates else _CANCELS)
             with precision(working):
                 last = working >= most
                 point = self._point(values, bits + 8 + (working - start) // 2, last=last, anchor=anchor)
@@ -167,19 +172,23 @@ class Precise:
                     else:
                         if isinstance(value, float) or value.rel_accuracy_bits() > bits + 1:
                             found[expr] = value
-                        elif last and value.is_finite() and value.contains(0):
-                            found[expr] = arb(0)
-                        elif last and not value.is_finite() and not self.integrates and working > 4 * most:
-                            found[expr] = math.nan
-                        elif last and self.integrates:
-                            raise ConvergenceError(
-                                "An integral did not converge at these arguments. It may diverge."
+                        elif value.is_finite():
+                            # An integral is zero if it shrinks with the tolerance; all else, if tiny.
+                            before = first.setdefault(expr, value.rad())
+                            tiny = (
+                                before * arb(2) ** -bits if self.integrates else arb(2) ** (-_ZERO_BITS // 2)
                             )
+                            if last and value.contains(0) and value.rad() < tiny:
+                                found[expr] = arb(0)
+                        elif working > 4 * most:  # a pole of a special function
+                            found[expr] = None
             working *= 2
         return found
 
     def _limit(self, expr: sp.Expr, values: Values, bits: int) -> Ball:
         """The limit from two opposite sides, which must agree."""
+        if self.row_sums and self._has_no_mass(expr, values):
+            return -math.inf
         first, second = (self._approach(expr, values, bits, side) for side in (1, -1))
         if isinstance(first, float) or isinstance(second, float):
             return first if first == second else math.nan
@@ -190,8 +199,10 @@ class Precise:
         for depth in (1, 2, 4, 8):
             moved = self._moved(values, expr, side, depth * (bits + 24) + 2 * self._size(values))
             value = self._refine([expr], moved, bits + 8, anchor=values)[expr]
-            if value is None:  # singular all around: the log of zero, or a division by it
-                return self._infinity(expr, values)
+            if value is None:
+                if self.row_sums:  # the inverse of a singular design
+                    return math.nan
+                raise ConvergenceError(_CANCELS)
             if isinstance(value, float) or (seen and _close(value, seen[-1], bits + 2)):
                 return value
             seen.append(value)
@@ -203,12 +214,11 @@ class Precise:
                         return math.inf if seen[-1] > seen[-2] else -math.inf
         raise ConvergenceError("The formula is singular at these arguments, and nears its limit too slowly.")
 
-    def _infinity(self, expr: sp.Expr, values: Values) -> float:
-        """A log-prior whose density is zero, as for a design with too few rows."""
+    def _has_no_mass(self, expr: sp.Expr, values: Values) -> bool:
+        """Whether a log-prior has the log of a zero that the observations make, as too few rows do."""
         terms = [term.as_coeff_Mul() for term in sp.Add.make_args(expr)]
-        logs = [(c, f.args[0]) for c, f in terms if isinstance(f, sp.log)]
-        inner = self._refine([argument for _, argument in logs], values, 8)
-        return sum(-math.inf * float(c) for c, argument in logs if inner[argument] == 0) or math.nan
+        inner = [f.args[0] for c, f in terms if isinstance(f, sp.log) and c > 0 and f.has(*self.row_sums)]
+        return any(value == 0 for value in self._refine(inner, values, 8).values())
 
     def _moved(self, values: Values, expr: sp.Expr, side: int, depth: int) -> Values:
         """The point, moved by about 2^-depth in an arbitrary direction that keeps it in the domain."""

@@ -81,7 +81,7 @@ class Integrator:
 
 
 def _compare(point: Point, expr: sp.Expr, total: arb) -> None:
-    """Our error estimate cannot see a peak that we missed, but the float64 quadrature looks in its own way."""
+    """Our error cannot show a peak that we missed, but the float64 quadrature looks in its own way."""
     if expr.has(sp.Indexed) or not total.is_finite():
         return
     values = {s: point(s) for s in expr.free_symbols}

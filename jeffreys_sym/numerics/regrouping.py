@@ -39,7 +39,7 @@ def _hides_sign(power: sp.Expr, is_positive: Callable[[sp.Expr], bool]) -> bool:
 
 
 def subexpressions(*exprs: sp.Basic) -> list[sp.Basic]:
-    """Each once. SymPy's own walks visit a shared part every time, which for a matrix of sums takes seconds."""
+    """Each once. SymPy's walks visit a shared part every time, which is slow for a matrix of sums."""
     found: dict[sp.Basic, None] = {}
     waiting = list(reversed(exprs))
     while waiting:
@@ -50,13 +50,28 @@ def subexpressions(*exprs: sp.Basic) -> list[sp.Basic]:
     return list(found)
 
 
-def better_sum(expr: sp.Expr) -> sp.Expr | None:
-    """A form of the sum that does not cancel, if an identity gives one."""
+def by_tail(expr: sp.Expr) -> sp.Expr | None:
+    """A sum such as 1 + erf(x), in terms of the tail that is left when its terms cancel."""
     one, rest = expr.as_coeff_Add()
     for term in expr.args:
         c, f = term.as_coeff_Mul()
-        if isinstance(f, sp.erf) and abs(one) == abs(c):
-            return rest - term + one * sp.erfc(-f.args[0] * c / one, evaluate=False)
+        if isinstance(f, sp.erfc) and one == -2 * c:
+            return rest - term - c * sp.erfc(-f.args[0], evaluate=False)
+        if isinstance(f, sp.erf | sp.tanh) and abs(one) == abs(c):
+            x = -f.args[0] * c / one
+            return (
+                rest
+                - term
+                + one * (sp.erfc(x, evaluate=False) if f.func is sp.erf else 2 / (1 + sp.exp(2 * x)))
+            )
+    return None
+
+
+def better_sum(expr: sp.Expr) -> sp.Expr | None:
+    """A form of the sum that does not cancel, if an identity gives one."""
+    if (tail := by_tail(expr)) is not None:
+        return tail
+    one, rest = expr.as_coeff_Add()
     if one != 0 and not rest.is_Add:
         # 1 - q exp(e) = (1 - q²) / (1 + q) + q (1 - exp(e)), where 1 - q² may factor.
         factors = sp.Mul.make_args(-rest / one)

@@ -29,9 +29,18 @@ def test_outside_the_ranges_and_conditions(export):
         "p*q*k", "0 < p < 1, 0 < q < 1-p, k in 1..9", conditions="k > 2", outside=sp.S.Zero, unmet=sp.oo
     )
     table = [
-        (0.5, 0.25, 8, 1), (0.5, 0.25, 9, 1.125), (0.5, 0.25, 2, INF), (0.5, 0.5, 8, 0), (0.5, 0.75, 2, 0), (0, 0.25, 8, 0),
-        (0.5, 0.25, 3.5, 0), (0.5, 0.25, 10, 0), (INF, 0.25, 8, 0), (NAN, 0.25, 8, NAN), (-1, 0.25, NAN, NAN),
-    ]  # fmt: skip
+        (0.5, 0.25, 8, 1),
+        (0.5, 0.25, 9, 1.125),
+        (0.5, 0.25, 2, INF),
+        (0.5, 0.5, 8, 0),
+        (0.5, 0.75, 2, 0),
+        (0, 0.25, 8, 0),
+        (0.5, 0.25, 3.5, 0),
+        (0.5, 0.25, 10, 0),
+        (INF, 0.25, 8, 0),
+        (NAN, 0.25, 8, NAN),
+        (-1, 0.25, NAN, NAN),
+    ]
     function, (*points, expected) = export(spec), np.transpose(table)
     np.testing.assert_array_equal(np.array(function(*points), dtype=float), expected)
     np.testing.assert_array_equal([float(function(*row[:3])) for row in table], expected)
@@ -125,7 +134,8 @@ def test_long_arrays_need_little_more_memory_than_their_result():
 def test_source_does_not_depend_on_the_hash_seed():
     script = (
         "from export.formulas import *; from jeffreys_sym.export.targets import *\n"
-        "for spec in (log(prior('gev-jeffreys')), SMOOTH_VALUES['Laplace I1'][0], log(prior('logistic-regression'))):\n"
+        "priors = [log(prior(name)) for name in ('gev-jeffreys', 'logistic-regression')]\n"
+        "for spec in (*priors, SMOOTH_VALUES['Laplace I1'][0]):\n"
         "    print(to_python(spec, 'f'), to_stan(spec, 'f'))"
     )
     runs = [

@@ -24,6 +24,7 @@ from export.formulas import (
     reference,
 )
 
+from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.export.targets import to_mpmath, to_numpy
 
 
@@ -82,12 +83,17 @@ def test_values_that_lambdify_gets_wrong():
         ("sqrt(a - b)", (1, 2), np.nan),
         ("Piecewise((7, Eq(a, b)), (1/(a - b), True))", (2, 2), 7),
         ("1 + 2*Piecewise((log(a - b), a > b), (oo, True))", (1, 2), np.inf),
-        ("exp(a*b)", (1e3, 1e3), None),
+        ("exp(a*b)", (1e3, 1e3), np.inf),
+        ("(a - b)/(log(a) - log(b))", (0.3, 0.3), 0.3),
+        ("sqrt(log(a) - log(b))", (0.3, 0.3), 0),
+        ("log(1 - tanh(a*b))", (1e3, 1e3), np.log(2) - 2e6),
+        ("(2 - erfc(-a))*exp(a**2)*a*sqrt(pi)*b", (1e8, 1), 1),
+        ("asin(a*b)", (2, 1), np.nan),
     ],
 )
 def test_limits_zeros_and_infinities(export, text, point, expected):
     found = float(export(formula(text, "a > 0, b > 0"))(*point))
-    np.testing.assert_allclose(found, np.inf if expected is None else expected, rtol=1e-14)
+    np.testing.assert_allclose(found, expected, rtol=1e-14)
 
 
 @pytest.mark.parametrize("export", [to_numpy, to_mpmath])
@@ -97,6 +103,13 @@ def test_a_closed_end_takes_the_limit_from_inside(export):
         spec, domain=replace(spec.domain, ranges=(replace(spec.domain.ranges[0], low_closed=True),))
     )
     assert export(spec)(0).tolist() == [[3, np.inf, 0]]
+
+
+@pytest.mark.parametrize("export", [to_numpy, to_mpmath])
+@pytest.mark.parametrize("text", ["(sqrt(1 + exp(-x)) - 1)*exp(x)", "log(sqrt(1 + exp(-x)) - 1)"])
+def test_cancellation_beyond_any_precision_is_an_error_and_not_zero(export, text):
+    with pytest.raises(ConvergenceError, match="No precision"):
+        export(formula(text, "x real"))(1e6)
 
 
 def test_intermediate_overflow_and_underflow_do_not_reach_the_result():
