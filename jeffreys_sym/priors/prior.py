@@ -3,17 +3,67 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import sympy
 
+from jeffreys_sym.errors import NoSuchPriorError
 from jeffreys_sym.results.formula import Content, Formula
+
+if TYPE_CHECKING:
+    from jeffreys_sym.priors.propriety import Propriety
 
 
 class Prior(Formula):
+    """A density for the parameters, up to a constant unless it was normalised. It is 0 outside its ranges.
+
+    >>> Prior("1/sqrt(p*(1 - p))", "0 < p < 1").is_proper
+    True
+    """
+
+    _before_change: Prior | None = None
+
+    def __init__(self, expr: Any, params: Any, known: Any = None) -> None:
+        from jeffreys_sym.priors.declaring import declared_prior
+
+        super().__init__(Prior.of(declared_prior(expr, params, known)).content)
+
     @classmethod
-    def of(cls, content: Content) -> Prior:
+    def of(cls, content: Content, *, normalised: bool = False) -> Prior:
+        """The prior whose density, ranges and derivation are in `content`."""
         prior = object.__new__(cls)
-        name = sympy.Function("pi")(*content.params.symbols)
-        zero = sympy.S.Zero
-        prior.content = replace(content, name=name, outside=zero, unmet=zero, proportional=True)
+        name, zero = sympy.Function("pi")(*content.params.symbols), sympy.S.Zero
+        prior.content = replace(content, name=name, outside=zero, unmet=zero, proportional=not normalised)
         return prior
+
+    @cached_property
+    def _propriety(self) -> Propriety:
+        from jeffreys_sym.priors.propriety import Propriety, propriety
+
+        if not self.content.proportional:
+            return Propriety(True, "it was normalised")
+        # A change of parameters keeps the total, so either form may settle it.
+        before = self._before_change and self._before_change._propriety
+        if before and before.proper is not None:
+            return Propriety(before.proper, f"before the change of parameters, {before.reason}")
+        return propriety(self.content)
+
+    @property
+    def is_proper(self) -> bool | None:
+        """Whether the total over the ranges and conditions is finite. `None` if neither answer was proved."""
+        return self._propriety.proper
+
+    def normalized(self) -> Prior:
+        """Divided by its total. Raises `NoSuchPriorError` unless the prior is proper."""
+        from jeffreys_sym.priors.propriety import normalised
+
+        if not self.content.proportional:
+            return self
+        found = self._propriety
+        if not found.proper:
+            state = "improper" if found.proper is False else "not known to be proper"
+            raise NoSuchPriorError(
+                f"The prior is {state}: {found.reason}. Narrow the ranges, or use it without normalising."
+            )
+        return Prior.of(normalised(self.content, found.reason), normalised=True)

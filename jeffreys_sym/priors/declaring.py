@@ -1,0 +1,63 @@
+"""A prior that the user writes down."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy
+
+from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.integration.sampling import concretely, sample
+from jeffreys_sym.numerics.quadrature import negative_at
+from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
+from jeffreys_sym.priors.ends import DOUBTS
+from jeffreys_sym.priors.forms import constant_and_rest
+from jeffreys_sym.results.formula import Content
+from jeffreys_sym.steps import Step, Steps
+
+
+def declared_prior(source: Any, params: Any, known: Any) -> Content:
+    constants, scope = read_ranges(known, Scope()) if known else (Domain(), Scope())
+    domain, scope = read_ranges(params, scope)
+    if not domain.ranges:
+        raise InputError("A prior needs at least one parameter. Give its range, such as 'sigma > 0'.")
+    if both := {s.name for s in domain.symbols} & {s.name for s in constants.symbols}:
+        raise InputError(f"{min(both)} is declared both in params and in known. Keep it in one.")
+    density, scope = read_expression(source, scope, new_names=not isinstance(source, str))
+    others = set(scope.symbols.values()) - {*domain.symbols, *constants.symbols}
+    constants += Domain.assumed(sorted(others, key=lambda symbol: (symbol.name.lower(), symbol.name)))
+    density = as_density(density, domain, constants)
+    step = Step("The prior", "It is given.", ((sympy.Function("pi")(*domain.symbols), density),))
+    return Content(density, domain, constants, scope, steps=Steps(step))
+
+
+def as_density(expr: sympy.Expr, params: Domain, known: Domain) -> sympy.Expr:
+    """Without the factors that are free of the parameters. Raises `InputError` unless it is a density."""
+    if sample(known + params, 1) is None:
+        raise InputError(f"No values satisfy the ranges {write_ranges(known + params)}. Widen them.")
+    constant, moving = constant_and_rest(expr, params.symbols)
+    whole, proved = _sign(expr, known + params)
+    if whole == 0 or expr.is_infinite:
+        raise InputError(
+            f"The prior is {write_text(expr)} on all of its ranges. Give a positive, finite one."
+        )
+    if not (proved and whole == 1) and not expr.has(sympy.Indexed):
+        point = negative_at(concretely(expr), params, sample(known, 24, spread=2.5) or {})
+        if point is not None or whole == -1:
+            place = ", ".join(f"{symbol} = {value:.4g}" for symbol, value in (point or {}).items())
+            raise InputError(
+                f"The prior is negative or not real{place and ' at '}{place}. Correct it, or narrow the ranges."
+            )
+    sign = _sign(constant, known)[0]
+    return moving * sign if sign else expr
+
+
+def _sign(expr: sympy.Expr, domain: Domain) -> tuple[int | None, bool]:
+    """The sign, if it can be proved, and whether the expression is surely real."""
+    try:
+        convert = Converter(field_over(domain))
+        return convert.field.sign(convert.split(expr)[1]), convert.all_real
+    except DOUBTS:
+        return None, False

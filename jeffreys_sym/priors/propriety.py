@@ -1,0 +1,185 @@
+"""Whether a prior has a finite total, and that total."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+import sympy
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.integration.check import Definition
+from jeffreys_sym.integration.exact import plain_integral
+from jeffreys_sym.integration.integrals import integrals
+from jeffreys_sym.integration.merging import Derived
+from jeffreys_sym.parsing import write_text
+from jeffreys_sym.priors.ends import DOUBTS, MARGIN, ends_of
+from jeffreys_sym.priors.forms import constant_and_rest, factors_in
+from jeffreys_sym.results.formula import Content
+from jeffreys_sym.steps import Step, Steps
+
+
+@dataclass(frozen=True)
+class Propriety:
+    proper: bool | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Factor:
+    """The part of a density in some parameters, which neither a range nor a factor ties to the others."""
+
+    density: Expr
+    params: Domain
+    known: Domain
+
+    def integrated(self) -> Derived:
+        return integrals([Definition(self.density, [S.One], self.params)], self.known)
+
+
+def factors_of(density: Expr, params: Domain, known: Domain) -> list[Factor]:
+    parts = factors_in(density)
+    ties = [part.free_symbols for part in (*parts, *params.constraints)]
+    ties += [{span.symbol, *span.bound_symbols} for span in params.ranges]
+    groups = [{symbol} for symbol in params.symbols]
+    for tie in ties:
+        if joined := set().union(*(group for group in groups if group & tie)):
+            groups = [group for group in groups if not group & tie] + [joined]
+    groups.sort(key=lambda group: (len(group), min(map(params.symbols.index, group))))
+    return [
+        Factor(sympy.Mul(*(p for p in parts if p.free_symbols & group)), params.parted(group)[0], known)
+        for group in groups
+    ]
+
+
+def _restricted(content: Content) -> tuple[Expr, Domain, Domain]:
+    """The density, and the domains of the parameters and of the constants, with the conditions worked in."""
+    density, domain = content.value, content.known + content.params
+    for condition in sorted(sympy.And.make_args(content.conditions), key=sympy.default_sort_key):
+        if isinstance(condition, sympy.Gt | sympy.Lt | sympy.Ge | sympy.Le):
+            gap = condition.gts - condition.lts
+            closed = isinstance(condition, sympy.Ge | sympy.Le) and gap.is_integer
+            domain = domain.where([gap + S.Half if closed else gap])
+        elif condition is not S.true:
+            density *= sympy.Piecewise((1, condition), (0, True))
+    return density, *domain.parted(content.params.symbols)
+
+
+def propriety(content: Content) -> Propriety:
+    return _of_product(*_restricted(content))
+
+
+def _of_product(density: Expr, params: Domain, known: Domain) -> Propriety:
+    """Every factor's ends are looked at before any integral is tried, since that is far quicker."""
+    factors = factors_of(density, params, known)
+    found = []
+    for factor in factors:
+        found.append(_by_ends(factor))
+        if found[-1].proper is False:
+            return found[-1]
+    for place, factor in enumerate(factors):
+        if found[place].proper is None:
+            found[place] = _by_comparison(factor) or _by_engine(factor) or found[place]
+            if found[place].proper is False:
+                return found[place]
+    doubtful = next((own for own in found if own.proper is None), None)
+    return doubtful or Propriety(True, "; ".join(own.reason for own in found))
+
+
+def _by_ends(factor: Factor) -> Propriety:
+    """By Tonelli's theorem, divergence along one parameter is enough. Convergence along each is not."""
+    symbols, settled = factor.params.symbols, True
+    for symbol in symbols:
+        for end in ends_of(factor.density, symbol, factor.params, factor.known):
+            if end.converges is False:
+                return Propriety(False, f"its integral diverges as {symbol} tends to {write_text(end.place)}")
+            settled &= bool(end.converges)
+    if settled and len(symbols) == 1:
+        return Propriety(True, f"it is integrable at each end and pole in {symbols[0]}")
+    return Propriety(None, f"we could not tell whether its integral over {_names(factor)} is finite")
+
+
+def _names(factor: Factor) -> str:
+    return ", ".join(map(str, factor.params.symbols))
+
+
+def _by_comparison(factor: Factor) -> Propriety | None:
+    """A factor that stays between two positive numbers does not matter, and may be all that ties a corner."""
+
+    def bounded(part: Expr) -> bool:
+        base, exponent = part.as_base_exp()
+        try:
+            convert = Converter(field_over(factor.known + factor.params))
+            value = convert(base if exponent.is_number else part)
+            return convert.field.sign(value - MARGIN) == convert.field.sign(1 - value * MARGIN) == 1
+        except DOUBTS:
+            return False
+
+    parts = sympy.Mul.make_args(factor.density)
+    kept = [part for part in parts if part == 1 or not bounded(part)]
+    if len(kept) == len(parts):
+        return None
+    found = _of_product(sympy.Mul(*kept), factor.params, factor.known)
+    return None if found.proper is None else found
+
+
+def _by_engine(factor: Factor) -> Propriety | None:
+    if factor.density.has(sympy.Integral, sympy.Indexed, sympy.Determinant):
+        return None
+    found = factor.integrated()
+    if found.values is None:
+        return Propriety(False, f"its integral over {_names(factor)} diverges")
+    if found.conditions is not S.true:
+        return Propriety(None, f"its integral is finite only where {write_text(found.conditions)}")
+    if found.certain and not found.values[0].has(sympy.Integral, sympy.Sum):
+        return Propriety(True, f"its integral over {_names(factor)} has a closed form")
+    return None
+
+
+def normalised(content: Content, reason: str) -> Content:
+    """A prior that is known to be proper, divided by its total."""
+    density, params, known = _restricted(content)
+    totals, steps = [], []
+    for factor in factors_of(density, params, known):
+        open_ended = factor.density.has(sympy.Integral, sympy.Indexed, sympy.Determinant)
+        found = Derived(None) if open_ended else factor.integrated()
+        closed = found.values is not None and not found.values[0].has(sympy.Integral, sympy.Sum)
+        if found.values is not None and closed and found.conditions is S.true:
+            totals.append(found.values[0])
+            steps.append(found.steps)
+        else:
+            totals.append(_exact_total(factor, content))
+    total = sympy.Mul(*totals)
+    value = constant_and_rest(content.value, params.symbols)[1] / total
+    text = f"The prior is proper: {reason}. It is divided by its total."
+    name = sympy.Function("p")(*params.symbols)
+    step = Step("Normalisation", text, ((Symbol("Z"), total), (name, value)))
+    return replace(content, value=value, proportional=False, steps=Steps(content.steps, *steps, step))
+
+
+def _exact_total(factor: Factor, content: Content) -> Expr:
+    taken = {*content.scope.symbols, *(symbol.name for symbol in factor.density.atoms(Symbol))}
+
+    def unused() -> Iterator[str]:
+        return (name for k in count() for letter in "uvwz" if (name := f"{letter}{k or ''}") not in taken)
+
+    bound = {s: Symbol(n, **s.assumptions0) for s, n in zip(factor.params.symbols, unused(), strict=False)}
+    return plain_integral(factor.density.xreplace(bound), _with_bounds(factor.params).xreplace(bound))
+
+
+def _with_bounds(params: Domain) -> Domain:
+    """A constraint such as ξ + 1/2 > 0 reads better as an end of the integral."""
+    for constraint in params.constraints:
+        for span in (r for r in params.ranges if constraint.free_symbols == {r.symbol}):
+            slope = constraint.diff(span.symbol)
+            if slope.is_number and not span.integer:
+                edge = -constraint.subs(span.symbol, 0) / slope
+                ends = (
+                    {"low": sympy.Max(span.low, edge)} if slope > 0 else {"high": sympy.Min(span.high, edge)}
+                )
+                ranges = tuple(replace(r, **ends) if r is span else r for r in params.ranges)
+                return _with_bounds(Domain(ranges, tuple(c for c in params.constraints if c != constraint)))
+    return params
