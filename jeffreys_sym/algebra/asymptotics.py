@@ -112,7 +112,7 @@ class Approach:
             for scale, coefficient in terms.items():
                 if any(self._below(scale, other) for other in exact):
                     continue
-                need = self._decay(size + self.field.log(scale))
+                need = self.field.signs.strictly(self._decay(size + self.field.log(scale)))
                 if self.field.sign(need) != 1:
                     self._trust(coefficient)
                     found.append(need)

@@ -98,7 +98,7 @@ def _ratio(pair: tuple[Rat, Rat]) -> Rat:
 
 
 def _step(field: Field, z: Rat, middle: Rat = HALF) -> Rat:
-    return {1: ONE, 0: middle, -1: ZERO}[field.signs.decide(z)]
+    return {1: ONE, 0: middle, -1: ZERO}[field.signs.exact(z)]
 
 
 def _extreme(field: Field, side: int, values: Iterable[Rat]) -> Rat:
@@ -217,6 +217,8 @@ class Converter:
             return self(self.branch(expr))
         elif isinstance(expr, sp.Abs | sp.sign):
             inner = self(expr.args[0])
+            if isinstance(expr, sp.sign) and field.uses(inner) <= field.integers:
+                return Rat.of(field.signs.exact(inner))
             if field.uses(inner) & self._smooth_in:
                 field.signs.decide(inner)
             return field.abs(inner) / (inner if inner and isinstance(expr, sp.sign) else 1)
@@ -304,11 +306,9 @@ class Converter:
         left, right, at_least = self(condition.lhs), self(condition.rhs), self.field.signs.at_least
         if isinstance(condition, sp.Eq | sp.Ne):
             gap = left - right
-            discrete = bool(self.field.uses(gap) & self.field.integers)
-            if discrete and not self.field.is_integer(gap) and self.field.uses(gap) <= self.field.integers:
-                self.field.signs.decide(gap)
-            equal = at_least(left, right) and at_least(right, left) if self.field.is_integer(gap) else False
-            return (equal or self.field.is_zero(gap)) == isinstance(condition, sp.Eq)
+            whole = self.field.uses(gap) <= self.field.integers
+            equal = self.field.is_zero(gap) or (whole and self.field.signs.exact(gap) == 0)
+            return equal == isinstance(condition, sp.Eq)
         if isinstance(condition, sp.Le | sp.Lt):
             left, right = right, left
         return at_least(left, right) if isinstance(condition, sp.Ge | sp.Le) else not at_least(right, left)

@@ -88,7 +88,6 @@ class Field:
             self.symbols[symbol] = value
         if integer:
             self.integers.add(index)
-            low, high = (None if low is None else low - HALF), (None if high is None else high + HALF)
         self.signs.bound(index, low, high)
         return value
 

@@ -112,6 +112,7 @@ class _Polygamma(Head):
         return [
             field.generator(self, arg + k, data=own.data) - self._gain(arg, k, own.data)
             for k in _useful_shifts(field, arg, value)
+            if k < 0 or arg.constant_term() <= 0
         ]
 
     def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:

@@ -37,6 +37,32 @@ def _times(a: Poly, b: Poly) -> Poly:
     return a * b
 
 
+def _irreducibles(poly: Poly) -> tuple[Number, list[tuple[Poly, int]]]:
+    """The factors of a polynomial that no generator divides."""
+    if poly.is_constant():
+        return poly.leading_coefficient(), []
+    degrees = poly.degrees()
+    if 1 in degrees:
+        # In a·g + b, all that can split off is the common factor of a and b.
+        place = degrees.index(1)
+        slope = poly.derivative(place)
+        common = slope.gcd(poly) if len(slope) > 1 else None
+        unit, factors = (fmpq(1), []) if common is None else _irreducibles(common)
+        rest, content = poly if common is None else poly / common, fmpq(0)
+        for coefficient in rest.coeffs():
+            content = content.gcd(coefficient)
+        content = content if rest.leading_coefficient() > 0 else -content
+        return unit * content, [*factors, (rest / content, 1)]
+    if len(poly) > 20_000 or poly.total_degree() > 400:
+        raise TooLarge
+    # Flint factors much faster in a ring with no idle variables.
+    used = [place for place, degree in enumerate(degrees) if degree]
+    small = _ring(len(used))[0].from_dict({tuple(m[k] for k in used): c for m, c in poly.terms()})
+    unit, factors = small.factor()
+    back = dict(enumerate(used))
+    return unit, [(factor.project_to_context(poly.context(), back), power) for factor, power in factors]
+
+
 class Rat:
     """An immutable fraction in lowest terms, with a monic denominator.
 
@@ -327,16 +353,7 @@ class Rat:
                 poly = poly / content
                 for gen, power in self._polynomial(content).powers().items():
                     found[Rat.generator(gen)] = side * power
-            if poly.total_degree() > 1:
-                if len(poly) > 20_000 or poly.total_degree() > 400:
-                    raise TooLarge
-                unit, factors = poly.factor()
-            else:
-                unit = fmpq(0)
-                for coefficient in poly.coeffs():
-                    unit = unit.gcd(coefficient)
-                unit = unit if poly.leading_coefficient() > 0 else -unit
-                factors = [] if poly.is_constant() else [(poly / unit, 1)]
+            unit, factors = _irreducibles(poly)
             number *= fmpq(unit) ** side
             found.update({self._polynomial(factor): side * int(power) for factor, power in factors})
         return number, found

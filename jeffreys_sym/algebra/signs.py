@@ -1,11 +1,11 @@
 """Proofs of sign, from the ranges of symbols and of functions.
 
-A sign holds at almost every point: a square counts as positive.
+A sign holds at almost every point: a square counts as positive, and so does an integer from 0 upwards.
 """
 
 from __future__ import annotations
 
-from math import comb
+from math import comb, lcm
 from typing import TYPE_CHECKING
 
 from jeffreys_sym.algebra.generators import ABS, LOG, POWERS, ROOT, SYMBOL
@@ -77,8 +77,17 @@ class Signs:
 
     def at_least(self, a: Rat, b: Rat) -> bool:
         """Whether a ≥ b. Integers may be equal at whole points, so they are compared across a half."""
-        gap = a - b
-        return self.decide(gap + HALF if self._field.is_integer(gap) else gap) >= 0
+        return self.decide(self.strictly(b - a)) <= 0
+
+    def strictly(self, value: Rat) -> Rat:
+        """A value that is positive just where this one is, and is not 0 at any integer point."""
+        if not value.gens or not value.is_polynomial or not value.gens <= self._field.integers:
+            return value
+        return value * lcm(*(int(c.q) for c in value.num.coeffs())) - HALF
+
+    def exact(self, value: Rat) -> int:
+        """As `decide`, but 0 for an integer value that is 0."""
+        return int(not self.at_least(ZERO, value)) - int(not self.at_least(value, ZERO))
 
     def assume(self, value: Rat) -> None:
         """From now on, the value is positive."""

@@ -15,8 +15,8 @@ from jeffreys_sym.algebra.gamma_functions import GAMMA
 from jeffreys_sym.algebra.generators import CONSTANT, LOG, POWERS, SYMBOL, Generator
 from jeffreys_sym.algebra.rational import ONE, ZERO, Number, Rat, monomial, product
 
-# How many sums of one expression may try every grouping; later ones only group by special function.
-MOST_TRIES = 60
+# After costing this many parts of one expression, we group only by special function.
+MOST_TRIES = 300
 MOST_TERMS_TO_REGROUP = 120
 
 
@@ -94,6 +94,7 @@ class Writer:
 
     def form(self, value: Rat) -> Form:
         if value not in self._forms:
+            self._tries -= 1
             self._forms[value] = min(self._candidates(value), key=lambda form: form.cost)
         return self._forms[value]
 
@@ -109,6 +110,13 @@ class Writer:
         irreducible = list(factors.values()) == [1] and bool(sums)
         if not irreducible:
             yield self._factored(number, factors)
+            if (
+                1 < value.length <= 3
+                and value.denom.length == 1
+                and len(factors) == 2
+                and not value.is_polynomial
+            ):
+                yield _sum([self.form(m * c / value.denom) for c, m in value.terms()])
         elif (joined := self._joined_logs(value)) is not None:
             yield joined
             return
@@ -150,7 +158,6 @@ class Writer:
             yield _sum([self.form(m * c) for c, m in value.terms()])
         groupings = [self._by_function(poly, special)] if special else []
         if irreducible and 2 < poly.length <= MOST_TERMS_TO_REGROUP and self._tries > 0:
-            self._tries -= 1
             for gen in sorted(poly.gens, reverse=True):
                 parts = [c * Rat.generator(gen) ** k for (k,), c in poly.collect((gen,)).items()]
                 if len(parts) < poly.length:
@@ -192,25 +199,35 @@ class Writer:
         if exponent:
             powers, exponent = self._powers(exponent)
             for base in powers:
-                if base in plain and (sign := field.sign(base)):
+                if base in plain and (sign := field.sign(base) if plain[base] % 2 else 1):
                     number *= sign ** (plain[base] % 2)
                     powers[base] += plain.pop(base)
             forms += self._power_forms(powers)
             if exponent:
                 forms.append(_applied(sp.exp, self.form(exponent)))
         forms += self._betas(plain)
-        for factor, power in self._paired(plain).items():
-            side = self._orientation(factor)
-            number *= side ** (power % 2)
-            forms.append(_power(self.form(factor * side), power))
-        return _product(number, forms)
+        parts = [(factor, self.form(factor), power) for factor, power in self._paired(plain).items()]
+        cost = _product(number, forms + [_power(form, power) for _, form, power in parts]).cost
+        return Form(cost, lambda: self._oriented(number, parts, [form.build() for form in forms]))
 
-    def _orientation(self, factor: Rat) -> int:
-        """1 − p for p < 1; and failing a known sign, the way with fewer minus signs."""
-        if factor.length == 1:
-            return 1
-        known = self._field.sign(factor) if factor.length <= 12 else None
-        return known or (1 if 2 * sum(c > 0 for c in factor.num.coeffs()) >= factor.length else -1)
+    def _oriented(self, number: Number, parts: list[tuple[Rat, Form, int]], others: list[sp.Expr]) -> sp.Expr:
+        """The product, with 1 − p for p < 1; and where no sign is known, with as few minus signs as we can."""
+        sides, free = [], []
+        for place, (factor, _, power) in enumerate(parts):
+            plus = sum(c > 0 for c in factor.num.coeffs())
+            known = 1 if plus == factor.length else self._field.sign(factor) if factor.length <= 6 else None
+            sides.append(known or (1 if 2 * plus >= factor.length else -1))
+            number *= sides[-1] ** (power % 2)
+            if not known and power % 2:
+                free.append(place)
+        if number < 0 and free:
+            number, sides[free[0]] = -number, -sides[free[0]]
+        bases = (
+            form.build() if side > 0 else -form.build()
+            for side, (_, form, _) in zip(sides, parts, strict=True)
+        )
+        powers = (sp.Pow(base, power) for base, (_, _, power) in zip(bases, parts, strict=True))
+        return sp.Mul(_rational(number), *powers, *others)
 
     def _powers(self, exponent: Rat) -> tuple[dict[Rat, Rat], Rat]:
         """exp(exponent) as powers of bases, and what stays in the exponential."""

@@ -112,9 +112,11 @@ def i1(pair: Pair) -> Derived:
         # By Cauchy and Schwarz the integral always converges.
         engine, pieces = Engine(field, lambda _: False), _pieces(field, pair.first, pair.second, root)
         affinity = engine.integrate(pieces, [0])[0]
-        if affinity.rests:
-            raise engine.doubt or Unknown
-        return told(engine, pieces, [Outcome(Value.of(Rat.of(2)) + affinity.value.times(Rat.of(-2)))])
+        if affinity.rests and not engine.doubt:
+            raise Unknown
+        return told(
+            engine, pieces, [Outcome(Value.of(Rat.of(2)) + affinity.value.times(Rat.of(-2)), affinity.rests)]
+        )
 
     text = "I1 is 2 minus twice the integral of the root of the product of the two densities."
     return _run(pair, text, lambda p, q: (sympy.sqrt(q) - sympy.sqrt(p)) ** 2, draft)

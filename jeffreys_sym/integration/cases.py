@@ -6,7 +6,7 @@ Where the derivation hangs on a sign, it is made once for each sign, and the res
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import sympy
@@ -29,6 +29,8 @@ from jeffreys_sym.steps import Step, Steps
 
 MOST_SIGNS = 6
 MOST_CASES = 40
+
+Fixed = dict[sympy.Symbol, sympy.Expr]
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,22 @@ class Derivation:
             return Derived(tuple(self.plain()), steps=Steps(step), certain=False)
 
 
+@dataclass(frozen=True)
+class _Unsplit:
+    """A result with integrals left in it. A case that closes none of them only sharpens its conditions."""
+
+    opened: tuple[bool, ...]
+    result: Derived
+
+
 class _Run:
     def __init__(self, task: Derivation) -> None:
         self._task = task
         self._cases = 0
 
-    def case(self, domain: Domain, fixed: dict[sympy.Symbol, sympy.Expr], depth: int) -> Derived | None:
+    def case(
+        self, domain: Domain, fixed: Fixed, depth: int, unsplit: _Unsplit | None = None
+    ) -> Derived | None:
         """The result on a part of the ranges, with some symbols set equal to others. `None` if it is empty."""
         self._cases += 1
         if self._cases > MOST_CASES or depth > MOST_SIGNS:
@@ -80,21 +92,37 @@ class _Run:
         except Contradiction:
             return None
         algebra.symbols.update({symbol: Converter(algebra)(value) for symbol, value in fixed.items()})
+        own = {gen for value in algebra.symbols.values() for gen in value.gens}
         try:
             draft = self._task.draft(algebra)
-            if draft.doubt and depth < 2 and any(outcome.rests for outcome in draft.outcomes):
-                raise draft.doubt
         except Undecided as doubt:
-            if not algebra.uses(doubt.value) <= {g for v in algebra.symbols.values() for g in v.gens}:
+            if not algebra.uses(doubt.value) <= own:
                 raise Unknown from None
-            return self._by_sign(algebra, domain, fixed, depth, doubt.value)
-        return self._finished(algebra, domain, fixed, draft)
+            return self._by_sign(algebra, domain, fixed, depth, doubt.value, unsplit)
+        opened = tuple(bool(outcome.rests) for outcome in draft.outcomes)
+        if unsplit is not None and opened == unsplit.opened:
+            return self._finished(algebra, domain, fixed, draft, unsplit.result.values)
+        result = self._finished(algebra, domain, fixed, draft)
+        doubt = draft.doubt
+        if (
+            unsplit
+            or not doubt
+            or not any(opened)
+            or result.values is None
+            or not algebra.uses(doubt.value) <= own
+        ):
+            return result
+        try:
+            finer = self._by_sign(algebra, domain, fixed, depth, doubt.value, _Unsplit(opened, result))
+        except FAILURES:
+            return result
+        return replace(finer, steps=result.steps) if finer and finer.values == result.values else finer
 
     def _by_sign(
-        self, algebra: Field, domain: Domain, fixed: dict[sympy.Symbol, sympy.Expr], depth: int, value: Rat
+        self, algebra: Field, domain: Domain, fixed: Fixed, depth: int, value: Rat, unsplit: _Unsplit | None
     ) -> Derived | None:
         gap = tidy(algebra, value)
-        above, below = (self.case(domain.where([gap * side]), fixed, depth + 1) for side in (1, -1))
+        above, below = (self.case(domain.where([gap * side]), fixed, depth + 1, unsplit) for side in (1, -1))
         if above is None or below is None:
             return above or below
         between = None
@@ -107,7 +135,12 @@ class _Run:
         return merged(algebra, domain, value, above, between, below)
 
     def _finished(
-        self, algebra: Field, domain: Domain, fixed: dict[sympy.Symbol, sympy.Expr], draft: Draft
+        self,
+        algebra: Field,
+        domain: Domain,
+        fixed: Fixed,
+        draft: Draft,
+        known: tuple[sympy.Expr, ...] | None = None,
     ) -> Derived:
         task = self._task
         if draft.obstacle:
@@ -121,6 +154,9 @@ class _Run:
                 raise Unknown from None
             return Derived(None, steps=draft.steps)
         conditions = sympy.And(*(inequality(algebra, need) for need in needs))
+        certain = all(outcome.certain for outcome in draft.outcomes)
+        if known is not None:
+            return Derived(known, conditions, certain=certain)
         for need in needs:
             algebra.signs.assume(need)
         values = [self._written(algebra, place, outcome) for place, outcome in enumerate(draft.outcomes)]
@@ -130,7 +166,7 @@ class _Run:
             for place in verdict.wrong:
                 values[place] = task.plain()[place]
             steps = Steps(steps, verdict.step())
-        return Derived(tuple(values), conditions, steps, certain=all(o.certain for o in draft.outcomes))
+        return Derived(tuple(values), conditions, steps, certain)
 
     def _written(self, algebra: Field, place: int, outcome: Outcome) -> sympy.Expr:
         if outcome.rests and self._task.prefer_plain:
@@ -143,7 +179,7 @@ class _Run:
         )
 
     @staticmethod
-    def _points(domain: Domain, fixed: dict[sympy.Symbol, sympy.Expr], where: sympy.Basic) -> Points | None:
+    def _points(domain: Domain, fixed: Fixed, where: sympy.Basic) -> Points | None:
         points = sample(domain, POINTS, where)
         if points is not None and fixed:
             points |= dict(zip(fixed, evaluate(list(fixed.values()), points).T, strict=True))

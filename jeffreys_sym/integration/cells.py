@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.rational import HALF, ZERO, Rat
+from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import Contradiction, Undecided
 
 T = TypeVar("T")
@@ -160,7 +160,5 @@ def _cut_integers(cell: Cell, place: int, axis: Interval, value: Rat) -> list[Ce
             ranges.append((low, last))
             low = last + 1
     if not ranges:
-        # The range is on one side of the root, though the margins of its ends hid that.
-        side = 1 if low is not None and at_least(low, root + HALF) else -1
-        return [cell.narrowed(place, axis.low, axis.high, (axis.value - root) * side)]
+        raise Unknown
     return [cell.narrowed(place, *ends) for ends in (*ranges, (low, axis.high))]

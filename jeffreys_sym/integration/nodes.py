@@ -47,8 +47,7 @@ class Node:
         value = product(map(self.carried, multiplier)) * self.factor
         if self.leftover is not None and self.field.depends(value, self.leftover):
             raise Unknown
-        sines = [g for g in self.field.moving(value.numer, self.var) if g in self.field.relations]
-        return self.field.reduce(value.numer) / value.denom if sines else value
+        return _lowered(self.field, value, self.var)
 
     def settled(self) -> Node:
         """With small integer powers moved out of the log, where they can cancel and split into fractions."""
@@ -62,7 +61,7 @@ class Node:
     def rewritten(self, interval: Interval, old: Rat) -> Node:
         """In the variable of `interval`, of which the present one is the monotonic function `old`."""
         change = Substitution(self.field, {self.var: old})
-        log, factor = change(self.log), change(self.factor)
+        log, factor = (_lowered(self.field, change(part), interval.var) for part in (self.log, self.factor))
         if not interval.integer:
             log += self.field.log(self.field.diff(old, interval.var))
         changes = (*self.changes, (self.interval, old, change))
@@ -99,3 +98,7 @@ class Node:
             yield self.narrowed(point, high)
         else:
             yield self
+
+
+def _lowered(field: Field, value: Rat, var: int) -> Rat:
+    return field.reduce(value) if field.relations.keys() & field.moving(value, var) else value

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from jeffreys_sym.algebra.asymptotics import NEVER, convergence, limit
 from jeffreys_sym.algebra.field import Field, Substitution
@@ -13,7 +15,7 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.integration.direct import by_kernels, through_poles
 from jeffreys_sym.integration.nodes import Node, Product
-from jeffreys_sym.integration.substitutions import moves
+from jeffreys_sym.integration.substitutions import moves, tangle
 from jeffreys_sym.integration.terms import Value, split_log
 
 MOST_DEPTH = 4
@@ -49,7 +51,7 @@ class Search:
         with self._attempt(), self.field.allowance(MOST_WORK):
             self._nodes = 0
             (self._sum if node.interval.integer else self._descend)(node, wanted, found)
-        for key in wanted.keys() - found.keys():
+        for key in wanted:
             for method in (self._by_symmetry, self._term_by_term, self._by_parts):
                 if key not in found and not node.interval.integer:
                     with self._attempt(), self.field.allowance(MOST_WORK // 6):
@@ -91,24 +93,38 @@ class Search:
 
     def _judge(self, node: Node, integrand: Rat, value: Value, key: int | None) -> Value:
         """Terms that diverge may cancel, so any doubt is settled from the whole integrand."""
-        if (key is not None and not self._judged(key)) or all(self.field.sign(n) == 1 for n in value.needs):
+        signs = self.field.signs
+        if (key is not None and not self._judged(key)) or all(
+            signs.of(signs.strictly(n)) == 1 for n in value.needs
+        ):
             return value.needing(())
         needs = convergence(self.field, node.log, integrand, node.interval)
         if any(self.field.sign(need) in (0, -1) for need in needs):
             return Value(needs=(NEVER,))
         return value.needing(needs)
 
-    def _descend(self, node: Node, wanted: Mapping[int, Product], found: dict[int, Value]) -> None:
+    def _descend(
+        self,
+        node: Node,
+        wanted: Mapping[int, Product],
+        found: dict[int, Value],
+        most_tangle: float = math.inf,
+    ) -> None:
         left = self._direct(node, wanted, found)
         if not left or len(node.changes) > MOST_DEPTH:
             return
+        own = tangle(node, list(left.values()))
+        if own > most_tangle:
+            return
+        # Only the first substitution may leave things as tangled as they were, which rules out cycles.
+        deeper = partial(self._descend, most_tangle=max(own - bool(node.changes), 0))
         for move in moves(node, list(left.values())):
             open_ = {key: wanted[key] for key in left if key not in found}
             if not open_ or self._nodes >= MOST_NODES:
                 return
             self._nodes += 1
             with self._attempt():
-                self._add_up(move(), open_, found, self._descend)
+                self._add_up(move(), open_, found, deeper)
 
     def _add_up(
         self,
@@ -122,6 +138,8 @@ class Search:
             part: dict[int, Value] = {}
             method(node, {key: wanted[key] for key in sums}, part)
             sums = {key: sums[key] + value for key, value in part.items()}
+            if not sums:
+                return
         found.update(sums)
 
     def _sum(self, node: Node, wanted: Mapping[int, Product], found: dict[int, Value]) -> None:

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from math import gcd
 
 from jeffreys_sym.algebra.circular_functions import ARCTAN, COS, SIN
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import ABS, LOG, POWERS, ROOT, Unknown, pi
+from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, Unknown, pi
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import Rat, monomial
 from jeffreys_sym.algebra.signs import shifted
@@ -27,35 +28,44 @@ MOST_HINTS = 6
 
 def moves(node: Node, integrands: Sequence[Rat]) -> Iterator[Move]:
     field, var = node.field, node.var
-    _, powers, exponent = split_log(field, node.log, var)
-    bases, loose = list(powers), set()
-    for integrand in integrands:
-        bases += [f for f in field.factored(integrand.denom)[1] if field.depends(f, var)]
-        loose |= set(field.moving(integrand, var))
-    bases += [field.gens[g].args[0] for g in sorted(loose) if field.gens[g].head in (LOG, ROOT)]
-    bases = [b for b in dict.fromkeys(bases) if b.lone is None or field.gens[b.lone].head not in POWERS]
-    blocking = sorted(
-        {g for part in (exponent, *bases) for g in field.moving(part, var)} - {var}, reverse=True
-    )
-    extra = sorted(loose - {var} - set(blocking), reverse=True)
-    if any(field.gens[g].head in (COS, SIN) for g in (*blocking, *extra)):
+    exponent, bases, blocking = _structure(node, integrands)
+    everywhere = [g for part in (node.log, *integrands) for g in _nested(field, part, var)]
+    if any(field.gens[g].head in (COS, SIN) for g in everywhere):
         yield partial(_half_angle, node, integrands)
-    if blocking:
-        forms = _transcendental(node, blocking, exponent, bases)
-    else:
+    if not blocking:
         yield from _algebraic(node, exponent, bases)
-        forms = (field.gens[g].value for g in extra if field.gens[g].head is not LOG or not exponent)
     seen = set()
-    for form in forms:
+    for form in chain(_transcendental(node, blocking, exponent, bases) if blocking else (), _hints(node)):
         if (shape := _affine_class(field, form, var)) not in seen:
             seen.add(shape)
             yield partial(_single, node, form)
-    for form in _hints(node):
-        if (shape := _affine_class(field, form, var)) not in seen or not blocking:
-            seen.add(shape)
-            yield partial(_single, node, form)
-        if form.degree(var) > 1 or len(field.moving(form, var)) > 1:
-            yield partial(implicitly, node, form)
+            if not node.changes and (form.degree(var) > 1 or form.gens - {var}):
+                yield partial(implicitly, node, form)
+
+
+def _structure(node: Node, integrands: Sequence[Rat]) -> tuple[Rat, list[Rat], list[int]]:
+    """The exponent; what is raised to powers or has its log taken; and the functions inside those."""
+    field, var = node.field, node.var
+    _, powers, exponent = split_log(field, node.log, var)
+    bases = list(powers)
+    for integrand in integrands:
+        bases += [f for f in field.factored(integrand.denom)[1] if field.depends(f, var)]
+        for own in (field.gens[g] for g in field.moving(integrand, var)):
+            if own.head in (LOG, ROOT):
+                bases.append(own.args[0])
+            elif own.head is EXP:
+                _, more, rest = split_log(field, own.args[0], var)
+                bases += [*more, *(Rat.generator(g) for g in field.moving(rest, var) if g != var)]
+    # A plain power or exponential in a denominator only shifts a kernel's arguments.
+    bases = [b for b in dict.fromkeys(bases) if b.lone is None or field.gens[b.lone].head not in POWERS]
+    inside = {g for part in (exponent, *bases) for g in field.moving(part, var)}
+    return exponent, bases, sorted(inside - {var}, reverse=True)
+
+
+def tangle(node: Node, integrands: Sequence[Rat]) -> int:
+    """How many functions still stand between the integrands and a kernel."""
+    field, blocking = node.field, _structure(node, integrands)[2]
+    return len({g for gen in blocking for g in _nested(field, Rat.generator(gen), node.var)} - {node.var})
 
 
 def _single(node: Node, form: Rat) -> list[Node]:
