@@ -2,21 +2,95 @@
 
 from __future__ import annotations
 
-from sympy import Expr
+from collections.abc import Iterator
+from itertools import count
 
+import sympy
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.simplification import log_of, simplified
+from jeffreys_sym.laws.constants import sign_on
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.numerics.spec import Observations
 
 
+def _index_names() -> Iterator[str]:
+    # Sums that the engine leaves open use j, k, l and m.
+    yield from ("i", "h", "r", "s")
+    yield from (f"i_{k}" for k in count(1))
+
+
 def observations_of(law: Law) -> Observations | None:
-    return None
+    """The design, if some constants take a value for each observation."""
+    if law.repeats is None or not law.repeats.varying:
+        return None
+    name = next(name for name in _index_names() if name not in law.scope.symbols)
+    return Observations(law.repeats.count, Symbol(name, integer=True), law.repeats.varying)
+
+
+def arguments_of(law: Law) -> Domain:
+    """The known constants that a formula takes. The length of a design is not one of them."""
+    design = observations_of(law)
+    if design is None:
+        return law.known
+    return law.known.parted(design.count.free_symbols)[1]
 
 
 def summed(law: Law, one: Expr) -> Expr:
+    """The sum over the observations, with all that is free of the design outside it."""
     assert law.repeats is not None
-    return law.repeats.count * one
+    design = observations_of(law)
+    if design is None or not one.free_symbols & set(design.varying):
+        return law.repeats.count * one
+    terms = _by_shape(one, design.varying)
+    if len(terms) == 2 and S.One in terms:
+        coefficients = {shape: simplified(value, law.ambient) for shape, value in terms.items()}
+        # Terms that may cancel, as in 1 − exp(−λc), stay in one sum.
+        if not any(value.could_extract_minus_sign() for value in coefficients.values()):
+            return sympy.Add(*(value * _sum(design, shape) for shape, value in coefficients.items()))
+    coefficient, moving = one.as_independent(*design.varying, as_Add=False)
+    return coefficient * _sum(design, moving)
+
+
+def _by_shape(value: Expr, varying: tuple[Symbol, ...]) -> dict[Expr, Expr]:
+    """The coefficient of each function of the design, in a sum of such terms."""
+    coefficient, moving = value.as_independent(*varying, as_Add=False)
+    if not moving.is_Add:
+        return {moving: coefficient}
+    terms: dict[Expr, Expr] = {}
+    for term in moving.args:
+        for shape, own in _by_shape(term, varying).items():
+            terms[shape] = terms.get(shape, S.Zero) + coefficient * own
+    return terms
+
+
+def _sum(design: Observations, term: Expr) -> Expr:
+    if term == 1:
+        return design.count
+    indexed = term.xreplace({t: sympy.IndexedBase(t)[design.index] for t in design.varying})
+    return sympy.Sum(indexed, (design.index, 1, design.count))
 
 
 def multiplied(law: Law, one: Expr) -> Expr:
+    """The product over the observations of a value that is not negative."""
     assert law.repeats is not None
-    return one**law.repeats.count
+    design = observations_of(law)
+    if design is None or not one.free_symbols & set(design.varying):
+        return _power(one, law.repeats.count)
+    constant, moving = one.as_independent(*design.varying, as_Add=False)
+    if sign_on(law.ambient, constant) != 1:
+        constant, moving = S.One, one
+    return _power(constant, design.count) * sympy.exp(summed(law, log_of(moving, law.ambient)))
+
+
+def _power(base: Expr, exponent: Expr) -> Expr:
+    """Roots share one power, and exponentials take the exponent inside."""
+    factors = sympy.Mul.make_args(base)
+    exponentials = [factor for factor in factors if isinstance(factor, sympy.exp)]
+    rest = sympy.Mul(*(factor for factor in factors if factor not in exponentials))
+    inside = sympy.exp(exponent * sympy.Add(*(factor.args[0] for factor in exponentials)))
+    square = rest**2
+    if sympy.count_ops(square) < sympy.count_ops(rest):
+        return square ** (exponent / 2) * inside
+    return rest**exponent * inside

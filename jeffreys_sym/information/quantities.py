@@ -10,10 +10,11 @@ import sympy
 from sympy import Expr, S
 
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information import divergences, means
 from jeffreys_sym.information.metric import metric_of_one
-from jeffreys_sym.information.observations import multiplied, observations_of, summed
+from jeffreys_sym.information.observations import arguments_of, multiplied, observations_of, summed
 from jeffreys_sym.information.pairs import Pair, paired
 from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.laws.law import Law
@@ -25,10 +26,8 @@ Other = Law | Mapping[Any, Any] | None
 
 
 def content_of(law: Law, value: Any, name: sympy.Basic | None, conditions: Any, steps: Steps) -> Content:
-    observations = observations_of(law)
-    return Content(
-        value, law.params, law.known, law.scope, name, conditions, steps, observations=observations
-    )
+    known, observations = arguments_of(law), observations_of(law)
+    return Content(value, law.params, known, law.scope, name, conditions, steps, observations=observations)
 
 
 def _over_observations(law: Law, content: Content, combine: Callable[[Law, Expr], Expr]) -> Content:
@@ -49,7 +48,7 @@ def fisher(law: Law) -> Content:
 def expect(law: Law, source: Any) -> Content:
     expr, scope = read_expression(source, law.scope)
     new = sorted(expr.free_symbols - {*law.ambient.symbols, *law.support.symbols}, key=str)
-    law = replace(law, known=law.known + Domain.assumed(new), scope=scope, repeats=None)
+    law = replace(law, known=arguments_of(law) + Domain.assumed(new), scope=scope, repeats=None)
     found = means.mean(law, expr, law.ambient)
     assert found.values is not None
     return content_of(law, found.values[0], sympy.Function("E")(expr), found.conditions, found.steps)
@@ -71,9 +70,8 @@ def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, E
     if found.values is None:
         content = content_of(law, S.Infinity, left, S.true, found.steps)
     else:
-        content = _over_observations(
-            law, content_of(law, found.values[0], left, found.conditions, found.steps), combine
-        )
+        content = content_of(law, found.values[0], left, found.conditions, found.steps)
+        content = _over_observations(replace(law, params=pair.params + pair.primed), content, combine)
     value = content.value
     if content.conditions is not S.true and not (law.repeats and law.repeats.varying):
         value = sympy.Piecewise((value, content.conditions), (S.Infinity, True), evaluate=False)
@@ -83,10 +81,17 @@ def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, E
 
 def i1(law: Law, other: Other) -> Content:
     pair = paired(law, other)
-    # Jeffreys' (32): 1 − I1/2 multiplies over independent observations.
-    return _divergence(
-        pair, divergences.i1(pair), "I_1", lambda law, one: 2 - 2 * multiplied(law, 1 - one / 2)
-    )
+    return _divergence(pair, divergences.i1(pair), "I_1", _joint_i1)
+
+
+def _joint_i1(law: Law, one: Expr) -> Expr:
+    """Jeffreys' (32): 1 − I1/2 multiplies over independent observations."""
+    if isinstance(one, sympy.Piecewise) and observations_of(law) is None:
+        return sympy.Piecewise(*((_joint_i1(law, value), where) for value, where in one.args))
+    affinity = 1 - one / 2
+    if not affinity.has(sympy.Integral, sympy.Sum):
+        affinity = simplified(affinity, law.ambient)
+    return 2 - 2 * multiplied(law, affinity)
 
 
 def i2(law: Law, other: Other) -> Content:

@@ -1,0 +1,51 @@
+"""The probability of a part of a law's support."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import count
+
+import sympy
+from sympy import Expr, S
+
+from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.integration.check import Definition, plain_integrals
+from jeffreys_sym.integration.integrals import integrals
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.steps import Steps
+
+
+@dataclass(frozen=True)
+class Probability:
+    value: Expr
+    steps: Steps
+
+
+def with_range(domain: Domain, span: Range) -> Domain:
+    return replace(domain, ranges=tuple(span if r.symbol == span.symbol else r for r in domain.ranges))
+
+
+def probability(law: Law, region: Domain) -> Probability:
+    """The integral of the density over a region inside the support."""
+    parts = [Definition(law.density, [S.One], region)]
+    found = integrals(parts, law.ambient)
+    # A probability is finite, so conditions only say where the formula holds.
+    settled = found.values is not None and found.conditions is S.true
+    value = found.values[0] if found.values is not None and settled else plain_integrals(parts)[0]
+    return Probability(bound_apart(value, set(law.scope.symbols)), found.steps)
+
+
+def bound_apart(expr: Expr, taken: set[str]) -> Expr:
+    """With new names for those variables of integration whose names are taken."""
+    used = taken | {symbol.name for symbol in expr.atoms(sympy.Symbol)}
+
+    def renamed(part: sympy.Integral | sympy.Sum) -> Expr:
+        for variable in (v for v in part.variables if v.name in taken):
+            letters = "jlm" if variable.is_integer else "uvwz"
+            names = (letter + (str(k) if k else "") for k in count() for letter in letters)
+            name = next(name for name in names if name not in used)
+            used.add(name)
+            part = part.xreplace({variable: sympy.Symbol(name, **variable.assumptions0)})
+        return part
+
+    return S(expr.replace(lambda e: isinstance(e, sympy.Integral | sympy.Sum), renamed))

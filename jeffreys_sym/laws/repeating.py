@@ -1,0 +1,66 @@
+"""The law of several independent observations."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.laws.constants import redeclared
+from jeffreys_sym.laws.law import Law, Repeats
+from jeffreys_sym.parsing import read_expression, read_names, write_text
+
+
+def repeated(law: Law, n: Any, varying: Any) -> Law:
+    own = () if varying is None else _varying(law, varying)
+    count, law = _count(law, n)
+    before = law.repeats
+    if before is None:
+        return replace(law, repeats=Repeats(count, own))
+    if before.varying or own:
+        raise UnsupportedError("A design cannot be repeated.")
+    return replace(law, repeats=Repeats(before.count * count))
+
+
+def _count(law: Law, source: Any) -> tuple[Expr, Law]:
+    """The number of observations, and the law with that number among its constants if it is a name."""
+    if isinstance(source, bool):
+        raise InputError(
+            f"The number of observations must be a positive integer or a new name, not {source}."
+        )
+    count, scope = read_expression(source, law.scope, new_names=True)
+    if count.is_Integer and count > 0:
+        return count, law
+    if not isinstance(count, Symbol):
+        raise InputError(
+            f"The number of observations must be a positive integer or a new name, not {write_text(count)}."
+        )
+    if count.name in law.scope.symbols:
+        free = next(name for name in ("N", "m", "M", f"{count}_obs") if name not in law.scope.symbols)
+        raise InputError(
+            f"The name {count} is in use in this law, so it cannot also count the observations. "
+            f"Choose another, as in repeated('{free}')."
+        )
+    if count.is_nonpositive or scope.outer.get(count, count).is_integer is False:
+        raise InputError(f"The assumptions on {count} do not let it be a positive integer. Remove them.")
+    new, scope, renamed = redeclared(Domain((Range(count, S.One, S.Infinity, integer=True),)), scope)
+    return renamed[count], replace(law, known=law.known + new, scope=scope)
+
+
+def _varying(law: Law, source: Any) -> tuple[Symbol, ...]:
+    """The constants that take a value for each observation, in their declared order."""
+    symbols = read_names(source, law.scope)
+    for symbol in symbols:
+        if symbol not in law.known.symbols:
+            remedy = (
+                f"Make it one with fix({symbol}=None), or write it in terms of a covariate."
+                if symbol in law.params.symbols
+                else "Declare a covariate in known, and name that."
+            )
+            raise InputError(
+                f"Only a known constant can vary between observations, and {symbol} is not one. {remedy}"
+            )
+    return tuple(symbol for symbol in law.known.symbols if symbol in symbols)

@@ -1,0 +1,274 @@
+"""Truncation, which discards the observations past a bound, and censoring, which records them as the bound."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import sympy
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.algebra.simplification import simplified
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.integration.sampling import sample
+from jeffreys_sym.laws.constants import at_least, larger, narrowed, redeclared, smaller
+from jeffreys_sym.laws.fixing import named
+from jeffreys_sym.laws.law import Atom, Law
+from jeffreys_sym.laws.probabilities import probability, with_range
+from jeffreys_sym.parsing import Scope, read_expression, write_ranges, write_text
+from jeffreys_sym.steps import Step, Steps
+
+
+def truncated(law: Law, low: Any, high: Any) -> Law:
+    """The law given low ≤ x ≤ high. For a joint law, each bound is a mapping from variables."""
+    before = law
+    for variable, ends in _by_variable(law, low, high).items():
+        law, window = _window(law, variable, *ends, rounding=True)
+        law = _cut_to(law, window)
+    if (law.support, law.atoms) == (before.support, before.atoms):
+        return law
+    found = probability(law, law.support)
+    mass = found.value + sympy.Add(*(atom.mass for atom in law.atoms))
+    law, mass = _where_positive(law, simplified(mass, law.ambient) if law.atoms else mass)
+    text = "The density is divided by the probability of the range that is kept."
+    return replace(
+        law,
+        density=_divided(law.density, mass, law),
+        atoms=tuple(Atom(atom.location, simplified(atom.mass / mass, law.ambient)) for atom in law.atoms),
+        total=S.One,
+        history=Steps(before.statement(), found.steps, Step("Truncation", text, ((Symbol("Z"), mass),))),
+    )
+
+
+def censored(law: Law, low: Any, high: Any) -> Law:
+    """The law of x held to low ≤ x ≤ high."""
+    if len(law.support.ranges) > 1:
+        raise UnsupportedError(
+            "Censoring a joint law puts probability on lines and faces, which a Model cannot hold. "
+            "Censor a law of one variable, with the others as known constants."
+        )
+    ((variable, ends),) = _by_variable(law, low, high).items()
+    before = law
+    law, window = _window(law, variable, *ends, rounding=False)
+    span, ambient = law.support[variable], law.ambient
+    if at_least(ambient, window.low, span.high) or at_least(ambient, span.low, window.high):
+        raise _nothing_left(law, window)
+    heaps, steps = [], []
+    for side, bound, end in ((-1, window.low, span.low), (1, window.high, span.high)):
+        if not at_least(ambient, side * bound, side * end):
+            tail = _clamped(ambient, span, *((bound, S.Infinity) if side > 0 else (-S.Infinity, bound)))
+            found = probability(law, with_range(law.support, tail))
+            past = [_provided(ambient, atom.mass, side * atom.location, side * bound) for atom in law.atoms]
+            heaps.append((side, Atom(bound, simplified(sympy.Add(found.value, *past), ambient))))
+            steps.append(found.steps)
+    if not heaps:
+        return law
+    text = "The probability past each bound is put at the bound."
+    equations = tuple((sympy.Function("P")(heap.location), heap.mass) for _, heap in heaps)
+    law = replace(law, history=Steps(before.statement(), *steps, Step("Censoring", text, equations)))
+    if span.integer:
+        return _with_heaped_ends(law, window, heaps)
+    atoms = list(law.atoms)
+    for side, heap in heaps:
+        # What did not go to the heap stays.
+        atoms = [
+            Atom(a.location, a.mass - _provided(ambient, a.mass, side * a.location, side * heap.location))
+            for a in atoms
+        ]
+    atoms = [atom for atom in atoms if atom.mass != 0] + [heap for _, heap in heaps]
+    inside = _clamped(ambient, span, window.low, window.high)
+    return replace(law, support=with_range(law.support, inside), atoms=tuple(atoms))
+
+
+def _with_heaped_ends(law: Law, window: Range, heaps: list[tuple[int, Atom]]) -> Law:
+    """A discrete law needs no atoms: the end of its range takes the whole tail."""
+    span, ambient = law.support[window.symbol], law.ambient
+    if law.support.constraints or not (
+        at_least(ambient, span.high, window.low) and at_least(ambient, window.high, span.low)
+    ):
+        raise UnsupportedError(
+            f"The support {write_ranges(law.support)} may lie wholly past a bound. "
+            "Declare ranges under which it reaches the bounds."
+        )
+    inside = _clamped(ambient, span, window.low, window.high)
+    branches = [
+        (heap.mass, (sympy.Ge if side > 0 else sympy.Le)(span.symbol, heap.location)) for side, heap in heaps
+    ]
+    return replace(
+        law, density=sympy.Piecewise(*branches, (law.density, True)), support=with_range(law.support, inside)
+    )
+
+
+def _by_variable(law: Law, low: Any, high: Any) -> dict[Symbol, tuple[Any, Any]]:
+    if low is None and high is None:
+        raise InputError("There is no bound. Give low, high or both.")
+    variables, sides = law.support.symbols, []
+    for bound in (low, high):
+        if isinstance(bound, Mapping):
+            sides.append(named(bound, law.scope, law.support, "a variable of the law"))
+        elif bound is None or len(variables) == 1:
+            sides.append({} if bound is None else {variables[0]: bound})
+        else:
+            raise InputError(
+                f"The law has several variables. Say which is bounded, as in low={{'{variables[0]}': 0}}."
+            )
+    if not any(sides):
+        raise InputError("There is no bound. Give low, high or both.")
+    return {v: (sides[0].get(v), sides[1].get(v)) for v in variables if v in sides[0] or v in sides[1]}
+
+
+def _read_bound(source: Any, side: int, scope: Scope) -> tuple[Expr, Scope]:
+    if source is None:
+        return side * S.Infinity, scope
+    if isinstance(source, Real) and math.isinf(source):
+        return (S.Infinity if float(source) > 0 else S.NegativeInfinity), scope
+    if isinstance(source, sympy.Basic) and source in (S.Infinity, S.NegativeInfinity):
+        return source, scope
+    if isinstance(source, str) and (word := source.strip().lower()).lstrip("+-") in ("oo", "inf", "∞"):
+        return (S.NegativeInfinity if word.startswith("-") else S.Infinity), scope
+    return read_expression(source, scope, new_names=True)
+
+
+def _window(law: Law, variable: Symbol, low: Any, high: Any, rounding: bool) -> tuple[Law, Range]:
+    """The bounds as read, and the law with their new names as known constants."""
+    span = law.support[variable]
+    low, scope = _read_bound(low, -1, law.scope)
+    high, scope = _read_bound(high, 1, scope)
+    if clash := sorted(map(str, (low.free_symbols | high.free_symbols) & set(law.support.symbols))):
+        raise InputError(f"A bound cannot use the variable {clash[0]}. Give a number, or a new name.")
+    met = [s for bound in (low, high) for s in sorted(bound.free_symbols, key=str)]
+    new = Domain.assumed(dict.fromkeys(s for s in met if s not in law.ambient.symbols))
+    if span.integer:
+        new = Domain(tuple(_whole(r) for r in new.ranges))
+        new, scope, renamed = redeclared(new, scope)
+        low, high = (_integer_bound(S(b.xreplace(renamed)), k, rounding) for b, k in ((low, -1), (high, 1)))
+    gaps = [gap for gap in _implied_gaps(law, span, low, high) if gap.free_symbols & set(new.symbols)]
+    new, scope, renamed = redeclared(narrowed(new, gaps, law.known), scope)
+    low, high = S(low.xreplace(renamed)), S(high.xreplace(renamed))
+    law = replace(law, known=law.known + new, scope=scope)
+    window = Range(variable, low, high, span.integer)
+    if at_least(law.ambient, low, high + int(span.integer and rounding)) or sample(law.ambient, 1) is None:
+        raise _nothing_left(law, window)
+    if low.is_finite is not False and high.is_finite is not False:
+        law = _requiring(law, [high - low + int(span.integer and rounding)])
+    return law, window
+
+
+def _whole(span: Range) -> Range:
+    return replace(span, low=S.One if span.symbol.is_positive else span.low, integer=True)
+
+
+def _integer_bound(bound: Expr, side: int, rounding: bool) -> Expr:
+    if bound.is_infinite or bound.is_integer:
+        return bound
+    if bound.is_number and rounding:
+        return sympy.floor(bound) if side > 0 else sympy.ceiling(bound)
+    raise InputError(
+        f"The law is discrete, so its bound must be an integer, which {write_text(bound)} is not."
+    )
+
+
+def _implied_gaps(law: Law, span: Range, low: Expr, high: Expr) -> list[Expr]:
+    """What is positive if the bounds are in order and inside the support, as far as the constants can say."""
+    moving = {*law.params.symbols, *law.support.symbols}
+    first, last = span.low, span.high
+    if first.free_symbols & moving:
+        first = S.Zero if span.symbol.is_nonnegative else S.NegativeInfinity
+    if last.free_symbols & moving:
+        last = S.Zero if span.symbol.is_nonpositive else S.Infinity
+    slack = S.One if span.integer else S.Zero
+    pairs = [(first, low + slack), (low, last), (first, high), (low, high), (high, last + slack)]
+    gaps = [b - a for a, b in pairs if not (a.is_infinite or b.is_infinite)]
+    return [gap for gap in gaps if not gap.free_symbols & moving]
+
+
+def _requiring(law: Law, gaps: list[Expr]) -> Law:
+    """With the ranges narrowed to where each gap is positive."""
+    on_params = [gap for gap in gaps if gap.free_symbols & set(law.params.symbols)]
+    known = narrowed(law.known, [gap for gap in gaps if gap not in on_params], Domain())
+    return replace(law, known=known, params=narrowed(law.params, on_params, known))
+
+
+def _nothing_left(law: Law, window: Range) -> InputError:
+    return InputError(
+        f"No part of the support {write_ranges(law.support)} lies between {write_text(window.low)} and "
+        f"{write_text(window.high)}. Give low < high, with a part of the support between them."
+    )
+
+
+def _clamped(ambient: Domain, span: Range, low: Expr, high: Expr) -> Range:
+    """The part of a range between two bounds. Where there is none, its ends meet and do not cross."""
+    low, high = larger(ambient, span.low, low), smaller(ambient, span.high, high)
+    high = larger(ambient, high, low - int(span.integer))
+    return Range(
+        span.symbol,
+        low,
+        high,
+        span.integer,
+        span.low_closed and low == span.low,
+        span.high_closed and high == span.high,
+    )
+
+
+def _provided(ambient: Domain, mass: Expr, a: Expr, b: Expr) -> Expr:
+    """The mass if a ≥ b, and otherwise 0."""
+    if at_least(ambient, a, b):
+        return mass
+    return S.Zero if at_least(ambient, b, a) else sympy.Piecewise((mass, a >= b), (0, True))
+
+
+def _cut_to(law: Law, window: Range) -> Law:
+    """With the support and the atoms inside the window. The parameters must leave something there."""
+    span, slack = law.support[window.symbol], int(window.integer)
+    if at_least(law.ambient, window.low, span.high + slack) or at_least(
+        law.ambient, span.low, window.high + slack
+    ):
+        raise _nothing_left(law, window)
+    variables = set(law.support.symbols)
+    pairs = ((window.low, span.high), (span.low, window.high))
+    gaps = [b - a + slack for a, b in pairs if not (a.is_infinite or b.is_infinite)]
+    law = _requiring(law, [gap for gap in gaps if not gap.free_symbols & variables])
+    ambient, atoms = law.ambient, []
+    for atom in law.atoms:
+        mass = _provided(
+            ambient, _provided(ambient, atom.mass, atom.location, window.low), window.high, atom.location
+        )
+        atoms += [Atom(atom.location, mass)] if mass != 0 else []
+    if span.bound_symbols & variables:
+        inside = _clamped(ambient + law.support, span, window.low, window.high)
+    else:
+        low, high = larger(ambient, span.low, window.low), smaller(ambient, span.high, window.high)
+        inside = replace(span, low=low, high=high)
+    return replace(law, support=with_range(law.support, inside), atoms=tuple(atoms))
+
+
+def _where_positive(law: Law, mass: Expr) -> tuple[Law, Expr]:
+    """The truncated law exists only where the window has some probability."""
+    if mass == 0:
+        raise InputError("The range between the bounds has no probability. Widen it.")
+    folded = sympy.piecewise_fold(mass)
+    if not isinstance(folded, sympy.Piecewise) or all(value != 0 for value, _ in folded.args):
+        return law, mass
+    empty, earlier = S.false, S.false
+    for value, condition in folded.args:
+        empty |= condition & ~earlier if value == 0 else S.false
+        earlier |= condition
+    needs = sympy.And.make_args(sympy.to_nnf(~empty))
+    if not all(isinstance(need, sympy.Lt | sympy.Le | sympy.Gt | sympy.Ge) for need in needs):
+        raise UnsupportedError(
+            f"The range between the bounds has no probability where {write_text(empty)}. "
+            "Declare ranges for the parameters that exclude this."
+        )
+    law = _requiring(law, [need.gts - need.lts for need in sorted(needs, key=sympy.default_sort_key)])
+    *first, (last, _) = (branch for branch in folded.args if branch[0] != 0)
+    return law, sympy.Piecewise(*first, (last, True))
+
+
+def _divided(density: Expr, mass: Expr, law: Law) -> Expr:
+    """The density's own constant often cancels against the mass."""
+    constant, moving = density.as_independent(*law.support.symbols, as_Add=False)
+    return simplified(constant / mass, law.ambient) * moving
