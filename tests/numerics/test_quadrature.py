@@ -242,6 +242,20 @@ def test_a_score_that_is_lost_to_rounding_is_unconverged():
     assert found.converged[:, 1, 1].tolist() == [True, False]
 
 
+def test_a_score_whose_poles_cancel():
+    # At order 3/2 this is (1 + |z|) exp(-|z|)/4, whose score is z/(1 + |z|).
+    density = Abs(x - b) ** a * sp.besselk(a, Abs(x - b)) / sqrt(8 * pi)
+    found = score_products(density, [b], reals(), at(1.5, 0.3))
+    assert found.converged.all()
+    assert found.value[0, 1, 1] == pytest.approx(math.e * special.exp1(1) / 2, rel=1e-10)
+
+
+def test_a_normaliser_that_passes_through_complex_values():
+    kernel = (1 + x**2) ** -a * exp(-b * sp.atan(x)) / (gamma(a) ** 2 * sp.beta(a - HALF, HALF))
+    for constant in (Abs(gamma(a + sp.I * b / 2)) ** 2, gamma(a + sp.I * b / 2) * gamma(a - sp.I * b / 2)):
+        assert means(constant * kernel, [S.One], reals(), at(1.2, 3)).value == pytest.approx(1, rel=1e-10)
+
+
 def test_a_missing_value_is_named():
     with pytest.raises(InputError, match="for b"):
         means(Q, [S.One], reals(), at(1))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -27,10 +29,25 @@ def _sum(terms: Iterable[Node], like: Node) -> Node:
     return like.graph.total(terms, "rough add")
 
 
+def _leaves(node: Node, op: str) -> list[Node]:
+    return [leaf for arg in node.args for leaf in _leaves(arg, op)] if node.op == op else [node]
+
+
+def _collected(terms: Iterable[Node], like: Node) -> Node:
+    """A sum without the terms that cancel exactly, as the poles in the log-derivative of z^ν K_ν(z) do."""
+    groups: dict[frozenset[tuple[Node, int]], list[tuple[float, Node]]] = {}
+    for term in (leaf for whole in terms for leaf in _leaves(whole, "rough add")):
+        factors = _leaves(term, "mul")
+        key = frozenset(Counter(factor for factor in factors if factor.op != "number").items())
+        groups.setdefault(key, []).append((math.prod(f.data for f in factors if f.op == "number"), term))
+    kept = (group for group in groups.values() if sum(number for number, _ in group) != 0)
+    return _sum((term for group in kept for _, term in group), like)
+
+
 def _log_derivative(node: Node, by: Node) -> Node:
     op, args = node.op, node.args
     if op == "mul":
-        return _sum((derivative(arg, by, of_log=True) for arg in args), node)
+        return _collected((derivative(arg, by, of_log=True) for arg in args), node)
     if op == "exp":
         return derivative(args[0], by)
     if op == "pow":
@@ -40,6 +57,11 @@ def _log_derivative(node: Node, by: Node) -> Node:
     if op in ("gamma", "gamma ratio"):
         signed = zip((1.0, -1.0), args, strict=False)
         return _sum((sign * derivative(z, by) * call("polygamma", 0, z) for sign, z in signed), node)
+    if op == "besselk":
+        order, z = args
+        pole = -order * derivative(z, by, of_log=True)
+        rest = -derivative(z, by) * call(op, order - 1, z) / node
+        return _sum((pole, rest, derivative(order, by) * partial(node, 0) / node), node)
     if op == "where":
         return where(args[0], *(derivative(arg, by, of_log=True) for arg in args[1:]))
     return derivative(node, by) / node

@@ -164,7 +164,13 @@ class Translator:
         try:
             return self(expr)
         except _ComplexError:
-            return self._by_element(expr, free_symbols(expr))
+            if not (expr.is_Add or expr.is_Mul):
+                return self._by_element(expr, free_symbols(expr))
+        # Real terms and factors are kept out of the slow part.
+        real = [self(arg) for arg in expr.args if not arg.has(S.ImaginaryUnit)]
+        rest = expr.func(*(arg for arg in expr.args if arg.has(S.ImaginaryUnit)), evaluate=False)
+        node = self._by_element(rest, free_symbols(rest)) if rest.func is expr.func else self.whole(rest)
+        return self.graph.total([*real, node]) if expr.is_Add else self.graph.product([*real, node])
 
     def _translate(self, expr: Basic) -> Node:
         graph, name = self.graph, type(expr).__name__
@@ -188,6 +194,8 @@ class Translator:
         if isinstance(expr, Integral | Sum):
             nested = self._integral(expr)
             return graph.node("opaque", tuple(self(symbol) for symbol in nested.symbols), nested)
+        if name == "Abs" and expr.has(S.ImaginaryUnit):
+            return self._by_element(expr, free_symbols(expr))
         if name in _RULES:
             return _RULES[name](*[self(arg) for arg in expr.args])
         if name == "elliptic_e" and len(expr.args) == 1:
