@@ -120,7 +120,7 @@ def speed(args):
             mine = seconds(partial(ours, x, y, **options))
             peer = seconds(partial(odr, x, y, sx, sy, known="sx" in options))
             plain = seconds(partial(least_squares, x, y))
-            cells = f"{1e3 * mine:.1f} | {1e3 * peer:.1f} | {peer / mine:.2g} | {1e3 * plain:.1f}"
+            cells = f"{1e3 * mine:.1f} | {1e3 * peer:.1f} | {peer / mine:.3g} | {1e3 * plain:.1f}"
             print(f"| {count:,} | {mode} | {cells} |", flush=True)
 
 

@@ -142,9 +142,9 @@ class LineFit:
             return f"The errors are known{', point by point' if self.errors.sx.ndim else ''}."
         if self.ratio is None:
             return (
-                "The error ratio σy/σx is unknown, so the data do not identify the slope. This is the average "
-                "over all ratios: however many the points, the interval spans the regressions of y on x and "
-                "of x on y. Give ratio, or sx and sy, to narrow it."
+                "The error ratio σy/σx is unknown, so the data do not identify the slope. This is the "
+                "average over all ratios: however many the points, the interval spans the regressions of "
+                "y on x and of x on y. Give ratio, or sx and sy, to narrow it."
             )
         if self.ratio in (0, np.inf):
             return f"The errors are in {'y' if self.ratio else 'x'} only, and their size is unknown."

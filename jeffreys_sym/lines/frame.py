@@ -69,7 +69,8 @@ def frame_of(x: Array, y: Array, errors: Errors | None = None) -> Frame:
     x_unit = float(np.hypot(x_size * np.sqrt(mean_product(dx, dx)), sx))
     if x_unit == 0:
         raise InputError(
-            f"Every x is {x0:.15g}, so the line is vertical and has no slope. Swap x and y, or give the errors."
+            f"Every x is {x0:.15g}, so the line is vertical and has no slope. "
+            "Swap x and y, or give the errors as sx and sy, both positive."
         )
     rise = x_size / x_unit * y_size * mean_product(dx, dy) + sx / x_unit * sy * corr
     tilt = rise / x_unit

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.polynomial.legendre import leggauss
 
 from jeffreys_sym.errors import InputError
@@ -22,6 +23,8 @@ from jeffreys_sym.numerics.quadrature.wide import Array
 
 _FALL = 24.0
 """The range of τ is that in which the log density is within this of its top."""
+_KNOTS = chebpts1(8)
+_TO_SERIES = np.linalg.inv(chebvander(_KNOTS, len(_KNOTS) - 1))
 _BLOCK = 2**16
 _FEW_NODES, _MANY_NODES = leggauss(28), leggauss(56)
 
@@ -73,7 +76,7 @@ class KnownErrors:
             self._place_spreads(self.edges[logs > logs.max() - _FALL - 1e3 / len(x)], single=False)
 
     def _spread_unit(self, angles: Array) -> Array:
-        """τ² is kept in units of the points' variance along each line, so that one set of nodes serves all."""
+        """τ² is in units of the points' variance along each line, so that one set of nodes serves all."""
         return 1 + _across_line(self._typical, angles)[1] ** 2
 
     def _peaks(self) -> list[tuple[float, float]]:
@@ -120,6 +123,12 @@ class KnownErrors:
         self._spreads, self._log_steps = np.exp(v) - floor, v + np.log(weights * np.cosh(stretched))
 
     def _fields(self, angles: Array, spreads: Array) -> Array:
+        logs = np.log(spreads)
+        if len(spreads) > len(_KNOTS) and logs[-1] - logs[0] < 0.7:
+            # Many points leave τ a narrow range, over which a polynomial is as good and much cheaper.
+            middle, half = (logs[-1] + logs[0]) / 2, (logs[-1] - logs[0]) / 2
+            basis = chebvander((logs - middle) / half, len(_KNOTS) - 1)
+            return self._fields(angles, np.exp(middle + half * _KNOTS)) @ (basis @ _TO_SERIES).T
         step = max(_BLOCK // (self._points.shape[1] * len(spreads)), 1)
         blocks = [angles[start : start + step, None] for start in range(0, max(len(angles), 1), step)]
         return np.concatenate([self._block(block, spreads) for block in blocks])

@@ -27,7 +27,7 @@ def second_moments(x, y, theta):
 
 
 def angle_cdf(log_density, angles):
-    grid = np.linspace(-np.pi / 2, np.pi / 2, 8001)
+    grid = np.linspace(-np.pi / 2, np.pi / 2, 40001)
     logs = log_density(grid)
     cdf = integrate.cumulative_simpson(np.exp(logs - logs.max()), x=grid, initial=0)
     return np.interp(angles, grid, cdf / cdf[-1])
@@ -77,7 +77,7 @@ def test_ratio_formula(count, true_points):
 
 
 @pytest.mark.parametrize("true_points", ["gaussian", "flat"])
-@pytest.mark.parametrize("count", [3, 12, 150])
+@pytest.mark.parametrize("count", [3, 12, 150, 1500])
 @pytest.mark.parametrize("size", [0.5, 1, 4])
 def test_known_errors_formula(count, size, true_points):
     x, y = noisy(count)
@@ -86,7 +86,10 @@ def test_known_errors_formula(count, size, true_points):
 
     def log_density(theta):
         s, t = second_moments(x / sx, (y - corr * sy / sx * x) / unit, theta)
-        spread = np.log(special.gammainc(half, count * t / 2)) - half * np.log(t)
+        z = count * t / 2
+        series = np.log(special.hyp1f1(1, half + 1, np.minimum(z, half))) - z - special.gammaln(half + 1)
+        whole = np.log(special.gammainc(half, np.maximum(z, half))) - half * np.log(z)
+        spread = np.where(z < half, series, whole)
         return -count * s / 2 + (spread if true_points == "gaussian" else 0)
 
     slopes = fit_line(x, y, sx=sx, sy=sy, corr=corr, true_points=true_points).slope.ppf(LEVELS)
