@@ -19,18 +19,19 @@ def turn(field: Field, angle: Rat) -> Turn:
     """The cosine and sine of an angle."""
     result = ONE, ZERO
     for number, term in field.summands(field.reduce(angle)):
-        result = _added(result, _turn_of_term(field, number, term))
+        result = added(result, _turn_of_term(field, number, term))
     return result
 
 
-def _added(a: Turn, b: Turn) -> Turn:
+def added(a: Turn, b: Turn) -> Turn:
+    """The sum of two angles, which is the product of two complex numbers."""
     return a[0] * b[0] - a[1] * b[1], a[1] * b[0] + a[0] * b[1]
 
 
 def _multiple(single: Turn, count: int) -> Turn:
     result = ONE, ZERO
     for _ in range(abs(count)):
-        result = _added(result, single)
+        result = added(result, single)
     return result[0], result[1] * (1 if count > 0 else -1)
 
 

@@ -14,6 +14,7 @@ from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
 from jeffreys_sym.algebra.generators import CONSTANT, Bounds, Generator, Head, Singular, Unknown, pi
+from jeffreys_sym.algebra.polylogarithm import POLYLOG
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, product, rising, total
 from jeffreys_sym.algebra.special import zeta_derivative
@@ -130,6 +131,7 @@ _FUNCTIONS: dict[Any, Callable[..., Rat]] = {
     sp.uppergamma: UPPER_GAMMA,
     sp.lowergamma: lambda f, a, z: GAMMA(f, a) - UPPER_GAMMA(f, a, z),
     sp.expint: lambda f, n, z: f.power(z, n - 1) * UPPER_GAMMA(f, 1 - n, z),
+    sp.polylog: POLYLOG,
     sp.erf: ERF,
     sp.erfc: lambda f, z: 1 - ERF(f, z),
     sp.elliptic_k: ELLIPTIC_K,
@@ -235,6 +237,10 @@ class Converter:
         return self.field.variable(low, high, symbol=symbol)
 
     def _opaque(self, expr: sp.Expr) -> Rat:
+        if isinstance(expr, sp.Integral | sp.Sum) and not expr.has(sp.Indexed):
+            constant, inner = expr.function.as_independent(*expr.variables, as_Add=False)
+            if constant != 1:
+                return self(constant) * self(expr.func(inner, *expr.limits))
         symbols = tuple(sorted((s for s in expr.free_symbols if s.is_Symbol), key=sp.default_sort_key))
         args = [self(symbol) for symbol in symbols]
         if any(arg.lone is None or self.field.gens[arg.lone].args for arg in args):

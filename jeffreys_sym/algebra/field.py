@@ -43,7 +43,7 @@ class Field:
         self.integers: set[int] = set()
         self.memo: dict[Hashable, Any] = {}
         self.work = 0
-        self._limit = MOST_WORK
+        self._limit, self._most_gens = MOST_WORK, MOST_GENERATORS
         self._known: dict[Hashable, Rat] = {}
         self._factored: dict[Rat, tuple[Number, dict[Rat, int]]] = {}
         self._logs: dict[Rat, Rat] = {}
@@ -55,6 +55,10 @@ class Field:
         self.work += amount
         if self.work > self._limit:
             raise TooLarge
+
+    def renew(self) -> None:
+        """A fresh budget, for writing down what was found."""
+        self._limit, self._most_gens = self.work + MOST_WORK, len(self.gens) + MOST_GENERATORS
 
     @contextmanager
     def allowance(self, amount: int) -> Iterator[None]:
@@ -71,7 +75,7 @@ class Field:
         key = (head, args, data)
         if key not in self._known:
             index = len(self.gens)
-            if index >= MOST_GENERATORS:
+            if index >= self._most_gens:
                 raise TooLarge
             uses = frozenset((index,)) if head is SYMBOL else frozenset().union(*map(self.uses, args))
             self.gens.append(Generator(index, head, args, data, uses))
@@ -146,6 +150,14 @@ class Field:
             for (k,), c in value.collect((gen,)).items()
         )
 
+    def rationalised(self, value: Rat, root: int) -> Rat:
+        """A reduced value, with a square root cleared from its denominator."""
+        if root not in value.denom.gens or self.relations[root].degree != 2:
+            return value
+        conjugate = value.denom.compose({root: -Rat.generator(root)})
+        norm = self.reduce(value.denom * conjugate)
+        return self.reduce(value.numer * conjugate) / norm if norm else value
+
     def is_zero(self, value: Rat) -> bool:
         return not value or not self.reduce(value.numer)
 
@@ -191,6 +203,18 @@ class Field:
             # 1 − cos is written as sin²/(1 + cos), or the three logs would not be independent.
             if self.gens[gen].head not in (ROOT, ABS) and relation.value == -factor * (factor + 2):
                 return self.log(Rat.generator(gen) ** 2 / (factor + 2))
+        if roots := [
+            g for g in factor.gens & self.relations.keys() if self.gens[g].head is ROOT and self.gens[g].uses
+        ]:
+            # (z + √(z² + 1))² is irreducible once multiplied out, but its log is not new.
+            root = max(roots)
+            for known in self.memo.setdefault(("logs with root", root), []):
+                for power in (1, -1, 2, -2, 3, 4):
+                    rest = self.rationalised(self.reduce(factor / known**power), root)
+                    if root not in rest.gens:
+                        return self.log(known) * power + self.log(rest)
+            if factor.length <= 4 and self.relations[root].degree == 2:
+                self.memo["logs with root", root].append(factor)
         return self.generator(LOG, factor)
 
     def exp(self, value: Rat) -> Rat:

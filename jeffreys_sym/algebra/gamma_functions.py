@@ -31,6 +31,20 @@ def representative(field: Field, arg: Rat) -> tuple[Rat, int]:
     return (arg - shift, shift) if abs(shift) <= MOST_SHIFT else (arg, 0)
 
 
+def _duplication(field: Field, head: Head, arg: Rat, data: Any) -> Rat | None:
+    """Of z, z + 1/2 and 2z, the last to be met is written with the other two. Returns that z."""
+
+    def met(value: Rat) -> bool:
+        return (head, data, value - int(value.constant_term().floor())) in field.memo
+
+    if not met(arg):
+        for z, others in ((arg / 2, (arg / 2, (arg + 1) / 2)), (arg, (arg + HALF, 2 * arg))):
+            if all(map(met, others)) and arg.number is None:
+                return z
+        field.memo[head, data, arg - int(arg.constant_term().floor())] = True
+    return None
+
+
 def _useful_shifts(field: Field, arg: Rat, value: Rat) -> list[int]:
     """The shifts of an argument that could absorb a factor of the value."""
     present = field.factored(value)[1].keys()
@@ -49,6 +63,9 @@ class _Gamma(Head):
     def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
         arg = field.reduce(args[0])
         _reject_pole(arg)
+        if (z := _duplication(field, self, arg, data)) is not None:
+            rest = self(field, z + HALF) * field.power(Rat.of(2), 2 * z - 1) / field.sqrt(pi(field))
+            return self(field, 2 * z) / rest if z == arg else self(field, z) * rest
         base, shift = representative(field, arg)
         start = ONE if base == 1 else field.sqrt(pi(field)) if base == HALF else field.generator(self, base)
         return start * rising(base, shift)
@@ -81,6 +98,11 @@ class _Polygamma(Head):
     def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
         arg = field.reduce(args[0])
         _reject_pole(arg)
+        if (z := _duplication(field, self, arg, data)) is not None:
+            rest = self(field, z + HALF, data=data) + (ZERO if data else field.log(Rat.of(4)))
+            if z == arg:
+                return self(field, 2 * z, data=data) * 2 ** (data + 1) - rest
+            return (self(field, z, data=data) + rest) / 2 ** (data + 1)
         base, shift = representative(field, arg)
         if base not in (ONE, HALF):
             start = field.generator(self, base, data=data)
@@ -243,7 +265,7 @@ class _Erf(Head):
     def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
         z = own.args[0]
         if own.data:
-            return []
+            return [2 - field.generator(self, -z, data="c")]
         return [1 - field.generator(self, z, data="c"), field.generator(self, -z, data="c") - 1]
 
     def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:

@@ -11,9 +11,11 @@ from dataclasses import dataclass
 import sympy as sp
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import GAMMA
+from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA
 from jeffreys_sym.algebra.generators import CONSTANT, LOG, POWERS, SYMBOL, Generator
 from jeffreys_sym.algebra.rational import ONE, ZERO, Number, Rat, monomial, product
+from jeffreys_sym.algebra.respelling import with_decay, with_neighbours
+from jeffreys_sym.algebra.signs import shifted
 
 # After costing this many parts of one expression, we group only by special function.
 MOST_TRIES = 300
@@ -34,6 +36,10 @@ def tidy(field: Field, value: Rat) -> sp.Expr:
         writer = Writer(field)
         field.memo[key] = writer.form(writer.respelled(field.reduce(value))).build()
     return field.memo[key]
+
+
+def _is_call(own: Generator) -> bool:
+    return bool(own.args) and own.head not in POWERS
 
 
 def _rational(number: Number) -> sp.Expr:
@@ -59,9 +65,8 @@ def _product(number: Number, factors: list[Form]) -> Form:
 
 
 def _sum(terms: list[Form]) -> Form:
-    return Form(
-        sum(term.cost for term in terms) + len(terms) - 1, lambda: sp.Add(*(t.build() for t in terms))
-    )
+    # One more than its operations, since each pair of brackets costs the reader something.
+    return Form(sum(term.cost for term in terms) + len(terms), lambda: sp.Add(*(t.build() for t in terms)))
 
 
 class Writer:
@@ -71,26 +76,15 @@ class Writer:
         self._tries = MOST_TRIES
 
     def respelled(self, value: Rat) -> Rat:
-        """Swap generators for their neighbours, such as Γ(z) for Γ(z + 1)/z, while that shortens the value."""
-        field = self._field
+        """The value in the generators that print it best. Exponentials that decay are worth an operation."""
         if value.length > 4 * MOST_TERMS_TO_REGROUP:
             return value
-        waiting, tried = sorted(value.gens), set(value.gens)
-        while waiting:
-            own = field.gens[waiting.pop()]
-            for spelling in own.head.respellings(field, own, value):
-                if not spelling.gens - tried:
-                    continue
-                other = value.compose({own.index: spelling})
-                if self._bulk(other) < self._bulk(value):
-                    waiting += sorted(spelling.gens - tried)
-                    tried |= spelling.gens
-                    value = other
-                    break
-        return value
-
-    def _bulk(self, value: Rat) -> int:
-        return sum(factor.length for factor in self._field.factored(value)[1])
+        value = with_neighbours(self._field, value)
+        decaying = with_decay(self._field, value)
+        if decaying == value:
+            return value
+        costs = [Writer(self._field).form(candidate).cost for candidate in (decaying, value)]
+        return decaying if costs[0] <= costs[1] + 1 else value
 
     def form(self, value: Rat) -> Form:
         if value not in self._forms:
@@ -109,19 +103,20 @@ class Writer:
         sums = [f for f, power in factors.items() if power > 0 and f.length > 1]
         irreducible = list(factors.values()) == [1] and bool(sums)
         if not irreducible:
-            yield self._factored(number, factors)
-            if (
-                1 < value.length <= 3
-                and value.denom.length == 1
-                and len(factors) == 2
-                and not value.is_polynomial
-            ):
+            if len(factors) == 2 and 1 < value.length <= 3 and value.denom.length == 1 and value.denom.gens:
                 yield _sum([self.form(m * c / value.denom) for c, m in value.terms()])
+            yield self._factored(number, factors)
+        elif self._is_tail(value) and (tail := with_neighbours(self._field, value)) != value:
+            yield self.form(tail)
+            return
         elif (joined := self._joined_logs(value)) is not None:
             yield joined
             return
         if irreducible or (len(sums) == 1 and factors[sums[0]] == 1 and self._special(sums[0])):
             yield from self._sums(value, sums[0], irreducible)
+
+    def _is_tail(self, value: Rat) -> bool:
+        return value.length == 2 and len(value.gens) == 1 and self._field.gens[max(value.gens)].head is ERF
 
     def _special(self, value: Rat) -> list[int]:
         return sorted(g for g in value.gens if self._field.gens[g].head is not SYMBOL)
@@ -157,11 +152,16 @@ class Writer:
         if irreducible:
             yield _sum([self.form(m * c) for c, m in value.terms()])
         groupings = [self._by_function(poly, special)] if special else []
-        if irreducible and 2 < poly.length <= MOST_TERMS_TO_REGROUP and self._tries > 0:
+        if 2 < poly.length <= (MOST_TERMS_TO_REGROUP if irreducible else 6) and self._tries > 0:
             for gen in sorted(poly.gens, reverse=True):
                 parts = [c * Rat.generator(gen) ** k for (k,), c in poly.collect((gen,)).items()]
                 if len(parts) < poly.length:
                     groupings.append(parts)
+        if special and not irreducible and self._tries > 0:
+            groupings.append([c * monomial(special, k) for k, c in poly.collect(special).items()])
+            groupings += [
+                self._by_powers(poly, f) for f in self._field.factored(rest.denom)[1] if f.length > 1
+            ]
         for parts in groupings:
             if len(parts) < 2:
                 continue
@@ -180,6 +180,15 @@ class Writer:
             shape = coefficient / coefficient.leading if any(powers) else ZERO
             groups[shape] = groups.get(shape, ZERO) + coefficient * monomial(special, powers)
         return list(groups.values())
+
+    def _by_powers(self, poly: Rat, base: Rat) -> list[Rat]:
+        """Terms by their power of a sum of special functions, such as a normaliser."""
+        gens = [g for g in self._special(base) if base.degree(g) == 1 and _is_call(self._field.gens[g])]
+        if not gens:
+            return []
+        rest, slope = base.coefficients(gens[-1])
+        about = shifted(poly.coefficients(gens[-1]), -rest / slope)
+        return [c * (base / slope) ** k for k, c in enumerate(about) if c]
 
     def _common(self, terms: list[Rat]) -> Rat:
         first, *others = (self._field.factored(term)[1] for term in terms)
@@ -249,10 +258,22 @@ class Writer:
                 shared[-exponent] /= base
             elif exponent:
                 shared[exponent] = shared.get(exponent, ONE) * base
-        return [
-            self._positive(base) if exponent == 1 else _power(self._positive(base), self.form(exponent))
-            for exponent, base in shared.items()
-        ]
+        forms = {exponent: self._raised(base, exponent) for exponent, base in shared.items()}
+        field = self._field
+        # (a + b√c)^n / c^(n/2) is a power of one sum.
+        for exponent, base in shared.items():
+            for other in shared if exponent.gens and base.gens & field.relations.keys() else ():
+                if other != exponent and {exponent, other} <= forms.keys() and (other / exponent).number:
+                    merged = field.reduce(base * field.exp(other / exponent * field.log(shared[other])))
+                    terms = _sum([self.form(field.reduce(m * c / merged.denom)) for c, m in merged.terms()])
+                    if field.sign(merged) == 1 and terms.cost < forms[exponent].cost + forms[other].cost:
+                        forms[exponent] = _power(terms, self.form(exponent))
+                        del forms[other]
+                        break
+        return list(forms.values())
+
+    def _raised(self, base: Rat, exponent: Rat) -> Form:
+        return self._positive(base) if exponent == 1 else _power(self._positive(base), self.form(exponent))
 
     def _betas(self, plain: dict[Rat, int]) -> list[Form]:
         """Take each Γ(a)Γ(b)/Γ(a + b) out of `plain`."""
@@ -272,7 +293,7 @@ class Writer:
     def _paired(self, plain: dict[Rat, int]) -> dict[Rat, int]:
         """(1 − ρ)(1 + ρ) as 1 − ρ², where the two have one exponent."""
         result = dict(plain)
-        binomials = [factor for factor in plain if factor.length == 2]
+        binomials = [factor for factor in plain if factor.length == 2 and not self._is_tail(factor)]
         for place, a in enumerate(binomials):
             for b in binomials[place + 1 :]:
                 if a in result and result.get(b) == result[a] and (both := a * b).length == 2:

@@ -63,7 +63,11 @@ def _log(field: Field, weight: Weight) -> Rat:
 
 
 def _run(
-    pair: Pair, text: str, integrand: Callable[[Expr, Expr], Expr], draft: Callable[[Field], Draft]
+    pair: Pair,
+    text: str,
+    integrand: Callable[[Expr, Expr], Expr],
+    draft: Callable[[Field], Draft],
+    bounded: bool = False,
 ) -> Derived:
     @cache
     def parts() -> list[Definition]:
@@ -79,12 +83,18 @@ def _run(
         return [Definition(integrand(p, q), [S.One], over), *point]
 
     twins = [(s, p) for s in pair.params.symbols for p in pair.primed.symbols if p.name == s.name + "'"]
+
+    def write(field: Field, value: Rat) -> Expr:
+        if bounded and any(field.gens[gen].args for gen in value.gens):
+            return 2 - 2 * with_differences(field, 1 - value / 2, twins)
+        return with_differences(field, value, twins)
+
     found = Derivation(
         pair.ambient,
         draft,
         cache(lambda: plain_integrals(parts())),
         lambda points: quadrature_of(parts())(points),
-        write=partial(with_differences, pairs=twins),
+        write=write,
         prefer_plain=True,
         equalities=True,
     ).run()
@@ -119,7 +129,7 @@ def i1(pair: Pair) -> Derived:
         )
 
     text = "I1 is 2 minus twice the integral of the root of the product of the two densities."
-    return _run(pair, text, lambda p, q: (sympy.sqrt(q) - sympy.sqrt(p)) ** 2, draft)
+    return _run(pair, text, lambda p, q: (sympy.sqrt(q) - sympy.sqrt(p)) ** 2, draft, bounded=True)
 
 
 def _logarithmic(field: Field, directions: Sequence[tuple[Law, Law]]) -> Draft:

@@ -99,6 +99,7 @@ class _Run:
             if not algebra.uses(doubt.value) <= own:
                 raise Unknown from None
             return self._by_sign(algebra, domain, fixed, depth, doubt.value, unsplit)
+        algebra.renew()
         opened = tuple(bool(outcome.rests) for outcome in draft.outcomes)
         if unsplit is not None and opened == unsplit.opened:
             return self._finished(algebra, domain, fixed, draft, unsplit.result.values)

@@ -63,6 +63,7 @@ class Rest:
     intervals: Sequence[Interval]
     log: Rat
     factor: Rat
+    multiplier: Product
     hints: Sequence[Rat]
 
 
@@ -115,7 +116,7 @@ class Engine:
         for key, multiplier in piece.multipliers.items():
             value = found.get(key)
             if value is None or any(algebra.uses(need) & outside for need in value.needs):
-                rest = Rest(piece.intervals, piece.log, piece.factor * product(multiplier), piece.hints)
+                rest = Rest(piece.intervals, piece.log, piece.factor, multiplier, piece.hints)
                 self._leave(rest, outcomes[key], self._judged(key))
                 continue
             outcomes[key].value += Value(needs=value.needs)
@@ -134,11 +135,10 @@ class Engine:
                 outcome.certain = False
                 return
             with algebra.allowance(MOST_WORK // 2):
-                needs = convergence(algebra, rest.log, rest.factor, rest.intervals[0])
+                whole = rest.factor * product(rest.multiplier)
+                needs = convergence(algebra, rest.log, whole, rest.intervals[0])
                 inside = [
-                    f
-                    for f in algebra.factored(rest.factor.denom)[1]
-                    if algebra.depends(f, rest.intervals[0].var)
+                    f for f in algebra.factored(whole.denom)[1] if algebra.depends(f, rest.intervals[0].var)
                 ]
                 outcome.certain &= rest.intervals[0].integer or all(map(algebra.sign, inside))
         except Undecided as doubt:

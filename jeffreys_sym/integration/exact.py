@@ -10,11 +10,11 @@ import sympy
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, POWERS
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
+from jeffreys_sym.algebra.rational import ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
 from jeffreys_sym.integration.engine import Rest
-from jeffreys_sym.integration.nodes import Node
+from jeffreys_sym.integration.nodes import Node, Product
 from jeffreys_sym.integration.terms import is_polynomial, split_log
 
 MOST_FORMS = 10
@@ -35,13 +35,21 @@ def plain_integral(integrand: sympy.Expr, over: Domain) -> sympy.Expr:
 
 
 def written(field: Field, rest: Rest) -> sympy.Expr:
-    intervals, log, factor = list(rest.intervals), rest.log, rest.factor
+    intervals, log, factor, parts = list(rest.intervals), rest.log, rest.factor, rest.multiplier
     if len(intervals) == 1 and not intervals[0].integer:
-        node = _standardised(Node(field, intervals[0], log, factor, rest.hints))
-        intervals, log, factor = [node.interval], node.log, node.factor
-    (outer_log, outer), (inner_log, inner) = _separated(field, log, factor, [i.var for i in intervals])
+        node = _standardised(Node(field, intervals[0], log, factor, rest.hints), parts)
+        intervals, log, factor, parts = (
+            [node.interval],
+            node.log,
+            node.factor,
+            tuple(map(node.carried, parts)),
+        )
+    variables = [interval.var for interval in intervals]
+    (outer_log, outer), (inner_log, inner) = _separated(field, log, factor, variables)
+    halves = [_apart(field, field.reduce(part), variables) for part in parts]
+    outer *= product(constant for constant, _ in halves)
     taken = {str(symbol) for symbol in field.symbols}
-    names, result = {}, tidy_power(field, inner_log, inner)
+    names, result = {}, sympy.Mul(tidy_power(field, inner_log, inner), *(tidy(field, m) for _, m in halves))
     for interval in intervals:
         letters = ("jklm" if interval.integer else "uvwz") + "abcdefgh"
         name = next(n for n in (*letters, *(f"u{k}" for k in range(len(taken) + 1))) if n not in taken)
@@ -59,19 +67,21 @@ def written(field: Field, rest: Rest) -> sympy.Expr:
     return tidy(field, field.exp(outer_log) * outer) * result
 
 
+def _apart(field: Field, value: Rat, variables: list[int]) -> tuple[Rat, Rat]:
+    """The factors that are free of the variables, and the others."""
+    factors = field.factored(value)[1].items()
+    inner = product(base**power for base, power in factors if field.uses(base) & set(variables))
+    return value / inner, inner
+
+
 def _separated(
     field: Field, log: Rat, factor: Rat, variables: list[int]
 ) -> tuple[tuple[Rat, Rat], tuple[Rat, Rat]]:
     """(log, factor) of what is free of the variables, and of the rest."""
-    number, factors = field.factored(factor)
-    outer, inner = Rat.of(number), ONE
-    for base, power in factors.items():
+    for base, power in field.factored(factor)[1].items():
         if base.lone is not None and field.gens[base.lone].head in POWERS:
-            log += field.log(base) * power
-        elif field.uses(base) & set(variables):
-            inner *= base**power
-        else:
-            outer *= base**power
+            log, factor = log + field.log(base) * power, factor / base**power
+    outer, inner = _apart(field, factor, variables)
     constant = log
     for var in variables:
         constant = split_log(field, constant, var)[0]
@@ -86,26 +96,30 @@ def _free_of_logs(field: Field, value: Rat) -> Rat:
     return value.collect(logs).get((0,) * len(logs), ZERO)
 
 
-def _standardised(node: Node) -> Node:
-    """The affine change of variable that leaves the fewest parameters in the integral."""
-    best, fewest = node, _parameters_inside(node)
+def _standardised(node: Node, parts: Product) -> Node:
+    """The simple change of variable that leaves the fewest parameters in the integral."""
+    best, fewest = node, _parameters_inside(node, parts)
     for _ in range(2):
         start = best
-        for form in list(dict.fromkeys(_affine_forms(start)))[:MOST_FORMS]:
+        for form in list(dict.fromkeys(_simple_forms(start)))[:MOST_FORMS]:
             with suppress(Undecided, *FAILURES):
-                other = start.substituted(form)
-                if (count := _parameters_inside(other)) < fewest:
+                key = ("standardised", start.interval, start.log, start.factor, form)
+                other = node.field.memo[key] = node.field.memo.get(key) or start.substituted(form)
+                if (count := _parameters_inside(other, parts)) < fewest:
                     best, fewest = other, count
         if best is start:
             break
     return best
 
 
-def _affine_forms(node: Node) -> Iterator[Rat]:
+def _simple_forms(node: Node) -> Iterator[Rat]:
     field, var, v = node.field, node.var, node.interval.value
     for hint in (node.carried(h) for h in node.hints if is_polynomial(field, h, _first_variable(node))):
         if hint.degree(var) == 1 and hint != v:
             yield hint * (field.sign(hint.partial(var)) or 0) or v
+    exponent = split_log(field, node.log, var)[2]
+    if exponent.length == 1 and var not in exponent.gens:
+        yield -exponent
     for gen in sorted(field.uses(node.log) | field.uses(node.factor)):
         symbol = Rat.generator(gen)
         if gen != var:
@@ -116,8 +130,10 @@ def _first_variable(node: Node) -> int:
     return node.changes[0][0].var if node.changes else node.var
 
 
-def _parameters_inside(node: Node) -> tuple[int, int]:
+def _parameters_inside(node: Node, multiplier: Product) -> tuple[int, int]:
     field = node.field
-    _, inside = _separated(field, node.log, node.factor, [node.var])
-    parts = [*inside, *(end for _, end in node.interval.ends if end is not None)]
-    return len(frozenset().union(*map(field.uses, parts))), sum(part.length for part in parts)
+    inside = [*_separated(field, node.log, node.factor, [node.var])[1]]
+    inside += [_apart(field, field.reduce(node.carried(part)), [node.var])[1] for part in multiplier]
+    ends = [end for _, end in node.interval.ends if end is not None]
+    counts = (len(frozenset().union(*map(field.uses, parts))) for parts in ([*inside, *ends], inside))
+    return sum(counts), sum(part.length for part in (*inside, *ends))

@@ -19,6 +19,7 @@ class Narrator:
     """Writes values of a field with the variables' own names, and u, v, … for those that the engine made."""
 
     def __init__(self, field: Field, cells: Sequence[Cell]) -> None:
+        field.renew()
         self._field = field
         self._taken = {str(symbol) for cell in cells for symbol in cell.symbols} | set(
             map(str, field.symbols)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.convert import MOST_EXPANDED_POWER
 from jeffreys_sym.algebra.field import Field, Substitution
-from jeffreys_sym.algebra.generators import Unknown
+from jeffreys_sym.algebra.generators import ROOT, Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.rational import Rat, product
@@ -101,4 +101,12 @@ class Node:
 
 
 def _lowered(field: Field, value: Rat, var: int) -> Rat:
-    return field.reduce(value) if field.relations.keys() & field.moving(value, var) else value
+    if not field.relations.keys() & field.moving(value, var):
+        return value
+    value = field.reduce(value)
+    for root in field.relations.keys() & field.moving(value.denom, var):
+        if field.gens[root].head is ROOT and field.gens[root].args[0].degree(var) > 1:
+            cleared = field.rationalised(value, root)
+            if field.sign(cleared.denom):  # or the conjugate has brought in a false pole
+                value = cleared
+    return value

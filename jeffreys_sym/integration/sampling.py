@@ -16,6 +16,7 @@ from jeffreys_sym.numerics.quadrature import evaluate
 Array = NDArray[np.float64]
 Points = dict[sympy.Symbol, Array]
 DRAWS = 400
+STRATA = 4
 
 
 def concretely(expr: Any) -> Any:
@@ -65,7 +66,10 @@ def _bound(end: sympy.Expr, points: Points, size: int) -> Array:
 
 
 def _draw(rng: np.random.Generator, span: Range, low: Array, high: Array, spread: float) -> Array:
-    normal = rng.standard_normal(len(low)) * spread
+    # Each run of draws covers all the strata, so that even a few points lie on both sides of the middle.
+    strata = rng.permuted(np.resize(np.arange(STRATA), (len(low) // STRATA + 1, STRATA)), axis=1).ravel()
+    quantile = (strata[: len(low)] + rng.uniform(0.1, 0.9, len(low))) / STRATA
+    normal = np.log(quantile / (1 - quantile)) * 0.6 * spread
     distance = np.exp(0.5 + 0.6 * normal) * (3 if span.integer else 1)
     with np.errstate(invalid="ignore"):
         inside = low + (high - low + span.integer) / (1 + np.exp(-0.9 * normal))

@@ -31,6 +31,11 @@ def moves(node: Node, integrands: Sequence[Rat]) -> Iterator[Move]:
     exponent, bases, blocking = _structure(node, integrands)
     everywhere = [g for part in (node.log, *integrands) for g in _nested(field, part, var)]
     if any(field.gens[g].head in (COS, SIN) for g in everywhere):
+        angle = next(field.gens[g].args[0] for g in everywhere if field.gens[g].head in (COS, SIN))
+        # The angle as it was written, with its phase.
+        for hint in () if node.changes else dict.fromkeys(node.hints):
+            if hint != angle and hint.degree(var) == 1 and not field.depends(hint - angle, var):
+                yield partial(_single, node, hint)
         yield partial(_half_angle, node, integrands)
     if not blocking:
         yield from _algebraic(node, exponent, bases)
@@ -90,7 +95,8 @@ def _hints(node: Node) -> list[Rat]:
     useful = [
         hint
         for hint in dict.fromkeys(() if node.changes else node.hints)
-        if hint.length > 1 and (len(field.moving(hint, var)) > 1 or hint.degree(var) > 2)
+        if hint.length > 1
+        and (len(gens := field.moving(hint, var)) > 1 or any(hint.degree(g) > 1 for g in gens))
     ]
     return sorted(useful, key=lambda hint: hint.length + hint.denom.length)[:MOST_HINTS]
 

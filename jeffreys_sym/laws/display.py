@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import sympy
@@ -48,11 +48,15 @@ class DeclaredRanges(Mapping[sympy.Symbol, sympy.Set]):
         return f"${latex_ranges(self._domain)}$"
 
 
-def _repetition(law: Law) -> str:
+def _repetition(law: Law, write: Callable[[sympy.Expr], str], words: Callable[[str], str]) -> str:
     assert law.repeats is not None
-    varying = ", ".join(map(str, law.repeats.varying))
-    return f"{law.repeats.count} independent observations" + (
-        f", each with its own {varying}" if varying else ""
+    text = write(law.repeats.count) + words(" independent observations")
+    if law.repeats.varying:
+        text += words(", each with its own ") + ", ".join(map(write, law.repeats.varying))
+    return (
+        text
+        if law.repeats.copies == 1
+        else text + words(", taken ") + write(law.repeats.copies) + words(" times")
     )
 
 
@@ -62,7 +66,7 @@ def as_text(law: Law) -> str:
     rows += [
         (name, write_ranges(d)) for name, d in (("params", law.params), ("known", law.known)) if d.ranges
     ]
-    rows += [("repeats", _repetition(law))] if law.repeats else []
+    rows += [("repeats", _repetition(law, write_text, str))] if law.repeats else []
     return "\n".join(["Model", *(f"  {name + ':':9}{text}" for name, text in rows)])
 
 
@@ -75,7 +79,5 @@ def as_latex(law: Law) -> str:
     for name, domain in (("support", law.support), ("parameters", law.params), ("known", law.known)):
         lines += [rf"\text{{{name}: }} {latex_ranges(domain)}"] if domain.ranges else []
     if law.repeats:
-        varying = ", ".join(map(latex, law.repeats.varying))
-        each = rf"\text{{, each with its own }} {varying}" if varying else ""
-        lines.append(rf"{latex(law.repeats.count)} \text{{ independent observations}}{each}")
+        lines.append(_repetition(law, latex, r"\text{{{}}}".format))
     return aligned(lines)

@@ -13,7 +13,7 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import limit_of
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.integration.sampling import sample
-from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.laws.normalising import normalised
 from jeffreys_sym.parsing import Scope, read_expression, read_names, write_ranges, write_text
 
@@ -67,8 +67,9 @@ def fixed(law: Law, given: Mapping[Any, Any]) -> Law:
     result = replace(law.xreplace(values), params=params, known=known, scope=scope)
     if law.repeats:
         varying = tuple(s for s in law.repeats.varying if s not in values)
+        count, copies = law.repeats.count.subs(values), law.repeats.copies.subs(values)
         result = replace(
-            result, repeats=replace(law.repeats, count=law.repeats.count.subs(values), varying=varying)
+            result, repeats=Repeats(count, varying, copies) if varying else Repeats(count * copies)
         )
     if result.density.has(sympy.nan, sympy.zoo):
         result = replace(result, density=_by_limit(law, values, ambient), total=sympy.S.One)

@@ -28,6 +28,8 @@ class Repeats:
 
     count: Expr
     varying: tuple[Symbol, ...] = ()
+    copies: Expr = S.One
+    """How many observations share each value of the varying constants."""
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ from jeffreys_sym.integration.kernels.dirichlet import dirichlet
 from jeffreys_sym.integration.kernels.gamma import exponential, gamma
 from jeffreys_sym.integration.kernels.gaussian import gaussian
 from jeffreys_sym.integration.kernels.hypergeometric import hypergeometric
+from jeffreys_sym.integration.kernels.polylogarithm import polylogarithm
 from jeffreys_sym.integration.kernels.power import power
 from jeffreys_sym.integration.kernels.quadratic import arctangent, elliptic, log_over_quadratic, student
+from jeffreys_sym.integration.kernels.trigonometric import trigonometric
 from jeffreys_sym.integration.terms import Kernel
 
 INTEGRALS: dict[str, Kernel] = {
@@ -26,5 +28,7 @@ INTEGRALS: dict[str, Kernel] = {
     "elliptic": elliptic,
     "Bessel K": bessel_k,
     "Bessel I": bessel_i,
+    "trigonometric": trigonometric,
+    "polylogarithm": polylogarithm,
 }
 SUMS: dict[str, Kernel] = {"hypergeometric": hypergeometric, "Dirichlet": dirichlet}

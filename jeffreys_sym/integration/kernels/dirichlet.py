@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from math import comb
 
-import sympy
-
-from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import POLYGAMMA, ZETA
 from jeffreys_sym.algebra.generators import Unknown
+from jeffreys_sym.algebra.polylogarithm import POLYLOG
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
-from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.terms import Line, Term, Value
 
 MOST_HEAD_TERMS = 24
@@ -56,5 +53,4 @@ def _lerch(field: Field, rate: Rat, s: Rat, start: Rat) -> Rat:
     first, z = start.integer, field.exp(rate)
     if first is None or not 0 < first <= MOST_HEAD_TERMS or field.signs.decide(rate) > 0:
         raise Unknown
-    whole = -field.log(1 - z) if s == 1 else Converter(field)(sympy.polylog(tidy(field, s), tidy(field, z)))
-    return whole - total(z**k * field.power(Rat.of(k), -s) for k in range(1, first))
+    return POLYLOG(field, s, z) - total(z**k * field.power(Rat.of(k), -s) for k in range(1, first))

@@ -95,7 +95,13 @@ def _closed(field: Field, series: Series) -> Value:
     match series.upper, series.lower:
         case (), ():
             return Value.of(ONE, z)
-        case (a,), ():
+        case (a,), () if (power := a.integer) is not None:
+            if z == 1:
+                raise Unknown
+            return Value.of((1 - z) ** -power, ZERO, [1 - z])
+        case (a,), () if z != 1 and (
+            not field.is_integer(a) or a.leading > 0 or field.signs.decide(1 - z) > 0
+        ):
             return Value.of(ONE, -a * field.log(1 - z), [1 - z])
         case (), (b,) if field.sign(z) == 1:
             return Value.of(

@@ -37,6 +37,12 @@ def _only_quadratics(term: Term, count: int) -> list[Parabola]:
     return found if len(found) == count else []
 
 
+def _sides(term: Term, first: Parabola, second: Parabola) -> int:
+    """2 for the whole line, 1 for a half line from the common centre, and otherwise 0."""
+    finite = [end for _, end in term.interval.ends if end is not None]
+    return 2 if not finite else int(finite == [first.centre] == [second.centre])
+
+
 def student(term: Term) -> Value | None:
     """∫ tⁿ (t² + h)^e dt over t > 0 is h^(e + a)·B(a, −e − a)/2, with a = (n + 1)/2."""
     if not (found := _only_quadratics(term, 1)):
@@ -90,7 +96,7 @@ def arctangent(term: Term) -> Value | None:
 
 def log_over_quadratic(term: Term) -> Value | None:
     """Over the line, ∫ log((t − m)² + s²)/(t² + d²) dt = π·log(m² + (s + d)²)/d, by residues."""
-    if term.exponent or term.others != 1 or not term.interval.whole_line:
+    if term.exponent or term.others != 1:
         return None
     if len(term.powers) != 1 or list(term.logs.values()) != [1] or term.polynomial.degree(term.var) > 1:
         return None
@@ -102,13 +108,16 @@ def log_over_quadratic(term: Term) -> Value | None:
         return None
     m, s = inside.centre - below.centre, field.sqrt(inside.height)
     even, odd = (*term.about(below.centre), ZERO)[:2]
+    sides = _sides(term, below, inside)
+    if not sides or (sides == 1 and odd):
+        return None
 
     def simple(height: Rat) -> Rat:
         d = field.sqrt(height)
         turned = -2 * odd * ARCTAN(field, m / (s + d))
         return pi(field) * (even * (field.log(m**2 + (s + d) ** 2) + inside.log_scale) / d + turned)
 
-    value = pole_of_order(field, simple, below.height, order)
+    value = pole_of_order(field, simple, below.height, order) * sides / 2
     return Value.of(value, -below.log_scale * order, [ZERO] if odd and order == 1 else [])
 
 
@@ -118,13 +127,8 @@ def elliptic(term: Term) -> Value | None:
     if not found or term.logs or term.polynomial.degree(term.var):
         return None
     field, (first, second) = term.field, found
-    sides = sum(end is None for _, end in term.interval.ends)
-    halved = (
-        sides == 1
-        and first.centre == second.centre
-        and first.centre in (term.interval.low, term.interval.high)
-    )
-    if any(power != -HALF for power in term.powers.values()) or not (sides == 2 or halved):
+    sides = _sides(term, first, second)
+    if any(power != -HALF for power in term.powers.values()) or not sides:
         return None
     if min(field.signs.decide(own.height) for own in found) < 0:
         return None

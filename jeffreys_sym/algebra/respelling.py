@@ -1,0 +1,67 @@
+"""Equal values in other generators, for printing. The results are not canonical."""
+
+from __future__ import annotations
+
+from itertools import product as combinations
+
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import EXP, LOG, POWERS
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
+
+MOST_EXPONENTIALS = 12
+MOST_BASIS = 4
+
+
+def with_neighbours(field: Field, value: Rat) -> Rat:
+    """Swap generators for their neighbours, such as Γ(z) for Γ(z + 1)/z, while that shortens the value."""
+
+    def bulk(candidate: Rat) -> int:
+        return sum(factor.length for factor in field.factored(candidate)[1])
+
+    waiting, tried = sorted(value.gens), set(value.gens)
+    while waiting:
+        own = field.gens[waiting.pop()]
+        for spelling in own.head.respellings(field, own, value):
+            if spelling.gens - tried and bulk(other := value.compose({own.index: spelling})) < bulk(value):
+                waiting += sorted(spelling.gens - tried)
+                tried |= spelling.gens
+                value = other
+                break
+    return value
+
+
+def with_decay(field: Field, value: Rat) -> Rat:
+    """Divide each sum by its largest exponential, so that e^r − 1 becomes e^r·(1 − e^(−r))."""
+    gens = [g for g in sorted(value.gens) if field.gens[g].head in POWERS and _is_exponential(field, g)]
+    if not gens:
+        return value
+    number, factors = field.factored(value)
+    basis: list[Rat] = []
+    result = Rat.of(number)
+    for factor, power in sorted(factors.items(), key=lambda item: item[0].length):
+        terms: dict[Rat, Rat] = {}
+        for degrees, coefficient in factor.collect(gens).items():
+            exponent = field.reduce(field.log(monomial(gens, degrees)))
+            terms[exponent] = terms.get(exponent, ZERO) + coefficient
+        if 1 < len(terms) <= MOST_EXPONENTIALS:
+            top = next((a for a in terms if all(field.sign(a - b) in (0, 1) for b in terms)), None)
+            if top is not None:
+                # The slowest decay first, so that the faster ones become its powers.
+                order = sorted(terms, key=lambda a: sum(field.sign(b - a) == 1 for b in terms))
+                factor = field.exp(top) * total(terms[a] * _in_basis(field, basis, a - top) for a in order)
+        result *= factor**power
+    return result
+
+
+def _is_exponential(field: Field, gen: int) -> bool:
+    return all(field.gens[g].head is not LOG for g in field.log(Rat.generator(gen)).gens)
+
+
+def _in_basis(field: Field, basis: list[Rat], exponent: Rat) -> Rat:
+    if not exponent:
+        return ONE
+    for counts in combinations(range(5 if len(basis) < 3 else 3), repeat=min(len(basis), MOST_BASIS)):
+        if total(b * k for b, k in zip(basis, counts, strict=False)) == exponent:
+            return product(field.generator(EXP, b) ** k for b, k in zip(basis, counts, strict=False))
+    basis.append(exponent)
+    return field.generator(EXP, exponent)
