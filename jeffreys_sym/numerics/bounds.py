@@ -137,6 +137,8 @@ class Bounds:
         if op == "pow" and b.op in ("number", "rounded"):
             relative = abs(b.data) * ra + rb * _LARGEST_LOG + 2
             return relative, abs(b) * ea * abs(v) / self._least(a)
+        if op in ("sin", "cos", "tan"):  # a difference would wrap around
+            return 4, self.total(a) * (1 + v * v if op == "tan" else 1)
         if op in ("max", "min"):
             return max(ra, rb), ea + eb
         if op == "where":
@@ -173,6 +175,8 @@ class Bounds:
             if self[arg] != (0, self.zero):
                 moved = [*v.args[:k], arg + _NUDGE * UNIT * self.total(arg), *v.args[k + 1 :]]
                 error += abs(g(v.op, *moved, data=v.data) - v) / (_NUDGE * UNIT)
+        if v.op == "erfc":
+            error += g("max", v.args[0], 0) ** 2 * v
         if v.op in _OWN_ERROR:  # SciPy clears the flags, so an overflow must show in the bound
             return 0, own[0] * abs(v) + error + (_UNDERFLOW if v.op in ("erfc", "gamma") else 0)
         return own[0], error

@@ -63,8 +63,8 @@ def _special(lower: Lowering, expr: sp.Expr) -> tuple[Node, sp.Expr | int] | Non
         return (g.node(1), sp.loggamma(last, evaluate=False)) if x.sign > 0 else (g("gamma", x), 0)
     if f is sp.loggamma:
         return g("lgamma", x), 0
-    if f is sp.polygamma and order is not None:
-        return _polygamma(order, x), 0
+    if f is sp.polygamma and first.is_Integer and 0 <= first <= 3 * _HIGHEST_ORDER:  # series need many
+        return _polygamma(int(first), x), 0
     if f is sp.zeta:
         return routines.zeta(0)(lower(first), x if len(expr.args) > 1 else g.node(1)), 0
     if f is zeta_derivative and order is not None and x.low >= 1:
@@ -72,7 +72,7 @@ def _special(lower: Lowering, expr: sp.Expr) -> tuple[Node, sp.Expr | int] | Non
     if f is sp.erfc:
         if x.sign:
             return (routines.erfcx(x), -(last**2)) if x.sign > 0 else (g("erfc", x), 0)
-        if not lower.shifts:
+        if not lower.careful:
             return g("erfc", x), 0
         right = g("lt", 0, x)
         return g.where(right, routines.erfcx(x), g("erfc", x)), -lower.name(g.where(right, x * x, 0))

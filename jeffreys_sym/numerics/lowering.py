@@ -13,7 +13,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from jeffreys_sym.errors import UnsupportedError
-from jeffreys_sym.numerics import regrouping
+from jeffreys_sym.numerics import peeling, regrouping
 from jeffreys_sym.numerics.balls import constant
 from jeffreys_sym.numerics.expansion import IDENTITIES
 from jeffreys_sym.numerics.functions import lower_function
@@ -33,7 +33,7 @@ class Scaled(NamedTuple):
 
 
 class Lowering:
-    """With `shifts`, a sum of exponentials is scaled by its largest. That is slower, and cannot overflow."""
+    """If `careful`, it also takes the slow steps that only extreme arguments need."""
 
     def __init__(
         self,
@@ -41,9 +41,9 @@ class Lowering:
         symbols: Mapping[sp.Symbol, Node],
         observations: Observations | None = None,
         *,
-        shifts: bool = True,
+        careful: bool = True,
     ) -> None:
-        self.graph, self.symbols, self.shifts = graph, dict(symbols), shifts
+        self.graph, self.symbols, self.careful = graph, dict(symbols), careful
         self.patches, self.rows = Patches(self), Rows(self, observations)
         self._found: dict[sp.Expr, Scaled] = {}
         self._names: dict[Node, sp.Symbol] = {}
@@ -161,6 +161,8 @@ class Lowering:
                 if not any(self.scaled(term).poles for term in expr.args):
                     value = self.scaled(rewritten.xreplace({variable: self.name(self(argument))}))
                     return value._replace(poles=())
+            if self.careful and (found := peeling.peeled(expr, self.symbols)):
+                return self._with_remainders(*found)
         terms = []
         for cofactor, part in regrouping.by_variable(expr, self.symbols):
             if expr in self._logarithmic:
@@ -169,6 +171,13 @@ class Lowering:
         total = self._add(terms)
         cancels = total.mantissa.sign == 0 and not _is_expm1(terms)
         return Scaled(*self.patches.apply(expr, total, cancels, absolute=expr in self._logarithmic))
+
+    def _with_remainders(self, expr: sp.Expr, calls: dict[sp.Symbol, sp.Expr], depth: int) -> Scaled:
+        names = {}
+        for symbol, (n, argument) in ((symbol, call.args) for symbol, call in calls.items()):
+            x = self.name(self(argument))
+            names[symbol] = self.name(self(sp.polygamma(n, x) - peeling.leading_terms(int(n), x, depth)))
+        return self._add([self.scaled(term.xreplace(names)) for term in sp.Add.make_args(expr)])
 
     def _add(self, terms: list[Scaled]) -> Scaled:
         g, poles = self.graph, _distinct([p for term in terms for p in term.poles])
@@ -180,7 +189,7 @@ class Lowering:
         )
         nodes = [self(term.exponent - common) for term in terms]
         shift = g.node(0)
-        if self.shifts:
+        if self.careful:
             largest = nodes[0]
             for node in dict.fromkeys(nodes[1:]):
                 largest = g("max", largest, node)

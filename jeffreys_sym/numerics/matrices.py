@@ -57,7 +57,7 @@ class Rows:
         assert body is not None and self.observations
         value = self._lower.scaled(body)
         exponent = self._lower(value.exponent)
-        if not (exponent.per_row and self._lower.shifts):
+        if not (exponent.per_row and self._lower.careful):
             return self._total(self._lower.join(value)), sp.S.Zero
         shift = self.graph("exact", self.graph("rowmax", exponent))
         return self._total(value.mantissa * self.graph("exp", exponent - shift)), self._lower.name(shift)

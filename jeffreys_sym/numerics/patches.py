@@ -14,6 +14,7 @@ from flint import arb
 from jeffreys_sym.numerics import regrouping
 from jeffreys_sym.numerics.balls import NotReal, Point, Singular, precision
 from jeffreys_sym.numerics.expansion import Expansion
+from jeffreys_sym.numerics.functions import MissingFunction
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.series import Coefficient, NoSeries, Series, Variable, as_node, ball, is_zero
 
@@ -135,7 +136,7 @@ class Patches:
             try:
                 with precision(BITS):
                     found = list(self._patches(expr, kept, place, place in poles, absolute))
-            except NoSeries:
+            except (NoSeries, MissingFunction):
                 continue
             poles = tuple(p for p in poles if p != place)
             for patch in found:

@@ -110,7 +110,7 @@ class Plan:
         if spec.observations and spec.observations.count not in symbols:
             column = symbols[spec.observations.varying[0]]
             symbols[spec.observations.count] = g("count", column, span=(1, INF))
-        self.lower = Lowering(g, symbols, spec.observations, shifts=extremes is not Extremes.TRAPPED)
+        self.lower = Lowering(g, symbols, spec.observations, careful=extremes is not Extremes.TRAPPED)
         for r in ranges(spec):
             node = symbols[r.symbol]
             node.low, node.high = max(node.low, self.lower(r.low).low), self.lower(r.high).high

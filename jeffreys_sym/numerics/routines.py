@@ -48,7 +48,9 @@ def polygamma(n: int) -> Routine:
     tail = []
     for k in count(1):
         tail.append(bernoulli(2 * k) * Fraction(math.factorial(2 * k + n - 1), math.factorial(2 * k)))
-        if abs(tail[-1]) / steps ** (2 * k + n) < 1e-16 * math.factorial(n) / steps:
+        # The most, over x, of this term's share in the result.
+        share = (n / (n + 2 * k)) ** n * (2 * k / (n + 2 * k) / steps) ** (2 * k)
+        if abs(tail[-1]) * share < 1e-16 * math.factorial(max(n - 1, 0)):
             break
 
     def body(g: Graph, x: Node) -> Node:
@@ -64,7 +66,7 @@ def polygamma(n: int) -> Routine:
 
     if n == 0:
         return Routine("digamma", body, (-INF, INF), 4, 12)
-    return Routine(f"abs_polygamma{n}", body, relative_error=3 + n, condition=n + 1)
+    return Routine(f"abs_polygamma{n}", body, relative_error=3 + 2 * n, condition=n + 1)
 
 
 @cache
@@ -118,7 +120,11 @@ def bessel_i(order: Fraction) -> Routine:
         large = g.polynomial(1 / x, map(float, far), 1 / switch) / g("sqrt", 2 * math.pi * x)
         return g.where(g("lt", x, switch), small, large)
 
-    return Routine("scaled_bessel_i" + str(order).replace("/", "_").replace("-", "m"), body)
+    return Routine(
+        "scaled_bessel_i" + str(order).replace("/", "_").replace("-", "m"),
+        body,
+        relative_error=16 + 4 * float(order) ** 2,
+    )
 
 
 @cache

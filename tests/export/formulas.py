@@ -175,11 +175,12 @@ _A = "besseli(1,k)/besseli(0,k)"
 _MILLS = "sqrt(2/pi)*exp(-m**2/(2*s**2))/(1+erf(m/(s*sqrt(2))))"
 _WIDE = logs(1e-6, 1e12)
 
-# Cancellation in one argument, which the plan removes in every target.
+# Cancellation that the plan removes in every target.
 SMOOTH_PRIORS = {
     "t": (prior("student-t-jeffreys"), (0.3, 2.0, logs(1e-3, 1e12, 60))),
     "gamma": (prior("gamma-jeffreys"), (_WIDE, 2.0)),
     "gamma reference": (prior("gamma-reference-shape"), (_WIDE, 2.0)),
+    "beta": (prior("beta"), pairs(logs(1e-4, 1e12, 6))),
     "extreme value": (prior("gev-jeffreys"), (0.3, 2.0, np.append(around(0), [2, 30, 200]))),
     "von Mises": (
         formula(f"sqrt(k*{_A}*(1 - {_A}/k - ({_A})**2))", "k > 0", outside=sp.S.Zero),
@@ -261,7 +262,7 @@ SMOOTH_VALUES = {
     ),
 }
 
-# Cancellation in several arguments, which takes a higher precision.
+# Cancellation that may take a higher precision.
 _CLOSE = 1 + np.append(logs(1e-8, 1, 9), -1e-8)
 HARD_VALUES = {
     "normal I1": (

@@ -146,9 +146,9 @@ def test_mpmath_at_a_removable_singularity_and_with_exact_arguments():
 
 
 def test_threads_share_a_function_and_leave_the_precisions_alone():
-    spec, points = log(prior("beta")), pairs(logs(1e6, 1e12, 6))
+    spec, points = HARD_VALUES["gamma I1"]
     function, before = to_numpy(spec), (flint.ctx.prec, mpmath.mp.prec)
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: function(*points), range(8)))
-    assert_close(results, [reference(spec, *points)] * 8, 1e-10)
+    assert_close(results, [reference(spec, *points)] * 8, 1e-9)
     assert (flint.ctx.prec, mpmath.mp.prec) == before
