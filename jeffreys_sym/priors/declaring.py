@@ -10,9 +10,9 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.integration.sampling import concretely, sample
+from jeffreys_sym.laws.continuity import DOUBTS
 from jeffreys_sym.numerics.quadrature import negative_at
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
-from jeffreys_sym.priors.ends import DOUBTS
 from jeffreys_sym.priors.forms import constant_and_rest
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps

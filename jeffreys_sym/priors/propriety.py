@@ -15,8 +15,9 @@ from jeffreys_sym.integration.check import Definition
 from jeffreys_sym.integration.exact import plain_integral
 from jeffreys_sym.integration.integrals import integrals
 from jeffreys_sym.integration.merging import Derived
+from jeffreys_sym.laws.continuity import DOUBTS, MARGIN
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.priors.ends import DOUBTS, MARGIN, ends_of
+from jeffreys_sym.priors.ends import ends_of
 from jeffreys_sym.priors.forms import constant_and_rest, factors_in
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps

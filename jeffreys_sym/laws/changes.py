@@ -1,0 +1,271 @@
+"""A change of parameters: both of its directions, and the new ranges."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import sympy
+from sympy import Expr, S, Symbol
+from sympy.core.function import AppliedUndef
+
+from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.matrices import determinant
+from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
+from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.integration.sampling import concretely, sample
+from jeffreys_sym.laws.collisions import Point, collision
+from jeffreys_sym.laws.continuity import DOUBTS
+from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
+from jeffreys_sym.laws.regions import gaps_of, nested, undecided
+from jeffreys_sym.laws.renaming import Renaming, read_renaming
+from jeffreys_sym.numerics.quadrature import evaluate
+from jeffreys_sym.parsing import Scope, write_ranges, write_text
+from jeffreys_sym.steps import Step
+
+
+@dataclass(frozen=True)
+class Change:
+    """A name may stand for an old parameter and for a new one, so each substitution is made all at once."""
+
+    old: Domain
+    new: Domain
+    known: Domain
+    scope: Scope
+    backward: Mapping[Symbol, Expr]
+    """The old parameters that go, in the new ones."""
+    forward: Mapping[Symbol, Expr]
+    """The parameters that come, in the old ones."""
+    written: Mapping[Symbol, Symbol]
+    """Each parameter that comes, with its prime if it had one."""
+    unsolved: Mapping[Symbol, Expr]
+    """Those entries of `backward` or `forward` that are unknown functions, for want of a closed inverse."""
+    new_in_old: bool
+    onto: bool
+    """Whether the new ranges are known to cover all the old."""
+    proved: bool
+    """Whether it was proved one-to-one."""
+
+    @cached_property
+    def jacobian(self) -> Expr:
+        """∂(old)/∂(new), with its sign."""
+        return jacobian_of(list(self.backward.values()), list(self.forward), self.known + self.new)
+
+    @property
+    def functions(self) -> list[Expr]:
+        """The arbitrary functions that the user wrote."""
+        given = self.forward if self.new_in_old else self.backward
+        return sorted({f for value in given.values() for f in value.atoms(AppliedUndef)}, key=str)
+
+    def step(self) -> Step:
+        primed = dict(self.written)
+        equations = [(primed[s], value) for s, value in self.forward.items()]
+        inverse = [(s, substituted(value, primed)) for s, value in self.backward.items()]
+        ranges = self.new.xreplace(primed).inequalities()
+        places = [f"{{{k}}}" for k in range(len(ranges) + len(self.functions))]
+        text = f"The new ranges are {', '.join(places[: len(ranges)])}." if ranges else "All are real."
+        if self.functions:
+            text += (
+                f" Arbitrary: {', '.join(places[len(ranges) :])}. Each is assumed to be smooth, and to keep the "
+                "change one-to-one and within the ranges."
+            )
+        elif not self.proved:
+            text += " It was not proved one-to-one, but a numerical search found no two points with one image."
+        if self.unsolved:
+            text += f" The inverse has no closed form, and is written with {next(iter(self.unsolved.values())).name}."
+        both = equations + inverse if self.new_in_old else inverse + equations
+        return Step("The change", text, tuple(both), (*ranges, *self.functions))
+
+
+def substituted(expr: Any, values: Mapping[Symbol, Expr]) -> Any:
+    """All at once, and with no symbol captured by an integral."""
+    incoming = {symbol.name for value in values.values() for symbol in value.free_symbols}
+    for part in expr.atoms(sympy.Integral, sympy.Sum):
+        clashes = [s for s in part.variables if s.name in incoming and not part.has(sympy.Indexed)]
+        renamed = {s: Symbol(f"{s.name}_0", **s.assumptions0) for s in clashes}
+        expr = expr.xreplace({part: part.xreplace(renamed)}) if renamed else expr
+    if not expr.has(sympy.Derivative, sympy.Subs) or all(value.is_Symbol for value in values.values()):
+        return S(expr.xreplace(values))
+    return expr.subs(values, simultaneous=True)
+
+
+def jacobian_of(formulas: Sequence[Expr], symbols: Sequence[Symbol], domain: Domain) -> Expr:
+    try:
+        field = field_over(domain)
+        values = list(map(Converter(field), formulas))
+        rows = [[field.diff(value, max(field.symbols[s].gens)) for s in symbols] for value in values]
+        return tidy(field, determinant(field, rows))
+    except DOUBTS:
+        return sympy.Matrix(formulas).jacobian(symbols).det(method="berkowitz")
+
+
+def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Scope) -> Change:
+    names = read_renaming(source, ranges, params, known, scope)
+    order = [names.successors.get(symbol, symbol) for symbol in params.symbols]
+    if set(order) == set(names.given.symbols) and all(n.name != f"{o}'" for o, n in names.successors.items()):
+        order = list(names.given.symbols)
+    find = _from_new_in_old if names.new_in_old else _from_old_in_new
+    new, image, onto = find(names, params, known, order)
+    final: dict[Symbol, Symbol] = {}
+    for span in new.nested():
+        if old := next((o for o, n in names.successors.items() if n == span.symbol), None):
+            name = old.name if span.symbol.name == old.name + "'" else span.symbol.name
+            final[span.symbol] = symbol_for(name, *(S(end.xreplace(final)) for end in (span.low, span.high)))
+    image, unsolved = _completed(image, names, params, new) if image.equations else (image, {})
+    backward, forward = (image.inverse, names.equations)[:: 1 if names.new_in_old else -1]
+    if names.new_in_old and unsolved:
+        new = _ordered(image.domain.parted(order)[0], order)
+    return Change(
+        params,
+        new.xreplace(final),
+        known,
+        _scope_after(names, scope, final),
+        {old: substituted(backward[old], final) for old in names.successors},
+        {final[symbol]: forward[symbol] for symbol in names.successors.values()},
+        {own: Symbol(symbol.name, **own.assumptions0) for symbol, own in final.items()},
+        {final.get(symbol, symbol): substituted(value, final) for symbol, value in unsolved.items()},
+        names.new_in_old,
+        onto,
+        not unsolved,
+    )
+
+
+def _ordered(domain: Domain, order: Sequence[Symbol]) -> Domain:
+    return replace(domain, ranges=tuple(domain[symbol] for symbol in order))
+
+
+def _inherited(names: Renaming, params: Domain) -> dict[Symbol, Range]:
+    """An arbitrary function is assumed to keep each parameter within the range of the one it replaces."""
+    kept = params.xreplace(names.successors).ranges
+    return {span.symbol: span for span in (*kept, *names.given.ranges)}
+
+
+def _completed(image: Image, names: Renaming, params: Domain, new: Domain) -> tuple[Image, dict[Symbol, Expr]]:
+    ranges = _inherited(names, params) if names.new_in_old else {r.symbol: r for r in params.ranges}
+    whole = with_implicit_inverse(image, ranges, "old" if names.new_in_old else "new")
+    return whole, {symbol: whole.inverse[symbol] for symbol in image.sources}
+
+
+def _from_new_in_old(
+    names: Renaming, params: Domain, known: Domain, order: Sequence[Symbol]
+) -> tuple[Domain, Image, bool]:
+    image = _checked_image(names, known + params, list(names.successors), "")
+    if image.equations:
+        return Domain(tuple(_inherited(names, params)[symbol] for symbol in order)), image, False
+    whole = _plain(_ordered(image.domain.parted(order)[0], order), known)
+    if not names.given.ranges:
+        return whole, image, True
+    new = _ordered(names.given + Domain(whole.ranges), order)
+    if set(names.given.symbols) != set(order) or any(c.has(AppliedUndef) for c in whole.constraints):
+        new = new.where(undecided(whole.constraints, known + new))
+    if point := _escape(gaps_of(whole), known + new):
+        raise InputError(
+            f"The ranges in params reach {_place(point)}, which no old value gives. The change maps the old "
+            f"ranges to {write_ranges(whole)}: use those, or leave params out."
+        )
+    return new, image, not undecided(gaps_of(new), known + whole)
+
+
+def _from_old_in_new(
+    names: Renaming, params: Domain, known: Domain, order: Sequence[Symbol]
+) -> tuple[Domain, Image, bool]:
+    equations, coming = names.equations, list(names.successors.values())
+    needs = [*_needs_to_be_real(list(equations.values())), *(gap.xreplace(equations) for gap in gaps_of(params))]
+    arbitrary = any(value.has(AppliedUndef) for value in equations.values())
+    free = Domain(tuple(_inherited(names, params).values())) if arbitrary else Domain.assumed(coming)
+    new = _ordered(names.given + params.parted(equations)[1] + free, order)
+    derived = not set(coming) <= set(names.given.symbols)
+    if derived or arbitrary:
+        new = _plain(new.where(undecided(needs, known + new)), known)
+    if sample(known + new, 1) is None and not arbitrary:
+        raise InputError(f"No values of the new parameters give {write_ranges(params)}. Correct the change.")
+    if point := _escape(needs, known + new):
+        raise InputError(
+            f"At {_place(point)} the change leaves the old ranges {write_ranges(params)}. Narrow the new ranges."
+        )
+    advice = " Give params: ranges for the new parameters on which it is." if derived else ""
+    image = _checked_image(names, known + new, coming, advice)
+    return new, image, not image.equations and not undecided(gaps_of(image.domain), known + params)
+
+
+def _plain(params: Domain, known: Domain) -> Domain:
+    """With constraints turned into bounds, where that leaves no more of them."""
+    if not params.constraints and not any(span.bound_symbols & {*params.symbols} for span in params.ranges):
+        return params
+    return min(nested(params, known, params.symbols), params, key=lambda domain: len(domain.constraints))
+
+
+def _needs_to_be_real(formulas: Sequence[Expr]) -> list[Expr]:
+    """Inner parts first, since the outer ones mean nothing without them."""
+    needs = []
+    for part in (part for formula in formulas for part in sympy.postorder_traversal(formula)):
+        if isinstance(part, sympy.log) or (part.is_Pow and not part.exp.is_integer):
+            needs.append(part.args[0])
+        elif isinstance(part, sympy.asin | sympy.acos | sympy.atanh):
+            needs += [1 + part.args[0], 1 - part.args[0]]
+        elif isinstance(part, sympy.acosh):
+            needs.append(part.args[0] - 1)
+    return [need for need in needs if need.free_symbols]
+
+
+def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], advice: str) -> Image:
+    formulas = list(names.equations.values())
+    if point := _escape(_needs_to_be_real(formulas), domain):
+        raise InputError(f"The change is not real at {_place(point)}. Correct it, or narrow the ranges.")
+    image = image_of(domain, names.equations, sources)
+    if not image.equations:
+        return image
+    if jacobian_of(formulas, sources, domain) == 0:
+        raise InputError(
+            f"The change is not one-to-one: its Jacobian in {', '.join(map(str, sources))} is 0. "
+            "Give equations that are independent."
+        )
+    if not any(f.has(AppliedUndef) for f in formulas) and (pair := collision(formulas, sources, domain)):
+        raise InputError(
+            f"The change is not one-to-one: {_place(pair[0])} and {_place(pair[1])} give the same "
+            f"{', '.join(map(str, names.equations))}.{advice or ' Narrow the ranges, or choose another change.'}"
+        )
+    return image
+
+
+def _escape(gaps: Sequence[Expr], domain: Domain) -> Point | None:
+    """A point of the domain at which one of the gaps is negative, if we can find any."""
+    for gap in undecided([gap for gap in gaps if not gap.has(AppliedUndef)], domain):
+        for spread in (1, 3, 8):
+            points = sample(domain, 400, spread=spread) or {}
+            values = evaluate([concretely(gap)], points)[:, 0]
+            if points and (rows := (values < -1e-9).nonzero()[0]).size:
+                return {s: float(v[rows[0]]) for s, v in points.items() if gap.has(s)} or {
+                    s: float(v[rows[0]]) for s, v in points.items()
+                }
+    return None
+
+
+def _place(point: Point) -> str:
+    return ", ".join(f"{symbol} = {value:.4g}" for symbol, value in point.items())
+
+
+def _scope_after(names: Renaming, scope: Scope, final: Mapping[Symbol, Symbol]) -> Scope:
+    """A user's SymPy symbol is kept for a new parameter only if its assumptions are true of it."""
+    outer = {s: user for s, user in names.scope.outer.items() if s in scope.symbols.values()}
+    for old, new in names.successors.items():
+        own, inherited = final[new], outer.pop(old, None)
+        user = inherited if own.name == old.name else names.scope.outer.get(new)
+        claims = {k: v for k, v in user.assumptions0.items() if v} if user is not None else {}
+        if user is not None and all(own.assumptions0.get(claim) for claim in claims):
+            outer[own] = user
+    kept = [symbol for symbol in scope.symbols.values() if symbol not in names.successors]
+    return Scope.of([*kept, *final.values()], outer)
+
+
+def require_closed_inverse(change: Change) -> None:
+    """An unknown function may stand for the inverse only of an arbitrary one."""
+    if change.new_in_old and change.unsolved and not change.functions:
+        names = ", ".join(map(write_text, change.unsolved))
+        raise UnsupportedError(
+            f"We could not solve the change for {names} on these ranges. "
+            "Give the old parameters in the new, with the new ranges in params."
+        )

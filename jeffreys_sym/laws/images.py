@@ -1,0 +1,135 @@
+"""The image and the inverse of a map, found by replacing one coordinate at a time.
+
+If each replacement is one-to-one along its own coordinate, so is the whole map.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import sympy
+from sympy import Expr, Symbol
+from sympy.core.function import AppliedUndef
+
+from jeffreys_sym.algebra.asymptotics import limit
+from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import Unknown
+from jeffreys_sym.algebra.inversion import invert
+from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.simplification import simplified
+from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.integration.cells import Cell, split
+from jeffreys_sym.laws.continuity import DOUBTS, require_continuous
+from jeffreys_sym.laws.regions import Ends, by_signs, chained, gaps_of, innermost, written_ends
+
+MOST_FAILURES = 24
+
+
+@dataclass(frozen=True)
+class Image:
+    domain: Domain
+    """Of the present coordinates, and the constants."""
+    inverse: Mapping[Symbol, Expr]
+    """Each source that was replaced, in the present coordinates."""
+    equations: Mapping[Symbol, Expr]
+    """The targets that are not coordinates yet."""
+    sources: tuple[Symbol, ...]
+    """Those still to be replaced."""
+
+    def replacing(self, values: Mapping[Symbol, Expr], targets: Sequence[Symbol], domain: Domain) -> Image:
+        return Image(
+            domain,
+            {source: value.subs(values) for source, value in self.inverse.items()} | dict(values),
+            {t: value.subs(values) for t, value in self.equations.items() if t not in targets},
+            tuple(source for source in self.sources if source not in values),
+        )
+
+
+def image_of(domain: Domain, equations: Mapping[Symbol, Expr], sources: Sequence[Symbol]) -> Image:
+    """As far as it can be found: equations are left over where no replacement could be proved."""
+    failures = 0
+
+    def search(state: Image) -> Image:
+        nonlocal failures
+        best = state
+        for target, source in _choices(state):
+            if failures >= MOST_FAILURES or not best.equations:
+                break
+            try:
+                found = search(_replaced(state, target, source))
+            except DOUBTS:
+                found = state
+            if _only_arbitrary_left(found):
+                return found
+            failures += 1
+            best = min(best, found, key=lambda image: len(image.equations))
+        return best
+
+    found = search(Image(domain, {}, equations, tuple(sources)))
+    return replace(found, inverse={s: simplified(value, found.domain) for s, value in found.inverse.items()})
+
+
+def _only_arbitrary_left(state: Image) -> bool:
+    return next(_choices(state), None) is None
+
+
+def _choices(state: Image) -> Iterator[tuple[Symbol, Symbol]]:
+    """The simplest equations first, and in each the innermost range."""
+    depth = [span.symbol for span in state.domain.nested()]
+    for target, value in sorted(state.equations.items(), key=lambda e: len(e[1].free_symbols & {*state.sources})):
+        hidden = {s for call in value.atoms(AppliedUndef) for s in call.free_symbols}
+        sources = [s for s in state.sources if s in value.free_symbols - hidden]
+        for source in sorted(sources, key=lambda s: (s.name + "'" != target.name, -depth.index(s))):
+            yield target, source
+
+
+def _replaced(state: Image, target: Symbol, source: Symbol) -> Image:
+    line, others = innermost(state.domain, source)
+
+    def attempt(field: Field) -> tuple[Ends, Expr]:
+        pieces = split(field, Domain(line.ranges), lambda *both: _piece(*both, state.equations[target], target))
+        ends = chained([ends for ends, _ in pieces])
+        if len({inverse for _, inverse in pieces}) == 1:
+            return ends, pieces[0][1]
+        branches, (low, high) = [], ends
+        while low != high:
+            (_, low), inverse = next(piece for piece in pieces if piece[0][0] == low)
+            branches.append((inverse, True if low == high else target < low))
+        return ends, sympy.Piecewise(*branches)
+
+    cases = by_signs(others, attempt)
+    if len({found for _, found in cases}) != 1:
+        raise Unknown
+    facts, (ends, inverse) = cases[0]
+    domain = others.where(fact for fact in facts if fact.has(AppliedUndef)) + Domain((Range(target, *ends),))
+    domain = domain.where(constraint.subs(source, inverse) for constraint in line.constraints)
+    return state.replacing({source: inverse}, [target], domain)
+
+
+def _piece(cell: Cell, convert: Converter, formula: Expr, target: Symbol) -> tuple[Ends, Expr]:
+    """The image of a stretch on which the formula is continuous and monotonic, and its inverse there."""
+    field, (interval,) = cell.field, cell.intervals
+    value = field.reduce(convert(formula))
+    require_continuous(field, value, interval.var)
+    direction = field.signs.decide(field.diff(value, interval.var))
+    if not direction:
+        raise Unknown
+    limits = [limit(field, value, interval.var, side, end) for side, end in interval.ends][::direction]
+    low, high = (field.reduce(end) if isinstance(end, Rat) else None for end in limits)
+    new = field.variable(low, high)
+    inverse = tidy(field, invert(field, value, interval.var, new))
+    return written_ends(field, low, high), inverse.xreplace({tidy(field, new): target})
+
+
+def with_implicit_inverse(state: Image, ranges: Mapping[Symbol, Range], suffix: str) -> Image:
+    """The sources that are left become unknown functions, such as nu_old(nu′), of targets with these ranges."""
+    targets = list(state.equations)
+    used = {s for value in state.equations.values() for s in value.free_symbols} - set(state.sources)
+    arguments = [*targets, *(symbol for symbol in state.domain.symbols if symbol in used)]
+    values = {s: sympy.Function(f"{s.name.rstrip(chr(39))}_{suffix}")(*arguments) for s in state.sources}
+    inner, others = state.domain.parted(state.sources)
+    others = replace(others, ranges=(*others.ranges, *(ranges[target] for target in targets)))
+    return state.replacing(values, targets, others.where(gap.subs(values) for gap in gaps_of(inner)))

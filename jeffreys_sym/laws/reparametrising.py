@@ -1,0 +1,45 @@
+"""The same law in new parameters."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.laws.changes import Change, change_of, require_closed_inverse, substituted
+from jeffreys_sym.laws.law import Atom, Law
+from jeffreys_sym.steps import Steps
+
+
+def change_for(law: Law, source: Any, params: Any) -> Change:
+    change = change_of(source, params, law.params, law.known, law.scope)
+    refuse_varying(change, law.repeats.varying if law.repeats else ())
+    return change
+
+
+def refuse_varying(change: Change, varying: tuple[Any, ...]) -> None:
+    for constant in varying:
+        if any(value.has(constant) for value in change.backward.values()):
+            raise InputError(
+                f"{constant} has a value for each observation, so a change of parameters cannot use it."
+            )
+
+
+def changed(law: Law, change: Change) -> Law:
+    values = change.backward
+    return replace(
+        law,
+        density=substituted(law.density, values),
+        support=law.support.xreplace(values),
+        params=change.new,
+        scope=change.scope,
+        atoms=tuple(Atom(substituted(a.location, values), substituted(a.mass, values)) for a in law.atoms),
+        total=substituted(law.total, values),
+        history=Steps(law.history, lambda: [change.step()]),
+    )
+
+
+def reparametrised(law: Law, source: Any, params: Any) -> Law:
+    change = change_for(law, source, params)
+    require_closed_inverse(change)
+    return changed(law, change)
