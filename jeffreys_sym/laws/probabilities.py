@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 
 import sympy
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.integration.check import Definition, plain_integrals
 from jeffreys_sym.integration.integrals import integrals
+from jeffreys_sym.integration.sampling import sample
 from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.normalising import WIDE
 from jeffreys_sym.steps import Steps
 
 
@@ -27,15 +30,20 @@ def with_range(domain: Domain, span: Range) -> Domain:
 
 def probability(law: Law, region: Domain) -> Probability:
     """The integral of the density over a region inside the support."""
-    parts = [Definition(law.density, [S.One], region)]
-    found = integrals(parts, law.ambient)
-    # A probability is finite, so conditions only say where the formula holds.
-    settled = found.values is not None and found.conditions is S.true
+    return finite_integral(law.density, region, law.ambient, law.scope.symbols.values())
+
+
+def finite_integral(weight: Expr, region: Domain, ambient: Domain, taken: Iterable[Symbol]) -> Probability:
+    """An integral that is known to converge almost everywhere. Its variables avoid the `taken` names."""
+    parts = [Definition(weight, [S.One], region)]
+    found = integrals(parts, ambient)
+    # Conditions can then only say where a formula holds.
+    settled = found.conditions is S.true or sample(ambient, 1, ~found.conditions, spread=WIDE) is None
     value = found.values[0] if found.values is not None and settled else plain_integrals(parts)[0]
-    return Probability(bound_apart(value, set(law.scope.symbols)), found.steps)
+    return Probability(_bound_apart(value, {symbol.name for symbol in taken}), found.steps)
 
 
-def bound_apart(expr: Expr, taken: set[str]) -> Expr:
+def _bound_apart(expr: Expr, taken: set[str]) -> Expr:
     """With new names for those variables of integration whose names are taken."""
     used = taken | {symbol.name for symbol in expr.atoms(sympy.Symbol)}
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from sympy import Expr, S, Symbol
+from sympy import Expr, Mul, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.law import Law, Repeats
-from jeffreys_sym.parsing import read_expression, read_names, write_text
+from jeffreys_sym.parsing import Scope, read_expression, read_names, write_text
+
+MOST_WRITTEN_OUT = 8
 
 
 def repeated(law: Law, n: Any, varying: Any) -> Law:
@@ -64,3 +66,24 @@ def _varying(law: Law, source: Any) -> tuple[Symbol, ...]:
                 f"Only a known constant can vary between observations, and {symbol} is not one. {remedy}"
             )
     return tuple(symbol for symbol in law.known.symbols if symbol in symbols)
+
+
+def written_out(law: Law) -> Law:
+    """A few identical observations as one joint law in x_1, x_2 and so on, which may then be coupled."""
+    if law.repeats is None:
+        return law
+    count, variables = law.repeats.count, law.support.symbols
+    if law.repeats.varying or law.atoms or not count.is_Integer or count * len(variables) > MOST_WRITTEN_OUT:
+        raise UnsupportedError(
+            "Integrating out a parameter that the observations share makes them dependent. That is supported "
+            f"for up to {MOST_WRITTEN_OUT} identical, uncensored observations. If each has its own value of the "
+            "parameter, marginalize first and repeat afterwards."
+        )
+    copies = [{v: Symbol(f"{v.name}_{k + 1}", **v.assumptions0) for v in variables} for k in range(count)]
+    laws = [law.xreplace(names) for names in copies]
+    support = sum((own.support for own in laws), Domain())
+    if clash := sorted({s.name for s in support.symbols} & law.scope.symbols.keys()):
+        raise InputError(f"The name {clash[0]} is needed for an observation. Rename it in the law.")
+    scope = Scope.of([*support.symbols, *law.ambient.symbols], law.scope.outer)
+    density = Mul(*(own.density for own in laws))
+    return replace(law, density=density, support=support, scope=scope, repeats=None, total=law.total**count)

@@ -1,4 +1,4 @@
-"""Truncation, which discards the observations past a bound, and censoring, which records them as the bound."""
+"""Truncation discards the observations past a bound. Censoring records them as the bound."""
 
 from __future__ import annotations
 
