@@ -1,0 +1,132 @@
+"""The arguments of `group_prior`, as expressions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.parsing import Scope, read_change, read_expression, read_ranges, write_text
+
+MOST_TRANSFORMATIONS = 24
+MOST_GROUP_PARAMETERS = 12
+
+
+@dataclass(frozen=True)
+class Transformation:
+    images: Mapping[Symbol, Expr]
+    """What each symbol becomes. The others stay."""
+    group: tuple[Symbol, ...]
+    """The group's parameters. A discrete map has none."""
+    on_data: bool
+
+    def __str__(self) -> str:
+        return '"' + ", ".join(f"{old}' = {write_text(new)}" for old, new in self.images.items()) + '"'
+
+
+@dataclass(frozen=True)
+class Problem:
+    params: Domain
+    known: Domain
+    scope: Scope
+    data: Domain
+    """A law's support, or a curve's coordinates."""
+    law: Law | None
+    curve: tuple[Expr, ...]
+    """Expressions that vanish on the curve."""
+    transformations: tuple[Transformation, ...] = ()
+
+
+def read_problem(params: Any, transformations: Any, curve: Any, known: Any) -> Problem:
+    law = getattr(params, "law", None)
+    if isinstance(law, Law):
+        if curve is not None or known is not None:
+            raise InputError("A Model has its own data and constants. Leave out curve= and known=.")
+        scope, own, constants, data, equations = law.scope, law.params, law.known, law.support, list[Expr]()
+    else:
+        constants, scope = (Domain(), Scope()) if known is None else read_ranges(known, Scope())
+        own, scope = read_ranges(params, scope)
+        if twice := [s for s in own.symbols if s.name in map(str, constants.symbols)]:
+            raise InputError(f"{twice[0]} is declared in both params and known. Keep one.")
+        constants += Domain.assumed(_others(scope, own + constants))
+        equations, scope = _read_curve(curve, scope)
+        data = _coordinates(_others(scope, own + constants), equations)
+        if equations and not data.ranges:
+            raise InputError("The curve has no coordinates. Leave names such as x and y out of params.")
+    if not own.ranges:
+        raise InputError("There are no parameters to put a prior on. Declare them, as in 'mu real'.")
+    if whole := [span.symbol for span in own.ranges if span.integer]:
+        raise InputError(f"{whole[0]} is an integer, and a group moves only real parameters. Make it known.")
+    sources = _listed(transformations)
+    if not 0 < len(sources) <= MOST_TRANSFORMATIONS:
+        raise InputError(f'Give from 1 to {MOST_TRANSFORMATIONS} transformations, such as "mu\' = mu + b".')
+    problem = Problem(own, constants, scope, data, law, tuple(equations))
+    found = tuple(_read_transformation(source, problem) for source in sources)
+    return Problem(own, constants, scope, data, law, tuple(equations), found)
+
+
+def _listed(source: Any) -> list[Any]:
+    return list(source) if isinstance(source, list | tuple) else [source]
+
+
+def _others(scope: Scope, declared: Domain) -> list[Symbol]:
+    return [symbol for symbol in scope.symbols.values() if symbol not in declared.symbols]
+
+
+def _coordinates(symbols: list[Symbol], equations: list[Expr]) -> Domain:
+    """A coordinate is positive where the curve takes its log or a real power of it, and otherwise real."""
+    whole = sympy.Tuple(*equations)
+    positive = {power.base for power in whole.atoms(sympy.Pow) if not power.exp.is_integer}
+    positive |= {log.args[0] for log in whole.atoms(sympy.log)}
+    return Domain(tuple(Range(s, S.Zero) if s in positive else Range(s) for s in symbols))
+
+
+def _read_curve(source: Any, scope: Scope) -> tuple[list[Expr], Scope]:
+    equations = []
+    for item in [] if source is None else _listed(source):
+        sides = re.split("==?", item) if isinstance(item, str) else getattr(item, "args", ())
+        if len(sides) != 2 or not isinstance(item, str | sympy.Eq):
+            raise InputError("A curve is one equation, such as 'y = alpha + beta*x', or a list of equations.")
+        left, scope = read_expression(sides[0], scope, new_names=True)
+        right, scope = read_expression(sides[1], scope, new_names=True)
+        equations.append(left - right)
+    return equations, scope
+
+
+def _read_transformation(source: Any, problem: Problem) -> Transformation:
+    pairs, _ = read_change(source, problem.scope, functions=False)
+    declared = problem.scope.symbols
+    images: dict[Symbol, Expr] = {}
+    for left, right in pairs:
+        old = declared.get(left.name.removesuffix("'"))
+        if old is None or old in images:
+            raise InputError(
+                f"The left side {left} is not a declared name with a prime, or it comes twice. The names are: "
+                f"{', '.join(declared)}. To transform the data, pass a Model or curve=."
+            )
+        images[old] = right
+    used = sorted({s for image in images.values() for s in image.free_symbols}, key=str)
+    group = tuple(s for s in used if s not in declared.values())
+    params = set(problem.params.symbols)
+    found = Transformation(images, group, on_data=not params & images.keys())
+    if primed := [s for s in group if s.name.removesuffix("'") in declared]:
+        raise InputError(f"{found} has {primed[0]} on a right side. Write each new value in the old ones.")
+    if len(group) > MOST_GROUP_PARAMETERS:
+        raise InputError(f"{found} has more than {MOST_GROUP_PARAMETERS} undeclared names. Split it up.")
+    if found.on_data and not problem.data.ranges:
+        raise InputError(f"{found} moves only known constants. Transform the parameters.")
+    foreign = params if found.on_data else set(problem.data.symbols)
+    strays = [s for s in used if s in foreign] + [s for s in images if not found.on_data and s not in params]
+    if strays:
+        raise InputError(
+            f"{found} mixes the data and the parameters, through {strays[0]}. Transform one or the other, "
+            "and give the group's parameter a name that is not declared."
+        )
+    return found
