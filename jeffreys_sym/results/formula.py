@@ -4,67 +4,19 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import sympy
 from sympy import S
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.simplification import log_of, simplified, with_conditions
+from jeffreys_sym.algebra.simplification import log_of
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.numerics.spec import Observations, Spec
-from jeffreys_sym.parsing import Scope, write_text
-from jeffreys_sym.steps import Step, Steps
+from jeffreys_sym.parsing import write_text
+from jeffreys_sym.results.content import Content
 
-
-@dataclass(frozen=True)
-class Content:
-    """A formula in the internal symbols."""
-
-    value: Any
-    params: Domain
-    known: Domain
-    scope: Scope
-    name: sympy.Basic | None = None
-    """The left side of its equation."""
-    conditions: Any = S.true
-    steps: Steps = field(default_factory=Steps, compare=False)
-    primed: Domain = field(default_factory=Domain)
-    outside: sympy.Expr = S.NaN
-    unmet: sympy.Expr = S.NaN
-    vector: bool = False
-    proportional: bool = False
-    observations: Observations | None = None
-
-    @property
-    def domain(self) -> Domain:
-        return self.params + self.primed + self.known
-
-    @property
-    def valid(self) -> Domain:
-        """The domain, narrowed by the conditions as far as ranges can say."""
-        return with_conditions(self.known + self.params + self.primed, self.conditions)
-
-    @property
-    def spec(self) -> Spec:
-        domain = self.domain
-        return Spec(
-            self.value,
-            domain.symbols,
-            domain,
-            self.conditions,
-            self.outside,
-            self.unmet,
-            self.vector,
-            self.observations,
-        )
-
-    def then(self, value: Any, step: str, **changes: Any) -> Content:
-        """After one more step."""
-        return replace(
-            self, value=value, steps=Steps(self.steps, Step(step, "", ((None, value),))), **changes
-        )
+__all__ = ["Content", "Formula"]
 
 
 def _arithmetic(operation: Callable[[Any, Any], Any], flipped: bool = False) -> Callable[[Formula, Any], Any]:
@@ -78,11 +30,20 @@ def _arithmetic(operation: Callable[[Any, Any], Any], flipped: bool = False) -> 
 class Formula:
     """A result. It displays itself, is accepted by SymPy, and exports as LaTeX or as a numeric function.
 
-    Arithmetic on formulas gives plain SymPy expressions.
+    Arithmetic on formulas gives plain SymPy expressions; `times` keeps the ranges.
+
+    >>> Formula("x^(a - 1)*exp(-x)", "x > 0", known="a real").integrate("x")
+    gamma(a)  for a > 0
     """
 
-    def __init__(self, content: Content) -> None:
-        self.content = content
+    content: Content
+
+    def __init__(self, expr: Any, params: Any = None, *, known: Any = None) -> None:
+        if not isinstance(expr, Content):
+            from jeffreys_sym.results.combining import declared
+
+            expr = declared(expr, params, known)
+        self.content = expr
 
     def _outer(self, expr: Any) -> Any:
         outer = self.content.scope.outer
@@ -162,11 +123,8 @@ class Formula:
 
     def simplify(self) -> Formula:
         """An equal formula that is no longer."""
-        content = self.content
-        shorter = lambda entry: simplified(entry, content.valid)  # noqa: E731
-        value = content.value.applyfunc(shorter) if content.value.is_Matrix else shorter(content.value)
         result = object.__new__(type(self))
-        result.content = replace(content, value=value)
+        result.content = self.content.simplified()
         return result
 
     def expansion(self, order: int = 2) -> Formula:
@@ -175,11 +133,58 @@ class Formula:
 
         return Formula(expansion(self._scalar("expand"), order))
 
-    def integrate(self, over: Any, weight: Any = 1) -> Formula:
-        """The integral over the ranges of some symbols. Raises `DivergentError` if it exists nowhere."""
+    def integrate(self, over: Any, weight: Any = 1, *, known: Any = None) -> Formula:
+        """The integral, or sum, over the ranges of some symbols. Raises `DivergentError` if it exists nowhere.
+
+        The weight may be improper, and `known` gives ranges to its new constants. Over a constant that each
+        observation has, the weight is that of one observation.
+        """
         from jeffreys_sym.results.integrating import integrated
 
-        return Formula(integrated(self._scalar("integrate"), over, weight))
+        return Formula(integrated(self.content, over, weight, known))
+
+    def times(self, factor: Any, *, known: Any = None) -> Formula:
+        """The product with text, an expression or a formula, on the ranges that both have."""
+        from jeffreys_sym.results.combining import multiplied
+
+        return Formula(multiplied(self.content, factor, known))
+
+    def posterior(self, prior: Any = 1, over: Any = None, *, known: Any = None) -> Formula:
+        """The product with a prior, divided by its integral over some symbols: by default, the parameters."""
+        from jeffreys_sym.results.integrating import posterior
+
+        return Formula(posterior(self._scalar("normalise"), prior, over, known))
+
+    def limit(self, mapping: Mapping[Any, Any] | None = None, /, **values: Any) -> Formula:
+        """The limit as each symbol in turn tends to its value, from inside its range."""
+        from jeffreys_sym.results.substituting import limit
+
+        return Formula(limit(self.content, {**(mapping or {}), **values}))
+
+    def subs(
+        self,
+        mapping: Mapping[Any, Any] | None = None,
+        /,
+        *,
+        params: Any = None,
+        varying: Any = None,
+        **values: Any,
+    ) -> Formula:
+        """With symbols replaced all at once, and no Jacobian.
+
+        `params` gives the ranges of new names, and `varying` of those that take a value for each observation.
+        """
+        from jeffreys_sym.results.substituting import substituted
+
+        if not isinstance(mapping, Mapping | None):
+            raise InputError("Give subs() a dict or keywords, as in subs(sigma=2), or use expr.subs().")
+        return Formula(substituted(self.content, {**(mapping or {}), **values}, params, varying))
+
+    def moments(self) -> Formula:
+        """With the sums over observations written in sample means and central moments: `xbar`, `s_xy`."""
+        from jeffreys_sym.results.moments import in_moments
+
+        return Formula(in_moments(self.content))
 
     def to_numpy(self) -> Callable[..., Any]:
         """A function of `symbols` that broadcasts, and is accurate over the whole ranges."""

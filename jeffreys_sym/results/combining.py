@@ -1,0 +1,165 @@
+"""Making a formula from text, and multiplying two formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import sympy
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.integration.sampling import sample
+from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
+from jeffreys_sym.results.content import Content
+from jeffreys_sym.results.rows import count_of
+from jeffreys_sym.steps import Step, Steps
+
+
+def declared(source: Any, params: Any, known: Any) -> Content:
+    if params is None:
+        raise InputError("A formula needs the ranges of its symbols, as in Formula('x^2', '0 < x < 1').")
+    constants, scope = new_ranges(known, Scope())
+    domain, scope = new_ranges(params, scope)
+    matrix = isinstance(source, sympy.MatrixBase)
+    entries = []
+    for entry in source if matrix else [source]:
+        value, scope = read_expression(entry, scope, new_names=not isinstance(entry, str))
+        entries.append(value)
+    value = sympy.ImmutableMatrix(*source.shape, entries) if matrix else entries[0]
+    constants += undeclared(scope, domain + constants)
+    require_points(constants + domain)
+    return Content(value, domain, constants, scope, steps=Steps(Step("The formula", "", ((None, value),))))
+
+
+def new_ranges(source: Any, scope: Scope) -> tuple[Domain, Scope]:
+    """The ranges of names that are not yet in the scope."""
+    if source is None:
+        return Domain(), scope
+    domain, wider = read_ranges(source, scope)
+    if twice := [symbol for symbol in domain.symbols if symbol.name in scope.symbols]:
+        raise InputError(f"{twice[0]} is already declared. Give each new symbol a name of its own.")
+    return domain, wider
+
+
+def undeclared(scope: Scope, domain: Domain) -> Domain:
+    """The scope's other symbols, as constants in alphabetical order."""
+    others = set(scope.symbols.values()) - set(domain.symbols)
+    return Domain.assumed(sorted(others, key=lambda symbol: (symbol.name.lower(), symbol.name)))
+
+
+def require_points(domain: Domain) -> None:
+    if sample(domain, 1) is None:
+        raise InputError(f"No values satisfy the ranges {write_ranges(domain)}. Widen them.")
+
+
+def with_zeros(content: Content, symbols: Collection[Symbol]) -> Content:
+    """A density is 0 where its conditions fail. For these symbols, the value now says so itself."""
+    own = [c for c in sympy.And.make_args(content.conditions) if c.has(*symbols)]
+    if content.unmet != 0 or not own:
+        return content
+    others = sympy.And(*(c for c in sympy.And.make_args(content.conditions) if c not in own))
+    return replace(
+        content, value=sympy.Piecewise((content.value, sympy.And(*own)), (0, True)), conditions=others
+    )
+
+
+def joined(content: Content, factor: Any, known: Any, over: Collection[Symbol] = ()) -> tuple[Content, Expr]:
+    """The formula with the factor's symbols, ranges and conditions added, and the factor in its symbols."""
+    constants, scope = new_ranges(known, content.scope)
+    content = replace(with_zeros(content, over), known=content.known + constants, scope=scope)
+    other = getattr(factor, "content", None)
+    if isinstance(other, Content):
+        return _with_formula(content, other, over)
+    value, scope = read_expression(factor, scope, new_names=True)
+    if value.is_infinite:
+        raise InputError("The weight is infinite. Give a finite one.")
+    new = Domain.assumed(
+        s for s in undeclared(scope, content.domain + count_of(content.observations)).symbols if value.has(s)
+    )
+    if new.ranges and isinstance(factor, str) and not value.has(*(over or content.domain.symbols)):
+        raise InputError(
+            f"'{factor}' uses the new name {new.symbols[0]} and none of {', '.join(map(str, over or content.domain.symbols))}. "
+            "Check the spelling, or declare the constant in known=."
+        )
+    return replace(content, known=content.known + new, scope=scope), value
+
+
+def _with_formula(content: Content, other: Content, over: Collection[Symbol]) -> tuple[Content, Expr]:
+    if other.value.is_Matrix:
+        raise InputError("A weight has one value, and this is a matrix. Take one entry, as in metric[0, 0].")
+    mine = {symbol.name: symbol for symbol in (content.domain + count_of(content.observations)).symbols}
+    theirs = other.domain + count_of(other.observations)
+    same = {symbol: mine[symbol.name] for symbol in theirs.symbols if symbol.name in mine}
+    other = replace(other, value=other.value.xreplace(same), conditions=S(other.conditions).xreplace(same))
+    other, design = with_zeros(other, over), content.observations or other.observations
+    mixed = design and {s.name for s in design.varying} & {s.name for s in same}
+    if (content.observations and other.observations and content.observations != other.observations) or (
+        mixed and other.observations and not content.observations
+    ):
+        raise UnsupportedError(
+            "The two formulas are for different observations. Use moments() on each first."
+        )
+    whole = _common(content.domain, other.domain.xreplace(same))
+    whole = whole.parted(count_of(design).symbols)[1]
+    require_points(whole + count_of(design))
+    outer = {same.get(own, own): user for own, user in other.scope.outer.items()} | dict(content.scope.outer)
+    added = [span for span in other.params.ranges if span.symbol not in same]
+    conditional = [c for c in (content, other) if c.conditions is not S.true]
+    result = replace(
+        content,
+        params=content.params + Domain(tuple(added)),
+        scope=content.scope.extended([s for s in theirs.symbols if s not in same], outer),
+        conditions=sympy.And(content.conditions, other.conditions),
+        steps=Steps(content.steps, other.steps),
+        outside=S.Zero if content.outside == other.outside == 0 else S.NaN,
+        unmet=S.Zero if all(c.unmet == 0 for c in conditional) else S.NaN,
+        observations=design,
+    )
+    return result.within(whole), other.value
+
+
+def _common(first: Domain, second: Domain) -> Domain:
+    """Where both hold."""
+    ranges, gaps = [], []
+    for span in first.ranges:
+        other = second[span.symbol] if span.symbol in second.symbols else span
+        if other.integer != span.integer:
+            raise InputError(
+                f"{span.symbol} is an integer in one formula and real in the other. Declare it alike."
+            )
+        for end, side in (("low", 1), ("high", -1)):
+            own, new = getattr(span, end), getattr(other, end)
+            if new.is_infinite or new == own or ((own - new) * side).is_extended_nonnegative:
+                continue
+            if (own.is_infinite or ((new - own) * side).is_extended_positive) and not _circular(
+                span, new, first
+            ):
+                span = replace(span, **{end: new, f"{end}_closed": getattr(other, f"{end}_closed")})
+            else:
+                gaps.append((span.symbol - new) * side + S.Half * int(span.integer))
+        ranges.append(span)
+    return Domain(tuple(ranges), first.constraints).where(gaps) + second
+
+
+def _circular(span: Range, bound: Expr, domain: Domain) -> bool:
+    return any(domain[symbol].bound_symbols for symbol in bound.free_symbols if symbol in domain.symbols)
+
+
+def require_shared(content: Content, factor: Expr) -> None:
+    """A constant of each observation may appear only inside a sum over them."""
+    varying = content.observations.varying if content.observations else ()
+    bare = factor.xreplace(dict.fromkeys(factor.atoms(sympy.Sum), sympy.Dummy()))
+    if loose := [symbol for symbol in varying if bare.has(symbol)]:
+        raise InputError(
+            f"{write_text(factor)} uses {loose[0]}, which has a value for each observation. Use another name."
+        )
+
+
+def multiplied(content: Content, factor: Any, known: Any, over: Collection[Symbol] = ()) -> Content:
+    content, value = joined(content, factor, known, over)
+    require_shared(content, value)
+    kept = {name: S.Zero if getattr(content, name) == 0 else S.NaN for name in ("outside", "unmet")}
+    return content.then(content.value * value, "Product", name=None, proportional=False, **kept)

@@ -1,0 +1,131 @@
+"""An integral over several symbols, for which either convergence or divergence has to be shown."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import Expr, S
+from sympy.core.function import AppliedUndef
+
+from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import FAILURES
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.integration.cases import Derivation, Draft
+from jeffreys_sym.integration.cells import Cell, split
+from jeffreys_sym.integration.check import POINTS, Definition, quadrature_of
+from jeffreys_sym.integration.engine import Outcome
+from jeffreys_sym.integration.integrals import integrals, pieces_of
+from jeffreys_sym.integration.merging import Derived
+from jeffreys_sym.integration.sampling import sample
+from jeffreys_sym.results.content import narrowed_by, unsettled
+from jeffreys_sym.steps import Step, Steps
+
+
+def throughout(condition: Any, weight: Expr, over: Domain, ambient: Domain) -> Derived:
+    """Where in `ambient` a condition holds almost everywhere that the weight is not 0."""
+
+    def fails(_: Cell, convert: Converter) -> bool:
+        return not convert.holds(condition) and bool(convert.split(weight)[1])
+
+    def draft(field: Field) -> Draft:
+        return Draft(obstacle="unmet") if any(split(field, over, fails)) else Draft([Outcome()])
+
+    return Derivation(ambient, draft, lambda: [S.Zero], None).run()
+
+
+def integral(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
+    """Its `values` are `None` if it diverges. Raises `UnsupportedError` if that cannot be told."""
+    found = _iterated(integrand, over, ambient)
+    if len(over.ranges) > 1 and found.values is not None and not _closed(found):
+        # Taken together, the variables can be measured from each other.
+        whole = _at_once(integrand, over, ambient)
+        found = whole if whole.values is None or _closed(whole) else found
+    if found.values is None:
+        return found
+    valid = narrowed_by(ambient, [found.conditions])
+    found = replace(found, conditions=unsettled(sympy.And.make_args(found.conditions), ambient))
+    # An iterated integral can be finite where the multiple one is not, unless the integrand keeps its sign.
+    if found.certain and (len(over.ranges) == 1 or _keeps_sign(integrand, over, valid)):
+        return found
+    if found.certain:
+        size = _iterated(sympy.Abs(integrand, evaluate=False), over, valid)
+        if size.values is None:
+            return size
+        if size.certain:
+            return replace(found, conditions=sympy.And(found.conditions, size.conditions))
+    if integrand.has(AppliedUndef):
+        text = "It depends on the arbitrary function whether the integral converges."
+    elif _converges_numerically(integrand, over, ambient, found.conditions):
+        text = "Convergence was not proved. Quadrature converges at seeded points spread over the ranges."
+    else:
+        raise UnsupportedError(
+            f"We could not show that the integral over {', '.join(map(str, over.symbols))} converges, nor that "
+            "it diverges, and its quadrature does not settle. Narrow the ranges, or use a weight that falls faster."
+        )
+    return replace(found, steps=Steps(found.steps, Step("Convergence", text)))
+
+
+def _at_once(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
+    return integrals([Definition(integrand, [S.One], over)], ambient)
+
+
+def _closed(found: Derived) -> bool:
+    return found.values is not None and not found.values[0].has(sympy.Integral, sympy.Sum)
+
+
+def _iterated(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
+    """One symbol at a time, in an order that gives closed forms. By Tonelli, any one that diverges is enough."""
+    if len(over.ranges) == 1:
+        return _at_once(integrand, over, ambient)
+    for span in reversed(over.nested()):
+        line, others = over.parted([span.symbol])
+        inner = _at_once(integrand, line, ambient + others)
+        if inner.values is None:
+            return inner
+        held = Derived((S.Zero,), inner.conditions)
+        if S(inner.conditions).has(*others.symbols):
+            held = throughout(inner.conditions, S.One, others, ambient)
+        if held.values is None:
+            text = f"The integral over {span.symbol} needs {{0}}, which fails on a part of the other ranges."
+            return Derived(
+                None, steps=Steps(inner.steps, Step("Divergence", text, inline=(inner.conditions,)))
+            )
+        if _closed(inner) and held.certain:
+            outer = _iterated(inner.values[0], others, narrowed_by(ambient, [held.conditions]))
+            step = Step(f"The integral over {span.symbol}", "", ((None, inner.values[0]),))
+            return Derived(
+                outer.values,
+                sympy.And(held.conditions, outer.conditions),
+                Steps(inner.steps, step, outer.steps),
+                inner.certain and outer.certain,
+            )
+    return _at_once(integrand, over, ambient)
+
+
+def _keeps_sign(integrand: Expr, over: Domain, ambient: Domain) -> bool:
+    """Whether it has one sign on each of a few cells, but for factors that are free of the variables."""
+    moving = integrand.as_independent(*over.symbols, as_Add=False)[1]
+    try:
+        field = field_over(ambient)
+        pieces: Sequence[Any] = pieces_of(field, [Definition(moving, [S.One], over)])
+        signs = {field.sign(piece.factor) for piece in pieces} - {0}
+    except (Undecided, Contradiction, *FAILURES):
+        return bool(moving.is_nonnegative)
+    return signs <= {1} or signs == {-1}
+
+
+def _converges_numerically(integrand: Expr, over: Domain, ambient: Domain, conditions: Any) -> bool:
+    points = sample(ambient, 2 * POINTS, conditions, spread=2.0)
+    if points is None:
+        return False
+    try:
+        return bool(np.isfinite(quadrature_of([Definition(integrand, [S.One], over)])(points)[0]).all())
+    except UnsupportedError:
+        return False

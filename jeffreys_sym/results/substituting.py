@@ -1,0 +1,216 @@
+"""Giving values to a formula's symbols, directly or as a limit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import sympy
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.algebra.asymptotics import Approach
+from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import Unknown
+from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.algebra.rational import ZERO, Rat
+from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.simplification import simplified, with_conditions
+from jeffreys_sym.errors import DivergentError, InputError, UnsupportedError
+from jeffreys_sym.integration.cases import Derivation, Draft
+from jeffreys_sym.integration.engine import Outcome
+from jeffreys_sym.integration.sampling import sample
+from jeffreys_sym.integration.terms import Value
+from jeffreys_sym.parsing import read_expression, write_ranges, write_text
+from jeffreys_sym.results.combining import new_ranges, require_shared, undeclared
+from jeffreys_sym.results.content import Content, unsettled
+from jeffreys_sym.results.moments import summarised
+from jeffreys_sym.results.rows import count_of, row_sum, row_sums, term_of
+from jeffreys_sym.steps import Step, Steps
+
+T = TypeVar("T")
+
+
+def substituted(content: Content, given: Mapping[Any, Any], params: Any, varying: Any) -> Content:
+    symbols = _keys(content, given)
+    new, scope = new_ranges(params, content.scope)
+    each, scope = new_ranges(varying, scope)
+    values = {}
+    for symbol, source in zip(symbols, given.values(), strict=True):
+        values[symbol], scope = read_expression(source, scope, new_names=not isinstance(source, str))
+        if values[symbol].is_infinite:
+            raise InputError(f"{symbol} cannot be infinite. Use limit().")
+    design, counts = content.observations, count_of(content.observations)
+    if each.ranges:
+        if design is None:
+            raise InputError("The formula has no observations. Declare the new names in params.")
+        content = replace(content, observations=replace(design, varying=design.varying + each.symbols))
+    for symbol, value in values.items():
+        if design and symbol not in design.varying:
+            require_shared(content, value)
+    constants = undeclared(scope, content.domain + new + each + counts)
+    whole = _remaining(content.domain + new + each + constants + counts, values).parted(counts.symbols)[1]
+    result = replace(content, params=content.params + new, scope=scope).within(whole)
+    if design:
+        result = replace(
+            result,
+            observations=replace(
+                design, varying=tuple(s for s in (*design.varying, *each.symbols) if s in whole.symbols)
+            ),
+        )
+
+    def put(expr: Any) -> Any:
+        marks = {total: sympy.Dummy() for total in row_sums(expr, design)}
+        expr = expr.xreplace(marks)
+        expr = (
+            expr.subs(values, simultaneous=True)
+            if expr.has(sympy.Integral, sympy.Sum)
+            else S(expr.xreplace(values))
+        )
+        rows = result.observations
+        return expr.xreplace(
+            {m: row_sum(rows, term_of(t).xreplace(values)) for t, m in marks.items() if rows}
+        )
+
+    try:
+        value, conditions = (
+            put(content.value),
+            unsettled(sympy.And.make_args(put(content.conditions)), whole + counts),
+        )
+    except TypeError:  # SymPy refuses to compare what is not real.
+        value, conditions = S.NaN, S.true
+    if conditions is S.false:
+        raise InputError(
+            f"The formula holds only where {write_text(content.conditions)}. Choose values there."
+        )
+    if value.has(S.NaN, S.ComplexInfinity):
+        raise InputError("The formula is undefined at these values. Use limit() to approach them.")
+    if result.observations and not result.observations.varying:
+        result = replace(result, known=result.known + counts, observations=None)
+    result = replace(result, value=value, conditions=conditions, name=None, proportional=False).simplified()
+    step = Step("Substitution", "", (*values.items(), (None, result.value)))
+    return replace(result, steps=Steps(content.steps, step))
+
+
+def _keys(content: Content, given: Mapping[Any, Any]) -> tuple[Symbol, ...]:
+    symbols = content.own(list(given))
+    if len(symbols) != len(given):
+        raise InputError("Give each name its own value.")
+    return symbols
+
+
+def _remaining(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:
+    """The domain once symbols have these values. One that a value uses, as in σ → 2σ, stays with its range."""
+    olds = {symbol: sympy.Dummy(**symbol.assumptions0) for symbol in values}
+    used = {s for value in values.values() for s in value.free_symbols}
+    left = domain.xreplace(olds) + Domain(tuple(domain[s] for s in values if s in used))
+    for symbol, value in values.items():
+        span = left[olds[symbol]]
+        if span.integer and not value.is_integer:
+            raise InputError(f"{symbol} is an integer, so it cannot be {write_text(value)}.")
+        if (span.low_closed and value == span.low) or (span.high_closed and value == span.high):
+            left = replace(left, ranges=tuple(Range(r.symbol) if r is span else r for r in left.ranges))
+        left = left.eliminating(olds[symbol], value)
+    ranges = sorted(left.ranges, key=lambda span: domain.symbols.index(span.symbol))
+    free = Domain(tuple(r.xreplace({old: values[s] for s, old in olds.items()}) for r in ranges))
+    open_ = unsettled([sympy.Gt(gap, 0, evaluate=False) for gap in left.constraints], free)
+    left = free.where(gap for gap in left.constraints if open_.has(sympy.Gt(gap, 0, evaluate=False)))
+    if open_ is S.false or sample(left, 1) is None:
+        given = ", ".join(f"{symbol} = {write_text(value)}" for symbol, value in values.items())
+        raise InputError(f"{given} is outside the ranges {write_ranges(domain)}. Choose a value inside them.")
+    return left
+
+
+def limit(content: Content, given: Mapping[Any, Any]) -> Content:
+    """One symbol after another, in the order given."""
+    for symbol, source in zip(_keys(content, given), given.values(), strict=True):
+        if content.observations and symbol in content.observations.varying:
+            raise InputError(f"{symbol} has a value for each observation. Use subs(), or moments() first.")
+        target, _ = read_expression(source, content.scope)
+        if target.has(symbol):
+            raise InputError(f"{symbol} cannot tend to a value that uses {symbol}. Give a number, or oo.")
+        require_shared(content, target)
+        summary = summarised(content, [symbol])
+        content = summary.restored(_limit(summary.content, symbol, target), [symbol])
+        text = "The limit as {0} tends to {1}."
+        step = Step("Limit", text, ((None, content.value),), (symbol, target))
+        content = replace(content, steps=Steps(content.steps, step), proportional=False)
+    return content
+
+
+def _limit(content: Content, symbol: Symbol, target: Expr) -> Content:
+    span, where = content.domain[symbol], f"as {symbol} tends to {write_text(target)}"
+    line, ambient = content.domain.parted([symbol])
+    sides = [side for side, end in ((-1, span.low), (1, span.high)) if end == target]
+    if not sides and (target.is_infinite or span.integer):
+        raise InputError(
+            f"{write_text(target)} is not an end of {write_ranges(line)}. Choose one, or use subs()."
+        )
+    if not sides:
+        ambient, sides = _remaining(content.domain, {symbol: target}), [-1, 1]
+        line = Domain()
+    conditions = sympy.And.make_args(content.conditions)
+    held = [c for c in conditions if not c.has(symbol)]
+    needs = [c for c in conditions if c.has(symbol)] + [
+        sympy.Gt(c, 0, evaluate=False) for c in line.constraints
+    ]
+    entries = list(content.value) if content.value.is_Matrix else [content.value]
+
+    def draft(field: Field) -> Draft:
+        # A limit need not pass through an integral, nor through a step.
+        if any(
+            part.has(symbol)
+            for part in content.value.atoms(sympy.Integral, sympy.Sum, sympy.floor, sympy.ceiling)
+        ):
+            raise Unknown
+        found = [_one_sided(field, symbol, side, target, needs, entries) for side in sides]
+        if isinstance(found[0], str) or isinstance(found[-1], str):
+            return Draft(obstacle=next(own for own in found if isinstance(own, str)))
+        if not all(field.is_zero(a - b) for a, b in zip(found[0], found[-1], strict=True)):
+            return Draft(obstacle="has different limits from the two sides")
+        return Draft([Outcome(Value.of(value)) for value in found[0]])
+
+    def refuse() -> list[Expr]:
+        raise UnsupportedError(
+            f"We cannot find the limit {where}. Use to_mpmath() at values that approach it."
+        )
+
+    found = Derivation(with_conditions(ambient, sympy.And(*held)), draft, refuse, None).run()
+    if found.values is None:
+        raise DivergentError(
+            f"The formula {found.obstacle} {where}. For an improper prior, take the limit of posterior(), "
+            "which is the ratio, and not of its two parts."
+        )
+    value = (
+        sympy.ImmutableMatrix(*content.value.shape, found.values)
+        if content.value.is_Matrix
+        else found.values[0]
+    )
+    unmet = content.unmet if found.conditions is S.true else S.NaN
+    conditions = unsettled([*held, *sympy.And.make_args(found.conditions)], ambient)
+    return replace(content.within(ambient), value=value, conditions=conditions, unmet=unmet)
+
+
+def _one_sided(
+    field: Field, symbol: Symbol, side: int, target: Expr, needs: list[Any], entries: list[Expr]
+) -> list[Rat] | str:
+    """The limits at a target that lies on `side` of the symbol, or else why there are none."""
+    step = field.variable(ZERO)
+    near = side / step if target.is_infinite else Converter(field)(target) - step * side
+    approach = Approach(field, max(step.gens), -1, ZERO)
+
+    def eventually(read: Callable[[Converter], T]) -> T:
+        while True:
+            try:
+                return read(Converter(field, {symbol: near}, step.gens))
+            except Undecided as doubt:
+                if not field.uses(doubt.value) & step.gens:
+                    raise
+                field.signs.assume(doubt.value * approach.sign(doubt.value))
+
+    if not eventually(lambda convert: all(map(convert.holds, needs))):
+        return "does not hold"
+    limits = [approach.limit(value) for value in eventually(lambda convert: list(map(convert, entries)))]
+    finite = [value for value in limits if isinstance(value, Rat)]
+    return finite if len(finite) == len(limits) else "grows without bound"
