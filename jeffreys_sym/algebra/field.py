@@ -212,7 +212,7 @@ class Field:
                 for power in (1, -1, 2, -2, 3, 4):
                     rest = self.rationalised(self.reduce(factor / known**power), root)
                     if root not in rest.gens:
-                        return self.log(known) * power + self.log(rest)
+                        return self.generator(LOG, known) * power + self.log(rest)
             if factor.length <= 4 and self.relations[root].degree == 2:
                 self.memo["logs with root", root].append(factor)
         return self.generator(LOG, factor)

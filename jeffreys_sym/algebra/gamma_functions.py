@@ -245,7 +245,7 @@ class _UpperGamma(Head):
 
 
 class _Erf(Head):
-    """erf, or with `data` erfc, which is only ever printed."""
+    """erf. With `data` of ±1 it is 1 ± erf, which is only ever printed."""
 
     def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
         z = field.reduce(args[0])
@@ -260,13 +260,13 @@ class _Erf(Head):
         return (ZERO, None) if own.data else side_of(ZERO, field.sign(own.args[0]), (-ONE, ONE))
 
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
-        return (sympy.erfc if data else sympy.erf)(args[0], evaluate=False)
+        return sympy.erfc(args[0]) if data == -1 else sympy.erf(args[0]) + (data or 0)
 
     def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
         z = own.args[0]
         if own.data:
-            return [2 - field.generator(self, -z, data="c")]
-        return [1 - field.generator(self, z, data="c"), field.generator(self, -z, data="c") - 1]
+            return [2 - field.generator(self, z, data=-own.data)]
+        return [1 - field.generator(self, z, data=-1), field.generator(self, z, data=1) - 1]
 
     def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
         side = field.signs.decide(large)

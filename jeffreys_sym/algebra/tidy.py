@@ -13,7 +13,7 @@ import sympy as sp
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA
 from jeffreys_sym.algebra.generators import CONSTANT, LOG, POWERS, SYMBOL, Generator
-from jeffreys_sym.algebra.rational import ONE, ZERO, Number, Rat, monomial, product
+from jeffreys_sym.algebra.rational import ONE, ZERO, Number, Rat, monomial, product, total
 from jeffreys_sym.algebra.respelling import with_decay, with_neighbours
 from jeffreys_sym.algebra.signs import shifted
 
@@ -115,6 +115,9 @@ class Writer:
         if irreducible or (len(sums) == 1 and factors[sums[0]] == 1 and self._special(sums[0])):
             yield from self._sums(value, sums[0], irreducible)
 
+    def _is_log(self, value: Rat) -> bool:
+        return value.lone is not None and self._field.gens[value.lone].head is LOG
+
     def _is_tail(self, value: Rat) -> bool:
         return value.length == 2 and len(value.gens) == 1 and self._field.gens[max(value.gens)].head is ERF
 
@@ -137,7 +140,7 @@ class Writer:
         """log a − 2·log b as log(a/b²)."""
         field = self._field
         terms = value.terms()
-        if not all(m.lone is not None and field.gens[m.lone].head is LOG for _, m in terms):
+        if not all(self._is_log(m) for _, m in terms):
             return None
         unit = abs(field.factored(value)[0])
         if any(abs(c / unit) > 4 for c, _ in terms):
@@ -157,11 +160,14 @@ class Writer:
                 parts = [c * Rat.generator(gen) ** k for (k,), c in poly.collect((gen,)).items()]
                 if len(parts) < poly.length:
                     groupings.append(parts)
-        if special and not irreducible and self._tries > 0:
+        if special and poly.length <= MOST_TERMS_TO_REGROUP and not irreducible:
             groupings.append([c * monomial(special, k) for k, c in poly.collect(special).items()])
             groupings += [
                 self._by_powers(poly, f) for f in self._field.factored(rest.denom)[1] if f.length > 1
             ]
+        logs = total(m * c for c, m in poly.terms() if self._is_log(m)) if irreducible and special else ZERO
+        if 1 < logs.length < poly.length:
+            groupings.insert(0, [logs, *(m * c for c, m in (poly - logs).terms())])
         for parts in groupings:
             if len(parts) < 2:
                 continue
