@@ -6,7 +6,7 @@ from flint import fmpq
 
 from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
 from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, COS, SIN
-from jeffreys_sym.algebra.convert import ELLIPTIC_K
+from jeffreys_sym.algebra.convert import ELLIPTIC_K, OPAQUE
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
 from jeffreys_sym.algebra.generators import ABS, EXP, FAILURES, LOG, POWERS, ROOT, SYMBOL, Generator, Unknown
@@ -35,6 +35,12 @@ def require_continuous(field: Field, value: Rat, var: int) -> None:
                     raise Unknown
                 for factor in field.factored(margin)[1]:
                     _require_no_zero(field, factor, var)
+
+
+def is_opaque_in(field: Field, value: Rat, var: int) -> bool:
+    """Whether the variable is inside a function of which the algebra knows nothing, so that no series is safe."""
+    gens = [field.gens[gen] for gen in field.moving(value, var)]
+    return any(own.head is OPAQUE or any(is_opaque_in(field, arg, var) for arg in own.args) for own in gens)
 
 
 def _margins(own: Generator) -> list[Rat]:

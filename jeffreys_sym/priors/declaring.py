@@ -8,6 +8,7 @@ import sympy
 
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.simplification import with_conditions
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.laws.continuity import DOUBTS
@@ -33,8 +34,9 @@ def declared_prior(source: Any, params: Any, known: Any) -> Content:
     return Content(density, domain, constants, scope, steps=Steps(step))
 
 
-def as_density(expr: sympy.Expr, params: Domain, known: Domain) -> sympy.Expr:
+def as_density(expr: sympy.Expr, params: Domain, known: Domain, conditions: Any = sympy.true) -> sympy.Expr:
     """Without the factors that are free of the parameters. Raises `InputError` unless it is a density."""
+    params, known = with_conditions(known + params, conditions).parted(params.symbols)
     if sample(known + params, 1) is None:
         raise InputError(f"No values satisfy the ranges {write_ranges(known + params)}. Widen them.")
     constant, moving = constant_and_rest(expr, params.symbols)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import sympy
+from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.asymptotics import Approach
 from jeffreys_sym.algebra.convert import Converter, field_over
@@ -17,7 +18,9 @@ from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.cells import Cell, split
 from jeffreys_sym.integration.sampling import sample
-from jeffreys_sym.laws.continuity import DOUBTS, require_continuous
+from jeffreys_sym.laws.continuity import DOUBTS, is_opaque_in, require_continuous
+from jeffreys_sym.priors.forms import constant_and_rest
+from jeffreys_sym.priors.masks import Masks, open_parts
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ def converges_at(
     end = interval.low if side < 0 else interval.high
     if not factor or (interval.integer and end is not None):
         return True
+    if is_opaque_in(field, log, interval.var) or is_opaque_in(field, factor, interval.var):
+        return None
     try:
         needs = Approach.to(field, interval.var, side, end).needs(log, factor)
         signs = [field.sign(need) for need in needs]
@@ -56,6 +61,14 @@ def converges_at(
 def ends_of(density: sympy.Expr, symbol: sympy.Symbol, params: Domain, known: Domain) -> Iterator[End]:
     """Along one parameter, with the others held. An end with `None` stands also for a doubt in between."""
     line, others = params.parted([symbol])
+    constant, density = constant_and_rest(density, [symbol])
+    if (
+        any(part.has(symbol) for part in (*open_parts(density), *density.atoms(AppliedUndef)))
+        or constant == 0
+    ):
+        yield End(symbol, sympy.nan, None)
+        return
+    density = Masks(params.symbols).hide(density)
     ambient = known + others
 
     def read(cell: Cell, convert: Converter) -> list[End]:

@@ -1,39 +1,131 @@
-"""A prior's density from a product, without the factors that do not matter."""
+"""A prior's density as a person would print it, without the factors that do not matter."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import sympy
+from sympy import Expr, S
 
+from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.rational import ONE, Rat
-from jeffreys_sym.algebra.tidy import Writer, tidy
+from jeffreys_sym.algebra.generators import LOG
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
+from jeffreys_sym.algebra.tidy import Writer, tidy, tidy_power
+from jeffreys_sym.laws.continuity import DOUBTS
+from jeffreys_sym.priors.masks import Masks
+
+Part = tuple[Rat, frozenset[int] | None]
+"""A positive value, and the symbols that a factor must use to be kept. With `None`, all of it is kept."""
 
 
-def root_in(field: Field, square: Rat, symbols: Iterable[sympy.Symbol]) -> sympy.Expr:
-    """The root of a positive value, without its factors that are free of these symbols."""
-    wanted = frozenset().union(*(field.symbols[symbol].gens for symbol in symbols))
-    number, factors = field.factored(Writer(field).respelled(field.reduce(square)))
-    signed, unsure, dropped = ONE, Rat.of(1 if number > 0 else -1), ONE
+def root_of(field: Field, parts: Sequence[Part]) -> Expr:
+    """The root of the product. Factors of unknown sign stay under one root, where their product is positive."""
+    signed, even, roots = ONE, ONE, []
+    for value, wanted in parts:
+        kept, positive = _selected(field, field.reduce(value), wanted)
+        respelled, still = _selected(field, Writer(field).respelled(kept), wanted)
+        number, factors = field.factored(respelled)
+        signed *= abs(number) if wanted is None else 1
+        unsure = Rat.of(1 if number > 0 else -1)
+        for factor, power in factors.items():
+            if sign := field.sign(factor):
+                signed, unsure = signed * factor**power, unsure * sign ** (power % 2)
+            elif power % 2:
+                unsure *= factor**power
+            else:
+                even *= factor ** (power // 2)
+        if unsure.gens:
+            roots.append(_half_power(field, unsure, positive and still))
+    forms = (tidy(field, field.sqrt(signed)), sympy.sqrt(tidy(field, field.abs(signed))))
+    return sympy.Mul(min(forms, key=sympy.count_ops), _size(field, even), *roots)
+
+
+def _selected(field: Field, value: Rat, wanted: frozenset[int] | None) -> tuple[Rat, bool]:
+    """The wanted factors, and whether they are known to keep the value's sign."""
+    if wanted is None:
+        return value, True
+    number, factors = field.factored(value)
+    kept, sure = Rat.of(1 if number > 0 else -1), True
     for factor, power in factors.items():
-        sign = field.sign(factor) if power % 2 else 1
-        if not field.uses(factor) & wanted:
-            dropped *= sign or factor
-        elif sign:
-            signed, unsure = signed * factor**power, unsure * sign
+        if field.uses(factor) & wanted:
+            kept *= factor**power
+        elif power % 2:
+            kept, sure = kept * (field.sign(factor) or 1), sure and field.sign(factor) is not None
+    return kept, sure
+
+
+def _half_power(field: Field, value: Rat, positive: bool) -> Expr:
+    number, factors = field.factored(value)
+    if len(factors) > 1:
+        return sympy.sqrt(tidy(field, value) if positive else sympy.Abs(tidy(field, value), evaluate=False))
+    ((factor, power),) = factors.items()
+    base = tidy(field, factor * number) if positive else sympy.Abs(tidy(field, factor), evaluate=False)
+    return base ** sympy.Rational(power, 2)
+
+
+def _size(field: Field, value: Rat) -> Expr:
+    """|value|, with 1/|f| where SymPy would write |f|/f²."""
+    odd = {f: 1 if power > 0 else -1 for f, power in field.factored(value)[1].items() if power % 2}
+    sizes = (sympy.Abs(tidy(field, factor), evaluate=False) ** side for factor, side in odd.items())
+    rest = value / product(factor**side for factor, side in odd.items())
+    return sympy.Mul(tidy(field, rest * (1 if field.factored(rest)[0] > 0 else -1)), *sizes)
+
+
+def tidied_density(expr: Expr, params: Domain, domain: Domain, *, keep_constant: bool = False) -> Expr:
+    """A short form of a product that is not negative on the domain."""
+    masks = Masks(params.symbols)
+    hidden = masks.hide(expr)
+    plain = hidden if keep_constant else _without_positive_constant(hidden, params)
+    try:
+        field = field_over(domain)
+        wanted = frozenset().union(*(field.symbols[symbol].gens for symbol in params.symbols))
+        form = _tidied(Converter(field), hidden, None if keep_constant else wanted)
+    except DOUBTS:
+        return masks.show(plain)
+    bare = keep_constant or constant_and_rest(plain, params.symbols)[0] == 1
+    shorter = bare and sympy.count_ops(plain) < sympy.count_ops(form) and not plain.has(sympy.Abs)
+    return masks.show(plain if shorter else form)
+
+
+def _without_positive_constant(expr: Expr, params: Domain) -> Expr:
+    constant, rest = constant_and_rest(expr, params.symbols)
+    return rest if constant.is_positive else expr
+
+
+def _tidied(convert: Converter, expr: Expr, wanted: frozenset[int] | None) -> Expr:
+    field, log, squares, rest = convert.field, ZERO, [], ONE
+    for part in sympy.Mul.make_args(expr):
+        base, exponent = part.as_base_exp()
+        if exponent.is_Rational and exponent.q == 2 and field.sign(convert(base)) != 1:
+            squares.append(convert(base) ** int(exponent.p))
+        elif isinstance(base, sympy.Abs) and exponent.is_Integer:
+            rest *= convert(base.args[0]) ** int(exponent)
         else:
-            # Factors of unknown sign stay under one root, where their product is positive.
-            odd = 1 if power > 0 else -1
-            signed, unsure = signed * factor ** (power - odd), unsure * factor**odd
-    result = tidy(field, field.sqrt(signed))
-    return result * sympy.sqrt(tidy(field, unsure * dropped)) if unsure.gens else result
+            own_log, factor = convert.split(part)
+            log, rest = log + own_log, rest * factor
+    if not rest:
+        return S.Zero
+    terms = [m * c for c, m in field.summands(field.reduce(log)) if wanted is None or field.uses(m) & wanted]
+    # Halves of logs are roots, which may cancel against the other factors.
+    roots = total(term for term in terms if _is_log_of_root(field, term))
+    square = product(squares) * field.reduce(rest**2 * field.exp(2 * roots))
+    return root_of(field, [(square, wanted)]) * tidy_power(field, total(terms) - roots, ONE)
+
+
+def _is_log_of_root(field: Field, term: Rat) -> bool:
+    logs = [gen for gen in term.gens if field.gens[gen].head is LOG]
+    return len(logs) == 1 and (term * 2 / Rat.generator(logs[0])).integer is not None
 
 
 def factors_in(expr: sympy.Expr) -> list[sympy.Expr]:
     """The factors of a product, with an exponential of a sum taken apart."""
     found = []
-    for part in sympy.Mul.make_args(expr):
+    # Multiplying again takes apart the roots that were joined.
+    for part in sympy.Mul.make_args(
+        sympy.Mul(*(p.func(*p.args) if p.is_Pow else p for p in sympy.Mul.make_args(expr)))
+    ):
         terms = sympy.Add.make_args(part.args[0]) if isinstance(part, sympy.exp) else ()
         found += [sympy.exp(term) for term in terms] or [part]
     return found
@@ -49,3 +141,14 @@ def constant_and_rest(expr: sympy.Expr, symbols: Iterable[sympy.Symbol]) -> tupl
         joined = sympy.exp(sympy.Add(*(part.args[0] for part in exponentials)))
         rest = [joined, *(part for part in rest if part not in exponentials)]
     return sympy.Mul(*constants), sympy.Mul(*rest)
+
+
+def with_roots_joined(expr: Expr) -> Expr:
+    """Three or more roots as one, which SymPy would take apart: √(a·b·c) for √a·√b·√c."""
+    parts = list(sympy.Mul.make_args(expr))
+    for half in (S.Half, -S.Half):
+        if len(roots := [part for part in parts if part.is_Pow and part.exp == half]) > 2:
+            joined = sympy.Pow(sympy.Mul(*(root.base for root in roots)), half, evaluate=False)
+            parts = [*(part for part in parts if part not in roots), joined]
+            expr = sympy.Mul(*parts, evaluate=False)
+    return expr

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from jeffreys_sym.algebra.convert import field_over
-from jeffreys_sym.priors.forms import root_in
-from jeffreys_sym.priors.volume import volume
+import sympy
+
+from jeffreys_sym.priors.request import Request
 from jeffreys_sym.results.formula import Content
+from jeffreys_sym.steps import Step
 
 
-def jeffreys(metric: Content) -> Content:
-    field, params = field_over(metric.valid), metric.params.symbols
-    return metric.then(root_in(field, volume(field, metric.value, params, metric.valid), params), "The prior")
+def jeffreys(request: Request) -> Content:
+    minors = request.minors
+    params = minors.params
+
+    def told() -> list[Step]:
+        equation = (sympy.Function("det")(sympy.Symbol("g")), minors.written(minors.of(params)))
+        return [Step("The determinant", "The prior is its square root, Jeffreys' (12).", (equation,))]
+
+    return request.from_metric(minors.root([(minors.of(b), params) for b in minors.blocks(params)]), told)

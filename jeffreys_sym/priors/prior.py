@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import sympy
 
 from jeffreys_sym.errors import NoSuchPriorError
+from jeffreys_sym.priors.forms import with_roots_joined
 from jeffreys_sym.results.formula import Content, Formula
 
 if TYPE_CHECKING:
@@ -34,8 +35,16 @@ class Prior(Formula):
         """The prior whose density, ranges and derivation are in `content`."""
         prior = object.__new__(cls)
         name, zero = sympy.Function("pi")(*content.params.symbols), sympy.S.Zero
-        prior.content = replace(content, name=name, outside=zero, unmet=zero, proportional=not normalised)
+        value = with_roots_joined(content.value)
+        prior.content = replace(
+            content, value=value, name=name, outside=zero, unmet=zero, proportional=not normalised
+        )
         return prior
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Unpickling evaluates the expression again, which takes a shared root apart.
+        self.__dict__.update(state)
+        self.content = replace(self.content, value=with_roots_joined(self.content.value))
 
     @cached_property
     def _propriety(self) -> Propriety:
@@ -67,3 +76,18 @@ class Prior(Formula):
                 f"The prior is {state}: {found.reason}. Narrow the ranges, or use it without normalising."
             )
         return Prior.of(normalised(self.content, found.reason), normalised=True)
+
+    def transform(self, change: Any, params: Any = None) -> Prior:
+        """The same measure in new parameters. `change` and `params` are as for `Model.reparametrize`."""
+        from jeffreys_sym.laws.changes import change_of, require_closed_inverse
+        from jeffreys_sym.laws.reparametrising import refuse_varying
+        from jeffreys_sym.priors.carrying import transformed
+
+        content = self.content
+        found = change_of(change, params, content.params, content.known, content.scope)
+        require_closed_inverse(found)
+        refuse_varying(found, content.observations.varying if content.observations else ())
+        normalised = not content.proportional
+        prior = Prior.of(transformed(content, found, normalised), normalised=normalised)
+        prior._before_change = self if found.onto else None
+        return prior

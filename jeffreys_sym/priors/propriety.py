@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -16,9 +15,13 @@ from jeffreys_sym.integration.exact import plain_integral
 from jeffreys_sym.integration.integrals import integrals
 from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.laws.continuity import DOUBTS, MARGIN
+from jeffreys_sym.laws.regions import nested
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.ends import ends_of
+from jeffreys_sym.priors.equivalents import equivalent
 from jeffreys_sym.priors.forms import constant_and_rest, factors_in
+from jeffreys_sym.priors.masks import open_parts
+from jeffreys_sym.priors.volume import linked
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps
 
@@ -45,18 +48,13 @@ def factors_of(density: Expr, params: Domain, known: Domain) -> list[Factor]:
     parts = factors_in(density)
     ties = [part.free_symbols for part in (*parts, *params.constraints)]
     ties += [{span.symbol, *span.bound_symbols} for span in params.ranges]
-    groups = [{symbol} for symbol in params.symbols]
-    for tie in ties:
-        if joined := set().union(*(group for group in groups if group & tie)):
-            groups = [group for group in groups if not group & tie] + [joined]
-    groups.sort(key=lambda group: (len(group), min(map(params.symbols.index, group))))
     return [
-        Factor(sympy.Mul(*(p for p in parts if p.free_symbols & group)), params.parted(group)[0], known)
-        for group in groups
+        Factor(sympy.Mul(*(p for p in parts if p.free_symbols & set(group))), params.parted(group)[0], known)
+        for group in sorted(linked(params.symbols, ties), key=len)
     ]
 
 
-def _restricted(content: Content) -> tuple[Expr, Domain, Domain]:
+def restricted(content: Content) -> tuple[Expr, Domain, Domain]:
     """The density, and the domains of the parameters and of the constants, with the conditions worked in."""
     density, domain = content.value, content.known + content.params
     for condition in sorted(sympy.And.make_args(content.conditions), key=sympy.default_sort_key):
@@ -70,10 +68,10 @@ def _restricted(content: Content) -> tuple[Expr, Domain, Domain]:
 
 
 def propriety(content: Content) -> Propriety:
-    return _of_product(*_restricted(content))
+    return of_product(*restricted(content))
 
 
-def _of_product(density: Expr, params: Domain, known: Domain) -> Propriety:
+def of_product(density: Expr, params: Domain, known: Domain) -> Propriety:
     """Every factor's ends are looked at before any integral is tried, since that is far quicker."""
     factors = factors_of(density, params, known)
     found = []
@@ -120,15 +118,16 @@ def _by_comparison(factor: Factor) -> Propriety | None:
             return False
 
     parts = sympy.Mul.make_args(factor.density)
-    kept = [part for part in parts if part == 1 or not bounded(part)]
-    if len(kept) == len(parts):
+    alone = sum(part.has(sympy.Indexed) for part in parts) == 1
+    kept = [equivalent(p, factor.params, factor.known, alone) for p in parts if p == 1 or not bounded(p)]
+    if kept == list(parts):
         return None
-    found = _of_product(sympy.Mul(*kept), factor.params, factor.known)
+    found = of_product(sympy.Mul(*kept), factor.params, factor.known)
     return None if found.proper is None else found
 
 
 def _by_engine(factor: Factor) -> Propriety | None:
-    if factor.density.has(sympy.Integral, sympy.Indexed, sympy.Determinant):
+    if any(open_parts(factor.density)):
         return None
     found = factor.integrated()
     if found.values is None:
@@ -140,47 +139,26 @@ def _by_engine(factor: Factor) -> Propriety | None:
     return None
 
 
+def total_of(factor: Factor) -> tuple[Expr, Steps]:
+    """The total of a factor that is known to be proper."""
+    found = Derived(None) if any(open_parts(factor.density)) else factor.integrated()
+    if found.values is not None and found.conditions is S.true and not any(open_parts(found.values[0])):
+        return found.values[0], found.steps
+    taken = {symbol.name for symbol in (*factor.known.symbols, *factor.density.atoms(Symbol))}
+    unused = (name for k in count() for letter in "uvwz" if (name := f"{letter}{k or ''}") not in taken)
+    bound = {
+        s: Symbol(name, **s.assumptions0) for s, name in zip(factor.params.symbols, unused, strict=False)
+    }
+    params = nested(factor.params, factor.known, [span.symbol for span in factor.params.nested()])
+    return plain_integral(factor.density.xreplace(bound), params.xreplace(bound)), Steps()
+
+
 def normalised(content: Content, reason: str) -> Content:
     """A prior that is known to be proper, divided by its total."""
-    density, params, known = _restricted(content)
-    totals, steps = [], []
-    for factor in factors_of(density, params, known):
-        open_ended = factor.density.has(sympy.Integral, sympy.Indexed, sympy.Determinant)
-        found = Derived(None) if open_ended else factor.integrated()
-        closed = found.values is not None and not found.values[0].has(sympy.Integral, sympy.Sum)
-        if found.values is not None and closed and found.conditions is S.true:
-            totals.append(found.values[0])
-            steps.append(found.steps)
-        else:
-            totals.append(_exact_total(factor, content))
+    density, params, known = restricted(content)
+    totals, steps = zip(*map(total_of, factors_of(density, params, known)), strict=True)
     total = sympy.Mul(*totals)
     value = constant_and_rest(content.value, params.symbols)[1] / total
     text = f"The prior is proper: {reason}. It is divided by its total."
-    name = sympy.Function("p")(*params.symbols)
-    step = Step("Normalisation", text, ((Symbol("Z"), total), (name, value)))
+    step = Step("Normalisation", text, ((Symbol("Z"), total), (sympy.Function("p")(*params.symbols), value)))
     return replace(content, value=value, proportional=False, steps=Steps(content.steps, *steps, step))
-
-
-def _exact_total(factor: Factor, content: Content) -> Expr:
-    taken = {*content.scope.symbols, *(symbol.name for symbol in factor.density.atoms(Symbol))}
-
-    def unused() -> Iterator[str]:
-        return (name for k in count() for letter in "uvwz" if (name := f"{letter}{k or ''}") not in taken)
-
-    bound = {s: Symbol(n, **s.assumptions0) for s, n in zip(factor.params.symbols, unused(), strict=False)}
-    return plain_integral(factor.density.xreplace(bound), _with_bounds(factor.params).xreplace(bound))
-
-
-def _with_bounds(params: Domain) -> Domain:
-    """A constraint such as ξ + 1/2 > 0 reads better as an end of the integral."""
-    for constraint in params.constraints:
-        for span in (r for r in params.ranges if constraint.free_symbols == {r.symbol}):
-            slope = constraint.diff(span.symbol)
-            if slope.is_number and not span.integer:
-                edge = -constraint.subs(span.symbol, 0) / slope
-                ends = (
-                    {"low": sympy.Max(span.low, edge)} if slope > 0 else {"high": sympy.Min(span.high, edge)}
-                )
-                ranges = tuple(replace(r, **ends) if r is span else r for r in params.ranges)
-                return _with_bounds(Domain(ranges, tuple(c for c in params.constraints if c != constraint)))
-    return params

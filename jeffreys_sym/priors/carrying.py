@@ -1,0 +1,77 @@
+"""Carrying a density through a change of parameters, and a formula back again."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import sympy
+from sympy import Expr, S
+
+from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.inequalities import inequality
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.laws.changes import Change, substituted
+from jeffreys_sym.laws.continuity import DOUBTS
+from jeffreys_sym.priors.forms import tidied_density
+from jeffreys_sym.results.formula import Content
+from jeffreys_sym.steps import Step, Steps
+
+
+def carried(prior: Content, change: Change) -> Content:
+    """The density in the new parameters, as the plain product with the Jacobian."""
+    value = substituted(prior.value, change.backward) * sympy.Abs(change.jacobian, evaluate=False)
+    conditions = plain_conditions(substituted(prior.conditions, change.backward), prior.known + change.new)
+    scope = change.scope.extended(
+        prior.known.symbols, {s: u for s, u in prior.scope.outer.items() if s in prior.known.symbols}
+    )
+    return replace(prior, value=value, params=change.new, scope=scope, conditions=conditions)
+
+
+def transformed(prior: Content, change: Change, keep_constant: bool) -> Content:
+    moved = carried(prior, change)
+    value = tidied_density(moved.value, moved.params, moved.valid, keep_constant=keep_constant)
+    left = sympy.Function("p" if keep_constant else "pi")(*moved.params.symbols)
+    equations = ((sympy.Symbol("J"), change.jacobian), (left, value))
+    step = Step(
+        "The prior, carried over", "The density is multiplied by the size of the Jacobian.", equations
+    )
+    return replace(moved, value=value, steps=Steps(prior.steps, lambda: [change.step()], step))
+
+
+def plain_conditions(conditions: Any, domain: Domain) -> Any:
+    """Without the inequalities that the domain implies, and with the others in their shortest form."""
+    kept = []
+    for condition in sympy.And.make_args(conditions):
+        try:
+            if isinstance(condition, sympy.Gt | sympy.Lt):
+                field = field_over(domain)
+                gap = Converter(field)(condition.gts - condition.lts)
+                if (sign := field.sign(gap)) is None:
+                    condition = inequality(field, field.signs.doubtful(gap))
+                elif sign == 1:
+                    continue
+        except DOUBTS:
+            pass
+        kept.append(condition)
+    return sympy.And(*kept)
+
+
+def in_old_parameters(expr: Any, change: Change) -> Any:
+    """A formula in the new parameters, with an unknown inverse and its first derivatives resolved."""
+    if not change.unsolved:
+        return substituted(expr, change.forward)
+    # An old parameter may have the same symbol as a new one.
+    held = {s: sympy.Dummy(s.name, **s.assumptions0) for s in change.backward}
+    if change.new_in_old:
+        known: dict[Expr, Expr] = {call: held[symbol] for symbol, call in change.unsolved.items()}
+        old, new = change.old.symbols, change.new.symbols
+        slopes = sympy.Matrix([change.forward.get(s, s) for s in new]).jacobian(old).inv(method="LU")
+        for symbol, call in change.unsolved.items():
+            for k, by in enumerate(new):
+                known[sympy.Derivative(call, by)] = slopes[old.index(symbol), k].xreplace(held)
+    else:
+        known = {value: held[symbol] for symbol, value in change.backward.items()}
+    forward = {symbol: value.xreplace(held) for symbol, value in change.forward.items()}
+    result = substituted(S(expr.xreplace(known)), forward)
+    return S(result.xreplace({dummy: symbol for symbol, dummy in held.items()}))

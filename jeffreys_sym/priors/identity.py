@@ -1,0 +1,105 @@
+"""Proofs that two priors are proportional, or that two metrics are equal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import sympy
+from sympy import Expr, ImmutableMatrix, Symbol
+
+from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.matrices import determinant, relations_among
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.rational import ONE, total
+from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.laws.continuity import DOUBTS
+from jeffreys_sym.laws.regions import by_signs
+from jeffreys_sym.priors.masks import Masks, open_parts
+
+MOST_ROWS = 4
+
+
+def proportional(first: Expr, second: Expr, params: Sequence[Symbol], domain: Domain) -> bool:
+    """Whether it can be proved that the ratio is free of the parameters."""
+
+    def constant(field: Field) -> Expr | None:
+        convert = _converter(field, (first, second), params)
+        log = field.reduce(convert.log(first) - convert.log(second))
+        # A ratio whose derivatives merely vanish could still jump, so its form must be free of the parameters.
+        wanted = frozenset().union(*(field.symbols[symbol].gens for symbol in params))
+        if field.uses(log) & wanted:
+            log = field.reduce(field.exp(2 * log))
+            log = log if field.uses(log) & wanted else field.log(log) / 2
+        return None if field.uses(log) & wanted else tidy(field, log)
+
+    with suppress(*DOUBTS):
+        constants = {found for _, found in by_signs(domain, constant)}
+        return len(constants) == 1 and None not in constants
+    return False
+
+
+def congruent(
+    new: ImmutableMatrix,
+    old: ImmutableMatrix,
+    slopes: ImmutableMatrix,
+    params: Sequence[Symbol],
+    domain: Domain,
+) -> bool:
+    """Whether it can be proved that new = slopesᵀ·old·slopes."""
+
+    def equal(field: Field) -> bool:
+        convert, size = _converter(field, (*new, *old), params), range(new.rows)
+        g, j = ([[convert(entry) for entry in row] for row in matrix.tolist()] for matrix in (old, slopes))
+        half = [[total(g[a][b] * j[b][k] for b in size) for k in size] for a in size]
+        pairs = ((i, k) for i in size for k in size if i <= k)
+        return all(
+            field.is_zero(total(j[a][i] * half[a][k] for a in size) - convert(new[i, k])) for i, k in pairs
+        )
+
+    with suppress(*DOUBTS):
+        return all(found for _, found in by_signs(domain, equal))
+    return False
+
+
+def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) -> Converter:
+    """One that knows the linear relations among the integrals and sums, from those among their terms."""
+    convert, masks = Converter(field), Masks(params)
+    outermost = list(dict.fromkeys(part for expr in exprs for part in open_parts(expr)))
+    determinants = [part for part in outermost if isinstance(part, sympy.Determinant)]
+    inner = [part for d in determinants if d.arg.rows <= MOST_ROWS for part in open_parts(d.arg)]
+    alike: dict[tuple[object, ...], list[Expr]] = {}
+    for part in dict.fromkeys((*outermost, *inner)):
+        convert.seen[part] = convert(masks.of(part))
+        if part not in determinants and len(part.limits) == 1:
+            alike.setdefault((part.func, part.has(sympy.Indexed), *part.limits[0][1:]), []).append(part)
+    for parts in alike.values():
+        with suppress(*DOUBTS):
+            _relate(convert, parts)
+    for part in determinants:
+        if part.arg.rows <= MOST_ROWS:
+            convert.seen[part] = determinant(field, [list(map(convert, row)) for row in part.arg.tolist()])
+    return convert
+
+
+def _relate(convert: Converter, parts: Sequence[Expr]) -> None:
+    field, (_, low, high) = convert.field, parts[0].limits[0]
+    variable = field.variable(
+        convert.bound(low), convert.bound(high), integer=isinstance(parts[0], sympy.Sum)
+    )
+    design = sorted({entry.base.label for part in parts for entry in part.atoms(sympy.Indexed)}, key=str)
+    terms = [
+        Converter(field, {part.variables[0]: variable})(
+            part.function.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
+        )
+        for part in parts
+    ]
+    values = [convert.seen[part] for part in parts]
+    if design:
+        terms, values = [ONE, *terms], [convert(high), *values]
+    moving = variable.gens.union(*(convert(symbol).gens for symbol in design))
+    for relation in relations_among(field, terms, moving):
+        last = max(k for k, coefficient in enumerate(relation) if coefficient)
+        earlier = zip(relation[:last], values, strict=False)
+        convert.seen[parts[last - bool(design)]] = -total(c * value for c, value in earlier)

@@ -1,0 +1,27 @@
+"""Jeffreys' rule for each group of parameters, as if the others were known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import sympy
+
+from jeffreys_sym.priors.request import Request, listed
+from jeffreys_sym.results.formula import Content
+from jeffreys_sym.steps import Step
+
+
+def independence(request: Request, groups: Any = None) -> Content:
+    chosen, minors = request.groups(groups, "groups"), request.minors
+
+    def told() -> Iterator[Step]:
+        text = (
+            f"The groups are {listed(chosen)}. Each gives the root of its own block's determinant, without the "
+            "factors that are free of the group."
+        )
+        equations = tuple((sympy.Function("det")(*g), minors.written(minors.of(g))) for g in chosen)
+        yield Step("The determinants", text, equations)
+
+    parts = [(minors.of(block), group) for group in chosen for block in minors.blocks(group)]
+    return request.from_metric(minors.root(parts), told)

@@ -1,0 +1,194 @@
+"""Applying a rule afresh in new parameters, and comparing the result with the old prior carried over."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import S, Symbol
+
+from jeffreys_sym.errors import InputError, JeffreysError
+from jeffreys_sym.information.quantities import fisher
+from jeffreys_sym.integration.sampling import concretely, sample
+from jeffreys_sym.laws.changes import Change, substituted
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.regions import gaps_of
+from jeffreys_sym.laws.reparametrising import change_for, changed
+from jeffreys_sym.priors.carrying import carried, in_old_parameters, plain_conditions
+from jeffreys_sym.priors.forms import tidied_density
+from jeffreys_sym.priors.identity import congruent, proportional
+from jeffreys_sym.priors.masks import open_parts
+from jeffreys_sym.priors.request import Request
+from jeffreys_sym.priors.rules import Rule, applied, concluded, rule_name
+from jeffreys_sym.priors.trials import Trials
+from jeffreys_sym.results.formula import Content, Formula
+from jeffreys_sym.results.verdict import Counterexample, Verdict
+from jeffreys_sym.steps import Step, Steps
+
+POINTS = 8
+DIGITS = 30
+# How far two ratios must differ: in float64, once confirmed at DIGITS, and where they rest on quadrature.
+APART, APART_WITH_INTEGRALS = 1e-12, 1e-5
+
+
+def check_invariance(
+    law: Law,
+    source: Any,
+    params: Any,
+    rule: Rule,
+    options: Mapping[str, Any],
+    new_options: Mapping[str, Any] | None,
+    metric: Callable[[], Content],
+) -> Verdict:
+    name = "" if callable(rule) else rule_name(rule)
+    change = change_for(law, source, params)
+    new_law = changed(law, change)
+    new_metric = cache(partial(fisher, new_law))
+    old = applied(rule, Request(law, metric), options)
+    request = Request(new_law, new_metric)
+    fresh = applied(rule, request, _options_after(name, options, new_options, request, law, change))
+    moved = carried(old, change)
+    both = replace(fresh, conditions=sympy.And(fresh.conditions, moved.conditions))
+
+    if name == "jeffreys" and (old.value.has(sympy.Determinant) or fresh.value.has(sympy.Determinant)):
+        proved = _same_metric(metric().value, new_metric().value, change, both)
+    else:
+        proved = proportional(fresh.value, moved.value, change.new.symbols, both.valid)
+    one = replace(old, value=S.One, name=Symbol("ratio"), steps=Steps())
+    example = None
+    if proved:
+        ratio, holds, text = one, True, "The ratio of the two is proved to be free of the parameters."
+        if fresh.conditions != moved.conditions and _exist_apart(fresh, moved):
+            holds, text = None, f"{text} But they do not exist on the same ranges."
+    else:
+        both = replace(both, value=fresh.value / moved.value)
+        ratio = _ratio_in_old(one, both, change)
+        example, text = _evidence(ratio if change.new_in_old or not change.unsolved else both, ratio, change)
+        holds = False if example else None
+    told = partial(_told, old, fresh, moved, change, ratio, text)
+    aside = (
+        partial(_location_scale_aside, law, new_law, change)
+        if name == "location-scale" and not holds
+        else list
+    )
+    steps = Steps(told, aside)
+    return Verdict(holds, Formula(replace(ratio, steps=steps)), example, steps)
+
+
+def _options_after(
+    name: str,
+    options: Mapping[str, Any],
+    new_options: Mapping[str, Any] | None,
+    request: Request,
+    law: Law,
+    change: Change,
+) -> dict[str, Any]:
+    if new_options is not None and not isinstance(new_options, Mapping):
+        raise InputError("new_options must be a dict, such as {'order': [['m'], ['k']]}.")
+    found = {**options, **(new_options or {})}
+    for option in set(options) - set(new_options or {}):
+        if option == "base" and name == "pc":
+            from jeffreys_sym.priors.pc import base_after
+
+            found[option] = base_after(law, options[option], change)
+        elif option in ("groups", "order") and options[option] is not None:
+            groups = Request(law, request.find_metric).groups(options[option], option)
+            found[option] = [[symbol.name for symbol in group] for group in groups]
+            if lost := [s.name for s in law.params.symbols if s.name not in change.scope.symbols]:
+                raise InputError(
+                    f"{option} names {lost[0]}, which the change replaces. Give new_options={{'{option}': ...}} "
+                    f"in the new parameters, {', '.join(map(str, change.new.symbols))}."
+                )
+    return found
+
+
+def _same_metric(
+    old: sympy.ImmutableMatrix, new: sympy.ImmutableMatrix, change: Change, both: Content
+) -> bool:
+    """A determinant that is too large to write out is compared through its entries."""
+    formulas = sympy.ImmutableMatrix([change.backward.get(symbol, symbol) for symbol in change.old.symbols])
+    old = old.applyfunc(lambda entry: substituted(entry, change.backward))
+    return congruent(new, old, formulas.jacobian(change.new.symbols), change.new.symbols, both.valid)
+
+
+def _exist_apart(fresh: Content, moved: Content) -> bool:
+    domain, a, b = fresh.known + fresh.params, fresh.conditions, moved.conditions
+    return any(sample(domain, 1, where, spread=2.0) is not None for where in (a & ~b, b & ~a))
+
+
+def _ratio_in_old(one: Content, both: Content, change: Change) -> Content:
+    """It holds where both priors exist, and inside the new ranges if the user narrowed them."""
+    narrowed = () if change.onto or change.unsolved else gaps_of(change.new)
+    gaps = [in_old_parameters(gap, change) for gap in (*narrowed, *change.new.constraints)]
+    conditions = sympy.And(one.conditions, *(gap > 0 for gap in gaps))
+    if both.conditions is not S.true:
+        conditions &= in_old_parameters(both.conditions, change)
+    ratio = replace(one, conditions=plain_conditions(conditions, one.known + one.params))
+    value = in_old_parameters(both.value, change)
+    return replace(ratio, value=tidied_density(value, ratio.params, ratio.valid, keep_constant=True))
+
+
+def _evidence(content: Content, ratio: Content, change: Change) -> tuple[Counterexample | None, str]:
+    """`content` is the ratio in whichever parameters it can be evaluated."""
+    quadrature = any(
+        part.has(sympy.Integral) or not part.has(sympy.Indexed) for part in open_parts(content.value)
+    )
+    compared, deviation = 0, 0.0
+    for seed, spread in enumerate((1.0, 3.0)):
+        trials = Trials.of(content, POINTS, seed, spread)
+        with suppress(JeffreysError):
+            values = trials.values([content.value])[:, 0] if trials else np.zeros(0)
+            rows = np.flatnonzero(np.isfinite(values) & (values > 0))
+            if trials is None or len(rows) < 2:
+                continue
+            pair = int(rows[values[rows].argmin()]), int(rows[values[rows].argmax()])
+            low, high = (float(values[row]) for row in pair)
+            if high / low - 1 > APART and not quadrature:
+                low, high = (float(trials.precisely(content.value, row, DIGITS)) for row in pair)
+            if abs(high / low - 1) > (APART_WITH_INTEGRALS if quadrature else APART):
+                first, second = (_point(trials, row, ratio, change) for row in pair)
+                functions = {call: concretely(call) for call in change.functions}
+                example = Counterexample((first, second), (low, high), functions)
+                return example, f"The rule is not invariant: {example}."
+            compared, deviation = compared + len(rows), max(deviation, abs(high / low - 1))
+    if not compared:
+        return None, "We found no proof that the ratio is constant, and could not evaluate it."
+    return None, (
+        f"We found no proof that the ratio is constant. At {compared} seeded points it is, to within "
+        f"{max(deviation, 1e-16):.0e} of its size."
+    )
+
+
+def _point(trials: Trials, row: int, ratio: Content, change: Change) -> dict[Symbol, Any]:
+    symbols = ratio.domain.symbols
+    in_new = trials.content is not ratio
+    values = trials.values([change.backward.get(s, s) if in_new else s for s in symbols])[row].tolist()
+    point = dict(zip(symbols, values, strict=True)) | {s: tuple(v.tolist()) for s, v in trials.design.items()}
+    return {ratio.scope.outer.get(symbol, symbol): value for symbol, value in point.items()}
+
+
+def _told(
+    old: Content, fresh: Content, moved: Content, change: Change, ratio: Content, text: str
+) -> Iterator[Step]:
+    for step in concluded(old).steps:
+        yield replace(step, title=f"Before: {step.title[0].lower()}{step.title[1:]}")
+    own = change.step()
+    yield own
+    steps = list(concluded(fresh).steps)
+    for step in steps[steps.index(own) + 1 :] if own in steps else steps:
+        yield replace(step, title=f"Afresh: {step.title[0].lower()}{step.title[1:]}")
+    density = tidied_density(moved.value, moved.params, moved.valid)
+    equations = ((Symbol("J"), change.jacobian), (sympy.Function("pi")(*moved.params.symbols), density))
+    yield Step("The old prior, carried over", "It is multiplied by the size of the Jacobian.", equations)
+    yield Step("Comparison", text.replace("{", "(").replace("}", ")"), ((Symbol("ratio"), ratio.value),))
+
+
+def _location_scale_aside(law: Law, new_law: Law, change: Change) -> list[Step]:
+    from jeffreys_sym.priors.location_scale import what_survives
+
+    return what_survives(law, new_law, change)

@@ -1,0 +1,91 @@
+"""Refusing a singular metric, and naming the direction in which the law does not change."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import ImmutableMatrix, Symbol
+
+from jeffreys_sym.errors import JeffreysError, UnidentifiableError
+from jeffreys_sym.priors.trials import Trials
+from jeffreys_sym.results.formula import Content
+
+POINTS = 2
+PLAINLY_REGULAR = 1e-7
+# Digits for the closer look. A pivot that is not 0 to nearly all of them shows a regular metric.
+DIGITS, DIGITS_WITH_INTEGRALS, DIGITS_LOST = 90, 24, 6
+
+
+def unidentifiable(
+    params: Sequence[Symbol], rank: int, direction: dict[Symbol, str], where: str = ""
+) -> UnidentifiableError:
+    moving = {symbol: step for symbol, step in direction.items() if step != "0"}
+    return UnidentifiableError(
+        f"The metric is singular, of rank {rank} in {len(params)} parameters: the law does not change along the "
+        f"direction ({', '.join(f'd{s}' for s in moving)}) = ({', '.join(moving.values())}){where}. "
+        f"Fix one of {', '.join(map(str, moving))}, or declare the law with fewer parameters."
+    )
+
+
+def refuse_numerically_singular(metric: Content, block: ImmutableMatrix, symbols: Sequence[Symbol]) -> None:
+    """Integrals, sums and special functions can have relations that the algebra does not see."""
+    trials = Trials.of(metric, POINTS)
+    if trials is None:
+        return
+    with suppress(ZeroDivisionError), np.errstate(all="ignore"):
+        try:
+            matrices = trials.values(list(block)).reshape(-1, *block.shape)
+            sizes = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2))
+            scaled = matrices / sizes[:, :, None] / sizes[:, None, :]
+            finite = np.isfinite(scaled).all(axis=(1, 2))
+            if (np.linalg.eigvalsh(scaled[finite])[:, 0] > PLAINLY_REGULAR).any():
+                return
+            # Rounding cannot tell a badly conditioned metric from a singular one.
+            open_ended = block.has(sympy.Integral) or (block.has(sympy.Sum) and not block.has(sympy.Indexed))
+            digits = DIGITS_WITH_INTEGRALS if open_ended else DIGITS
+            flats = []
+            for row in range(len(matrices)):
+                flats.append(_flat_directions(trials.precisely(block, row, digits).tolist(), digits))
+                if not flats[-1]:
+                    return
+        except (JeffreysError, ValueError):
+            return
+        direction = {s: f"{float(step):.4g}" for s, step in zip(symbols, flats[0][0], strict=True)}
+        where = " at " + ", ".join(f"{s} = {v:.4g}" for s, v in trials.place(0, symbols).items())
+        where += ", whatever the design" if trials.design else ""
+        params = metric.params.symbols
+        raise unidentifiable(params, len(params) - min(map(len, flats)), direction, where)
+
+
+def _flat_directions(entries: list[list[Any]], digits: int) -> list[list[sympy.Rational]]:
+    """By symmetric elimination in exact fractions, which adds no rounding of its own."""
+    rows = [[sympy.QQ(*_fraction(entry)) for entry in row] for row in entries]
+    size, noise = len(rows), sympy.QQ(1, 10 ** (digits - DIGITS_LOST))
+    diagonal = [rows[k][k] for k in range(size)]
+    basis = [[sympy.QQ(int(i == k)) for k in range(size)] for i in range(size)]
+    flat = []
+    for k in range(size):
+        weights = [step**2 * size_ for step, size_ in zip(basis[k], diagonal, strict=True)]
+        if abs(rows[k][k]) <= noise * sum(weights):
+            flat.append(
+                [s if w >= noise * max(weights) else 0 for s, w in zip(basis[k], weights, strict=True)]
+            )
+            continue
+        for i in range(k + 1, size):
+            multiple = rows[i][k] / rows[k][k]
+            for table in (rows, basis):
+                table[i] = [a - multiple * b for a, b in zip(table[i], table[k], strict=True)]
+    return flat
+
+
+def _fraction(value: Any) -> tuple[int, int]:
+    from mpmath import isfinite, libmp
+
+    if not isfinite(value):
+        raise ValueError
+    numerator, denominator = libmp.to_rational(value._mpf_)
+    return int(numerator), int(denominator)

@@ -1,0 +1,63 @@
+"""The outcome of a check of invariance."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sympy import Expr, Symbol
+
+from jeffreys_sym.parsing import write_text
+from jeffreys_sym.results.formula import Formula
+from jeffreys_sym.steps import Steps
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Two values of the old parameters at which the ratio of the priors differs."""
+
+    points: tuple[Mapping[Symbol, Any], Mapping[Symbol, Any]]
+    """Each also holds the known constants, which are the same in both."""
+    ratios: tuple[float, float]
+    functions: Mapping[Expr, Expr] = field(default_factory=dict)
+    """What was taken for each arbitrary function."""
+
+    def __str__(self) -> str:
+        def shown(value: Any) -> str:
+            return f"[{', '.join(map(shown, value))}]" if isinstance(value, tuple) else f"{value:.6g}"
+
+        first, second = self.points
+        places = [", ".join(f"{s} = {shown(p[s])}" for s in p if first[s] != second[s]) for p in self.points]
+        shared = [f"{symbol} = {shown(value)}" for symbol, value in first.items() if value == second[symbol]]
+        shared += [f"{write_text(call)} = {write_text(value)}" for call, value in self.functions.items()]
+        text = " but ".join(f"{r:.9g} at {place}" for r, place in zip(self.ratios, places, strict=True))
+        return f"the ratio is {text}" + (f", with {', '.join(shared)}" if shared else "")
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """It is truthy only if invariance was proved."""
+
+    holds: bool | None
+    """`True` is proved, `False` comes with a counterexample, and `None` is undecided."""
+    ratio: Formula
+    """The prior derived afresh and carried back, over the original, in the old parameters."""
+    counterexample: Counterexample | None = None
+    steps: Steps = field(default_factory=Steps, compare=False)
+
+    def __bool__(self) -> bool:
+        return self.holds is True
+
+    def explain(self) -> Any:
+        """Both derivations, and their comparison."""
+        from jeffreys_sym.results.explanation import Explanation
+
+        return Explanation(self.steps)
+
+    def __repr__(self) -> str:
+        if self.holds:
+            return "Invariant: the prior derived afresh is proved equal to the old one carried over."
+        if self.holds is None:
+            return "Undecided: we found neither a proof nor a counterexample. See explain()."
+        return f"Not invariant: {self.counterexample}."
