@@ -40,7 +40,7 @@ def arguments_of(law: Law) -> Domain:
 def summed(law: Law, one: Expr) -> Expr:
     """The sum over the observations, with all that is free of the design outside it."""
     assert law.repeats is not None
-    design = observations_of(law)
+    design, one = observations_of(law), law.repeats.copies * one
     if design is None or not one.free_symbols & set(design.varying):
         return law.repeats.count * one
     terms = _by_shape(one, design.varying)
@@ -75,13 +75,13 @@ def _sum(design: Observations, term: Expr) -> Expr:
 def multiplied(law: Law, one: Expr) -> Expr:
     """The product over the observations of a value that is not negative."""
     assert law.repeats is not None
-    design = observations_of(law)
-    if design is None or not one.free_symbols & set(design.varying):
-        return _power(one, law.repeats.count)
+    design, copies = observations_of(law), law.repeats.copies
+    if design is None or not (one.free_symbols | copies.free_symbols) & set(design.varying):
+        return _power(one, law.repeats.count * copies)
     constant, moving = one.as_independent(*design.varying, as_Add=False)
     if sign_on(law.ambient, constant) != 1:
         constant, moving = S.One, one
-    return _power(constant, design.count) * sympy.exp(summed(law, log_of(moving, law.ambient)))
+    return _power(constant, summed(law, S.One)) * sympy.exp(summed(law, log_of(moving, law.ambient)))
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:

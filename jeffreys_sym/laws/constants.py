@@ -148,7 +148,7 @@ def under_roots(expr: Expr) -> list[Expr]:
 
 
 def presumed_positive(density: Expr) -> list[Expr]:
-    """Those, and the linear factors of a density that is written with no minus sign. The simplest come first."""
+    """Those, and the linear factors of a density with no leading minus. The simplest come first."""
     found = under_roots(density)
     if not density.as_coeff_Mul()[0].is_negative:
         powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(density))

@@ -22,9 +22,15 @@ def repeated(law: Law, n: Any, varying: Any) -> Law:
     before = law.repeats
     if before is None:
         return replace(law, repeats=Repeats(count, own))
-    if before.varying or own:
-        raise UnsupportedError("A design cannot be repeated.")
-    return replace(law, repeats=Repeats(before.count * count))
+    if before.varying and own:
+        raise UnsupportedError(
+            "The law already has a design. Call repeated() once, with every varying constant and a row for "
+            "each observation."
+        )
+    if before.varying:
+        return replace(law, repeats=replace(before, copies=before.copies * count))
+    copies = before.count * before.copies
+    return replace(law, repeats=Repeats(count, own, copies) if own else Repeats(copies * count))
 
 
 def _count(law: Law, source: Any) -> tuple[Expr, Law]:
@@ -72,12 +78,12 @@ def written_out(law: Law) -> Law:
     """A few identical observations as one joint law in x_1, x_2 and so on, which may then be coupled."""
     if law.repeats is None:
         return law
-    count, variables = law.repeats.count, law.support.symbols
+    count, variables = law.repeats.count * law.repeats.copies, law.support.symbols
     if law.repeats.varying or law.atoms or not count.is_Integer or count * len(variables) > MOST_WRITTEN_OUT:
         raise UnsupportedError(
             "Integrating out a parameter that the observations share makes them dependent. That is supported "
-            f"for up to {MOST_WRITTEN_OUT} identical, uncensored observations. If each has its own value of the "
-            "parameter, marginalize first and repeat afterwards."
+            f"for up to {MOST_WRITTEN_OUT} identical, uncensored observations. "
+            "If each has its own value of the parameter, marginalize first and repeat afterwards."
         )
     copies = [{v: Symbol(f"{v.name}_{k + 1}", **v.assumptions0) for v in variables} for k in range(count)]
     laws = [law.xreplace(names) for names in copies]

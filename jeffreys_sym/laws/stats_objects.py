@@ -55,8 +55,8 @@ def described(X: Any) -> Description:
         if isinstance(error, InputError):
             raise
         raise UnsupportedError(
-            f"SymPy gives no density for {X} with these arguments. Give numbers for its sizes, or declare the "
-            "law with Model()."
+            f"SymPy gives no density for {X} with these arguments. Give numbers for its sizes, "
+            "or declare the law with Model()."
         ) from None
     variables = [span.symbol for span in ranges]
     used = density.free_symbols.union(*(span.bound_symbols for span in ranges)) - set(variables)
@@ -117,7 +117,7 @@ def _range(name: str, values: sympy.Set) -> Range:
 
 
 def _from_table(family: Any, variable: Symbol) -> tuple[Expr, tuple[Range, ...]]:
-    """A law given by a list of outcomes. Outcomes that are names, as of a coin, count from 0 in their order."""
+    """A law given by a list of outcomes. Names, as of a coin's sides, are numbered from 0."""
     table = {S(outcome): S(mass) for outcome, mass in dict(family.dict).items()}
     if all(outcome.is_Symbol for outcome in table):
         table = {S(k): table[outcome] for k, outcome in enumerate(sorted(table, key=str))}

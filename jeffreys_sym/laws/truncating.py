@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import sympy
@@ -15,7 +13,7 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.integration.sampling import sample
-from jeffreys_sym.laws.constants import at_least, larger, narrowed, redeclared, smaller
+from jeffreys_sym.laws.constants import at_least, larger, narrowed, redeclared, sign_on, smaller
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.probabilities import probability, with_range
@@ -86,14 +84,17 @@ def censored(law: Law, low: Any, high: Any) -> Law:
 
 def _with_heaped_ends(law: Law, window: Range, heaps: list[tuple[int, Atom]]) -> Law:
     """A discrete law needs no atoms: the end of its range takes the whole tail."""
-    span, ambient = law.support[window.symbol], law.ambient
-    if law.support.constraints or not (
-        at_least(ambient, span.high, window.low) and at_least(ambient, window.high, span.low)
+    span = law.support[window.symbol]
+    gaps = _overlap(span, window)
+    if law.support.constraints or any(
+        gap.has(*law.params.symbols) and sign_on(law.ambient, gap) != 1 for gap in gaps
     ):
         raise UnsupportedError(
             f"The support {write_ranges(law.support)} may lie wholly past a bound. "
             "Declare ranges under which it reaches the bounds."
         )
+    law = _requiring(law, gaps)
+    ambient = law.ambient
     inside = _clamped(ambient, span, window.low, window.high)
     branches = [
         (heap.mass, (sympy.Ge if side > 0 else sympy.Le)(span.symbol, heap.location)) for side, heap in heaps
@@ -124,12 +125,6 @@ def _by_variable(law: Law, low: Any, high: Any) -> dict[Symbol, tuple[Any, Any]]
 def _read_bound(source: Any, side: int, scope: Scope) -> tuple[Expr, Scope]:
     if source is None:
         return side * S.Infinity, scope
-    if isinstance(source, Real) and math.isinf(source):
-        return (S.Infinity if float(source) > 0 else S.NegativeInfinity), scope
-    if isinstance(source, sympy.Basic) and source in (S.Infinity, S.NegativeInfinity):
-        return source, scope
-    if isinstance(source, str) and (word := source.strip().lower()).lstrip("+-") in ("oo", "inf", "∞"):
-        return (S.NegativeInfinity if word.startswith("-") else S.Infinity), scope
     return read_expression(source, scope, new_names=True)
 
 
@@ -221,6 +216,12 @@ def _provided(ambient: Domain, mass: Expr, a: Expr, b: Expr) -> Expr:
     return S.Zero if at_least(ambient, b, a) else sympy.Piecewise((mass, a >= b), (0, True))
 
 
+def _overlap(span: Range, window: Range) -> list[Expr]:
+    """What is positive where two ranges meet."""
+    pairs = ((window.low, span.high), (span.low, window.high))
+    return [b - a + int(span.integer) for a, b in pairs if not (a.is_infinite or b.is_infinite)]
+
+
 def _cut_to(law: Law, window: Range) -> Law:
     """With the support and the atoms inside the window. The parameters must leave something there."""
     span, slack = law.support[window.symbol], int(window.integer)
@@ -229,9 +230,7 @@ def _cut_to(law: Law, window: Range) -> Law:
     ):
         raise _nothing_left(law, window)
     variables = set(law.support.symbols)
-    pairs = ((window.low, span.high), (span.low, window.high))
-    gaps = [b - a + slack for a, b in pairs if not (a.is_infinite or b.is_infinite)]
-    law = _requiring(law, [gap for gap in gaps if not gap.free_symbols & variables])
+    law = _requiring(law, [gap for gap in _overlap(span, window) if not gap.free_symbols & variables])
     ambient, atoms = law.ambient, []
     for atom in law.atoms:
         mass = _provided(
@@ -257,6 +256,7 @@ def _where_positive(law: Law, mass: Expr) -> tuple[Law, Expr]:
     for value, condition in folded.args:
         empty |= condition & ~earlier if value == 0 else S.false
         earlier |= condition
+    empty = sympy.simplify_logic(empty, deep=False)
     needs = sympy.And.make_args(sympy.to_nnf(~empty))
     if not all(isinstance(need, sympy.Lt | sympy.Le | sympy.Gt | sympy.Ge) for need in needs):
         raise UnsupportedError(

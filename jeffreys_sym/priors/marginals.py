@@ -18,7 +18,7 @@ from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.normalising import normalised
 from jeffreys_sym.laws.probabilities import finite_integral
 from jeffreys_sym.laws.repeating import written_out
-from jeffreys_sym.parsing import Scope, read_expression, read_names, write_ranges
+from jeffreys_sym.parsing import Scope, read_expression, read_names
 from jeffreys_sym.priors.prior import Prior
 from jeffreys_sym.steps import Step, Steps
 
@@ -91,18 +91,17 @@ def _checked(mixing: Law, remedy: str) -> Law:
     try:
         return normalised(mixing, False)
     except InputError as error:
-        cause = str(error).partition(". ")[0].replace("The density", "the weight")
-        raise InputError(
-            f"The weight is not a proper density over {write_ranges(mixing.support)}: {cause}. {remedy}"
-        ) from None
+        cause = str(error).partition(". ")[0].replace("The density", "The weight")
+        raise InputError(f"{cause}, so it is not a proper density. {remedy}") from None
 
 
 def _from_prior(blank: Law, prior: Prior) -> Law:
     """The prior's symbols are matched to the law's by name."""
     names = sorted(s.name for s in prior.content.params.symbols)
-    if names != sorted(s.name for s in blank.support.symbols):
+    wanted = sorted(s.name for s in blank.support.symbols)
+    if names != wanted:
         raise InputError(
-            f"The prior is for {', '.join(names)}, but `over` names {', '.join(map(str, blank.support.symbols))}. "
+            f"The prior is for {', '.join(names)}, but `over` names {', '.join(wanted)}. "
             "Give a prior for just those parameters."
         )
     if prior.content.value.has(sympy.Indexed):
