@@ -14,7 +14,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import sympy as sp
 from flint import arb
 from numpy.typing import NDArray
 
@@ -258,15 +257,6 @@ def _as_floats(value: Any, name: str) -> Array:
     raise InputError(f"{name} must be a real number or an array of them, not {value!r:.60}.")
 
 
-def _estimate(expr: sp.Expr, symbols: Sequence[sp.Symbol], *arguments: Any) -> tuple[Array, Array]:
-    """An integral and its error, which is infinite where it did not converge."""
-    arrays = np.broadcast_arrays(*arguments)
-    found = float_estimate(expr, {s: a.ravel() for s, a in zip(symbols, arrays, strict=False)})
-    parts = (found.value, np.where(found.converged, found.error, np.inf))
-    value, error = (part.reshape(arrays[0].shape) for part in parts)
-    return value, error
-
-
 def _compile(printer: Printer, planned: plan.Plan, outputs: Sequence[Node]) -> Kernel:
     names = [f"x{k}" for k in range(len(planned.inputs))]
     lines, results = printer.body(dict(zip(planned.inputs, names, strict=True)), outputs)
@@ -275,7 +265,7 @@ def _compile(printer: Printer, planned: plan.Plan, outputs: Sequence[Node]) -> K
     namespace = {
         "np": np,
         "math": math,
-        "_estimate": _estimate,
+        "_estimate": float_estimate,
         "_integrals": getattr(printer, "integrals", ()),
     }
     namespace |= {"_any": np.count_nonzero, "_all": lambda mask: np.count_nonzero(mask) == np.size(mask)}

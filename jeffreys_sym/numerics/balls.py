@@ -131,7 +131,8 @@ _FUNCTIONS: dict[Any, Callable[..., arb]] = {
     sp.Ei: arb.ei,
     sp.Si: arb.si,
     sp.Ci: arb.ci,
-    sp.besseli: lambda n, x: x.bessel_i(n),
+    # FLINT's unscaled form can take half a second at a large argument.
+    sp.besseli: lambda n, x: x.bessel_i(n, scaled=True) * x.exp() if x > 1 else x.bessel_i(n),
     sp.besselk: lambda n, x: x.bessel_k(n),
     sp.besselj: lambda n, x: x.bessel_j(n),
     sp.bessely: lambda n, x: x.bessel_y(n),
@@ -207,7 +208,7 @@ class Point:
             return arb(expr.p) if expr.q == 1 else arb(expr.p) / expr.q
         if expr.is_Float:
             return self(sp.Rational(expr))
-        if not expr.args:
+        if expr.is_Atom:
             if expr not in _CONSTANTS:
                 raise NotReal
             return _CONSTANTS[expr]()
@@ -241,8 +242,6 @@ class Point:
             if self.accumulate is None:
                 raise NotReal
             return self.accumulate(self, expr)
-        if isinstance(expr, sp.Indexed):
-            return arb(self.values[expr.base.label][int(self(expr.indices[0]).unique_fmpz()) - 1])
         if isinstance(expr, sp.Determinant):
             return self._matrix(expr.arg).det()
         if isinstance(expr, sp.Trace):

@@ -6,6 +6,7 @@ recover w and v, the plan takes the log-determinant from a QR factorisation of t
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING
 
@@ -29,9 +30,20 @@ def is_row_sum(expr: sp.Basic, observations: Observations | None) -> bool:
     return bool(observations and isinstance(expr, sp.Sum) and expr.limits[-1][1:] == (1, observations.count))
 
 
-def summand(expr: sp.Sum) -> sp.Expr:
-    """What is summed over the observations. SymPy merges it with any sum inside."""
-    return sp.Sum(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
+def summand(expr: sp.Sum, names: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
+    """What is summed over the observations, with a plain symbol for each constant that varies."""
+    index, _, count = expr.limits[-1]
+    # SymPy merges the sum with any sum directly inside it.
+    body = sp.Sum(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
+    inner = {s: s for s in body.atoms(sp.Sum) if s.limits[-1][2] == count and index not in s.free_symbols}
+    plain = body.xreplace({**inner, **{sp.IndexedBase(t)[index]: name for t, name in names.items()}})
+    if index in plain.free_symbols or any(
+        s.limits[-1][2] == count and s not in inner for s in plain.atoms(sp.Sum)
+    ):
+        raise UnsupportedError(
+            f"{expr} needs more than one observation at a time, so it has no numeric form."
+        )
+    return plain
 
 
 class Rows:
@@ -78,11 +90,7 @@ class Rows:
         if entry == count or entry == 0:
             return entry / count
         if is_row_sum(entry, self.observations):
-            index = entry.limits[-1][0]
-            body = summand(entry).xreplace({sp.IndexedBase(t)[index]: t for t in self.observations.varying})
-            if body.has(index):
-                raise UnsupportedError(f"{entry} uses its index by itself. Pass the index as a covariate.")
-            return body
+            return summand(entry, {t: t for t in self.observations.varying})
         summed = [arg for arg in entry.args if arg.has(count)]
         if entry.is_Add or (entry.is_Mul and len(summed) == 1):
             parts = [self._body(arg) if entry.is_Add or arg in summed else arg for arg in entry.args]

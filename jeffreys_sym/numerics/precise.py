@@ -131,7 +131,8 @@ class Precise:
     def _over_rows(self, point: Point, expr: sp.Sum) -> arb:
         """All the sums in one pass, since they share most of their work."""
         assert self.spec.observations
-        sums = self.row_sums if expr in self.row_sums else [expr]
+        flat = [s for s in self.row_sums if not s.function.has(sp.Sum)]
+        sums = flat if expr in flat else [expr]
         count = int(point(self.spec.observations.count).unique_fmpz())
         if count * (len(sums) + 10) > _MOST_ROW_OPERATIONS:
             raise ConvergenceError(
@@ -139,9 +140,10 @@ class Precise:
                 "higher precision. Centre and scale the covariates, and drop any that the others determine."
             )
         totals = dict.fromkeys(sums, arb(0))
-        bodies = [summand(s) for s in sums]
-        for row in range(1, count + 1):
-            at_row = point.at(dict.fromkeys((s.limits[-1][0] for s in sums), arb(row)))
+        names = {t: sp.Dummy() for t in self.spec.observations.varying}
+        bodies = [summand(s, names) for s in sums]
+        for row in zip(*(point.values[t] for t in names), strict=True):
+            at_row = point.at(dict(zip(names.values(), row, strict=True)))
             for s, body in zip(sums, bodies, strict=True):
                 totals[s] += at_row(body)
         for s, total in totals.items():
@@ -161,7 +163,7 @@ class Precise:
                 raise ConvergenceError(_DIVERGES if self.integrates else _CANCELS)
             with precision(working):
                 last = working >= most
-                point = self._point(values, bits + 8 + (working - start) // 2, last=last, anchor=anchor)
+                point = self._point(values, bits + 24 + (working - start) // 2, last=last, anchor=anchor)
                 for expr in left:
                     try:
                         value = point(expr)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, count, pairwise
+from typing import Any
 
+import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
@@ -13,6 +15,8 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics import quadrature
 from jeffreys_sym.numerics.balls import NotReal, Point, Singular, precision
+from jeffreys_sym.numerics.bounds import UNIT
+from jeffreys_sym.numerics.regrouping import subexpressions
 
 _MOST_VALUES = 400_000
 _LEVELS = 9
@@ -22,10 +26,39 @@ _GOLDEN = (3 - 5**0.5) / 2
 Function = Callable[[arb], arb]
 
 
-def float_estimate(expr: sp.Expr, points: dict[sp.Symbol, object]) -> quadrature.Estimate:
-    """An `Integral` or `Sum` in float64."""
+def float_estimate(expr: sp.Expr, symbols: Sequence[sp.Symbol], *arguments: Any) -> tuple[Any, Any, Any]:
+    """An `Integral` or `Sum` in float64, its error (infinite where it did not converge) and its magnitude.
+
+    A quadrature cannot see rounding inside its integrand, such as that of (√p' - √p)². So we integrate
+    again a few last digits away, and count a generous multiple of the change as error.
+    """
+    arrays = np.broadcast_arrays(0.0, *arguments)
+    points = {s: np.append(a, _jiggled(a)) for s, a in zip(symbols, arrays[1:], strict=False)}
     ranges = [Range(x, low, high, isinstance(expr, sp.Sum)) for x, low, high in reversed(expr.limits)]
-    return quadrature.means(expr.function, [sp.S.One], Domain(tuple(ranges)), points, tolerance=1e-12)  # type: ignore[arg-type]
+    found = quadrature.means(expr.function, [sp.S.One], Domain(tuple(ranges)), points, tolerance=1e-12)
+    parts = (found.value, np.where(found.converged, found.error, np.inf), found.magnitude)
+    (value, again), (error, _), (magnitude, _) = (np.resize(part, (2, *arrays[0].shape)) for part in parts)
+    noise = 64 * np.abs(again - value)
+    if _compares_two_laws(expr):
+        # Two runs can round alike. By Cauchy-Schwarz, rounding in densities of unit mass gives about this.
+        noise = noise + 64 * UNIT * np.sqrt(magnitude)
+    return value, error + noise, magnitude
+
+
+def _compares_two_laws(expr: sp.Expr) -> bool:
+    """Whether the integrand holds a difference of two functions of the variable with unlike symbols."""
+    pairs = (e.args for e in subexpressions(expr.function) if e.is_Add and len(e.args) == 2)
+    return any(
+        a.could_extract_minus_sign() != b.could_extract_minus_sign()
+        and a.free_symbols != b.free_symbols
+        and not any(term.is_polynomial(*expr.variables) for term in (a, b))
+        for a, b in pairs
+    )
+
+
+def _jiggled(x: Any) -> Any:
+    """Whole numbers stay as they are, and equal numbers stay equal."""
+    return np.where(x % 1 == 0, x, x + np.spacing(x) * (1 + np.array(x).view(np.int64) % 5))
 
 
 def corners(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
@@ -82,14 +115,14 @@ class Integrator:
 
 def _compare(point: Point, expr: sp.Expr, total: arb) -> None:
     """Our error cannot show a peak that we missed, but the float64 quadrature looks in its own way."""
-    if expr.has(sp.Indexed) or not total.is_finite():
+    if not total.is_finite():
         return
     values = {s: point(s) for s in expr.free_symbols}
     if any(value != float(value) for value in values.values()):
         return  # the rounded arguments are another problem
-    rough = float_estimate(expr, {s: [float(value)] for s, value in values.items()})
-    allowed = 1e-6 * rough.magnitude.item() + 100 * rough.error.item() + 1e-300
-    if rough.converged.item() and abs(abs(total) - abs(rough.value.item())) > allowed:
+    with np.errstate(all="ignore"):
+        rough, error, magnitude = map(float, float_estimate(expr, list(values), *map(float, values.values())))
+    if abs(abs(float(total)) - abs(rough)) > 1e-6 * magnitude + 1000 * error + 1e-300:
         raise ConvergenceError(f"Two quadratures of {expr} disagree at these arguments, so we give neither.")
 
 

@@ -67,6 +67,16 @@ def test_divergences_of_laws_that_nearly_or_exactly_agree():
     assert_close(i2(a, b), (b - a) ** 2, 1e-9)
 
 
+@pytest.mark.parametrize("export", [to_numpy, from_source])
+@pytest.mark.parametrize("a", [0.2, 30.3])
+def test_rounding_inside_a_sum_counts_as_error(export, a):
+    p, q = (f"exp(k*log({rate}) - {rate} - loggamma(k + 1))" for rate in "ab")
+    function = export(formula(f"Sum((sqrt({q}) - sqrt({p}))**2, (k, 0, oo))", "a > 0, b > 0"))
+    b = a * (1 + np.geomspace(1e-9, 1e-3, 13))
+    expected = -2 * np.expm1(-((b - a) ** 2) / (np.sqrt(a) + np.sqrt(b)) ** 2 / 2)
+    assert_close(function(a, b), expected, 1e-9, floor=0 if export is to_numpy else 1e-6)
+
+
 def test_two_variables():
     spec = formula("Integral(exp(-a*x)*y, (y, 0, x), (x, 0, oo))", "a > 0")
     assert_close(to_numpy(spec)([0.5, 2]), [8, 1 / 8], 1e-7)

@@ -77,6 +77,14 @@ def test_points_broadcast_against_the_observations():
         np.testing.assert_allclose(f(0.0, tau, t), expected, rtol=1e-14)
 
 
+@pytest.mark.parametrize("export", [to_numpy, to_mpmath, from_source])
+def test_a_sum_or_an_integral_inside_the_sum(export):
+    centred = formula("Sum((t(i) - Sum(t(i), (i, 1, n))/n)**2, (i, 1, n))", "t real", ["t"])
+    assert float(export(centred)([1, 2, 6])) == 14
+    integrals = formula("Sum(Integral(exp(-a*t(i)*x), (x, 0, oo)), (i, 1, n))", "a > 0, t > 0", ["t"])
+    assert_close(float(export(integrals)(0.5, [1, 2, 4])), 3.5, 1e-12)
+
+
 def test_n_is_the_length_of_the_arrays():
     spec = formula("n*s + Sum(s, (i, 1, n)) + Sum(t(i)*u(i), (i, 1, n))", "s > 0, t real, u real", ["t", "u"])
     for export in (to_numpy, to_mpmath, from_source):
