@@ -137,7 +137,8 @@ def _supports(
 
 def _to_the_edges(span: Range, edges: list[Expr], ambient: Domain) -> Range:
     """With its ends moved, in or out, to where the formula stops being real."""
-    lows, highs = [], []
+    lows: list[Expr] = []
+    highs: list[Expr] = []
     for edge in edges:
         with suppress(Undecided, Contradiction, *FAILURES):
             field = field_over(ambient + Domain((span,)))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from laws.densities import density_at
 from laws.oracles import assert_close
+from scipy import special
 from scipy import stats as s
 
 from jeffreys_sym import Model, families
@@ -136,3 +137,38 @@ def test_a_typo_is_answered_with_the_nearest_name():
         _ = families.Weibul
     with pytest.raises(KeyError, match="Did you mean 'poisson'"):
         families["poison"]
+
+
+def metric_by_quantiles(peer, point, constants):
+    """The mean of the products of scores, by differences of scipy's log-density."""
+    law = peer(*point, *constants)
+    if discrete := isinstance(getattr(law, "dist", None), s.rv_discrete):
+        x = np.arange(max(law.support()[0], -200), min(law.support()[1], 200) + 1)
+        weights = law.pmf(x)
+    else:
+        t = np.linspace(-3, 3, 601)
+        share = special.expit(np.pi * np.sinh(t))
+        x = (law.icdf if hasattr(law, "icdf") else law.ppf)(share)
+        weights = share * (1 - share) * np.pi * np.cosh(t) / 100
+
+    def log(shift):
+        moved = peer(*(point + shift), *constants)
+        return moved.logpmf(x) if discrete else moved.logpdf(x)
+
+    scores = np.array([(log(shift) - log(-shift)) / 2e-6 for shift in 1e-6 * np.eye(len(point))])
+    return scores * weights @ scores.T
+
+
+# The rule above needs smooth scores, light tails, and a quantile function that is quick and reaches far.
+BEYOND_THE_RULE = {
+    *("uniform", "laplace", "asymmetric_laplace", "triangular", "exponential_power", "zeta", "yule_simon"),
+    *("von_mises", "wrapped_cauchy", "skew_normal", "lindley", "kumaraswamy"),
+}
+
+
+@pytest.mark.parametrize("name", sorted(PEERS.keys() - BEYOND_THE_RULE))
+def test_the_metric_agrees_with_scipys_density(name):
+    model = families[name]
+    values, size = list(point_of(model).values()), len(model.params)
+    expected = metric_by_quantiles(PEERS[name], np.array(values[:size]), values[size:])
+    assert_close(model.fisher().to_numpy()(*values), expected, 1e-6)
