@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.integration.sampling import sample
+from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
 from jeffreys_sym.results.content import Content
 from jeffreys_sym.results.rows import count_of
@@ -44,9 +45,9 @@ def new_ranges(source: Any, scope: Scope) -> tuple[Domain, Scope]:
     return domain, wider
 
 
-def undeclared(scope: Scope, domain: Domain) -> Domain:
-    """The scope's other symbols, as constants in alphabetical order."""
-    others = set(scope.symbols.values()) - set(domain.symbols)
+def undeclared(scope: Scope, domain: Domain, used: Any = None) -> Domain:
+    """The scope's other symbols, or those of them in `used`, as constants in alphabetical order."""
+    others = {s for s in scope.symbols.values() if s not in domain.symbols and (used is None or used.has(s))}
     return Domain.assumed(sorted(others, key=lambda symbol: (symbol.name.lower(), symbol.name)))
 
 
@@ -76,12 +77,11 @@ def joined(content: Content, factor: Any, known: Any, over: Collection[Symbol] =
     value, scope = read_expression(factor, scope, new_names=True)
     if value.is_infinite:
         raise InputError("The weight is infinite. Give a finite one.")
-    new = Domain.assumed(
-        s for s in undeclared(scope, content.domain + count_of(content.observations)).symbols if value.has(s)
-    )
+    new = undeclared(scope, content.domain + count_of(content.observations), value)
     if new.ranges and isinstance(factor, str) and not value.has(*(over or content.domain.symbols)):
+        names = ", ".join(map(str, over or content.domain.symbols))
         raise InputError(
-            f"'{factor}' uses the new name {new.symbols[0]} and none of {', '.join(map(str, over or content.domain.symbols))}. "
+            f"'{factor}' uses the new name {new.symbols[0]} and none of {names}. "
             "Check the spelling, or declare the constant in known=."
         )
     return replace(content, known=content.known + new, scope=scope), value
@@ -94,14 +94,7 @@ def _with_formula(content: Content, other: Content, over: Collection[Symbol]) ->
     theirs = other.domain + count_of(other.observations)
     same = {symbol: mine[symbol.name] for symbol in theirs.symbols if symbol.name in mine}
     other = replace(other, value=other.value.xreplace(same), conditions=S(other.conditions).xreplace(same))
-    other, design = with_zeros(other, over), content.observations or other.observations
-    mixed = design and {s.name for s in design.varying} & {s.name for s in same}
-    if (content.observations and other.observations and content.observations != other.observations) or (
-        mixed and other.observations and not content.observations
-    ):
-        raise UnsupportedError(
-            "The two formulas are for different observations. Use moments() on each first."
-        )
+    design, other = _design(content, other, same), with_zeros(other, over)
     whole = _common(content.domain, other.domain.xreplace(same))
     whole = whole.parted(count_of(design).symbols)[1]
     require_points(whole + count_of(design))
@@ -119,6 +112,27 @@ def _with_formula(content: Content, other: Content, over: Collection[Symbol]) ->
         observations=design,
     )
     return result.within(whole), other.value
+
+
+def _design(content: Content, other: Content, same: Mapping[Symbol, Symbol]) -> Observations | None:
+    """The observations of a product. A constant that both formulas have must vary in both or in neither."""
+    first, second = content.observations, other.observations
+    if second:
+        varying = tuple(same.get(symbol, symbol) for symbol in second.varying)
+        second = Observations(S(second.count.xreplace(same)), second.index, varying)
+    mine, theirs = (set(design.varying if design else ()) for design in (first, second))
+    if clash := sorted((mine ^ theirs) & set(same.values()), key=str):
+        raise InputError(
+            f"{clash[0]} has a value for each observation in one formula, and one value in the other. "
+            "Rename it with subs(), or use moments() first."
+        )
+    if not (first and second):
+        return first or second
+    if (first.count, first.index) != (second.count, second.index):
+        raise UnsupportedError(
+            "The two formulas count their observations differently. Use moments() on each."
+        )
+    return replace(first, varying=tuple(dict.fromkeys(first.varying + second.varying)))
 
 
 def _common(first: Domain, second: Domain) -> Domain:
@@ -152,6 +166,8 @@ def require_shared(content: Content, factor: Expr) -> None:
     """A constant of each observation may appear only inside a sum over them."""
     varying = content.observations.varying if content.observations else ()
     bare = factor.xreplace(dict.fromkeys(factor.atoms(sympy.Sum), sympy.Dummy()))
+    if content.observations and content.observations.index.name in map(str, bare.atoms(Symbol)):
+        raise InputError(f"{content.observations.index} is the index of the observations. Use another name.")
     if loose := [symbol for symbol in varying if bare.has(symbol)]:
         raise InputError(
             f"{write_text(factor)} uses {loose[0]}, which has a value for each observation. Use another name."
@@ -162,4 +178,5 @@ def multiplied(content: Content, factor: Any, known: Any, over: Collection[Symbo
     content, value = joined(content, factor, known, over)
     require_shared(content, value)
     kept = {name: S.Zero if getattr(content, name) == 0 else S.NaN for name in ("outside", "unmet")}
-    return content.then(content.value * value, "Product", name=None, proportional=False, **kept)
+    product = replace(content, value=content.value * value).simplified().value
+    return content.then(product, "Product", name=None, proportional=False, **kept)

@@ -71,10 +71,13 @@ class Content:
 
     def simplified(self) -> Content:
         value, valid = self.value, self.valid
-        shorter = (
-            value.applyfunc(lambda e: simplified(e, valid)) if value.is_Matrix else simplified(value, valid)
-        )
-        return replace(self, value=shorter)
+
+        def shorter(entry: sympy.Expr) -> sympy.Expr:
+            # A formula is real, so the base of a real power in it is positive, even if we cannot prove that.
+            powers = [f for f in sympy.Mul.make_args(entry) if f.is_Pow and not f.exp.is_integer]
+            return simplified(entry, valid.where(power.base for power in powers))
+
+        return replace(self, value=value.applyfunc(shorter) if value.is_Matrix else shorter(value))
 
     def own(self, names: Any) -> tuple[sympy.Symbol, ...]:
         """Some of the formula's symbols, by name."""
@@ -110,7 +113,10 @@ def narrowed_by(domain: Domain, conditions: Iterable[Any]) -> Domain:
 
 def unsettled(conditions: Iterable[Any], domain: Domain) -> Any:
     """The conditions, without the inequalities that the ranges and the others imply. It may be false."""
-    kept = sorted(sympy.And.make_args(sympy.And(*conditions)), key=sympy.default_sort_key)
+    kept = [
+        sympy.Or(*(unsettled([case], domain) for case in c.args)) if isinstance(c, sympy.Or) else c
+        for c in sorted(sympy.And.make_args(sympy.And(*conditions)), key=sympy.default_sort_key)
+    ]
     for own in [c for c in kept if c.is_Relational and not isinstance(c, sympy.Eq | sympy.Ne)]:
         others = [c for c in kept if c != own]
         with suppress(Undecided, Contradiction, *FAILURES):

@@ -134,7 +134,7 @@ class Formula:
         return Formula(expansion(self._scalar("expand"), order))
 
     def integrate(self, over: Any, weight: Any = 1, *, known: Any = None) -> Formula:
-        """The integral, or sum, over the ranges of some symbols. Raises `DivergentError` if it exists nowhere.
+        """The integral or sum over some symbols' ranges. Raises `DivergentError` if it exists nowhere.
 
         The weight may be improper, and `known` gives ranges to its new constants. Over a constant that each
         observation has, the weight is that of one observation.
@@ -221,7 +221,7 @@ class Formula:
         return to_stan(self.content.spec, name)
 
     def plot(self, ax: Any = None, over: Any = None, **values: Any) -> Any:
-        """Matplotlib axes with a curve or contours. A keyword fixes a symbol, or gives its (low, high) window."""
+        """Axes with a curve or contours. A keyword fixes a symbol, or gives its (low, high) window."""
         from jeffreys_sym.export.latex import latex
         from jeffreys_sym.export.plot import plot
 

@@ -28,7 +28,7 @@ from jeffreys_sym.steps import Step, Steps
 
 MOST_FEATURES = 6
 Linear = dict[Rat, Rat]
-"""The coefficient of each feature, which is a function of one observation's constants. The feature 1 may be one."""
+"""The coefficient of each feature: a function of one observation's constants, or 1."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,13 @@ class Summary:
     """Each strict bound that degenerate data can reach, with the moments there."""
 
     def restored(self, result: Content, gone: Collection[Symbol]) -> Content:
-        """A result in the moments as one in the observations, where the symbols in `gone` have been removed."""
+        """A result in the moments as one in the observations. It no longer has the symbols in `gone`."""
         if self.original.observations is None:
             return result
         needed = [bound for bound, there in self.edges if not _defined_at(result, there)]
         bounds = [_positive((bound.gts - bound.lts).xreplace(self.definitions)) for bound in needed]
-        kept = {span.symbol: span for span in result.domain.ranges}
         whole = self.original.domain.parted(gone)[1]
-        whole = replace(whole, ranges=tuple(kept.get(span.symbol, span) for span in whole.ranges))
+        whole = whole.where(c for c in result.domain.constraints if not c.has(*self.definitions))
         return replace(
             self.original.within(whole),
             value=result.value.xreplace(self.definitions),
@@ -67,7 +66,7 @@ class Summary:
                 S(result.conditions).xreplace(self.definitions), self.original.conditions, *bounds
             ),
             steps=result.steps,
-        )
+        ).simplified()
 
 
 def _positive(gap: Expr) -> Any:
@@ -94,7 +93,9 @@ def _defined_at(result: Content, point: dict[Symbol, Expr]) -> bool:
 def in_moments(content: Content) -> Content:
     if content.observations is None:
         raise InputError("The formula has no sums over observations. Start from repeated().likelihood().")
-    return summarised(content, set(content.domain.symbols) - set(content.observations.varying)).content
+    return summarised(
+        content, set(content.domain.symbols) - set(content.observations.varying)
+    ).content.simplified()
 
 
 def summarised(content: Content, active: Collection[Symbol]) -> Summary:
@@ -129,7 +130,8 @@ def summarised(content: Content, active: Collection[Symbol]) -> Summary:
     )
     summary = Summary(plain, content, table.definitions, table.edges)
     # What was asked of the data before is still asked, though the ranges of the moments imply it.
-    summary.original = replace(content, conditions=sympy.And(*(c for c in conditions if not c.has(*active))))
+    on_data = [c for c in conditions if c.has(*design.varying) and not c.has(*active)]
+    summary.original = replace(content, conditions=sympy.And(*on_data))
     return summary
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,7 @@ from sympy.core.function import AppliedUndef
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES
-from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.signs import Contradiction, Undecided
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.integration.cases import Derivation, Draft
@@ -24,7 +23,8 @@ from jeffreys_sym.integration.engine import Outcome
 from jeffreys_sym.integration.integrals import integrals, pieces_of
 from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.integration.sampling import sample
-from jeffreys_sym.results.content import narrowed_by, unsettled
+from jeffreys_sym.priors.ends import End, ends_of
+from jeffreys_sym.results.content import narrowed_by
 from jeffreys_sym.steps import Step, Steps
 
 
@@ -50,7 +50,11 @@ def integral(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
     if found.values is None:
         return found
     valid = narrowed_by(ambient, [found.conditions])
-    found = replace(found, conditions=unsettled(sympy.And.make_args(found.conditions), ambient))
+    if not _closed(found):
+        converges = _by_ends(integrand, over, valid)
+        if converges is False:
+            return Derived(None, steps=found.steps)
+        found = replace(found, certain=bool(converges))
     # An iterated integral can be finite where the multiple one is not, unless the integrand keeps its sign.
     if found.certain and (len(over.ranges) == 1 or _keeps_sign(integrand, over, valid)):
         return found
@@ -58,7 +62,7 @@ def integral(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
         size = _iterated(sympy.Abs(integrand, evaluate=False), over, valid)
         if size.values is None:
             return size
-        if size.certain:
+        if size.certain and _closed(size):
             return replace(found, conditions=sympy.And(found.conditions, size.conditions))
     if integrand.has(AppliedUndef):
         text = "It depends on the arbitrary function whether the integral converges."
@@ -66,10 +70,34 @@ def integral(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
         text = "Convergence was not proved. Quadrature converges at seeded points spread over the ranges."
     else:
         raise UnsupportedError(
-            f"We could not show that the integral over {', '.join(map(str, over.symbols))} converges, nor that "
-            "it diverges, and its quadrature does not settle. Narrow the ranges, or use a weight that falls faster."
+            f"We could not show that the integral over {', '.join(map(str, over.symbols))} converges, nor "
+            "that it diverges, and its quadrature does not settle. Narrow the ranges, or use a weight that "
+            "falls faster."
         )
     return replace(found, steps=Steps(found.steps, Step("Convergence", text)))
+
+
+def _by_ends(integrand: Expr, over: Domain, ambient: Domain) -> bool | None:
+    """Whether it converges, from its order at each end and pole. In several symbols only divergence shows."""
+    ends = [end for symbol in over.symbols for end in ends_of(integrand, symbol, over, ambient)]
+    ends += _along_rays(integrand, over, ambient)
+    if any(end.converges is False for end in ends):
+        return False
+    return (len(over.ranges) == 1 and all(end.converges for end in ends)) or None
+
+
+def _along_rays(integrand: Expr, over: Domain, ambient: Domain) -> list[End]:
+    """The ends of a cone about the diagonal, in which a pole at the origin or a slow tail may show."""
+    if len(over.ranges) == 1 or over.constraints or any(r.integer or r.bound_symbols for r in over.ranges):
+        return []
+    if not all(span.low.is_extended_nonpositive and span.high.is_extended_positive for span in over.ranges):
+        return []
+    radius, *slopes = (sympy.Dummy(positive=True) for _ in over.ranges)
+    rays = dict(zip(over.symbols, [radius, *(radius * slope for slope in slopes)], strict=True))
+    cone = Domain(
+        (Range(radius, S.Zero, min(r.high for r in over.ranges)), *(Range(s, S.Zero, S.One) for s in slopes))
+    )
+    return list(ends_of(integrand.xreplace(rays) * radius ** len(slopes), radius, cone, ambient))
 
 
 def _at_once(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
@@ -81,7 +109,7 @@ def _closed(found: Derived) -> bool:
 
 
 def _iterated(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
-    """One symbol at a time, in an order that gives closed forms. By Tonelli, any one that diverges is enough."""
+    """One symbol at a time, in an order that gives closed forms. By Tonelli, one divergence is enough."""
     if len(over.ranges) == 1:
         return _at_once(integrand, over, ambient)
     for span in reversed(over.nested()):
@@ -114,7 +142,7 @@ def _keeps_sign(integrand: Expr, over: Domain, ambient: Domain) -> bool:
     moving = integrand.as_independent(*over.symbols, as_Add=False)[1]
     try:
         field = field_over(ambient)
-        pieces: Sequence[Any] = pieces_of(field, [Definition(moving, [S.One], over)])
+        pieces = pieces_of(field, [Definition(moving, [S.One], over)])
         signs = {field.sign(piece.factor) for piece in pieces} - {0}
     except (Undecided, Contradiction, *FAILURES):
         return bool(moving.is_nonnegative)

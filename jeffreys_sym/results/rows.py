@@ -52,7 +52,7 @@ def row_product(design: Observations, factor: Expr, domain: Domain) -> tuple[Exp
 
 
 def like_factors(value: Expr, design: Observations, symbols: Collection[Symbol]) -> tuple[Expr, Expr]:
-    """(a, b), where the value is a times the product of b over the observations, and a is free of the symbols."""
+    """(a, b): the value is a, which is free of the symbols, times the product of b over the observations."""
     marks = {s: sympy.Dummy(real=True) for s in row_sums(value, design) if s.has(*symbols)}
     shared, one = (
         value.xreplace(marks).as_independent(*marks.values(), as_Add=False) if marks else (value, S.One)

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.asymptotics import Approach
+from jeffreys_sym.algebra import asymptotics
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import Unknown
+from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
-from jeffreys_sym.algebra.simplification import simplified, with_conditions
+from jeffreys_sym.algebra.simplification import with_conditions
 from jeffreys_sym.errors import DivergentError, InputError, UnsupportedError
 from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.engine import Outcome
@@ -30,6 +31,8 @@ from jeffreys_sym.results.rows import count_of, row_sum, row_sums, term_of
 from jeffreys_sym.steps import Step, Steps
 
 T = TypeVar("T")
+# A limit need not pass through an integral, nor through a step.
+_ROUGH = (sympy.Integral, sympy.Sum, sympy.floor, sympy.ceiling, sympy.frac, sympy.Mod)
 
 
 def substituted(content: Content, given: Mapping[Any, Any], params: Any, varying: Any) -> Content:
@@ -49,7 +52,7 @@ def substituted(content: Content, given: Mapping[Any, Any], params: Any, varying
     for symbol, value in values.items():
         if design and symbol not in design.varying:
             require_shared(content, value)
-    constants = undeclared(scope, content.domain + new + each + counts)
+    constants = undeclared(scope, content.domain + new + each + counts, sympy.Tuple(*values.values()))
     whole = _remaining(content.domain + new + each + constants + counts, values).parted(counts.symbols)[1]
     result = replace(content, params=content.params + new, scope=scope).within(whole)
     if design:
@@ -84,8 +87,8 @@ def substituted(content: Content, given: Mapping[Any, Any], params: Any, varying
         raise InputError(
             f"The formula holds only where {write_text(content.conditions)}. Choose values there."
         )
-    if value.has(S.NaN, S.ComplexInfinity):
-        raise InputError("The formula is undefined at these values. Use limit() to approach them.")
+    if value.has(S.NaN, S.ComplexInfinity, S.ImaginaryUnit):
+        raise InputError("The formula is undefined or not real at these values. At a pole, use limit().")
     if result.observations and not result.observations.varying:
         result = replace(result, known=result.known + counts, observations=None)
     result = replace(result, value=value, conditions=conditions, name=None, proportional=False).simplified()
@@ -101,7 +104,7 @@ def _keys(content: Content, given: Mapping[Any, Any]) -> tuple[Symbol, ...]:
 
 
 def _remaining(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:
-    """The domain once symbols have these values. One that a value uses, as in σ → 2σ, stays with its range."""
+    """The domain once symbols have these values. One that a value uses, as in σ → 2σ, keeps its range."""
     olds = {symbol: sympy.Dummy(**symbol.assumptions0) for symbol in values}
     used = {s for value in values.values() for s in value.free_symbols}
     left = domain.xreplace(olds) + Domain(tuple(domain[s] for s in values if s in used))
@@ -158,11 +161,7 @@ def _limit(content: Content, symbol: Symbol, target: Expr) -> Content:
     entries = list(content.value) if content.value.is_Matrix else [content.value]
 
     def draft(field: Field) -> Draft:
-        # A limit need not pass through an integral, nor through a step.
-        if any(
-            part.has(symbol)
-            for part in content.value.atoms(sympy.Integral, sympy.Sum, sympy.floor, sympy.ceiling)
-        ):
+        if any(part.has(symbol) for part in content.value.atoms(*_ROUGH)):
             raise Unknown
         found = [_one_sided(field, symbol, side, target, needs, entries) for side in sides]
         if isinstance(found[0], str) or isinstance(found[-1], str):
@@ -176,7 +175,7 @@ def _limit(content: Content, symbol: Symbol, target: Expr) -> Content:
             f"We cannot find the limit {where}. Use to_mpmath() at values that approach it."
         )
 
-    found = Derivation(with_conditions(ambient, sympy.And(*held)), draft, refuse, None).run()
+    found = Derivation(with_conditions(ambient, sympy.And(*held)), draft, refuse, None, equalities=True).run()
     if found.values is None:
         raise DivergentError(
             f"The formula {found.obstacle} {where}. For an improper prior, take the limit of posterior(), "
@@ -198,7 +197,8 @@ def _one_sided(
     """The limits at a target that lies on `side` of the symbol, or else why there are none."""
     step = field.variable(ZERO)
     near = side / step if target.is_infinite else Converter(field)(target) - step * side
-    approach = Approach(field, max(step.gens), -1, ZERO)
+    var = max(step.gens)
+    approach = asymptotics.Approach.to(field, var, -1, ZERO)
 
     def eventually(read: Callable[[Converter], T]) -> T:
         while True:
@@ -211,6 +211,15 @@ def _one_sided(
 
     if not eventually(lambda convert: all(map(convert.holds, needs))):
         return "does not hold"
-    limits = [approach.limit(value) for value in eventually(lambda convert: list(map(convert, entries)))]
+
+    def of(log: Rat, factor: Rat) -> Rat | float:
+        """The exponent and the factor apart, which is far quicker, unless one of them is infinite."""
+        with suppress(Undecided, *FAILURES):
+            exponent, size = (asymptotics.limit(field, part, var, -1, ZERO) for part in (log, factor))
+            if isinstance(exponent, Rat) and isinstance(size, Rat):
+                return field.exp(exponent) * size
+        return approach.limit(field.exp(log) * factor)
+
+    limits = [of(*parts) for parts in eventually(lambda convert: list(map(convert.split, entries)))]
     finite = [value for value in limits if isinstance(value, Rat)]
     return finite if len(finite) == len(limits) else "grows without bound"

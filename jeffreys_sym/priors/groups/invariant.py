@@ -43,7 +43,7 @@ def group_prior(params: Any, transformations: Any, *, curve: Any = None, known: 
     """The prior that each transformation leaves unchanged, by Jaynes' (58).
 
     `params` is the parameters' ranges, or a `Model`. Undeclared names in a transformation are its group's
-    parameters. With a `Model`, or a `curve` such as "y = alpha + beta*x", a transformation may act on the data.
+    parameters. With a `Model`, or a `curve` such as "y = alpha + beta*x", it may act on the data.
     Raises `NoSuchPriorError` if there is no such prior, or a whole family.
 
     >>> group_prior("mu real, sigma > 0", ["mu' = mu + b", "sigma' = a*sigma"])
@@ -153,9 +153,11 @@ class _Derivation:
     def _near(self, identity: Any) -> Points:
         """Seeded points of the ranges, each with values of the group's parameters."""
         rng, size = np.random.default_rng(0), len(next(iter(self.points.values())))
+        # Some are very near, or a narrow range would keep none.
+        reach = REACH * np.minimum(np.geomspace(1e12, 1e-12, size), 1)
         return self.points | {
             tidy(self.field, Rat.generator(t)): float(tidy(self.field, value))
-            + rng.uniform(-REACH, REACH, size)
+            + rng.uniform(-1, 1, size) * reach
             for t, value in identity.items()
         }
 
@@ -206,8 +208,8 @@ class _Derivation:
             "" if log is None else f", which allow only {write_text(tidy(self.field, self.field.exp(log)))}"
         )
         raise NoSuchPriorError(
-            f"No prior exists that all these transformations leave unchanged: {given} contradicts those before "
-            f"it{allowed}. Leave out a transformation."
+            f"No prior exists that all these transformations leave unchanged: {given} contradicts those "
+            f"before it{allowed}. Leave out a transformation."
         )
 
     def _family(self, system: Equations, log: Rat | None, maps: Sequence[Motion]) -> Exception:
@@ -220,7 +222,7 @@ class _Derivation:
         names = ", ".join(write_text(tidy(self.field, value)) for value in found)
         if len(found) < system.freedom:
             count = system.freedom - len(found)
-            names += f"{' and ' if found else ''}{count} unchanged combination{'s' * (count > 1)} of the parameters"
+            names += f"{' and ' if found else ''}{count} combination{'s' * (count > 1)} of the parameters"
         base = S.NaN if log is None else tidy(self.field, self.field.exp(log))
         times = "" if base == 1 else "one such prior times " if log is None else f"{write_text(base)} times "
         return NoSuchPriorError(
@@ -262,7 +264,7 @@ class _Derivation:
         if system.implied:
             implied = tuple((sympy.Symbol("X"), column(vector)) for vector in system.implied)
             yield Step("Closure", "Combining the transformations gives further generators.", implied)
-        text = "For each generator X, the product of X and the prior has no divergence. That fixes this gradient."
+        text = "Each generator times the prior has no divergence, which fixes this gradient."
         yield Step("The gradient of the log", text, ((None, column(system.gradient)),))
         yield Step("The prior", "", ((sympy.Function("pi")(*params), value),))
         how = "exactly" if proved else f"at seeded points, to {TOLERANCE:.0e}"

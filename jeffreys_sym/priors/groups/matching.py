@@ -24,7 +24,7 @@ def matches(
     """Values for the keys of `guesses` at which each gap is 0, whatever the symbols in `free` are.
 
     Coefficients are equated where that is possible, and the guesses are tried where it is not. Each
-    solution is exact, but some may be missed. `through` is a point, unknowns included, that it must pass through.
+    solution is exact, but some may be missed. It must pass through the point `through`, if one is given.
     """
     trials = 0
 

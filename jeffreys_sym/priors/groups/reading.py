@@ -91,7 +91,7 @@ def _coordinates(symbols: list[Symbol], equations: list[Expr]) -> Domain:
 def _read_curve(source: Any, scope: Scope) -> tuple[list[Expr], Scope]:
     equations = []
     for item in [] if source is None else _listed(source):
-        sides = re.split("==?", item) if isinstance(item, str) else getattr(item, "args", ())
+        sides = re.split("==?", item) if isinstance(item, str) else list(getattr(item, "args", ()))
         if len(sides) != 2 or not isinstance(item, str | sympy.Eq):
             raise InputError("A curve is one equation, such as 'y = alpha + beta*x', or a list of equations.")
         left, scope = read_expression(sides[0], scope, new_names=True)
@@ -108,8 +108,8 @@ def _read_transformation(source: Any, problem: Problem) -> Transformation:
         old = declared.get(left.name.removesuffix("'"))
         if old is None or old in images:
             raise InputError(
-                f"The left side {left} is not a declared name with a prime, or it comes twice. The names are: "
-                f"{', '.join(declared)}. To transform the data, pass a Model or curve=."
+                f"The left side {left} is not a declared name with a prime, or it comes twice. The names "
+                f"are: {', '.join(declared)}. To transform the data, pass a Model or curve=."
             )
         images[old] = right
     used = sorted({s for image in images.values() for s in image.free_symbols}, key=str)

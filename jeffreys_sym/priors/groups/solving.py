@@ -63,7 +63,7 @@ def _combinations(system: Equations, terms: list[Rat], *, forced: bool) -> list[
 
 
 def _logs(system: Equations) -> list[Rat]:
-    """The logs of the factors at which the generators vanish or fall into line, where a prior has its poles."""
+    """The logs of the factors where the generators vanish or fall into line. A prior's poles are there."""
     field, basis = system.field, system.basis
     places = list(combinations(range(len(system.variables)), len(basis)))[:MOST_MINORS]
     minors = [determinant(field, [[vector[k] for k in place] for vector in basis]) for place in places]
