@@ -45,7 +45,7 @@ class Model:
 
     @classmethod
     def from_random_variable(cls, X: Any, params: Any = None) -> Model:
-        """The law of a `sympy.stats` variable. By default each of its symbols is a parameter."""
+        """The law of a `sympy.stats` variable. By default its integer symbols are known, and the rest parameters."""
         from jeffreys_sym.laws.random_variables import law_of_random_variable
 
         return cls.of(law_of_random_variable(X, params))

@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.gamma_functions import GAMMA
 from jeffreys_sym.algebra.generators import ABS, EXP, LOG, ROOT, Generator, Singular, Unknown
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, rising, total
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, rising
 from jeffreys_sym.algebra.signs import Undecided
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Approach:
         return found
 
     def _refining(self, attempt: Callable[[], T]) -> T:
-        for self._order in ORDERS:  # noqa: B020
+        for self._order in ORDERS:
             try:
                 return attempt()
             except _Imprecise:

@@ -11,17 +11,26 @@ from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
 from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
-from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.field import MOST_EXPANDED_POWER, Field
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
-from jeffreys_sym.algebra.generators import CONSTANT, Bounds, Generator, Head, Singular, Unknown, pi
+from jeffreys_sym.algebra.generators import (
+    CONSTANT,
+    FAILURES,
+    Bounds,
+    Generator,
+    Head,
+    Singular,
+    Unknown,
+    Unnamed,
+    pi,
+    side_of,
+)
 from jeffreys_sym.algebra.polylogarithm import POLYLOG
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, product, rising, total
+from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.special import zeta_derivative
 from jeffreys_sym.algebra.tidy import tidy
-
-# Larger integer powers of a positive base are kept as multiples of its log.
-MOST_EXPANDED_POWER = 12
 
 
 class _Opaque(Head):
@@ -39,7 +48,21 @@ class _Opaque(Head):
         return Converter(field, dict(zip(symbols, own.args, strict=True)))(derivative)
 
     def bounds(self, field: Field, own: Generator) -> Bounds:
-        return (ZERO if own.data[1].is_positive else None), None
+        expr = own.data[1]
+        if not isinstance(expr, sp.Integral | sp.Sum) or expr.has(sp.Indexed):
+            return (ZERO if expr.is_positive else None), None
+        inside: dict[sp.Basic, Rat] = {}
+        try:
+            for symbol, *ends in expr.limits[::-1]:
+                low, high = map(Converter(field, inside).bound, ends)
+                if isinstance(expr, sp.Integral) and low is not None and high is not None:
+                    if field.sign(high - low) != 1:
+                        return None, None
+                inside[symbol] = field.variable(low, high, integer=isinstance(expr, sp.Sum))
+            factor = Converter(field, inside).split(expr.function)[1]
+        except (Undecided, *FAILURES):
+            return None, None
+        return side_of(ZERO, field.sign(factor), (None, None))
 
     def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
         symbols, expr = data
@@ -192,6 +215,8 @@ class Converter:
 
     def _convert(self, expr: Any) -> Rat:
         field = self.field
+        if isinstance(expr, Unnamed):
+            return Rat.generator(expr.index)
         if expr.is_Symbol:
             return field.symbols[expr] if expr in field.symbols else self._undeclared(expr)
         if expr.is_Rational:
@@ -246,7 +271,6 @@ class Converter:
         if any(arg.lone is None or self.field.gens[arg.lone].args for arg in args):
             return OPAQUE.apply(self.field, tuple(args), (symbols, expr))
         own = tuple(tidy(self.field, arg) for arg in args)
-        self.field.symbols.update(zip(own, args, strict=True))
         return self.field.generator(OPAQUE, *args, data=(own, OPAQUE.written(list(own), (symbols, expr))))
 
     def _is_real_power(self, expr: sp.Pow) -> bool:

@@ -19,9 +19,13 @@ from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Number, Rat, TooLarge
 from jeffreys_sym.algebra.signs import Signs
 
 MOST_GENERATORS = 1_000
-MOST_WORK = 60_000
+MOST_WORK = 200_000
+# What all the searches of one derivation may spend in vain.
+PATIENCE = 24_000
 # Beyond these, exp(c*m) is a generator of its own and not a power of exp(m).
 MOST_EXP_MULTIPLE = 48
+# Larger powers of a positive sum are not multiplied out.
+MOST_EXPANDED_POWER = 12
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Field:
         self.integers: set[int] = set()
         self.memo: dict[Hashable, Any] = {}
         self.work = 0
+        self.patience = PATIENCE
         self._limit, self._most_gens = MOST_WORK, MOST_GENERATORS
         self._known: dict[Hashable, Rat] = {}
         self._factored: dict[Rat, tuple[Number, dict[Rat, int]]] = {}
@@ -52,7 +57,8 @@ class Field:
 
     def spend(self, amount: int = 1) -> None:
         """Count work, not time, so that the same input always gives the same result."""
-        self.work += amount
+        # Each operation slows as the rings widen.
+        self.work += amount * (1 + len(self.gens) // 48)
         if self.work > self._limit:
             raise TooLarge
 
@@ -87,7 +93,7 @@ class Field:
     ) -> Rat:
         """A new symbol, strictly between its bounds; an integer one may equal them."""
         index = len(self.gens)
-        value = self.generator(SYMBOL, data=index if symbol is None else symbol)
+        value = self.generator(SYMBOL, data=(index, integer) if symbol is None else symbol)
         if symbol is not None:
             self.symbols[symbol] = value
         if integer:
@@ -242,7 +248,7 @@ class Field:
     def _exp_term(self, number: Number, term: Rat) -> Rat:
         if (gen := term.lone) is not None and self.gens[gen].head is LOG:
             base = self.gens[gen].args[0]
-            if abs(number) <= (MOST_EXP_MULTIPLE if base.length > 1 else 10 * MOST_EXP_MULTIPLE):
+            if abs(number) <= (MOST_EXPANDED_POWER if base.length > 1 else 10 * MOST_EXP_MULTIPLE):
                 return self._rational_power(base, number)
         elif abs(number) <= MOST_EXP_MULTIPLE and number.q <= MOST_EXP_MULTIPLE:
             return self._rational_power(self.generator(EXP, term), number)

@@ -77,6 +77,8 @@ class _Gamma(Head):
         return (ZERO if field.sign(own.args[0]) == 1 else None), None
 
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        if args[0].is_Add and args[0].args[0] == 1 and args[0].is_integer:
+            return sympy.factorial(args[0] - 1, evaluate=False)
         return sympy.gamma(args[0], evaluate=False)
 
     def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:

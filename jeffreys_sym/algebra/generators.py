@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import sympy
-from flint import fmpq
 
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, TooLarge
 
@@ -83,16 +82,22 @@ class Head:
         raise Unknown
 
 
+class Unnamed(sympy.Symbol):
+    """A variable that a field made for itself. It never equals a user's symbol, and its name is its index."""
+
+    @property
+    def index(self) -> int:
+        return int(self.name[1:])
+
+
 class _Symbol(Head):
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
-        return sympy.Symbol(f"u_{data}", real=True) if isinstance(data, int) else data
+        if isinstance(data, tuple):
+            return Unnamed(f"u{data[0]}", **{"integer" if data[1] else "real": True})
+        return data
 
 
 class _Constant(Head):
-    def bounds(self, field: Field, own: Generator) -> Bounds:
-        below = fmpq(int(float(own.data) * 10**9), 10**9)
-        return Rat.of(below), Rat.of(below + fmpq(1, 10**9))
-
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         return data
 

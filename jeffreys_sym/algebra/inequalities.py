@@ -21,7 +21,7 @@ def essential(domain: Domain, field: Field, needs: Iterable[Rat]) -> list[Rat]:
     signs = {need: field.sign(need) for need in needs}
     if any(sign in (0, -1) for sign in signs.values()):
         raise Contradiction
-    kept = list(dict.fromkeys(field.signs.doubtful(need) for need, sign in signs.items() if sign is None))
+    kept = list(dict.fromkeys(_plainer(field, need) for need, sign in signs.items() if sign is None))
     for need in list(kept) if len(kept) > 1 else ():
         rest = field_over(domain.where(tidy(field, other) for other in kept if other != need))
         sign = rest.sign(Converter(rest)(tidy(field, need)))
@@ -30,6 +30,14 @@ def essential(domain: Domain, field: Field, needs: Iterable[Rat]) -> list[Rat]:
         elif sign is not None:
             raise Contradiction
     return kept
+
+
+def _plainer(field: Field, need: Rat) -> Rat:
+    """With the same sign, and without logs or exponentials where they can be undone."""
+    need = field.signs.doubtful(need)
+    other = field.signs.comparable(need)
+    functions = [sum(bool(field.gens[g].args) for g in value.gens) for value in (other or need, need)]
+    return field.signs.doubtful(other) if other and functions[0] < functions[1] else need
 
 
 def solved(field: Field, value: Rat, besides: Rat = ZERO) -> tuple[sympy.Symbol, sympy.Expr] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import compress
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
@@ -119,13 +120,8 @@ class Rat:
     def gens(self) -> frozenset[int]:
         if self._gens is None:
             last = self.size - 1
-            self._gens = frozenset(
-                last - position
-                for poly in (self.num, self.den)
-                if not poly.is_constant()
-                for position, degree in enumerate(poly.degrees())
-                if degree
-            )
+            polys = (poly for poly in (self.num, self.den) if not poly.is_constant())
+            self._gens = frozenset().union(*(compress(range(last, -1, -1), poly.degrees()) for poly in polys))
         return self._gens
 
     @property

@@ -32,7 +32,12 @@ def with_neighbours(field: Field, value: Rat) -> Rat:
 
 def with_decay(field: Field, value: Rat) -> Rat:
     """Divide each sum by its largest exponential, so that e^r − 1 becomes e^r·(1 − e^(−r))."""
-    gens = [g for g in sorted(value.gens) if field.gens[g].head in POWERS and _is_exponential(field, g)]
+    logs = {g: field.log(Rat.generator(g)) for g in sorted(value.gens) if field.gens[g].head in POWERS}
+    # A power of c belongs with the exponentials only beside exp(log²c).
+    squared = {g for log in logs.values() for g in log.gens if log.degree(g) > 1}
+    gens = [
+        gen for gen, log in logs.items() if all(field.gens[g].head is not LOG for g in log.gens - squared)
+    ]
     if not gens:
         return value
     number, factors = field.factored(value)
@@ -51,10 +56,6 @@ def with_decay(field: Field, value: Rat) -> Rat:
                 factor = field.exp(top) * total(terms[a] * _in_basis(field, basis, a - top) for a in order)
         result *= factor**power
     return result
-
-
-def _is_exponential(field: Field, gen: int) -> bool:
-    return all(field.gens[g].head is not LOG for g in field.log(Rat.generator(gen)).gens)
 
 
 def _in_basis(field: Field, basis: list[Rat], exponent: Rat) -> Rat:

@@ -8,7 +8,9 @@ from __future__ import annotations
 from math import comb, lcm
 from typing import TYPE_CHECKING
 
-from jeffreys_sym.algebra.generators import ABS, LOG, POWERS, ROOT, SYMBOL
+from flint import fmpq
+
+from jeffreys_sym.algebra.generators import ABS, CONSTANT, LOG, POWERS, ROOT, SYMBOL, Generator
 from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, total
 
 if TYPE_CHECKING:
@@ -48,8 +50,20 @@ class Signs:
             self._bounds[gen] = [], []
             own = self._field.gens[gen]
             if own.head is not SYMBOL:
-                self.bound(gen, *own.head.bounds(self._field, own))
+                self.bound(gen, *(self._enclosure(own) or own.head.bounds(self._field, own)))
         return self._bounds[gen]
+
+    def _enclosure(self, own: Generator) -> tuple[Rat, Rat] | None:
+        """Rational bounds on a constant."""
+        from jeffreys_sym.algebra.tidy import tidy
+
+        if own.uses or (own.head is not CONSTANT and not own.args):
+            return None
+        value = (own.data if own.head is CONSTANT else tidy(self._field, own.value)).evalf(15)
+        if not value.is_Float or not 1e-200 < abs(value) < 1e200:
+            return None
+        middle = fmpq(*float(value).as_integer_ratio())
+        return Rat.of(middle - abs(middle) / 2**36), Rat.of(middle + abs(middle) / 2**36)
 
     def of(self, value: Rat) -> int | None:
         if (number := value.number) is not None:
@@ -206,17 +220,20 @@ class Signs:
         return None
 
     def _from_monotony(self, poly: Rat) -> int | None:
-        """Compare two products by their logs, or a sum of logs by its exponential."""
+        other = self.comparable(poly)
+        return None if other is None else self.of(other) or None
+
+    def comparable(self, poly: Rat) -> Rat | None:
+        """With the same sign: the gap between the logs of two products, or a sum of logs exponentiated."""
         field = self._field
         heads = {field.gens[gen].head for gen in poly.gens}
         if poly.length == 2 and heads & set(POWERS):
             first, second = (c * m for c, m in poly.terms())
             if (sign := self.of(first)) and self.of(second) == -sign:
-                gap = field.log(first) - field.log(second)
-                return sign * (self.of(gap) or 0) or None
+                return (field.log(first) - field.log(second)) * sign
         logs = sorted(gen for gen in poly.gens if field.gens[gen].head is LOG)
         if logs and poly.length <= 4 and all(poly.partial(gen).number is not None for gen in logs):
-            return self.of(field.exp(poly) - 1)
+            return field.exp(poly) - 1
         return None
 
 

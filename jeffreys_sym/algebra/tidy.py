@@ -250,7 +250,7 @@ class Writer:
         logs = sorted(g for g in exponent.gens - exponent.denom.gens if gens[g].head is LOG)
         powers, left = {}, ZERO
         for degrees, coefficient in exponent.collect(logs).items():
-            if sum(degrees) == 1:
+            if sum(degrees) == 1 and exponent.degree(logs[degrees.index(1)]) == 1:
                 powers[gens[logs[degrees.index(1)]].args[0]] = coefficient
             else:
                 left += coefficient * monomial(logs, degrees)

@@ -96,7 +96,6 @@ def _run(
         lambda points: quadrature_of(parts())(points),
         write=write,
         prefer_plain=True,
-        equalities=True,
     ).run()
     second = Step(
         "The other law", text, ((sympy.Function("q")(*pair.second.support.symbols), pair.second.density),)

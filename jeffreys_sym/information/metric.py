@@ -45,7 +45,7 @@ def metric_of_one(law: Law) -> Metric:
     refuse_discrete(law)
     work = _Work(law)
     try:
-        found = Derivation(law.ambient, work.draft, work.plain, work.reference).run()
+        found = Derivation(law.ambient, work.draft, work.plain, work.reference, equalities=False).run()
     except Unknown:
         raise UnsupportedError(
             "The density holds a function whose derivative in a parameter has no closed form. "

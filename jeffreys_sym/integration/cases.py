@@ -6,14 +6,15 @@ Where the derivation hangs on a sign, it is made once for each sign, and the res
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import sympy
 
 from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import FAILURES, Unknown
+from jeffreys_sym.algebra.field import PATIENCE, Field
+from jeffreys_sym.algebra.generators import ABS, FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import essential, inequality, solved
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import Rat
@@ -56,15 +57,15 @@ class Derivation:
     write: Callable[[Field, Rat], sympy.Expr] = tidy
     prefer_plain: bool = False
     """Use `plain` for each result with no closed form."""
-    equalities: bool = False
-    """Also take the case between two signs, where one of them diverges."""
+    equalities: bool = True
+    """Also take the case between two signs, if one of them may diverge. A derivative across it forbids that."""
 
     def run(self) -> Derived:
-        try:
-            return _Run(self).case(self.ambient, {}, 0) or Derived(None)
-        except FAILURES:
-            step = Step("Integration", "No route to a closed form was found, so the definition stands.")
-            return Derived(tuple(self.plain()), steps=Steps(step), certain=False)
+        with suppress(Undecided, Contradiction, *FAILURES):
+            if found := _Run(self).case(self.ambient, {}, 0):
+                return found
+        step = Step("Integration", "No route to a closed form was found, so the definition stands.")
+        return Derived(tuple(self.plain()), steps=Steps(step), certain=False)
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,19 @@ class _Unsplit:
     result: Derived
 
 
+def _gap(algebra: Field, doubt: Undecided) -> sympy.Expr | None:
+    """What to split the ranges by, if the doubt is about the declared symbols alone."""
+    if not algebra.uses(doubt.value) <= {gen for value in algebra.symbols.values() for gen in value.gens}:
+        return None
+    sizes = [own for gen in sorted(doubt.value.gens) if (own := algebra.gens[gen]).head is ABS]
+    return tidy(algebra, sizes[0].args[0] if sizes else doubt.value)
+
+
 class _Run:
     def __init__(self, task: Derivation) -> None:
         self._task = task
         self._cases = 0
+        self._patience = PATIENCE
 
     def case(
         self, domain: Domain, fixed: Fixed, depth: int, unsplit: _Unsplit | None = None
@@ -92,47 +102,42 @@ class _Run:
         except Contradiction:
             return None
         algebra.symbols.update({symbol: Converter(algebra)(value) for symbol, value in fixed.items()})
-        own = {gen for value in algebra.symbols.values() for gen in value.gens}
+        algebra.patience = self._patience
         try:
             draft = self._task.draft(algebra)
         except Undecided as doubt:
-            if not algebra.uses(doubt.value) <= own:
+            if (gap := _gap(algebra, doubt)) is None:
                 raise Unknown from None
-            return self._by_sign(algebra, domain, fixed, depth, doubt.value, unsplit)
+            return self._by_sign(domain, fixed, depth, gap, unsplit)
+        self._patience = algebra.patience
         algebra.renew()
         opened = tuple(bool(outcome.rests) for outcome in draft.outcomes)
         if unsplit is not None and opened == unsplit.opened:
             return self._finished(algebra, domain, fixed, draft, unsplit.result.values)
+        gap = _gap(algebra, draft.doubt) if draft.doubt and any(opened) and not unsplit else None
         result = self._finished(algebra, domain, fixed, draft)
-        doubt = draft.doubt
-        if (
-            unsplit
-            or not doubt
-            or not any(opened)
-            or result.values is None
-            or not algebra.uses(doubt.value) <= own
-        ):
+        if gap is None or result.values is None:
             return result
         try:
-            finer = self._by_sign(algebra, domain, fixed, depth, doubt.value, _Unsplit(opened, result))
+            finer = self._by_sign(domain, fixed, depth, gap, _Unsplit(opened, result))
         except FAILURES:
             return result
         return replace(finer, steps=result.steps) if finer and finer.values == result.values else finer
 
     def _by_sign(
-        self, algebra: Field, domain: Domain, fixed: Fixed, depth: int, value: Rat, unsplit: _Unsplit | None
+        self, domain: Domain, fixed: Fixed, depth: int, gap: sympy.Expr, unsplit: _Unsplit | None
     ) -> Derived | None:
-        gap = tidy(algebra, value)
         above, below = (self.case(domain.where([gap * side]), fixed, depth + 1, unsplit) for side in (1, -1))
         if above is None or below is None:
             return above or below
-        between = None
-        root = solved(algebra, value)
-        if self._task.equalities and root and not algebra.uses(value) <= algebra.integers:
-            if above.values is None or below.values is None:
-                symbol, solution = root
-                equal = {s: e.xreplace({symbol: solution}) for s, e in fixed.items()} | {symbol: solution}
-                between = self.case(domain.eliminating(symbol, solution), equal, depth + 1)
+        algebra, between = field_over(domain), None
+        value = Converter(algebra)(gap)
+        doubtful = any(side.values is None or side.conditions is not sympy.true for side in (above, below))
+        real = not algebra.uses(value) <= algebra.integers
+        if self._task.equalities and doubtful and real and (root := solved(algebra, value)):
+            symbol, solution = root
+            equal = {s: e.xreplace({symbol: solution}) for s, e in fixed.items()} | {symbol: solution}
+            between = self.case(domain.eliminating(symbol, solution), equal, depth + 1)
         return merged(algebra, domain, value, above, between, below)
 
     def _finished(
@@ -151,7 +156,11 @@ class _Run:
         except Contradiction:
             # Divergence is a result too, and a quadrature that converges refutes it.
             points = self._points(domain, fixed, sympy.true)
-            if task.reference and points is not None and np.isfinite(task.reference(points)[0]).all():
+            if (
+                task.reference
+                and points is not None
+                and np.isfinite(task.reference(points)[0]).all(axis=1).any()
+            ):
                 raise Unknown from None
             return Derived(None, steps=draft.steps)
         conditions = sympy.And(*(inequality(algebra, need) for need in needs))

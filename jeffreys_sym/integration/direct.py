@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from jeffreys_sym.algebra.asymptotics import limit
+from jeffreys_sym.algebra.field import MOST_EXPANDED_POWER
 from jeffreys_sym.algebra.fractions import partial_fractions
 from jeffreys_sym.algebra.generators import Singular, Unknown
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat
@@ -33,7 +34,7 @@ def _fraction(term: Term, poles: dict[Rat, int], used: list[str]) -> Value:
     # Whole powers of a base go with the fraction, so that its half or symbolic power is the same in each part.
     top, powers, poles = term.polynomial, dict(term.powers), dict(poles)
     for base, power in term.powers.items():
-        if (count := int((power + HALF).constant_term().floor())) and abs(count) <= 12:
+        if (count := int((power + HALF).constant_term().floor())) and abs(count) <= MOST_EXPANDED_POWER:
             if power.number is not None and term.coefficients_of(base, 2) is not None:
                 powers[base] = power - count
                 top *= term.field.signs.decide(base) ** (count % 2) * base ** max(count, 0)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from jeffreys_sym.algebra.asymptotics import NEVER, convergence
+from jeffreys_sym.algebra.circular_functions import COS, SIN
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import ABS, FAILURES, LOG, ROOT
@@ -140,7 +141,7 @@ class Engine:
                 inside = [
                     f for f in algebra.factored(whole.denom)[1] if algebra.depends(f, rest.intervals[0].var)
                 ]
-                outcome.certain &= rest.intervals[0].integer or all(map(algebra.sign, inside))
+                outcome.certain &= rest.intervals[0].integer or all(_never_zero(algebra, f) for f in inside)
         except Undecided as doubt:
             outcome.certain = False
             if not algebra.uses(doubt.value) - frozenset(range(rest.intervals[0].var)):
@@ -149,6 +150,13 @@ class Engine:
             outcome.certain = False
         else:
             outcome.value += Value(needs=tuple(NEVER if algebra.sign(n) in (0, -1) else n for n in needs))
+
+
+def _never_zero(algebra: Field, value: Rat) -> bool:
+    """A sign holds only almost everywhere, and sines and cosines do reach their bounds."""
+    waves = [gen for gen in value.gens if algebra.gens[gen].head in (COS, SIN)]
+    extremes = [value.compose({gen: ONE * side}) for gen in waves for side in (1, -1)]
+    return all(map(algebra.sign, (value, *extremes)))
 
 
 def _sheared(algebra: Field, piece: Piece) -> Piece:

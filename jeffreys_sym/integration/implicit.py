@@ -41,14 +41,11 @@ class _Rewriting:
 
 def implicitly(node: Node, form: Rat) -> list[Node]:
     field, var = node.field, node.var
-    direction, interval = node.image(form)
+    _, interval = node.image(form)
     rewrite = _Rewriting(field, var, form, interval.value)
-    log, factor = rewrite(node.log), rewrite(node.factor / (field.diff(form, var) * direction))
-    changes = (*node.changes, (node.interval, form, rewrite))
-    new = replace(node, interval=interval, log=log, factor=factor, changes=changes)
+    divided = replace(node, log=node.log - field.log(field.diff(form, var))).settled()
+    log, factor = rewrite(divided.log), rewrite(divided.factor)
     if field.depends(log, var) or field.depends(factor, var):
-        new = replace(replace(new, interval=node.interval).settled(), interval=interval)
-        new = replace(new, factor=rewrite(new.factor))
-        if field.depends(new.log, var) or field.depends(new.factor, var):
-            raise Unknown
-    return [replace(new, leftover=var).settled()]
+        raise Unknown
+    changes = (*node.changes, (node.interval, form, rewrite))
+    return [replace(node, interval=interval, log=log, factor=factor, changes=changes, leftover=var).settled()]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy
@@ -71,10 +71,15 @@ def merged(
         ]
         if upper.implies(below.conditions) and lower.implies(above.conditions):
             return Derived(tuple(values), sympy.And(above.conditions, below.conditions), steps, certain)
-        live[0] = (_closed(regions[0]), above)
-        return Derived(tuple(values), _either(live), steps, certain)
-    if len(live) == 2 and _continues(algebra, domain, gap, live[0][1], live[1][1]):
-        live = [(_closed(live[1][0]), live[1][1])]
+        if between is None or between.values is None:
+            return Derived(tuple(values), _either(live), steps, certain)
+        live[1:] = [(region, replace(derived, values=tuple(values))) for region, derived in live[1:]]
+    if between is not None and between.values is not None:
+        for place, (region, derived) in enumerate(live[1:], 1):
+            if _continues(algebra, domain, gap, between, derived):
+                live[place] = (_closed(region), derived)
+                del live[0]
+                break
     columns = zip(*(derived.values or () for _, derived in live), strict=True)
     values = [_piecewise([(v, r) for v, (r, _) in zip(column, live, strict=True)]) for column in columns]
     return Derived(tuple(values), _either(live), steps, certain)
@@ -90,6 +95,8 @@ def _either(cases: Iterable[tuple[Any, Derived]]) -> Any:
 
 def _piecewise(branches: list[tuple[sympy.Expr, Any]]) -> sympy.Expr:
     *first, (last, _) = branches
+    while first and first[-1][0] == last:
+        first.pop()
     return sympy.Piecewise(*first, (last, True)) if first else last
 
 

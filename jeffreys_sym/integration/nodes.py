@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from jeffreys_sym.algebra.asymptotics import limit
-from jeffreys_sym.algebra.convert import MOST_EXPANDED_POWER
-from jeffreys_sym.algebra.field import Field, Substitution
+from jeffreys_sym.algebra.field import MOST_EXPANDED_POWER, Field, Substitution
 from jeffreys_sym.algebra.generators import ROOT, Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert

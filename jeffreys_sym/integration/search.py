@@ -20,7 +20,7 @@ from jeffreys_sym.integration.terms import Value, split_log
 
 MOST_DEPTH = 4
 MOST_NODES = 24
-MOST_WORK = 9_000
+MOST_WORK = 16_000
 MOST_LISTED_TERMS = 64
 
 
@@ -48,16 +48,25 @@ class Search:
         """The integrals that have a closed form or are found to diverge."""
         found: dict[int, Value] = {}
         node = node.settled()
-        with self._attempt(), self.field.allowance(MOST_WORK):
+        with self._trying(MOST_WORK, lambda: len(found) == len(wanted)):
             self._nodes = 0
             (self._sum if node.interval.integer else self._descend)(node, wanted, found)
-        for key in wanted:
+        for key in () if node.interval.integer else wanted:
             for method in (self._by_symmetry, self._term_by_term, self._by_parts):
-                if key not in found and not node.interval.integer:
-                    with self._attempt(), self.field.allowance(MOST_WORK // 6):
+                if key not in found and self.field.patience > 0:
+                    with self._trying(MOST_WORK // 6, partial(found.__contains__, key)):
                         integrand = node.integrand(wanted[key])
                         found[key] = self._judge(node, integrand, method(node, integrand), key)
         return found
+
+    @contextmanager
+    def _trying(self, most: int, succeeded: Callable[[], bool]) -> Iterator[None]:
+        """An attempt with a budget, which shrinks once earlier failures have used up the patience."""
+        field, start = self.field, self.field.work
+        with self._attempt(), field.allowance(most if field.patience > 0 else most // 8):
+            yield
+        if not succeeded():
+            field.patience -= field.work - start
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:

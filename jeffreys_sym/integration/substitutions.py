@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, combinations
 from math import gcd
 
-from jeffreys_sym.algebra.circular_functions import ARCTAN, COS, SIN
+from jeffreys_sym.algebra.circular_functions import ARCTAN, COS, SIN, turn
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, Unknown, pi
 from jeffreys_sym.algebra.interval import Interval
@@ -19,7 +19,7 @@ from jeffreys_sym.algebra.rational import Rat, monomial
 from jeffreys_sym.algebra.signs import shifted
 from jeffreys_sym.integration.implicit import implicitly
 from jeffreys_sym.integration.nodes import Node
-from jeffreys_sym.integration.terms import split_log
+from jeffreys_sym.integration.terms import is_polynomial, split_log
 
 Move = Callable[[], list[Node]]
 """Gives nodes whose integrals add up to the old one."""
@@ -36,7 +36,7 @@ def moves(node: Node, integrands: Sequence[Rat]) -> Iterator[Move]:
         for hint in () if node.changes else dict.fromkeys(node.hints):
             if hint != angle and hint.degree(var) == 1 and not field.depends(hint - angle, var):
                 yield partial(_single, node, hint)
-        yield partial(_half_angle, node, integrands)
+        yield from (partial(_tangent, node, integrands, parts) for parts in (1, 2))
     if not blocking:
         yield from _algebraic(node, exponent, bases)
     seen = set()
@@ -115,6 +115,14 @@ def _transcendental(node: Node, blocking: list[int], exponent: Rat, bases: list[
             yield monomial(gens, terms[0]) / monomial(gens, terms[1])
         elif len(gens) > 1 and len(terms) == 1:
             yield _moving_part(field, part, var)
+    for own in (field.gens[gen] for gen in blocking):
+        if own.head is ROOT and own.data == 2 and is_polynomial(field, own.args[0], var):
+            # Euler's substitution makes the root of a quadratic rational.
+            *lower, leading = own.args[0].coefficients(var)
+            if len(lower) == 2 and field.sign(leading * own.args[0]) == 1:
+                yield own.value + field.sqrt(field.abs(leading)) * (
+                    node.interval.value - _centre(own.args[0], var)
+                )
     for gen in blocking:
         if field.gens[gen].head is not ABS:
             yield Rat.generator(gen)
@@ -129,7 +137,8 @@ def _algebraic(node: Node, exponent: Rat, bases: list[Rat]) -> Iterator[Move]:
     poles = [f for f in field.factored(exponent.denom)[1] if var in f.gens]
     roots = [_centre(base, var) for base in bases if base.degree(var) == 1]
     curved = [p for p in (exponent.numer, *poles, *bases) if p.degree(var) > 1]
-    for centre in dict.fromkeys([*(_centre(p, var) for p in (*poles, *curved[:2])), *roots[:1]]):
+    middles = [(a + b) / 2 for a, b in combinations(roots[:3], 2)]
+    for centre in dict.fromkeys([*(_centre(p, var) for p in (*poles, *curved[:2])), *roots[:1], *middles]):
         if (degree := _deflation(field, centre, var, exponent, bases)) > 1:
             yield partial(_folded, node, centre, degree)
     if len(poles) == 1 and poles[0].degree(var) == 1:
@@ -184,8 +193,8 @@ def _folded(node: Node, centre: Rat, degree: int) -> list[Node]:
     return result
 
 
-def _half_angle(node: Node, integrands: Sequence[Rat]) -> list[Node]:
-    """u = tan(θ/2), which makes sines and cosines rational."""
+def _tangent(node: Node, integrands: Sequence[Rat], parts: int) -> list[Node]:
+    """u = tan(θ/parts). The half angle makes any sines and cosines rational."""
     field, var, (low, high) = node.field, node.var, (node.interval.low, node.interval.high)
     gens = [field.gens[g] for part in (node.log, *integrands) for g in _nested(field, part, var)]
     angle = next(own.args[0] for own in gens if own.head in (COS, SIN))
@@ -195,17 +204,16 @@ def _half_angle(node: Node, integrands: Sequence[Rat]) -> list[Node]:
     periodic = all(
         var not in part.gens for part in (node.log, *integrands, *(a for own in gens if own.head not in (COS, SIN) for a in own.args))
     ) and all(own.args[0] == angle for own in gens if own.head in (COS, SIN))  # fmt: skip
-    if periodic and speed * (high - low) == 2 * pi(field):
-        line = Interval.fresh(field, None, None)
-        return [node.rewritten(line, 2 * ARCTAN(field, line.value) / speed)]
-    ends: list[Rat | None] = []
-    for side, end in ((-1, low), (1, high)):
-        room = field.signs.decide(pi(field) - speed * end * side)
-        if room < 0:
-            raise Unknown
-        ends.append(field.reduce(SIN(field, speed * end) / (1 + COS(field, speed * end))) if room else None)
+    ends: list[Rat | None] = [None, None]
+    if not (periodic and parts == 2 and speed * (high - low) == 2 * pi(field)):
+        for place, (side, end) in enumerate(((-1, low), (1, high))):
+            room = field.signs.decide(pi(field) * parts / 2 - speed * end * side)
+            if room < 0:
+                raise Unknown
+            cos, sin = turn(field, speed * end)
+            ends[place] = field.reduce(sin / (cos + parts - 1)) if room else None
     interval = Interval.fresh(field, ends[0], ends[1])
-    return [node.rewritten(interval, 2 * ARCTAN(field, interval.value) / speed)]
+    return [node.rewritten(interval, ARCTAN(field, interval.value) * parts / speed)]
 
 
 def _nested(field: Field, value: Rat, var: int) -> Iterator[int]:

@@ -9,6 +9,7 @@ import sympy
 from sympy import Expr, S
 
 from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
@@ -53,12 +54,16 @@ def normalised(law: Law, divide: bool) -> Law:
     proofs: list[bool] = []
 
     def draft(field: Field) -> Draft:
-        pieces = pieces_of(field, parts)
+        try:
+            pieces = pieces_of(field, parts)
+        except FAILURES:
+            proofs.append(False)
+            raise
         proofs.append(all(p.all_real and field.sign(p.factor) in (0, 1) for p in pieces))
         return draft_of(field, pieces, 1)
 
     found = Derivation(law.ambient, draft, lambda: plain_integrals(parts), None).run()
-    proved = bool(proofs) and all(proofs) and found.certain
+    proved = bool(proofs) and all(proofs)
     if proved and found.values == (1,) and found.conditions is S.true:
         # The declared constant is itself an independent check of the engine.
         return law
@@ -83,7 +88,7 @@ def normalised(law: Law, divide: bool) -> Law:
     if off.size == 0 or (closed and not check([total], _ones, points).wrong):
         return replace(law, total=total if closed else S.One)
     if not divide:
-        raise InputError(_not_one(total, values[off[0]], {s: v[off[0]] for s, v in points.items()}))
+        raise InputError(_not_one(law, total, values[off[0]], {s: v[off[0]] for s, v in points.items()}))
     step = Step("Normalisation", "The density is divided by its total.", ((sympy.Symbol("Z"), total),))
     return replace(
         law,
@@ -139,7 +144,7 @@ def _total(law: Law, found: Derived) -> Expr:
     return found.values[0]
 
 
-def _not_one(total: Expr, value: float, point: dict[sympy.Symbol, float]) -> str:
+def _not_one(law: Law, total: Expr, value: float, point: dict[sympy.Symbol, float]) -> str:
     text = write_text(total)
     point = {symbol: number for symbol, number in point.items() if total.has(symbol)}
     example = f"{value:.10g}" + (f" at {_place(point)}" if point else "")
@@ -147,4 +152,7 @@ def _not_one(total: Expr, value: float, point: dict[sympy.Symbol, float]) -> str
         text = example
     elif not total.is_Integer:
         text += f" ({example})"
-    return f"The density's total is {text}, not 1. Correct it, or pass normalize=True to divide by the total."
+    return (
+        f"The density's total over {write_ranges(law.support)} is {text}, not 1. "
+        "Correct it, or pass normalize=True to divide by the total."
+    )

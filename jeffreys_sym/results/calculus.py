@@ -94,7 +94,7 @@ def expansion(content: Content, order: int) -> Content:
         return sympy.Add(*(tidy(field, c) * sympy.Mul(*map(sympy.Pow, steps.values(), k)) for k, c in parts))
 
     ambient = content.known + content.params + differences
-    found = Derivation(ambient, draft, refuse, None, write=by_difference).run()
+    found = Derivation(ambient, draft, refuse, None, write=by_difference, equalities=False).run()
     value = (found.values or refuse())[0]
     scope = content.scope.extended(steps.values())
     result = content.then(value, f"Expansion to order {order}", primed=differences, scope=scope, name=None)

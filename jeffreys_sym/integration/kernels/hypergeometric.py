@@ -95,7 +95,7 @@ def _closed(field: Field, series: Series) -> Value:
     match series.upper, series.lower:
         case (), ():
             return Value.of(ONE, z)
-        case (a,), () if (power := a.integer) is not None:
+        case (a,), () if (power := a.integer) is not None and field.sign(1 - z) != 1:
             if z == 1:
                 raise Unknown
             return Value.of((1 - z) ** -power, ZERO, [1 - z])

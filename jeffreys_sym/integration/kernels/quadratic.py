@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from jeffreys_sym.algebra.circular_functions import ARCTAN
 from jeffreys_sym.algebra.convert import ELLIPTIC_K
 from jeffreys_sym.algebra.generators import pi
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, total
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat
 from jeffreys_sym.integration.kernels.beta import beta_moment
 from jeffreys_sym.integration.terms import Term, Value, pole_of_order
 

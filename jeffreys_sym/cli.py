@@ -1,0 +1,97 @@
+"""The `jeffreys-sym` command."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import jeffreys_sym
+from jeffreys_sym.errors import InputError, JeffreysError
+
+QUANTITIES = {
+    "prior": "the prior",
+    "fisher": "the Fisher metric",
+    "i1": "Jeffreys' I1 against primed parameters",
+    "i2": "Jeffreys' I2 against primed parameters",
+}
+EXAMPLE = 'example: jeffreys-sym prior "r*exp(-r*x)" --support "x > 0" --params "r > 0"'
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="jeffreys-sym", description=jeffreys_sym.__doc__, epilog=EXAMPLE)
+    parser.add_argument(
+        "quantity", choices=QUANTITIES, help="; ".join(f"{k}: {v}" for k, v in QUANTITIES.items())
+    )
+    parser.add_argument("density", help='the density, such as "r*exp(-r*x)"')
+    parser.add_argument("--support", required=True, help='the variable and its range, such as "x > 0"')
+    parser.add_argument("--params", required=True, help='the parameters, such as "mu real, sigma > 0"')
+    parser.add_argument("--known", help='constants, such as "n in 1..oo"')
+    parser.add_argument("--normalize", action="store_true", help="divide the density by its total")
+    parser.add_argument(
+        "--rule", help="jeffreys (the default), location-scale, independence, reference, mdi, pc or uniform"
+    )
+    parser.add_argument("--groups", help='for the independence rule, such as "mu; sigma, nu"')
+    parser.add_argument(
+        "--order", help='for the reference rule, most interesting first, such as "nu; mu, sigma"'
+    )
+    parser.add_argument("--base", help='for the pc rule, such as "rho = 0"')
+    parser.add_argument("--rate", help="for the pc rule: a number or a name")
+    parser.add_argument("--log", action="store_true", help="print the logarithm")
+    parser.add_argument("--format", choices=("text", "latex", "python", "stan"), default="text")
+    return parser
+
+
+def _rule_options(given: argparse.Namespace) -> dict[str, object]:
+    options: dict[str, object] = {name: value for name in ("rule", "rate") if (value := getattr(given, name))}
+    for name in ("groups", "order"):
+        if text := getattr(given, name):
+            options[name] = [[member.strip() for member in group.split(",")] for group in text.split(";")]
+    if given.base:
+        pairs = (item.partition("=") for item in given.base.split(","))
+        options["base"] = {name.strip(): value for name, _, value in pairs}
+    if options and given.quantity != "prior":
+        raise InputError(f"--{next(iter(options))} applies only to a prior. Leave it out.")
+    return options
+
+
+def _result(arguments: Sequence[str]) -> str:
+    # A formula may start with a minus sign, and the space keeps it from being taken for an option.
+    given = _parser().parse_args([f" {a}" if re.match(r"-(?!-|h$)", a) else a for a in arguments])
+    options = _rule_options(given)
+    model = jeffreys_sym.Model(
+        given.density.strip(),
+        given.support.strip(),
+        given.params.strip(),
+        known=given.known,
+        normalize=given.normalize,
+    )
+    formula = getattr(model, given.quantity)(**options)
+    name = given.quantity
+    if given.log:
+        formula, name = formula.log(), f"log_{name}"
+    if given.format == "latex":
+        return str(formula.latex(equation=not _holds_everywhere(formula)))
+    return str(formula) if given.format == "text" else str(getattr(formula, f"to_{given.format}")(name))
+
+
+def _holds_everywhere(formula: jeffreys_sym.Formula) -> bool:
+    return not formula.conditions.free_symbols
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        print(_result(sys.argv[1:] if arguments is None else arguments).rstrip())
+    except JeffreysError as error:
+        print("jeffreys-sym:", *str(error).split(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
