@@ -60,7 +60,7 @@ def ours(name):
 
 
 def plain_sympy(name):
-    """Minus the mean of the Hessian of the log-density, by `integrate` and `summation`, then the determinant."""
+    """Minus the mean of the log-density's Hessian, by `integrate` and `summation`; then its determinant."""
     law = MODELS[name]().law
     start = time.process_time()
     log = sympy.expand_log(sympy.log(law.density), force=True)
@@ -129,9 +129,8 @@ def rows():
         )
         np.testing.assert_allclose(*(call() for call in calls), rtol=1e-10)
         mine, theirs = map(best, calls)
-        print(
-            f"| {count} | {1e3 * mine:.2f} | {1e9 * mine / count:.0f} | {1e3 * theirs:.2f} | {theirs / mine:.2f} |"
-        )
+        cells = (1e3 * mine, 1e9 * mine / count, 1e3 * theirs, theirs / mine)
+        print(f"| {count} | " + " | ".join(f"{cell:.2f}" for cell in cells) + " |")
 
 
 if __name__ == "__main__":

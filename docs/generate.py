@@ -16,7 +16,7 @@ from sympy.stats import crv_types, drv_types, frv_types, joint_rv_types
 import jeffreys_sym as js
 
 LONGEST_METRIC = 900
-NOTE = "`python docs/generate.py` writes this page, and `python docs/generate.py --check` tells whether it is current."
+NOTE = "`python docs/generate.py` writes this page. With `--check` it tells whether the page is current."
 
 
 def row(*cells):
@@ -66,8 +66,8 @@ def catalogue():
     return [
         "# Catalogue",
         "",
-        f"The Fisher metric g and Jeffreys' prior π of the {len(names)} laws in `js.families`, each derived from",
-        "the declaration beside it. The rows of g follow the order of the parameters.",
+        f"The Fisher metric g and Jeffreys' prior π of the {len(names)} laws in `js.families`, each",
+        "derived from the declaration beside it. The rows of g follow the order of the parameters.",
         NOTE,
         "",
         ", ".join(f"[{name}](#{name})" for name in names),
@@ -149,15 +149,16 @@ def sympy_stats():
     meanings = {
         "closed form": "Every entry has one",
         "integral": "Some entry stays an exact integral or sum, which prints and exports",
-        "irregular": "The metric does not exist. `fix` gives that of the other parameters, and `i1()` still works",
+        "irregular": "No metric. `fix` gives that of the other parameters, and `i1()` still works",
         "no parameters": "The law is read, and has means and divergences",
         "refused": "An error gives the reason",
     }
     return [
         "# The families of sympy.stats",
         "",
-        "What `Model.from_random_variable(X).fisher()` gives for each family. The symbols carry no assumptions:",
-        "the supports and ranges below are the ones found. See [models](models.md#laws-from-sympystats).",
+        "What `Model.from_random_variable(X).fisher()` gives for each family. The symbols carry no",
+        "assumptions, so the supports and ranges below are the ones found.",
+        "[Models](models.md#laws-from-sympystats) says how.",
         NOTE,
         "",
         *table(

@@ -37,11 +37,16 @@ def arguments_of(law: Law) -> Domain:
     return law.known.parted(design.count.free_symbols)[1]
 
 
+def varies(law: Law, value: sympy.Basic) -> bool:
+    """Whether the value differs from one observation to the next."""
+    return law.repeats is not None and not value.free_symbols.isdisjoint(law.repeats.varying)
+
+
 def summed(law: Law, one: Expr) -> Expr:
     """The sum over the observations, with all that is free of the design outside it."""
     assert law.repeats is not None
     design, one = observations_of(law), law.repeats.copies * one
-    if design is None or not one.free_symbols & set(design.varying):
+    if design is None or not varies(law, one):
         return law.repeats.count * one
     terms = _by_shape(one, design.varying)
     if len(terms) == 2 and S.One in terms:
@@ -76,7 +81,7 @@ def multiplied(law: Law, one: Expr) -> Expr:
     """The product over the observations of a value that is not negative."""
     assert law.repeats is not None
     design, copies = observations_of(law), law.repeats.copies
-    if design is None or not (one.free_symbols | copies.free_symbols) & set(design.varying):
+    if design is None or not varies(law, one**copies):
         return _power(one, law.repeats.count * copies)
     constant, moving = one.as_independent(*design.varying, as_Add=False)
     if sign_on(law.ambient, constant) != 1:

@@ -14,7 +14,7 @@ from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information import divergences, means
 from jeffreys_sym.information.metric import metric_of_one
-from jeffreys_sym.information.observations import arguments_of, multiplied, observations_of, summed
+from jeffreys_sym.information.observations import arguments_of, multiplied, observations_of, summed, varies
 from jeffreys_sym.information.pairs import Pair, paired
 from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.laws.law import Law
@@ -73,7 +73,7 @@ def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, E
         content = content_of(law, found.values[0], left, found.conditions, found.steps)
         content = _over_observations(replace(law, params=pair.params + pair.primed), content, combine)
     value = content.value
-    if content.conditions is not S.true and not (law.repeats and law.repeats.varying):
+    if content.conditions is not S.true and not varies(law, content.conditions):
         value = sympy.Piecewise((value, content.conditions), (S.Infinity, True), evaluate=False)
     steps = Steps(content.steps, Step("The divergence", "", ((left, value),)))
     return replace(content, value=value, steps=steps, primed=pair.primed, unmet=S.Infinity)
@@ -86,7 +86,7 @@ def i1(law: Law, other: Other) -> Content:
 
 def _joint_i1(law: Law, one: Expr) -> Expr:
     """Jeffreys' (32): 1 − I1/2 multiplies over independent observations."""
-    if isinstance(one, sympy.Piecewise) and observations_of(law) is None:
+    if isinstance(one, sympy.Piecewise) and not any(varies(law, where) for _, where in one.args):
         return sympy.Piecewise(*((_joint_i1(law, value), where) for value, where in one.args))
     affinity = 1 - one / 2
     if not affinity.has(sympy.Integral, sympy.Sum):

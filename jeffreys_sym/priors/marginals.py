@@ -39,12 +39,12 @@ def marginalised(law: Law, over: Any, weight: Any) -> Law:
             "Marginalise first, and censor afterwards."
         )
     before, law = law, written_out(law)
-    inner, params = law.params.parted(symbols)
+    inner, params = _parted(law, symbols)
     # The weight is itself a law, whose variables are the parameters in `over`.
     blank = Law(S.One, inner, params, law.known, law.scope)
     mixing = _from_prior(blank, weight) if isinstance(weight, Prior) else _from_formula(blank, weight, law)
 
-    support, gaps = _hull(law.support, mixing)
+    support, gaps = _hull(law.support, mixing.support, mixing.ambient)
     ambient = mixing.ambient + support
     region = narrowed(mixing.support, gaps, ambient)
     density = finite_integral(law.density * mixing.density, region, ambient, set(ambient.symbols))
@@ -68,6 +68,14 @@ def marginalised(law: Law, over: Any, weight: Any) -> Law:
     )
 
 
+def _parted(law: Law, symbols: tuple[Symbol, ...]) -> tuple[Domain, Domain]:
+    """The ranges of these parameters given the others, and the others' ranges."""
+    inner = Domain(tuple(r for r in law.params.ranges if r.symbol in symbols))
+    others = replace(law.params, ranges=tuple(r for r in law.params.ranges if r.symbol not in symbols))
+    params, gaps = _hull(others, inner, law.ambient)
+    return narrowed(inner, gaps, law.known + params), params
+
+
 def _from_formula(blank: Law, source: Any, law: Law) -> Law:
     """New names are known constants, with the ranges on which the formula is a density."""
     weight, scope = read_expression(source, blank.scope, new_names=True)
@@ -79,12 +87,22 @@ def _from_formula(blank: Law, source: Any, law: Law) -> Law:
         own = set(new.symbols)
         new = narrowed(new, [gap for gap in presumed_positive(weight) if gap.free_symbols <= own], Domain())
         found = integrals([Definition(weight, [S.One], blank.support)], blank.ambient + new)
-        needs = with_conditions(Domain(), found.conditions).constraints
+        needs = [*with_conditions(Domain(), found.conditions).constraints, *_where_one(found.values)]
         new = narrowed(new, [gap for gap in needs if gap.free_symbols <= own], Domain())
         new, scope, renamed = redeclared(new, scope)
         weight = S(weight.xreplace(renamed))
     mixing = replace(blank, density=weight, known=blank.known + new, scope=scope)
     return _checked(mixing, "Give a Prior to have it normalised, or to declare the ranges of its constants.")
+
+
+def _where_one(totals: tuple[Expr, ...] | None) -> list[Expr]:
+    """What is positive where a total that has two cases is 1."""
+    if totals is None or not isinstance(totals[0], sympy.Piecewise) or len(totals[0].args) != 2:
+        return []
+    (first, case), (second, _) = totals[0].args
+    if not isinstance(case, sympy.Lt | sympy.Le | sympy.Gt | sympy.Ge) or (first == 1) == (second == 1):
+        return []
+    return [case.gts - case.lts if first == 1 else case.lts - case.gts]
 
 
 def _checked(mixing: Law, remedy: str) -> Law:
@@ -142,24 +160,24 @@ def _gaps(domain: Domain) -> list[Expr]:
     return [gap for span in domain.ranges for gap in gaps_of(span)] + list(domain.constraints)
 
 
-def _hull(support: Domain, mixing: Law) -> tuple[Domain, list[Expr]]:
-    """The union of the supports, and what must be positive for a point to be in the support of one law."""
-    symbols = set(mixing.support.symbols)
+def _hull(support: Domain, inner: Domain, ambient: Domain) -> tuple[Domain, list[Expr]]:
+    """The union of a domain over the `inner` symbols, and what is positive where a point is in one of them."""
+    symbols = set(inner.symbols)
     gaps = [gap for gap in _gaps(support) if gap.free_symbols & symbols]
     ranges = tuple(
-        replace(span, low=_farthest(span, -1, mixing), high=_farthest(span, 1, mixing))
+        replace(span, low=_farthest(span, -1, inner, ambient), high=_farthest(span, 1, inner, ambient))
         for span in support.ranges
     )
     return Domain(ranges, tuple(c for c in support.constraints if c not in gaps)), gaps
 
 
-def _farthest(span: Range, side: int, mixing: Law) -> Expr:
+def _farthest(span: Range, side: int, inner: Domain, ambient: Domain) -> Expr:
     """How far one end of a range can move."""
     end = span.high if side > 0 else span.low
-    for own in reversed(mixing.support.nested()):
+    for own in reversed(inner.nested()):
         symbol: Symbol = own.symbol
         if end.has(symbol):
-            direction = sign_on(mixing.ambient + mixing.support, end.diff(symbol)) or 0
+            direction = sign_on(ambient + inner, end.diff(symbol)) or 0
             edge = own.high if direction == side else own.low
             end = S(end.xreplace({symbol: edge})) if direction else S.NaN
     if end.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):

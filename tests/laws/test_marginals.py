@@ -110,3 +110,16 @@ def test_a_shared_parameter_couples_the_observations():
 def test_bad_weights_are_refused(over, weight, message):
     with pytest.raises(InputError, match=message):
         families.poisson.marginalize(over, weight if isinstance(weight, str) else Prior(*weight))
+
+
+def test_ranges_that_are_nested_in_the_parameter():
+    model = families.trinomial.marginalize("p", "1/(1-q)")
+    assert str(model.params) == "0 < q < 1"
+    # Given k, the other two counts are split uniformly.
+    assert_close(density_at(model, j=1, k=2, q=0.3, n=6), stats.binom(6, 0.3).pmf(2) / 5)
+
+
+def test_a_new_name_is_held_to_where_the_weight_is_a_density():
+    model = families.normal.marginalize("mu", "Piecewise((1/(2*h), abs(mu) < h), (0, True))")
+    assert str(model.known) == "h > 0"
+    assert_close(density_at(model, x=1, sigma=1, h=2), (special.ndtr(3) - special.ndtr(-1)) / 4)

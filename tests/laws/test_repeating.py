@@ -171,3 +171,10 @@ def test_a_logistic_regression_with_ten_coefficients():
 def test_a_design_cannot_identify_a_product():
     with pytest.raises(UnidentifiableError):
         normal("a*b*t", "a > 0, b > 0, sigma > 0").repeated(varying="t").prior()
+
+
+def test_a_divergence_over_a_design_is_infinite_where_the_supports_differ():
+    model = Model("1/(a*t)", "0 < x < a*t", "a > 0", known="t > 0").repeated(varying="t")
+    np.testing.assert_allclose(model.kl().to_numpy()([1, 3], 2, [1, 5]), [2 * np.log(2), np.inf])
+    a, other, _ = model.kl().symbols
+    assert model.kl().expr.subs({a: 3, other: 2}) == sp.oo
