@@ -1,7 +1,9 @@
 """The time to derive the priors of joint laws and regressions, and the cost of a regression's prior by rows.
 
+Each regression has 10 coefficients. For those, plain SymPy is asked only for one observation's metric.
+
 python benchmarks/models.py derive [--limit 20]
-python benchmarks/models.py rows
+OMP_NUM_THREADS=1 python benchmarks/models.py rows
 """
 
 import argparse
@@ -78,7 +80,6 @@ def plain_sympy(name):
     metric = (-sympy.hessian(log, law.params.symbols)).applyfunc(mean)
     if metric.has(sympy.Integral, sympy.Sum):
         return None
-    # For a regression, SymPy is asked only for one observation's metric.
     if law.repeats is None:
         sympy.factor(metric.det())
     return time.process_time() - start
@@ -96,11 +97,12 @@ def in_new_process(work, name, limit):
 
 def warm_up():
     """Imports are not part of the time."""
-    js.families.exponential.prior()
+    js.families.weibull.prior()
+    js.families.poisson.repeated().prior()
 
 
 def derive(limit):
-    print(f"| model | declaration and prior (s) | plain SymPy (s) | ratio |\n{'|---' * 4}|")
+    print(f"| model | declaration and prior (s) | plain SymPy (s) | SymPy / ours |\n{'|---' * 4}|")
     for name in MODELS:
         times = [in_new_process(work, name, limit) for work in (ours, plain_sympy)]
         cells = [f"no closed form in {limit:g} s" if t is None else f"{t:.2f}" for t in times]
@@ -117,9 +119,7 @@ def rows():
 
     function, rng = regression("logistic").prior().log().to_numpy(), np.random.default_rng(0)
     b = rng.normal(size=COEFFICIENTS) / 3
-    print(
-        f"| rows | log-prior (ms) | ns a row | statsmodels' Hessian and slogdet (ms) | ratio |\n{'|---' * 5}|"
-    )
+    print(f"| rows | log-prior (ms) | ns a row | statsmodels (ms) | theirs / ours |\n{'|---' * 5}|")
     for count in (10**3, 10**4, 10**5, 10**6):
         x = np.vstack([np.ones(count), rng.normal(size=(len(COVARIATES), count))])
         peer = Logit(rng.integers(2, size=count), x.T, check_rank=False)

@@ -161,7 +161,7 @@ def _gaps(domain: Domain) -> list[Expr]:
 
 
 def _hull(support: Domain, inner: Domain, ambient: Domain) -> tuple[Domain, list[Expr]]:
-    """The union of a domain over the `inner` symbols, and what is positive where a point is in one of them."""
+    """The union of a domain over the `inner` symbols, and what is positive inside one member of it."""
     symbols = set(inner.symbols)
     gaps = [gap for gap in _gaps(support) if gap.free_symbols & symbols]
     ranges = tuple(
