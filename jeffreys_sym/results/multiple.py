@@ -27,6 +27,9 @@ from jeffreys_sym.priors.ends import End, ends_of
 from jeffreys_sym.results.content import narrowed_by
 from jeffreys_sym.steps import Step, Steps
 
+# Up to this many symbols are tried in every order.
+MOST_REORDERED = 3
+
 
 def throughout(condition: Any, weight: Expr, over: Domain, ambient: Domain) -> Derived:
     """Where in `ambient` a condition holds almost everywhere that the weight is not 0."""
@@ -112,6 +115,7 @@ def _iterated(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
     """One symbol at a time, in an order that gives closed forms. By Tonelli, one divergence is enough."""
     if len(over.ranges) == 1:
         return _at_once(integrand, over, ambient)
+    left_open = None
     for span in reversed(over.nested()):
         line, others = over.parted([span.symbol])
         inner = _at_once(integrand, line, ambient + others)
@@ -128,13 +132,16 @@ def _iterated(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
         if _closed(inner) and held.certain:
             outer = _iterated(inner.values[0], others, narrowed_by(ambient, [held.conditions]))
             step = Step(f"The integral over {span.symbol}", "", ((None, inner.values[0]),))
-            return Derived(
+            found = Derived(
                 outer.values,
                 sympy.And(held.conditions, outer.conditions),
                 Steps(inner.steps, step, outer.steps),
                 inner.certain and outer.certain,
             )
-    return _at_once(integrand, over, ambient)
+            if found.values is None or _closed(found) or len(over.ranges) > MOST_REORDERED:
+                return found
+            left_open = left_open or found
+    return left_open or _at_once(integrand, over, ambient)
 
 
 def _keeps_sign(integrand: Expr, over: Domain, ambient: Domain) -> bool:

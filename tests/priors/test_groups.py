@@ -45,6 +45,11 @@ def assert_proportional(prior, expected):
         ("a real", "a' = a + t^3", lambda a: 1 + 0 * a),
         ("s > 0", "s' = s*exp(t)", lambda s: 1 / s),
         ("s > 0", "s' = s^a", lambda s: 1 / abs(s * np.log(s))),
+        # A shift of u gives du.
+        ("s > 0", "s' = sqrt(s^2 + t)", lambda s: s),
+        ("x real", "x' = asinh(sinh(x) + t)", np.cosh),
+        ("-1 < r < 1", "r' = tanh(atanh(r) + t)", lambda r: 1 / (1 - r**2)),
+        ("0 < p < 1", "p' = sin(asin(sqrt(p)) + t)^2", lambda p: (p * (1 - p)) ** -0.5),
         ("λ > 0", "λ′ = qλ", lambda r: 1 / r),
         ("-1 < v < 1", "v' = (v + w)/(1 + v*w)", lambda v: 1 / (1 - v**2)),
         (

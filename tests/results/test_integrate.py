@@ -83,8 +83,9 @@ def test_conditions_are_derived_and_then_respected():
 
 
 def test_a_condition_over_a_range_becomes_one_on_its_ends():
-    result = Formula("x^(-a)", "x > 1, b < a < b + 1", known="b real").integrate("x").integrate("a")
-    np.testing.assert_allclose(result.to_numpy()([-3, 0.5, 2]), [np.nan, np.nan, math.log(2)])
+    formula = Formula("x^(-a)", "x > 1, b < a < b + 1", known="b real")
+    for result in (formula.integrate("x").integrate("a"), formula.integrate("x, a")):
+        np.testing.assert_allclose(result.to_numpy()([-3, 0.5, 2]), [np.nan, np.nan, math.log(2)])
 
 
 def test_a_disjunctive_condition_is_carried_on():
