@@ -16,9 +16,9 @@ from jeffreys_sym.algebra.matrices import determinant
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.laws.collisions import Point, collision
-from jeffreys_sym.laws.continuity import DOUBTS
 from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
 from jeffreys_sym.laws.regions import gaps_of, nested, undecided
 from jeffreys_sym.laws.renaming import Renaming, read_renaming
@@ -73,7 +73,9 @@ class Change:
                 "change one-to-one and within the ranges."
             )
         elif not self.proved:
-            text += " It was not proved one-to-one, but a numerical search found no two points with one image."
+            text += (
+                " It was not proved one-to-one, but a numerical search found no two points with one image."
+            )
         if self.unsolved:
             text += f" The inverse has no closed form, and is written with {next(iter(self.unsolved.values())).name}."
         both = equations + inverse if self.new_in_old else inverse + equations
@@ -143,7 +145,9 @@ def _inherited(names: Renaming, params: Domain) -> dict[Symbol, Range]:
     return {span.symbol: span for span in (*kept, *names.given.ranges)}
 
 
-def _completed(image: Image, names: Renaming, params: Domain, new: Domain) -> tuple[Image, dict[Symbol, Expr]]:
+def _completed(
+    image: Image, names: Renaming, params: Domain, new: Domain
+) -> tuple[Image, dict[Symbol, Expr]]:
     ranges = _inherited(names, params) if names.new_in_old else {r.symbol: r for r in params.ranges}
     whole = with_implicit_inverse(image, ranges, "old" if names.new_in_old else "new")
     return whole, {symbol: whole.inverse[symbol] for symbol in image.sources}
@@ -173,7 +177,10 @@ def _from_old_in_new(
     names: Renaming, params: Domain, known: Domain, order: Sequence[Symbol]
 ) -> tuple[Domain, Image, bool]:
     equations, coming = names.equations, list(names.successors.values())
-    needs = [*_needs_to_be_real(list(equations.values())), *(gap.xreplace(equations) for gap in gaps_of(params))]
+    needs = [
+        *_needs_to_be_real(list(equations.values())),
+        *(gap.xreplace(equations) for gap in gaps_of(params)),
+    ]
     arbitrary = any(value.has(AppliedUndef) for value in equations.values())
     free = Domain(tuple(_inherited(names, params).values())) if arbitrary else Domain.assumed(coming)
     new = _ordered(names.given + params.parted(equations)[1] + free, order)

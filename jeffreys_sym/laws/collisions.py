@@ -17,7 +17,9 @@ Point = dict[Symbol, float]
 
 
 @np.errstate(all="ignore")
-def collision(formulas: Sequence[Expr], sources: Sequence[Symbol], domain: Domain) -> tuple[Point, Point] | None:
+def collision(
+    formulas: Sequence[Expr], sources: Sequence[Symbol], domain: Domain
+) -> tuple[Point, Point] | None:
     """By Newton's method, from starts that are spread over the domain."""
     aims, starts = sample(domain, TARGETS), sample(domain, STARTS, spread=2.5, seed=1)
     if aims is None or starts is None:

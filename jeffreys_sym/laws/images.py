@@ -13,7 +13,7 @@ from sympy import Expr, Symbol
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.asymptotics import limit
-from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.inversion import invert
@@ -22,7 +22,7 @@ from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.cells import Cell, split
-from jeffreys_sym.laws.continuity import DOUBTS, require_continuous
+from jeffreys_sym.integration.continuity import DOUBTS, require_continuous
 from jeffreys_sym.laws.regions import Ends, by_signs, chained, gaps_of, innermost, written_ends
 
 MOST_FAILURES = 24
@@ -79,7 +79,9 @@ def _only_arbitrary_left(state: Image) -> bool:
 def _choices(state: Image) -> Iterator[tuple[Symbol, Symbol]]:
     """The simplest equations first, and in each the innermost range."""
     depth = [span.symbol for span in state.domain.nested()]
-    for target, value in sorted(state.equations.items(), key=lambda e: len(e[1].free_symbols & {*state.sources})):
+    for target, value in sorted(
+        state.equations.items(), key=lambda e: len(e[1].free_symbols & {*state.sources})
+    ):
         hidden = {s for call in value.atoms(AppliedUndef) for s in call.free_symbols}
         sources = [s for s in state.sources if s in value.free_symbols - hidden]
         for source in sorted(sources, key=lambda s: (s.name + "'" != target.name, -depth.index(s))):
@@ -90,7 +92,9 @@ def _replaced(state: Image, target: Symbol, source: Symbol) -> Image:
     line, others = innermost(state.domain, source)
 
     def attempt(field: Field) -> tuple[Ends, Expr]:
-        pieces = split(field, Domain(line.ranges), lambda *both: _piece(*both, state.equations[target], target))
+        pieces = split(
+            field, Domain(line.ranges), lambda *both: _piece(*both, state.equations[target], target)
+        )
         ends = chained([ends for ends, _ in pieces])
         if len({inverse for _, inverse in pieces}) == 1:
             return ends, pieces[0][1]
@@ -101,12 +105,26 @@ def _replaced(state: Image, target: Symbol, source: Symbol) -> Image:
         return ends, sympy.Piecewise(*branches)
 
     cases = by_signs(others, attempt)
-    if len({found for _, found in cases}) != 1:
+    if len({inverse for _, (_, inverse) in cases}) != 1:
         raise Unknown
     facts, (ends, inverse) = cases[0]
-    domain = others.where(fact for fact in facts if fact.has(AppliedUndef)) + Domain((Range(target, *ends),))
+    domain = others.where(fact for fact in facts if fact.has(AppliedUndef))
+    if len({found for _, found in cases}) == 1:
+        domain += Domain((Range(target, *ends),))
+    else:
+        # The image hangs on a sign, as for σ/μ. It is where the inverse is in range, if that is its only branch.
+        if not _inverts_everywhere(state.equations[target], source, inverse, target, others):
+            raise Unknown
+        domain += Domain(
+            (Range(target),), tuple(g.subs(source, inverse) for g in gaps_of(Domain(line.ranges)))
+        )
     domain = domain.where(constraint.subs(source, inverse) for constraint in line.constraints)
     return state.replacing({source: inverse}, [target], domain)
+
+
+def _inverts_everywhere(formula: Expr, source: Symbol, inverse: Expr, target: Symbol, others: Domain) -> bool:
+    convert = Converter(field_over(others + Domain((Range(target),))))
+    return convert.field.is_zero(convert(formula.subs(source, inverse) - target)) and convert.all_real
 
 
 def _piece(cell: Cell, convert: Converter, formula: Expr, target: Symbol) -> tuple[Ends, Expr]:
@@ -129,7 +147,9 @@ def with_implicit_inverse(state: Image, ranges: Mapping[Symbol, Range], suffix: 
     targets = list(state.equations)
     used = {s for value in state.equations.values() for s in value.free_symbols} - set(state.sources)
     arguments = [*targets, *(symbol for symbol in state.domain.symbols if symbol in used)]
-    values = {s: sympy.Function(f"{s.name.rstrip(chr(39))}_{suffix}")(*arguments) for s in state.sources}
+    values = {
+        s: sympy.Function(f"{s.name.rstrip(chr(39))}_{suffix}", real=True)(*arguments) for s in state.sources
+    }
     inner, others = state.domain.parted(state.sources)
     others = replace(others, ranges=(*others.ranges, *(ranges[target] for target in targets)))
     return state.replacing(values, targets, others.where(gap.subs(values) for gap in gaps_of(inner)))

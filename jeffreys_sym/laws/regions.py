@@ -19,7 +19,7 @@ from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import Contradiction, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.cells import split
-from jeffreys_sym.laws.continuity import DOUBTS
+from jeffreys_sym.integration.continuity import DOUBTS
 
 T = TypeVar("T")
 Ends = tuple[Expr, Expr]

@@ -34,7 +34,9 @@ def _listed(symbols: Collection[Symbol]) -> str:
 def read_renaming(change: Any, ranges: Any, params: Domain, known: Domain, scope: Scope) -> Renaming:
     given, declared = read_ranges(ranges, scope) if ranges else (Domain(), scope)
     fresh = [symbol for name, symbol in declared.symbols.items() if name not in scope.symbols]
-    pairs, wider = read_change(change, scope.extended(fresh, {s: u for s, u in declared.outer.items() if s in fresh}))
+    pairs, wider = read_change(
+        change, scope.extended(fresh, {s: u for s, u in declared.outer.items() if s in fresh})
+    )
     old = params.symbols
     staying = {left for left, right in pairs if left == right}
     equations = {left: right for left, right in pairs if left != right}
@@ -70,9 +72,13 @@ def read_renaming(change: Any, ranges: Any, params: Domain, known: Domain, scope
         )
     spelled = {s: names[s.name] for s in (*given.symbols, *old) if s.name in names}
     given = given.xreplace(spelled)
-    used = {s for r in given.ranges for s in r.bound_symbols}.union(*(c.free_symbols for c in given.constraints))
+    used = {s for r in given.ranges for s in r.bound_symbols}.union(
+        *(c.free_symbols for c in given.constraints)
+    )
     if stale := sorted(used - {*names.values(), *known.symbols}, key=str):
-        raise InputError(f"A range in params uses {stale[0]}. Write it in the new parameters and the constants.")
+        raise InputError(
+            f"A range in params uses {stale[0]}. Write it in the new parameters and the constants."
+        )
     return Renaming(equations, new_in_old, successors, given, wider)
 
 
@@ -95,12 +101,16 @@ def _without_new_names(
     return found
 
 
-def _replaced_by(equations: Mapping[Symbol, Expr], old: Sequence[Symbol], staying: set[Symbol]) -> list[Symbol]:
+def _replaced_by(
+    equations: Mapping[Symbol, Expr], old: Sequence[Symbol], staying: set[Symbol]
+) -> list[Symbol]:
     primed = [symbol for symbol in old if any(left.name == symbol.name + "'" for left in equations)]
     others = {left: right for left, right in equations.items() if left.name not in [f"{s}'" for s in primed]}
     candidates = [s for s in old if s not in (*primed, *staying) and any(r.has(s) for r in others.values())]
     if len(candidates) < len(others):
-        candidates = [s for s in old if s not in (*primed, *staying) and any(r.has(s) for r in equations.values())]
+        candidates = [
+            s for s in old if s not in (*primed, *staying) and any(r.has(s) for r in equations.values())
+        ]
     if len(candidates) > len(others):
         raise InputError(
             f"It is unclear which of {_listed(candidates)} to replace by {_listed(others)}. Add an equation such "
@@ -137,7 +147,9 @@ def _successors(
 ) -> dict[Symbol, Symbol]:
     primed = {o: n for o in old for n in new if n.name == o.name + "'"}
     if stays := [symbol for symbol in primed if symbol not in gone]:
-        raise InputError(f"{stays[0]}' replaces {stays[0]}, which the change does not give. Use another name.")
+        raise InputError(
+            f"{stays[0]}' replaces {stays[0]}, which the change does not give. Use another name."
+        )
     others = [symbol for symbol in new if symbol not in primed.values()]
     if set(others) <= set(given.symbols):
         others.sort(key=given.symbols.index)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import sympy
 from sympy import Expr, S, Symbol
@@ -12,12 +13,10 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
-from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import NoSuchPriorError
-from jeffreys_sym.laws.continuity import DOUBTS, is_opaque_in
+from jeffreys_sym.integration.continuity import DOUBTS, is_opaque_in
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.priors.ends import ends_of
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.propriety import Factor
 
@@ -37,7 +36,7 @@ def _depends_on_boxes(cause: str) -> NoSuchPriorError:
 
 def _divergent_sides(factor: Factor) -> tuple[Symbol, list[int]]:
     span, *others = factor.params.ranges
-    ends = [] if others else list(ends_of(factor.density, span.symbol, factor.params, factor.known))
+    ends = [] if others else factor.ends(span.symbol)
     sides = [-1 if e.place == ends[0].place else 1 for e in ends if e.converges is False]
     if (
         not sides
@@ -101,15 +100,15 @@ def _near(factor: Factor, side: int) -> tuple[Symbol, Expr]:
     return small, side / small if end.is_infinite else end - side * small
 
 
-def _log_limit(terms: Sequence[tuple[int, Expr]], small: Symbol, domain: Domain) -> Expr | None:
-    """The limit of a product of powers, if it is finite and not 0."""
+def _log_limit(terms: Sequence[tuple[int | Expr, Expr]], small: Symbol, domain: Domain) -> Expr | None:
+    """The limit of a weighted sum of logs, if it is finite."""
     field = field_over(domain + Domain((Range(small, S.Zero, sympy.Rational(1, 1000)),)))
     convert = Converter(field)
-    log = total(convert.log(expr) * power for power, expr in terms)
+    log = total(convert.log(expr) * convert(S(power)) for power, expr in terms)
     if is_opaque_in(field, log, max(convert(small).gens)):
         raise Unknown
     found = limit(field, log, max(convert(small).gens), -1, ZERO)
-    return sympy.exp(tidy(field, found), evaluate=False) if isinstance(found, Rat) else None
+    return tidy(field, found) if isinstance(found, Rat) else None
 
 
 def _has_limit(expr: Expr, factor: Factor, side: int) -> bool:
@@ -124,22 +123,24 @@ def _has_limit(expr: Expr, factor: Factor, side: int) -> bool:
 
 
 def _leading(expr: Expr, factor: Factor, side: int, symbols: Sequence[Symbol]) -> Expr | None:
-    """c(θ), where the expression over its value at other θ* tends to c(θ)/c(θ*) at an end."""
+    """c(θ), where the expression goes as c(θ) times a function that is free of θ. `None` if its order varies."""
     small, near = _near(factor, side)
-    expr = expr.xreplace({factor.params.symbols[0]: near})
-    stars = {symbol: Symbol(f"_other_{symbol.name}", **symbol.assumptions0) for symbol in symbols}
-    own = factor.known.parted(symbols)[0]
-    domain = factor.known + own.xreplace(stars)
-    try:
-        ratio = _log_limit([(1, expr), (-1, expr.xreplace(stars))], small, domain)
-    except Undecided as doubt:
-        # The order itself differs between θ and θ*.
-        if len(doubt.value.gens) > 1:
+    expr, own = expr.xreplace({factor.params.symbols[0]: near}), factor.known.parted(symbols)[0]
+    with suppress(*DOUBTS):
+        order = _log_limit([(1 / sympy.log(small), expr)], small, factor.known)
+        if order is not None and order.has(*symbols):
             return None
-        raise
-    if ratio is None:
-        return None
-    found = tidied_density(ratio, own, domain)
-    if found.has(*stars.values()):
+        if (
+            order is not None
+            and (size := _log_limit([(1, expr), (-order, small)], small, factor.known)) is not None
+        ):
+            return tidied_density(sympy.exp(size, evaluate=False), own, factor.known)
+    # It is no plain power, so it is compared with itself at other values θ*.
+    stars = {symbol: Symbol(f"_other_{symbol.name}", **symbol.assumptions0) for symbol in symbols}
+    domain = factor.known + own.xreplace(stars)
+    ratio = _log_limit([(1, expr), (-1, expr.xreplace(stars))], small, domain)
+    if ratio is None or (found := tidied_density(sympy.exp(ratio, evaluate=False), own, domain)).has(
+        *stars.values()
+    ):
         raise Unknown
     return found

@@ -11,16 +11,18 @@ from sympy import Expr, S
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.inequalities import inequality
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.laws.changes import Change, substituted
-from jeffreys_sym.laws.continuity import DOUBTS
-from jeffreys_sym.priors.forms import tidied_density
+from jeffreys_sym.priors.forms import factors_in, tidied_density
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps
 
 
 def carried(prior: Content, change: Change) -> Content:
     """The density in the new parameters, as the plain product with the Jacobian."""
-    value = substituted(prior.value, change.backward) * sympy.Abs(change.jacobian, evaluate=False)
+    value = sympy.Mul(*factors_in(substituted(prior.value, change.backward))) * sympy.Abs(
+        change.jacobian, evaluate=False
+    )
     conditions = plain_conditions(substituted(prior.conditions, change.backward), prior.known + change.new)
     scope = change.scope.extended(
         prior.known.symbols, {s: u for s, u in prior.scope.outer.items() if s in prior.known.symbols}

@@ -10,8 +10,8 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import with_conditions
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.integration.sampling import concretely, sample
-from jeffreys_sym.laws.continuity import DOUBTS
 from jeffreys_sym.numerics.quadrature import negative_at
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
 from jeffreys_sym.priors.forms import constant_and_rest

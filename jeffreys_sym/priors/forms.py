@@ -13,11 +13,12 @@ from jeffreys_sym.algebra.generators import LOG
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
 from jeffreys_sym.algebra.tidy import Writer, tidy, tidy_power
-from jeffreys_sym.laws.continuity import DOUBTS
+from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.priors.masks import Masks
 
 Part = tuple[Rat, frozenset[int] | None]
 """A positive value, and the symbols that a factor must use to be kept. With `None`, all of it is kept."""
+MOST_TERMS_TO_MOVE = 24
 
 
 def root_of(field: Field, parts: Sequence[Part]) -> Expr:
@@ -37,9 +38,23 @@ def root_of(field: Field, parts: Sequence[Part]) -> Expr:
             else:
                 even *= factor ** (power // 2)
         if unsure.gens:
-            roots.append(_half_power(field, unsure, positive and still))
-    forms = (tidy(field, field.sqrt(signed)), sympy.sqrt(tidy(field, field.abs(signed))))
-    return sympy.Mul(min(forms, key=sympy.count_ops), _size(field, even), *roots)
+            roots.append((unsure, positive and still))
+    signed = field.abs(signed)
+    written = [_half_power(field, *root) for root in roots]
+    for place, (value, positive) in enumerate(roots):
+        # A denominator may read better under the root, as in √(ψ₁(a) − 1/a).
+        below = product(f**k for f, k in field.factored(signed)[1].items() if k < 0 and f.gens <= value.gens)
+        if positive and below.gens and value.length <= MOST_TERMS_TO_MOVE:
+            below = field.abs(below)
+            inside = sympy.sqrt(tidy(field, value * below))
+            before, after = written[place] * _root(field, signed), inside * _root(field, signed / below)
+            if sympy.count_ops(after) < sympy.count_ops(before):
+                written[place], signed = inside, signed / below
+    return sympy.Mul(_root(field, signed), _size(field, even), *written)
+
+
+def _root(field: Field, value: Rat) -> Expr:
+    return min(tidy(field, field.sqrt(value)), sympy.sqrt(tidy(field, value)), key=sympy.count_ops)
 
 
 def _selected(field: Field, value: Rat, wanted: frozenset[int] | None) -> tuple[Rat, bool]:
@@ -111,7 +126,12 @@ def _tidied(convert: Converter, expr: Expr, wanted: frozenset[int] | None) -> Ex
     # Halves of logs are roots, which may cancel against the other factors.
     roots = total(term for term in terms if _is_log_of_root(field, term))
     square = product(squares) * field.reduce(rest**2 * field.exp(2 * roots))
-    return root_of(field, [(square, wanted)]) * tidy_power(field, total(terms) - roots, ONE)
+    form = root_of(field, [(square, wanted)]) * tidy_power(field, total(terms) - roots, ONE)
+    if total(terms) == roots or field.sign(square) != 1 or form.has(sympy.Abs):
+        return form
+    # A base may already have a power of its own, as in p^p·(1 − p)^(1 − p).
+    powers = tidy_power(field, total(terms) - roots + field.log(_selected(field, square, wanted)[0]) / 2, ONE)
+    return min(powers, form, key=sympy.count_ops)
 
 
 def _is_log_of_root(field: Field, term: Rat) -> bool:
@@ -122,10 +142,7 @@ def _is_log_of_root(field: Field, term: Rat) -> bool:
 def factors_in(expr: sympy.Expr) -> list[sympy.Expr]:
     """The factors of a product, with an exponential of a sum taken apart."""
     found = []
-    # Multiplying again takes apart the roots that were joined.
-    for part in sympy.Mul.make_args(
-        sympy.Mul(*(p.func(*p.args) if p.is_Pow else p for p in sympy.Mul.make_args(expr)))
-    ):
+    for part in sympy.Mul.make_args(_with_roots_apart(expr)):
         terms = sympy.Add.make_args(part.args[0]) if isinstance(part, sympy.exp) else ()
         found += [sympy.exp(term) for term in terms] or [part]
     return found
@@ -133,7 +150,7 @@ def factors_in(expr: sympy.Expr) -> list[sympy.Expr]:
 
 def constant_and_rest(expr: sympy.Expr, symbols: Iterable[sympy.Symbol]) -> tuple[sympy.Expr, sympy.Expr]:
     """The factors that are free of the symbols, and the others."""
-    wanted = set(symbols)
+    wanted, expr = set(symbols), _with_roots_apart(expr)
     rest, constants = sympy.sift(factors_in(expr), lambda part: bool(part.free_symbols & wanted), binary=True)
     if all(constant in sympy.Mul.make_args(expr) or constant == expr for constant in constants):
         rest = [part for part in sympy.Mul.make_args(expr) if part not in constants]
@@ -143,12 +160,13 @@ def constant_and_rest(expr: sympy.Expr, symbols: Iterable[sympy.Symbol]) -> tupl
     return sympy.Mul(*constants), sympy.Mul(*rest)
 
 
+def _with_roots_apart(expr: Expr) -> Expr:
+    return sympy.Pow(*expr.args) if expr.is_Pow else expr
+
+
 def with_roots_joined(expr: Expr) -> Expr:
-    """Three or more roots as one, which SymPy would take apart: √(a·b·c) for √a·√b·√c."""
-    parts = list(sympy.Mul.make_args(expr))
-    for half in (S.Half, -S.Half):
-        if len(roots := [part for part in parts if part.is_Pow and part.exp == half]) > 2:
-            joined = sympy.Pow(sympy.Mul(*(root.base for root in roots)), half, evaluate=False)
-            parts = [*(part for part in parts if part not in roots), joined]
-            expr = sympy.Mul(*parts, evaluate=False)
+    """1/√(a·b·c), as on a simplex, which SymPy would take apart."""
+    parts = sympy.Mul.make_args(expr)
+    if len(parts) > 2 and all(part.is_Pow and part.exp == -S.Half for part in parts):
+        return sympy.Pow(sympy.Mul(*(part.base for part in parts)), -S.Half, evaluate=False)
     return expr

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import sympy
@@ -12,9 +12,9 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.matrices import determinant, relations_among
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.rational import ONE, total
+from jeffreys_sym.algebra.rational import ONE, Rat, product, total
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.laws.continuity import DOUBTS
+from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.laws.regions import by_signs
 from jeffreys_sym.priors.masks import Masks, open_parts
 
@@ -83,18 +83,35 @@ def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) ->
     return convert
 
 
+def _integrands(convert: Converter, part: Expr, variable: Rat) -> Iterator[Rat]:
+    """The term, and what it becomes under each affine substitution that it suggests and that keeps the ends."""
+    field, ((own, low, high),) = convert.field, part.limits
+    term = part.function.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
+    yield Converter(field, {own: variable})(term)
+    if isinstance(part, sympy.Sum) or high is not sympy.oo or low not in (0, -sympy.oo):
+        return
+    forms = (e for e in sympy.preorder_traversal(term) if (e.is_Add or e.is_Mul) and own in e.free_symbols)
+    for form in dict.fromkeys(e for e in forms if e.is_polynomial(own) and not e.diff(own).has(own)):
+        slope = convert(form.diff(own))
+        shift = convert(form.xreplace({own: sympy.S.Zero})) / slope
+        scale = product(f**k for f, k in field.factored(slope)[1].items() if field.sign(f) == 1)
+        for size in dict.fromkeys((slope, scale)):
+            if field.sign(size) == 1 and not (shift and low == 0):
+                yield Converter(field, {own: variable / size - shift})(term) / size
+
+
 def _relate(convert: Converter, parts: Sequence[Expr]) -> None:
     field, (_, low, high) = convert.field, parts[0].limits[0]
     variable = field.variable(
         convert.bound(low), convert.bound(high), integer=isinstance(parts[0], sympy.Sum)
     )
     design = sorted({entry.base.label for part in parts for entry in part.atoms(sympy.Indexed)}, key=str)
-    terms = [
-        Converter(field, {part.variables[0]: variable})(
-            part.function.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
+    terms: list[Rat] = []
+    for part in parts:
+        met = frozenset().union(*(term.gens for term in terms))
+        terms.append(
+            min(_integrands(convert, part, variable), key=lambda term: len(term.gens - met) * bool(met))
         )
-        for part in parts
-    ]
     values = [convert.seen[part] for part in parts]
     if design:
         terms, values = [ONE, *terms], [convert(high), *values]

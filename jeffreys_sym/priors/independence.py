@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy
 
+from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.request import Request, listed
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step
@@ -23,5 +24,12 @@ def independence(request: Request, groups: Any = None) -> Content:
         equations = tuple((sympy.Function("det")(*g), minors.written(minors.of(g))) for g in chosen)
         yield Step("The determinants", text, equations)
 
-    parts = [(minors.of(block), group) for group in chosen for block in minors.blocks(group)]
+    parts = []
+    for group in chosen:
+        for value in map(minors.of, minors.blocks(group)):
+            # A factor can be moved in and out of an open sum, so those that it shares a parameter with stay.
+            sums = [part for part in open_parts(minors.written(value)) if part.has(*group)]
+            parts.append(
+                (value, [s for s in minors.params if s in group or any(part.has(s) for part in sums)])
+            )
     return request.from_metric(minors.root(parts), told)

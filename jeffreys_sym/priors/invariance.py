@@ -129,7 +129,12 @@ def _ratio_in_old(one: Content, both: Content, change: Change) -> Content:
     if both.conditions is not S.true:
         conditions &= in_old_parameters(both.conditions, change)
     ratio = replace(one, conditions=plain_conditions(conditions, one.known + one.params))
-    value = in_old_parameters(both.value, change)
+    value = both.value
+    if change.unsolved and not change.new_in_old:
+        # What cancels must do so before an unknown inverse hides it.
+        value = tidied_density(value, both.params, both.valid, keep_constant=True)
+        return replace(ratio, value=in_old_parameters(value, change))
+    value = in_old_parameters(value, change)
     return replace(ratio, value=tidied_density(value, ratio.params, ratio.valid, keep_constant=True))
 
 

@@ -20,8 +20,8 @@ from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, NoSuchPriorError
 from jeffreys_sym.information.quantities import kl
 from jeffreys_sym.information.regularity import refuse_discrete
+from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.laws.changes import Change
-from jeffreys_sym.laws.continuity import DOUBTS
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.normalising import normalised
@@ -85,16 +85,16 @@ def _divergence(law: Law, symbol: Symbol, value: Expr) -> Content:
     side = 1 if value == span.high else -1
     other = replace(law.xreplace({symbol: value}), params=Domain(), total=S.One)
     try:
-        if value.is_infinite or other.density.has(sympy.nan, sympy.zoo):
-            field = field_over(law.ambient + law.support)
-            convert = Converter(field)
-            log = limit(
-                field, convert.log(law.density), max(convert(symbol).gens), side, convert.bound(value)
-            )
-            if not isinstance(log, Rat):
-                raise InputError
-            other = replace(other, density=tidy(field, field.exp(log)))
-        return kl(law, normalised(other, False))
+        if not (value.is_infinite or other.density.has(sympy.nan, sympy.zoo)):
+            return kl(law, normalised(other, False))
+        # The constant is found afresh, which is easier than its limit.
+        shape = law.density.as_independent(*law.support.symbols, as_Add=False)[1]
+        field = field_over(law.ambient + law.support)
+        convert = Converter(field)
+        log = limit(field, convert.log(shape), max(convert(symbol).gens), side, convert.bound(value))
+        if not isinstance(log, Rat) or law.atoms or law.support != other.support:
+            raise InputError
+        return kl(law, normalised(replace(other, density=tidy(field, field.exp(log))), True))
     except (InputError, *DOUBTS):
         raise NoSuchPriorError(
             f"We found no law that this one tends to at {symbol} = {write_text(value)}. "

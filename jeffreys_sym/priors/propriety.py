@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, islice, permutations
 
 import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.generators import EXP, LOG
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.integration.check import Definition
+from jeffreys_sym.integration.continuity import DOUBTS, MARGIN
+from jeffreys_sym.integration.ends import End, ends_of
 from jeffreys_sym.integration.exact import plain_integral
 from jeffreys_sym.integration.integrals import integrals
 from jeffreys_sym.integration.merging import Derived
-from jeffreys_sym.laws.continuity import DOUBTS, MARGIN
 from jeffreys_sym.laws.regions import nested
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.priors.ends import ends_of
 from jeffreys_sym.priors.equivalents import equivalent
 from jeffreys_sym.priors.forms import constant_and_rest, factors_in
-from jeffreys_sym.priors.masks import open_parts
+from jeffreys_sym.priors.masks import Masks, open_parts
 from jeffreys_sym.priors.volume import linked
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps
+
+MOST_ORDERS = 6
+MOST_OPERATIONS = 30
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,20 @@ class Factor:
     params: Domain
     known: Domain
 
+    def ends(self, symbol: Symbol) -> list[End]:
+        density = Masks(self.params.symbols).hide(constant_and_rest(self.density, [symbol])[1])
+        return list(ends_of(density, symbol, self.params, self.known))
+
     def integrated(self) -> Derived:
-        return integrals([Definition(self.density, [S.One], self.params)], self.known)
+        """Nested ranges are tried in several orders, since the inner integral may be closed in only one."""
+        found = integrals([Definition(self.density, [S.One], self.params)], self.known)
+        tied = any(span.bound_symbols & {*self.params.symbols} for span in self.params.ranges)
+        for order in islice(permutations(self.params.symbols), 1, MOST_ORDERS if tied else 0):
+            if found.values is None or not any(open_parts(found.values[0])):
+                break
+            over = nested(self.params, self.known, order)
+            found = integrals([Definition(self.density, [S.One], over)], self.known)
+        return found
 
 
 def factors_of(density: Expr, params: Domain, known: Domain) -> list[Factor]:
@@ -92,7 +108,7 @@ def _by_ends(factor: Factor) -> Propriety:
     """By Tonelli's theorem, divergence along one parameter is enough. Convergence along each is not."""
     symbols, settled = factor.params.symbols, True
     for symbol in symbols:
-        for end in ends_of(factor.density, symbol, factor.params, factor.known):
+        for end in factor.ends(symbol):
             if end.converges is False:
                 return Propriety(False, f"its integral diverges as {symbol} tends to {write_text(end.place)}")
             settled &= bool(end.converges)
@@ -110,10 +126,17 @@ def _by_comparison(factor: Factor) -> Propriety | None:
 
     def bounded(part: Expr) -> bool:
         base, exponent = part.as_base_exp()
+        if any(open_parts(part)) or sympy.count_ops(part) > MOST_OPERATIONS:
+            return False
         try:
             convert = Converter(field_over(factor.known + factor.params))
-            value = convert(base if exponent.is_number else part)
-            return convert.field.sign(value - MARGIN) == convert.field.sign(1 - value * MARGIN) == 1
+            if base is S.Exp1:
+                value, low = convert(exponent), -1 / MARGIN
+            else:
+                value, low = convert(base if exponent.is_number else part), MARGIN
+            field = convert.field
+            plain = not any(field.gens[gen].head in (EXP, LOG) for gen in value.gens)
+            return plain and field.sign(value - low) == field.sign(1 - value * MARGIN) == 1
         except DOUBTS:
             return False
 

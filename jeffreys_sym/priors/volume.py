@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.rational import ONE, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import UnidentifiableError
-from jeffreys_sym.laws.continuity import DOUBTS
+from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.laws.regions import by_signs
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.forms import root_of
@@ -170,9 +170,13 @@ def _mentions(matrix: ImmutableMatrix, symbols: Block) -> int:
 
 
 def _scales(field: Field, diagonal: Sequence[Rat]) -> tuple[Rat, list[Rat]]:
-    """A positive c, and each s, such that an entry of the diagonal is c·s² times its open parts."""
+    """A positive c, and each s, such that an entry of the diagonal is c·s² times what is not a polynomial."""
     powers = [
-        {f: k for f, k in field.factored(entry)[1].items() if not tidy(field, f).has(AppliedUndef)}
+        {
+            f: k
+            for f, k in field.factored(entry)[1].items()
+            if all(field.gens[g].head is SYMBOL for g in f.gens)
+        }
         for entry in diagonal
     ]
     odd = [f for f in powers[0] if field.sign(f) and all(own.get(f, 0) % 2 for own in powers)]

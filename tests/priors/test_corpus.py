@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sympy as sp
+from scipy import integrate
 
 import jeffreys_sym as js
 
@@ -29,10 +30,17 @@ def published(name):
     return sp.sympify(ROWS[name]["prior"], locals=names | {"t": sp.Function("t"), "n": sp.Symbol("n")})
 
 
+def by_quadrature(integrand, limits):
+    # Past 8 the corpus's one integrand is below 1e-14, and its two erfc underflow.
+    return integrate.quad(sp.lambdify(limits[0], integrand), limits[1], min(limits[2], 8), epsrel=1e-12)[0]
+
+
 def published_value(name, values):
     expr = published(name)
     if isinstance(design := values.pop("t", None), list):
         expr = expr.subs("n", len(design)).doit().replace(sp.Function("t"), lambda i: design[i - 1])
+    if expr.has(sp.Integral):
+        expr = expr.subs(values).replace(sp.Integral, by_quadrature)
     return float(expr.subs({sp.Symbol(key): sp.Float(value, 30) for key, value in values.items()}).evalf(15))
 
 

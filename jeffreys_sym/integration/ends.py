@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import sympy
-from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.asymptotics import Approach
 from jeffreys_sym.algebra.convert import Converter, field_over
@@ -17,10 +16,10 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.cells import Cell, split
+from jeffreys_sym.integration.continuity import DOUBTS, is_opaque_in, require_continuous
 from jeffreys_sym.integration.sampling import sample
-from jeffreys_sym.laws.continuity import DOUBTS, is_opaque_in, require_continuous
-from jeffreys_sym.priors.forms import constant_and_rest
-from jeffreys_sym.priors.masks import Masks, open_parts
+
+MOST_WORK = 4_000
 
 
 @dataclass(frozen=True)
@@ -61,19 +60,11 @@ def converges_at(
 def ends_of(density: sympy.Expr, symbol: sympy.Symbol, params: Domain, known: Domain) -> Iterator[End]:
     """Along one parameter, with the others held. An end with `None` stands also for a doubt in between."""
     line, others = params.parted([symbol])
-    constant, density = constant_and_rest(density, [symbol])
-    if (
-        any(part.has(symbol) for part in (*open_parts(density), *density.atoms(AppliedUndef)))
-        or constant == 0
-    ):
-        yield End(symbol, sympy.nan, None)
-        return
-    density = Masks(params.symbols).hide(density)
     ambient = known + others
 
     def read(cell: Cell, convert: Converter) -> list[End]:
         field = cell.field
-        log, factor = convert.split(density)
+        log, factor = convert.split(density) if careful else Converter(field, convert.seen).split(density)
         ends = []
         for interval in cell.intervals:
             if careful:
@@ -87,7 +78,10 @@ def ends_of(density: sympy.Expr, symbol: sympy.Symbol, params: Domain, known: Do
 
     for careful in (True, False):
         with suppress(*DOUBTS):
-            yield from (end for ends in split(field_over(ambient), line, read) for end in ends)
+            field = field_over(ambient)
+            with field.allowance(MOST_WORK):
+                found = split(field, line, read)
+            yield from (end for ends in found for end in ends)
             if careful:
                 return
     yield End(symbol, sympy.nan, None)

@@ -60,10 +60,11 @@ def _require_no_zero(field: Field, factor: Rat, var: int) -> None:
     if not gens or (factor.lone is not None and field.gens[factor.lone].head in (EXP, GAMMA)):
         return
     sign = field.signs.decide(factor)
-    if gens == [var] or field.sign(factor * sign - MARGIN) == 1:
+    periodic = any(field.gens[gen].head in (SIN, COS) for gen in gens)
+    if gens == [var] or (periodic and field.sign(factor * sign - MARGIN) == 1):
         return
     for own in (field.gens[gen] for gen in gens):
-        parts = [own.value, *own.args]
+        parts = [*own.args, own.value]
         if own.head in (LOG, *POWERS):
             parts.append(own.value - 1 if own.head is EXP else own.args[0] ** 2 - 1)
         elif own.head in (SIN, COS):

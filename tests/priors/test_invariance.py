@@ -1,0 +1,148 @@
+"""The check of invariance, which must be able to fail."""
+
+import json
+import pickle
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy as sp
+from priors.laws import law, regression
+
+import jeffreys_sym as js
+
+SHAPES = {"t": ["nu"], "pearson7": ["m"], "gamma3": ["k"], "pearson1": ["a", "b"]}
+SHAPE_FIRST = [["nu"], ["mu"], ["sigma"]]
+
+
+def change_23(shapes, also_shapes=False):
+    names = ", ".join(shapes)
+    rest = "".join(f", {shape}' = h{k}({names})" for k, shape in enumerate(shapes)) if also_shapes else ""
+    return f"mu' = mu + sigma*f({names}), sigma' = sigma*g({names}){rest}"
+
+
+@pytest.mark.parametrize("also_shapes", [False, True])
+@pytest.mark.parametrize("name", SHAPES)
+def test_jeffreys_rule_survives_23_with_arbitrary_functions(name, also_shapes):
+    verdict = law(name).check_invariance(change_23(SHAPES[name], also_shapes))
+    assert verdict.holds is True and verdict.ratio.expr == 1
+
+
+@pytest.mark.parametrize("also_shapes", [False, True])
+def test_reference_prior_with_the_shape_first_survives_23(also_shapes):
+    assert law("t").check_invariance(change_23(["nu"], also_shapes), rule="reference", order=SHAPE_FIRST)
+
+
+def test_location_scale_rule_fails_afresh_under_23():
+    verdict = law("t").check_invariance("sigma' = sigma*sqrt(nu)", rule="location-scale")
+    assert verdict.holds is False and not verdict
+    ratio = verdict.ratio.to_numpy()
+    np.testing.assert_allclose(ratio(0.3, 2.0, [1, 3, 10]), [1.35575, 2.07004, 4.68472], rtol=5e-6)
+    example = verdict.counterexample
+    assert [ratio(*point.values()) for point in example.points] == pytest.approx(example.ratios)
+    text = " ".join(str(pickle.loads(pickle.dumps(verdict)).explain()).split())
+    assert "(24)" in text and "(25) is an identity" in text and "prior('reference'" in text
+
+
+def test_location_scale_rule_fails_for_arbitrary_functions_and_says_which_it_took():
+    verdict = law("t").check_invariance(change_23(["nu"]), rule="location-scale")
+    assert verdict.holds is False
+    assert {call.name for call in verdict.counterexample.functions} == {"f", "g"}
+    assert "assumed to be smooth" in " ".join(str(verdict.explain()).split())
+
+
+def test_location_scale_rule_survives_changes_that_are_free_of_the_shape():
+    change = "mu' = mu + 2*sigma, sigma' = 3*sigma, nu' = log(nu)"
+    assert law("t").check_invariance(change, rule="location-scale")
+
+
+def test_binomial_in_the_angle():
+    check = law("binomial").check_invariance
+    assert check("p = sin(a)^2", "0 < a < pi/2").holds is True
+    verdict = check("p = sin(a)^2", "0 < a < pi/2", rule="uniform")
+    assert verdict.holds is False
+    assert verdict.ratio.to_numpy()(0.1, 5) == pytest.approx(1 / (2 * 0.3))
+
+
+def test_a_tiny_failure_is_not_called_invariant():
+    assert law("poisson").check_invariance("s = r + r^2/10^10", rule="uniform").holds is False
+
+
+def test_a_ratio_that_only_jumps_is_not_called_invariant():
+    verdict = law("normal").check_invariance("m = 2*mu + abs(mu)", rule="uniform")
+    assert verdict.holds is False
+    assert max(verdict.counterexample.ratios) / min(verdict.counterexample.ratios) == pytest.approx(3)
+
+
+def test_an_identity_that_the_algebra_lacks_is_undecided():
+    def rule(model):
+        (s,) = model.params
+        return (sp.atan(s) + sp.atan(s + 1) + sp.atan(1 / s) + sp.atan(1 / (s + 1))) / s
+
+    verdict = law("exponential").check_invariance("m = 1/lam", rule=rule)
+    assert verdict.holds is None and not verdict and verdict.counterexample is None
+    assert "seeded points" in " ".join(str(verdict.explain()).split())
+
+
+def test_a_users_rule_is_applied_to_the_new_model():
+    check = law("gamma").check_invariance
+    assert check("m = alpha/beta, k = alpha", rule=lambda model: sp.sqrt(model.fisher().expr.det()))
+    assert check("m = alpha/beta, k = alpha", rule=lambda model: model.fisher().expr.det()).holds is False
+
+
+def test_options_follow_the_names():
+    check = law("gamma").check_invariance
+    with pytest.raises(js.InputError, match="new_options"):
+        check("m = alpha/beta, k = alpha", rule="reference", order=["alpha", "beta"])
+    options = {"rule": "reference", "order": ["alpha", "beta"], "new_options": {"order": ["k", "m"]}}
+    assert check("m = alpha/beta, k = alpha", **options)
+
+
+def test_the_base_of_a_pc_prior_moves_with_the_change():
+    assert law("exponential").check_invariance("lam' = log(lam)", rule="pc", base={"lam": 2}, rate="r")
+
+
+@pytest.mark.parametrize("change", ["s' = log(s), lam' = 2*lam + 1", "mu' = mu + s*f(lam)"])
+def test_metrics_with_integrals_are_proved_invariant(change):
+    assert law("skew-normal").check_invariance(change)
+
+
+@pytest.mark.parametrize("size", [2, 5])
+def test_regressions_are_proved_invariant(size):
+    assert regression("logistic", size).check_invariance("b0' = b0 + 2*b1, b1' = exp(b1)")
+
+
+def test_a_counterexample_for_a_regression_holds_its_design():
+    verdict = regression("logistic", 2).check_invariance("b0' = b0 + 2*b1", rule="independence")
+    example, ratio = verdict.counterexample, verdict.ratio.to_numpy()
+    assert [ratio(*point.values()) for point in example.points] == pytest.approx(example.ratios)
+    assert example.ratios[0] != pytest.approx(example.ratios[1])
+
+
+def random_change(model, rng):
+    """A change that is one-to-one on any ranges, and whether its Jacobian varies."""
+    names = [symbol.name for symbol in model.params]
+    name = rng.choice(names)
+    low, scale = model.params[name].start, rng.choice([2, 3, -2])
+    options = [(f"{scale}*{name} + 1", False), (f"exp({name}/{scale})", True)]
+    if low.is_number and low.is_finite:
+        options += [(f"log({name} - ({low}))", True), (f"({name} - ({low}))^({scale})", True)]
+    for other in (other for other in names if other != name):
+        options += [(f"{name} + {scale}*{other}", False), (f"{name}*exp({other})", True)]
+    formula, varies = rng.choice(options)
+    return f"{name}' = {formula}", varies
+
+
+LAWS = json.loads((Path(__file__).parents[1] / "corpus/laws.json").read_text())
+CLOSED = [row for row in LAWS if "fisher" in row["closed"]]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_changes_of_corpus_laws(seed):
+    rng = random.Random(seed)
+    row = rng.choice(CLOSED)
+    model = js.Model(row["density"], row["support"], row["params"], known=row["known"] or None)
+    change, varies = random_change(model, rng)
+    assert model.check_invariance(change).holds is not False, (row["name"], change)
+    assert model.check_invariance(change, rule="uniform").holds is (not varies), (row["name"], change)
