@@ -38,7 +38,7 @@ def require_continuous(field: Field, value: Rat, var: int) -> None:
 
 
 def is_opaque_in(field: Field, value: Rat, var: int) -> bool:
-    """Whether the variable is inside a function of which the algebra knows nothing, so that no series is safe."""
+    """Whether the variable is inside a function that the algebra does not know, so no series is safe."""
     gens = [field.gens[gen] for gen in field.moving(value, var)]
     return any(own.head is OPAQUE or any(is_opaque_in(field, arg, var) for arg in own.args) for own in gens)
 

@@ -69,7 +69,8 @@ class Change:
         text = f"The new ranges are {', '.join(places[: len(ranges)])}." if ranges else "All are real."
         if self.functions:
             text += (
-                f" Arbitrary: {', '.join(places[len(ranges) :])}. Each is assumed to be smooth, and to keep the "
+                f" Arbitrary: {', '.join(places[len(ranges) :])}. Each is assumed "
+                "to be smooth, and to keep the "
                 "change one-to-one and within the ranges."
             )
         elif not self.proved:
@@ -77,7 +78,8 @@ class Change:
                 " It was not proved one-to-one, but a numerical search found no two points with one image."
             )
         if self.unsolved:
-            text += f" The inverse has no closed form, and is written with {next(iter(self.unsolved.values())).name}."
+            names = ", ".join(call.name for call in self.unsolved.values())
+            text += f" The inverse has no closed form, and is written with {names}."
         both = equations + inverse if self.new_in_old else inverse + equations
         return Step("The change", text, tuple(both), (*ranges, *self.functions))
 
@@ -191,7 +193,8 @@ def _from_old_in_new(
         raise InputError(f"No values of the new parameters give {write_ranges(params)}. Correct the change.")
     if point := _escape(needs, known + new):
         raise InputError(
-            f"At {_place(point)} the change leaves the old ranges {write_ranges(params)}. Narrow the new ranges."
+            f"At {_place(point)} the change leaves the old ranges "
+            f"{write_ranges(params)}. Narrow the new ranges."
         )
     advice = " Give params: ranges for the new parameters on which it is." if derived else ""
     image = _checked_image(names, known + new, coming, advice)
@@ -233,7 +236,7 @@ def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], a
     if not any(f.has(AppliedUndef) for f in formulas) and (pair := collision(formulas, sources, domain)):
         raise InputError(
             f"The change is not one-to-one: {_place(pair[0])} and {_place(pair[1])} give the same "
-            f"{', '.join(map(str, names.equations))}.{advice or ' Narrow the ranges, or choose another change.'}"
+            f"{', '.join(map(str, names.equations))}.{advice or ' Narrow the ranges.'}"
         )
     return image
 

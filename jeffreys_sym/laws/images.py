@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import sympy
 from sympy import Expr, Symbol
@@ -92,9 +93,8 @@ def _replaced(state: Image, target: Symbol, source: Symbol) -> Image:
     line, others = innermost(state.domain, source)
 
     def attempt(field: Field) -> tuple[Ends, Expr]:
-        pieces = split(
-            field, Domain(line.ranges), lambda *both: _piece(*both, state.equations[target], target)
-        )
+        read = partial(_piece, formula=state.equations[target], target=target)
+        pieces = split(field, Domain(line.ranges), read)
         ends = chained([ends for ends, _ in pieces])
         if len({inverse for _, inverse in pieces}) == 1:
             return ends, pieces[0][1]
@@ -112,7 +112,7 @@ def _replaced(state: Image, target: Symbol, source: Symbol) -> Image:
     if len({found for _, found in cases}) == 1:
         domain += Domain((Range(target, *ends),))
     else:
-        # The image hangs on a sign, as for σ/μ. It is where the inverse is in range, if that is its only branch.
+        # The image hangs on a sign, as for σ/μ. With one branch, it is where the inverse is in range.
         if not _inverts_everywhere(state.equations[target], source, inverse, target, others):
             raise Unknown
         domain += Domain(
@@ -143,7 +143,7 @@ def _piece(cell: Cell, convert: Converter, formula: Expr, target: Symbol) -> tup
 
 
 def with_implicit_inverse(state: Image, ranges: Mapping[Symbol, Range], suffix: str) -> Image:
-    """The sources that are left become unknown functions, such as nu_old(nu′), of targets with these ranges."""
+    """The sources that are left become unknown functions, such as nu_old(nu′), of the targets."""
     targets = list(state.equations)
     used = {s for value in state.equations.values() for s in value.free_symbols} - set(state.sources)
     arguments = [*targets, *(symbol for symbol in state.domain.symbols if symbol in used)]

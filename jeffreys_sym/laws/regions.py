@@ -49,7 +49,7 @@ def written_ends(field: Field, low: Rat | None, high: Rat | None) -> Ends:
 
 
 def chained(stretches: Sequence[Ends]) -> Ends:
-    """The one interval that these make when laid end to end. Raises `Unknown` if they overlap or leave gaps."""
+    """The one interval that these make when laid end to end. Raises `Unknown` if there is none."""
     following = dict(stretches)
     starts = [low for low in following if low not in following.values()]
     if len(following) != len(stretches) or len(starts) != 1:
@@ -100,7 +100,7 @@ def _solved(line: Domain, others: Domain) -> tuple[Range, tuple[Expr, ...]]:
 
 def undecided(gaps: Sequence[Expr], domain: Domain) -> list[Expr]:
     """Those of the gaps that the domain does not make positive, without their factors of known sign."""
-    kept = []
+    kept: list[Expr] = []
     for gap in gaps:
         try:
             field = field_over(domain.where(kept))

@@ -93,7 +93,8 @@ def _without_new_names(
         if unknown := [symbol for symbol in new if right.has(symbol)]:
             advice = suggestion(unknown[0].name, [symbol.name for symbol in old])
             raise InputError(
-                f"The formula for {left} uses {unknown[0]}, which is not a parameter or a known constant.{advice} "
+                f"The formula for {left} uses {unknown[0]}, which is not a parameter "
+                f"or a known constant.{advice} "
                 f"The parameters are: {_listed(old)}."
             )
         if not right.has(*old):
@@ -113,7 +114,8 @@ def _replaced_by(
         ]
     if len(candidates) > len(others):
         raise InputError(
-            f"It is unclear which of {_listed(candidates)} to replace by {_listed(others)}. Add an equation such "
+            f"It is unclear which of {_listed(candidates)} to replace by "
+            f"{_listed(others)}. Add an equation such "
             f"as {candidates[0]} = {candidates[0]} for each that stays."
         )
     if len(candidates) < len(others):

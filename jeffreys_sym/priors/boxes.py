@@ -29,8 +29,8 @@ def not_established(cause: str) -> NoSuchPriorError:
 
 def _depends_on_boxes(cause: str) -> NoSuchPriorError:
     return NoSuchPriorError(
-        f"There is no one reference prior in this order, since the limit depends on how the boxes grow: {cause}. "
-        + ADVICE
+        "There is no one reference prior in this order, since the limit depends "
+        f"on how the boxes grow: {cause}. " + ADVICE
     )
 
 
@@ -81,15 +81,16 @@ def _agreed(
         for s in sides
     ]
     try:
-        found = [_leading(expr, factor, side, symbols) for side in sides]
+        sizes = [_leading(expr, factor, side, symbols) for side in sides]
     except DOUBTS:
         raise not_established(f"we could not expand {subject} near {' and '.join(places)}") from None
-    if None in found:
-        raise _depends_on_boxes(f"the order of {subject} near {places[found.index(None)]} is not fixed")
+    found = [size for size in sizes if size is not None]
+    if None in sizes:
+        raise _depends_on_boxes(f"the order of {subject} near {places[sizes.index(None)]} is not fixed")
     own, domain = factor.known.parted(symbols)[0], factor.known
     if tidied_density(found[0] / found[-1], own, domain).has(*symbols):
-        sizes = [f"as {write_text(size)} near {place}" for size, place in zip(found, places, strict=True)]
-        raise _depends_on_boxes(f"{subject} goes {', but '.join(sizes)}")
+        ways = [f"as {write_text(size)} near {place}" for size, place in zip(found, places, strict=True)]
+        raise _depends_on_boxes(f"{subject} goes {', but '.join(ways)}")
     return found[0]
 
 
@@ -123,7 +124,7 @@ def _has_limit(expr: Expr, factor: Factor, side: int) -> bool:
 
 
 def _leading(expr: Expr, factor: Factor, side: int, symbols: Sequence[Symbol]) -> Expr | None:
-    """c(θ), where the expression goes as c(θ) times a function that is free of θ. `None` if its order varies."""
+    """c(θ), where the expression goes as c(θ) times a function free of θ. `None` if its order varies."""
     small, near = _near(factor, side)
     expr, own = expr.xreplace({factor.params.symbols[0]: near}), factor.known.parted(symbols)[0]
     with suppress(*DOUBTS):

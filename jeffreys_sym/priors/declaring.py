@@ -50,7 +50,8 @@ def as_density(expr: sympy.Expr, params: Domain, known: Domain, conditions: Any 
         if point is not None or whole == -1:
             place = ", ".join(f"{symbol} = {value:.4g}" for symbol, value in (point or {}).items())
             raise InputError(
-                f"The prior is negative or not real{place and ' at '}{place}. Correct it, or narrow the ranges."
+                f"The prior is negative or not real{place and ' at '}{place}. "
+                "Correct it, or narrow the ranges."
             )
     sign = _sign(constant, known)[0]
     return moving * sign if sign else expr

@@ -36,7 +36,8 @@ def equivalent(part: Expr, params: Domain, known: Domain, alone: bool) -> Expr:
 def _by_scaling(integral: sympy.Integral, params: Domain, known: Domain) -> Expr | None:
     """∫ uᵃ·A(u)·H(c·u) du is of the order 1/(1 + |c|ᵃ⁺¹).
 
-    That holds if A and H are bounded, positive at 0 and integrable against uᵃ: drop H for small c and A for large.
+    That holds if A and H are bounded, positive at 0 and integrable against uᵃ.
+    For small c, H does not matter, and for large c, A does not.
     """
     (u, low, high), *others = integral.limits
     if others or any(open_parts(integral.function)) or not {low, high} <= {S.Zero, S.Infinity, -S.Infinity}:

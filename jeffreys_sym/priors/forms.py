@@ -22,7 +22,7 @@ MOST_TERMS_TO_MOVE = 24
 
 
 def root_of(field: Field, parts: Sequence[Part]) -> Expr:
-    """The root of the product. Factors of unknown sign stay under one root, where their product is positive."""
+    """The root of the product. Factors of unknown sign stay together, as their product is positive."""
     signed, even, roots = ONE, ONE, []
     for value, wanted in parts:
         kept, positive = _selected(field, field.reduce(value), wanted)

@@ -27,7 +27,7 @@ def proportional(first: Expr, second: Expr, params: Sequence[Symbol], domain: Do
     def constant(field: Field) -> Expr | None:
         convert = _converter(field, (first, second), params)
         log = field.reduce(convert.log(first) - convert.log(second))
-        # A ratio whose derivatives merely vanish could still jump, so its form must be free of the parameters.
+        # Vanishing derivatives would not rule out a jump, so the form itself must be free of parameters.
         wanted = frozenset().union(*(field.symbols[symbol].gens for symbol in params))
         if field.uses(log) & wanted:
             log = field.reduce(field.exp(2 * log))
@@ -84,7 +84,7 @@ def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) ->
 
 
 def _integrands(convert: Converter, part: Expr, variable: Rat) -> Iterator[Rat]:
-    """The term, and what it becomes under each affine substitution that it suggests and that keeps the ends."""
+    """The term, and its forms under the affine substitutions that it suggests and that keep the ends."""
     field, ((own, low, high),) = convert.field, part.limits
     term = part.function.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
     yield Converter(field, {own: variable})(term)
@@ -107,11 +107,13 @@ def _relate(convert: Converter, parts: Sequence[Expr]) -> None:
     )
     design = sorted({entry.base.label for part in parts for entry in part.atoms(sympy.Indexed)}, key=str)
     terms: list[Rat] = []
+
+    def oddness(term: Rat) -> tuple[int, int]:
+        inside = [field.gens[gen].uses for gen in field.moving(term, max(variable.gens))]
+        return len(frozenset().union(*inside)), len(term.gens.difference(*(other.gens for other in terms)))
+
     for part in parts:
-        met = frozenset().union(*(term.gens for term in terms))
-        terms.append(
-            min(_integrands(convert, part, variable), key=lambda term: len(term.gens - met) * bool(met))
-        )
+        terms.append(min(_integrands(convert, part, variable), key=oddness))
     values = [convert.seen[part] for part in parts]
     if design:
         terms, values = [ONE, *terms], [convert(high), *values]

@@ -18,7 +18,8 @@ def independence(request: Request, groups: Any = None) -> Content:
 
     def told() -> Iterator[Step]:
         text = (
-            f"The groups are {listed(chosen)}. Each gives the root of its own block's determinant, without the "
+            f"The groups are {listed(chosen)}. Each gives the root of its own "
+            "block's determinant, without the "
             "factors that are free of the group."
         )
         equations = tuple((sympy.Function("det")(*g), minors.written(minors.of(g))) for g in chosen)

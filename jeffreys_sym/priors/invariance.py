@@ -60,7 +60,8 @@ def check_invariance(
     else:
         proved = proportional(fresh.value, moved.value, change.new.symbols, both.valid)
     one = replace(old, value=S.One, name=Symbol("ratio"), steps=Steps())
-    example = None
+    example: Counterexample | None = None
+    holds: bool | None
     if proved:
         ratio, holds, text = one, True, "The ratio of the two is proved to be free of the parameters."
         if fresh.conditions != moved.conditions and _exist_apart(fresh, moved):
@@ -101,7 +102,8 @@ def _options_after(
             found[option] = [[symbol.name for symbol in group] for group in groups]
             if lost := [s.name for s in law.params.symbols if s.name not in change.scope.symbols]:
                 raise InputError(
-                    f"{option} names {lost[0]}, which the change replaces. Give new_options={{'{option}': ...}} "
+                    f"{option} names {lost[0]}, which the change replaces. Give "
+                    f"new_options={{'{option}': ...}} "
                     f"in the new parameters, {', '.join(map(str, change.new.symbols))}."
                 )
     return found

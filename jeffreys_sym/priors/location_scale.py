@@ -27,7 +27,10 @@ def location_scale(request: Request) -> Content:
     moved, whole = symmetry.moved, request.from_law(sympy.S.One)
     element = tidied_density(sympy.Abs(symmetry.element, evaluate=False), law.params, law.ambient)
     names = ", ".join(map(str, moved))
-    text = f"A shift or a stretch of the observations changes {names}, and no other parameter. The element is {{0}}."
+    text = (
+        f"A shift or a stretch of the observations changes {names}, and no other "
+        f"parameter. The element is {{0}}."
+    )
     found = Step("Location and scale", text, inline=(element,))
     shapes, held = law.params.parted(symbol for symbol in law.params.symbols if symbol not in moved)
     if not shapes.ranges:
@@ -39,7 +42,10 @@ def location_scale(request: Request) -> Content:
 
     def told() -> Iterator[Step]:
         equation = (sympy.Function("det")(*shapes.symbols), minors.written(volume))
-        text = f"The metric of the shapes is taken with {names} held. Its root multiplies the element, Jeffreys' (25)."
+        text = (
+            f"The metric of the shapes is taken with {names} held. Its root "
+            "multiplies the element, Jeffreys' (25)."
+        )
         yield Step("The determinant", text, (equation,))
 
     root = minors.root([(minors.of(block), law.params.symbols) for block in minors.blocks(shapes.symbols)])
@@ -49,7 +55,7 @@ def location_scale(request: Request) -> Content:
 
 
 def what_survives(law: Law, new_law: Law, change: Change) -> list[Step]:
-    """For a change of Jeffreys' form (23): the part of his argument that holds, and why the rule still fails."""
+    """For a change of Jeffreys' form (23): what holds, and why the rule still fails."""
     old, new = symmetry_of(law), symmetry_of(new_law)
     shapes = [symbol for symbol in law.params.symbols if symbol not in old.moved]
     formulas = [change.backward.get(symbol, symbol) for symbol in old.moved]
@@ -62,17 +68,22 @@ def what_survives(law: Law, new_law: Law, change: Change) -> list[Step]:
     names, own = ", ".join(map(str, old.moved)), ", ".join(map(str, shapes))
     order = [[s.name for s in shapes], *([s.name] for s in sorted(old.moved, key=old.scales.__contains__))]
     holds = (
-        f"The change has the form of Jeffreys' (23). Its Jacobian is that of the shapes times that of {names}, "
-        "which is {0}: his (24). So the element of location and scale is kept, and (25) is an identity if the "
+        "The change has the form of Jeffreys' (23). Its Jacobian is that of the "
+        f"shapes times that of {names}, "
+        "which is {0}: his (24). So the element of location and scale is kept, "
+        "and (25) is an identity if the "
         f"shapes' metric is formed, on both sides, with the old {names} held."
     )
     differs = (
-        f"Applied afresh, the rule holds the new location and scale instead. A step in {own} then moves the old "
+        "Applied afresh, the rule holds the new location and scale instead. A "
+        f"step in {own} then moves the old "
         f"{names} too, so the shapes' block gains terms from the rest of the metric."
     )
     survives = (
-        "Jeffreys' rule (12) survives every change. Under (23), so does the element times the root determinant of "
-        "the shapes' Schur complement, where the whole metric exists. That is the reference prior with the shapes "
+        "Jeffreys' rule (12) survives every change. Under (23), so does the "
+        "element times the root determinant of "
+        "the shapes' Schur complement, where the whole metric exists. That is the "
+        "reference prior with the shapes "
         f"first: prior('reference', order={order})."
     )
     return [

@@ -1,4 +1,4 @@
-"""Integrals, sums and determinants as opaque functions of the parameters, which the algebra handles quickly."""
+"""Integrals, sums and determinants as opaque functions of the parameters, for quick algebra."""
 
 from __future__ import annotations
 

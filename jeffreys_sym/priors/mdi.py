@@ -15,9 +15,9 @@ from jeffreys_sym.steps import Step, Steps
 
 def mdi(request: Request) -> Content:
     law = request.law
-    design = law.repeats is not None and bool(law.repeats.varying)
+    design = replace(law.repeats, copies=sympy.S.One) if law.repeats and law.repeats.varying else None
     # The information is that of one observation, so a design gives its average.
-    found = entropy(replace(law, repeats=replace(law.repeats, copies=sympy.S.One) if design else None))
+    found = entropy(replace(law, repeats=design))
     mean = found.value / found.observations.count if found.observations else found.value
     density = tidied_density(sympy.exp(-mean, evaluate=False), found.params, found.valid)
     text = "The prior is the exponential of minus the entropy of one observation"

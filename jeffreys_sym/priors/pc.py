@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import sympy
 from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
@@ -43,7 +44,8 @@ def pc(request: Request, base: Any = None, rate: Any = None) -> Content:
         divergence = divergence.args[0][0]
     if divergence is S.Infinity or not divergence.has(symbol):
         raise NoSuchPriorError(
-            f"The divergence from the base {symbol} = {write_text(value)} is {write_text(divergence)} for every "
+            f"The divergence from the base {symbol} = {write_text(value)} is "
+            f"{write_text(divergence)} for every "
             f"{symbol}, so it gives no distance. Choose a base with the same support, inside the ranges."
         )
     found, rate = _with_rate(found, rate)
@@ -123,7 +125,7 @@ def _with_rate(content: Content, source: Any) -> tuple[Content, Expr]:
 def _refuse_turning(content: Content, slope: Expr, symbol: Symbol, base: Expr) -> None:
     trials = Trials.of(content, 24, spread=2.0)
     outwards = -sympy.sign(base) if base.is_infinite else sympy.sign(symbol - base)
-    values = trials.values([slope * outwards])[:, 0] if trials else ()
+    values = trials.values([slope * outwards])[:, 0] if trials else np.zeros(0)
     if trials and (values < -1e-6).any():
         raise NoSuchPriorError(
             f"The distance from the base does not grow steadily: it falls at {symbol} = "

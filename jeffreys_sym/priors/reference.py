@@ -1,7 +1,7 @@
 """The reference prior of Berger and Bernardo, for ordered groups of parameters.
 
-From the last group to the first, a group's conditional prior is exp(E log √h), normalised on a box. Here h is the
-determinant of its information given the groups before it, and the mean is over the groups after it.
+From the last group to the first, a group's conditional prior is exp(E log √h), normalised on a box.
+Here h is the determinant of its information given the groups before it, and the mean is over those after it.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.algebra.rational import ONE, Rat, product
 from jeffreys_sym.integration.check import Definition
 from jeffreys_sym.integration.integrals import integrals
-from jeffreys_sym.laws.regions import nested
+from jeffreys_sym.laws.regions import gaps_of, nested
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.boxes import far_factor, growth_of_total, not_established
 from jeffreys_sym.priors.forms import tidied_density
@@ -93,12 +93,9 @@ class _Algorithm:
             kernel *= mean
             self._corrections.append(mean)
         own, before = self._params.parted(later)[1].parted(group)
-        for factor in factors_of(kernel, own, self._known + before):
-            used = factor.density.free_symbols.union(
-                *(r.bound_symbols for r in factor.params.ranges),
-                *(c.free_symbols for c in factor.params.constraints),
-            )
-            conditional = _Conditional(factor, frozenset(used) & frozenset(earlier))
+        for part in factors_of(kernel, own, self._known + before):
+            used = sympy.Tuple(part.density, *gaps_of(part.params)).free_symbols
+            conditional = _Conditional(part, frozenset(used) & frozenset(earlier))
             if conditional.given or limits_use & set(earlier):
                 self._normalise(conditional, earlier, bool(limits_use))
             self._later.append(conditional)
@@ -164,8 +161,10 @@ class _Algorithm:
 
     def told(self) -> Iterator[Step]:
         text = (
-            f"The groups are {listed(self._groups)}, the first being of most interest. Each has the determinant h "
-            "of its information, given the groups before it and allowing for those after it. The factors of h "
+            f"The groups are {listed(self._groups)}, the first being of most "
+            "interest. Each has the determinant h "
+            "of its information, given the groups before it and allowing for "
+            "those after it. The factors of h "
             "that are free of the group cancel as the boxes grow."
         )
         equations = tuple(

@@ -35,7 +35,7 @@ class Request:
         return content_of(self.law, density, None, S.true, Steps(self.law.statement(), *steps))
 
     def groups(self, source: Any, option: str) -> list[Block]:
-        """Groups that hold each parameter once. By default each parameter is a group, in the declared order."""
+        """Groups that hold each parameter once. By default each is a group, in the declared order."""
         params, scope = self.law.params.symbols, self.law.scope
         if source is None or isinstance(source, str | Symbol):
             groups = [(symbol,) for symbol in (params if source is None else read_names(source, scope))]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import sympy
 from sympy import ImmutableMatrix, Symbol
 
 from jeffreys_sym.errors import JeffreysError, UnidentifiableError
+from jeffreys_sym.integration.sampling import Array
 from jeffreys_sym.priors.trials import Trials
 from jeffreys_sym.results.formula import Content
 
@@ -25,7 +25,8 @@ def unidentifiable(
 ) -> UnidentifiableError:
     moving = {symbol: step for symbol, step in direction.items() if step != "0"}
     return UnidentifiableError(
-        f"The metric is singular, of rank {rank} in {len(params)} parameters: the law does not change along the "
+        f"The metric is singular, of rank {rank} in {len(params)} parameters: the "
+        "law does not change along the "
         f"direction ({', '.join(f'd{s}' for s in moving)}) = ({', '.join(moving.values())}){where}. "
         f"Fix one of {', '.join(map(str, moving))}, or declare the law with fewer parameters."
     )
@@ -33,32 +34,32 @@ def unidentifiable(
 
 def refuse_numerically_singular(metric: Content, block: ImmutableMatrix, symbols: Sequence[Symbol]) -> None:
     """Integrals, sums and special functions can have relations that the algebra does not see."""
-    trials = Trials.of(metric, POINTS)
-    if trials is None:
-        return
-    with suppress(ZeroDivisionError), np.errstate(all="ignore"):
+    open_ended = block.has(sympy.Integral) or (block.has(sympy.Sum) and not block.has(sympy.Indexed))
+    digits, flats = DIGITS_WITH_INTEGRALS if open_ended else DIGITS, []
+    for seed in range(POINTS):
+        trials = Trials.of(metric, 1, seed)
         try:
-            matrices = trials.values(list(block)).reshape(-1, *block.shape)
-            sizes = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2))
-            scaled = matrices / sizes[:, :, None] / sizes[:, None, :]
-            finite = np.isfinite(scaled).all(axis=(1, 2))
-            if (np.linalg.eigvalsh(scaled[finite])[:, 0] > PLAINLY_REGULAR).any():
+            if trials is None or _plainly_regular(trials.values(list(block)).reshape(block.shape)):
                 return
             # Rounding cannot tell a badly conditioned metric from a singular one.
-            open_ended = block.has(sympy.Integral) or (block.has(sympy.Sum) and not block.has(sympy.Indexed))
-            digits = DIGITS_WITH_INTEGRALS if open_ended else DIGITS
-            flats = []
-            for row in range(len(matrices)):
-                flats.append(_flat_directions(trials.precisely(block, row, digits).tolist(), digits))
-                if not flats[-1]:
-                    return
+            flats.append(_flat_directions(trials.precisely(block, 0, digits).tolist(), digits))
         except (JeffreysError, ValueError):
             return
-        direction = {s: f"{float(step):.4g}" for s, step in zip(symbols, flats[0][0], strict=True)}
+        if not flats[-1]:
+            return
+    if trials is not None:
+        direction = {s: f"{float(step):.4g}" for s, step in zip(symbols, flats[-1][0], strict=True)}
         where = " at " + ", ".join(f"{s} = {v:.4g}" for s, v in trials.place(0, symbols).items())
-        where += ", whatever the design" if trials.design else ""
+        where += ", for a design drawn at random" if trials.design else ""
         params = metric.params.symbols
         raise unidentifiable(params, len(params) - min(map(len, flats)), direction, where)
+
+
+@np.errstate(all="ignore")
+def _plainly_regular(matrix: Array) -> bool:
+    sizes = np.sqrt(np.diagonal(matrix))
+    scaled = matrix / sizes / sizes[:, None]
+    return bool(np.isfinite(scaled).all() and np.linalg.eigvalsh(scaled)[0] > PLAINLY_REGULAR)
 
 
 def _flat_directions(entries: list[list[Any]], digits: int) -> list[list[sympy.Rational]]:

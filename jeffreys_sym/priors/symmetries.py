@@ -50,7 +50,8 @@ def symmetry_of(law: Law) -> Symmetry:
 def _refusal(cause: str) -> NoSuchPriorError:
     return NoSuchPriorError(
         f"{cause} The location-scale rule needs a density of the form f((x - location)/scale)/scale, with at "
-        "least one of the two as a parameter. Use reparametrize() to bring that out, or use the rule 'jeffreys'."
+        "least one of the two as a parameter. Use reparametrize() to bring that "
+        "out, or use the rule 'jeffreys'."
     )
 
 
