@@ -19,11 +19,11 @@ from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.cells import Cell, split
 from jeffreys_sym.integration.check import POINTS, Definition, quadrature_of
+from jeffreys_sym.integration.ends import End, ends_of
 from jeffreys_sym.integration.engine import Outcome
 from jeffreys_sym.integration.integrals import integrals, pieces_of
 from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.integration.sampling import sample
-from jeffreys_sym.priors.ends import End, ends_of
 from jeffreys_sym.results.content import narrowed_by
 from jeffreys_sym.steps import Step, Steps
 
