@@ -41,8 +41,8 @@ class Change:
     """The parameters that come, in the old ones."""
     written: Mapping[Symbol, Symbol]
     """Each parameter that comes, with its prime if it had one."""
-    unsolved: Mapping[Symbol, Expr]
-    """Those entries of `backward` or `forward` that are unknown functions, for want of a closed inverse."""
+    unsolved: Mapping[Expr, Expr]
+    """The unknown functions that stand in for want of a closed inverse, and what each one equals."""
     new_in_old: bool
     onto: bool
     """Whether the new ranges are known to cover all the old."""
@@ -78,7 +78,7 @@ class Change:
                 " It was not proved one-to-one, but a numerical search found no two points with one image."
             )
         if self.unsolved:
-            names = ", ".join(call.name for call in self.unsolved.values())
+            names = ", ".join(call.name for call in self.unsolved)
             text += f" The inverse has no closed form, and is written with {names}."
         both = equations + inverse if self.new_in_old else inverse + equations
         return Step("The change", text, tuple(both), (*ranges, *self.functions))
@@ -118,7 +118,7 @@ def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Sc
         if old := next((o for o, n in names.successors.items() if n == span.symbol), None):
             name = old.name if span.symbol.name == old.name + "'" else span.symbol.name
             final[span.symbol] = symbol_for(name, *(S(end.xreplace(final)) for end in (span.low, span.high)))
-    image, unsolved = _completed(image, names, params, new) if image.equations else (image, {})
+    image, unsolved = _completed(image, names, params) if image.equations else (image, {})
     backward, forward = (image.inverse, names.equations)[:: 1 if names.new_in_old else -1]
     if names.new_in_old and unsolved:
         new = _ordered(image.domain.parted(order)[0], order)
@@ -130,7 +130,10 @@ def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Sc
         {old: substituted(backward[old], final) for old in names.successors},
         {final[symbol]: forward[symbol] for symbol in names.successors.values()},
         {own: Symbol(symbol.name, **own.assumptions0) for symbol, own in final.items()},
-        {final.get(symbol, symbol): substituted(value, final) for symbol, value in unsolved.items()},
+        {
+            substituted(call, final): substituted(value, names.equations if names.new_in_old else final)
+            for call, value in unsolved.items()
+        },
         names.new_in_old,
         onto,
         not unsolved,
@@ -147,12 +150,9 @@ def _inherited(names: Renaming, params: Domain) -> dict[Symbol, Range]:
     return {span.symbol: span for span in (*kept, *names.given.ranges)}
 
 
-def _completed(
-    image: Image, names: Renaming, params: Domain, new: Domain
-) -> tuple[Image, dict[Symbol, Expr]]:
+def _completed(image: Image, names: Renaming, params: Domain) -> tuple[Image, dict[Expr, Expr]]:
     ranges = _inherited(names, params) if names.new_in_old else {r.symbol: r for r in params.ranges}
-    whole = with_implicit_inverse(image, ranges, "old" if names.new_in_old else "new")
-    return whole, {symbol: whole.inverse[symbol] for symbol in image.sources}
+    return with_implicit_inverse(image, ranges, "old" if names.new_in_old else "new")
 
 
 def _from_new_in_old(
@@ -274,7 +274,7 @@ def _scope_after(names: Renaming, scope: Scope, final: Mapping[Symbol, Symbol]) 
 def require_closed_inverse(change: Change) -> None:
     """An unknown function may stand for the inverse only of an arbitrary one."""
     if change.new_in_old and change.unsolved and not change.functions:
-        names = ", ".join(map(write_text, change.unsolved))
+        names = ", ".join(map(write_text, change.unsolved.values()))
         raise UnsupportedError(
             f"We could not solve the change for {names} on these ranges. "
             "Give the old parameters in the new, with the new ranges in params."

@@ -142,14 +142,31 @@ def _piece(cell: Cell, convert: Converter, formula: Expr, target: Symbol) -> tup
     return written_ends(field, low, high), inverse.xreplace({tidy(field, new): target})
 
 
-def with_implicit_inverse(state: Image, ranges: Mapping[Symbol, Range], suffix: str) -> Image:
-    """The sources that are left become unknown functions, such as nu_old(nu′), of the targets."""
-    targets = list(state.equations)
-    used = {s for value in state.equations.values() for s in value.free_symbols} - set(state.sources)
-    arguments = [*targets, *(symbol for symbol in state.domain.symbols if symbol in used)]
-    values = {
-        s: sympy.Function(f"{s.name.rstrip(chr(39))}_{suffix}", real=True)(*arguments) for s in state.sources
-    }
+def with_implicit_inverse(
+    state: Image, ranges: Mapping[Symbol, Range], suffix: str
+) -> tuple[Image, dict[Expr, Expr]]:
+    """The sources that are left become unknown functions of the targets, such as nu_old(nu′).
+
+    An arbitrary function of those is just another, so f(nu) becomes f_new(nu′).
+    Also returns what each unknown function stands for.
+    """
+    targets, sources = list(state.equations), set(state.sources)
+    used = {s for value in state.equations.values() for s in value.free_symbols}
+
+    def unknown(name: str, more: set[Symbol]) -> Expr:
+        others = (symbol for symbol in state.domain.symbols if symbol in (used | more) - sources)
+        return sympy.Function(name, real=True)(*targets, *others)
+
     inner, others = state.domain.parted(state.sources)
+    calls = sympy.Tuple(*state.inverse.values()).atoms(AppliedUndef)
+    names = [call.name for call in calls]
+    composed = {
+        call: unknown(f"{call.name}_new", call.free_symbols)
+        for call in sorted(calls, key=str)
+        if call.has(*sources) and names.count(call.name) == 1 and suffix == "old"
+    }
+    values = {s: unknown(s.name.rstrip("'") + f"_{suffix}", set()) for s in state.sources}
     others = replace(others, ranges=(*others.ranges, *(ranges[target] for target in targets)))
-    return state.replacing(values, targets, others.where(gap.subs(values) for gap in gaps_of(inner)))
+    domain = others.where(gap.xreplace(composed).subs(values) for gap in gaps_of(inner))
+    state = replace(state, inverse={s: value.xreplace(composed) for s, value in state.inverse.items()})
+    return state.replacing(values, targets, domain), {call: own for own, call in (values | composed).items()}

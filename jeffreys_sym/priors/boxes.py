@@ -36,7 +36,7 @@ def _depends_on_boxes(cause: str) -> NoSuchPriorError:
 
 def _divergent_sides(factor: Factor) -> tuple[Symbol, list[int]]:
     span, *others = factor.params.ranges
-    ends = [] if others else factor.ends(span.symbol)
+    ends = [] if others or factor.params.constraints else factor.ends(span.symbol)
     sides = [-1 if e.place == ends[0].place else 1 for e in ends if e.converges is False]
     if (
         not sides

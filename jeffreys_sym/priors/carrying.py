@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import sympy
-from sympy import Expr, S
+from sympy import S
 
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.inequalities import inequality
@@ -66,12 +66,12 @@ def in_old_parameters(expr: Any, change: Change) -> Any:
     # An old parameter may have the same symbol as a new one.
     held = {s: sympy.Dummy(s.name, **s.assumptions0) for s in change.backward}
     if change.new_in_old:
-        known: dict[Expr, Expr] = {call: held[symbol] for symbol, call in change.unsolved.items()}
+        known = {call: value.xreplace(held) for call, value in change.unsolved.items()}
         old, new = change.old.symbols, change.new.symbols
         slopes = sympy.Matrix([change.forward.get(s, s) for s in new]).jacobian(old).inv(method="LU")
-        for symbol, call in change.unsolved.items():
-            for k, by in enumerate(new):
-                known[sympy.Derivative(call, by)] = slopes[old.index(symbol), k].xreplace(held)
+        for call, value in change.unsolved.items():
+            derivatives = (sympy.Matrix([value]).jacobian(old) * slopes).xreplace(held)
+            known |= {sympy.Derivative(call, by): slope for by, slope in zip(new, derivatives, strict=True)}
     else:
         known = {value: held[symbol] for symbol, value in change.backward.items()}
     forward = {symbol: value.xreplace(held) for symbol, value in change.forward.items()}

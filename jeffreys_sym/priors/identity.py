@@ -19,6 +19,7 @@ from jeffreys_sym.laws.regions import by_signs
 from jeffreys_sym.priors.masks import Masks, open_parts
 
 MOST_ROWS = 4
+MOST_FORMS = 3
 
 
 def proportional(first: Expr, second: Expr, params: Sequence[Symbol], domain: Domain) -> bool:
@@ -73,7 +74,7 @@ def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) ->
     for part in dict.fromkeys((*outermost, *inner)):
         convert.seen[part] = convert(masks.of(part))
         if part not in determinants and len(part.limits) == 1:
-            alike.setdefault((part.func, part.has(sympy.Indexed), *part.limits[0][1:]), []).append(part)
+            alike.setdefault((part.func, part.has(sympy.Indexed), *_standard(part)[1:]), []).append(part)
     for parts in alike.values():
         with suppress(*DOUBTS):
             _relate(convert, parts)
@@ -83,25 +84,36 @@ def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) ->
     return convert
 
 
+def _standard(part: Expr) -> tuple[Expr, Expr, Expr]:
+    """The term and the ends. An integral's finite ends are moved to 0 and 1, and a design loses its index."""
+    ((own, low, high),) = part.limits
+    term = part.function.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
+    if isinstance(part, sympy.Sum) or low.is_infinite:
+        return term, low, high
+    width, end = (sympy.S.One, high) if high.is_infinite else (high - low, sympy.S.One)
+    return term.xreplace({own: low + width * own}) * width, sympy.S.Zero, end
+
+
 def _integrands(convert: Converter, part: Expr, variable: Rat) -> Iterator[Rat]:
     """The term, and its forms under the affine substitutions that it suggests and that keep the ends."""
-    field, ((own, low, high),) = convert.field, part.limits
-    term = part.function.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
+    field, own, (term, low, high) = convert.field, part.variables[0], _standard(part)
+    if isinstance(part, sympy.Integral) and high is sympy.oo and low in (0, -sympy.oo):
+        # The argument of a function comes first: it is the same variable, however the integral was scaled.
+        nodes = list(sympy.preorder_traversal(term))
+        forms = [arg for node in nodes if node.is_Function for arg in node.args] + nodes
+        forms = [e for e in dict.fromkeys(forms) if isinstance(e, Expr) and e != own and e.has(own)]
+        for form in [e for e in forms if e.is_polynomial(own) and not e.diff(own).has(own)][:MOST_FORMS]:
+            slope = convert(form.diff(own))
+            shift = convert(form.xreplace({own: sympy.S.Zero})) / slope
+            scale = product(f**k for f, k in field.factored(slope)[1].items() if field.sign(f) == 1)
+            for size in dict.fromkeys((slope, scale)):
+                if low != 0 or (field.sign(size) == 1 and not shift):
+                    yield Converter(field, {own: variable / size - shift})(term) / field.abs(size)
     yield Converter(field, {own: variable})(term)
-    if isinstance(part, sympy.Sum) or high is not sympy.oo or low not in (0, -sympy.oo):
-        return
-    forms = (e for e in sympy.preorder_traversal(term) if (e.is_Add or e.is_Mul) and own in e.free_symbols)
-    for form in dict.fromkeys(e for e in forms if e.is_polynomial(own) and not e.diff(own).has(own)):
-        slope = convert(form.diff(own))
-        shift = convert(form.xreplace({own: sympy.S.Zero})) / slope
-        scale = product(f**k for f, k in field.factored(slope)[1].items() if field.sign(f) == 1)
-        for size in dict.fromkeys((slope, scale)):
-            if field.sign(size) == 1 and not (shift and low == 0):
-                yield Converter(field, {own: variable / size - shift})(term) / size
 
 
 def _relate(convert: Converter, parts: Sequence[Expr]) -> None:
-    field, (_, low, high) = convert.field, parts[0].limits[0]
+    field, (_, low, high) = convert.field, _standard(parts[0])
     variable = field.variable(
         convert.bound(low), convert.bound(high), integer=isinstance(parts[0], sympy.Sum)
     )
@@ -110,7 +122,8 @@ def _relate(convert: Converter, parts: Sequence[Expr]) -> None:
 
     def oddness(term: Rat) -> tuple[int, int]:
         inside = [field.gens[gen].uses for gen in field.moving(term, max(variable.gens))]
-        return len(frozenset().union(*inside)), len(term.gens.difference(*(other.gens for other in terms)))
+        strange = term.gens.difference(*(other.gens for other in terms)) if terms else ()
+        return len(frozenset().union(*inside)), len(strange)
 
     for part in parts:
         terms.append(min(_integrands(convert, part, variable), key=oddness))

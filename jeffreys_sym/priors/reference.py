@@ -57,7 +57,8 @@ class _Algorithm:
         tied = params.constraints or any(span.bound_symbols & {*order} for span in params.ranges)
         self._params = nested(params, self._known, order) if tied else params
         for constraint in self._params.constraints:
-            if sum(bool(constraint.free_symbols & set(group)) for group in groups) > 1:
+            # The first group is never normalised, so its range may be wider than the constraint leaves it.
+            if sum(bool(constraint.free_symbols & set(group)) for group in groups[1:]) > 1:
                 raise not_established(
                     f"the range {write_text(constraint)} > 0 cannot be nested in this order"
                 )

@@ -25,6 +25,7 @@ import jeffreys_sym as js
         ("gamma", "m = alpha/beta, k = alpha", "m > 0, k > 0"),
         ("gamma", "beta = alpha/m", "alpha > 0, m > 0"),
         ("binomial", "e = log(p/(1-p))", "e real"),
+        ("binomial", "c = log(-log(1-p))", "c real"),
         ("binomial", "p = o/(1+o)", "o > 0"),
         ("binomial", "a = asin(sqrt(p))", "0 < a < pi/2"),
         ("beta", "a = m*k, b = (1-m)*k", "0 < m < 1, k > 0"),

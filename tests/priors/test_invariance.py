@@ -11,6 +11,7 @@ import sympy as sp
 from priors.laws import law, regression
 
 import jeffreys_sym as js
+from jeffreys_sym.integration.sampling import concretely
 
 SHAPES = {"t": ["nu"], "pearson7": ["m"], "gamma3": ["k"], "pearson1": ["a", "b"]}
 SHAPE_FIRST = [["nu"], ["mu"], ["sigma"]]
@@ -50,6 +51,14 @@ def test_location_scale_rule_fails_for_arbitrary_functions_and_says_which_it_too
     assert verdict.holds is False
     assert {call.name for call in verdict.counterexample.functions} == {"f", "g"}
     assert "assumed to be smooth" in " ".join(str(verdict.explain()).split())
+
+
+def test_a_change_of_the_shape_alone_adds_nothing_to_the_ratio():
+    plain, more = (
+        law("t").check_invariance(change_23(["nu"], also), rule="location-scale") for also in (0, 1)
+    )
+    values = [concretely(verdict.ratio.expr).subs(verdict.ratio.symbols[2], 3.0) for verdict in (plain, more)]
+    assert more.holds is False and float(values[0]) == pytest.approx(float(values[1]))
 
 
 def test_location_scale_rule_survives_changes_that_are_free_of_the_shape():
@@ -103,9 +112,13 @@ def test_the_base_of_a_pc_prior_moves_with_the_change():
     assert law("exponential").check_invariance("lam' = log(lam)", rule="pc", base={"lam": 2}, rate="r")
 
 
-@pytest.mark.parametrize("change", ["s' = log(s), lam' = 2*lam + 1", "mu' = mu + s*f(lam)"])
+@pytest.mark.parametrize("change", ["s' = log(s)", "s' = 3*s", "mu' = mu + s*f(lam)"])
 def test_metrics_with_integrals_are_proved_invariant(change):
     assert law("skew-normal").check_invariance(change)
+
+
+def test_a_censored_law_with_integrals_is_proved_invariant():
+    assert law("weibull").censored(high="c").check_invariance("s' = log(s)")
 
 
 @pytest.mark.parametrize("size", [2, 5])
