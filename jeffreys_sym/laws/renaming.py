@@ -32,7 +32,7 @@ def _listed(symbols: Collection[Symbol]) -> str:
 
 
 def read_renaming(change: Any, ranges: Any, params: Domain, known: Domain, scope: Scope) -> Renaming:
-    given, declared = read_ranges(ranges, scope) if ranges else (Domain(), scope)
+    given, declared = read_ranges(ranges, scope)
     fresh = [symbol for name, symbol in declared.symbols.items() if name not in scope.symbols]
     pairs, wider = read_change(
         change, scope.extended(fresh, {s: u for s, u in declared.outer.items() if s in fresh})

@@ -20,7 +20,7 @@ from jeffreys_sym.steps import Step, Steps
 
 
 def declared_prior(source: Any, params: Any, known: Any) -> Content:
-    constants, scope = read_ranges(known, Scope()) if known else (Domain(), Scope())
+    constants, scope = read_ranges(known, Scope())
     domain, scope = read_ranges(params, scope)
     if not domain.ranges:
         raise InputError("A prior needs at least one parameter. Give its range, such as 'sigma > 0'.")

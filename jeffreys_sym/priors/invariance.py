@@ -55,10 +55,9 @@ def check_invariance(
     moved = carried(old, change)
     both = replace(fresh, conditions=sympy.And(fresh.conditions, moved.conditions))
 
-    if name == "jeffreys" and (old.value.has(sympy.Determinant) or fresh.value.has(sympy.Determinant)):
+    proved = proportional(fresh.value, moved.value, change.new.symbols, both.valid)
+    if not proved and name == "jeffreys" and any(open_parts(sympy.Tuple(old.value, fresh.value))):
         proved = _same_metric(metric().value, new_metric().value, change, both)
-    else:
-        proved = proportional(fresh.value, moved.value, change.new.symbols, both.valid)
     one = replace(old, value=S.One, name=Symbol("ratio"), steps=Steps())
     example: Counterexample | None = None
     holds: bool | None
@@ -112,7 +111,7 @@ def _options_after(
 def _same_metric(
     old: sympy.ImmutableMatrix, new: sympy.ImmutableMatrix, change: Change, both: Content
 ) -> bool:
-    """A determinant that is too large to write out is compared through its entries."""
+    """Determinants that hold open integrals or sums are compared through their entries."""
     formulas = sympy.ImmutableMatrix([change.backward.get(symbol, symbol) for symbol in change.old.symbols])
     old = old.applyfunc(lambda entry: substituted(entry, change.backward))
     return congruent(new, old, formulas.jacobian(change.new.symbols), change.new.symbols, both.valid)

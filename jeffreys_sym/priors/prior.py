@@ -24,6 +24,8 @@ class Prior(Formula):
     """
 
     _before_change: Prior | None = None
+    _narrowed = False
+    """A change may have cut some of the ranges away, so a constant that was kept may no longer normalise."""
 
     def __init__(self, expr: Any, params: Any, known: Any = None) -> None:
         from jeffreys_sym.priors.declaring import declared_prior
@@ -67,7 +69,7 @@ class Prior(Formula):
         """Divided by its total. Raises `NoSuchPriorError` unless the prior is proper."""
         from jeffreys_sym.priors.propriety import normalised
 
-        if not self.content.proportional:
+        if not (self.content.proportional or self._narrowed):
             return self
         found = self._propriety
         if not found.proper:
@@ -90,4 +92,5 @@ class Prior(Formula):
         normalised = not content.proportional
         prior = Prior.of(transformed(content, found, normalised), normalised=normalised)
         prior._before_change = self if found.onto else None
+        prior._narrowed = self._narrowed or not found.onto
         return prior

@@ -101,6 +101,11 @@ def test_an_improper_prior_may_be_proper_on_narrower_ranges():
     assert prior.transform("t = log(s)", "0 < t < 1").is_proper is True
 
 
+def test_a_normalised_prior_on_narrowed_ranges_is_normalised_again():
+    half = js.Prior("1", "0 < p < 1").normalized().transform("q = 2*p", "0 < q < 1")
+    assert half.expr == sp.Rational(1, 2) and half.normalized().expr == 1
+
+
 def test_a_new_name_is_not_captured_by_an_integral():
     prior = law("skew-normal").fix(mu=0, s=1).prior()
     assert_proportional(prior.transform("u = 2*lam"), lambda u: prior.to_numpy()(u / 2), [(0.5,), (3.0,)])
