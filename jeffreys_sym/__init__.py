@@ -15,7 +15,7 @@ from jeffreys_sym.errors import (
 )
 
 if TYPE_CHECKING:
-    from jeffreys_sym import families
+    import jeffreys_sym.families as families
     from jeffreys_sym.lines import fit_line
     from jeffreys_sym.model import Model
     from jeffreys_sym.priors.groups import group_prior

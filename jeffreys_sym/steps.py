@@ -23,6 +23,16 @@ class Step:
     equations: tuple[tuple[Basic | None, Basic], ...] = ()
     inline: tuple[Basic, ...] = ()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Unpickling evaluates, and a symbol's assumptions would turn its range, x > 0, into True.
+        inline = [(part.func, *part.args) if part.is_Relational else part for part in self.inline]
+        return _restored, (self.title, self.text, self.equations, inline)
+
+
+def _restored(title: str, text: str, equations: Any, inline: list[Any]) -> Step:
+    parts = (part[0](*part[1:], evaluate=False) if isinstance(part, tuple) else part for part in inline)
+    return Step(title, text, equations, tuple(parts))
+
 
 Source = Step | Callable[[], Iterable[Step]]
 

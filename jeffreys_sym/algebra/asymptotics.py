@@ -268,7 +268,7 @@ class Approach:
     def _expand_function(self, own: Generator) -> Rat:
         field = self.field
         places = [place for place, arg in enumerate(own.args) if field.depends(arg, self._t)]
-        if len(places) > 1:
+        if len(places) > 1 or not own.head.is_smooth(own):
             raise Unknown
         place, arg = places[0], own.args[places[0]]
         inner = self._expand(arg)

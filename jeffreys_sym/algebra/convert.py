@@ -47,6 +47,9 @@ class _Opaque(Head):
             raise Unknown
         return Converter(field, dict(zip(symbols, own.args, strict=True)))(derivative)
 
+    def is_smooth(self, own: Generator) -> bool:
+        return not own.data[1].has(sp.Integral, sp.Sum, sp.floor, sp.ceiling, sp.Mod)
+
     def bounds(self, field: Field, own: Generator) -> Bounds:
         expr = own.data[1]
         if not isinstance(expr, sp.Integral | sp.Sum) or expr.has(sp.Indexed):

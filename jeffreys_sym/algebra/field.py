@@ -19,7 +19,7 @@ from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Number, Rat, TooLarge
 from jeffreys_sym.algebra.signs import Signs
 
 MOST_GENERATORS = 1_000
-MOST_WORK = 200_000
+MOST_WORK = 600_000
 # What all the searches of one derivation may spend in vain.
 PATIENCE = 24_000
 # Beyond these, exp(c*m) is a generator of its own and not a power of exp(m).
@@ -248,7 +248,9 @@ class Field:
     def _exp_term(self, number: Number, term: Rat) -> Rat:
         if (gen := term.lone) is not None and self.gens[gen].head is LOG:
             base = self.gens[gen].args[0]
-            if abs(number) <= (MOST_EXPANDED_POWER if base.length > 1 else 10 * MOST_EXP_MULTIPLE):
+            if number.q <= 1_000 and abs(number) <= (
+                MOST_EXPANDED_POWER if base.length > 1 else 10 * MOST_EXP_MULTIPLE
+            ):
                 return self._rational_power(base, number)
         elif abs(number) <= MOST_EXP_MULTIPLE and number.q <= MOST_EXP_MULTIPLE:
             return self._rational_power(self.generator(EXP, term), number)

@@ -65,6 +65,10 @@ class Head:
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         raise Unknown
 
+    def is_smooth(self, own: Generator) -> bool:
+        """Whether a Taylor series holds wherever the function and its slope are finite."""
+        return True
+
     def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
         """The generator in terms of related ones, in which `value` may be shorter."""
         return []
@@ -117,6 +121,9 @@ class _Log(Head):
     def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
         return field.exp(value) * field.signs.decide(own.args[0])
 
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        return sympy.log(abs(args[0]))
+
 
 class _Exp(Head):
     def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
@@ -130,6 +137,9 @@ class _Exp(Head):
 
     def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
         return field.log(value)
+
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        return sympy.exp(args[0])
 
 
 class _Root(Head):
@@ -147,6 +157,9 @@ class _Root(Head):
     def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
         power: Rat = value ** (own.data or 1)
         return power * field.signs.decide(own.args[0])
+
+    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
+        return abs(args[0]) ** sympy.Rational(1, data or 1)
 
 
 def side_of(middle: Rat, side: int | None, widest: Bounds) -> Bounds:

@@ -73,9 +73,9 @@ def _fewer_generators(field: Field, form: Rat, gens: list[int], target: Rat) -> 
     if heads[-1] is ROOT and field.relations[root].degree == 2 and equation.degree(root) == 1:
         a, b = equation.coefficients(root)
         squared = field.reduce(a * a - b * b * field.relations[root].value)
-        # Squaring adds a false solution, unless only one is left.
+        # Squaring adds a false solution, unless only one is left or a sign tells them apart.
         left = [f for f, k in field.factored(squared)[1].items() if k > 0 and f.gens & set(gens)]
         left = [f for f in left if f.gens & target.gens] or left
-        if len(left) == 1 and all(left[0].degree(gen) <= 1 for gen in gens):
+        if len(left) == 1 and all(len(left[0].collect((gen,))) <= 2 for gen in gens):
             return left[0], Rat.of(0)
     raise Unknown

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import product as combinations
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import EXP, LOG, POWERS
+from jeffreys_sym.algebra.generators import EXP, LOG, POWERS, ROOT
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
 
 MOST_EXPONENTIALS = 12
@@ -28,6 +28,16 @@ def with_neighbours(field: Field, value: Rat) -> Rat:
                 value = other
                 break
     return value
+
+
+def as_product_of_roots(field: Field, value: Rat) -> Rat | None:
+    """a − 2√(ab) + b as (√a − √b)²."""
+    roots = [own for g in value.gens if (own := field.gens[g]).head is ROOT and own.data == 2]
+    bases = {own.args[0].lone: own.value**2 for own in roots if own.args[0].lone in value.gens}
+    if value.length != 3 or not bases or any(field.sign(Rat.generator(g or 0)) != 1 for g in bases):
+        return None
+    other = value.compose({gen: square for gen, square in bases.items() if gen is not None})
+    return other if list(field.factored(other)[1].values()) == [2] else None
 
 
 def with_decay(field: Field, value: Rat) -> Rat:

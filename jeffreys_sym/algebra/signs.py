@@ -8,9 +8,9 @@ from __future__ import annotations
 from math import comb, lcm
 from typing import TYPE_CHECKING
 
-from flint import fmpq
+import sympy
 
-from jeffreys_sym.algebra.generators import ABS, CONSTANT, LOG, POWERS, ROOT, SYMBOL, Generator
+from jeffreys_sym.algebra.generators import ABS, CONSTANT, LOG, POWERS, ROOT, SYMBOL
 from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, total
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MOST_TERMS = 400
 MOST_DEGREE = 40
+MOST_NESTING = 3
 
 
 class Undecided(Exception):
@@ -35,6 +36,7 @@ class Signs:
     def __init__(self, field: Field) -> None:
         self._field = field
         self._bounds: dict[int, tuple[list[Rat], list[Rat]]] = {}
+        self._nesting = 0
         self._facts: list[Rat] = []
         self._proved: dict[Rat, int | None] = {}
 
@@ -50,20 +52,23 @@ class Signs:
             self._bounds[gen] = [], []
             own = self._field.gens[gen]
             if own.head is not SYMBOL:
-                self.bound(gen, *(self._enclosure(own) or own.head.bounds(self._field, own)))
+                self.bound(gen, *own.head.bounds(self._field, own))
         return self._bounds[gen]
 
-    def _enclosure(self, own: Generator) -> tuple[Rat, Rat] | None:
-        """Rational bounds on a constant."""
-        from jeffreys_sym.algebra.tidy import tidy
+    def _latest(self, poly: Rat) -> int:
+        """The generator to eliminate first. Constants go last, since their values can be computed."""
+        return max(poly.gens, key=lambda gen: (bool(self._field.gens[gen].uses), gen))
 
-        if own.uses or (own.head is not CONSTANT and not own.args):
+    def _of_constant(self, poly: Rat) -> int | None:
+        from jeffreys_sym.algebra.tidy import literally
+
+        expr = literally(self._field, poly)
+        if expr.has(sympy.Integral, sympy.Sum):
             return None
-        value = (own.data if own.head is CONSTANT else tidy(self._field, own.value)).evalf(15)
-        if not value.is_Float or not 1e-200 < abs(value) < 1e200:
+        terms = [term.evalf(30) for term in sympy.Add.make_args(expr)]
+        if not all(term.is_Number for term in terms) or abs(sum(terms)) * 10**24 <= sum(map(abs, terms)):
             return None
-        middle = fmpq(*float(value).as_integer_ratio())
-        return Rat.of(middle - abs(middle) / 2**36), Rat.of(middle + abs(middle) / 2**36)
+        return 1 if sum(terms) > 0 else -1
 
     def of(self, value: Rat) -> int | None:
         if (number := value.number) is not None:
@@ -111,7 +116,7 @@ class Signs:
         if sign is not None:
             raise Contradiction
         fact = self.doubtful(self._field.reduce(value))
-        gen = max(fact.gens)
+        gen = self._latest(fact)
         *rest, slope = fact.coefficients(gen)
         direction = self.of(slope) if len(rest) == 1 else None
         self._facts.append(fact)
@@ -152,9 +157,11 @@ class Signs:
         field.spend()
         if (reduced := field.reduce(poly)) != poly:
             return self.of(reduced)
-        gen = max(poly.gens)
-        if poly.lone is not None and field.gens[gen].head in POWERS:
+        gen = self._latest(poly)
+        if poly.lone is not None and field.gens[gen].head in (*POWERS, CONSTANT):
             return 1
+        if not field.gens[gen].uses and (sign := self._of_constant(poly)):
+            return sign
         if poly.degree(gen) > MOST_DEGREE:
             return None
         coefficients = poly.coefficients(gen)
@@ -220,8 +227,15 @@ class Signs:
         return None
 
     def _from_monotony(self, poly: Rat) -> int | None:
-        other = self.comparable(poly)
-        return None if other is None else self.of(other) or None
+        # Logs and exponentials make new values to decide, and could do so for ever.
+        if self._nesting >= MOST_NESTING:
+            return None
+        self._nesting += 1
+        try:
+            other = self.comparable(poly)
+            return None if other is None else self.of(other) or None
+        finally:
+            self._nesting -= 1
 
     def comparable(self, poly: Rat) -> Rat | None:
         """With the same sign: the gap between the logs of two products, or a sum of logs exponentiated."""

@@ -14,7 +14,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA
 from jeffreys_sym.algebra.generators import CONSTANT, LOG, POWERS, SYMBOL, Generator
 from jeffreys_sym.algebra.rational import ONE, ZERO, Number, Rat, monomial, product, total
-from jeffreys_sym.algebra.respelling import with_decay, with_neighbours
+from jeffreys_sym.algebra.respelling import as_product_of_roots, with_decay, with_neighbours
 from jeffreys_sym.algebra.signs import shifted
 
 # After costing this many parts of one expression, we group only by special function.
@@ -36,6 +36,27 @@ def tidy(field: Field, value: Rat) -> sp.Expr:
         writer = Writer(field)
         field.memo[key] = writer.form(writer.respelled(field.reduce(value))).build()
     return field.memo[key]
+
+
+def literally(field: Field, value: Rat) -> sp.Expr:
+    """Term by term, with no search for a short form and no use of signs."""
+
+    def generator(gen: int) -> sp.Expr:
+        if (key := ("literally", gen)) not in field.memo:
+            own = field.gens[gen]
+            field.memo[key] = own.head.written([literally(field, arg) for arg in own.args], own.data)
+        return field.memo[key]
+
+    def polynomial(poly: Rat) -> sp.Expr:
+        terms = ((c, [generator(gen) ** k for gen, k in m.powers().items()]) for c, m in poly.terms())
+        return sp.Add(*(sp.Mul(_rational(c), *powers) for c, powers in terms))
+
+    return polynomial(value.numer) / polynomial(value.denom)
+
+
+def briskly(field: Field, value: Rat) -> sp.Expr:
+    """Factored but not regrouped, for a result that no person will read."""
+    return Writer(field, tries=0).form(field.reduce(value)).build()
 
 
 def _is_call(own: Generator) -> bool:
@@ -70,10 +91,10 @@ def _sum(terms: list[Form]) -> Form:
 
 
 class Writer:
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: Field, tries: int = MOST_TRIES) -> None:
         self._field = field
         self._forms: dict[Rat, Form] = field.memo.setdefault("forms", {})
-        self._tries = MOST_TRIES
+        self._tries, self._regrouping = tries, tries > 0
 
     def respelled(self, value: Rat) -> Rat:
         """The value in the generators that print it best. Exponentials that decay are worth an operation."""
@@ -109,6 +130,8 @@ class Writer:
         elif self._is_tail(value) and (tail := with_neighbours(self._field, value)) != value:
             yield self.form(tail)
             return
+        elif (square := as_product_of_roots(self._field, value)) is not None:
+            yield self._factored(*self._field.factored(square))
         elif (joined := self._joined_logs(value)) is not None:
             yield joined
             return
@@ -154,6 +177,8 @@ class Writer:
         special = self._special(poly)
         if irreducible:
             yield _sum([self.form(m * c) for c, m in value.terms()])
+        if not self._regrouping:
+            return
         groupings = [self._by_function(poly, special)] if special else []
         if 2 < poly.length <= (MOST_TERMS_TO_REGROUP if irreducible else 6) and self._tries > 0:
             for gen in sorted(poly.gens, reverse=True):

@@ -15,6 +15,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.tidy import briskly, tidy
 from jeffreys_sym.errors import InputError, NonRegularError, UnsupportedError
 from jeffreys_sym.information.regularity import irregular, jump, moved_by, refuse_discrete
 from jeffreys_sym.information.scores import plain_score, score, without_integrating
@@ -37,15 +38,17 @@ class Metric:
     steps: Steps
 
 
-def metric_of_one(law: Law) -> Metric:
-    """The metric of one observation."""
+def metric_of_one(law: Law, quick: bool = False) -> Metric:
+    """The metric of one observation. With `quick`, no time goes into making it short."""
     params = law.params.symbols
     if not params:
         raise InputError("The law has no parameters, so it has no metric. Declare some in params.")
     refuse_discrete(law)
     work = _Work(law)
     try:
-        found = Derivation(law.ambient, work.draft, work.plain, work.reference, equalities=False).run()
+        found = Derivation(
+            law.ambient, work.draft, work.plain, work.reference, briskly if quick else tidy, equalities=False
+        ).run()
     except Unknown:
         raise UnsupportedError(
             "The density holds a function whose derivative in a parameter has no closed form. "

@@ -38,8 +38,8 @@ def _over_observations(law: Law, content: Content, combine: Callable[[Law, Expr]
     return content.then(value, "Independent observations")
 
 
-def fisher(law: Law) -> Content:
-    metric = metric_of_one(law)
+def fisher(law: Law, quick: bool = False) -> Content:
+    metric = metric_of_one(law, quick)
     return _over_observations(
         law, content_of(law, metric.matrix, sympy.Symbol("g"), metric.conditions, metric.steps), summed
     )

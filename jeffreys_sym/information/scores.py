@@ -13,10 +13,10 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.rational import Rat, product
+from jeffreys_sym.algebra.special import derivative
 from jeffreys_sym.information.regularity import moved_by
 from jeffreys_sym.integration.check import Definition
 from jeffreys_sym.integration.engine import Outcome, Piece
-from jeffreys_sym.integration.exact import plain_integral
 from jeffreys_sym.integration.identities import mean_from_scores
 from jeffreys_sym.integration.terms import Value
 
@@ -31,15 +31,10 @@ def score(convert: Converter, part: Definition, log: Rat, factor: Rat, parameter
 
 
 def plain_score(part: Definition, parameter: sympy.Symbol) -> Expr:
-    """A normaliser with no closed derivative is differentiated through the score's mean, which is 0."""
-    constant, moving = part.weight.as_independent(*part.over.symbols, as_Add=False)
-    outer, inner = _log_derivative(constant, parameter), _log_derivative(moving, parameter)
-    if _is_open(inner):
+    found = _log_derivative(part.weight, parameter)
+    if _is_open(found):
         raise Unknown
-    if _is_open(outer):
-        renamed = {s: sympy.Dummy(s.name, **s.assumptions0) for s in part.over.symbols}
-        outer = -plain_integral((part.weight * inner).xreplace(renamed), part.over.xreplace(renamed))
-    return outer + inner
+    return found
 
 
 def _is_open(expr: Expr) -> bool:
@@ -53,12 +48,12 @@ def _log_derivative(expr: Expr, parameter: sympy.Symbol) -> Expr:
     if expr.is_Mul:
         return sympy.Add(*(_log_derivative(factor, parameter) for factor in expr.args))
     if isinstance(expr, sympy.exp):
-        return expr.args[0].diff(parameter)
+        return derivative(expr.args[0], parameter)
     if expr.is_Pow:
-        return expr.exp * _log_derivative(expr.base, parameter) + expr.exp.diff(parameter) * sympy.log(
+        return expr.exp * _log_derivative(expr.base, parameter) + derivative(expr.exp, parameter) * sympy.log(
             expr.base
         )
-    return expr.diff(parameter) / expr
+    return derivative(expr, parameter) / expr
 
 
 def without_integrating(

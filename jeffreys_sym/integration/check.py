@@ -12,7 +12,7 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.integration.exact import plain_integral
 from jeffreys_sym.integration.sampling import Array, Points, concretely
-from jeffreys_sym.numerics.quadrature import Estimate, evaluate, means
+from jeffreys_sym.numerics.quadrature import Estimate, evaluate, means, within_reason
 from jeffreys_sym.steps import Step
 
 POINTS = 4
@@ -73,8 +73,9 @@ def check(values: Sequence[sympy.Expr], reference: Reference, points: Points | N
         return Check()
     values = [concretely(value) for value in values]
     try:
-        expected, slack = reference(points)
-        found = evaluate(values, points)
+        with within_reason():
+            expected, slack = reference(points)
+            found = evaluate(values, points)
     except UnsupportedError:
         return Check()
     compared = np.isfinite(expected)
@@ -84,7 +85,7 @@ def check(values: Sequence[sympy.Expr], reference: Reference, points: Points | N
         if value.has(sympy.Integral, sympy.Sum):
             compared[row, column] = np.isfinite(found[row, column])
         elif column not in wrong:
-            found[row, column] = _precisely(value, {s: v[row] for s, v in points.items()})
+            found[row, column] = precisely(value, {s: v[row] for s, v in points.items()})
         if compared[row, column] and not abs(found - expected)[row, column] <= slack[row, column]:
             wrong.append(int(column))
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -93,7 +94,7 @@ def check(values: Sequence[sympy.Expr], reference: Reference, points: Points | N
     return Check(tuple(sorted(set(wrong))), int(compared.all(axis=1).sum()), float(deviation))
 
 
-def _precisely(value: sympy.Expr, point: dict[sympy.Symbol, float]) -> float:
+def precisely(value: sympy.Expr, point: dict[sympy.Symbol, float]) -> float:
     """A right formula may still lose all its digits in float64."""
     exact = {s: sympy.Integer(int(v)) if s.is_integer else sympy.Float(v, 50) for s, v in point.items()}
     result = sympy.S(value.xreplace(exact)).evalf(40)

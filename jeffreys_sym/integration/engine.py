@@ -174,7 +174,11 @@ def _sheared(algebra: Field, piece: Piece) -> Piece:
         ):
             continue
         _, powers, exponent = split_log(algebra, piece.log, var)
-        forms = [p for p in (exponent, *powers, piece.factor.denom) if algebra.depends(p, var)]
+        forms = [
+            p
+            for p in dict.fromkeys((exponent, *powers, *algebra.factored(piece.factor.denom)[1]))
+            if algebra.depends(p, var)
+        ]
         if len(forms) != 1 or not is_polynomial(algebra, forms[0], var) or forms[0].degree(var) != 2:
             continue
         _, b, a = forms[0].coefficients(var)

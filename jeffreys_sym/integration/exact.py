@@ -48,8 +48,9 @@ def written(field: Field, rest: Rest) -> sympy.Expr:
     (outer_log, outer), (inner_log, inner) = _separated(field, log, factor, variables)
     halves = [_apart(field, field.reduce(part), variables) for part in parts]
     outer *= product(constant for constant, _ in halves)
-    taken = {str(symbol) for symbol in field.symbols}
     names, result = {}, sympy.Mul(tidy_power(field, inner_log, inner), *(tidy(field, m) for _, m in halves))
+    # A name must not be captured by an integral or a sum inside.
+    taken = {symbol.name for symbol in (*field.symbols, *result.atoms(sympy.Symbol))}
     for interval in intervals:
         letters = ("jklm" if interval.integer else "uvwz") + "abcdefgh"
         name = next(n for n in (*letters, *(f"u{k}" for k in range(len(taken) + 1))) if n not in taken)
@@ -120,7 +121,10 @@ def _simple_forms(node: Node) -> Iterator[Rat]:
     exponent = split_log(field, node.log, var)[2]
     if exponent.length == 1 and var not in exponent.gens:
         yield -exponent
-    for gen in sorted(field.uses(node.log) | field.uses(node.factor)):
+    scales = {g for g in node.log.gens if field.gens[g].head in POWERS and var not in field.gens[g].uses}
+    for gen in sorted(
+        field.uses(node.log) | field.uses(node.factor) | scales, key=lambda g: (g not in scales, g)
+    ):
         symbol = Rat.generator(gen)
         if gen != var:
             yield from (v / symbol, v * symbol) if field.sign(symbol) == 1 else (v - symbol,)

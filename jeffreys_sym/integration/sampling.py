@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,22 @@ def concretely(expr: Any) -> Any:
         slopes = (sympy.Rational(3 + (seed >> 3 * k) % 5, 23) for k in range(len(call.args)))
         return 1 + sympy.exp(sympy.Add(*(s * a for s, a in zip(slopes, call.args, strict=True))))
 
-    expr = expr.replace(lambda e: isinstance(e, AppliedUndef), example)
-    return expr.replace(lambda e: isinstance(e, sympy.Derivative | sympy.Subs), lambda e: e.doit())
+    @cache
+    def concrete(part: Any) -> Any:
+        if isinstance(part, sympy.Derivative):
+            stand_ins = {variable: sympy.Dummy(real=True) for variable in part.variables}
+            slope = concrete(part.expr.xreplace(stand_ins)).diff(*map(stand_ins.get, part.variables))
+            return slope.xreplace({dummy: concrete(variable) for variable, dummy in stand_ins.items()})
+        if isinstance(part, sympy.Subs):
+            return concrete(part.expr).xreplace(
+                dict(zip(part.variables, map(concrete, part.point), strict=True))
+            )
+        if isinstance(part, AppliedUndef):
+            return example(part.func(*map(concrete, part.args)))
+        calls = part.atoms(AppliedUndef, sympy.Derivative, sympy.Subs)
+        return part.xreplace({call: concrete(call) for call in calls})
+
+    return concrete(expr)
 
 
 def sample(

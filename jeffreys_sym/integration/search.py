@@ -48,7 +48,7 @@ class Search:
         """The integrals that have a closed form or are found to diverge."""
         found: dict[int, Value] = {}
         node = node.settled()
-        with self._trying(MOST_WORK, lambda: len(found) == len(wanted)):
+        with self._trying(MOST_WORK * (1 + len(wanted) // 8), lambda: len(found) == len(wanted)):
             self._nodes = 0
             (self._sum if node.interval.integer else self._descend)(node, wanted, found)
         for key in () if node.interval.integer else wanted:

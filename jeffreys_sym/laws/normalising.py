@@ -14,12 +14,12 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.integration.cases import Derivation, Draft
-from jeffreys_sym.integration.check import POINTS, check, plain_integrals, quadrature_of
+from jeffreys_sym.integration.check import POINTS, check, plain_integrals, precisely, quadrature_of
 from jeffreys_sym.integration.integrals import draft_of, pieces_of
 from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.integration.sampling import Points, concretely, sample
 from jeffreys_sym.laws.law import Atom, Law
-from jeffreys_sym.numerics.quadrature import evaluate, negative_at
+from jeffreys_sym.numerics.quadrature import evaluate, negative_at, within_reason
 from jeffreys_sym.parsing import Declaration, write_ranges, write_text
 from jeffreys_sym.steps import Step, Steps
 
@@ -76,7 +76,8 @@ def normalised(law: Law, divide: bool) -> Law:
     verdict = check([total], quadrature_of(parts), sample(law.ambient, POINTS))
     if verdict.wrong:
         total = plain_integrals(parts)[0]
-    values = evaluate([concretely(total)], points)[:, 0]
+    with within_reason(30_000):
+        values = evaluate([concretely(total)], points)[:, 0]
     closed = not total.has(sympy.Integral, sympy.Sum)
     if not np.isfinite(values).any():
         raise UnsupportedError(
@@ -118,7 +119,11 @@ def _refuse_negative(law: Law, points: Points) -> None:
     edges = sample(law.ambient, 24, spread=2 * WIDE, seed=2) or points
     points = {symbol: np.concatenate([values, edges[symbol]]) for symbol, values in points.items()}
     for part in law.parts():
-        if (point := negative_at(concretely(part.weight), part.over, points)) is not None:
+        weight = concretely(part.weight)
+        with within_reason(300_000):
+            point = negative_at(weight, part.over, points)
+        # An alternating sum can come out negative by rounding alone.
+        if point is not None and not (weight.has(sympy.Sum) and precisely(weight, point) > -1e-30):
             raise InputError(
                 f"The density is negative or not real at {_place(point)}. "
                 "Correct it, or narrow the support or the ranges of the parameters."

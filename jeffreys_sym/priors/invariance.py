@@ -48,7 +48,7 @@ def check_invariance(
     name = "" if callable(rule) else rule_name(rule)
     change = change_for(law, source, params)
     new_law = changed(law, change)
-    new_metric = cache(partial(fisher, new_law))
+    new_metric = cache(partial(fisher, new_law, quick=True))
     old = applied(rule, Request(law, metric), options)
     request = Request(new_law, new_metric)
     fresh = applied(rule, request, _options_after(name, options, new_options, request, law, change))

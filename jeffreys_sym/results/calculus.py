@@ -7,6 +7,7 @@ from dataclasses import replace
 import sympy
 from sympy import Expr, S
 
+from jeffreys_sym.algebra import special
 from jeffreys_sym.algebra.asymptotics import Approach
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
@@ -37,7 +38,7 @@ def _derivative(expr: Expr, symbol: sympy.Symbol, domain: Domain) -> Expr:
     for term in sympy.Add.make_args(expr):
         determinants = {d: sympy.Dummy(positive=True) for d in term.atoms(sympy.Determinant)}
         masked = term.xreplace(determinants)
-        derivative = masked.diff(symbol)
+        derivative = special.derivative(masked, symbol)
         for determinant, stand_in in determinants.items():
             matrix = determinant.arg
             slope = sympy.Trace(sympy.MatMul(sympy.Inverse(matrix), matrix.diff(symbol)))

@@ -5,7 +5,7 @@ the analytic continuation of a divergent integral: its `needs` say where the ter
 """
 
 from jeffreys_sym.integration.kernels.bessel import bessel_i, bessel_k
-from jeffreys_sym.integration.kernels.beta import beta
+from jeffreys_sym.integration.kernels.beta import beta, beta_prime
 from jeffreys_sym.integration.kernels.dirichlet import dirichlet
 from jeffreys_sym.integration.kernels.gamma import exponential, gamma
 from jeffreys_sym.integration.kernels.gaussian import gaussian
@@ -22,6 +22,7 @@ INTEGRALS: dict[str, Kernel] = {
     "gamma": gamma,
     "power": power,
     "beta": beta,
+    "beta prime": beta_prime,
     "Student": student,
     "arctangent": arctangent,
     "residue": log_over_quadratic,

@@ -2,5 +2,6 @@
 
 from jeffreys_sym.numerics.quadrature.interface import Estimate, evaluate, means, score_products
 from jeffreys_sym.numerics.quadrature.negativity import negative_at
+from jeffreys_sym.numerics.quadrature.problems import within_reason
 
-__all__ = ["Estimate", "evaluate", "means", "negative_at", "score_products"]
+__all__ = ["Estimate", "evaluate", "means", "negative_at", "score_products", "within_reason"]

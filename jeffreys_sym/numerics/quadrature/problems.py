@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -28,6 +30,17 @@ JOINT_TOLERANCE = 1e-7
 SLACK = 100
 """Where rounding stops the refinement short of the tolerance, an error this many times larger will do."""
 _MOST_JOINT_VALUES = 8e6
+_nested_left: ContextVar[int | None] = ContextVar("nested integrals left", default=None)
+
+
+@contextmanager
+def within_reason(most: int = 3_000) -> Iterator[None]:
+    """Raise `UnsupportedError` once this many values of nested integrals and sums have been asked for."""
+    token = _nested_left.set(most)
+    try:
+        yield
+    finally:
+        _nested_left.reset(token)
 
 
 def root_scope(given: Mapping[Symbol, Node], values: Mapping[Symbol, Wide], rows: slice, count: int) -> Scope:
@@ -148,6 +161,10 @@ class NestedIntegral:
         shape = np.broadcast_shapes(
             *(a.shape for arg in args for a in (arg.mantissa, arg.scale) if a is not None)
         )
+        if (left := _nested_left.get()) is not None:
+            _nested_left.set(left := left - int(np.prod(shape)))
+            if left < 0:
+                raise UnsupportedError("The integrals inside the density are too many to compute.")
         flat = [arg.map(lambda array: np.broadcast_to(array, shape).reshape(-1)) for arg in args]
         totals = self._problem.totals(
             dict(zip(self.symbols, flat, strict=True)), int(np.prod(shape)), TOLERANCE

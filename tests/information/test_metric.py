@@ -1,0 +1,136 @@
+"""Conditions, regularity and invariance of the metric."""
+
+import random
+
+import mpmath as mp
+import numpy as np
+import pytest
+import sympy as sp
+from corpora import LAWS, at, derived, model, same
+
+import jeffreys_sym as js
+
+Z = "((x-mu)/s)"
+WEIBULL = "k/s*((x-c)/s)^(k-1)*exp(-((x-c)/s)^k)"
+PARETO = "(1+xi*x/s)^(-1/xi-1)/s", "x > 0, 1 + xi*x/s > 0", "s > 0, xi real"
+EXTREME = f"(1+xi*{Z})^(-1/xi-1)*exp(-(1+xi*{Z})^(-1/xi))/s", f"1 + xi*{Z} > 0", "mu real, s > 0, xi real"
+
+
+@pytest.mark.parametrize(
+    ("declaration", "condition"),
+    [
+        ((WEIBULL, "x > c", "c real, s > 0, k > 0"), "k > 2"),
+        (("(x-c)^(k-1)*exp(c-x)/gamma(k)", "x > c", "c real, k > 0"), "k > 2"),
+        (PARETO, "xi > -1/2"),
+        (EXTREME, "xi > -1/2"),
+        ((f"p/(2*s*gamma(1/p))*exp(-abs({Z})^p)", "x real", "mu real, s > 0, p > 0"), "p > 1/2"),
+        (("a*b*x^(a-1)*(1-x^a)^(b-1)", "0 < x < 1", "a > 0, b > 0"), "True"),
+    ],
+)
+def test_conditions_are_needed_and_sufficient(declaration, condition):
+    metric = js.Model(*declaration).fisher()
+    assert str(metric.conditions) == condition
+    assert metric.closed_form
+    assert not metric.expr.has(sp.Piecewise, sp.Abs)
+
+
+def test_one_formula_serves_both_signs_of_the_shape():
+    expected = "Matrix([[1/s**2, 1/(s*(1+xi))], [1/(s*(1+xi)), 2/(1+xi)]])/(1+2*xi)"
+    metric = js.Model(*PARETO).fisher()
+    assert same(metric, expected)
+    assert at(metric, 2, -0.25)[1][1] == pytest.approx(16 / 3)
+
+
+@pytest.mark.parametrize(("b", "expected"), [(0.6, 0.119064713032), (1.5, 0.268796673117)])
+def test_terms_that_diverge_alone_do_not_limit_the_metric(b, expected):
+    assert at(derived("kumaraswamy", "fisher"), 2.3, b)[0][0] == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_pole_of_the_terms_is_passed_through():
+    assert at(model("kumaraswamy").fix(b=2).fisher(), 2.3)[0][0] == pytest.approx(0.341819964582, rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "culprit", "reason"),
+    [
+        (("1/a", "0 < x < a", "a > 0"), "a", "jumps"),
+        (("1", "m < x < m + 1", "m real"), "m", "jumps"),
+        (("r*exp(-r*(x-c))", "x > c", "r > 0, c real"), "c", "jumps"),
+        (("a*m^a/x^(a+1)", "x > m", "a > 0, m > 0"), "m", "jumps"),
+        (("(1-abs(x)/a)/a", "-a < x < a", "a > 0"), "a", "infinite"),
+        (("2*sqrt(R^2-x^2)/(pi*R^2)", "-R < x < R", "R > 0"), "R", "infinite"),
+        (("Piecewise((1/(4*c), x < c), (3/(4*(1-c)), True))", "0 < x < 1", "0 < c < 1/5"), "c", "jumps"),
+        (("1/n", "k in 1..n", "n in 1..oo"), "n", "discrete"),
+    ],
+)
+def test_irregular_laws_are_refused_with_the_parameter_and_the_reason(declaration, culprit, reason):
+    with pytest.raises(js.NonRegularError, match=rf"for {culprit}: .*{reason}"):
+        js.Model(*declaration).fisher()
+
+
+def test_the_other_parameters_keep_their_metric():
+    shifted = js.Model("r*exp(-r*(x-c))", "x > c", "r > 0, c real")
+    assert same(shifted.fix(c=None).fisher(), "1/r**2")
+    assert same(shifted.fix(c=3).fisher(), "1/r**2")
+
+
+def test_a_corner_alone_is_regular():
+    triangle = js.Model("Piecewise((2*x/c, x < c), (2*(1-x)/(1-c), True))", "0 < x < 1", "0 < c < 1")
+    assert same(triangle.fisher(), "1/(c*(1-c))")
+
+
+def test_an_open_entry_leaves_the_others_closed():
+    metric = derived("negative-binomial-2", "fisher")
+    assert same(metric[0, 0], "r/(mu*(mu+r))")
+    assert metric.expr[0, 1] == 0
+    assert metric.expr[1, 1].has(sp.Sum)
+
+
+def test_location_and_scale_come_out_of_an_exact_integral():
+    prior = derived("skew-normal", "prior")
+    _, scale, shape = prior.symbols
+    assert (prior.expr * scale**2).free_symbols == {shape}
+
+
+def test_a_normaliser_with_no_closed_derivative():
+    law = js.Model("x^(k-1)*exp(-b*x)", "0 < x < 2", "k > 0, b > 0", normalize=True)
+    moments = [mp.quad(lambda x, j=j: x**1.5 * mp.exp(-x) * mp.log(x) ** j, [0, 1, 2]) for j in range(3)]
+    variance = moments[2] / moments[0] - (moments[1] / moments[0]) ** 2
+    assert law.fisher().to_numpy()(2.5, 1)[0, 0] == pytest.approx(float(variance), rel=1e-8)
+
+
+y = sp.Symbol("y", real=True)
+# Increasing maps from a range of y onto the line, the half line or the unit interval.
+ONTO = {
+    "x real": [(sp.sinh(y), "y real"), (y + y**3, "y real"), (sp.log(y), "y > 0"), (y - 1 / y, "y > 0"),
+               (sp.tan(y), "-pi/2 < y < pi/2"), (sp.log(y / (1 - y)), "0 < y < 1")],
+    "x > 0": [(sp.exp(y), "y real"), (y**3, "y > 0"), (y / (1 - y), "0 < y < 1"), (sp.log(1 + y), "y > 0"),
+              (sp.log(1 + sp.exp(y)), "y real"), (sp.exp(y) - 1, "y > 0"), (-1 / y, "y < 0")],
+    "0 < x < 1": [(1 / (1 + sp.exp(-y)), "y real"), (y / (1 + y), "y > 0"), (1 - sp.exp(-y), "y > 0"),
+                  (sp.sin(y) ** 2, "0 < y < pi/2"), (y**2, "0 < y < 1")],
+}  # fmt: skip
+MOVABLE = [name for name, law in LAWS.items() if law["support"] in ONTO and "fisher" in law["closed"]]
+
+
+def under_a_random_change(seed):
+    rng = random.Random(seed)
+    name = rng.choice(MOVABLE)
+    law, (x,) = LAWS[name], model(name).support
+    change, support = rng.choice(ONTO[law["support"]])
+    if law["support"] != "0 < x < 1":
+        change *= sp.Rational(rng.randint(1, 5), rng.randint(1, 3))
+    density = model(name).density.subs(x, change) * change.diff(y)
+    return name, js.Model(density, support, law["params"], known=law["known"] or None)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_change_of_variable_keeps_the_metric_and_the_invariants(seed):
+    name, changed = under_a_random_change(seed)
+    law, metric = LAWS[name], changed.fisher()
+    (first, second), known = law["points"], law["known_values"]
+    np.testing.assert_allclose(metric.to_numpy()(*first, *known), law["fisher"][0], rtol=1e-8, atol=1e-11)
+    assert metric.closed_form
+    quantity = ["i1", "i2"][seed % 2]
+    if quantity in law["closed"]:
+        value = getattr(changed, quantity)().to_numpy()(*first, *second, *known)
+        assert value == pytest.approx(law[quantity], rel=1e-8)

@@ -1,0 +1,137 @@
+"""The engine on single integrals, with the cases that general computer algebra gets wrong."""
+
+import math
+
+import mpmath as mp
+import pytest
+import sympy as sp
+from corpora import LAWS, at, model, same, told
+
+import jeffreys_sym as js
+from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.integration import kernels
+
+
+def over_x(integrand, ranges, known=None):
+    return js.Formula(integrand, ranges, known=known).integrate("x")
+
+
+@pytest.mark.parametrize(
+    ("integrand", "low", "high"),
+    [
+        ("x^2*log(x)^3", "1/2", "3"),
+        ("x^3*exp(2*x)", "-1", "2"),
+        ("x^(1/3)*exp(-2*x)", "1", "4"),
+        ("exp(-x)/(sqrt(x)*(x+2)^2)", "0", "oo"),
+        ("log(x)*log(1-x)/(x*(1-x))", "0", "1"),
+        ("log(x)/((1+x)*(2+x))", "0", "oo"),
+        ("(x^3+1)*exp(x-x^2)", "-1", "oo"),
+        ("x^2*log(x^2+3)/(x^2+3)^(7/3)", "-oo", "oo"),
+        ("(x+5)/((x^2+x+1)^2*(x+4))", "-2", "oo"),
+        ("1/(x^2-2)^2", "2", "5"),
+        ("x*log(x^2-2*x+5)/(x^2+3)^2", "-oo", "oo"),
+        ("1/sqrt((x^2+1)*(x^2-2*x+5))", "-oo", "oo"),
+        ("x^(1/3)*exp(-2*x-3/x)", "0", "oo"),
+        ("exp(-2*x-3/x)/(sqrt(x)*(x+5))", "0", "oo"),
+        ("sin(x)^2*cos(x)*exp(2*cos(x)+sin(x))", "0", "2*pi"),
+        ("x^2*sin(x)*cos(2*x)*exp(-x)", "1", "oo"),
+        ("log(x)^2/(3+x)^2", "1/2", "2"),
+        ("log(1-x)/(x-3)", "0", "1"),
+        ("x*exp(-x^2)*erf(2*x)", "-oo", "oo"),
+        ("exp(-2*sqrt(1+x^2)+x)", "-oo", "oo"),
+        ("1/(2+sin(x))", "0", "pi/2"),
+    ],
+)
+def test_each_kernel_against_mpmath(integrand, low, high):
+    x, ends = sp.Symbol("x"), [sp.S(end) for end in (low, high)]
+    with mp.workdps(25):
+        ends = [end.evalf(30)._to_mpmath(100) for end in ends]
+        inner = [c for c in (-5, -1, 0.25, 1.5, 5, 20) if ends[0] < c < ends[1]]
+        expected = mp.quad(sp.lambdify(x, sp.sympify(integrand), "mpmath"), [ends[0], *inner, ends[1]])
+    found = over_x(integrand, f"{low} < x < {high}")
+    assert found.closed_form
+    assert at(found) == pytest.approx(float(expected), rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("term", "low", "high"),
+    [
+        ("x^2*3^x/x!", 2, 200),
+        ("x*2^x/(x!*(x+1)!)", 0, 200),
+        ("x^3*(2/3)^x", 1, 400),
+        ("(1/2)^x/(x^2*(x+1))", 1, 200),
+        ("x*gamma(x+1/3)*(1/4)^x/x!", 0, 200),
+    ],
+)
+def test_each_series_against_direct_summation(term, low, high):
+    f = sp.lambdify(sp.Symbol("x"), sp.sympify(term), "mpmath")
+    found = over_x(term, f"x in {low}..oo")
+    assert found.closed_form
+    assert at(found) == pytest.approx(float(mp.fsum(f(mp.mpf(k)) for k in range(low, high))), rel=1e-11)
+
+
+def test_finite_sums_with_a_symbolic_end():
+    assert same(over_x("x^2", "x in 1..n", "n in 1..oo"), "n*(n+1)*(2*n+1)/6")
+    powers = over_x("exp(t*x)", "x in 1..6", "t real")
+    assert [at(powers, t) for t in (-1, 1)] == pytest.approx(
+        [sum(math.exp(t * k) for k in range(1, 7)) for t in (-1, 1)]
+    )
+
+
+@pytest.mark.parametrize(("b", "expected"), [("3/2", sp.Rational(-2, 3)), ("5/2", sp.Rational(-2, 5))])
+def test_the_mean_log_under_a_beta_law(b, expected):
+    assert model("beta").fix(a=1, b=b).expect("log(1-x)").expr == expected
+
+
+def test_rational_integrals_keep_their_value_for_all_parameters():
+    assert at(over_x("1/(x^2-2*m*x+a)", "x real", "m real, a > m^2"), 1, 3) == pytest.approx(math.pi / 2**0.5)
+    assert at(over_x("1/(m-cos(x))", "0 < x < 2*pi", "m > 1"), 3) == pytest.approx(math.pi / 2**0.5)
+
+
+def test_a_sum_far_from_its_first_term():
+    assert model("poisson").expect("log(k+1)").to_numpy()(200) == pytest.approx(5.30081946, rel=1e-8)
+
+
+def test_means_carry_their_conditions():
+    variance = model("student-t").expect("(x-mu)^2")
+    assert str(variance.conditions) == "nu > 2"
+    assert at(variance, 0, 3, 5) == pytest.approx(15)
+    with pytest.raises(js.DivergentError):
+        model("cauchy").expect("x")
+
+
+def test_a_condition_on_an_integer_is_strict():
+    found = over_x("x^(-n)", "x > 1", "n in 1..oo")
+    assert str(found.conditions) == "n >= 2"
+
+
+def test_the_edge_between_two_cases_is_not_assumed():
+    found = js.Formula("1/(a-1)", "b < a < b+1", known="b real").integrate("a")
+    assert [bool(found.conditions.subs(found.symbols[0], b)) for b in (-1, 0, 0.5, 1, 2)] == [1, 0, 0, 0, 1]
+
+
+def test_a_doubt_about_a_sign_is_not_taken_for_divergence():
+    found = over_x("(x^(-b)-x^(-b-1))/log(x)", "x > 1", "b real")
+    assert found.to_numpy()(3) == pytest.approx(math.log(1.5), rel=1e-8)
+
+
+@pytest.mark.parametrize(("kernel", "name"), [("gamma", "weibull"), ("beta", "beta"), ("Student", "cauchy")])
+def test_the_check_catches_a_broken_kernel(monkeypatch, kernel, name):
+    law, sound = LAWS[name], kernels.INTEGRALS[kernel]
+    declared = js.Model(law["density"], law["support"], law["params"])
+
+    def broken(term):
+        value = sound(term)
+        return value and value.times(Rat.of(100_001) / 100_000)
+
+    monkeypatch.setitem(kernels.INTEGRALS, kernel, broken)
+    metric = declared.fisher()
+    assert not metric.closed_form
+    assert "disagreed" in told(metric)
+    assert metric.to_numpy()(*law["points"][0])[-1, -1] == pytest.approx(law["fisher"][0][-1][-1], rel=1e-8)
+
+
+def test_the_explanation_names_the_substitution_the_kernel_and_the_check():
+    account = told(model("weibull").fisher())
+    for part in ("Scores", "Substitution", "gamma kernel", "agrees with quadrature"):
+        assert part in account
