@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import inspect
 import math
+import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,6 +19,7 @@ from flint import arb
 from numpy.typing import NDArray
 
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.export.boxes import box_test, trapped_at_zero
 from jeffreys_sym.export.names import identifiers
 from jeffreys_sym.export.printer import Printer
 from jeffreys_sym.export.python_printers import FloatPrinter, KernelPrinter, execute
@@ -34,6 +36,13 @@ Kernel = Callable[..., Any]
 _CHUNKS = (2**16, 2**14)
 """Elements at a time, for a short plan and for a long one, so that the temporaries stay in the cache."""
 _PLAIN_NUMBERS = frozenset({float, int, np.float64})
+_FLOAT = np.dtype(float)
+
+
+def length_advice(spec: Spec, names: Sequence[str]) -> str:
+    columns = ", ".join(n for n, s in zip(names, spec.symbols, strict=True) if s in plan.varying(spec))
+    each = f"each of the {count} observations" if (count := plan.stated_length(spec)) else "each observation"
+    return f"Pass {columns} with one value for {each}, along the last axis"
 
 
 class Exported:
@@ -67,12 +76,9 @@ class Exported:
             lengths = {
                 a.shape[-1] for a, varies in zip(arrays, self._varies, strict=True) if varies and a.ndim
             }
-            if len(lengths) != 1 or 0 in lengths:
-                columns = ", ".join(n for n, varies in zip(self.names, self._varies, strict=True) if varies)
-                raise InputError(
-                    f"Pass {columns} with one value for each observation, along the last axis: "
-                    f"got {'lengths ' + str(sorted(lengths)) if lengths else 'no array'}."
-                )
+            if len(lengths) != 1 or 0 in lengths or plan.stated_length(self.spec) not in (None, *lengths):
+                got = f"lengths {sorted(lengths)}" if lengths else "no array"
+                raise InputError(f"{length_advice(self.spec, self.names)}: got {got}.")
             (count,) = lengths
             arrays = [
                 np.broadcast_to(a, (*a.shape[:-1], count)) if varies else a[..., None]
@@ -93,8 +99,6 @@ class NumPyFunction(Exported):
         super().__init__(spec)
         self._precise = Precise(spec)
         planned = plan.Plan(spec, Extremes.TRAPPED)
-        self._box = planned.box
-        self._box_is_all = all(n.op == "truth" and n.data for n in (planned.beyond_box, planned.met))
         self._admit = _compile(KernelPrinter(), planned, [planned.admitted, planned.otherwise])
         self._tolerance = plan.LOG_TOLERANCE if planned.is_log else plan.TOLERANCE
         if self._precise.integrates > 1:
@@ -105,47 +109,99 @@ class NumPyFunction(Exported):
             self._in_floats = True
             # An integral is too dear to compute twice, so it goes straight to the careful plan.
             self._fast = (
-                None if self._precise.integrates else _compile(KernelPrinter(outputs[0]), planned, outputs)
+                None
+                if self._precise.integrates
+                else _compile(KernelPrinter(outputs[0], in_place=not spec.observations), planned, outputs)
             )
         except MissingFunction:
             self._in_floats = False
         self._elements = _CHUNKS[len(planned.graph.nodes) > 60]
         self._has_scalar_form = self._fast is not None and not spec.observations
+        self._box_is_all = all(n.op == "truth" and n.data for n in (planned.beyond_box, planned.met))
+        self._is_plain = self._has_scalar_form and self._box_is_all and not self.shape
+        trapped = trapped_at_zero(planned.values) if self._fast else set()
+        self._box_tests = [
+            box_test(low, closed or (low == 0 and node in trapped), high, high_closed)
+            for node, (low, closed, high, high_closed) in zip(planned.inputs, planned.box, strict=True)
+        ]
+        """Good only after the fast plan has run with no flag raised."""
 
     def _with_excess(self, planned: plan.Plan) -> list[Node]:
         return [*planned.values, *(e or planned.graph.node(0) for e in planned.excess(self._tolerance))]
 
     @cached_property
-    def _careful(self) -> tuple[Kernel, Kernel | None]:
-        """For arrays, and for one point."""
-        planned = plan.Plan(self.spec, Extremes.BOUNDED)
+    def _careful_plan(self) -> plan.Plan:
+        return plan.Plan(self.spec, Extremes.BOUNDED)
+
+    @cached_property
+    def _careful(self) -> Kernel:
+        return _compile(KernelPrinter(), self._careful_plan, self._with_excess(self._careful_plan))
+
+    @cached_property
+    def _at_point(self) -> Kernel:
+        """Whether the values are accurate, and then the values."""
+        planned = self._careful_plan
         outputs, size, g = self._with_excess(planned), math.prod(self.shape), planned.graph
-        if not self._has_scalar_form:
-            return _compile(KernelPrinter(), planned, outputs), None
-        accurate = g.where(g.all(g("le", excess, 0) for excess in outputs[size:]), 1, 0)
+        accurate = g.all(g("le", excess, 0) for excess in outputs[size:])
         guarded = [g.where(planned.admitted, v, planned.otherwise) for v in outputs[:size]]
-        scalar = _compile(FloatPrinter(), planned, [g.where(planned.admitted, accurate, 1), *guarded])
-        return _compile(KernelPrinter(), planned, outputs), scalar
+        return _compile(FloatPrinter(), planned, [g.where(planned.admitted, accurate, 1), *guarded])
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         if keywords or len(args) != len(self.names):
             args = self._bind(args, keywords)
-        if self._has_scalar_form and _PLAIN_NUMBERS.issuperset(map(type, args)):
-            try:
-                found = self._careful[1](*map(float, args))  # type: ignore[misc]
-                if found[0]:
-                    return np.array(found[1:]).reshape(self.shape) if self.shape else np.float64(found[1])
-            except (ArithmeticError, ValueError):
-                pass
+        if not self._has_scalar_form:
+            return self._broadcast(args)
+        floats = args
+        for a in args:
+            if type(a) is not float:
+                if type(a) is np.ndarray or not _PLAIN_NUMBERS.issuperset(map(type, args)):
+                    return self._on_vectors(args) if self._is_plain else self._broadcast(args)
+                floats = map(float, args)  # type: ignore[assignment]
+                break
+        try:
+            found = self._at_point(*floats)
+            if found[0]:
+                return np.array(found[1:]).reshape(self.shape) if self.shape else np.float64(found[1])
+        except (ArithmeticError, ValueError):
+            pass
+        return self._broadcast(args)
+
+    def _on_vectors(self, args: tuple[Any, ...]) -> Any:
+        """Float vectors of one length need no laying out."""
+        for a in args:
+            if type(a) is not np.ndarray or a.dtype is not _FLOAT or a.ndim != 1 or len(a) != len(args[0]):
+                return self._broadcast(args)
+        out, step = np.empty(len(args[0])), self._elements
+        if 0 < len(out) <= step and self._is_settled(args, out):
+            return out
+        # After one hard chunk we expect others, and do not try them twice.
+        easy = len(out) > step
+        for start in range(0, len(out), step):
+            columns, part = [a[start : start + step] for a in args], out[start : start + step]
+            if not (easy := easy and self._is_settled(columns, part)):
+                self._chunk(columns, part[:, None])
+        return out
+
+    @np.errstate(all="raise")
+    def _is_settled(self, columns: Sequence[Array], out: Array) -> bool:
+        """Fill `out` by the fast plan, and say whether all of it is right."""
+        try:
+            value, excess = self._fast(*columns, out)  # type: ignore[misc]
+        except FloatingPointError:
+            return False
+        if value is not out:
+            out[...] = value
+        return _largest(excess) <= 0 and self._in_box(columns)
+
+    def _broadcast(self, args: tuple[Any, ...]) -> Any:
         arrays, points, count = self._lay_out(
             [_as_floats(a, name) for a, name in zip(args, self.names, strict=True)]
         )
         columns = [self._flattened(a, points) for a in arrays]
         out = np.empty((math.prod(points), math.prod(self.shape)))
         step = max(1, self._elements // count)
-        with np.errstate(all="raise"):
-            for start in range(0, len(out), step):
-                self._chunk(self._take(columns, slice(start, start + step)), out[start : start + step])
+        for start in range(0, len(out), step):
+            self._chunk(self._take(columns, slice(start, start + step)), out[start : start + step])
         return out.reshape(points + self.shape)[()]
 
     def _flattened(self, array: Array, points: tuple[int, ...]) -> Array:
@@ -168,10 +224,11 @@ class NumPyFunction(Exported):
             else np.broadcast_to(value, len(out))
         )
 
+    @np.errstate(all="raise")
     def _chunk(self, columns: list[Array], out: Array) -> None:
         # Arithmetic first: it hides the wait for memory, and leaves the arguments in the cache to be checked.
         doubtful = self._try_fast(columns, out)
-        if not (self._box_is_all and self._in_box(columns)):
+        if not (doubtful is None and self._box_is_all and self._in_box(columns)):
             with np.errstate(all="ignore"):
                 admitted, otherwise = (self._spread(x, out) for x in self._admit(*columns))
             if not admitted.all():
@@ -183,15 +240,8 @@ class NumPyFunction(Exported):
                 return
         self._settle(columns, out, doubtful)
 
-    def _in_box(self, columns: list[Array]) -> bool:
-        for column, (low, low_closed, high, high_closed) in zip(columns, self._box, strict=True):
-            least, most = np.minimum.reduce(column, None), np.maximum.reduce(column, None)
-            if not (
-                (low < least or (low_closed and low == least))
-                and (most < high or (high_closed and most == high))
-            ):
-                return False
-        return True
+    def _in_box(self, columns: Sequence[Array]) -> bool:
+        return all(map(operator.call, self._box_tests, columns))
 
     def _try_fast(self, columns: list[Array], out: Array) -> Array | None:
         if self._fast is not None:
@@ -206,7 +256,7 @@ class NumPyFunction(Exported):
         columns, rest = self._take(columns, which), out[which]
         with np.errstate(all="ignore"):
             doubtful = (
-                self._run(self._careful[0], columns, rest) if self._in_floats else np.ones(rest.shape, bool)
+                self._run(self._careful, columns, rest) if self._in_floats else np.ones(rest.shape, bool)
             )
             if doubtful is not None:
                 for row in np.flatnonzero(doubtful.any(axis=1)):
@@ -223,7 +273,7 @@ class NumPyFunction(Exported):
             if results[k] is not target:
                 target[...] = results[k]
             excess = results[size + k]
-            if not (excess if type(excess) is float else np.maximum.reduce(excess, None)) <= 0:
+            if not _largest(excess) <= 0:
                 doubtful = np.zeros(out.shape, bool) if doubtful is None else doubtful
                 doubtful[:, k] = ~(self._spread(excess, out) <= 0)
         return doubtful
@@ -239,6 +289,10 @@ class NumPyFunction(Exported):
         if any(map(math.isnan, values)) and (otherwise := self._precise.admit(arguments)) is not None:
             return [float(otherwise)] * len(wanted)
         return values
+
+
+def _largest(x: Any) -> float:
+    return x if type(x) is float else x.item(x.argmax())
 
 
 def _as_floats(value: Any, name: str) -> Array:
@@ -265,6 +319,7 @@ def _compile(printer: Printer, planned: plan.Plan, outputs: Sequence[Node]) -> K
     namespace = {
         "np": np,
         "math": math,
+        "operator": operator,
         "_estimate": float_estimate,
         "_integrals": getattr(printer, "integrals", ()),
     }

@@ -13,6 +13,9 @@ LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 ELEMENTARY = "sqrt exp expm1 log log1p sin cos tan tanh floor"
 INVERSES = "asin acos atan atan2 asinh acosh atanh"
 _UFUNCS = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative"}
+_IN_PLACE = {"add": "iadd", "sub": "isub", "mul": "imul", "div": "itruediv"}
+_FRESH = frozenset({*_UFUNCS, *ELEMENTARY.split(), "abs", "polynomial"})
+"""The result of these is a new array, never a view of another."""
 _SPECIAL = "gamma erf erfc gammainc gammaincc betainc ive kve"
 
 
@@ -164,16 +167,24 @@ class KernelPrinter(ArrayPrinter):
     templates: ClassVar = {**ArrayPrinter.templates, "integral": "{}[0]", "integral_error": "{}[1]"}
     frees = True
 
-    def __init__(self, stored: Node | None = None) -> None:
-        """The node `stored` is computed straight into the array `out`."""
+    def __init__(self, stored: Node | None = None, *, in_place: bool = False) -> None:
+        """The node `stored` is computed straight into the array `out`.
+
+        With `in_place`, arithmetic overwrites its own temporaries, so all arrays must have one shape.
+        """
         super().__init__()
-        self.stored = stored
+        self.stored, self.in_place = stored, in_place
         self.integrals: list[Any] = []
 
     def operation(self, block: Block, node: Node) -> Text:
         if node is self.stored and node.op in _UFUNCS:
             operands = ", ".join(self.text(block, arg).code for arg in node.args)
             return Text(f"np.{_UFUNCS[node.op]}({operands}, out=out)")
+        if self.in_place and node.op in _IN_PLACE:
+            for first, second in [node.args, node.args[::-1]][: 2 if node.op in ("add", "mul") else 1]:
+                if first.op in _FRESH and self._uses[first] == 1:
+                    operands = ", ".join(self.text(block, arg).code for arg in (first, second))
+                    return Text(f"operator.{_IN_PLACE[node.op]}({operands})")
         if node.op != "quadrature":
             return super().operation(block, node)
         self.integrals.append(node.data)

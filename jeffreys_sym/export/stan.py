@@ -214,6 +214,8 @@ def stan_source(spec: Spec, name: str) -> str:
     for other in columns[1:]:
         message = f"{other} and {columns[0]} differ in length"
         lines.insert(0, f'if (num_elements({other}) != {printer.length}) reject("{message}");')
+    if count := plan.stated_length(spec):
+        lines.insert(0, f'if ({printer.length} != {count}) reject("{columns[0]} must have {count} values");')
     shape = plan.shape(spec)
     rows = (
         [f"[{', '.join(results[k : k + shape[-1]])}]" for k in range(0, len(results), shape[-1])]

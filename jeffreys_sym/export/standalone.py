@@ -10,9 +10,9 @@ import numpy as np
 import sympy as sp
 
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.export.arrays import Exported
+from jeffreys_sym.export.arrays import Exported, length_advice
 from jeffreys_sym.export.names import check_function_name, identifiers, is_reserved_in_python
-from jeffreys_sym.export.printer import Block, Text, wrapped
+from jeffreys_sym.export.printer import INDENT, Block, Text, wrapped
 from jeffreys_sym.export.python_printers import ArrayPrinter, JaxPrinter, PyTensorPrinter, execute
 from jeffreys_sym.numerics import plan
 from jeffreys_sym.numerics.bounds import Extremes
@@ -151,6 +151,9 @@ def python_source(spec: Spec, name: str) -> str:
     start = [f"{n} = np.asarray({n}, dtype=np.float64)" for n in names]
     if columns := [n for n, s in zip(names, spec.symbols, strict=True) if s in plan.varying(spec)]:
         start += [f"{', '.join(columns)}, = np.broadcast_arrays({', '.join(columns)})"] if columns[1:] else []
+        if count := plan.stated_length(spec):
+            start += [f"if {columns[0]}.shape[-1:] != ({count},):"]
+            start += [f'{INDENT}raise ValueError("{length_advice(spec, names)}.")']
     result = f"np.asarray({result})[()]" if not plan.shape(spec) else result
     function = '@np.errstate(all="ignore")\n' + printer.define(name, names, [*start, *lines], result)
     source = "\n\n\n".join([*printer.definitions.values(), function])
@@ -220,14 +223,17 @@ class PyTensorFunction(Traced):
         def compare(test: Callable[..., Any], *sides: Any) -> Any:
             return test(*(disconnected_grad(as_float(side)) for side in sides))
 
-        self._as_float = as_float
+        self._as_float, self._specify_shape = as_float, pt.specify_shape
         self._kernel = self._define(
             PyTensorPrinter(), {"np": pt, "special": pt, "_float": as_float, "_compare": compare}
         )
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         tensors = [self._as_float(a) for a in self._bind(args, keywords)]
-        for tensor, name, varies in zip(tensors, self.names, self._varies, strict=True):
-            if varies and tensor.ndim == 0:
-                raise InputError(f"Pass {name} with one value for each observation, along the last axis.")
+        count = plan.stated_length(self.spec)
+        for k in np.flatnonzero(self._varies):
+            if tensors[k].ndim == 0 or (count and tensors[k].type.shape[-1] not in (None, count)):
+                raise InputError(f"{length_advice(self.spec, self.names)}.")
+            if count:  # a length that is not known yet is checked when the graph runs
+                tensors[k] = self._specify_shape(tensors[k], [*[None] * (tensors[k].ndim - 1), count])
         return self._as_float(self._kernel(*tensors))

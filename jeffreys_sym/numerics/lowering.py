@@ -223,6 +223,8 @@ class Lowering:
                 negative = not negative
             else:
                 above.append(node)
+        if not self.careful:
+            above, below = self._with_one_root(above), self._with_one_root(below)
         # The factors that are data come last, so that sums over the observations share their weight.
         data = [node for node in above if self.rows.is_data(node)]
         g = self.graph
@@ -231,6 +233,13 @@ class Lowering:
         product = g.product(n for n in above if n not in data) / g.product(below) * g.product(data)
         poles = _distinct([p for f in factors for p in f.poles])
         return Scaled(-product if negative else product, sp.Add(*(f.exponent for f in factors)), poles)
+
+    def _with_one_root(self, factors: list[Node]) -> list[Node]:
+        """A root costs ten products, and the caller notices if the product under it overflows."""
+        roots = [n for n in factors if n.op == "sqrt" and n.args[0].sign > 0 and not n.per_row]
+        if len(roots) < 2:
+            return factors
+        return [*(n for n in factors if n not in roots), self.graph.product(n.args[0] for n in roots) ** 0.5]
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Scaled:
         g, value = self.graph, self.scaled(base)

@@ -63,8 +63,13 @@ def varying(spec: Spec) -> tuple[sp.Symbol, ...]:
     return spec.observations.varying if spec.observations else ()
 
 
+def stated_length(spec: Spec) -> int | None:
+    """How many observations there must be, if the law says so."""
+    return int(spec.observations.count) if spec.observations and spec.observations.count.is_Integer else None
+
+
 def known_symbols(spec: Spec) -> set[sp.Symbol]:
-    return {*spec.symbols, *([spec.observations.count] if spec.observations else [])}
+    return {*spec.symbols, *(spec.observations.count.free_symbols if spec.observations else ())}
 
 
 def ranges(spec: Spec) -> list[Range]:
@@ -107,7 +112,7 @@ class Plan:
             g.leaf("column" if s in varying(spec) else "input", k) for k, s in enumerate(spec.symbols)
         ]
         symbols = dict(zip(spec.symbols, self.inputs, strict=True))
-        if spec.observations and spec.observations.count not in symbols:
+        if spec.observations and stated_length(spec) is None and spec.observations.count not in symbols:
             column = symbols[spec.observations.varying[0]]
             symbols[spec.observations.count] = g("count", column, span=(1, INF))
         self.lower = Lowering(g, symbols, spec.observations, careful=extremes is not Extremes.TRAPPED)

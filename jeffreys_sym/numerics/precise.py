@@ -99,8 +99,8 @@ class Precise:
 
     def _values(self, arguments: Sequence[Any]) -> Values:
         values = dict(zip(self.spec.symbols, arguments, strict=True))
-        if self.spec.observations and self.spec.observations.count not in values:
-            values[self.spec.observations.count] = arb(len(values[self.spec.observations.varying[0]]))
+        if (design := self.spec.observations) and plan.stated_length(self.spec) is None:
+            values.setdefault(design.count, arb(len(values[design.varying[0]])))
         return values
 
     def _size(self, values: Values) -> int:
@@ -133,7 +133,7 @@ class Precise:
         assert self.spec.observations
         flat = [s for s in self.row_sums if not s.function.has(sp.Sum)]
         sums = flat if expr in flat else [expr]
-        count = int(point(self.spec.observations.count).unique_fmpz())
+        count = len(point.values[self.spec.observations.varying[0]])
         if count * (len(sums) + 10) > _MOST_ROW_OPERATIONS:
             raise ConvergenceError(
                 f"The sums over {count} observations cancel too much for float64, and are too many for "

@@ -30,15 +30,19 @@ def float_estimate(expr: sp.Expr, symbols: Sequence[sp.Symbol], *arguments: Any)
     """An `Integral` or `Sum` in float64, its error (infinite where it did not converge) and its magnitude.
 
     A quadrature cannot see rounding inside its integrand, such as that of (√p' - √p)². So we integrate
-    again a few last digits away, and count a generous multiple of the change as error.
+    again a few last digits to each side. The bend of the three values is rounding alone, and we count a
+    generous multiple of it as error. Their slope is mostly real, and stands only for rounded constants.
     """
     arrays = np.broadcast_arrays(0.0, *arguments)
-    points = {s: np.append(a, _jiggled(a)) for s, a in zip(symbols, arrays[1:], strict=False)}
+    points = {
+        s: np.ravel([a, a + _jiggle(a), a - _jiggle(a)]) for s, a in zip(symbols, arrays[1:], strict=False)
+    }
     ranges = [Range(x, low, high, isinstance(expr, sp.Sum)) for x, low, high in reversed(expr.limits)]
     found = quadrature.means(expr.function, [sp.S.One], Domain(tuple(ranges)), points, tolerance=1e-12)
     parts = (found.value, np.where(found.converged, found.error, np.inf), found.magnitude)
-    (value, again), (error, _), (magnitude, _) = (np.resize(part, (2, *arrays[0].shape)) for part in parts)
-    noise = 64 * np.abs(again - value)
+    (value, *sides), (error, *_), (magnitude, *_) = (np.resize(part, (3, *arrays[0].shape)) for part in parts)
+    ahead, behind = (side - value for side in sides)
+    noise = 16 * np.abs(ahead + behind) + 2 * (np.abs(ahead) + np.abs(behind))
     if _compares_two_laws(expr):
         # Two runs can round alike. By Cauchy-Schwarz, rounding in densities of unit mass gives about this.
         noise = noise + 64 * UNIT * np.sqrt(magnitude)
@@ -56,9 +60,9 @@ def _compares_two_laws(expr: sp.Expr) -> bool:
     )
 
 
-def _jiggled(x: Any) -> Any:
+def _jiggle(x: Any) -> Any:
     """Whole numbers stay as they are, and equal numbers stay equal."""
-    return np.where(x % 1 == 0, x, x + np.spacing(x) * (1 + np.array(x).view(np.int64) % 5))
+    return np.where(x % 1 == 0, 0, np.spacing(x) * (1 + np.array(x).view(np.int64) % 5))
 
 
 def corners(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:

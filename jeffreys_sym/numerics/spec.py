@@ -17,7 +17,8 @@ class Observations:
     A constant t appears as `IndexedBase(t)[index]`, inside `Sum(..., (index, 1, count))`.
     """
 
-    count: Symbol
+    count: Expr
+    """A symbol, or a number if the length of the design was stated."""
     index: Symbol
     varying: tuple[Symbol, ...]
 

@@ -149,3 +149,25 @@ def test_source_does_not_depend_on_the_hash_seed():
         for seed in "12"
     ]
     assert runs[0].stdout == runs[1].stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "inside"),
+    [("-2*log(s)", np.log(1 / 4)), ("1/(s*sqrt(p))", 1), ("s*p", 0.5), ("exp(-1/s) + m/s", np.exp(-0.5) + 1)],
+)
+@pytest.mark.parametrize("length", [3, 70_000])
+def test_one_bad_element_in_a_vector_is_found(text, inside, length):
+    function = to_numpy(formula(text, "m real, s > 0, 0 < p < 1", outside=sp.Integer(-7)))
+    bad = [[INF, -INF, NAN], [0.0, -0.0, -1.0, INF, -INF, NAN, -NAN], [0.0, 1.0, 2.0, -0.5, NAN]]
+    for place, value in ((k, x) for k in range(3) for x in bad[k]):
+        columns, expected = [np.full(length, x) for x in (2.0, 2.0, 0.25)], np.full(length, float(inside))
+        columns[place][-2], expected[-2] = value, NAN if np.isnan(value) else -7
+        before = np.copy(columns)
+        np.testing.assert_allclose(function(*columns), expected, rtol=1e-15)
+        np.testing.assert_array_equal(columns, before)
+
+
+def test_vectors_whose_product_is_not_a_float():
+    function, x = to_numpy(formula("sqrt(a)*sqrt(b)", "a > 0, b > 0")), np.array([1e-200, 4.0, 1e200])
+    np.testing.assert_allclose(function(x, x), x, rtol=1e-15)
+    assert function(x[:0], x[:0]).shape == (0,)

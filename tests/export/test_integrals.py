@@ -3,11 +3,13 @@
 import mpmath
 import numpy as np
 import pytest
+import sympy as sp
 from export.formulas import PRIORS, assert_close, formula, gradient, log, prior, reference
 from export.test_targets import from_source
 
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.export.targets import to_mpmath, to_numpy
+from jeffreys_sym.numerics.precise_integrals import float_estimate
 
 KNOWN = {
     "far peak": ("Integral(exp(-(x - a)**2/2), (x, -oo, oo))", "sqrt(2*pi) + 0*a", [0.5, 100]),
@@ -98,3 +100,10 @@ def test_a_divergent_integral_is_an_error_and_nothing_is_integrated_outside_the_
         with pytest.raises(error, match="converge"):
             export(spec)([3.0, 0.5])
         np.testing.assert_allclose(np.array(export(spec)([3.0, -1.0]), dtype=float), [0.5, np.nan])
+
+
+def test_the_slope_of_an_integral_is_not_taken_for_error():
+    a, x = sp.symbols("a x", positive=True)
+    points = np.linspace(40.1, 50.1, 21)
+    value, error, _ = float_estimate(sp.Integral(sp.exp(-x), (x, a, sp.oo)), [a], points)
+    assert np.all(np.abs(value - np.exp(-points)) <= error) and np.median(error / value) < 1e-12

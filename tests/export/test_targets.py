@@ -18,6 +18,7 @@ from export.formulas import (
     reference,
 )
 
+from jeffreys_sym import Model
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.export.targets import to_jax, to_pytensor, to_python, to_stan
 
@@ -136,3 +137,34 @@ def test_a_missing_function_is_refused_at_export(jax):
 def test_a_bad_function_name_is_refused(export, name):
     with pytest.raises(InputError, match="cannot name"):
         export(prior("normal"), name)
+
+
+def four_rates():
+    return Model("(r + t)*exp(-x*(r + t))", "x > 0", "r > 0", known="t > 0").repeated(4, varying="t")
+
+
+def check_stated_length(function, error=InputError):
+    assert_close(np.array(function(1.0, [1.0, 1.0, 3.0, 3.0]), dtype=float), np.sqrt(5 / 8), 1e-14)
+    for length in (3, 5):
+        with pytest.raises(error, match="each of the 4 observations"):
+            function(1.0, np.ones(length))
+
+
+def test_a_stated_length_is_required():
+    prior, namespace = four_rates().prior(), {}
+    check_stated_length(prior.to_numpy())
+    check_stated_length(prior.to_mpmath())
+    exec(prior.to_python("function"), namespace)
+    check_stated_length(namespace["function"], ValueError)
+    assert "if (num_elements(t) != 4) reject(" in prior.to_stan("f")
+
+
+def test_a_stated_length_is_required_by_jax(jax):
+    check_stated_length(four_rates().prior().to_jax())
+
+
+def test_a_stated_length_is_required_by_pytensor():
+    t, function = pytest.importorskip("pytensor.tensor").vector("t"), four_rates().prior().to_pytensor()
+    check_stated_length(lambda *args: function(*args).eval(mode="FAST_COMPILE"))
+    with pytest.raises(AssertionError, match="SpecifyShape"):
+        function(1.0, t).eval({t: np.ones(3)}, mode="FAST_COMPILE")
