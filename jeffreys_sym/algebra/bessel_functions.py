@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import factorial
-from typing import Any
+from typing import Any, cast
 
 import sympy
 
@@ -29,7 +29,7 @@ class _Bessel(Head):
         if order and order.leading < 0 and (self.growth < 0 or whole is not None):
             return self(field, -order, z)
         if whole is not None and self.growth > 0 and field.sign(z) == -1:
-            return self(field, order, -z) * (-1) ** (whole % 2)
+            return cast(Rat, self(field, order, -z) * (-1) ** (whole % 2))
         base, shift = (ZERO, whole) if whole is not None else representative(field, order)
         if base == HALF and shift in (-1, 0):
             if self.growth < 0:

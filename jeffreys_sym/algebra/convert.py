@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import sympy as sp
 from flint import fmpq
@@ -58,9 +58,9 @@ class _Opaque(Head):
         try:
             for symbol, *ends in expr.limits[::-1]:
                 low, high = map(Converter(field, inside).bound, ends)
-                if isinstance(expr, sp.Integral) and low is not None and high is not None:
-                    if field.sign(high - low) != 1:
-                        return None, None
+                finite = isinstance(expr, sp.Integral) and low is not None and high is not None
+                if finite and field.sign((high or ZERO) - (low or ZERO)) != 1:
+                    return None, None
                 inside[symbol] = field.variable(low, high, integer=isinstance(expr, sp.Sum))
             factor = Converter(field, inside).split(expr.function)[1]
         except (Undecided, *FAILURES):
@@ -139,7 +139,7 @@ def floor(field: Field, z: Rat) -> Rat:
     number = z.constant_term()
     if not field.is_integer(z - number):
         raise Unknown
-    return z - number + number.floor()
+    return cast(Rat, z - number + number.floor())
 
 
 _FUNCTIONS: dict[Any, Callable[..., Rat]] = {

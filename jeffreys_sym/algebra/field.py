@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import sympy
 from flint import fmpq, fmpz
 
-from jeffreys_sym.algebra.generators import ABS, EXP, LOG, ROOT, SYMBOL, Generator, Head, Singular
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Number, Rat, TooLarge, product, total
+from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, SYMBOL, Generator, Head, Singular
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Number, Rat, TooLarge, monomial, product, total
 from jeffreys_sym.algebra.signs import Signs
 
 MOST_GENERATORS = 1_000
@@ -165,13 +165,22 @@ class Field:
         return self.reduce(value.numer * conjugate) / norm if norm else value
 
     def is_zero(self, value: Rat) -> bool:
-        return not value or not self.reduce(value.numer)
+        value = self.reduce(value.numer)
+        gens = sorted(g for g in value.gens if self.gens[g].head in POWERS)
+        if len(gens) < 2 or value.length > 16:
+            return not value
+        # Exponentials of large multiples are not canonical, but their exponents are.
+        sums: dict[Rat, Rat] = {}
+        for degrees, coefficient in value.collect(gens).items():
+            exponent = self.log(monomial(gens, degrees))
+            sums[exponent] = sums.get(exponent, ZERO) + coefficient
+        return not any(sums.values())
 
     def abs(self, value: Rat) -> Rat:
         if not value:
             return value
         number, factors = self.factored(value)
-        return abs(number) * product(self._abs_power(f, power) for f, power in factors.items())
+        return cast(Rat, abs(number) * product(self._abs_power(f, power) for f, power in factors.items()))
 
     def _abs_power(self, factor: Rat, power: int) -> Rat:
         if power % 2 == 0:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import factorial
-from typing import Any
+from typing import Any, cast
 
 import sympy
 from flint import fmpq
@@ -103,8 +103,8 @@ class _Polygamma(Head):
         if (z := _duplication(field, self, arg, data)) is not None:
             rest = self(field, z + HALF, data=data) + (ZERO if data else field.log(Rat.of(4)))
             if z == arg:
-                return self(field, 2 * z, data=data) * 2 ** (data + 1) - rest
-            return (self(field, z, data=data) + rest) / 2 ** (data + 1)
+                return cast(Rat, self(field, 2 * z, data=data) * 2 ** (data + 1) - rest)
+            return cast(Rat, (self(field, z, data=data) + rest) / 2 ** (data + 1))
         base, shift = representative(field, arg)
         if base not in (ONE, HALF):
             start = field.generator(self, base, data=data)
@@ -118,7 +118,7 @@ class _Polygamma(Head):
     @staticmethod
     def _gain(base: Rat, shift: int, order: int) -> Rat:
         steps = total((base + k) ** -(order + 1) for k in range(min(shift, 0), max(shift, 0)))
-        return steps * ((-1) ** order * factorial(order) * (1 if shift > 0 else -1))
+        return cast(Rat, steps * ((-1) ** order * factorial(order) * (1 if shift > 0 else -1)))
 
     def partial(self, field: Field, own: Generator, place: int) -> Rat:
         return self(field, own.args[0], data=own.data + 1)
@@ -149,7 +149,7 @@ class _Polygamma(Head):
             for k in range(1, terms + 1)
         )
         series = first + factorial(n) / (2 * large ** (n + 1)) + rest
-        return series * (1 if n % 2 else -1) + error / large ** (2 * terms + 2 + n)
+        return cast(Rat, series * (1 if n % 2 else -1) + error / large ** (2 * terms + 2 + n))
 
 
 class _Zeta(Head):
@@ -167,12 +167,21 @@ class _Zeta(Head):
         if whole is not None and data == 0 and abs(whole) <= 60:
             if whole <= 0:
                 n = 1 - whole
-                return -total(fmpq.bernoulli(k) * rising(Rat.of(n - k + 1), k) / factorial(k) * a ** (n - k)
-                              for k in range(n + 1)) / n  # fmt: skip
+                return (
+                    -total(
+                        fmpq.bernoulli(k) * rising(Rat.of(n - k + 1), k) / factorial(k) * a ** (n - k)
+                        for k in range(n + 1)
+                    )
+                    / n
+                )
             if a != 1:
-                return POLYGAMMA(field, a, data=whole - 1) * fmpq((-1) ** whole, factorial(whole - 1))
+                return cast(
+                    Rat, POLYGAMMA(field, a, data=whole - 1) * fmpq((-1) ** whole, factorial(whole - 1))
+                )
             if whole % 2 == 0:
-                return abs(fmpq.bernoulli(whole)) * (2 * pi(field)) ** whole / (2 * factorial(whole))
+                return cast(
+                    Rat, abs(fmpq.bernoulli(whole)) * (2 * pi(field)) ** whole / (2 * factorial(whole))
+                )
         return field.generator(self, s, a, data=data)
 
     def partial(self, field: Field, own: Generator, place: int) -> Rat:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from flint import fmpq
 
+from jeffreys_sym.algebra.circular_functions import ARCTAN, COS, SIN, within
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import LOG, ROOT, Unknown
 from jeffreys_sym.algebra.rational import Rat, monomial, product
@@ -66,6 +67,10 @@ def _fewer_generators(field: Field, form: Rat, gens: list[int], target: Rat) -> 
             raise Unknown
         rest = equation - field.log(inner) * slopes[0] / scale
         return inner, field.exp(-rest * scale / slopes[0]) * field.signs.decide(inner)
+    if heads == [COS, SIN] and set(terms) == {(1, 0), (0, 1)}:
+        angle = field.gens[gens[0]].args[0]
+        if angle == field.gens[gens[1]].args[0] and within(field, angle, fmpq(-1, 2), fmpq(1, 2)):
+            return angle, ARCTAN(field, -terms[1, 0] / terms[0, 1])
     if len(terms) == 2:
         (first, a), (second, b) = terms.items()
         return field.log(monomial(gens, first) / monomial(gens, second)), field.log(b / a)

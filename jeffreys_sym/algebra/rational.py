@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 from flint import fmpq, fmpq_mpoly_ctx
 
@@ -197,7 +197,7 @@ class Rat:
         return self + -other
 
     def __rsub__(self, other: Number) -> Rat:
-        return -self + other
+        return cast(Rat, -self + other)
 
     def __mul__(self, other: Rat | Number) -> Rat:
         if not isinstance(other, Rat):
@@ -227,7 +227,7 @@ class Rat:
         return self * (other.inverse() if isinstance(other, Rat) else 1 / fmpq(other))
 
     def __rtruediv__(self, other: Number) -> Rat:
-        return self.inverse() * other
+        return cast(Rat, self.inverse() * other)
 
     def __pow__(self, exponent: int) -> Rat:
         if exponent < 0:

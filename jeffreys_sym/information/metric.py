@@ -27,6 +27,7 @@ from jeffreys_sym.integration.integrals import told
 from jeffreys_sym.integration.narration import Narrator
 from jeffreys_sym.integration.sampling import Array, Points, concretely
 from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.peeling import peeled
 from jeffreys_sym.numerics.quadrature import score_products
 from jeffreys_sym.steps import Step, Steps
 
@@ -44,6 +45,7 @@ def metric_of_one(law: Law, quick: bool = False) -> Metric:
     if not params:
         raise InputError("The law has no parameters, so it has no metric. Declare some in params.")
     refuse_discrete(law)
+    law = peeled(law)
     work = _Work(law)
     try:
         found = Derivation(
@@ -123,7 +125,7 @@ class _Work:
         ]
         pieces = [piece for piece, _ in cells]
         symbols = [max(field.symbols[parameter].gens) for parameter in self._params]
-        if reason := jump(field, pieces, dict(zip(symbols, self._params, strict=True))):
+        if reason := jump(field, pieces, dict(zip(symbols, self._params, strict=True)), self._law.ambient):
             return Draft(obstacle=reason)
         # By Cauchy and Schwarz, the other entries exist wherever the diagonal does.
         engine = Engine(field, lambda key: self.pairs[key][0] == self.pairs[key][1])

@@ -13,6 +13,7 @@ from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.fixing import named, restricted
 from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.peeling import peeled
 from jeffreys_sym.parsing import Scope, read_expression
 
 
@@ -73,6 +74,8 @@ def _primes(params: Domain, taken: set[str]) -> dict[Symbol, Symbol]:
 
 
 def paired(law: Law, other: Law | Mapping[Any, Any] | None) -> Pair:
+    if not isinstance(other, Law):
+        law = peeled(law)
     if isinstance(other, Mapping):
         return _at_values(law, other)
     if other is not None and not isinstance(other, Law):

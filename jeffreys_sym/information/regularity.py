@@ -8,11 +8,16 @@ import sympy
 
 from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import Unnamed
+from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.tidy import literally
 from jeffreys_sym.errors import NonRegularError
+from jeffreys_sym.integration.check import POINTS, precisely
 from jeffreys_sym.integration.engine import Piece
 from jeffreys_sym.integration.narration import Narrator
+from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import write_text
 
@@ -48,7 +53,7 @@ def moved_by(field: Field, pieces: Sequence[Piece]) -> frozenset[int]:
     return frozenset().union(*map(field.uses, ends))
 
 
-def jump(field: Field, pieces: Sequence[Piece], params: dict[int, sympy.Symbol]) -> str:
+def jump(field: Field, pieces: Sequence[Piece], params: dict[int, sympy.Symbol], ambient: Domain) -> str:
     """The reason, if the density jumps at a moving point. A pole or a cusp shows later, as divergence."""
     steps: dict[tuple[int, Rat], Rat] = {}
     for piece in pieces:
@@ -65,10 +70,10 @@ def jump(field: Field, pieces: Sequence[Piece], params: dict[int, sympy.Symbol])
                         own.var: first.value
                         for own, first in zip(piece.intervals, pieces[0].intervals, strict=False)
                     }
-                    key = place, field.substitute(end, others)
+                    key = place, field.reduce(field.substitute(end, others))
                     steps[key] = steps.get(key, ZERO) + field.substitute(height, others) * side
     for (place, end), step in steps.items():
-        if not field.is_zero(step):
+        if not field.is_zero(step) and not _vanishes(field, step, ambient):
             where = write_text(Narrator(field, [piece.cell for piece in pieces]).show(end))
             parameter = params[min(field.uses(end) & params.keys())]
             return irregular(
@@ -76,3 +81,16 @@ def jump(field: Field, pieces: Sequence[Piece], params: dict[int, sympy.Symbol])
                 f"the density jumps at {pieces[0].cell.symbols[place]} = {where}, which moves with it",
             )
     return ""
+
+
+def _vanishes(field: Field, value: Rat, ambient: Domain) -> bool:
+    """Whether a value is 0 through some identity that the canonical form lacks, judged at 40 digits."""
+    terms = sympy.Add.make_args(concretely(literally(field, value.numer)))
+    points = sample(ambient, POINTS)
+    if len(terms) < 2 or points is None or any(t.has(Unnamed, sympy.Integral, sympy.Sum) for t in terms):
+        return False
+    rows = [
+        {symbol: values[row] for symbol, values in points.items()}
+        for row in range(len(points[ambient.symbols[0]]))
+    ]
+    return all(abs(precisely(sympy.Add(*terms) / terms[0], row)) < 1e-30 for row in rows)

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import sympy
 
 from jeffreys_sym.algebra.convert import Converter, field_over
@@ -20,7 +19,7 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import Contradiction, Undecided
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.integration.check import POINTS, Reference, check
+from jeffreys_sym.integration.check import POINTS, Reference, check, refutes_divergence
 from jeffreys_sym.integration.engine import Outcome
 from jeffreys_sym.integration.exact import written
 from jeffreys_sym.integration.merging import Derived, merged
@@ -156,11 +155,7 @@ class _Run:
         except Contradiction:
             # Divergence is a result too, and a quadrature that converges refutes it.
             points = self._points(domain, fixed, sympy.true)
-            if (
-                task.reference
-                and points is not None
-                and np.isfinite(task.reference(points)[0]).all(axis=1).any()
-            ):
+            if task.reference and points is not None and refutes_divergence(task.reference, points):
                 raise Unknown from None
             return Derived(None, steps=draft.steps)
         conditions = sympy.And(*(inequality(algebra, need) for need in needs))

@@ -94,6 +94,15 @@ def check(values: Sequence[sympy.Expr], reference: Reference, points: Points | N
     return Check(tuple(sorted(set(wrong))), int(compared.all(axis=1).sum()), float(deviation))
 
 
+def refutes_divergence(reference: Reference, points: Points) -> bool:
+    """A divergent integral can settle where float64 runs out, but only at an enormous value."""
+    try:
+        with within_reason():
+            return bool((abs(reference(points)[0]) < 1e30).all(axis=1).any())
+    except UnsupportedError:
+        return False
+
+
 def precisely(value: sympy.Expr, point: dict[sympy.Symbol, float]) -> float:
     """A right formula may still lose all its digits in float64."""
     exact = {s: sympy.Integer(int(v)) if s.is_integer else sympy.Float(v, 50) for s, v in point.items()}

@@ -34,11 +34,11 @@ def _fraction(term: Term, poles: dict[Rat, int], used: list[str]) -> Value:
     # Whole powers of a base go with the fraction, so that its half or symbolic power is the same in each part.
     top, powers, poles = term.polynomial, dict(term.powers), dict(poles)
     for base, power in term.powers.items():
-        if (count := int((power + HALF).constant_term().floor())) and abs(count) <= MOST_EXPANDED_POWER:
-            if power.number is not None and term.coefficients_of(base, 2) is not None:
-                powers[base] = power - count
-                top *= term.field.signs.decide(base) ** (count % 2) * base ** max(count, 0)
-                poles[base] = poles.get(base, 0) + max(-count, 0)
+        count = int((power + HALF).constant_term().floor()) if power.number is not None else 0
+        if 0 < abs(count) <= MOST_EXPANDED_POWER and term.coefficients_of(base, 2) is not None:
+            powers[base] = power - count
+            top *= term.field.signs.decide(base) ** (count % 2) * base ** max(count, 0)
+            poles[base] = poles.get(base, 0) + max(-count, 0)
     if not poles or (len(poles) == 1 and top.degree(term.var) < next(iter(poles)).degree(term.var)):
         raise Unknown
     value = Value()

@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
 from jeffreys_sym.integration.engine import Rest
 from jeffreys_sym.integration.nodes import Node, Product
-from jeffreys_sym.integration.terms import is_polynomial, split_log
+from jeffreys_sym.integration.terms import is_polynomial, split_log, with_exponent
 
 MOST_FORMS = 10
 
@@ -79,9 +79,7 @@ def _separated(
     field: Field, log: Rat, factor: Rat, variables: list[int]
 ) -> tuple[tuple[Rat, Rat], tuple[Rat, Rat]]:
     """(log, factor) of what is free of the variables, and of the rest."""
-    for base, power in field.factored(factor)[1].items():
-        if base.lone is not None and field.gens[base.lone].head in POWERS:
-            log, factor = log + field.log(base) * power, factor / base**power
+    log, factor = with_exponent(field, log, factor)
     outer, inner = _apart(field, factor, variables)
     constant = log
     for var in variables:
@@ -131,7 +129,7 @@ def _simple_forms(node: Node) -> Iterator[Rat]:
 
 
 def _first_variable(node: Node) -> int:
-    return node.changes[0][0].var if node.changes else node.var
+    return node.changes[0].interval.var if node.changes else node.var
 
 
 def _parameters_inside(node: Node, multiplier: Product) -> tuple[int, int]:

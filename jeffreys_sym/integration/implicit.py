@@ -8,7 +8,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.fractions import divide
 from jeffreys_sym.algebra.generators import LOG, Unknown
 from jeffreys_sym.algebra.rational import Rat
-from jeffreys_sym.integration.nodes import Node
+from jeffreys_sym.integration.nodes import Change, Node
 
 
 class _Rewriting:
@@ -47,5 +47,5 @@ def implicitly(node: Node, form: Rat) -> list[Node]:
     log, factor = rewrite(divided.log), rewrite(divided.factor)
     if field.depends(log, var) or field.depends(factor, var):
         raise Unknown
-    changes = (*node.changes, (node.interval, form, rewrite))
+    changes = (*node.changes, Change(node.interval, form, rewrite, implicit=True))
     return [replace(node, interval=interval, log=log, factor=factor, changes=changes, leftover=var).settled()]

@@ -54,11 +54,14 @@ class Narrator:
         free = [letter for letter in "uvwzqrst" if letter not in self._taken] or ["u"]
         for route in routes:
             node = route.node
-            variables = [*(old for old, _, _ in node.changes), node.interval]
+            variables = [*(change.interval for change in node.changes), node.interval]
             for depth, interval in enumerate(variables):
                 name = free[depth - 1] if depth <= len(free) else f"u_{depth}"
                 self._names.setdefault(tidy(self._field, interval.value), sympy.Symbol(name, real=True))
-            equations = [(self.show(old.value), self.show(value)) for old, value, _ in node.changes]
+            equations = [
+                (self.show((after if change.implicit else change.interval).value), self.show(change.form))
+                for change, after in zip(node.changes, variables[1:], strict=True)
+            ]
             weight = tidy_power(self._field, node.log, node.factor).xreplace(self._names)
             kernels = " and ".join(route.kernels) + " kernel" + "s" * (len(route.kernels) > 1)
             text = (

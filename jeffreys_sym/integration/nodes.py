@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.field import MOST_EXPANDED_POWER, Field, Substitution
@@ -17,6 +18,16 @@ Product = tuple[Rat, ...]
 """A multiplier, kept as its factors: entries of a metric share them, and so share their substitutions."""
 
 
+class Change(NamedTuple):
+    """An earlier variable, and the way from it to the next one."""
+
+    interval: Interval
+    form: Rat
+    """The earlier variable in the next one; or, if `implicit`, the next one in the earlier."""
+    apply: Callable[[Rat], Rat]
+    implicit: bool = False
+
+
 @dataclass(frozen=True)
 class Node:
     """The weight exp(log)·factor over an interval. Multipliers and hints are in the first variable."""
@@ -27,8 +38,7 @@ class Node:
     factor: Rat
     hints: Sequence[Rat] = ()
     """The subexpressions as the user wrote them, which the canonical form has taken apart."""
-    changes: tuple[tuple[Interval, Rat, Callable[[Rat], Rat]], ...] = ()
-    """Each earlier variable, its value in the next one, and the substitution that does that."""
+    changes: tuple[Change, ...] = ()
     leftover: int | None = None
     """An earlier variable that has no value in this one, and so must cancel from each integrand."""
 
@@ -37,8 +47,8 @@ class Node:
         return self.interval.var
 
     def carried(self, value: Rat) -> Rat:
-        for _, _, change in self.changes:
-            value = change(value)
+        for change in self.changes:
+            value = change.apply(value)
         return value
 
     def integrand(self, multiplier: Product) -> Rat:
@@ -63,7 +73,7 @@ class Node:
         log, factor = (_lowered(self.field, change(part), interval.var) for part in (self.log, self.factor))
         if not interval.integer:
             log += self.field.log(self.field.diff(old, interval.var))
-        changes = (*self.changes, (self.interval, old, change))
+        changes = (*self.changes, Change(self.interval, old, change))
         return replace(self, interval=interval, log=log, factor=factor, changes=changes).settled()
 
     def narrowed(self, low: Rat | None, high: Rat | None) -> Node:

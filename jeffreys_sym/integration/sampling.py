@@ -93,4 +93,4 @@ def _draw(rng: np.random.Generator, span: Range, low: Array, high: Array, spread
             [inside, low + distance, high - distance],
             normal * (3 if span.integer else 0.8),
         )
-    return np.floor(values) if span.integer else values
+    return np.asarray(np.floor(values) if span.integer else values)

@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.circular_functions import ARCTAN, COS, SIN, turn
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, Unknown, pi
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.rational import Rat, monomial
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial
 from jeffreys_sym.algebra.signs import shifted
 from jeffreys_sym.integration.implicit import implicitly
 from jeffreys_sym.integration.nodes import Node
@@ -159,7 +159,7 @@ def _algebraic(node: Node, exponent: Rat, bases: list[Rat]) -> Iterator[Move]:
         assert near is not None
         ratio = (v - near) / (v - outside[0])
         yield partial(_single, node, ratio if far is None else ratio * (far - outside[0]) / (far - near))
-    elif low is not None and high is not None and not outside and (low, high) != (0, 1):
+    elif low is not None and high is not None and not outside and (low, high) != (ZERO, ONE):
         yield partial(_single, node, (v - low) / (high - low))
     if len(roots) == 2 and outside and not curved and len(node.changes) < 3:
         yield partial(_single, node, (v - roots[0]) / (v - roots[1]))
@@ -201,9 +201,9 @@ def _tangent(node: Node, integrands: Sequence[Rat], parts: int) -> list[Node]:
     speed = field.diff(angle, var)
     if low is None or high is None or field.depends(speed, var) or field.signs.decide(speed) < 0:
         raise Unknown
-    periodic = all(
-        var not in part.gens for part in (node.log, *integrands, *(a for own in gens if own.head not in (COS, SIN) for a in own.args))
-    ) and all(own.args[0] == angle for own in gens if own.head in (COS, SIN))  # fmt: skip
+    waves = [own for own in gens if own.head in (COS, SIN)]
+    others = [node.log, *integrands, *(arg for own in gens if own not in waves for arg in own.args)]
+    periodic = all(var not in part.gens for part in others) and all(own.args[0] == angle for own in waves)
     ends: list[Rat | None] = [None, None]
     if not (periodic and parts == 2 and speed * (high - low) == 2 * pi(field)):
         for place, (side, end) in enumerate(((-1, low), (1, high))):

@@ -12,10 +12,10 @@ from sympy import Expr, Symbol
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import limit_of
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.integration.sampling import sample
 from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.laws.normalising import normalised
-from jeffreys_sym.parsing import Scope, read_expression, read_names, write_ranges, write_text
+from jeffreys_sym.parsing import Scope, read_expression, read_names, write_text
+from jeffreys_sym.results.restricting import restricted
 
 
 def named(values: Mapping[Any, Any], scope: Scope, allowed: Domain, role: str) -> dict[Symbol, Any]:
@@ -29,23 +29,6 @@ def named(values: Mapping[Any, Any], scope: Scope, allowed: Domain, role: str) -
                 f"{symbol} is not {role}. Those are: {', '.join(map(str, allowed.symbols)) or 'none'}."
             )
     return dict(zip(symbols, values.values(), strict=True))
-
-
-def restricted(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:
-    """What is left of a domain once symbols have these values. Raises `InputError` if that is nothing."""
-    whole = domain
-    for symbol, value in values.items():
-        span = domain[symbol]
-        if span.integer and value.is_integer is False:
-            raise InputError(f"{symbol} is an integer, so it cannot be {write_text(value)}.")
-        if (span.low_closed and value == span.low) or (span.high_closed and value == span.high):
-            unbounded = replace(span, low=-sympy.oo, high=sympy.oo)
-            domain = replace(domain, ranges=tuple(unbounded if r is span else r for r in domain.ranges))
-        domain = domain.eliminating(symbol, value)
-    if any(c.is_number for c in domain.constraints) or sample(domain, 1) is None:
-        given = ", ".join(f"{symbol} = {write_text(value)}" for symbol, value in values.items())
-        raise InputError(f"{given} is outside the ranges {write_ranges(whole)}. Choose a value inside them.")
-    return domain
 
 
 def fixed(law: Law, given: Mapping[Any, Any]) -> Law:

@@ -19,6 +19,7 @@ from jeffreys_sym.integration.integrals import draft_of, pieces_of
 from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.integration.sampling import Points, concretely, sample
 from jeffreys_sym.laws.law import Atom, Law
+from jeffreys_sym.laws.peeling import peeled
 from jeffreys_sym.numerics.quadrature import evaluate, negative_at, within_reason
 from jeffreys_sym.parsing import Declaration, write_ranges, write_text
 from jeffreys_sym.steps import Step, Steps
@@ -50,7 +51,7 @@ def declared(declaration: Declaration, normalize: bool) -> Law:
 
 def normalised(law: Law, divide: bool) -> Law:
     """The law, divided by its total if `divide`. Raises `InputError` unless it is then a law."""
-    parts = law.parts(S.One)
+    parts = peeled(law).parts(S.One)
     proofs: list[bool] = []
 
     def draft(field: Field) -> Draft:

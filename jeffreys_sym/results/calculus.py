@@ -11,6 +11,7 @@ from jeffreys_sym.algebra import special
 from jeffreys_sym.algebra.asymptotics import Approach
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import Singular, Unknown
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
@@ -21,6 +22,7 @@ from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.cells import Cell, split
 from jeffreys_sym.integration.engine import Piece
 from jeffreys_sym.integration.integrals import draft_of
+from jeffreys_sym.integration.terms import with_exponent
 from jeffreys_sym.results.formula import Content
 
 MOST_ORDER = 4
@@ -77,10 +79,8 @@ def expansion(content: Content, order: int) -> Content:
                     if not field.uses(doubt.value) & size.gens:
                         raise
                     field.signs.assume(doubt.value * approach.sign(doubt.value))
-            series = approach.series(value, order)
-            return Piece.on(
-                cell, convert, ZERO, ONE, [(field.substitute(series, {max(approach.small.gens): ONE}),)]
-            )
+            series = field.reduce(_series(approach, value, max(size.gens), order))
+            return Piece.on(cell, convert, *with_exponent(field, ZERO, series), [()])
 
         return draft_of(field, split(field, over, read), 1)
 
@@ -102,10 +102,23 @@ def expansion(content: Content, order: int) -> Content:
     return replace(result, conditions=found.conditions, unmet=S.NaN)
 
 
+def _series(approach: Approach, value: Rat, var: int, order: int) -> Rat:
+    """The terms up to an order in a variable near 0, with that variable then set to 1."""
+    field = approach.field
+    try:
+        derivative, series = value, field.substitute(value, {var: ZERO})
+        for k in range(1, order + 1):
+            derivative = field.diff(derivative, var) / k
+            series += field.substitute(derivative, {var: ZERO})
+        return series
+    except (Singular, Unknown):
+        return field.substitute(approach.series(value, order), {max(approach.small.gens): ONE})
+
+
 def _opened(value: Expr) -> tuple[Expr, Domain]:
     """A lone integral or sum, as its integrand and domain."""
     ranges: list[Range] = []
     while isinstance(value, sympy.Integral | sympy.Sum):
-        ranges = [Range(*limit, isinstance(value, sympy.Sum)) for limit in value.limits[::-1]] + ranges
+        ranges += [Range(x, low, high, isinstance(value, sympy.Sum)) for x, low, high in value.limits[::-1]]
         value = value.function
     return value, Domain(tuple(ranges))

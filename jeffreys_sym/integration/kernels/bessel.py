@@ -13,7 +13,7 @@ from jeffreys_sym.integration.terms import Term, Value, pole_of_order
 def bessel_k(term: Term) -> Value | None:
     """∫ u^(p−1) e^(−au − b/u) du = 2 (b/a)^(p/2) K_p(2√(ab)) over u > 0."""
     field, u = term.field, term.interval.value
-    if (term.interval.low, term.interval.high) != (0, None) or term.logs or term.others != 1:
+    if (term.interval.low, term.interval.high) != (ZERO, None) or term.logs or term.others != 1:
         return None
     quadratic = term.coefficients_of(-term.exponent * u, 2)
     if quadratic is None or not quadratic[0] or not quadratic[2]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, POLYGAMMA
-from jeffreys_sym.algebra.rational import ZERO, Rat, total
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
 from jeffreys_sym.integration.terms import Term, Value, log_moment
 
 
 def beta(term: Term) -> Value | None:
     """∫ u^(a−1) (1 − u)^(b−1) du = B(a, b), and logs differentiate it."""
     u = term.interval.value
-    if term.exponent or term.others != 1 or (term.interval.low, term.interval.high) != (0, 1):
+    if term.exponent or term.others != 1 or (term.interval.low, term.interval.high) != (ZERO, ONE):
         return None
     if not set(term.bases) <= {u, u - 1}:
         return None
@@ -42,7 +44,7 @@ def beta_prime(term: Term) -> Value | None:
                 value += POLYGAMMA(field, -e, data=order) * (-1) ** order
             if not orders[1]:
                 value += POLYGAMMA(field, a, data=order)
-            return value if order else value + log_d + (own if orders[0] else other).log_scale
+            return cast(Rat, value if order else value + log_d + (own if orders[0] else other).log_scale)
 
         size = GAMMA(field, a) * GAMMA(field, -e - a) / GAMMA(field, -e)
         return size * log_moment(cumulant, tuple(term.logs.get(base, 0) for base in bases))

@@ -57,7 +57,7 @@ def _from(term: Term, weight: Rat, rate: Rat, ratio: Rat, start: Rat) -> Value:
     """The sum from `start` upwards."""
     field, var = term.field, term.var
     number, factors = field.factored(ratio)
-    z, upper, lower = Rat.of(number), [], []
+    z, upper, lower = Rat.of(number), list[Rat](), list[Rat]()
     for factor, count in factors.items():
         *rest, slope = factor.coefficients(var)
         if len(rest) > 1:
