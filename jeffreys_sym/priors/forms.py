@@ -45,12 +45,22 @@ def root_of(field: Field, parts: Sequence[Part]) -> Expr:
         # A denominator may read better under the root, as in √(ψ₁(a) − 1/a).
         below = product(f**k for f, k in field.factored(signed)[1].items() if k < 0 and f.gens <= value.gens)
         if positive and below.gens and value.length <= MOST_TERMS_TO_MOVE:
-            below = field.abs(below)
-            inside = sympy.sqrt(tidy(field, value * below))
+            inside, below = _root_of_unsigned(field, value, field.abs(below))
             before, after = written[place] * _root(field, signed), inside * _root(field, signed / below)
             if sympy.count_ops(after) < sympy.count_ops(before):
                 written[place], signed = inside, signed / below
     return sympy.Mul(_root(field, signed), _size(field, even), *written)
+
+
+def _root_of_unsigned(field: Field, value: Rat, below: Rat) -> tuple[Expr, Rat]:
+    """√(value·below) without its written factors of known sign, and what is then left of `below`."""
+    kept = []
+    for part in sympy.Mul.make_args(tidy(field, value * below)):
+        factor = Converter(field)(part)
+        if sign := field.sign(factor):
+            below /= factor * sign
+        kept.append(sign or part)
+    return sympy.sqrt(sympy.Mul(*kept)), field.reduce(below)
 
 
 def _root(field: Field, value: Rat) -> Expr:
@@ -110,28 +120,52 @@ def _without_positive_constant(expr: Expr, params: Domain) -> Expr:
 
 
 def _tidied(convert: Converter, expr: Expr, wanted: frozenset[int] | None) -> Expr:
-    field, log, squares, rest = convert.field, ZERO, [], ONE
+    field, log, squares, sizes, rest = convert.field, ZERO, [], ONE, ONE
     for part in sympy.Mul.make_args(expr):
         base, exponent = part.as_base_exp()
         if exponent.is_Rational and exponent.q == 2 and field.sign(convert(base)) != 1:
             squares.append(convert(base) ** int(exponent.p))
         elif isinstance(base, sympy.Abs) and exponent.is_Integer:
-            rest *= convert(base.args[0]) ** int(exponent)
+            sizes *= convert(base.args[0]) ** int(exponent)
         else:
             own_log, factor = convert.split(part)
             log, rest = log + own_log, rest * factor
-    if not rest:
+    if not (rest and sizes):
         return S.Zero
     terms = [m * c for c, m in field.summands(field.reduce(log)) if wanted is None or field.uses(m) & wanted]
     # Halves of logs are roots, which may cancel against the other factors.
     roots = total(term for term in terms if _is_log_of_root(field, term))
-    square = product(squares) * field.reduce(rest**2 * field.exp(2 * roots))
-    form = root_of(field, [(square, wanted)]) * tidy_power(field, total(terms) - roots, ONE)
+    exponential = tidy_power(field, total(terms) - roots, ONE)
+
+    def square_of(plain: Rat) -> Rat:
+        return product(squares) * field.reduce((plain * sizes) ** 2 * field.exp(2 * roots))
+
+    square = square_of(rest)
+    form = root_of(field, [(square, wanted)]) * exponential
+    if (own := _lost_in_square(field, rest, wanted)).gens:
+        apart = tidy(field, own) * root_of(field, [(square_of(rest / own), wanted)]) * exponential
+        form = min(apart, form, key=sympy.count_ops)
     if total(terms) == roots or field.sign(square) != 1 or form.has(sympy.Abs):
         return form
     # A base may already have a power of its own, as in p^p·(1 − p)^(1 − p).
     powers = tidy_power(field, total(terms) - roots + field.log(_selected(field, square, wanted)[0]) / 2, ONE)
     return min(powers, form, key=sympy.count_ops)
+
+
+def _lost_in_square(field: Field, value: Rat, wanted: frozenset[int] | None) -> Rat:
+    """The factors of a positive value that the root of its square would not give back. They are positive."""
+    number, factors = field.factored(value)
+    found = Rat.of(1 if number > 0 else -1)
+    for factor, power in factors.items():
+        sign = field.sign(factor) if power % 2 else 1
+        if wanted is None or field.uses(factor) & wanted:
+            if not sign or (factor.length > 1 and field.reduce(factor**2) != factor**2):
+                found *= factor**power
+                continue
+        elif not sign:
+            return ONE
+        found *= sign
+    return found
 
 
 def _is_log_of_root(field: Field, term: Rat) -> bool:

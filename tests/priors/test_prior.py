@@ -118,7 +118,7 @@ def test_constants_are_dropped_and_sympy_symbols_kept():
     assert prior.normalized().expr == a * sp.exp(-a * s)
 
 
-@pytest.mark.parametrize("density", ["x", "-1", "0", "sqrt(x)", "x^2 - 1/100"])
+@pytest.mark.parametrize("density", ["x", "-1", "0", "sqrt(x)", "x^2 - 1/100", "log(2+x)-1/100"])
 def test_what_is_no_density_is_refused(density):
     with pytest.raises(js.InputError):
         js.Prior(density, "-1 < x < 1")
@@ -128,3 +128,23 @@ def test_priors_can_be_pickled():
     for prior in (law("categorical").prior(), law("binomial").prior().normalized().transform("o = p/(1-p)")):
         copy = pickle.loads(pickle.dumps(prior))
         assert copy == prior and copy.is_proper and len(copy.explain().steps) == len(prior.explain().steps)
+
+
+def test_a_factor_of_a_density_needs_no_bars_or_root_after_a_change():
+    s, f = sp.Symbol("s", positive=True), sp.Function("f")
+    moved = js.Prior(f(s), [s]).transform("t = log(s)")
+    assert moved.expr == f(sp.exp(*moved.symbols)) * sp.exp(*moved.symbols)
+    moved = js.Prior("2 + sin(x) + cos(x)", "0 < x < 3").transform("y = x^2")
+    x = sp.sqrt(*moved.symbols)
+    assert moved.expr == (2 + sp.sin(x) + sp.cos(x)) / x
+    assert js.Prior("-x*sin(x + 3)", "1/2 < x < 3").transform("y = x - 1").to_numpy()(1.0) > 0
+
+
+def test_factors_of_known_sign_leave_the_root():
+    prior = js.Model("-p^k/(k*log(1-p))", "k in 1..oo", "0 < p < 1").prior()
+    assert not any(power.base.is_Mul for power in prior.expr.atoms(sp.Pow))
+    k = np.arange(1, 200)
+    masses = -(0.5**k) / (k * np.log(0.5))
+    information = (masses @ k**2 - (masses @ k) ** 2) / 0.5**2
+    assert prior.to_numpy()(0.5) == pytest.approx(information**0.5, rel=1e-12)
+    assert prior.log().to_numpy()(0.5) == pytest.approx(np.log(information) / 2, rel=1e-12)
