@@ -13,6 +13,7 @@ from jeffreys_sym.algebra.simplification import log_of, simplified
 from jeffreys_sym.laws.constants import sign_on
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.numerics.spec import Observations
+from jeffreys_sym.results.rows import row_sum
 
 
 def _index_names() -> Iterator[str]:
@@ -53,9 +54,8 @@ def summed(law: Law, one: Expr) -> Expr:
         coefficients = {shape: simplified(value, law.ambient) for shape, value in terms.items()}
         # Terms that may cancel, as in 1 − exp(−λc), stay in one sum.
         if not any(value.could_extract_minus_sign() for value in coefficients.values()):
-            return sympy.Add(*(value * _sum(design, shape) for shape, value in coefficients.items()))
-    coefficient, moving = one.as_independent(*design.varying, as_Add=False)
-    return coefficient * _sum(design, moving)
+            return sympy.Add(*(value * row_sum(design, shape) for shape, value in coefficients.items()))
+    return row_sum(design, one)
 
 
 def _by_shape(value: Expr, varying: tuple[Symbol, ...]) -> dict[Expr, Expr]:
@@ -68,13 +68,6 @@ def _by_shape(value: Expr, varying: tuple[Symbol, ...]) -> dict[Expr, Expr]:
         for shape, own in _by_shape(term, varying).items():
             terms[shape] = terms.get(shape, S.Zero) + coefficient * own
     return terms
-
-
-def _sum(design: Observations, term: Expr) -> Expr:
-    if term == 1:
-        return design.count
-    indexed = term.xreplace({t: sympy.IndexedBase(t)[design.index] for t in design.varying})
-    return sympy.Sum(indexed, (design.index, 1, design.count))
 
 
 def multiplied(law: Law, one: Expr) -> Expr:

@@ -13,22 +13,20 @@ from jeffreys_sym.errors import InputError
 from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.numerics.quadrature import negative_at
-from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
+from jeffreys_sym.parsing import Scope, read_expression, write_text
 from jeffreys_sym.priors.forms import constant_and_rest
+from jeffreys_sym.results.combining import new_ranges, require_points, undeclared
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps
 
 
 def declared_prior(source: Any, params: Any, known: Any) -> Content:
-    constants, scope = read_ranges(known, Scope())
-    domain, scope = read_ranges(params, scope)
+    constants, scope = new_ranges(known, Scope())
+    domain, scope = new_ranges(params, scope)
     if not domain.ranges:
         raise InputError("A prior needs at least one parameter. Give its range, such as 'sigma > 0'.")
-    if both := {s.name for s in domain.symbols} & {s.name for s in constants.symbols}:
-        raise InputError(f"{min(both)} is declared both in params and in known. Keep it in one.")
     density, scope = read_expression(source, scope, new_names=not isinstance(source, str))
-    others = set(scope.symbols.values()) - {*domain.symbols, *constants.symbols}
-    constants += Domain.assumed(sorted(others, key=lambda symbol: (symbol.name.lower(), symbol.name)))
+    constants += undeclared(scope, domain + constants)
     density = as_density(density, domain, constants)
     step = Step("The prior", "It is given.", ((sympy.Function("pi")(*domain.symbols), density),))
     return Content(density, domain, constants, scope, steps=Steps(step))
@@ -37,8 +35,7 @@ def declared_prior(source: Any, params: Any, known: Any) -> Content:
 def as_density(expr: sympy.Expr, params: Domain, known: Domain, conditions: Any = sympy.true) -> sympy.Expr:
     """Without the factors that are free of the parameters. Raises `InputError` unless it is a density."""
     params, known = with_conditions(known + params, conditions).parted(params.symbols)
-    if sample(known + params, 1) is None:
-        raise InputError(f"No values satisfy the ranges {write_ranges(known + params)}. Widen them.")
+    require_points(known + params)
     constant, moving = constant_and_rest(expr, params.symbols)
     whole, proved = _sign(expr, known + params)
     if whole == 0 or expr.is_infinite:

@@ -14,19 +14,19 @@ from jeffreys_sym.algebra import asymptotics
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, Unknown
-from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.simplification import with_conditions
 from jeffreys_sym.errors import DivergentError, InputError, UnsupportedError
 from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.engine import Outcome
-from jeffreys_sym.integration.sampling import sample
 from jeffreys_sym.integration.terms import Value
 from jeffreys_sym.parsing import read_expression, write_ranges, write_text
 from jeffreys_sym.results.combining import new_ranges, require_shared, undeclared
 from jeffreys_sym.results.content import Content, unsettled
 from jeffreys_sym.results.moments import summarised
+from jeffreys_sym.results.restricting import restricted
 from jeffreys_sym.results.rows import count_of, row_sum, row_sums, term_of
 from jeffreys_sym.steps import Step, Steps
 
@@ -53,7 +53,8 @@ def substituted(content: Content, given: Mapping[Any, Any], params: Any, varying
         if design and symbol not in design.varying:
             require_shared(content, value)
     constants = undeclared(scope, content.domain + new + each + counts, sympy.Tuple(*values.values()))
-    whole = _remaining(content.domain + new + each + constants + counts, values).parted(counts.symbols)[1]
+    whole = restricted(content.domain + new + each + constants + counts, values, strict=True)
+    whole = whole.parted(counts.symbols)[1]
     result = replace(content, params=content.params + new, scope=scope).within(whole)
     if design:
         result = replace(
@@ -103,28 +104,6 @@ def _keys(content: Content, given: Mapping[Any, Any]) -> tuple[Symbol, ...]:
     return symbols
 
 
-def _remaining(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:
-    """The domain once symbols have these values. One that a value uses, as in σ → 2σ, keeps its range."""
-    olds = {symbol: sympy.Dummy(**symbol.assumptions0) for symbol in values}
-    used = {s for value in values.values() for s in value.free_symbols}
-    left = domain.xreplace(olds) + Domain(tuple(domain[s] for s in values if s in used))
-    for symbol, value in values.items():
-        span = left[olds[symbol]]
-        if span.integer and not value.is_integer:
-            raise InputError(f"{symbol} is an integer, so it cannot be {write_text(value)}.")
-        if (span.low_closed and value == span.low) or (span.high_closed and value == span.high):
-            left = replace(left, ranges=tuple(Range(r.symbol) if r is span else r for r in left.ranges))
-        left = left.eliminating(olds[symbol], value)
-    ranges = sorted(left.ranges, key=lambda span: domain.symbols.index(span.symbol))
-    free = Domain(tuple(r.xreplace({old: values[s] for s, old in olds.items()}) for r in ranges))
-    open_ = unsettled([sympy.Gt(gap, 0, evaluate=False) for gap in left.constraints], free)
-    left = free.where(gap for gap in left.constraints if open_.has(sympy.Gt(gap, 0, evaluate=False)))
-    if open_ is S.false or sample(left, 1) is None:
-        given = ", ".join(f"{symbol} = {write_text(value)}" for symbol, value in values.items())
-        raise InputError(f"{given} is outside the ranges {write_ranges(domain)}. Choose a value inside them.")
-    return left
-
-
 def limit(content: Content, given: Mapping[Any, Any]) -> Content:
     """One symbol after another, in the order given."""
     for symbol, source in zip(_keys(content, given), given.values(), strict=True):
@@ -151,7 +130,7 @@ def _limit(content: Content, symbol: Symbol, target: Expr) -> Content:
             f"{write_text(target)} is not an end of {write_ranges(line)}. Choose one, or use subs()."
         )
     if not sides:
-        ambient, sides = _remaining(content.domain, {symbol: target}), [-1, 1]
+        ambient, sides = restricted(content.domain, {symbol: target}), [-1, 1]
         line = Domain()
     conditions = sympy.And.make_args(content.conditions)
     held = [c for c in conditions if not c.has(symbol)]
