@@ -14,6 +14,7 @@ from jeffreys_sym.laws.fixing import fixed
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.normalising import declared
 from jeffreys_sym.parsing import read_declaration
+from jeffreys_sym.progress import working
 from jeffreys_sym.results.formula import Formula
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Model:
 
     law: Law
 
+    @working("checking the density")
     def __init__(
         self, density: Any, support: Any, params: Any, *, known: Any = None, normalize: bool = False
     ) -> None:
@@ -71,22 +73,27 @@ class Model:
     def _metric(self) -> Formula:
         return Formula(quantities.fisher(self.law))
 
+    @working("deriving the metric")
     def fisher(self) -> Formula:
         """The metric g_ik, Jeffreys' (7). Raises `NonRegularError` if it does not exist."""
         return self._metric
 
+    @working("deriving I1")
     def i1(self, other: Model | Mapping[Any, Any] | None = None) -> Formula:
         """∫(√dP′ − √dP)², against another law, given values, or by default primed parameters."""
         return Formula(quantities.i1(self.law, _law_of(other)))
 
+    @working("deriving I2")
     def i2(self, other: Model | Mapping[Any, Any] | None = None) -> Formula:
         """∫log(dP′/dP) d(P′ − P)."""
         return Formula(quantities.i2(self.law, _law_of(other)))
 
+    @working("deriving the invariant")
     def im(self, m: Any, other: Model | Mapping[Any, Any] | None = None) -> Formula:
         """∫|dP′^m − dP^m|^(1/m), Jeffreys' (2)."""
         return Formula(quantities.im(self.law, m, _law_of(other)))
 
+    @working("deriving the divergence")
     def kl(self, other: Model | Mapping[Any, Any] | None = None) -> Formula:
         """∫log(dP/dP′) dP."""
         return Formula(quantities.kl(self.law, _law_of(other)))
@@ -105,18 +112,21 @@ class Model:
 
         return Formula(likelihood(self.law))
 
+    @working("deriving the prior")
     def prior(self, rule: Rule = "jeffreys", **options: Any) -> Prior:
         """The prior by a named rule, or by a function from a `Model` to an expression."""
         from jeffreys_sym.priors.rules import prior_by_rule
 
         return prior_by_rule(self.law, _on_laws(rule), options, lambda: self._metric.content)
 
+    @working("changing the parameters")
     def reparametrize(self, change: Any, params: Any = None) -> Model:
         """The same law in new parameters. `change` gives the new in the old, or the old in the new."""
         from jeffreys_sym.laws.reparametrising import reparametrised
 
         return Model.of(reparametrised(self.law, change, params))
 
+    @working("checking invariance")
     def check_invariance(
         self,
         change: Any,
@@ -142,18 +152,21 @@ class Model:
 
         return Model.of(repeated(self.law, n, varying))
 
+    @working("truncating")
     def truncated(self, low: Any = None, high: Any = None) -> Model:
         """The law given that the observation is between the bounds."""
         from jeffreys_sym.laws.truncating import truncated
 
         return Model.of(truncated(self.law, low, high))
 
+    @working("censoring")
     def censored(self, low: Any = None, high: Any = None) -> Model:
         """The law where an observation past a bound is recorded as the bound."""
         from jeffreys_sym.laws.truncating import censored
 
         return Model.of(censored(self.law, low, high))
 
+    @working("marginalising")
     def marginalize(self, over: Any, weight: Any) -> Model:
         """With the parameters in `over` integrated or summed out against a proper density or `Prior`."""
         from jeffreys_sym.priors.marginals import marginalised

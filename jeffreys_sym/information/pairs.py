@@ -11,10 +11,11 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.laws.fixing import named, restricted
+from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.peeling import peeled
 from jeffreys_sym.parsing import Scope, read_expression
+from jeffreys_sym.results.restricting import restricted
 
 
 @dataclass(frozen=True)

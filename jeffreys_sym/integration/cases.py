@@ -25,6 +25,7 @@ from jeffreys_sym.integration.exact import written
 from jeffreys_sym.integration.merging import Derived, merged
 from jeffreys_sym.integration.sampling import Points, sample
 from jeffreys_sym.numerics.quadrature import evaluate
+from jeffreys_sym.progress import working
 from jeffreys_sym.steps import Step, Steps
 
 MOST_SIGNS = 6
@@ -59,6 +60,7 @@ class Derivation:
     equalities: bool = True
     """Also take the case between two signs, if one of them may diverge. A derivative across it forbids that."""
 
+    @working("integrating")
     def run(self) -> Derived:
         with suppress(Undecided, Contradiction, *FAILURES):
             if found := _Run(self).case(self.ambient, {}, 0):
@@ -167,7 +169,8 @@ class _Run:
         values = [self._written(algebra, place, outcome) for place, outcome in enumerate(draft.outcomes)]
         steps = draft.steps
         if task.reference and not (task.prefer_plain and all(outcome.rests for outcome in draft.outcomes)):
-            verdict = check(values, task.reference, self._points(domain, fixed, conditions))
+            with working("checking by quadrature"):
+                verdict = check(values, task.reference, self._points(domain, fixed, conditions))
             for place in verdict.wrong:
                 values[place] = task.plain()[place]
             steps = Steps(steps, verdict.step())
