@@ -16,7 +16,7 @@ QUARTER_TURN = np.pi / 2
 _ORDER = 16
 _NODES, _WEIGHTS = legendre.leggauss(_ORDER)
 _TO_SERIES = np.linalg.inv(legendre.legvander(_NODES, _ORDER - 1))
-_NEGLIGIBLE = 45.0
+NEGLIGIBLE = 45.0
 """A fall in the log density past which we take the density to be zero."""
 
 
@@ -72,7 +72,7 @@ class AngleTable:
         self.posterior = posterior
         logs = posterior.log_density(posterior.edges)
         self._top = logs.max()
-        alive = np.maximum(logs[:-1], logs[1:]) > self._top - _NEGLIGIBLE
+        alive = np.maximum(logs[:-1], logs[1:]) > self._top - NEGLIGIBLE
         self.low, self.high, values = self._refined(posterior.edges[:-1][alive], posterior.edges[1:][alive])
         self.nodes, weights = gauss_nodes(self.low, self.high)
         masses = (values * weights).sum(axis=1)

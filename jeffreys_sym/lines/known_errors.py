@@ -16,16 +16,20 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.polynomial.legendre import leggauss
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges
+from jeffreys_sym.lines.angles import NEGLIGIBLE, QUARTER_TURN, AngleTable, crowded_edges
 from jeffreys_sym.lines.data import Errors
 from jeffreys_sym.lines.frame import Frame
+from jeffreys_sym.lines.smooth import Smooth
 from jeffreys_sym.numerics.quadrature.wide import Array
 
 _FALL = 24.0
 """The range of τ is that in which the log density is within this of its top."""
 _KNOTS = chebpts1(8)
 _TO_SERIES = np.linalg.inv(chebvander(_KNOTS, len(_KNOTS) - 1))
-_BLOCK = 2**16
+_BLOCK = 2**13
+"""Angles times points in one array, so that the temporaries stay in the cache."""
+_MANY_POINTS = 500
+"""From here on the posterior is usually so narrow that a polynomial in the angle can stand for it."""
 _FEW_NODES, _MANY_NODES = leggauss(28), leggauss(56)
 
 
@@ -59,6 +63,7 @@ class KnownErrors:
             self._copies, errors = len(x) / 4, Errors(*(np.full(4, part) for part in errors.typical()))
         self._factors = frame.error_factors(errors)
         self._spreads, self._log_steps = np.ones(1), np.zeros(1)
+        self._smooth: Smooth | None = None
         peaks = self._peaks()
         centres = np.array([centre for centre, _ in peaks])
         misfit = -2 * self.log_density(centres).max()
@@ -71,9 +76,13 @@ class KnownErrors:
             self._place_spreads(centres, single=True)
             peaks = self._peaks()
         self.edges = crowded_edges(peaks)
+        logs = self.log_density(self.edges)
         if gaussian:
-            logs = self.log_density(self.edges)
             self._place_spreads(self.edges[logs > logs.max() - _FALL - 1e3 / len(x)], single=False)
+        if self._points.shape[1] >= _MANY_POINTS:
+            alive = np.flatnonzero(logs > logs.max() - NEGLIGIBLE)
+            low, high = self.edges[np.clip([alive[0] - 1, alive[-1] + 1], 0, len(logs) - 1)]
+            self._smooth = Smooth.fitted(lambda angles: self._fields(angles, self._spreads), low, high)
 
     def _spread_unit(self, angles: Array) -> Array:
         """τ² is in units of the points' variance along each line, so that one set of nodes serves all."""
@@ -129,7 +138,7 @@ class KnownErrors:
             middle, half = (logs[-1] + logs[0]) / 2, (logs[-1] - logs[0]) / 2
             basis = chebvander((logs - middle) / half, len(_KNOTS) - 1)
             return self._fields(angles, np.exp(middle + half * _KNOTS)) @ (basis @ _TO_SERIES).T
-        step = max(_BLOCK // (self._points.shape[1] * len(spreads)), 1)
+        step = max(min(_BLOCK, 8 * _BLOCK // len(spreads)) // self._points.shape[1], 1)
         blocks = [angles[start : start + step, None] for start in range(0, max(len(angles), 1), step)]
         return np.concatenate([self._block(block, spreads) for block in blocks])
 
@@ -143,24 +152,29 @@ class KnownErrors:
         def total(terms: Array) -> Array:
             return self._copies * terms.sum(axis=1, keepdims=True)
 
-        (xi, eta), cos, sin = self._points, np.cos(angles), np.sin(angles)
-        a, k, c = _across_line(self._factors, angles)
+        cos, sin, count = np.cos(angles), np.sin(angles), self._points.shape[1]
         typical_a, _, typical_c = _across_line(self._typical, angles)
-        across, precision = eta * cos - xi * sin, total(1 / a)
-        offset = total(across / a) / precision
-        across -= offset
-        log = -total(across**2 / a + np.log(a / typical_a)) / 2 - np.log(typical_a)
+        runs, precision, moment = [], np.zeros(angles.shape), np.zeros(angles.shape)
+        for run in (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)):
+            (xi, eta), (a, k, c) = self._points[:, run], _across_line(self._factors[..., run], angles)
+            across = eta * cos - xi * sin
+            precision += total(1 / a)
+            moment += total(across / a)
+            runs.append((xi, eta, across, a, k, c))
+        offset, log = moment / precision, -np.log(typical_a)
+        for _, _, across, a, _, _ in runs:
+            across -= offset
+            log -= total(across**2 / a + np.log(a / typical_a)) / 2
         if not self._gaussian:
             return np.stack([log - np.log(typical_a * precision) / 2, offset, -np.log(precision)], axis=1)
 
-        along = xi * cos + eta * sin - k * across
-        terms = np.stack([np.ones_like(k), k, along, k * k, k * along, along * along], axis=1)
         sums, log_variances = np.zeros((len(angles), 6, len(spreads))), np.zeros((len(angles), len(spreads)))
-        step, unit = _BLOCK // len(spreads), self._spread_unit(angles)
-        c /= unit
-        for start in range(0, len(xi), step):
-            variances = c[:, None, start : start + step] + spreads[:, None]
-            sums += terms[..., start : start + step] @ (1 / variances).swapaxes(1, 2)
+        unit = self._spread_unit(angles)
+        for xi, eta, across, _, k, c in runs:
+            along = xi * cos + eta * sin - k * across
+            terms = np.stack([np.ones_like(k), k, along, k * k, k * along, along * along], axis=1)
+            variances = (c / unit)[:, None] + spreads[:, None]
+            sums += terms @ (1 / variances).swapaxes(1, 2)
             log_variances += np.log(variances, out=variances).sum(axis=2)
         weight, sum_k, sum_l, kk, kl, ll = (sums * (self._copies / unit[..., None])).swapaxes(0, 1)
         mean_k, mean_l = sum_k / weight, sum_l / weight
@@ -168,15 +182,23 @@ class KnownErrors:
         shift = (mean_k * sum_l - kl) / precision
         misfit = np.maximum(ll - mean_l * sum_l - shift**2 * precision, 0)
         log = log - (misfit + self._copies * log_variances + np.log(weight * precision)) / 2
-        log -= np.log(spreads + typical_c / unit) + self._copies * len(xi) / 2 * np.log(unit * typical_a)
+        log -= np.log(spreads + typical_c / unit) + self._copies * count / 2 * np.log(unit * typical_a)
         centre = [offset + shift, -np.log(precision), mean_l + mean_k * shift, mean_k, -np.log(weight)]
         return np.stack([log, *centre], axis=1)
 
+    def _fields_at(self, angles: Array) -> Array:
+        if self._smooth is None:
+            return self._fields(angles, self._spreads)
+        fields, outside = self._smooth(angles)
+        if outside.any():
+            fields[outside] = self._fields(angles[outside], self._spreads)
+        return fields
+
     def log_density(self, angles: Array) -> Array:
-        return np.logaddexp.reduce(self._fields(angles, self._spreads)[:, 0] + self._log_steps, axis=1)
+        return np.logaddexp.reduce(self._fields_at(angles)[:, 0] + self._log_steps, axis=1)
 
     def conditional(self, angles: Array) -> Array:
-        fields = self._fields(angles, self._spreads)
+        fields = self._fields_at(angles)
         logs = fields[:, 0] + self._log_steps
         fields[:, 0] = np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
         return fields

@@ -5,6 +5,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from jeffreys_sym.lines import fit_line
+from jeffreys_sym.lines.smooth import Smooth
 
 X = np.array([0, 0.9, 1.8, 2.6, 3.3, 4.4, 5.2, 6.1, 6.5, 7.4])
 Y = np.array([5.9, 5.4, 4.4, 4.6, 3.5, 3.7, 2.8, 2.8, 2.4, 1.5])
@@ -201,3 +202,18 @@ def test_heights_against_weighted_draws_of_all_parameters(ratio):
             values = fit.predict(place, measured).ppf(LEVELS) - y.mean()
             found = [(weights * special.ndtr((v - slope * (place - x.mean())) / sd)).sum() for v in values]
             np.testing.assert_allclose(found, LEVELS, atol=2e-3)
+
+
+@pytest.mark.parametrize("true_points", ["gaussian", "flat"])
+def test_many_points_with_nearly_equal_errors_agree_with_their_moments(true_points):
+    x, y = noisy(10_000)
+    sx = np.append(0.8 + 1e-12, np.full(len(x) - 1, 0.8))
+    each, shared = (fit_line(x, y, sx=error, sy=0.6, true_points=true_points) for error in (sx, 0.8))
+    for name in ("slope", "intercept"):
+        np.testing.assert_allclose(getattr(each, name).ppf(LEVELS), getattr(shared, name).ppf(LEVELS), 1e-8)
+
+
+def test_a_polynomial_stands_only_for_a_smooth_function():
+    assert Smooth.fitted(np.abs, -1, 2) is None
+    values, outside = Smooth.fitted(np.exp, -1, 2)(np.array([0.3, 2.5]))
+    assert values[0] == pytest.approx(np.exp(0.3), rel=1e-13) and outside.tolist() == [False, True]
