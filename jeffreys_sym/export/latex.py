@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import And, Basic, ImmutableMatrix, MatrixBase, S, Symbol, default_sort_key
+from sympy import And, Basic, ImmutableMatrix, MatrixBase, Or, Piecewise, S, Symbol, default_sort_key
+from sympy.functions import elliptic_e, elliptic_k
 
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.export.latex_layout import LINE, Layout, entries, packed
@@ -57,6 +58,13 @@ def latex_ranges(domain: Domain, *, names: Names | None = None) -> str:
     return r",\quad ".join(ranges + [f"{printer.tex(positive)} > 0" for positive in domain.constraints])
 
 
+def _shown_by_cases(expr: Basic, conditions: Basic) -> bool:
+    """Whether the cases already say that the value is infinite where the conditions fail."""
+    if not isinstance(expr, Piecewise) or expr.args[-1].args != (S.Infinity, S.true):
+        return False
+    return bool(Or(*(case.cond for case in expr.args[:-1])) == conditions)
+
+
 def formula_lines(
     expr: Basic | MatrixBase,
     *,
@@ -76,7 +84,7 @@ def formula_lines(
     before = f"{head} {_RELATIONS[relation]} " if equation and head else ""
     clauses = (
         sorted(And.make_args(conditions), key=default_sort_key)
-        if equation and conditions is not S.true
+        if equation and conditions is not S.true and not _shown_by_cases(expr, conditions)
         else []
     )
     provisos = [printer.tex(clause) for clause in clauses]
@@ -91,6 +99,8 @@ def formula_lines(
     if abbreviate or not layout.fits_unbroken():
         layout.name_repeats()
     lines, definitions = layout.lines()
+    if equation and expr.has(elliptic_k, elliptic_e):
+        definitions.append(r"\text{(an elliptic integral's argument is the square of its modulus)}")
     if not provisos:
         return lines + notes + definitions
     if len(lines) == 1 and not definitions:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
-from sympy import Basic, Expr, MatrixBase, default_sort_key
+from sympy import Basic, Expr, Indexed, MatrixBase, Symbol, default_sort_key
 
+from jeffreys_sym.export.latex_names import latex_name
 from jeffreys_sym.export.latex_printer import Printer
 from jeffreys_sym.export.latex_width import TEXT_WIDTH, width
 
@@ -15,11 +17,11 @@ LINE = TEXT_WIDTH - 25
 """Leaves room for an equation number."""
 
 _INDENT, _WHERE = r"\qquad ", r"\text{where } "
-# Letters that name no standard function.
-_LETTERS = "ACDFGHLMPQRSTUVW"
+# Letters that name no standard function. M is a matrix that has no name of its own.
+_LETTERS = "ACDFGHLPQRSTUVW"
 # In points: a name does not pay for anything narrower.
 _WORTH_REPEATING, _WORTH_NAMING = 45, 22
-_MOST_NAMES = 200
+_MOST_NAMES = 500
 
 
 def packed(pieces: Iterable[str], joint: str = " ", indent: str = "") -> list[str]:
@@ -33,22 +35,53 @@ def packed(pieces: Iterable[str], joint: str = " ", indent: str = "") -> list[st
     return lines
 
 
+@lru_cache(maxsize=_MOST_NAMES)
+def _free_symbols(expr: Basic) -> frozenset[Basic]:
+    """SymPy rebuilds a sum each time that it is asked."""
+    if isinstance(expr, MatrixBase):
+        return frozenset().union(*map(_free_symbols, expr))
+    return frozenset(expr.free_symbols)
+
+
 class Layout:
     """Lines that each fit, for equations given as (the LaTeX before the formula, the formula)."""
 
     def __init__(self, printer: Printer, equations: Sequence[tuple[str, Basic]], free: set[Basic]) -> None:
         self.printer, self.equations, self.free = printer, list(equations), free
         self.named: list[Basic] = []
-        used = {printer.tex(symbol) for symbol in printer.symbols}
-        numbered = (f"{letter}_{{{n}}}" for n in itertools.count(1) for letter in _LETTERS)
-        self._names = (name for name in itertools.chain(_LETTERS, numbered) if name not in used)
+        self._used = {printer.tex(symbol) for symbol in printer.symbols}
+        self._names = self._unused_names()
+
+    def _unused_names(self) -> Iterator[str]:
+        numbered = (f"{letter}{n}" for n in itertools.count(1) for letter in _LETTERS)
+        return (name for name in itertools.chain(_LETTERS, numbered) if latex_name(name) not in self._used)
 
     def _name(self, expr: Basic) -> None:
-        # Under an integral or a sum, a part is a function of the bound variables.
-        bound = sorted((s for s in expr.free_symbols - self.free if s.is_Symbol), key=default_sort_key)
-        arguments = f"({', '.join(map(self.printer.tex, bound))})" if bound else ""
-        self.printer.label(expr, next(self._names) + arguments)
+        # Under an integral or a sum, a part is a function of the bound variables, or has their index.
+        bound = sorted((s for s in _free_symbols(expr) - self.free if s.is_Symbol), key=default_sort_key)
+        indices = {index for indexed in expr.atoms(Indexed) for index in indexed.indices}
+        lowered = ",".join(self.printer.tex(s) for s in bound if s in indices)
+        arguments = ", ".join(self.printer.tex(s) for s in bound if s not in indices and not s.is_Indexed)
+        label = latex_name(next(self._names), lowered)
+        self.printer.label(expr, f"{label}({arguments})" if arguments else label)
         self.named.append(expr)
+
+    def _rename_in_reading_order(self) -> None:
+        """Letter the names, and order their definitions, by first use."""
+        waiting, self.named, self._names = dict.fromkeys(self.named), [], self._unused_names()
+        order: list[Basic] = []
+        queue = [expr for _, expr in self.equations]
+        for expr in queue:  # The queue grows meanwhile.
+            label = self.printer.label(expr, None) if expr in order else None
+            self.printer.seen = Counter()
+            self.printer.tex(expr)
+            if label is not None:
+                self.printer.label(expr, label)
+            new = [part for part in self.printer.seen if part in waiting and part not in order]
+            order += new
+            queue += new
+        for expr in order + [expr for expr in waiting if expr not in order]:
+            self._name(expr)
 
     def _all(self) -> Iterator[tuple[str, Basic]]:
         """The equations, then the definitions, each with its own name lifted while it is printed."""
@@ -68,7 +101,7 @@ class Layout:
                 for part, count in self.printer.seen.items()
                 if isinstance(part, Expr)
                 and part.args
-                and not part.is_Matrix
+                and (isinstance(part, MatrixBase) or not part.is_Matrix)
                 and part not in self.printer.labels
             }
         )
@@ -81,20 +114,24 @@ class Layout:
             counts: Counter[Basic] = Counter()
             for _, expr in self._all():
                 counts += self._parts(expr)
-            repeats = [e for e, n in counts.items() if n > 1 and e not in self.named and e.free_symbols]
+            repeats = [e for e, n in counts.items() if n > 1 and e not in self.named and e.has(Symbol)]
             repeats = [e for e in repeats if self._width(e) * (0.85 if e.is_Add else 1.25) > _WORTH_REPEATING]
             if not repeats:
                 return
             self._name(max(repeats, key=lambda e: (counts[e] - 1) * self._width(e)))
 
     def _narrow(self, expr: Basic, room: float) -> None:
-        """Name parts of an expression until it fits. Sums go first, since they can be broken."""
+        """Name parts of an expression until it fits. Sums and matrices go first: they can be broken."""
+        if isinstance(expr, MatrixBase):
+            wide = [e for e in dict.fromkeys(expr) if self._width(e) > room / expr.cols - 20]
+            for entry in [e for e in wide if e not in self.named and self._width(e) > _WORTH_NAMING]:
+                self._name(entry)
         while self._width(expr) > room and len(self.named) < _MOST_NAMES:
             parts = [e for e in self._parts(expr) if e != expr and e not in self.named]
             parts = [e for e in parts if self._width(e) > _WORTH_NAMING]
             if not parts:
                 return
-            self._name(max(parts, key=lambda e: self._width(e) * (2 if e.is_Add else 1)))
+            self._name(max(parts, key=lambda e: self._width(e) * (2 if e.is_Add or e.is_Matrix else 1)))
 
     def _broken(self, before: str, expr: Basic) -> list[str]:
         if width(before) + self._width(expr) <= LINE:
@@ -104,10 +141,10 @@ class Layout:
             return packed([before.strip(), self.printer.tex(expr)], indent=_INDENT)
         terms = self.printer.signed_terms(expr)
         for _, term in terms:
-            self._narrow(term, LINE - 45)
+            self._narrow(term, LINE - 55)
         pieces = [f"{{}} {sign} {self.printer.term(sign, term)}" for sign, term in terms]
         first = pieces[0][3:].removeprefix("+ ")
-        return packed([before.strip(), first, *pieces[1:]], indent=_INDENT + r"\quad ")
+        return packed([before.strip(), first, *pieces[1:]], indent=2 * _INDENT)
 
     def fits_unbroken(self) -> bool:
         return all(width(before) + self._width(expr) <= LINE for before, expr in self.equations)
@@ -116,6 +153,7 @@ class Layout:
         """The lines of the equations, and those of the definitions."""
         count = -1
         while count != len(self.named):  # A late name may shorten an earlier line.
+            self._rename_in_reading_order()
             count = len(self.named)
             blocks = [self._broken(before, expr) for before, expr in self._all()]
         split = len(self.equations)

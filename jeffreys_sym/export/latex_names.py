@@ -34,6 +34,8 @@ _ACCENTS = dict(
 )
 _NAME = re.compile(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?")
 
+_MARKED = re.compile(r"([^\W\d_]+?)(_?\d+)?_?(bar|hat|tilde)(_?\d+|_[A-Za-z0-9]+)?")
+
 
 def _character(sign: str) -> str:
     if sign in _ESCAPES:
@@ -61,18 +63,30 @@ def _word(word: str) -> str:
     return word if len(word) == 1 or word.isdigit() else rf"\mathrm{{{word}}}"
 
 
+def _lowered(word: str) -> str:
+    """The xy of `s_xy` is a pair of variables, and the eq of `r_eq` is a word."""
+    return word if re.fullmatch(r"[t-z]{2}|([a-z])\1", word) else _word(word)
+
+
 def latex_name(name: str, index: str = "") -> str:
-    r"""`mu0'` is \mu_{0}'; a word is upright; `index` joins the subscript."""
+    r"""`mu0'` is \mu_{0}' and `xbar` is \bar{x}; a word is upright; `index` joins the subscript."""
     stem = name.rstrip("'")
     primes = name[len(stem) :]
+    if (marked := _MARKED.fullmatch(stem)) and re.fullmatch(r"\\?[A-Za-z]+", _word(canonical(marked[1]))):
+        lowered = [_word(part.lstrip("_")) for part in (marked[2], marked[4]) if part]
+        return _subscripted(rf"\{marked[3]}{{{_word(canonical(marked[1]))}}}", lowered, index) + primes
     if re.fullmatch(r"\\?\w+(_\{\\?\w+\})?", stem) and re.split(r"[\d_]", canonical(stem))[0] in _LETTERS:
         stem = canonical(stem)
     found = _NAME.fullmatch(re.sub(r"^(\w)_\{(\w+)\}$", r"\1_\2", stem))
     if found and (not found[3] or len(found[1]) == 1 or found[1] in _LETTERS):
-        head, lowered = _word(found[1]), [_word(part) for part in found.groups()[1:] if part]
+        head, lowered = _word(found[1]), [_lowered(part) for part in found.groups()[1:] if part]
     elif re.fullmatch(r"\w+", stem, re.ASCII):
         head, lowered = rf"\mathrm{{{escape(stem)}}}", []
     else:
         head, lowered = rf"\text{{{escape(stem)}}}", []
+    return _subscripted(head, lowered, index) + primes
+
+
+def _subscripted(head: str, lowered: list[str], index: str) -> str:
     subscript = ",".join([*lowered, index] if index else lowered)
-    return head + (f"_{{{subscript}}}" if subscript else "") + primes
+    return head + (f"_{{{subscript}}}" if subscript else "")

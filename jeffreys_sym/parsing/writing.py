@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sympy import Basic, Expr, S, Symbol
+from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from jeffreys_sym.algebra.ranges import Domain, Range
@@ -16,6 +17,14 @@ class _Printer(StrPrinter):
     def __init__(self, names: set[str]) -> None:
         super().__init__()
         self._names = names
+        self._written: dict[Basic, str] = {}
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        if options or not isinstance(expr, Basic):
+            return str(super()._print(expr, **options))
+        if expr not in self._written:  # A regression repeats its linear predictor thousands of times.
+            self._written[expr] = super()._print(expr)
+        return self._written[expr]
 
     def _qualified(self, name: str) -> str:
         return f"sympy.{name}" if name in self._names else name
@@ -38,6 +47,14 @@ class _Printer(StrPrinter):
 
     def _print_Not(self, expr: Basic) -> str:
         return f"Not({self._print(expr.args[0])})"
+
+    def _print_MatrixBase(self, expr: Any) -> str:
+        rows = (f"[{self.stringify(row, ', ')}]" for row in expr.tolist())
+        return f"Matrix([{', '.join(rows)}])"
+
+    def _print_MatMul(self, expr: Basic) -> str:
+        # SymPy's own method evaluates the product, to look for a sign.
+        return "*".join(self.parenthesize(factor, PRECEDENCE["Mul"]) for factor in expr.args)
 
     def _print_Function(self, expr: Any) -> str:
         name = expr.func.__name__

@@ -46,6 +46,11 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>$&#|~]", lambda found: f"&#{ord(found[0])};", text)
 
 
+def _typeset(text: str) -> str:
+    """Text for an appendix, where 2e-15 is written with a power of ten."""
+    return re.sub(r"(?<![\w.])(\d(?:\.\d+)?)e-0*(\d+)\b", r"$\1 \\times 10^{-\2}$", escape(text))
+
+
 def _plain(left: Basic | None, right: Basic) -> str:
     before = "    " if left is None else f"    {write_text(left)} {_relation(left)} "
     if not isinstance(right, MatrixBase):
@@ -95,7 +100,7 @@ class Explanation:
         """The body of an appendix. It needs amsmath and amssymb."""
         blocks = []
         for step in self.steps:
-            text = _sentence(step, escape, lambda expr: f"${latex(expr, names=names)}$")
+            text = _sentence(step, _typeset, lambda expr: f"${latex(expr, names=names)}$")
             block = [rf"\paragraph{{{escape(step.title.rstrip('.'))}.}}", text or r"\leavevmode"]
             if lines := [line for equation in step.equations for line in _lines(*equation, names)]:
                 block.append(rf"\[ {lines[0]} \]" if len(lines) == 1 else aligned(lines, "align*"))

@@ -40,5 +40,10 @@ def test_the_users_symbols_are_put_in_and_ranges_survive():
     assert "x > 0" in str(explanation)
 
 
+def test_an_appendix_writes_powers_of_ten():
+    step = Step("Check", "It agrees to 2e-09 at k2e-3.")
+    assert r"to $2 \times 10^{-9}$ at k2e-3." in Explanation([step]).latex()
+
+
 def test_pickle():
     assert str(pickle.loads(pickle.dumps(Explanation(STEPS)))) == str(Explanation(STEPS))

@@ -1,12 +1,14 @@
 """LaTeX as the literature prints it."""
 
+import random
+
 import pytest
 import sympy as sp
 from sympy import Rational, exp, oo, pi, polygamma, sqrt
 
 from jeffreys_sym.algebra.special import zeta_derivative
 from jeffreys_sym.export.latex import latex, latex_formula, latex_ranges
-from jeffreys_sym.parsing import Scope, read_expression, read_ranges
+from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_text
 
 a, b, p, x, alpha, beta, nu, sigma, gamma = sp.symbols("a b p x alpha beta nu sigma gamma", positive=True)
 mu, i, n = sp.symbols("mu i n", real=True)
@@ -38,6 +40,23 @@ f = sp.Function("f", real=True)
         (sp.Symbol("μ0'"), r"\mu_{0}'"),
         (sp.Symbol("log_rate"), r"\mathrm{log\_rate}"),
         (sp.Symbol(r"5%\input{x}"), r"\text{5\%\ensuremath{\backslash}input\{x\}}"),
+        (sp.Symbol("xbar") ** 2, r"\bar{x}^{2}"),
+        (sp.Symbol("f1bar"), r"\bar{f}_{1}"),
+        (sp.Symbol("thetahat'"), r"\hat{\theta}'"),
+        (sp.Symbol("beta_tilde_0"), r"\tilde{\beta}_{0}"),
+        (sp.Symbol("s_xy") / sp.Symbol("r_eq"), r"\frac{s_{xy}}{r_{\mathrm{eq}}}"),
+        (sp.Symbol("lumbar"), r"\mathrm{lumbar}"),
+        (polygamma(1, nu / 2 + Rational(1, 2)), r"\psi_{1}\!\left(\frac{\nu + 1}{2}\right)"),
+        (sp.polylog(2, -a) ** 2, r"\operatorname{Li}_{2}(-a)^{2}"),
+        (sp.factorial(2 * n) / sp.factorial(n) ** 2, r"\frac{(2 n)!}{(n!)^{2}}"),
+        (2 * sqrt(a) / sqrt(b), r"2 \sqrt{\frac{a}{b}}"),
+        (sqrt(a) * sqrt(1 / sp.beta(a, b)), r"\sqrt{\frac{a}{\mathrm{B}(a, b)}}"),
+        (
+            sqrt(a) * sqrt(polygamma(1, a) + polygamma(1, b) - polygamma(1, a + b)),
+            r"\sqrt{a (\psi_{1}(a) + \psi_{1}(b) - \psi_{1}(a + b))}",
+        ),
+        ((2 * pi * a) ** Rational(-1, 4), r"\frac{1}{(2 \pi a)^{1/4}}"),
+        (sp.log(a) * (exp(b) - 1), r"(e^{b} - 1) \log(a)"),
         (sp.Dummy("x") + x, r"\tilde{x} + x"),
         (f(nu).diff(nu) + f(x).diff(x, 2).subs(x, 2 * a), r"f'(\nu) + f''(2 a)"),
         (zeta_derivative(2, a, 1), r"\zeta''(a)"),
@@ -70,6 +89,17 @@ def test_the_parser_reads_the_same_value_back(expr):
     assert float(back.subs(point)) == pytest.approx(float(expr.subs(point)), rel=1e-13)
 
 
+def test_products_of_roots_keep_their_value():
+    bases = [sp.S(2), sp.S(6), pi, a, b, a + b, 1 / sp.gamma(a), 1 / a + b / (a + 1) + 1 / (b + a**2) ** 2]
+    powers = [Rational(k, 4) for k in (-4, -2, -2, -1, 1, 2, 2, 3, 4)]
+    generator, point = random.Random(0), {a: Rational(3, 7), b: Rational(9, 5)}
+    for _ in range(60):
+        factors = [base ** generator.choice(powers) for base in generator.sample(bases, 4)]
+        expr = sp.Mul(Rational(generator.choice([-3, 1, 2]), generator.choice([1, 2, 12])), *factors)
+        back = read_expression(latex(expr), Scope.of([a, b]))[0]
+        assert float(back.subs(point)) == pytest.approx(float(expr.subs(point)), rel=1e-13), expr
+
+
 def test_names_cover_primes_too():
     assert latex(a * sp.Symbol("a'"), names={a: r"\hat\theta"}) == r"\hat\theta {\hat\theta}'"
 
@@ -88,6 +118,34 @@ def test_equation_with_conditions():
     options = {"left": sp.Function("pi")(a, b), "relation": "∝", "conditions": a > 2}
     assert latex_formula(1 / b, **options) == r"\frac{1}{b}"
     assert latex_formula(1 / b, equation=True, **options) == r"\pi(a, b) \propto \frac{1}{b},\quad a > 2"
+
+
+def test_conditions_that_the_cases_show_are_not_repeated():
+    cases = sp.Piecewise((a, sp.Eq(a, b)), (oo, True))
+    assert latex_formula(cases, conditions=sp.Eq(a, b), equation=True).endswith(r"\end{cases}")
+    assert latex_formula(cases, conditions=a > 2, equation=True).endswith("a > 2")
+
+
+def test_an_equation_states_the_convention_for_elliptic_integrals():
+    assert "square of its modulus" in latex_formula(sp.elliptic_k(p), equation=True)
+
+
+def test_matrix_algebra_is_written_on_one_line_and_not_evaluated():
+    matrix = sp.ImmutableMatrix([[a, 1], [1, b]])
+    trace = sp.Trace(sp.MatMul(sp.Inverse(matrix), matrix))
+    text, tex = "Matrix([[a, 1], [1, b]])", latex(matrix)
+    assert write_text(sp.Determinant(matrix)) == f"Determinant({text})"
+    assert write_text(trace) == f"Trace({text}**(-1)*{text})"
+    assert latex(trace) == rf"\operatorname{{tr}}\!\left({tex}^{{-1}} {tex}\right)"
+
+
+def test_names_are_lettered_as_they_are_met_and_take_an_index():
+    part = exp(a + b * sp.IndexedBase(x)[i] + p * sp.IndexedBase(x)[i] ** 2) + 1
+    other = polygamma(1, a) - polygamma(1, a + b)
+    short = latex_formula(sqrt(other) + sp.Sum(sp.log(part) / part, (i, 1, n)) / other, abbreviate=True)
+    first, *definitions = short.split(r"\\")
+    assert first.index("A") < first.index("C") and "_{i}" in first and "(i)" not in first
+    assert r"\text{where } A" in definitions[0] and r"\qquad C" in definitions[1]
 
 
 def test_abbreviation_names_what_repeats():

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import sympy as sp
+from corpora import derived
 
 import jeffreys_sym as js
 from jeffreys_sym.export.latex import latex_formula
@@ -57,12 +58,39 @@ def test_densities_and_published_priors_fit(tmp_path):
 def test_derived_results_fit_and_their_explanations_compile(first, tmp_path):
     results, explanations = [], []
     for row in LAWS[first : first + 10]:
-        model = js.Model(row["density"], row["support"], row["params"], known=row["known"])
-        metric, prior = model.fisher(), model.prior()
+        metric, prior = derived(row["name"], "fisher"), derived(row["name"], "prior")
         results += [displayed(r.latex(equation=whole)) for r in (metric, prior) for whole in (False, True)]
         explanations.append(prior.explain().latex())
     assert overfull(tmp_path, results) == []
     overfull(tmp_path, explanations)
+
+
+def modelled(row):
+    model = js.Model(row["density"], row["support"], row["params"], known=row["known"] or None)
+    return getattr(model, row["then"][0])(**row["then"][1]) if "then" in row else model
+
+
+def test_derived_priors_of_every_rule_fit(tmp_path):
+    priors = [modelled(row).prior(row["rule"], **row["options"]) for row in PRIORS]
+    assert overfull(tmp_path, [displayed(prior.latex(equation=True)) for prior in priors]) == []
+    overfull(tmp_path, [prior.explain().latex() for prior in priors])
+
+
+@pytest.mark.parametrize("quantity", ["i1", "i2"])
+def test_divergences_fit(quantity, tmp_path):
+    # The corpus tests derive the same results, and share them through this cache.
+    results = [derived(row["name"], quantity) for row in LAWS]
+    assert overfull(tmp_path, [displayed(result.latex(equation=True)) for result in results]) == []
+
+
+def test_a_regression_that_keeps_its_determinant_fits(tmp_path):
+    mean = "exp(a + b*t + c*u + d*v)"
+    known = "t real, u real, v real"
+    law = js.Model(f"{mean}^y/(1 + {mean})", "y in 0..1", "a real, b real, c real, d real", known=known)
+    prior = law.repeated(varying="t, u, v").prior()
+    gradient = prior.log().grad()
+    assert repr(gradient).count("Trace(") == len(repr(gradient).splitlines()) == 4
+    assert overfull(tmp_path, [displayed(result.latex()) for result in (prior, gradient)]) == []
 
 
 def test_large_raw_expressions_fit(tmp_path):
