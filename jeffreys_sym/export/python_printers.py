@@ -10,6 +10,7 @@ from jeffreys_sym.export.printer import INDENT, Block, Printer, Text
 from jeffreys_sym.numerics.graph import Node
 
 LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
+COMPARISONS = {"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}"}
 ELEMENTARY = "sqrt exp expm1 log log1p sin cos tan tanh floor"
 INVERSES = "asin acos atan atan2 asinh acosh atanh"
 _UFUNCS = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative"}
@@ -38,7 +39,8 @@ class FloatPrinter(Printer):
         **{name: f"float(special.{name}({{all}}))" for name in _SPECIAL.split()},
         **_calls("math", f"{ELEMENTARY} isnan {INVERSES} pow erf erfc gamma lgamma"),
         **{name: f"{name}({{all}})" for name in ("abs", "min", "max")},
-        **{"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}", "and": "{} and {}", "or": "{} or {}"},
+        **COMPARISONS,
+        **{"and": "{} and {}", "or": "{} or {}"},
         "not": "not {}",
         "sign": "float(np.sign({}))",
     }
@@ -71,7 +73,8 @@ class ArrayPrinter(Printer):
         **{name: f"np.arc{name[1:]}({{all}})" for name in INVERSES.split()},
         **_calls("special", _SPECIAL),
         **{"min": "np.minimum({all})", "max": "np.maximum({all})", "pow": "np.power({all})"},
-        **{"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}", "and": "{} & {}", "or": "{} | {}"},
+        **COMPARISONS,
+        **{"and": "{} & {}", "or": "{} | {}"},
         "not": "np.logical_not({})",
         "lgamma": "special.gammaln({})",
         "where": "np.where({}, {}, {})",

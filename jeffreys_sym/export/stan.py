@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from jeffreys_sym.export.names import check_function_name, identifiers
 from jeffreys_sym.export.printer import INDENT, Block, Printer, Text, wrapped
-from jeffreys_sym.export.python_printers import ELEMENTARY, INVERSES, LOGICAL
+from jeffreys_sym.export.python_printers import COMPARISONS, ELEMENTARY, INVERSES, LOGICAL
 from jeffreys_sym.numerics import plan
 from jeffreys_sym.numerics.bounds import Extremes
 from jeffreys_sym.numerics.graph import Node
@@ -43,7 +43,8 @@ class StanPrinter(Printer):
     }
     templates: ClassVar = {
         **{name: f"{name}({{all}})" for name in f"{ELEMENTARY} {INVERSES} abs pow erf erfc lgamma".split()},
-        **{"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}", "and": "{} && {}", "or": "{} || {}"},
+        **COMPARISONS,
+        **{"and": "{} && {}", "or": "{} || {}"},
         **{"min": "fmin({all})", "max": "fmax({all})", "isnan": "is_nan({})", "gamma": "tgamma({})"},
         **{"gammainc": "gamma_p({all})", "gammaincc": "gamma_q({all})", "betainc": "inc_beta({all})"},
         "not": "logical_negation({})",
