@@ -14,7 +14,6 @@ import sympy
 from sympy.stats import crv_types, drv_types, frv_types, joint_rv_types
 
 import jeffreys_sym as js
-from jeffreys_sym.laws.stats_objects import described
 
 LONGEST_METRIC = 900
 NOTE = "`python docs/generate.py` writes this page. With `--check` it tells whether the page is current."
@@ -120,8 +119,6 @@ def arguments(family):
 
 def outcome(X):
     """The support, the ranges, the kind of result, and a note."""
-    if described(X).density.has(sympy.Sum):
-        return "", "", "series", ""
     try:
         model = js.Model.from_random_variable(X)
     except js.JeffreysError as error:
@@ -154,7 +151,6 @@ def sympy_stats():
         "integral": "Some entry stays an exact integral or sum, which prints and exports",
         "irregular": "No metric. `fix` gives that of the other parameters, and `i1()` still works",
         "no parameters": "The law is read, and has means and divergences",
-        "series": "Not run for this page. SymPy's density is a series, which is slow to check or is refused",
         "refused": "An error gives the reason",
     }
     return [

@@ -9,6 +9,8 @@ from typing import Any
 
 from sympy import Basic
 
+CHECK = "Check"
+
 
 @dataclass(frozen=True)
 class Step:
@@ -56,6 +58,16 @@ class Steps:
                     steps.extend(source if isinstance(source, Steps) else source())
             self._sources = tuple(steps)
         return iter(steps)
+
+    def concluding(self, result: Step) -> Steps:
+        """With the result added, before a final check of it."""
+
+        def write() -> list[Step]:
+            steps = list(self)
+            steps.insert(len(steps) - (bool(steps) and steps[-1].title == CHECK), result)
+            return steps
+
+        return Steps(write)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Steps, tuple(self)

@@ -11,7 +11,7 @@ from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
 from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
-from jeffreys_sym.algebra.field import MOST_EXPANDED_POWER, Field
+from jeffreys_sym.algebra.field import Field, expands
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
 from jeffreys_sym.algebra.generators import (
     CONSTANT,
@@ -310,7 +310,9 @@ class Converter:
             exponent = self(expr.exp)
             whole = exponent.integer
             log, factor = self.split(expr.base)
-            if whole is not None and (abs(whole) <= MOST_EXPANDED_POWER or self.field.sign(factor) != 1):
+            if whole is not None and (
+                expands(factor, whole) or not factor or (whole % 2 and self.field.sign(factor) != 1)
+            ):
                 if whole < 0 and not factor:
                     raise Singular
                 return log * whole, factor**whole

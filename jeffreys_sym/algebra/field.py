@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import comb
 from typing import Any, cast
 
 import sympy
@@ -26,6 +27,13 @@ PATIENCE = 24_000
 MOST_EXP_MULTIPLE = 48
 # Larger powers of a positive sum are not multiplied out.
 MOST_EXPANDED_POWER = 12
+MOST_EXPANDED_TERMS = 2_000
+
+
+def expands(base: Rat, power: int) -> bool:
+    """Whether a whole power is small enough to multiply out. Otherwise it is kept as a multiple of the log."""
+    size, terms = abs(power), max(base.length, base.denom.length)
+    return size <= 1 or (size <= MOST_EXPANDED_POWER and comb(terms + size - 1, size) <= MOST_EXPANDED_TERMS)
 
 
 @dataclass(frozen=True)
@@ -196,7 +204,9 @@ class Field:
         if value not in self._logs:
             if not value:
                 raise Singular
-            number, factors = self.factored(value)
+            # 1 − sin² must be seen as cos² before it is factored.
+            forms = value, self.reduce(value) or value
+            number, factors = self.factored(min(forms, key=lambda form: form.length + form.denom.length))
             parts = [self._log_factor(factor) * power for factor, power in factors.items()]
             for whole, side in ((abs(number.p), 1), (number.q, -1)):
                 primes = fmpz(whole).factor_smooth(16) if whole != 1 else ()

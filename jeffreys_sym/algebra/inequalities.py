@@ -61,6 +61,15 @@ def inequality(field: Field, positive: Rat) -> Any:
                 sympy.Ge(left, sympy.floor(edge) + 1) if rising else sympy.Le(left, sympy.ceiling(edge) - 1)
             )
         return (sympy.Gt if rising else sympy.Lt)(left, edge, evaluate=False)
+    whole = positive.is_polynomial and positive.gens <= field.integers
+    if whole:
+        # Between integers, 2n − 2r − 1 > 0 is n ≥ r + 1, which is n > r.
+        constant = positive.constant_term()
+        unit = abs(field.factored(positive - constant)[0])
+        positive = (positive - constant) / unit - (-constant / unit).floor() - 1
+    strict = not whole or positive.constant_term() < 0
+    positive += int(whole and strict)
     larger = total(m * c for c, m in positive.terms() if c > 0)
     sides = tidy(field, larger), tidy(field, larger - positive)
-    return sympy.Gt(*sides, evaluate=False) if larger.gens else sympy.Lt(*sides[::-1], evaluate=False)
+    relation = (sympy.Gt if strict else sympy.Ge)(*sides, evaluate=False)
+    return relation if larger.gens else relation.reversed

@@ -19,7 +19,8 @@ from jeffreys_sym.algebra.tidy import tidy
 def with_conditions(domain: Domain, conditions: Any) -> Domain:
     """The domain, narrowed by those of the conditions that are strict inequalities."""
     strict = [c for c in sympy.And.make_args(conditions) if isinstance(c, sympy.Gt | sympy.Lt)]
-    return domain.where(c.gts - c.lts for c in sorted(strict, key=sympy.default_sort_key))
+    gaps = (c.gts - c.lts for c in sorted(strict, key=sympy.default_sort_key))
+    return domain.where(gap - sympy.S.Half if gap.is_integer else gap for gap in gaps)
 
 
 def simplified(expr: sympy.Expr, domain: Domain) -> sympy.Expr:

@@ -124,7 +124,13 @@ class Writer:
         sums = [f for f, power in factors.items() if power > 0 and f.length > 1]
         irreducible = list(factors.values()) == [1] and bool(sums)
         if not irreducible:
-            if len(factors) == 2 and 1 < value.length <= 3 and value.denom.length == 1 and value.denom.gens:
+            if (
+                len(factors) == 2
+                and 1 < value.length <= 3
+                and value.denom.length == 1
+                and value.whole_part()
+                and value.denom.gens
+            ):
                 yield _sum([self.form(m * c / value.denom) for c, m in value.terms()])
             yield self._factored(number, factors)
         elif self._is_tail(value) and (tail := with_neighbours(self._field, value)) != value:
@@ -304,6 +310,8 @@ class Writer:
         return list(forms.values())
 
     def _raised(self, base: Rat, exponent: Rat) -> Form:
+        if base.denom.gens and all(c < 0 for c in exponent.num.coeffs()):
+            base, exponent = 1 / base, -exponent
         return self._positive(base) if exponent == 1 else _power(self._positive(base), self.form(exponent))
 
     def _betas(self, plain: dict[Rat, int]) -> list[Form]:

@@ -92,7 +92,7 @@ def _run(
     found = Derivation(
         pair.ambient,
         draft,
-        cache(lambda: plain_integrals(parts())),
+        lambda: plain_integrals(parts()),
         lambda points: quadrature_of(parts())(points),
         write=write,
         prefer_plain=True,

@@ -48,7 +48,9 @@ def _mean(law: Law, parts: Sequence[Definition], ambient: Domain, name: str) -> 
             f"{name} does not exist under this law: its integral diverges for all parameters."
         )
     step = Step("The mean", "", ((None, found.values[0]),))
-    return Derived(found.values, found.conditions, Steps(law.statement(), found.steps, step), found.certain)
+    return Derived(
+        found.values, found.conditions, Steps(law.statement(), found.steps.concluding(step)), found.certain
+    )
 
 
 def mean(law: Law, expr: sympy.Expr, ambient: Domain) -> Derived:

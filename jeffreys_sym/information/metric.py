@@ -13,7 +13,7 @@ import sympy
 
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import FAILURES, Unknown
+from jeffreys_sym.algebra.generators import EXP, FAILURES, Unknown
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import briskly, tidy
 from jeffreys_sym.errors import InputError, NonRegularError, UnsupportedError
@@ -71,7 +71,7 @@ def metric_of_one(law: Law, quick: bool = False) -> Metric:
     if found.conditions is not sympy.true:
         text += " From the order of the whole integrand at each end, the means exist just where {0}."
     result = Step("The metric", text, ((sympy.Symbol("g"), matrix),), (found.conditions,))
-    return Metric(matrix, found.conditions, Steps(law.statement(), found.steps, result))
+    return Metric(matrix, found.conditions, Steps(law.statement(), found.steps.concluding(result)))
 
 
 def _refuse_unsure(law: Law) -> None:
@@ -85,6 +85,15 @@ def _refuse_unsure(law: Law) -> None:
                 f"An end or a corner of the density moves with {parameter}, and we could not tell whether the "
                 f"metric exists. Use fix({parameter}=None) for the metric of the other parameters."
             )
+
+
+def _is_mixture(field: Field, piece: Piece) -> bool:
+    """No kernel has a sum of several exponentials in a denominator, and such integrals read best as declared."""
+    variables = {interval.var for interval in piece.intervals}
+    return any(
+        sum(field.gens[gen].head is EXP and bool(field.gens[gen].uses & variables) for gen in base.gens) > 2
+        for base in (field.factored(piece.factor.numer)[1] if piece.factor else ())
+    )
 
 
 class _Work:
@@ -127,6 +136,8 @@ class _Work:
         symbols = [max(field.symbols[parameter].gens) for parameter in self._params]
         if reason := jump(field, pieces, dict(zip(symbols, self._params, strict=True)), self._law.ambient):
             return Draft(obstacle=reason)
+        if any(_is_mixture(field, piece) for piece in pieces) and not moved_by(field, pieces) & set(symbols):
+            raise Unknown
         # By Cauchy and Schwarz, the other entries exist wherever the diagonal does.
         engine = Engine(field, lambda key: self.pairs[key][0] == self.pairs[key][1])
         outcomes = engine.integrate(pieces, range(len(self.pairs)))
@@ -150,7 +161,7 @@ class _Work:
         field = engine.field
         moving = moved_by(field, [piece for piece, _ in cells])
         for first, second in ((i, k), (k, i)):
-            if symbols[second] not in moving:
+            if symbols[second] not in moving and field.patience > 0:
                 with suppress(*FAILURES):
                     pieces = [
                         replace(piece, multipliers={0: (-field.diff(scores[first], symbols[second]),)})

@@ -75,7 +75,7 @@ def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, E
     value = content.value
     if content.conditions is not S.true and not varies(law, content.conditions):
         value = sympy.Piecewise((value, content.conditions), (S.Infinity, True), evaluate=False)
-    steps = Steps(content.steps, Step("The divergence", "", ((left, value),)))
+    steps = content.steps.concluding(Step("The divergence", "", ((left, value),)))
     return replace(content, value=value, steps=steps, primed=pair.primed, unmet=S.Infinity)
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import sympy
 
@@ -88,6 +89,7 @@ def _gap(algebra: Field, doubt: Undecided) -> sympy.Expr | None:
 class _Run:
     def __init__(self, task: Derivation) -> None:
         self._task = task
+        self._plain = cache(task.plain)
         self._cases = 0
         self._patience = PATIENCE
 
@@ -168,17 +170,17 @@ class _Run:
             algebra.signs.assume(need)
         values = [self._written(algebra, place, outcome) for place, outcome in enumerate(draft.outcomes)]
         steps = draft.steps
-        if task.reference and not (task.prefer_plain and all(outcome.rests for outcome in draft.outcomes)):
+        if task.reference and not (task.prefer_plain and all(o.rests for o in draft.outcomes)):
             with working("checking by quadrature"):
                 verdict = check(values, task.reference, self._points(domain, fixed, conditions))
             for place in verdict.wrong:
-                values[place] = task.plain()[place]
+                values[place] = self._plain()[place]
             steps = Steps(steps, verdict.step())
         return Derived(tuple(values), conditions, steps, certain)
 
     def _written(self, algebra: Field, place: int, outcome: Outcome) -> sympy.Expr:
         if outcome.rests and self._task.prefer_plain:
-            return self._task.plain()[place]
+            return self._plain()[place]
         closed = self._task.write(algebra, outcome.value.joined(algebra))
         return (
             sympy.Add(closed, *(written(algebra, rest) for rest in outcome.rests))

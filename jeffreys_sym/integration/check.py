@@ -13,7 +13,7 @@ from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.integration.exact import plain_integral
 from jeffreys_sym.integration.sampling import Array, Points, concretely
 from jeffreys_sym.numerics.quadrature import Estimate, evaluate, means, within_reason
-from jeffreys_sym.steps import Step
+from jeffreys_sym.steps import CHECK, Step
 
 POINTS = 4
 TOLERANCE = 1e-7
@@ -65,7 +65,7 @@ class Check:
             )
         else:
             text = "Quadrature of the definition did not converge, so the result is unchecked."
-        return Step("Check", text)
+        return Step(CHECK, text)
 
 
 def check(values: Sequence[sympy.Expr], reference: Reference, points: Points | None) -> Check:

@@ -46,7 +46,7 @@ def written(field: Field, rest: Rest) -> sympy.Expr:
         )
     variables = [interval.var for interval in intervals]
     (outer_log, outer), (inner_log, inner) = _separated(field, log, factor, variables)
-    halves = [_apart(field, field.reduce(part), variables) for part in parts]
+    halves = [apart(field, field.reduce(part), variables) for part in parts]
     outer *= product(constant for constant, _ in halves)
     names, result = {}, sympy.Mul(tidy_power(field, inner_log, inner), *(tidy(field, m) for _, m in halves))
     # A name must not be captured by an integral or a sum inside.
@@ -68,7 +68,7 @@ def written(field: Field, rest: Rest) -> sympy.Expr:
     return tidy(field, field.exp(outer_log) * outer) * result
 
 
-def _apart(field: Field, value: Rat, variables: list[int]) -> tuple[Rat, Rat]:
+def apart(field: Field, value: Rat, variables: list[int]) -> tuple[Rat, Rat]:
     """The factors that are free of the variables, and the others."""
     factors = field.factored(value)[1].items()
     inner = product(base**power for base, power in factors if field.uses(base) & set(variables))
@@ -80,7 +80,7 @@ def _separated(
 ) -> tuple[tuple[Rat, Rat], tuple[Rat, Rat]]:
     """(log, factor) of what is free of the variables, and of the rest."""
     log, factor = with_exponent(field, log, factor)
-    outer, inner = _apart(field, factor, variables)
+    outer, inner = apart(field, factor, variables)
     constant = log
     for var in variables:
         constant = split_log(field, constant, var)[0]
@@ -135,7 +135,7 @@ def _first_variable(node: Node) -> int:
 def _parameters_inside(node: Node, multiplier: Product) -> tuple[int, int]:
     field = node.field
     inside = [*_separated(field, node.log, node.factor, [node.var])[1]]
-    inside += [_apart(field, field.reduce(node.carried(part)), [node.var])[1] for part in multiplier]
+    inside += [apart(field, field.reduce(node.carried(part)), [node.var])[1] for part in multiplier]
     ends = [end for _, end in node.interval.ends if end is not None]
     counts = (len(frozenset().union(*map(field.uses, parts))) for parts in ([*inside, *ends], inside))
     return sum(counts), sum(part.length for part in (*inside, *ends))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -86,15 +87,28 @@ def merged(
 
 
 def _closed(region: Any) -> Any:
+    """With its edge. Between integers the edge is a part of one side already."""
+    if (region.lhs - region.rhs).is_integer:
+        return region
     return {sympy.Gt: sympy.Ge, sympy.Lt: sympy.Le}.get(region.func, region.func)(*region.args)
 
 
 def _either(cases: Iterable[tuple[Any, Derived]]) -> Any:
-    return sympy.Or(*(sympy.And(region, derived.conditions) for region, derived in cases))
+    return sympy.Or(*(_both(region, derived.conditions) for region, derived in cases))
+
+
+def _both(a: Any, b: Any) -> Any:
+    weak = all(isinstance(side, sympy.Ge | sympy.Le) for side in (a, b))
+    return sympy.Eq(*a.args) if weak and (a.gts, a.lts) == (b.lts, b.gts) else sympy.And(a, b)
 
 
 def _piecewise(branches: list[tuple[sympy.Expr, Any]]) -> sympy.Expr:
-    *first, (last, _) = branches
+    flat = [
+        (inner, sympy.And(region, where))
+        for value, region in [*branches[:-1], (branches[-1][0], sympy.true)]
+        for inner, where in (value.args if isinstance(value, sympy.Piecewise) else [(value, sympy.true)])
+    ]
+    *first, (last, _) = flat
     while first and first[-1][0] == last:
         first.pop()
     return sympy.Piecewise(*first, (last, True)) if first else last
@@ -118,9 +132,12 @@ def _one_formula(
     for formula, other, side in sorted(((above, below, sides[1]), (below, above, sides[0])), key=_size):
         if side.equal(formula, other):
             return formula
-    mirrored = _with_distance(algebra, domain, gap, above)
-    if mirrored is not None and sides[1].equal(mirrored, below):
-        return mirrored
+    closed = not above.has(sympy.Integral, sympy.Sum, sympy.Piecewise)
+    for rewrite in (_with_unsigned_logs, _with_distance) if closed else ():
+        with suppress(Undecided, Contradiction, *FAILURES):
+            formula = rewrite(domain, tidy(algebra, gap), above)
+            if sides[1].equal(formula, below):
+                return formula
     return _piecewise([(above, _closed(inequality(algebra, gap))), (below, True)])
 
 
@@ -128,18 +145,18 @@ def _size(option: tuple[sympy.Expr, sympy.Expr, _Side]) -> int:
     return sum(1 for _ in sympy.preorder_traversal(option[0]))
 
 
-def _with_distance(algebra: Field, domain: Domain, gap: Rat, formula: sympy.Expr) -> sympy.Expr | None:
+def _with_unsigned_logs(domain: Domain, gap: sympy.Expr, formula: sympy.Expr) -> sympy.Expr:
+    """The canonical form takes the log of a size, so that log q and log(−q) are both log |q|."""
+    own = field_over(domain)
+    return tidy(own, Converter(own)(formula)) if formula.has(sympy.log) else formula
+
+
+def _with_distance(domain: Domain, gap: sympy.Expr, formula: sympy.Expr) -> sympy.Expr:
     """The formula for a positive gap, written in |gap|."""
-    if formula.has(sympy.Integral, sympy.Sum, sympy.Piecewise):
-        return None
-    distance = sympy.Dummy(positive=True)
-    try:
-        own = field_over(domain)
-        size = own.variable(ZERO, symbol=distance)
-        root = solved(own, Converter(own)(tidy(algebra, gap)) - size, besides=size)
-        if root is None:
-            return None
-        value = Converter(own, {root[0]: Converter(own)(root[1])})(formula)
-        return tidy(own, value).xreplace({distance: sympy.Abs(tidy(algebra, gap))})
-    except (Undecided, Contradiction, *FAILURES):
-        return None
+    own, distance = field_over(domain), sympy.Dummy(positive=True)
+    size = own.variable(ZERO, symbol=distance)
+    root = solved(own, Converter(own)(gap) - size, besides=size)
+    if root is None:
+        return formula
+    value = Converter(own, {root[0]: Converter(own)(root[1])})(formula)
+    return tidy(own, value).xreplace({distance: sympy.Abs(gap)})

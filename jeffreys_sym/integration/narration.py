@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import sympy
 
 from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.rational import Rat, monomial
+from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
 from jeffreys_sym.integration.cells import Cell
+from jeffreys_sym.integration.direct import by_kernels
+from jeffreys_sym.integration.exact import apart
 from jeffreys_sym.integration.search import Route
 from jeffreys_sym.steps import Step
+
+MOST_MOMENTS = 6
 
 
 class Narrator:
@@ -50,6 +57,28 @@ class Narrator:
                 inline += [symbol, self.show(axis)]
         return ", ".join(words), tuple(inline)
 
+    def _moments(self, route: Route) -> Iterator[tuple[sympy.Basic, sympy.Basic]]:
+        """The first few of the simplest integrals that the route's integrands are sums of."""
+        field, node = self._field, route.node
+        shapes: dict[Rat, None] = {}
+        for integrand in route.integrands:
+            value = integrand / node.factor
+            gens = field.moving(value, node.var)
+            below = apart(field, value.denom, [node.var])[1]
+            shapes |= dict.fromkeys(
+                apart(field, monomial(gens, k) / below, [node.var])[1] for k in value.collect(gens)
+            )
+        operator = sympy.Sum if node.interval.integer else sympy.Integral
+        limits = (self.show(node.interval.value), *self.ends(node.interval))
+        for shape in sorted(shapes, key=lambda shape: len(shape.key))[:MOST_MOMENTS]:
+            with suppress(Undecided, *FAILURES):
+                moment = by_kernels(node, node.factor * shape, [])
+                if all(field.sign(need) == 1 for need in moment.needs):
+                    yield (
+                        operator(self.show(shape) * sympy.Symbol("weight"), limits),
+                        self.show(moment.joined(field)),
+                    )
+
     def routes(self, routes: Sequence[Route]) -> Iterator[Step]:
         free = [letter for letter in "uvwzqrst" if letter not in self._taken] or ["u"]
         for route in routes:
@@ -62,7 +91,10 @@ class Narrator:
                 (self.show((after if change.implicit else change.interval).value), self.show(change.form))
                 for change, after in zip(node.changes, variables[1:], strict=True)
             ]
-            weight = tidy_power(self._field, node.log, node.factor).xreplace(self._names)
+            constant, moving = apart(self._field, node.factor, [node.var])
+            size = self._field.abs(constant)
+            weight = tidy_power(self._field, node.log + self._field.log(size), moving * constant / size)
+            weight = weight.xreplace(self._names)
             kernels = " and ".join(route.kernels) + " kernel" + "s" * (len(route.kernels) > 1)
             text = (
                 f"{'After this substitution, the' if equations else 'The'} weight is taken over {{0}} from "
@@ -70,4 +102,6 @@ class Narrator:
             text += f"{{1}} to {{2}}. Each term is a moment of the {kernels}, read from the normaliser."
             inline = (self.show(node.interval.value), *self.ends(node.interval))
             title = "Substitution and moments" if equations else "Moments"
-            yield Step(title, text, (*equations, (sympy.Symbol("weight"), weight)), inline)
+            yield Step(
+                title, text, (*equations, (sympy.Symbol("weight"), weight), *self._moments(route)), inline
+            )

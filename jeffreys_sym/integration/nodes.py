@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from jeffreys_sym.algebra.asymptotics import limit
-from jeffreys_sym.algebra.field import MOST_EXPANDED_POWER, Field, Substitution
+from jeffreys_sym.algebra.field import Field, Substitution, expands
 from jeffreys_sym.algebra.generators import ROOT, Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
@@ -63,7 +63,7 @@ class Node:
         field, log, factor = self.field, self.log, self.factor
         for base, power in split_log(field, log, self.var)[1].items():
             whole = power.integer
-            if whole is not None and abs(whole) <= MOST_EXPANDED_POWER and (sign := field.sign(base)):
+            if whole is not None and expands(base, whole) and (sign := field.sign(base)):
                 log, factor = log - field.log(base) * whole, factor * (base * sign) ** whole
         return replace(self, log=log, factor=factor)
 

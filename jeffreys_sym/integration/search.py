@@ -30,6 +30,7 @@ class Route:
 
     node: Node
     kernels: tuple[str, ...]
+    integrands: tuple[Rat, ...]
 
 
 class Search:
@@ -82,7 +83,7 @@ class Search:
     def _direct(self, node: Node, wanted: Mapping[int, Product], found: dict[int, Value]) -> dict[int, Rat]:
         """Adds what the kernels can do to `found`, and returns the other integrands."""
         self._variables.add(node.var)
-        left, used = {}, list[str]()
+        left, used, done = {}, list[str](), list[Rat]()
         for key, multiplier in wanted.items():
             with self._attempt():
                 left[key] = integrand = node.integrand(multiplier)
@@ -95,9 +96,9 @@ class Search:
                         value = through_poles(node, integrand, own).needing(value.needs)
                 found[key] = value
                 used += own
-                del left[key]
+                done.append(left.pop(key))
         if used:
-            self.routes.append(Route(node, tuple(dict.fromkeys(used))))
+            self.routes.append(Route(node, tuple(dict.fromkeys(used)), tuple(done)))
         return left
 
     def _judge(self, node: Node, integrand: Rat, value: Value, key: int | None) -> Value:

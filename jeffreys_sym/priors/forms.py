@@ -47,7 +47,8 @@ def root_of(field: Field, parts: Sequence[Part]) -> Expr:
         if positive and below.gens and value.length <= MOST_TERMS_TO_MOVE:
             inside, below = _root_of_unsigned(field, value, field.abs(below))
             before, after = written[place] * _root(field, signed), inside * _root(field, signed / below)
-            if sympy.count_ops(after) < sympy.count_ops(before):
+            twice = field.factored(below)[1].keys() & field.factored(signed / below)[1].keys()
+            if not twice and sympy.count_ops(after) < sympy.count_ops(before):
                 written[place], signed = inside, signed / below
     return sympy.Mul(_root(field, signed), _size(field, even), *written)
 

@@ -284,4 +284,9 @@ class Formula:
             text = "[" + ",\n ".join(rows) + "]"
         else:
             text = write_text(value)
-        return text if content.conditions is S.true else f"{text}  for {write_text(content.conditions)}"
+        stated = isinstance(value, sympy.Piecewise) and value.args[-1][0] == content.unmet
+        return (
+            text
+            if content.conditions is S.true or stated
+            else f"{text}  for {write_text(content.conditions)}"
+        )

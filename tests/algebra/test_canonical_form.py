@@ -52,6 +52,8 @@ def test_identities_reduce_to_zero(convert, left, right):
         ("log(p)", -1),
         ("sqrt(a*b) - (a + b)/2", -1),
         ("pi - 22/7", -1),
+        ("log(2 + p) - 1/10", 1),
+        ("1 - exp(a**2 + b**2)/10**9", None),
         ("a - b", None),
         ("m**3 + 1", None),
         ("p - 1/2", None),

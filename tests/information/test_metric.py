@@ -134,3 +134,28 @@ def test_a_change_of_variable_keeps_the_metric_and_the_invariants(seed):
     if quantity in law["closed"]:
         value = getattr(changed, quantity)().to_numpy()(*first, *second, *known)
         assert value == pytest.approx(law[quantity], rel=1e-8)
+
+
+def test_a_corner_is_not_taken_for_a_jump_after_a_change_of_variable():
+    law, (x,) = LAWS["two-piece-normal"], model("two-piece-normal").support
+    changed = js.Model(
+        model("two-piece-normal").density.subs(x, 5 * sp.log(y)) * 5 / y, "y > 0", law["params"]
+    )
+    np.testing.assert_allclose(at(changed.fisher(), *law["points"][0]), law["fisher"][0], rtol=1e-9)
+
+
+def test_a_mixture_of_many_components_is_left_as_declared():
+    components = " + ".join(f"exp(-(x-m{k})^2/2)" for k in range(6))
+    mixture = js.Model(f"({components})/(6*sqrt(2*pi))", "x real", ", ".join(f"m{k} real" for k in range(6)))
+    # Components that are far apart do not interact.
+    np.testing.assert_allclose(mixture.fisher().to_numpy()(*range(0, 120, 20)), np.eye(6) / 6, atol=1e-9)
+
+
+def test_a_sum_inside_a_sum_keeps_its_own_index():
+    n, j, r = sp.Symbol("n", integer=True), sp.Symbol("j", integer=True), sp.Symbol("r", positive=True)
+    # The sum of two Poisson counts is a Poisson count.
+    density = sp.Sum(sp.exp(-r - 1) * r**j / (sp.factorial(j) * sp.factorial(n - j)), (j, 0, n))
+    entry = js.Model(density, {n: sp.S.Naturals0}, [r]).fisher().expr[0, 0].subs(r, sp.Rational(3, 2))
+    (outer,) = (part for part in entry.atoms(sp.Sum) if part.limits[0][2] == sp.oo)
+    head = sum(outer.function.subs(outer.variables[0], k).doit() for k in range(22))
+    assert float(entry.xreplace({outer: head})) == pytest.approx(1 / 2.5, rel=1e-8)

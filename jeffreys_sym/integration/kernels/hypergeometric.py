@@ -102,7 +102,8 @@ def _closed(field: Field, series: Series) -> Value:
         case (a,), () if z != 1 and (
             not field.is_integer(a) or a.leading > 0 or field.signs.decide(1 - z) > 0
         ):
-            return Value.of(ONE, -a * field.log(1 - z), [1 - z])
+            ends = field.is_integer(a) and a.leading < 0
+            return Value.of(ONE, -a * field.log(1 - z), [1 - z] if ends else [1 - z, 1 + z])
         case (), (b,) if field.sign(z) == 1:
             return Value.of(
                 GAMMA(field, b) * BESSEL_I(field, b - 1, 2 * field.sqrt(z)), (1 - b) * field.log(z) / 2

@@ -1,0 +1,98 @@
+"""Wall time of each public feature on a small input and on one ten times the usual size, and of starting up.
+
+    python benchmarks/features.py
+
+No law here is in the corpus. Models are declared afresh, with SymPy's cache cleared, after one warm-up.
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from sympy.core.cache import clear_cache
+
+import jeffreys_sym as js
+
+SMALL = "k*l*x^(-k-1)*exp(-l*x^(-k))", "x > 0", "k > 0, l > 0"
+# Ten independent observations, each with its own two parameters.
+LARGE = (
+    "*".join(f"b{i}^a{i}*x{i}^(a{i}-1)*exp(-b{i}*x{i})/gamma(a{i})" for i in range(10)),
+    ", ".join(f"x{i} > 0" for i in range(10)),
+    ", ".join(f"a{i} > 0, b{i} > 0" for i in range(10)),
+)
+
+
+def change(model):
+    first = next(iter(model.params))
+    return f"{first}' = log({first})"
+
+
+def exported(model):
+    return model.prior().log().to_numpy()(*np.ones((len(model.params), 1000)))
+
+
+FEATURES = {
+    "Model": lambda model: model,
+    "fisher": lambda model: model.fisher(),
+    "prior": lambda model: model.prior(),
+    "i1": lambda model: model.i1(),
+    "i2": lambda model: model.i2(),
+    "entropy": lambda model: model.entropy(),
+    "reference prior": lambda model: model.prior("reference", order=[[p] for p in model.params]),
+    "is_proper": lambda model: model.prior().is_proper,
+    "reparametrize": lambda model: model.reparametrize(change(model)),
+    "check_invariance": lambda model: model.check_invariance(change(model)),
+    "latex": lambda model: model.fisher().latex(),
+    "explain": lambda model: model.prior().explain().latex(),
+    "to_numpy, 1,000 points": exported,
+    "to_stan": lambda model: model.prior().log().to_stan("log_prior"),
+}
+
+
+def seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def from_text(feature, declaration):
+    clear_cache()
+    return seconds(lambda: feature(js.Model(*declaration)))
+
+
+def process(*command):
+    return min(seconds(lambda: subprocess.run(command, check=True, capture_output=True)) for _ in range(5))
+
+
+def main():
+    print(f"{'from text to':26}{'2 parameters':>14}{'20 parameters':>15}")
+    for name, feature in FEATURES.items():
+        feature(js.Model("x^(a-1)*exp(-x/s)/(gamma(a)*s^a)", "x > 0", "a > 0, s > 0"))
+        print(f"{name:26}{from_text(feature, SMALL):14.3f}{from_text(feature, LARGE):15.3f}", flush=True)
+    sympy = process(sys.executable, "-c", "import sympy")
+    print(f"\n{'import sympy':40}{sympy:.2f} s")
+    command = str(Path(sys.executable).with_name("jeffreys-sym"))
+    runs = {
+        "import jeffreys_sym": (sys.executable, "-c", "import jeffreys_sym"),
+        "from jeffreys_sym import Model": (sys.executable, "-c", "from jeffreys_sym import Model"),
+        "jeffreys-sym --help": (command, "--help"),
+    }
+    for quantity in ("prior", "i2"):
+        runs[f"jeffreys-sym {quantity}"] = (
+            command,
+            quantity,
+            SMALL[0],
+            "--support",
+            SMALL[1],
+            "--params",
+            SMALL[2],
+        )
+    for name, run in runs.items():
+        taken = process(*run)
+        print(f"{name:40}{taken:.2f} s, {taken / sympy:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
