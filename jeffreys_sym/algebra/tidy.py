@@ -17,8 +17,9 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Number, Rat, monomial, prod
 from jeffreys_sym.algebra.respelling import as_product_of_roots, with_decay, with_neighbours
 from jeffreys_sym.algebra.signs import shifted
 
-# After costing this many parts of one expression, we group only by special function.
-MOST_TRIES = 300
+# After costing this many parts of one grouping, we group only by special function; and after twice as many,
+# not at all.
+MOST_TRIES = 150
 MOST_TERMS_TO_REGROUP = 120
 
 
@@ -94,7 +95,8 @@ class Writer:
     def __init__(self, field: Field, tries: int = MOST_TRIES) -> None:
         self._field = field
         self._forms: dict[Rat, Form] = field.memo.setdefault("forms", {})
-        self._tries, self._regrouping = tries, tries > 0
+        self._most_tries = self._tries = tries
+        self._depth = 0
 
     def respelled(self, value: Rat) -> Rat:
         """The value in the generators that print it best. Exponentials that decay are worth an operation."""
@@ -110,7 +112,11 @@ class Writer:
     def form(self, value: Rat) -> Form:
         if value not in self._forms:
             self._tries -= 1
-            self._forms[value] = min(self._candidates(value), key=lambda form: form.cost)
+            self._depth += 1
+            try:
+                self._forms[value] = min(self._candidates(value), key=lambda form: form.cost)
+            finally:
+                self._depth -= 1
         return self._forms[value]
 
     def _candidates(self, value: Rat) -> Iterator[Form]:
@@ -183,7 +189,9 @@ class Writer:
         special = self._special(poly)
         if irreducible:
             yield _sum([self.form(m * c) for c, m in value.terms()])
-        if not self._regrouping:
+        if self._depth == 1:
+            self._tries = self._most_tries
+        if self._tries <= (-self._most_tries if irreducible else 0):
             return
         groupings = [self._by_function(poly, special)] if special else []
         if 2 < poly.length <= (MOST_TERMS_TO_REGROUP if irreducible else 6) and self._tries > 0:
@@ -202,6 +210,10 @@ class Writer:
         for parts in groupings:
             if len(parts) < 2:
                 continue
+            if self._depth == 1:
+                self._tries = max(self._tries, self._most_tries // 4)
+            elif self._tries <= -self._most_tries:
+                return
             terms = [part * rest for part in parts]
             if not irreducible:
                 terms = [self._field.reduce(term) for term in terms]

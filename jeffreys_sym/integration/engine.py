@@ -11,7 +11,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import ABS, FAILURES, LOG, ROOT
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.rational import ONE, Rat, product
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.integration.cells import Cell
 from jeffreys_sym.integration.nodes import Node, Product
@@ -99,8 +99,32 @@ class Engine:
         for piece in pieces:
             if piece.factor:
                 wanted = {key: piece.multipliers[key] for key in keys if all(piece.multipliers[key])}
-                self._add(_sheared(self.field, replace(piece, multipliers=wanted)), outcomes)
+                piece = _sheared(self.field, replace(piece, multipliers=wanted))
+                self._add(piece, outcomes)
+                self._require_absolute(piece, outcomes)
         return outcomes
+
+    def _require_absolute(self, piece: Piece, outcomes: dict[int, Outcome]) -> None:
+        """An odd term drops out of an inner integral, and with it a divergence of the outer one.
+
+        Over one orthant nothing cancels, so its conditions are added. Exponential tails need no such care.
+        """
+        lines = [i for i in piece.intervals if i.whole_line and not i.integer]
+        heavy = [i for i in lines if not split_log(self.field, piece.log, i.var)[2]]
+        if len(piece.intervals) < 2 or not heavy:
+            return
+        signed = {
+            key: multiplier
+            for key, multiplier in piece.multipliers.items()
+            if self._judged(key) and not outcomes[key].rests and not _one_signed(self.field, multiplier)
+        }
+        orthant = [replace(i, low=ZERO) if i in heavy else i for i in piece.intervals]
+        found = {key: Outcome() for key in signed}
+        if signed:
+            Engine(self.field)._add(replace(piece, intervals=orthant, multipliers=signed), found)
+        for key, outcome in found.items():
+            outcomes[key].value += Value(needs=outcome.value.needs)
+            outcomes[key].certain &= outcome.certain
 
     def _add(self, piece: Piece, outcomes: dict[int, Outcome]) -> None:
         algebra = self.field
@@ -150,6 +174,10 @@ class Engine:
             outcome.certain = False
         else:
             outcome.value += Value(needs=tuple(NEVER if algebra.sign(n) in (0, -1) else n for n in needs))
+
+
+def _one_signed(algebra: Field, multiplier: Product) -> bool:
+    return all(multiplier.count(part) % 2 == 0 or algebra.sign(part) for part in multiplier)
 
 
 def _never_zero(algebra: Field, value: Rat) -> bool:

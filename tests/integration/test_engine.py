@@ -135,3 +135,10 @@ def test_the_explanation_names_the_substitution_the_kernel_and_the_check():
     account = told(model("weibull").fisher())
     for part in ("Scores", "Substitution", "gamma kernel", "agrees with quadrature"):
         assert part in account
+
+
+def test_a_mean_in_several_variables_must_converge_absolutely():
+    spherical = js.Model("(1+((x-m)^2+y^2)/n)^(-(n+2)/2)/(2*pi)", "x real, y real", "m real, n > 0")
+    assert [str(spherical.expect(e).conditions) for e in ("x", "y", "x*y")] == ["n > 1", "n > 1", "n > 2"]
+    with pytest.raises(js.DivergentError):
+        spherical.fix(n=1).expect("y")
