@@ -147,3 +147,44 @@ def test_the_printed_result_does_not_depend_on_the_hash_seed():
         for seed in ("1", "2")
     }
     assert len(outputs) == 1
+
+
+@pytest.mark.parametrize(
+    ("declaration", "message"),
+    [
+        (("r*exp(-r*x)", "0 < x < 1000", "r > 0"), "total"),
+        (("exp(-(x-m)^2/2)/sqrt(2*pi)", "x > -20", "m real"), "total"),
+        (("exp(-r)*r^k/k!", "k in 0..1000", "r > 0"), "total"),
+        (("(1 + 10^(-10))*r*exp(-r*x)", "x > 0", "r > 0"), "total"),
+        (("(1-t/500)*exp(-x) + t/250*exp(-2*x)", "x > 0", "t > 0"), "negative"),
+    ],
+)
+def test_a_fault_far_from_moderate_values_is_found(declaration, message):
+    with pytest.raises(js.InputError, match=message):
+        js.Model(*declaration)
+
+
+def test_normalize_divides_even_by_a_total_that_is_nearly_one():
+    law = js.Model("exp(-(x-m)^2/2)/sqrt(2*pi)", "x > -20", "m real", normalize=True)
+    assert law.fisher().to_numpy()(-20)[0, 0] == pytest.approx(1 - 2 / float(sp.pi))
+
+
+def test_new_sympy_symbols_are_known_constants():
+    (x,), (r,), t = model("exponential").support, model("exponential").params, sp.Symbol("t", positive=True)
+    assert same(model("exponential").expect(sp.exp(-t * x)), "r/(r + t)")
+    assert same(model("gamma").fix(beta=2 * t).expect("x"), "alpha/(2*t)")
+    assert sp.Matrix(derived("exponential", "fisher")) == sp.Matrix([[r**-2]])
+
+
+@pytest.mark.parametrize(
+    "change", ["u = (mu-10)^2", "u = mu^3 - mu/10000", "u = mu - 3*atan(mu-50)", "u = sigma*exp(-sigma/10^6)"]
+)
+def test_a_change_that_folds_far_out_is_refused(change):
+    with pytest.raises(js.InputError, match="not one-to-one"):
+        model("normal").check_invariance(change)
+
+
+def test_a_new_symbol_may_not_assume_more_than_its_range():
+    mu = next(iter(model("normal").params))
+    with pytest.raises(js.InputError, match="assumptions"):
+        model("normal").reparametrize({sp.Symbol("u", positive=True): mu**3})

@@ -70,11 +70,11 @@ class Rat:
     Flint's cost grows with the number of variables, so each value lives in the smallest ring that it needs.
     """
 
-    __slots__ = ("_gens", "_key", "den", "num", "size")
+    __slots__ = ("_gens", "_hash", "den", "num", "size")
 
     def __init__(self, num: Poly, den: Poly, size: int) -> None:
         self.num, self.den, self.size = num, den, size
-        self._key: str | None = None
+        self._hash: int | None = None
         self._gens: frozenset[int] | None = None
 
     @staticmethod
@@ -112,9 +112,8 @@ class Rat:
 
     @property
     def key(self) -> str:
-        if self._key is None:
-            self._key = str(self.num) if self.den.is_one() else f"{self.num}|{self.den}"
-        return self._key
+        """Text to sort by."""
+        return str(self.num) if self.den.is_one() else f"{self.num}|{self.den}"
 
     @property
     def gens(self) -> frozenset[int]:
@@ -162,11 +161,19 @@ class Rat:
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Rat):
-            return self.key == other.key
+            if self.gens != other.gens:
+                return False
+            a, b = (self, other) if self.size == other.size else self._paired(other)
+            return bool(a.num == b.num and a.den == b.den)
         return bool(self.den.is_one() and self.num == other)
 
     def __hash__(self) -> int:
-        return hash(self.key)
+        # Not from the text: python-flint 0.9 leaks memory each time it prints a polynomial.
+        if self._hash is None:
+            num, terms = self.num, len(self.num)
+            ends = [int(c.p) for c in (num.coefficient(0), num.coefficient(terms - 1))] if terms else []
+            self._hash = hash((self.gens, terms, len(self.den), int(num.total_degree()), *ends))
+        return self._hash
 
     def __repr__(self) -> str:
         return f"Rat({self.key})"

@@ -15,6 +15,8 @@ from jeffreys_sym.algebra.differences import with_differences
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
+from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.information.coincidences import with_coincidences
 from jeffreys_sym.information.means import mean_outcome
 from jeffreys_sym.information.pairs import Pair, in_variables_of
 from jeffreys_sym.integration.cases import Derivation, Draft
@@ -103,16 +105,23 @@ def _run(
     return replace(found, steps=Steps(pair.first.statement(), second, found.steps))
 
 
-def _apart(value: Expr | None) -> Derived:
+def _apart(value: Expr | None, *with_atoms: Law) -> Derived:
+    """The value holds only if the discrete law gives no probability to an atom of these laws."""
+    if any(atom.location.is_integer is not False for law in with_atoms for atom in law.atoms):
+        raise UnsupportedError(
+            "A censored law may share its atoms with a discrete law, and that comparison is not derived. "
+            "Compare two continuous laws, or two discrete ones."
+        )
     step = Step(
         "Disjoint laws", "One law is continuous where the other is discrete, so they share no probability."
     )
     return Derived(None if value is None else (value,), steps=Steps(step))
 
 
+@with_coincidences
 def i1(pair: Pair) -> Derived:
     if not pair.comparable:
-        return _apart(S(2))
+        return _apart(S(2), pair.first, pair.second)
 
     def draft(field: Field) -> Draft:
         def root(p: Weight, q: Weight) -> list[tuple[Rat, Rat, Rat]]:
@@ -167,14 +176,16 @@ def _is_masked(density: Expr) -> bool:
     return isinstance(density, sympy.Piecewise) and len(density.args) == 2 and density.args[1][0] == 0
 
 
+@with_coincidences
 def kl(pair: Pair) -> Derived:
     if not pair.comparable:
-        return _apart(None)
+        return _apart(None, pair.second)
     text = "The divergence is the mean of log(p/q) under p."
     draft = partial(_logarithmic, directions=[(pair.first, pair.second)])
     return _run(pair, text, lambda p, q: _log_ratio(p, p, q, p) if p != 0 else S.Zero, draft)
 
 
+@with_coincidences
 def i2(pair: Pair) -> Derived:
     if not pair.comparable:
         return _apart(None)
@@ -183,12 +194,13 @@ def i2(pair: Pair) -> Derived:
     return _run(pair, text, lambda p, q: _log_ratio(q - p, q, p, p), draft)
 
 
+@with_coincidences
 def im(pair: Pair, m: Expr) -> Derived:
     """∫ |q^m − p^m|^(1/m). Where 1/m is an integer, the power is expanded on each side of p = q."""
     if m == S.Half:
         return i1(pair)
     if not pair.comparable:
-        return _apart(S(2))
+        return _apart(S(2), pair.first, pair.second)
 
     def draft(field: Field) -> Draft:
         if not (1 / m).is_Integer or (n := int(1 / m)) > MOST_POWER:

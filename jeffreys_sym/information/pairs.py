@@ -14,7 +14,7 @@ from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.peeling import peeled
-from jeffreys_sym.parsing import Scope, read_expression
+from jeffreys_sym.parsing import Scope, read_expression, write_ranges, write_text
 from jeffreys_sym.results.restricting import restricted
 
 
@@ -136,7 +136,13 @@ def _at_values(law: Law, given: Mapping[Any, Any]) -> Pair:
     )
     stand_ins = {s: sympy.Dummy(s.name, **s.assumptions0) for s in law.params.symbols}
     whole = law.ambient + primed + Domain.assumed(new) + law.params.xreplace(stand_ins)
-    whole = restricted(whole, {stand_ins[s]: values.get(s, s) for s in law.params.symbols})
+    try:
+        whole = restricted(whole, {stand_ins[s]: values.get(s, s) for s in law.params.symbols})
+    except InputError:
+        asked = ", ".join(f"{symbol} = {write_text(value)}" for symbol, value in values.items())
+        raise InputError(
+            f"{asked} is outside the ranges {write_ranges(law.params)}. Choose values inside them."
+        ) from None
     params, rest = whole.parted([*law.params.symbols, *kept])
     primed, params = params.parted(kept)
     second = replace(law.xreplace(values), params=primed, known=rest + params)

@@ -18,6 +18,7 @@ from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.cells import Cell, split
 from jeffreys_sym.integration.continuity import DOUBTS, is_opaque_in, require_continuous
 from jeffreys_sym.integration.sampling import sample
+from jeffreys_sym.integration.terms import has_infinite_term
 
 MOST_WORK = 4_000
 
@@ -36,7 +37,15 @@ def converges_at(
 ) -> bool | None:
     """False if it diverges for an open set of the `free` symbols, whatever the other constants are."""
     end = interval.low if side < 0 else interval.high
-    if not factor or (interval.integer and end is not None):
+    if not factor:
+        return True
+    if interval.integer and has_infinite_term(field, log, factor, interval):
+        return False
+    if interval.integer and end is not None:
+        try:
+            field.substitute(field.exp(log) * factor, {interval.var: end})
+        except DOUBTS:
+            return None
         return True
     if is_opaque_in(field, log, interval.var) or is_opaque_in(field, factor, interval.var):
         return None

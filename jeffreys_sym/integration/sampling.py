@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -18,6 +19,8 @@ Array = NDArray[np.float64]
 Points = dict[sympy.Symbol, Array]
 DRAWS = 400
 STRATA = 4
+# Past this spread, values on the whole line range over orders of magnitude too.
+FAR = 5
 
 
 def concretely(expr: Any) -> Any:
@@ -74,6 +77,13 @@ def sample(
     return None
 
 
+def far_and_wide(domain: Domain, count: int) -> Iterator[Points]:
+    """Batches of points, ever further towards the ends: the last reaches from about 1e-8 to 1e8."""
+    for seed, spread in enumerate((2.5, 5, 8, 14), 1):
+        if (points := sample(domain, count, spread=spread, seed=seed)) is not None:
+            yield points
+
+
 def _bound(end: sympy.Expr, points: Points, size: int) -> Array:
     if not end.free_symbols:
         return np.full(size, float(end))
@@ -84,6 +94,8 @@ def _draw(rng: np.random.Generator, span: Range, low: Array, high: Array, spread
     # Each run of draws covers all the strata, so that even a few points lie on both sides of the middle.
     strata = rng.permuted(np.resize(np.arange(STRATA), (len(low) // STRATA + 1, STRATA)), axis=1).ravel()
     quantile = (strata[: len(low)] + rng.uniform(0.1, 0.9, len(low))) / STRATA
+    if spread > FAR:
+        quantile = rng.uniform(0.025, 0.975, len(low))
     normal = np.log(quantile / (1 - quantile)) * 0.6 * spread
     distance = np.exp(0.5 + 0.6 * normal) * (3 if span.integer else 1)
     with np.errstate(invalid="ignore"):
@@ -91,6 +103,8 @@ def _draw(rng: np.random.Generator, span: Range, low: Array, high: Array, spread
         values = np.select(
             [np.isfinite(low) & np.isfinite(high), np.isfinite(low), np.isfinite(high)],
             [inside, low + distance, high - distance],
-            normal * (3 if span.integer else 0.8),
+            distance * rng.choice((-1, 1), len(low))
+            if spread > FAR
+            else normal * (3 if span.integer else 0.8),
         )
     return np.asarray(np.floor(values) if span.integer else values)

@@ -16,7 +16,7 @@ from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.integration.direct import by_kernels, through_poles
 from jeffreys_sym.integration.nodes import Node, Product
 from jeffreys_sym.integration.substitutions import moves, tangle
-from jeffreys_sym.integration.terms import Value, split_log
+from jeffreys_sym.integration.terms import Value, has_infinite_term, split_log
 
 MOST_DEPTH = 4
 MOST_NODES = 24
@@ -154,6 +154,10 @@ class Search:
 
     def _sum(self, node: Node, wanted: Mapping[int, Product], found: dict[int, Value]) -> None:
         field, (low, high) = self.field, (node.interval.low, node.interval.high)
+        for key, multiplier in wanted.items():
+            if has_infinite_term(field, node.log, node.integrand(multiplier), node.interval):
+                found[key] = Value(needs=(NEVER,))
+        wanted = {key: multiplier for key, multiplier in wanted.items() if key not in found}
         if low is None:
             end = -ONE if high is None else high
             mirror = node.interval.fresh(field, -end, None, integer=True)

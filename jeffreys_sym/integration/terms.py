@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product as combinations
 from math import comb, prod
 
+from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import LOG, POWERS, Unknown
+from jeffreys_sym.algebra.generators import FAILURES, LOG, POWERS, Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, total
-from jeffreys_sym.algebra.signs import shifted
+from jeffreys_sym.algebra.signs import Undecided, shifted
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,21 @@ Kernel = Callable[[Term], Value | None]
 
 def is_polynomial(algebra: Field, value: Rat, var: int) -> bool:
     return var not in value.denom.gens and algebra.moving(value, var) in ([], [var])
+
+
+def has_infinite_term(algebra: Field, log: Rat, factor: Rat, interval: Interval) -> bool:
+    """Whether exp(log)·factor provably has a pole at one of the integers of a range."""
+    var, at_least = interval.var, algebra.signs.at_least
+    for base in algebra.factored(factor.denom)[1] if var in factor.denom.gens else ():
+        if is_polynomial(algebra, base, var) and base.degree(var) == 1:
+            rest, slope = base.coefficients(var)
+            root = -rest / slope
+            ends = [(end * side, root * side) for side, end in interval.ends if end is not None]
+            with suppress(Undecided, *FAILURES):
+                inside = algebra.is_integer(root) and all(at_least(*pair) for pair in ends)
+                if inside and isinstance(limit(algebra, algebra.exp(log) * factor, var, -1, root), float):
+                    return True
+    return False
 
 
 def with_exponent(algebra: Field, log: Rat, factor: Rat) -> tuple[Rat, Rat]:

@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.integration.sampling import concretely, sample
-from jeffreys_sym.laws.collisions import Point, collision
+from jeffreys_sym.laws.collisions import Point, collision, turning
 from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
 from jeffreys_sym.laws.regions import gaps_of, nested, undecided
 from jeffreys_sym.laws.renaming import Renaming, read_renaming
@@ -228,7 +228,7 @@ def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], a
     image = image_of(domain, names.equations, sources)
     if not image.equations:
         return image
-    if jacobian_of(formulas, sources, domain) == 0:
+    if (jacobian := jacobian_of(formulas, sources, domain)) == 0:
         raise InputError(
             f"The change is not one-to-one: its Jacobian in {', '.join(map(str, sources))} is 0. "
             "Give equations that are independent."
@@ -237,6 +237,11 @@ def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], a
         raise InputError(
             f"The change is not one-to-one: {_place(pair[0])} and {_place(pair[1])} give the same "
             f"{', '.join(map(str, names.equations))}.{advice or ' Narrow the ranges.'}"
+        )
+    if not jacobian.has(AppliedUndef) and (pair := turning(jacobian, domain)):
+        raise InputError(
+            f"The change is not one-to-one: it turns back between {_place(pair[0])} and {_place(pair[1])}, "
+            f"where its Jacobian has opposite signs.{advice or ' Narrow the ranges.'}"
         )
     return image
 
@@ -267,6 +272,11 @@ def _scope_after(names: Renaming, scope: Scope, final: Mapping[Symbol, Symbol]) 
         claims = {k: v for k, v in user.assumptions0.items() if v} if user is not None else {}
         if user is not None and all(own.assumptions0.get(claim) for claim in claims):
             outer[own] = user
+        elif user is not None and user is not inherited:
+            raise InputError(
+                f"The range of {user} is wider than its assumptions allow, or could not be shown to be "
+                "inside them. Use a symbol with no assumptions."
+            )
     kept = [symbol for symbol in scope.symbols.values() if symbol not in names.successors]
     return Scope.of([*kept, *final.values()], outer)
 

@@ -9,11 +9,28 @@ import sympy
 from sympy import Expr, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.integration.sampling import concretely, sample
+from jeffreys_sym.integration.check import precisely
+from jeffreys_sym.integration.sampling import concretely, far_and_wide, sample
+from jeffreys_sym.laws.regions import undecided
 from jeffreys_sym.numerics.quadrature import evaluate
 
 TARGETS, STARTS, STEPS = 12, 24, 30
 Point = dict[Symbol, float]
+
+
+def turning(jacobian: Expr, domain: Domain) -> tuple[Point, Point] | None:
+    """Two points at which a Jacobian has opposite signs, so that the map folds over between them."""
+    if not undecided([jacobian], domain) or not undecided([-jacobian], domain):
+        return None
+    found: dict[int, Point] = {}
+    for points in far_and_wide(domain, 8_000):
+        values = evaluate([jacobian], points)[:, 0]
+        for side in {1, -1} - found.keys():
+            for row in np.flatnonzero(values * side > 0)[:1]:
+                point = {symbol: float(column[row]) for symbol, column in points.items()}
+                if precisely(jacobian, point) * side > 0:
+                    found[side] = {symbol: value for symbol, value in point.items() if jacobian.has(symbol)}
+    return (found[1], found[-1]) if len(found) == 2 else None
 
 
 @np.errstate(all="ignore")

@@ -36,7 +36,7 @@ def fixed(law: Law, given: Mapping[Any, Any]) -> Law:
     scope, values = law.scope, {}
     for symbol, source in given.items():
         if source is not None:
-            values[symbol], scope = read_expression(source, scope)
+            values[symbol], scope = read_expression(source, scope, new_names=not isinstance(source, str))
     banned = {*values, *law.support.symbols}
     for symbol, value in values.items():
         if clash := sorted(map(str, value.free_symbols & banned)):

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice, product
 
 import numpy as np
 import sympy
 from sympy import Expr, S
 
+from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.check import POINTS, check, plain_integrals, precisely, quadrature_of
 from jeffreys_sym.integration.integrals import draft_of, pieces_of
 from jeffreys_sym.integration.merging import Derived
-from jeffreys_sym.integration.sampling import Points, concretely, sample
+from jeffreys_sym.integration.sampling import Points, concretely, far_and_wide, sample
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.peeling import peeled
 from jeffreys_sym.numerics.quadrature import evaluate, negative_at, within_reason
@@ -68,29 +73,24 @@ def normalised(law: Law, divide: bool) -> Law:
     if proved and found.values == (1,) and found.conditions is S.true:
         # The declared constant is itself an independent check of the engine.
         return law
-    points = _spread_over(law.ambient)
+    if (near := sample(law.ambient, 6)) is None:
+        raise InputError(f"No values satisfy the ranges {write_ranges(law.ambient)}. Widen them.")
+    # A sum or an integral inside the density is too slow to follow far out.
+    reach = 1 if law.density.has(sympy.Integral, sympy.Sum) else None
+    batches = [near, *islice(far_and_wide(law.ambient, 16), reach)] if near else [near]
     if not proved:
-        _refuse_negative(law, points)
+        _refuse_negative(law, batches)
     total = _total(law, found)
     if total == 1:
         return law
     verdict = check([total], quadrature_of(parts), sample(law.ambient, POINTS))
     if verdict.wrong:
         total = plain_integrals(parts)[0]
-    with within_reason(30_000):
-        values = evaluate([concretely(total)], points)[:, 0]
-    closed = not total.has(sympy.Integral, sympy.Sum)
-    if not np.isfinite(values).any():
-        raise UnsupportedError(
-            "The density's total has no closed form, and its quadrature did not converge. "
-            "Check that the density is integrable over the support."
-        )
-    with np.errstate(invalid="ignore"):
-        off = np.flatnonzero(abs(values - 1) > (1e-9 if closed else 1e-7))
-    if off.size == 0 or (closed and not check([total], _ones, points).wrong):
-        return replace(law, total=total if closed else S.One)
+    off = _off_one(total, batches[: 1 if divide else None])
     if not divide:
-        raise InputError(_not_one(law, total, values[off[0]], {s: v[off[0]] for s, v in points.items()}))
+        if off is None and not _provably_not_one(total, law.ambient):
+            return replace(law, total=S.One if total.has(sympy.Integral, sympy.Sum) else total)
+        raise InputError(_not_one(law, total, off))
     step = Step("Normalisation", "The density is divided by its total.", ((sympy.Symbol("Z"), total),))
     return replace(
         law,
@@ -100,31 +100,46 @@ def normalised(law: Law, divide: bool) -> Law:
     )
 
 
-def _ones(points: Points) -> tuple[np.ndarray, np.ndarray]:
-    ones = np.ones((len(next(iter(points.values()), [0])), 1))
-    return ones, ones * 1e-12
+def _off_one(total: Expr, batches: Sequence[Points]) -> tuple[float, dict[sympy.Symbol, float]] | None:
+    """A value of the total that is not 1, and its point."""
+    total, closed = concretely(total), not total.has(sympy.Integral, sympy.Sum)
+    for place, points in enumerate(batches):
+        with within_reason(30_000):
+            values = evaluate([total], points)[:, 0]
+        if place == 0 and not np.isfinite(values).any():
+            raise UnsupportedError(
+                "The density's total has no closed form, and its quadrature did not converge. "
+                "Check that the density is integrable over the support."
+            )
+        gaps = np.nan_to_num(abs(values - 1))
+        row = int(gaps.argmax())
+        point = {symbol: column[row] for symbol, column in points.items()}
+        if closed and (place == 0 or gaps[row] > 1e-9) and abs(precisely(total - 1, point)) > 1e-30:
+            return precisely(total, point), point
+        # Far out, the integrand itself loses digits.
+        if not closed and gaps[row] > (1e-7 if place < 2 else 1e-3):
+            return values[row], point
+    return None
 
 
-def _spread_over(ambient: Domain) -> Points:
-    near, far = sample(ambient, 6), sample(ambient, 10, spread=WIDE, seed=1)
-    if near is None:
-        raise InputError(f"No values satisfy the ranges {write_ranges(ambient)}. Widen them.")
-    return {symbol: np.concatenate([values, (far or near)[symbol]]) for symbol, values in near.items()}
+def _provably_not_one(total: Expr, ambient: Domain) -> bool:
+    with suppress(Undecided, *FAILURES):
+        field = field_over(ambient)
+        return bool(field.sign(Converter(field)(total) - 1))
+    return False
 
 
 def _place(point: dict[sympy.Symbol, float]) -> str:
     return ", ".join(f"{symbol} = {value:.4g}" for symbol, value in point.items())
 
 
-def _refuse_negative(law: Law, points: Points) -> None:
-    edges = sample(law.ambient, 24, spread=2 * WIDE, seed=2) or points
-    points = {symbol: np.concatenate([values, edges[symbol]]) for symbol, values in points.items()}
-    for part in law.parts():
+def _refuse_negative(law: Law, batches: Sequence[Points]) -> None:
+    for part, points in product(law.parts(), batches):
         weight = concretely(part.weight)
         with within_reason(300_000):
             point = negative_at(weight, part.over, points)
-        # An alternating sum can come out negative by rounding alone.
-        if point is not None and not (weight.has(sympy.Sum) and precisely(weight, point) > -1e-30):
+        # Terms that cancel can come out negative by rounding alone.
+        if point is not None and (weight.has(sympy.Integral) or not precisely(weight, point) >= 0):
             raise InputError(
                 f"The density is negative or not real at {_place(point)}. "
                 "Correct it, or narrow the support or the ranges of the parameters."
@@ -137,7 +152,9 @@ def _total(law: Law, found: Derived) -> Expr:
             f"The density's total over {write_ranges(law.support)} is infinite, not 1. "
             "Correct the density or the support."
         )
-    if sample(law.ambient, 1, ~found.conditions, spread=WIDE) is not None:
+    if found.conditions is not S.true and any(
+        sample(law.ambient, 1, ~found.conditions, spread=s) for s in (WIDE, 14)
+    ):
         raise InputError(
             f"The density's total is finite only where {write_text(found.conditions)}; elsewhere it is "
             "infinite, not 1. Add that condition to the ranges."
@@ -150,14 +167,15 @@ def _total(law: Law, found: Derived) -> Expr:
     return found.values[0]
 
 
-def _not_one(law: Law, total: Expr, value: float, point: dict[sympy.Symbol, float]) -> str:
+def _not_one(law: Law, total: Expr, off: tuple[float, dict[sympy.Symbol, float]] | None) -> str:
     text = write_text(total)
-    point = {symbol: number for symbol, number in point.items() if total.has(symbol)}
-    example = f"{value:.10g}" + (f" at {_place(point)}" if point else "")
-    if total.has(sympy.Integral, sympy.Sum) or len(text) > LONGEST_TOTAL:
-        text = example
-    elif not total.is_Integer:
-        text += f" ({example})"
+    if off is not None:
+        point = {symbol: number for symbol, number in off[1].items() if total.has(symbol)}
+        example = f"{off[0]:.12g}" + (f" at {_place(point)}" if point else "")
+        if total.has(sympy.Integral, sympy.Sum) or len(text) > LONGEST_TOTAL:
+            text = example
+        elif not total.is_Integer and not example.startswith("1 "):
+            text += f" ({example})"
     return (
         f"The density's total over {write_ranges(law.support)} is {text}, not 1. "
         "Correct it, or pass normalize=True to divide by the total."

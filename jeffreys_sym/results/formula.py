@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import sympy
 from sympy import S
 
@@ -266,6 +267,10 @@ class Formula:
 
     def __hash__(self) -> int:
         return hash(self.content)
+
+    def __array__(self, dtype: Any = object, copy: Any = None) -> Any:
+        """This is how `sympy.Matrix` reads a matrix that is not its own."""
+        return np.array(self.expr, dtype=dtype or object)
 
     def _sympy_(self) -> Any:
         return self.expr

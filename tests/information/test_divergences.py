@@ -175,3 +175,23 @@ def test_im_at_one_half_and_at_one():
 )
 def test_entropy(name, expected):
     assert same(derived(name, "entropy"), expected)
+
+
+def test_atoms_meet_where_their_points_are_equal_in_value():
+    law = model("exponential")
+    own, other = law.censored(high="c"), law.censored(high="d")
+    # With c < d, the affinity is the probability below c.
+    assert own.i1(other).to_numpy()(1, 1, 1, [1, 2]) == pytest.approx([0, 2 / math.e])
+    assert own.kl(other).to_numpy()(1, 1, 1, [1, 2]) == pytest.approx([0, math.inf])
+    expected = (2 - 1) * ((1 - math.exp(-1)) / 1 - (1 - math.exp(-2)) / 2) + math.log(2) * (
+        math.exp(-1) - math.exp(-2)
+    )
+    assert own.i2(law.censored(high=1)).to_numpy()(1, 2, 1) == pytest.approx(expected)
+    moving = law.censored(high="1/r")
+    assert [moving.i1().to_numpy()(1, 1), moving.i2().to_numpy()(1, 1)] == pytest.approx([0, 0])
+
+
+def test_a_censored_law_is_not_called_disjoint_from_a_discrete_one():
+    with pytest.raises(js.UnsupportedError, match="atoms"):
+        model("exponential").censored(high=1).i1(model("poisson"))
+    assert model("exponential").censored(high=1.5).i1(model("poisson")).expr == 2

@@ -142,3 +142,13 @@ def test_a_mean_in_several_variables_must_converge_absolutely():
     assert [str(spherical.expect(e).conditions) for e in ("x", "y", "x*y")] == ["n > 1", "n > 1", "n > 2"]
     with pytest.raises(js.DivergentError):
         spherical.fix(n=1).expect("y")
+
+
+def test_one_infinite_term_makes_a_sum_diverge():
+    with pytest.raises(js.DivergentError):
+        model("poisson").expect("1/k")
+    assert js.Prior("1/k^2", "k in 0..oo").is_proper is False
+    assert js.Prior("1/k", "k in 0..5").is_proper is False
+    assert js.Prior("1/k", "k in 0..2").is_proper is not True
+    assert js.Prior("1/(k*(n-k))", "k in 0..n", known="n in 2..oo").is_proper is False
+    assert js.Prior("1/k^2", "k in 1..oo").is_proper is True
