@@ -21,6 +21,7 @@ from jeffreys_sym.algebra.signs import shifted
 # not at all.
 MOST_TRIES = 150
 MOST_TERMS_TO_REGROUP = 120
+MOST_FRESH_GROUPINGS = 5
 
 
 @dataclass(frozen=True)
@@ -207,10 +208,8 @@ class Writer:
         logs = total(m * c for c, m in poly.terms() if self._is_log(m)) if irreducible and special else ZERO
         if 1 < logs.length < poly.length:
             groupings.insert(0, [logs, *(m * c for c, m in (poly - logs).terms())])
-        for parts in groupings:
-            if len(parts) < 2:
-                continue
-            if self._depth == 1:
+        for place, parts in enumerate(parts for parts in groupings if len(parts) > 1):
+            if self._depth == 1 and place < MOST_FRESH_GROUPINGS:
                 self._tries = max(self._tries, self._most_tries // 4)
             elif self._tries <= -self._most_tries:
                 return
