@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import sympy
 
-from jeffreys_sym.algebra.generators import ABS, CONSTANT, LOG, POWERS, ROOT, SYMBOL
+from jeffreys_sym.algebra.generators import ABS, CONSTANT, FAILURES, LOG, POWERS, ROOT, SYMBOL
 from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, total
 
 if TYPE_CHECKING:
@@ -30,6 +30,10 @@ class Undecided(Exception):
 
 class Contradiction(Exception):
     """The assumptions leave no point."""
+
+
+DOUBTS = (Undecided, Contradiction, *FAILURES)
+"""Every way in which the algebra can decline to answer."""
 
 
 class Signs:

@@ -12,7 +12,7 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 
 
@@ -30,7 +30,7 @@ def simplified(expr: sympy.Expr, domain: Domain) -> sympy.Expr:
     try:
         field = field_over(domain)
         tidied = tidy(field, Converter(field)(expr))
-    except (Undecided, Contradiction, *FAILURES):
+    except DOUBTS:
         return expr
     return min((tidied, expr), key=sympy.count_ops)
 
@@ -72,6 +72,6 @@ def limit_of(
         step = field.variable(ZERO)
         near = {symbol: Converter(field)(value) + step for symbol, value in values.items()}
         found = limit(field, Converter(field, near)(expr), max(step.gens), -1, ZERO)
-    except (Undecided, Contradiction, *FAILURES):
+    except DOUBTS:
         return None
     return tidy(field, found) if isinstance(found, Rat) else None

@@ -14,7 +14,7 @@ from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.peeling import peeled
-from jeffreys_sym.parsing import Scope, read_expression, write_ranges, write_text
+from jeffreys_sym.parsing import Scope, read_expression, write_ranges, write_values
 from jeffreys_sym.results.restricting import restricted
 
 
@@ -139,7 +139,7 @@ def _at_values(law: Law, given: Mapping[Any, Any]) -> Pair:
     try:
         whole = restricted(whole, {stand_ins[s]: values.get(s, s) for s in law.params.symbols})
     except InputError:
-        asked = ", ".join(f"{symbol} = {write_text(value)}" for symbol, value in values.items())
+        asked = write_values(values)
         raise InputError(
             f"{asked} is outside the ranges {write_ranges(law.params)}. Choose values inside them."
         ) from None

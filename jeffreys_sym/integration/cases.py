@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.generators import ABS, FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import essential, inequality, solved
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import Rat
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS, Contradiction, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.check import POINTS, Reference, check, refutes_divergence
 from jeffreys_sym.integration.engine import Outcome
@@ -63,7 +63,7 @@ class Derivation:
 
     @working("integrating")
     def run(self) -> Derived:
-        with suppress(Undecided, Contradiction, *FAILURES):
+        with suppress(*DOUBTS):
             if found := _Run(self).case(self.ambient, {}, 0):
                 return found
         step = Step("Integration", "No route to a closed form was found, so the definition stands.")

@@ -9,11 +9,9 @@ from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, COS, SIN
 from jeffreys_sym.algebra.convert import ELLIPTIC_K, OPAQUE
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
-from jeffreys_sym.algebra.generators import ABS, EXP, FAILURES, LOG, POWERS, ROOT, SYMBOL, Generator, Unknown
+from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, SYMBOL, Generator, Unknown
 from jeffreys_sym.algebra.rational import Rat
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
 
-DOUBTS = (Undecided, Contradiction, *FAILURES)
 MARGIN = fmpq(1, 10**9)
 _CONTINUOUS = (SYMBOL, EXP, ROOT, ABS, ERF, SIN, COS, ARCTAN, ARCSIN)
 _CONTINUOUS_IF_POSITIVE = (GAMMA, POLYGAMMA, UPPER_GAMMA, BESSEL_I, BESSEL_K)

@@ -14,9 +14,10 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.cells import Cell, split
-from jeffreys_sym.integration.continuity import DOUBTS, is_opaque_in, require_continuous
+from jeffreys_sym.integration.continuity import is_opaque_in, require_continuous
 from jeffreys_sym.integration.sampling import sample
 from jeffreys_sym.integration.terms import has_infinite_term
 

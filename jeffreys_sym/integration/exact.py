@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
 from jeffreys_sym.integration.engine import Rest
 from jeffreys_sym.integration.nodes import Node, Product
-from jeffreys_sym.integration.terms import is_polynomial, split_log, with_exponent
+from jeffreys_sym.integration.terms import apart, is_polynomial, split_log, with_exponent
 
 MOST_FORMS = 10
 
@@ -66,13 +66,6 @@ def written(field: Field, rest: Rest) -> sympy.Expr:
         operator = sympy.Sum if interval.integer else sympy.Integral
         result = operator(result, (names[tidy(field, interval.value)], *ends))
     return tidy(field, field.exp(outer_log) * outer) * result
-
-
-def apart(field: Field, value: Rat, variables: list[int]) -> tuple[Rat, Rat]:
-    """The factors that are free of the variables, and the others."""
-    factors = field.factored(value)[1].items()
-    inner = product(base**power for base, power in factors if field.uses(base) & set(variables))
-    return value / inner, inner
 
 
 def _separated(

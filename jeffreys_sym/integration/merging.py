@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.inequalities import inequality, solved
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.steps import Step, Steps
 
@@ -134,7 +134,7 @@ def _one_formula(
             return formula
     closed = not above.has(sympy.Integral, sympy.Sum, sympy.Piecewise)
     for rewrite in (_with_unsigned_logs, _with_distance) if closed else ():
-        with suppress(Undecided, Contradiction, *FAILURES):
+        with suppress(*DOUBTS):
             formula = rewrite(domain, tidy(algebra, gap), above)
             if sides[1].equal(formula, below):
                 return formula

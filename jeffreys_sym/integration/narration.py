@@ -15,8 +15,8 @@ from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
 from jeffreys_sym.integration.cells import Cell
 from jeffreys_sym.integration.direct import by_kernels
-from jeffreys_sym.integration.exact import apart
 from jeffreys_sym.integration.search import Route
+from jeffreys_sym.integration.terms import apart
 from jeffreys_sym.steps import Step
 
 MOST_MOMENTS = 6

@@ -19,7 +19,7 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial
 from jeffreys_sym.algebra.signs import shifted
 from jeffreys_sym.integration.implicit import implicitly
 from jeffreys_sym.integration.nodes import Node
-from jeffreys_sym.integration.terms import is_polynomial, split_log
+from jeffreys_sym.integration.terms import apart, is_polynomial, split_log
 
 Move = Callable[[], list[Node]]
 """Gives nodes whose integrals add up to the old one."""
@@ -79,15 +79,7 @@ def _single(node: Node, form: Rat) -> list[Node]:
 
 def _affine_class(field: Field, form: Rat, var: int) -> Rat:
     slope = field.diff(form, var)
-    return Rat.of(1) if not slope else _moving_part(field, slope, var)
-
-
-def _moving_part(field: Field, value: Rat, var: int) -> Rat:
-    result = Rat.of(1)
-    for factor, power in field.factored(value)[1].items():
-        if field.depends(factor, var):
-            result *= factor**power
-    return result
+    return Rat.of(1) if not slope else apart(field, slope, [var])[1]
 
 
 def _hints(node: Node) -> list[Rat]:
@@ -114,7 +106,7 @@ def _transcendental(node: Node, blocking: list[int], exponent: Rat, bases: list[
         if len(gens) > 1 and len(terms) == 2 and part is not exponent:
             yield monomial(gens, terms[0]) / monomial(gens, terms[1])
         elif len(gens) > 1 and len(terms) == 1:
-            yield _moving_part(field, part, var)
+            yield apart(field, part, [var])[1]
     for own in (field.gens[gen] for gen in blocking):
         if own.head is ROOT and own.data == 2 and is_polynomial(field, own.args[0], var):
             # Euler's substitution makes the root of a quadratic rational.

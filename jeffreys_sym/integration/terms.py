@@ -13,7 +13,7 @@ from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, LOG, POWERS, Unknown
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, total
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
 from jeffreys_sym.algebra.signs import Undecided, shifted
 
 
@@ -130,6 +130,13 @@ def has_infinite_term(algebra: Field, log: Rat, factor: Rat, interval: Interval)
                 if inside and isinstance(limit(algebra, algebra.exp(log) * factor, var, -1, root), float):
                     return True
     return False
+
+
+def apart(algebra: Field, value: Rat, variables: list[int]) -> tuple[Rat, Rat]:
+    """The factors that are free of the variables, and the others."""
+    factors = algebra.factored(value)[1].items()
+    inner = product(base**power for base, power in factors if algebra.uses(base) & set(variables))
+    return value / inner, inner
 
 
 def with_exponent(algebra: Field, log: Rat, factor: Rat) -> tuple[Rat, Rat]:

@@ -14,16 +14,16 @@ from sympy.core.function import AppliedUndef
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.matrices import determinant
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.laws.collisions import Point, collision, turning
 from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
 from jeffreys_sym.laws.regions import gaps_of, nested, undecided
 from jeffreys_sym.laws.renaming import Renaming, read_renaming
 from jeffreys_sym.numerics.quadrature import evaluate
-from jeffreys_sym.parsing import Scope, write_ranges, write_text
+from jeffreys_sym.parsing import Scope, write_ranges, write_text, write_values
 from jeffreys_sym.steps import Step
 
 
@@ -169,7 +169,7 @@ def _from_new_in_old(
         new = new.where(undecided(whole.constraints, known + new))
     if point := _escape(gaps_of(whole), known + new):
         raise InputError(
-            f"The ranges in params reach {_place(point)}, which no old value gives. The change maps the old "
+            f"The ranges in params reach {write_values(point)}, which no old value gives. The change maps the old "
             f"ranges to {write_ranges(whole)}: use those, or leave params out."
         )
     return new, image, not undecided(gaps_of(new), known + whole)
@@ -193,7 +193,7 @@ def _from_old_in_new(
         raise InputError(f"No values of the new parameters give {write_ranges(params)}. Correct the change.")
     if point := _escape(needs, known + new):
         raise InputError(
-            f"At {_place(point)} the change leaves the old ranges "
+            f"At {write_values(point)} the change leaves the old ranges "
             f"{write_ranges(params)}. Narrow the new ranges."
         )
     advice = " Give params: ranges for the new parameters on which it is." if derived else ""
@@ -224,7 +224,9 @@ def _needs_to_be_real(formulas: Sequence[Expr]) -> list[Expr]:
 def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], advice: str) -> Image:
     formulas = list(names.equations.values())
     if point := _escape(_needs_to_be_real(formulas), domain):
-        raise InputError(f"The change is not real at {_place(point)}. Correct it, or narrow the ranges.")
+        raise InputError(
+            f"The change is not real at {write_values(point)}. Correct it, or narrow the ranges."
+        )
     image = image_of(domain, names.equations, sources)
     if not image.equations:
         return image
@@ -235,12 +237,12 @@ def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], a
         )
     if not any(f.has(AppliedUndef) for f in formulas) and (pair := collision(formulas, sources, domain)):
         raise InputError(
-            f"The change is not one-to-one: {_place(pair[0])} and {_place(pair[1])} give the same "
+            f"The change is not one-to-one: {write_values(pair[0])} and {write_values(pair[1])} give the same "
             f"{', '.join(map(str, names.equations))}.{advice or ' Narrow the ranges.'}"
         )
     if not jacobian.has(AppliedUndef) and (pair := turning(jacobian, domain)):
         raise InputError(
-            f"The change is not one-to-one: it turns back between {_place(pair[0])} and {_place(pair[1])}, "
+            f"The change is not one-to-one: it turns back between {write_values(pair[0])} and {write_values(pair[1])}, "
             f"where its Jacobian has opposite signs.{advice or ' Narrow the ranges.'}"
         )
     return image
@@ -257,10 +259,6 @@ def _escape(gaps: Sequence[Expr], domain: Domain) -> Point | None:
                     s: float(v[rows[0]]) for s, v in points.items()
                 }
     return None
-
-
-def _place(point: Point) -> str:
-    return ", ".join(f"{symbol} = {value:.4g}" for symbol, value in point.items())
 
 
 def _scope_after(names: Renaming, scope: Scope, final: Mapping[Symbol, Symbol]) -> Scope:

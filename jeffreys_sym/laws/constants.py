@@ -9,9 +9,8 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.parsing import Scope
 
@@ -33,7 +32,7 @@ def sign_on(domain: Domain, value: Expr) -> int | None:
     try:
         field = field_over(domain)
         return field.sign(Converter(field)(value))
-    except (Undecided, Contradiction, *FAILURES):
+    except DOUBTS:
         return None
 
 
@@ -94,7 +93,7 @@ def _doubtful(domain: Domain, gap: Expr) -> Expr:
         field = field_over(domain)
         value = Converter(field)(gap)
         return gap if field.sign(value) is not None else tidy(field, field.signs.doubtful(value))
-    except (Undecided, Contradiction, *FAILURES):
+    except DOUBTS:
         return gap
 
 

@@ -14,7 +14,7 @@ from jeffreys_sym.algebra.simplification import limit_of
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.laws.normalising import normalised
-from jeffreys_sym.parsing import Scope, read_expression, read_names, write_text
+from jeffreys_sym.parsing import Scope, read_expression, read_names, write_values
 from jeffreys_sym.results.restricting import restricted
 
 
@@ -64,6 +64,6 @@ def _by_limit(law: Law, values: Mapping[Symbol, Expr], ambient: Domain) -> Expr:
     """The density where the formula has a removable singularity, as the extreme value law has at ξ = 0."""
     from_limit = limit_of(law.density, values, ambient + law.support.xreplace(values))
     if from_limit is None:
-        given = ", ".join(f"{symbol} = {write_text(value)}" for symbol, value in values.items())
+        given = write_values(values)
         raise InputError(f"The density is undefined at {given}. Declare that case as a law of its own.")
     return from_limit

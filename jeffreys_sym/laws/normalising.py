@@ -26,7 +26,7 @@ from jeffreys_sym.integration.sampling import Points, concretely, far_and_wide, 
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.peeling import peeled
 from jeffreys_sym.numerics.quadrature import evaluate, negative_at, within_reason
-from jeffreys_sym.parsing import Declaration, write_ranges, write_text
+from jeffreys_sym.parsing import Declaration, write_ranges, write_text, write_values
 from jeffreys_sym.steps import Step, Steps
 
 WIDE = 2.5
@@ -129,10 +129,6 @@ def _provably_not_one(total: Expr, ambient: Domain) -> bool:
     return False
 
 
-def _place(point: dict[sympy.Symbol, float]) -> str:
-    return ", ".join(f"{symbol} = {value:.4g}" for symbol, value in point.items())
-
-
 def _refuse_negative(law: Law, batches: Sequence[Points]) -> None:
     for part, points in product(law.parts(), batches):
         weight = concretely(part.weight)
@@ -141,7 +137,7 @@ def _refuse_negative(law: Law, batches: Sequence[Points]) -> None:
         # Terms that cancel can come out negative by rounding alone.
         if point is not None and (weight.has(sympy.Integral) or not precisely(weight, point) >= 0):
             raise InputError(
-                f"The density is negative or not real at {_place(point)}. "
+                f"The density is negative or not real at {write_values(point)}. "
                 "Correct it, or narrow the support or the ranges of the parameters."
             )
 
@@ -171,7 +167,7 @@ def _not_one(law: Law, total: Expr, off: tuple[float, dict[sympy.Symbol, float]]
     text = write_text(total)
     if off is not None:
         point = {symbol: number for symbol, number in off[1].items() if total.has(symbol)}
-        example = f"{off[0]:.12g}" + (f" at {_place(point)}" if point else "")
+        example = f"{off[0]:.12g}" + (f" at {write_values(point)}" if point else "")
         if total.has(sympy.Integral, sympy.Sum) or len(text) > LONGEST_TOTAL:
             text = example
         elif not total.is_Integer and not example.startswith("1 "):

@@ -16,11 +16,10 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ZERO
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.constants import gaps_of, larger, narrowed, redeclared, sign_on, smaller
@@ -140,7 +139,7 @@ def _to_the_edges(span: Range, edges: list[Expr], ambient: Domain) -> Range:
     lows: list[Expr] = []
     highs: list[Expr] = []
     for edge in edges:
-        with suppress(Undecided, Contradiction, *FAILURES):
+        with suppress(*DOUBTS):
             field = field_over(ambient + Domain((span,)))
             value, variable = Converter(field)(edge), max(field.symbols[span.symbol].gens)
             direction = field.signs.decide(field.diff(value, variable))
@@ -174,7 +173,7 @@ def _on_plane(density: Expr, support: Domain, zero: Expr, ambient: Domain) -> It
 
 def _unmasked(density: Expr, domain: Domain) -> Expr:
     """Without a condition that only repeats the support."""
-    with suppress(Undecided, Contradiction, *FAILURES):
+    with suppress(*DOUBTS):
         if isinstance(density, sympy.Piecewise):
             return Converter(field_over(domain)).branch(density)
     return density

@@ -16,10 +16,9 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS, Contradiction, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.cells import split
-from jeffreys_sym.integration.continuity import DOUBTS
 
 T = TypeVar("T")
 Ends = tuple[Expr, Expr]

@@ -3,7 +3,7 @@
 from jeffreys_sym.parsing.declaration import Declaration, read_declaration, read_ranges
 from jeffreys_sym.parsing.expressions import read_change, read_expression, read_names
 from jeffreys_sym.parsing.scope import Scope
-from jeffreys_sym.parsing.writing import write_ranges, write_text
+from jeffreys_sym.parsing.writing import write_ranges, write_text, write_values
 
 __all__ = [
     "Declaration",
@@ -15,4 +15,5 @@ __all__ = [
     "read_ranges",
     "write_ranges",
     "write_text",
+    "write_values",
 ]

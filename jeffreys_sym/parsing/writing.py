@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from sympy import Basic, Expr, S, Symbol
@@ -65,6 +66,14 @@ class _Printer(StrPrinter):
 def write_text(expr: Basic) -> str:
     expr = S(expr) if isinstance(expr, int) else expr
     return str(_Printer({symbol.name for symbol in expr.atoms(Symbol)}).doprint(expr))
+
+
+def write_values(values: Mapping[Symbol, Expr | float]) -> str:
+    """As `a = 1/2, b = 0.3127`: expressions exactly, and floats to four digits."""
+    return ", ".join(
+        f"{symbol} = {write_text(value) if isinstance(value, Basic) else format(value, '.4g')}"
+        for symbol, value in values.items()
+    )
 
 
 def _write_range(r: Range, write: Any) -> str:

@@ -13,9 +13,10 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import NoSuchPriorError
-from jeffreys_sym.integration.continuity import DOUBTS, is_opaque_in
+from jeffreys_sym.integration.continuity import is_opaque_in
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.propriety import Factor

@@ -11,7 +11,7 @@ from sympy import S
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.inequalities import inequality
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.integration.continuity import DOUBTS
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.laws.changes import Change, substituted
 from jeffreys_sym.priors.forms import factors_in, tidied_density
 from jeffreys_sym.results.formula import Content

@@ -8,12 +8,12 @@ import sympy
 
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.simplification import with_conditions
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.numerics.quadrature import negative_at
-from jeffreys_sym.parsing import Scope, read_expression, write_text
+from jeffreys_sym.parsing import Scope, read_expression, write_text, write_values
 from jeffreys_sym.priors.forms import constant_and_rest
 from jeffreys_sym.results.combining import new_ranges, require_points, undeclared
 from jeffreys_sym.results.formula import Content
@@ -45,7 +45,7 @@ def as_density(expr: sympy.Expr, params: Domain, known: Domain, conditions: Any 
     if not (proved and whole == 1) and not expr.has(sympy.Indexed):
         point = negative_at(concretely(expr), params, sample(known, 24, spread=2.5) or {})
         if point is not None or whole == -1:
-            place = ", ".join(f"{symbol} = {value:.4g}" for symbol, value in (point or {}).items())
+            place = write_values(point or {})
             raise InputError(
                 f"The prior is negative or not real{place and ' at '}{place}. "
                 "Correct it, or narrow the ranges."

@@ -12,8 +12,8 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import LOG
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import Writer, tidy, tidy_power
-from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.priors.masks import Masks
 
 Part = tuple[Rat, frozenset[int] | None]

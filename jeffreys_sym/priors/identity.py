@@ -13,8 +13,8 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.matrices import determinant, relations_among
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, Rat, product, total
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.laws.regions import by_signs
 from jeffreys_sym.priors.masks import Masks, open_parts
 

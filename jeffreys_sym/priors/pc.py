@@ -16,12 +16,12 @@ from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, NoSuchPriorError
 from jeffreys_sym.information.quantities import kl
 from jeffreys_sym.information.regularity import refuse_discrete
-from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.laws.changes import Change
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Law

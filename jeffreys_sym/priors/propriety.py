@@ -11,8 +11,9 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import EXP, LOG
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.integration.check import Definition
-from jeffreys_sym.integration.continuity import DOUBTS, MARGIN
+from jeffreys_sym.integration.continuity import MARGIN
 from jeffreys_sym.integration.ends import End, ends_of
 from jeffreys_sym.integration.exact import plain_integral
 from jeffreys_sym.integration.integrals import integrals

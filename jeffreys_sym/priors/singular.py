@@ -11,6 +11,7 @@ from sympy import ImmutableMatrix, Symbol
 
 from jeffreys_sym.errors import JeffreysError, UnidentifiableError
 from jeffreys_sym.integration.sampling import Array
+from jeffreys_sym.parsing import write_values
 from jeffreys_sym.priors.trials import Trials
 from jeffreys_sym.results.formula import Content
 
@@ -49,7 +50,7 @@ def refuse_numerically_singular(metric: Content, block: ImmutableMatrix, symbols
             return
     if trials is not None:
         direction = {s: f"{float(step):.4g}" for s, step in zip(symbols, flats[-1][0], strict=True)}
-        where = " at " + ", ".join(f"{s} = {v:.4g}" for s, v in trials.place(0, symbols).items())
+        where = " at " + write_values(trials.place(0, symbols))
         where += ", for a design drawn at random" if trials.design else ""
         params = metric.params.symbols
         raise unidentifiable(params, len(params) - min(map(len, flats)), direction, where)

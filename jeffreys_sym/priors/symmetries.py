@@ -13,11 +13,11 @@ from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.matrices import determinant, relations_among
 from jeffreys_sym.algebra.rational import ONE, Rat, total
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import NoSuchPriorError
 from jeffreys_sym.information.scores import score
 from jeffreys_sym.integration.cells import Cell, split
-from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.regions import by_signs
 from jeffreys_sym.parsing import write_text

@@ -15,10 +15,9 @@ from jeffreys_sym.algebra.generators import SYMBOL
 from jeffreys_sym.algebra.inequalities import inequality
 from jeffreys_sym.algebra.matrices import determinant, null_space
 from jeffreys_sym.algebra.rational import ONE, Rat, product
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.signs import DOUBTS, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import UnidentifiableError
-from jeffreys_sym.integration.continuity import DOUBTS
 from jeffreys_sym.laws.regions import by_signs
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.forms import root_of

@@ -11,9 +11,8 @@ import sympy
 from sympy import S
 
 from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.simplification import simplified, with_conditions
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.spec import Observations, Spec
@@ -119,7 +118,7 @@ def unsettled(conditions: Iterable[Any], domain: Domain) -> Any:
     ]
     for own in [c for c in kept if c.is_Relational and not isinstance(c, sympy.Eq | sympy.Ne)]:
         others = [c for c in kept if c != own]
-        with suppress(Undecided, Contradiction, *FAILURES):
+        with suppress(*DOUBTS):
             if not Converter(field_over(narrowed_by(domain, others))).holds(own):
                 return S.false if not others else sympy.And(*kept)
             kept = others

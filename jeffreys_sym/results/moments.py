@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import FAILURES, POWERS, Unknown
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.parsing import write_text
@@ -85,7 +85,7 @@ def _defined_at(result: Content, point: dict[Symbol, Expr]) -> bool:
             values = [
                 algebra.substitute(value, {max(convert(symbol).gens): convert(image)}) for value in values
             ]
-    except (Undecided, Contradiction, *FAILURES):
+    except DOUBTS:
         return False
     return not result.value.has(sympy.Integral, sympy.Sum)
 

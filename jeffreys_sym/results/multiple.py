@@ -12,9 +12,8 @@ from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.cells import Cell, split
@@ -151,7 +150,7 @@ def _keeps_sign(integrand: Expr, over: Domain, ambient: Domain) -> bool:
         field = field_over(ambient)
         pieces = pieces_of(field, [Definition(moving, [S.One], over)])
         signs = {field.sign(piece.factor) for piece in pieces} - {0}
-    except (Undecided, Contradiction, *FAILURES):
+    except DOUBTS:
         return bool(moving.is_nonnegative)
     return signs <= {1} or signs == {-1}
 

@@ -11,7 +11,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.integration.sampling import sample
-from jeffreys_sym.parsing import write_ranges, write_text
+from jeffreys_sym.parsing import write_ranges, write_text, write_values
 from jeffreys_sym.results.content import unsettled
 
 
@@ -35,6 +35,6 @@ def restricted(domain: Domain, values: Mapping[Symbol, Expr], *, strict: bool = 
     open_ = unsettled([sympy.Gt(gap, 0, evaluate=False) for gap in left.constraints], free)
     left = free.where(gap for gap in left.constraints if open_.has(sympy.Gt(gap, 0, evaluate=False)))
     if open_ is S.false or sample(left, 1) is None:
-        given = ", ".join(f"{symbol} = {write_text(value)}" for symbol, value in values.items())
+        given = write_values(values)
         raise InputError(f"{given} is outside the ranges {write_ranges(domain)}. Choose a value inside them.")
     return left

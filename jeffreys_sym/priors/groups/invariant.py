@@ -13,10 +13,9 @@ from sympy import S
 
 from jeffreys_sym.algebra.convert import field_over
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.integration.sampling import Points, sample
@@ -52,7 +51,7 @@ def group_prior(params: Any, transformations: Any, *, curve: Any = None, known: 
     problem = read_problem(params, transformations, curve, known)
     try:
         return Prior.of(_Derivation(problem).content())
-    except (Undecided, Contradiction, *FAILURES):
+    except DOUBTS:
         raise UnsupportedError(
             "We cannot differentiate or compare these transformations exactly. Write each as one smooth "
             "formula that is defined at its identity, with no cases."
