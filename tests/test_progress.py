@@ -8,30 +8,46 @@ import jeffreys_sym as js
 from jeffreys_sym import progress
 from jeffreys_sym.integration import cases
 
+STAGES = "deriving the metric, integrating, checking"
+
 
 class Stream(io.StringIO):
     def __init__(self, terminal):
         super().__init__()
         self.isatty = lambda: terminal
-        self.written = threading.Event()
+        self.shown = threading.Event()
 
     def flush(self):
-        if "checking" in self.getvalue():
-            self.written.set()
+        if STAGES in self.getvalue():
+            self.shown.set()
 
 
-@pytest.mark.parametrize("terminal", [True, False])
-def test_progress_shows_in_a_terminal_only_and_is_wiped(monkeypatch, terminal):
-    stream, check = Stream(terminal), cases.check
-
-    def slow_check(*arguments):
-        stream.written.wait(10 if terminal else 0.05)
-        return check(*arguments)
-
-    monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr(cases, "check", slow_check)
+@pytest.fixture
+def model(monkeypatch):
+    declared = js.Model("r*exp(-r*x)", "x > 0", "r > 0")
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0.001)
     monkeypatch.setattr(progress, "REFRESH_SECONDS", 0.001)
-    js.Model("r*exp(-r*x)", "x > 0", "r > 0").fisher()
-    assert ("deriving the metric, integrating, checking" in stream.getvalue()) == terminal
-    assert stream.getvalue().endswith(" \r") if terminal else not stream.getvalue()
+    return declared
+
+
+def derive(monkeypatch, model, stream, before_check):
+    check = cases.check
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr(cases, "check", lambda *arguments: (before_check(), check(*arguments))[1])
+    model.fisher()
+    return stream.getvalue()
+
+
+def test_a_terminal_shows_the_stages_and_is_wiped(monkeypatch, model):
+    stream = Stream(terminal=True)
+    # The check is held until its own line is out, so the test does not depend on how fast anything runs.
+    written = derive(monkeypatch, model, stream, lambda: stream.shown.wait(60))
+    *lines, wipe, rest = written.split("\r")
+    assert any(STAGES in line for line in lines)
+    assert (wipe, rest) == (" " * max(map(len, lines)), "")
+
+
+def test_a_pipe_gets_no_reporter(monkeypatch, model):
+    before, during = set(threading.enumerate()), set()
+    written = derive(monkeypatch, model, Stream(terminal=False), lambda: during.update(threading.enumerate()))
+    assert threading.current_thread() in during and during <= before and not written
