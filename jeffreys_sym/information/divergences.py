@@ -8,7 +8,7 @@ from functools import cache, partial
 from math import comb
 
 import sympy
-from sympy import Expr, S
+from sympy import Add, Expr, Mul, Pow, S
 
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.differences import with_differences
@@ -33,6 +33,8 @@ Weight = tuple[Rat, Rat]
 """(log, factor) of a density; the factor is 0 outside the support."""
 Reader = Callable[[Weight, Weight], list[tuple[Rat, Rat, Rat]]]
 """From two densities on a cell, the (log, factor, multiplier) of each term to integrate there."""
+Integrand = Callable[[Expr, Expr, bool], Expr]
+"""Of two densities. Unless the flag is set SymPy evaluates nothing, which takes longer than the quadrature."""
 MOST_POWER = 8
 
 
@@ -67,22 +69,22 @@ def _log(field: Field, weight: Weight) -> Rat:
 def _run(
     pair: Pair,
     text: str,
-    integrand: Callable[[Expr, Expr], Expr],
+    integrand: Integrand,
     draft: Callable[[Field], Draft],
     bounded: bool = False,
 ) -> Derived:
     @cache
-    def parts() -> list[Definition]:
+    def parts(evaluate: bool) -> list[Definition]:
         p, q, over = pair.on_common_variables()
         masses = _masses(pair.first, pair.second)
         masses += [(mine, theirs) for theirs, mine in _masses(pair.second, pair.first) if mine == 0]
-        atoms = sympy.Add(*(integrand(mine, theirs) for mine, theirs in masses))
+        atoms = sympy.Add(*(integrand(mine, theirs, True) for mine, theirs in masses))
         point = (
             [Definition(atoms, [S.One], (pair.first if pair.first.atoms else pair.second).parts()[1].over)]
             if masses
             else []
         )
-        return [Definition(integrand(p, q), [S.One], over), *point]
+        return [Definition(integrand(p, q, evaluate), [S.One], over), *point]
 
     twins = [(s, p) for s in pair.params.symbols for p in pair.primed.symbols if p.name == s.name + "'"]
 
@@ -94,8 +96,8 @@ def _run(
     found = Derivation(
         pair.ambient,
         draft,
-        lambda: plain_integrals(parts()),
-        lambda points: quadrature_of(parts())(points),
+        lambda: plain_integrals(parts(True)),
+        lambda points: quadrature_of(parts(False))(points),
         write=write,
         prefer_plain=True,
     ).run()
@@ -118,6 +120,16 @@ def _apart(value: Expr | None, *with_atoms: Law) -> Derived:
     return Derived(None if value is None else (value,), steps=Steps(step))
 
 
+def _difference(a: Expr, b: Expr, evaluate: bool) -> Expr:
+    return Add(a, Mul(S.NegativeOne, b, evaluate=evaluate), evaluate=evaluate)
+
+
+def _gap_of_powers(m: Expr, p: Expr, q: Expr, evaluate: bool) -> Expr:
+    """|q^m − p^m|^(1/m)."""
+    gap = _difference(Pow(q, m, evaluate), Pow(p, m, evaluate), evaluate)
+    return Pow(gap if m == S.Half else sympy.Abs(gap, evaluate=False), 1 / m, evaluate)
+
+
 @with_coincidences
 def i1(pair: Pair) -> Derived:
     if not pair.comparable:
@@ -137,7 +149,7 @@ def i1(pair: Pair) -> Derived:
         )
 
     text = "I1 is 2 minus twice the integral of the root of the product of the two densities."
-    return _run(pair, text, lambda p, q: (sympy.sqrt(q) - sympy.sqrt(p)) ** 2, draft, bounded=True)
+    return _run(pair, text, partial(_gap_of_powers, S.Half), draft, bounded=True)
 
 
 def _logarithmic(field: Field, directions: Sequence[tuple[Law, Law]]) -> Draft:
@@ -166,9 +178,10 @@ def _logarithmic(field: Field, directions: Sequence[tuple[Law, Law]]) -> Draft:
     return told(engine, [piece for pieces in sides for piece in pieces], [both])
 
 
-def _log_ratio(weight: Expr, p: Expr, q: Expr, counted: Expr) -> Expr:
+def _log_ratio(weight: Expr, p: Expr, q: Expr, counted: Expr, evaluate: bool) -> Expr:
     """weight·log(p/q), taken as 0 where `counted` is 0."""
-    value = weight * sympy.log(p / q)
+    ratio = Mul(p, Pow(q, S.NegativeOne, evaluate), evaluate=evaluate)
+    value = Mul(weight, sympy.log(ratio, evaluate=evaluate), evaluate=evaluate)
     return sympy.Piecewise((value, counted.args[0][1]), (0, True)) if _is_masked(counted) else value
 
 
@@ -182,7 +195,7 @@ def kl(pair: Pair) -> Derived:
         return _apart(None, pair.second)
     text = "The divergence is the mean of log(p/q) under p."
     draft = partial(_logarithmic, directions=[(pair.first, pair.second)])
-    return _run(pair, text, lambda p, q: _log_ratio(p, p, q, p) if p != 0 else S.Zero, draft)
+    return _run(pair, text, lambda p, q, now: _log_ratio(p, p, q, p, now) if p != 0 else S.Zero, draft)
 
 
 @with_coincidences
@@ -191,7 +204,7 @@ def i2(pair: Pair) -> Derived:
         return _apart(None)
     text = "I2 is the mean of log(p/q) under p, plus the mean of log(q/p) under q."
     draft = partial(_logarithmic, directions=[(pair.first, pair.second), (pair.second, pair.first)])
-    return _run(pair, text, lambda p, q: _log_ratio(q - p, q, p, p), draft)
+    return _run(pair, text, lambda p, q, now: _log_ratio(_difference(q, p, now), q, p, p, now), draft)
 
 
 @with_coincidences
@@ -223,4 +236,4 @@ def im(pair: Pair, m: Expr) -> Derived:
         return found
 
     text = "The invariant is the integral of a power of the difference between powers of the two densities."
-    return _run(pair, text, lambda p, q: sympy.Abs(q**m - p**m, evaluate=False) ** (1 / m), draft)
+    return _run(pair, text, partial(_gap_of_powers, m), draft)
