@@ -10,6 +10,7 @@ import argparse
 import multiprocessing
 import time
 import timeit
+from functools import partial
 
 import numpy as np
 import sympy
@@ -110,27 +111,39 @@ def derive(limit):
         print(f"| {name} | {cells[0]} | {cells[1]} | {ratio} |", flush=True)
 
 
-def best(call):
-    return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=5))
+def best(*calls, number):
+    """The best time of each, taken in turns so that a busy machine slows them alike."""
+    return np.min([[timeit.timeit(call, number=number) / number for call in calls] for _ in range(9)], axis=0)
+
+
+def peer(name, x, rng):
+    """The model in statsmodels. Under a canonical link, minus its Hessian is the metric."""
+    import statsmodels.api as sm
+
+    y = rng.integers(2, size=len(x)).astype(float)
+    if name == "probit":
+        model = sm.GLM(y, x, family=sm.families.Binomial(sm.families.links.Probit()))
+        return partial(model.hessian, observed=False)
+    return {"logistic": sm.Logit, "Poisson": sm.Poisson}[name](y, x, check_rank=False).hessian
 
 
 def rows():
-    from statsmodels.api import Logit
-
-    function, rng = regression("logistic").prior().log().to_numpy(), np.random.default_rng(0)
-    b = rng.normal(size=COEFFICIENTS) / 3
-    print(f"| rows | log-prior (ms) | ns a row | statsmodels (ms) | theirs / ours |\n{'|---' * 5}|")
-    for count in (10**3, 10**4, 10**5, 10**6):
-        x = np.vstack([np.ones(count), rng.normal(size=(len(COVARIATES), count))])
-        peer = Logit(rng.integers(2, size=count), x.T, check_rank=False)
-        calls = (
-            lambda x=x: function(*b, *x[1:]),
-            lambda peer=peer: np.linalg.slogdet(-peer.hessian(b))[1] / 2,
-        )
-        np.testing.assert_allclose(*(call() for call in calls), rtol=1e-10)
-        mine, theirs = map(best, calls)
-        cells = (1e3 * mine, 1e9 * mine / count, 1e3 * theirs, theirs / mine)
-        print(f"| {count} | " + " | ".join(f"{cell:.2f}" for cell in cells) + " |")
+    rng, counts = np.random.default_rng(0), (10**3, 10**4, 10**5, 10**6)
+    print(f"| regression | {' | '.join(f'ratio at {n:,} rows' for n in counts)} | ns a row |\n{'|---' * 6}|")
+    for name, centre in (("logistic", 0), ("probit", 0), ("Poisson", 0), ("logistic", 2000)):
+        function, cells = regression(name).prior().log().to_numpy(), []
+        b = rng.normal(size=COEFFICIENTS) / 3
+        b[-1] /= 1 + centre
+        for count in counts:
+            x = np.vstack([np.ones(count), rng.normal(size=(len(COVARIATES), count))])
+            x[-1] += centre
+            hessian = peer(name, x.T, rng)
+            calls = partial(function, *b, *x[1:]), lambda f=hessian, b=b: np.linalg.slogdet(-f(b))[1] / 2
+            np.testing.assert_allclose(*(call() for call in calls), rtol=1e-8)
+            mine, theirs = best(*calls, number=max(1, 20_000 // count))
+            cells.append(f"{theirs / mine:.2f}")
+        label = name + ", one covariate 2000 ± 1" * bool(centre)
+        print(f"| {label} | {' | '.join(cells)} | {1e9 * mine / count:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ class Printer:
     def body(self, inputs: dict[Node, str], outputs: Sequence[Node]) -> tuple[list[str], list[str]]:
         """Statements, and then an expression for each output."""
         before = self._uses, self._count
-        self._uses, self._count = Counter(a for n in reachable(outputs) for a in n.args) + Counter(outputs), 0
+        self._uses, self._count = uses(outputs), 0
         block = Block({node: Text(name) for node, name in inputs.items()})
         results = self.fill(block, outputs)
         self._uses, self._count = before
@@ -220,6 +220,10 @@ class Printer:
     def define(self, name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
         body = [INDENT + line for line in (*lines, f"return {result}")]
         return "\n".join([f"def {name}({', '.join(parameters)}):", *body])
+
+
+def uses(outputs: Sequence[Node]) -> Counter[Node]:
+    return Counter(arg for node in reachable(outputs) for arg in node.args) + Counter(outputs)
 
 
 def wrapped(source: str, width: int = 110) -> str:

@@ -13,10 +13,6 @@ LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 COMPARISONS = {"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}"}
 ELEMENTARY = "sqrt exp expm1 log log1p sin cos tan tanh floor"
 INVERSES = "asin acos atan atan2 asinh acosh atanh"
-_UFUNCS = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative"}
-_IN_PLACE = {"add": "iadd", "sub": "isub", "mul": "imul", "div": "itruediv"}
-_FRESH = frozenset({*_UFUNCS, *ELEMENTARY.split(), "abs", "polynomial"})
-"""The result of these is a new array, never a view of another."""
 _SPECIAL = "gamma erf erfc gammainc gammaincc betainc ive kve"
 
 
@@ -148,70 +144,29 @@ class ArrayPrinter(Printer):
             roots = [node.args[k] for node in group]
             computes = any(root.args and root not in block.known for root in roots)
             side = Block(block.known, gate if computes else lambda _, node: block[node])
-            sides.append(self.settle(block, side, self.fill(side, roots), condition, k == 1))
+            sides.append(self.settle(block, side, self.fill(side, roots), condition, k == 1, group))
         pairs = zip(group, *sides, strict=True)
         return [self.assign(block, self.select(condition.code, a.code, b.code), node) for node, a, b in pairs]
 
     def settle(
-        self, block: Block, side: Block, results: list[Text], condition: Text, taken: bool
+        self,
+        block: Block,
+        side: Block,
+        results: list[Text],
+        condition: Text,
+        taken: bool,
+        group: Sequence[Node],
     ) -> list[Text]:
         block.lines += side.lines
         return results
 
     def define(self, name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
-        return super().define(name, parameters, _freeing(lines, result) if self.frees else lines, result)
+        return super().define(name, parameters, freeing(lines, result) if self.frees else lines, result)
 
     frees = False
 
 
-class KernelPrinter(ArrayPrinter):
-    """For `to_numpy`: it skips a side that no element takes, and drops each array when it is done with."""
-
-    templates: ClassVar = {**ArrayPrinter.templates, "integral": "{}[0]", "integral_error": "{}[1]"}
-    frees = True
-
-    def __init__(self, stored: Node | None = None, *, in_place: bool = False) -> None:
-        """The node `stored` is computed straight into the array `out`.
-
-        With `in_place`, arithmetic overwrites its own temporaries, so all arrays must have one shape.
-        """
-        super().__init__()
-        self.stored, self.in_place = stored, in_place
-        self.integrals: list[Any] = []
-
-    def operation(self, block: Block, node: Node) -> Text:
-        if node is self.stored and node.op in _UFUNCS:
-            operands = ", ".join(self.text(block, arg).code for arg in node.args)
-            return Text(f"np.{_UFUNCS[node.op]}({operands}, out=out)")
-        if self.in_place and node.op in _IN_PLACE:
-            for first, second in [node.args, node.args[::-1]][: 2 if node.op in ("add", "mul") else 1]:
-                if first.op in _FRESH and self._uses[first] == 1:
-                    operands = ", ".join(self.text(block, arg).code for arg in (first, second))
-                    return Text(f"operator.{_IN_PLACE[node.op]}({operands})")
-        if node.op != "quadrature":
-            return super().operation(block, node)
-        self.integrals.append(node.data)
-        arguments = ", ".join(self.text(block, arg).code for arg in node.args)
-        return Text(f"_estimate(*_integrals[{len(self.integrals) - 1}], {arguments})")
-
-    def settle(
-        self, block: Block, side: Block, results: list[Text], condition: Text, taken: bool
-    ) -> list[Text]:
-        if not side.lines and sum(len(result.code) for result in results) < 20:
-            return results
-        names = [self.fresh() for _ in results]
-        side.lines += [f"{name} = {result.code}" for name, result in zip(names, results, strict=True)]
-        block.lines.append(f"if _any({condition.code}):" if taken else f"if not _all({condition.code}):")
-        block.lines += [*_freeing_own(side, names), "else:", f"{INDENT}{' = '.join(names)} = 0.0"]
-        return list(map(Text, names))
-
-
-def _freeing_own(side: Block, kept: Sequence[str]) -> list[str]:
-    side.lines = _freeing(side.lines, " ".join(kept))
-    return side.indented()
-
-
-def _freeing(lines: Sequence[str], result: str) -> list[str]:
+def freeing(lines: Sequence[str], result: str) -> list[str]:
     """The statements, with a `del` after the last use of each name that they always set."""
     mine = {m[1] for line in lines if (m := re.match(r"(_\d+) = ", line))}
     mine -= set(re.findall(r"\b_\d+\b", result))

@@ -12,7 +12,7 @@ def to_numpy(spec: Spec) -> Callable[..., Any]:
     """A broadcasting function that is accurate wherever its value is a float64."""
     from jeffreys_sym.export.arrays import NumPyFunction
 
-    return NumPyFunction(spec)
+    return NumPyFunction(spec).function
 
 
 def to_mpmath(spec: Spec, dps: int | None = None) -> Callable[..., Any]:

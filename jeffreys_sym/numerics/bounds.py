@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.graph import LARGEST_PREDICTOR, Node, reachable
 
 UNIT = 2.0**-53
 _UNDERFLOW = 2.0**-1021
@@ -42,7 +42,6 @@ _OWN_ERROR = {
     # (relative, absolute), with a margin over what we measured in SciPy.
     "lgamma": (4, 12),
     "gamma": (32, 0),
-    "erfc": (16, 0),
     **dict.fromkeys(("ive", "kve", "gammainc", "gammaincc", "betainc"), (2e4, _UNDERFLOW * 1e20)),
 }
 
@@ -64,6 +63,9 @@ class Bounds:
 
     def total(self, node: Node) -> Node:
         relative, absolute = self[node]
+        most = relative * max(-node.low, node.high)
+        if absolute.high == absolute.low and 0 < most <= absolute.high:  # little looser, and free
+            return absolute + most
         return relative * abs(node) + absolute
 
     def of_logarithm(self, node: Node) -> tuple[float, Node]:
@@ -133,6 +135,8 @@ class Bounds:
             if ea is self.zero and (ra == 0 or self.extremes is Extremes.TRAPPED):
                 return 2 + ra * (1 if op == "expm1" and a.sign < 0 else _LARGEST_LOG), ea
             error = self.total(a)
+            if op == "exp" and not error.args and error.high < 1e9:
+                return 3 + error.high, self.zero
             return 2, error * g("exp", a + UNIT * error)
         if op == "pow" and b.op in ("number", "rounded"):
             relative = abs(b.data) * ra + rb * _LARGEST_LOG + 2
@@ -155,6 +159,17 @@ class Bounds:
             slope = sum(k * size for k, size in enumerate(sizes)) / radius
             least = min(abs(v.low), abs(v.high)) if v.sign else 0
             return (rounding / least, ea * slope) if least > sizes[0] / 4 else (0, ea * slope + rounding)
+        if op == "erfc":
+            # The steepest slope within the error. The cap spares an underflow where erfc is 2.
+            error = self.total(a)
+            nearest = g("min", g("max", abs(a) - UNIT * error, 0), 26)
+            rounding = (16 + g("max", a, 0) ** 2) * v + _UNDERFLOW  # SciPy clears the flags
+            return 0, rounding + 1.13 * error * g("exp", -(nearest**2))
+        if op == "predictor":
+            pairs = list(zip(v.args[1::2], v.args[2::2], strict=True))
+            relative = max(ra, *(self[x].relative + self[t].relative for x, t in pairs)) + len(pairs) + 1
+            errors = (self[x].absolute * abs(t) + self[t].absolute * abs(x) for x, t in pairs)
+            return 0, ea + g.sum(errors) + relative * LARGEST_PREDICTOR
         if op in ("rowsum", "rowmax", "gram", "leverage"):
             return self._over_rows(v)
         if op == "routine" and v.data.condition is not None:
@@ -175,11 +190,12 @@ class Bounds:
             if self[arg] != (0, self.zero):
                 moved = [*v.args[:k], arg + _NUDGE * UNIT * self.total(arg), *v.args[k + 1 :]]
                 error += abs(g(v.op, *moved, data=v.data) - v) / (_NUDGE * UNIT)
-        if v.op == "erfc":
-            error += g("max", v.args[0], 0) ** 2 * v
         if v.op in _OWN_ERROR:  # SciPy clears the flags, so an overflow must show in the bound
-            return 0, own[0] * abs(v) + error + (_UNDERFLOW if v.op in ("erfc", "gamma") else 0)
+            return 0, own[0] * abs(v) + error + (_UNDERFLOW if v.op == "gamma" else 0)
         return own[0], error
+
+    def _count(self, node: Node) -> Node:
+        return self.g("count", next(n for n in reachable([node]) if n.op == "column"), span=(1, math.inf))
 
     def _over_rows(self, v: Node) -> tuple[float, Node]:
         g, a = self.g, v.args[0]
@@ -188,15 +204,18 @@ class Bounds:
             return relative, g("rowmax", absolute)
         if v.op == "rowsum":
             summation = 8  # pairwise sums lose a few units
-            if a.sign:
-                return relative + summation, absolute if absolute is self.zero else g("rowsum", absolute)
-            return 0, g("rowsum", (relative + summation) * abs(a) + absolute)
+            if not a.sign:
+                return 0, g("rowsum", (relative + summation) * abs(a) + absolute)
+            if absolute.per_row:
+                return relative + summation, g("rowsum", absolute)
+            return relative + summation, absolute * self._count(a)
         # A relative error in one row's weight moves the log-determinant by at most as much. An error in a
         # column is magnified by how nearly the other columns span it.
         log_root, *columns = a.args
         weights = g("rowmax", self.total(log_root) + 2) * (2 * len(columns))
-        sizes = [
-            g("rowmax", self.total(c)) / g("rowmax", abs(c)) for c in columns if self[c] != (0, self.zero)
-        ]
-        error = weights + (4 + g.sum(sizes)) * g("collinearity", a)
+        sizes = [self[c].relative + g("rowmax", self[c].absolute) / g("rowmax", abs(c)) for c in columns]
+        collinearity = g("collinearity", a)
+        error = weights + (4 + g.sum(sizes)) * collinearity
+        if self.extremes is Extremes.TRAPPED:  # the factor may then come from the squared design
+            error += g("squaring_error", self._count(a), collinearity)
         return (2, error) if v.op == "gram" else (0, error * v)

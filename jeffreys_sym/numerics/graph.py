@@ -13,6 +13,9 @@ INF = math.inf
 Interval = tuple[float, float]
 REDUCTIONS = frozenset({"rowsum", "rowmax", "count", "qr"})
 """These take a value for each observation, and give one value."""
+CONSTANTS = frozenset({"number", "rounded"})
+LARGEST_PREDICTOR = 512
+"""The operation "predictor" is a + Σ b t. It raises a flag if the sizes of its terms add up to more."""
 
 
 class Node:

@@ -183,7 +183,8 @@ class Lowering:
         g, poles = self.graph, _distinct([p for term in terms for p in term.poles])
         exponents = list(dict.fromkeys(term.exponent for term in terms))
         if len(exponents) == 1:
-            return Scaled(_signed_sum(g, [term.mantissa for term in terms]), exponents[0], poles)
+            mantissas = self.rows.with_predictor([term.mantissa for term in terms])
+            return Scaled(_signed_sum(g, mantissas), exponents[0], poles)
         common = sp.Add(
             *(t for t in sp.Add.make_args(exponents[0]) if all(t in sp.Add.make_args(e) for e in exponents))
         )

@@ -14,7 +14,7 @@ import sympy as sp
 
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.balls import precision
-from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.graph import LARGEST_PREDICTOR, Node, reachable
 from jeffreys_sym.numerics.patches import BITS
 from jeffreys_sym.numerics.series import is_zero
 from jeffreys_sym.numerics.spec import Observations
@@ -58,6 +58,25 @@ class Rows:
 
     def is_data(self, node: Node) -> bool:
         return node.per_row and all(n.op != "input" for n in reachable([node]))
+
+    def with_predictor(self, terms: list[Node]) -> list[Node]:
+        """With the terms that are linear in the data as one operation, whose error is known beforehand."""
+        if self._lower.careful or self.observations is None or abs(sum(t.sign for t in terms)) == len(terms):
+            return terms
+        g, factors, others = self.graph, [], []
+        for term in (term for term in terms if term.per_row):
+            sign, size = (-1, term.args[0]) if term.op == "neg" else (1, term)
+            slope, column = (
+                sorted(size.args, key=lambda n: n.per_row) if size.op == "mul" else (g.node(1), size)
+            )
+            if not slope.per_row and self.is_data(column):
+                factors += [sign * slope, column]
+            else:
+                others.append(term)
+        if all(slope.low == slope.high for slope in factors[::2]):
+            return terms
+        offset = g.sum(term for term in terms if not term.per_row)
+        return [g("predictor", offset, *factors, span=(-LARGEST_PREDICTOR, LARGEST_PREDICTOR)), *others]
 
     def lower(self, expr: sp.Expr) -> tuple[Node, sp.Expr]:
         """A mantissa and an exponent."""
@@ -108,7 +127,7 @@ class Rows:
             return is_zero(a * b - c * d)
 
     def _design(self, matrix: sp.ImmutableMatrix) -> tuple[Node, Node] | None:
-        """If the matrix is Σ w v vᵀ: its triangular factor with the largest w scaled to 1, and that log w."""
+        """If the matrix is Σ w v vᵀ: its triangular factor once w is divided by a scale, and the log of that."""
         if matrix not in self._designs:
             self._designs[matrix] = None
             shares = self._shares(matrix) if matrix.rows > 1 and matrix == matrix.T else None
@@ -124,7 +143,8 @@ class Rows:
                 ]
                 if any(column.per_row for column in columns):
                     g, log_weight = self.graph, self._lower.logarithm(sp.log(weight, evaluate=False))
-                    shift = g("exact", g("rowmax", log_weight))
+                    shift = g("rowmax", log_weight) if self._lower.careful or not log_weight.per_row else 0
+                    shift = g("exact", shift)
                     rows = ((log_weight - shift) / 2 if log_weight.per_row else 0, *columns)
                     self._designs[matrix] = (g("qr", *rows), shift)
         return self._designs[matrix]

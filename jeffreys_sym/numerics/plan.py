@@ -105,7 +105,7 @@ def check(spec: Spec) -> None:
 class Plan:
     """With `Extremes.TRAPPED` it is fastest, and good only if nothing overflows or underflows."""
 
-    def __init__(self, spec: Spec, extremes: Extremes) -> None:
+    def __init__(self, spec: Spec, extremes: Extremes, *, loose: bool = False) -> None:
         self.spec, self.extremes, self.graph = spec, extremes, Graph()
         g = self.graph
         self.inputs = [
@@ -120,6 +120,9 @@ class Plan:
             node = symbols[r.symbol]
             node.low, node.high = max(node.low, self.lower(r.low).low), self.lower(r.high).high
         self.is_log = spec.outside is sp.S.NegativeInfinity and not spec.expr.is_Matrix
+        self.tolerance = LOG_TOLERANCE if self.is_log else TOLERANCE
+        if loose or extremes is Extremes.IGNORED:
+            self.tolerance = LOOSE_TOLERANCE
 
     @cached_property
     def values(self) -> list[Node]:
@@ -188,21 +191,19 @@ class Plan:
         g = self.graph
         return g("eq", g("rowmax", g.where(test, 0, 1)), 0) if test.per_row else test
 
-    def excess(self, tolerance: float, floor: float = 0) -> list[Node | None]:
-        """For each value, a number that is at most 0 if it is accurate. None if it always is.
-
-        An error is measured against the value, or against `floor` if that is larger.
-        """
+    @cached_property
+    def excesses(self) -> list[Node | None]:
+        """For each value, a number that is at most 0 if it is accurate. None if it always is."""
         g, bounds = self.graph, Bounds(self.values, self.extremes)
         found: list[Node | None] = []
         for k, value in enumerate(self.values):
-            allowed, size = tolerance / UNIT, abs(value)
+            allowed, size = self.tolerance / UNIT, abs(value)
             if self.is_log:
                 fixed, error = bounds.of_logarithm(value)
                 size = g("max", size, 1)
             else:
                 fixed, error = bounds[value]
-                size = g("max", size, floor or self._floor(k))
+                size = g("max", size, self._floor(k))
             if fixed > allowed / 2:
                 fixed, error = 0, bounds.total(value)
             slack = _SUBNORMAL / UNIT if self.extremes is Extremes.BOUNDED else 0
@@ -213,6 +214,9 @@ class Plan:
 
     def _floor(self, k: int) -> Node | float:
         """What a small entry is measured against, where higher precision is lacking or too dear."""
+        # A prior or a metric is never too small for its digits to count. A divergence or a slope can be 0.
+        if self.extremes is Extremes.IGNORED and self.spec.outside != 0 and len(shape(self.spec)) != 2:
+            return 1
         summed = any(n.op in ("integral", "rowsum") for n in reachable([self.values[k]]))
         if not summed and self.extremes is not Extremes.IGNORED:
             return 0
@@ -224,12 +228,8 @@ class Plan:
     def complete(self) -> list[Node]:
         """The whole function, for a target with float64 alone. What rounding has spoilt is NaN."""
         g = self.graph
-        # A prior or a metric is never too small for its digits to count. A divergence or a slope can be 0.
-        excess = self.excess(
-            LOOSE_TOLERANCE, floor=0 if self.spec.outside == 0 or len(shape(self.spec)) == 2 else 1
-        )
         guarded = [
             v if e is None else g.where(g("le", e, 0), v, math.nan)
-            for v, e in zip(self.values, excess, strict=True)
+            for v, e in zip(self.values, self.excesses, strict=True)
         ]
         return [g.where(self.admitted, value, self.otherwise) for value in guarded]

@@ -120,6 +120,21 @@ def test_pickling(export):
     assert pickle.loads(pickle.dumps(export(prior("normal"))))(0, sigma=2) == 0.25
 
 
+def test_pickling_by_value_as_process_pools_do():
+    function = to_numpy(log(prior("gamma-jeffreys")))
+    copy = pickle.loads(pytest.importorskip("cloudpickle").dumps(function))
+    expected = np.log(np.pi**2 / 6 - 1) / 2
+    assert_close([copy(1.0, b=1.0), copy(1, 1), *copy(np.ones(1), np.ones(1))], [expected] * 3, 1e-14)
+
+
+def test_a_symbol_can_have_a_name_that_the_generated_code_uses():
+    names = ["type", "float", "out", "length", "x1", "math", "len", "function"]
+    symbols = sp.symbols(names, positive=True)
+    function = to_numpy(Spec(sp.log(sp.Mul(*symbols)), tuple(symbols), Domain()))
+    for value in (2.0, 2, np.array([2.0])):
+        assert_close(np.ravel(function(**dict.fromkeys(names, value))), [8 * np.log(2)], 1e-15)
+
+
 def test_long_arrays_need_little_more_memory_than_their_result():
     function, nu = to_numpy(log(prior("student-t-jeffreys"))), np.geomspace(0.1, 1e3, 10**6)
     nu[-5] = -1

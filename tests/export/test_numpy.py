@@ -123,6 +123,19 @@ def test_intermediate_overflow_and_underflow_do_not_reach_the_result():
     assert_close(function(0, 1, 1e200), np.log(6) / 2 - 400 * np.log(10), 1e-13)
 
 
+@pytest.mark.parametrize(
+    ("text", "a", "b"),
+    [
+        ("a**16*b**16/(a**2 + b**2)**16", [1e-10, 1e-11, 1e9, 1e12], [1e-10, 2e-11, 1e10, 1e12]),
+        ("log(a**16*b**16 + a**15*b**16*exp(a))", [1e-10, 1e-12, 3.0], [1e-10, 1e-12, 1e19]),
+        ("exp(-a)*b**16", [720.0, 760.0, 1400.0], [1e15, 1e15, 1e19]),
+        ("erfc(a - b)*exp(a)", [26.0, 28.5, 1.0], [1e-3, 1.0, 40.0]),
+    ],
+)
+def test_moderate_arguments_whose_powers_leave_the_range_of_floats(text, a, b):
+    check(formula(text, "a > 0, b > 0"), (a, b), 1e-9)
+
+
 @pytest.mark.parametrize("digits", [5, 15, 60, 300])
 def test_mpmath_follows_the_current_precision(digits):
     function = to_mpmath(prior("gamma-jeffreys"))

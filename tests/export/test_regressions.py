@@ -9,8 +9,11 @@ import pytest
 import sympy as sp
 from export.formulas import assert_close, formula, gradient, log, logistic_oracle, logistic_prior, prior
 from export.test_targets import from_source, jax  # noqa: F401
+from scipy.stats import norm
 
+from jeffreys_sym import Model
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.export.kernels import ROWS
 from jeffreys_sym.export.targets import to_jax, to_mpmath, to_numpy, to_pytensor
 
 
@@ -108,6 +111,70 @@ def test_memory_does_not_grow_with_the_points_or_the_square_of_the_coefficients(
     x = np.vstack([np.ones(50_000), t])
     assert_close(found[-1], np.linalg.slogdet(x / (2 * np.cosh(b @ x / 2)) ** 2 @ x.T)[1] / 2, 1e-12)
     assert peak < 5 * t.nbytes
+
+
+@pytest.mark.parametrize("copies", [1, ROWS // 10])
+@pytest.mark.parametrize(("centre", "slope"), [(0, 1), (3, 1), (30, 0.1), (2e3, 1e-3), (2e5, 1e-5), (0, 400)])
+def test_any_design_of_any_length(centre, slope, copies):
+    """k copies of each row multiply the metric by k. Sorted so, a block of rows can be singular."""
+    (value, slopes), (b, t) = logistic_prior(3), design(3, 25)
+    b[2], t[1] = slope, t[1] + centre
+    expected, long = logistic_oracle(b, t), np.repeat(t, copies, axis=1)
+    for given in (b, [[b[0]] * 2, *b[1:]]):
+        found = np.ravel(to_numpy(value)(*given, *long))[-1]
+        assert_close(found, expected[0] + 1.5 * np.log(copies), 1e-10, floor=1)
+    if centre < 100 and slope < 100:
+        assert_close(to_numpy(slopes)(*b, *long), expected[1], 1e-9, floor=1)
+
+
+@pytest.mark.parametrize("rows", [9, ROWS + 1])
+def test_one_bad_covariate_or_coefficient_is_found(rows):
+    function = to_numpy(logistic_prior(3)[0])
+    for bad, expected in ((np.inf, -np.inf), (np.nan, np.nan)):
+        b, t = design(3, rows)
+        np.testing.assert_equal(function(bad, *b[1:], *t), expected)
+        t[1, -1] = bad
+        np.testing.assert_equal([function(*b[:2], slope, *t) for slope in (b[2], 0.0)], [expected] * 2)
+
+
+@pytest.mark.parametrize("rows", [7, ROWS + 7])
+@pytest.mark.parametrize(
+    ("density", "support", "root_times_slopes"),
+    [
+        (
+            "exp(-(y - a*t/(b + t))^2/2)/sqrt(2*pi)",
+            "y real",
+            lambda a, b, t: [t / (b + t), a * t / (b + t) ** 2],
+        ),
+        (
+            "exp(y*(a - b*t) - exp(a - b*t))/y!",
+            "y in 0..oo",
+            lambda a, b, t: np.exp((a - b * t) / 2) * [t**0, t],
+        ),
+        (
+            "Phi(a - b*t)^y*(1 - Phi(a - b*t))^(1-y)",
+            "y in 0..1",
+            lambda a, b, t: (
+                norm.pdf(a - b * t) / np.sqrt(norm.cdf(a - b * t) * norm.sf(a - b * t)) * [t**0, t]
+            ),
+        ),
+    ],
+)
+def test_other_regressions(density, support, root_times_slopes, rows):
+    model = Model(density, support, "a > 0, b > 0", known="t > 0").repeated(varying="t")
+    function, t = model.prior().log().to_numpy(), np.linspace(0.1, 4, rows)
+    points = [(0.5, 0.7), (3.0, 0.01), (12.0, 6.0)]
+    expected = [np.log(np.linalg.svdvals(root_times_slopes(a, b, t))).sum() for a, b in points]
+    for found in ([function(a, b, t) for a, b in points], function(*np.transpose(points), t)):
+        assert_close(np.diff(found), np.diff(expected), 1e-9, floor=1)
+
+
+@pytest.mark.parametrize("rows", [3, ROWS + 3])
+def test_a_branch_that_is_the_same_in_every_row_is_counted_in_each(rows):
+    spec = formula(
+        "Sum(Piecewise((exp(a*t(i))*(1 + t(i)**2), a > 0), (a, True)), (i, 1, n))", "a real, t real", ["t"]
+    )
+    assert to_numpy(spec)(-2.0, np.ones(rows)) == -2 * rows
 
 
 def test_high_precision():
