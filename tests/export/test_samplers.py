@@ -14,7 +14,10 @@ DATA = 1 + 2 * stats.t(3).ppf((np.arange(40) + 0.5) / 40)
 
 
 def assert_agrees(mu, sigma, nu):
-    """Compare the means of mu, log sigma and 1/nu, in posterior standard deviations."""
+    """Compare the means of mu, log sigma and 1/nu, in posterior standard deviations.
+
+    The chains' own error is about 0.015, so any seed passes. One power of sigma more would move a mean by 0.2.
+    """
     axes = np.linspace(-1, 3, 41), np.linspace(-0.5, 1.7, 41), (np.arange(60) + 0.5) / 60
     grid = m, log_s, w = np.meshgrid(*axes, indexing="ij", sparse=True)
     density = sum(stats.t.logpdf(x, 1 / w, m, np.exp(log_s)) for x in DATA)
@@ -43,7 +46,7 @@ def test_numpyro(jax):  # noqa: F811
         numpyro.sample("x", dist.StudentT(nu, mu, sigma), obs=DATA)
 
     chain = numpyro.infer.MCMC(
-        numpyro.infer.NUTS(model), num_warmup=500, num_samples=4000, progress_bar=False
+        numpyro.infer.NUTS(model), num_warmup=500, num_samples=16_000, progress_bar=False
     )
     chain.run(jax.random.PRNGKey(0))
     assert_agrees(**{name: np.asarray(draws) for name, draws in chain.get_samples().items()})
@@ -57,6 +60,6 @@ def test_pymc():
         pm.Potential("prior", to_pytensor(SPEC)(mu, sigma, nu))
         pm.StudentT("x", nu=nu, mu=mu, sigma=sigma, observed=DATA)
         trace = pm.sample(
-            4000, tune=500, chains=1, random_seed=0, progressbar=False, compute_convergence_checks=False
+            16_000, tune=500, chains=1, random_seed=0, progressbar=False, compute_convergence_checks=False
         )
     assert_agrees(*(trace.posterior[name].values.ravel() for name in ("mu", "sigma", "nu")))
