@@ -1,7 +1,7 @@
 """The NumPy function of a `Spec`.
 
 Each element is computed in the cheapest way that is accurate for it: by the fast plan, then by the plan
-that allows for overflow, and last in ball arithmetic.
+that allows for overflow, and last in ball arithmetic. A regression first tries the fast plan with XᵀWX.
 """
 
 from __future__ import annotations
@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.export.entry import entry
-from jeffreys_sym.export.kernels import ELEMENTS, GramPrinter, Kernel, KernelPrinter, function_of
+from jeffreys_sym.export.kernel_printers import GramPrinter, KernelPrinter
+from jeffreys_sym.export.kernels import ELEMENTS, Kernel, function_of
 from jeffreys_sym.export.names import identifiers
 from jeffreys_sym.export.python_printers import FloatPrinter
 from jeffreys_sym.numerics import plan
@@ -79,7 +80,7 @@ class Exported:
                 raise InputError(f"{length_advice(self.spec, self.names)}: got {got}.")
             (count,) = lengths
             arrays = [
-                np.broadcast_to(a, (*a.shape[:-1], count)) if varies else a[..., None]
+                (a if a.ndim else np.broadcast_to(a, count)) if varies else a[..., None]
                 for a, varies in zip(arrays, self._varies, strict=True)
             ]
         shapes = [a.shape[:-1] if self.spec.observations else a.shape for a in arrays]
@@ -108,7 +109,8 @@ class NumPyFunction(Exported):
             self._in_floats = False
         # An integral is too dear to compute twice, so it goes straight to the careful plan.
         self._is_quick = self._in_floats and not self._precise.integrates
-        self.fast, self.gram = Kernel(planned), Kernel(planned, GramPrinter)
+        if self._is_quick:
+            self.fast, self.gram = Kernel(planned), Kernel(planned, GramPrinter)
         self.function = MethodType(entry(planned, self.names, self._is_quick), self)
 
     def _plan(self, extremes: Extremes) -> plan.Plan:
@@ -147,7 +149,7 @@ class NumPyFunction(Exported):
         columns = [self._flattened(a, points) for a in arrays]
         out = np.empty((math.prod(points), *self.shape))
         by_gram &= self._is_quick and bool(self.spec.observations) and (count >= _MANY_ROWS or len(out) == 1)
-        step = 1 if by_gram else max(1, ELEMENTS // count)
+        step = 1 if by_gram else max(1, ELEMENTS // (4 * count if self.spec.observations else 1))
         for start in range(0, len(out), step):
             part, taken = out[start : start + step], self._take(columns, slice(start, start + step))
             if not (by_gram and self._by_gram(taken, part, count)):

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from jeffreys_sym.export.kernels import ELEMENTS, build, named, within
+from jeffreys_sym.export.kernel_printers import build
+from jeffreys_sym.export.kernels import ELEMENTS, named, within
 from jeffreys_sym.export.printer import INDENT, Block, Text
 from jeffreys_sym.export.python_printers import LOGICAL, FloatPrinter
 from jeffreys_sym.numerics import plan
@@ -18,7 +19,7 @@ from jeffreys_sym.numerics.graph import CONSTANTS, Node, reachable
 from jeffreys_sym.numerics.routines import Routine
 
 _NAMESPACE = {
-    **{"ndarray": np.ndarray, "float64": np.float64, "empty": np.empty},
+    **{"ndarray": np.ndarray, "float64": np.float64, "empty": np.empty, "array": np.array},
     **{"FLOAT": np.dtype(float), "PLAIN_NUMBERS": frozenset({float, int, np.float64})},
 }
 _ARGUMENT_REACH, _GUARD_REACH, _FLOAT_REACH, _DIGITS = 64, 300, 1000, 53
@@ -101,9 +102,13 @@ def _every(tests: Sequence[str]) -> str:
     return " and ".join(tests)
 
 
+def _is_vector(x: str) -> str:
+    return f"type({x}) is ndarray and {x}.dtype is FLOAT and {x}.ndim == 1"
+
+
 def _are_vectors(names: Sequence[str]) -> str:
     """A test that sets `length`."""
-    tests = [f"type({x}) is ndarray and {x}.dtype is FLOAT and {x}.ndim == 1" for x in names]
+    tests = map(_is_vector, names)
     return _every([*tests, f"(length := len({names[0]}))", *(f"len({x}) == length" for x in names[1:])])
 
 
@@ -123,19 +128,29 @@ def _on_design(planned: plan.Plan) -> str:
 
 
 def _on_vectors(planned: plan.Plan) -> str:
+    """Float vectors of one length, and plain numbers, need no laying out."""
     names, shape = list(named(planned.inputs).values()), plan.shape(planned.spec)
-    every = ", ".join(names)
+    every, plain = ", ".join(names), [f"type({x}) in PLAIN_NUMBERS" for x in names]
+    numbers = [f"array(float({x})) if {test} else {x}" for x, test in zip(names, plain, strict=True)]
+    either = [
+        f"({p} or {_is_vector(x)} and len({x}) == (length := length or len({x})) > 0)"
+        for x, p in zip(names, plain, strict=True)
+    ]
     return f"""
-        if {_are_vectors(names)} and length <= {ELEMENTS}:
+        if not ({_are_vectors(names)}):
+            length = 0
+            try:
+                if {_every(plain)}: return function(_self, {", ".join(f"float({x})" for x in names)})
+                if {_every(either)}: {every} = {", ".join(numbers)}
+                else: length = 0
+            except OverflowError: length = 0
+        if 0 < length <= {ELEMENTS}:
             out = empty({", ".join(["(length", *map(str, shape)])}))
             try: excesses = _self.raising().run(_self.fast.whole, {every}, out)
             except FloatingPointError: _self.recover([{every}], out)
             else:
                 if excesses: _self.refine([{every}], out, excesses)
-            return out
-        if {_every([f"type({x}) in PLAIN_NUMBERS" for x in names])}:
-            try: return function(_self, {", ".join(f"float({x})" for x in names)})
-            except OverflowError: pass"""
+            return out"""
 
 
 def entry(planned: plan.Plan, keywords: Sequence[str], has_shortcuts: bool) -> Callable[..., Any]:

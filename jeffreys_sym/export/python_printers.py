@@ -130,7 +130,8 @@ class ArrayPrinter(Printer):
         return self.template("where").format(*codes)
 
     def branch(self, block: Block, condition: Text, group: Sequence[Node]) -> list[Text]:
-        sides = []
+        # A side that varies by observation gives the result its length, even where it is not taken.
+        sides, skippable = [], all(node.args[0].per_row == node.per_row for node in group)
         for k in (1, 2):
 
             def gate(side: Block, node: Node, k: int = k) -> Text:
@@ -144,18 +145,14 @@ class ArrayPrinter(Printer):
             roots = [node.args[k] for node in group]
             computes = any(root.args and root not in block.known for root in roots)
             side = Block(block.known, gate if computes else lambda _, node: block[node])
-            sides.append(self.settle(block, side, self.fill(side, roots), condition, k == 1, group))
+            sides.append(
+                self.settle(block, side, self.fill(side, roots), condition if skippable else None, k == 1)
+            )
         pairs = zip(group, *sides, strict=True)
         return [self.assign(block, self.select(condition.code, a.code, b.code), node) for node, a, b in pairs]
 
     def settle(
-        self,
-        block: Block,
-        side: Block,
-        results: list[Text],
-        condition: Text,
-        taken: bool,
-        group: Sequence[Node],
+        self, block: Block, side: Block, results: list[Text], condition: Text | None, taken: bool
     ) -> list[Text]:
         block.lines += side.lines
         return results

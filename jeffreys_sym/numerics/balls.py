@@ -91,7 +91,9 @@ def _beta_between(a: arb, b: arb, low: arb, high: arb, regularized: int = 0) -> 
 
 
 def _erfc(x: arb) -> arb:
-    return 2 - (-x).erfc() if x < 0 else x.erfc()
+    if x > 1000:  # FLINT's own can have no digits there, at any precision
+        return (x * x).gamma_upper(0.5) / arb.pi().sqrt()
+    return 2 - _erfc(-x) if x < 0 else x.erfc()
 
 
 _METHODS = "exp sin cos tan cot sec csc atan sinh cosh tanh coth sech csch asinh"

@@ -105,6 +105,11 @@ def test_wrong_calls_name_the_arguments():
         function(0, scale=1)
     with pytest.raises(InputError, match=r"mu \(2,\), sigma \(3,\)"):
         function([0, 1], [1, 2, 3])
+    with pytest.raises(InputError, match=r"mu \(0,\), sigma \(3,\)"):
+        function(np.ones(0), np.ones(3))
+    for sigma in (1, np.ones(3)):
+        with pytest.raises(InputError, match="mu must be a real number"):
+            function(10**400, sigma)
 
 
 @pytest.mark.parametrize("export", EXPORTS)

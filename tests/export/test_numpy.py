@@ -62,6 +62,13 @@ def test_every_closed_form_in_the_corpus(name):
     check(log(spec), (*points, *[2.0] * (len(spec.symbols) - len(points))), 1e-10, floor=1)
 
 
+def test_a_series_that_few_elements_need():
+    """Each branch gets its own elements of the vectors, and all of a number."""
+    spec, z = SMOOTH_VALUES["Laplace I1"][0], np.array([0.2, 1.3, 5.0, 1.301, 1.3])
+    for points in ((0.7, 1.3, z), (z, 1.3, 1.301), (z, 1.3, 2.0), (z[::-1], 1.3, z)):
+        check(spec, points, 1e-9)
+
+
 def test_values_that_lambdify_gets_wrong():
     assert to_numpy(prior("gev-jeffreys"))(0, 1, 0) == pytest.approx(1.857692839886758, rel=1e-14)
     assert to_numpy(SMOOTH_VALUES["Kumaraswamy"][0])(2.3, 2)[0, 0] == pytest.approx(0.341819964582, rel=1e-11)
@@ -88,6 +95,7 @@ def test_values_that_lambdify_gets_wrong():
         ("sqrt(log(a) - log(b))", (0.3, 0.3), 0),
         ("log(1 - tanh(a*b))", (1e3, 1e3), np.log(2) - 2e6),
         ("(2 - erfc(-a))*exp(a**2)*a*sqrt(pi)*b", (1e8, 1), 1),
+        ("erfc(sqrt(2)*a)*exp(2*a**2)*a*sqrt(2*pi)*b", (1e9, 1), 1),
         ("asin(a*b)", (2, 1), np.nan),
     ],
 )
