@@ -5,17 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import And, Basic, ImmutableMatrix, MatrixBase, Or, Piecewise, S, Symbol, default_sort_key
-from sympy.functions import elliptic_e, elliptic_k
+from sympy import And, Basic, ImmutableMatrix, MatrixBase, Or, Piecewise, Rel, S, Symbol, default_sort_key
+from sympy.core.function import AppliedUndef
+from sympy.functions import besseli, elliptic_e, elliptic_k
 
 from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.export.latex_layout import LINE, Layout, entries, packed
-from jeffreys_sym.export.latex_printer import Names, Printer
+from jeffreys_sym.export.latex_layout import LINE, Layout, Line, entries, packed
+from jeffreys_sym.export.latex_memory import holds
+from jeffreys_sym.export.latex_printer import Names, Printer, shown
 from jeffreys_sym.export.latex_width import width
 
 _RELATIONS = {"=": "=", "∝": r"\propto"}
 # What a bare formula leaves for the left side that its user will write, in points.
 _LEFT_SIDE = 30
+# In points: a wider left side may take a line of its own, and a list of arguments is cut short.
+_WIDE_LEFT = 110
+Equation = tuple[Basic | None, str, Basic]
+"""The left side, "=" or "∝", and the right side."""
 
 
 def _immutable(expr: Any) -> Basic:
@@ -62,7 +68,55 @@ def _shown_by_cases(expr: Basic, conditions: Basic) -> bool:
     """Whether the cases already say that the value is infinite where the conditions fail."""
     if not isinstance(expr, Piecewise) or expr.args[-1].args != (S.Infinity, S.true):
         return False
-    return bool(Or(*(case.cond for case in expr.args[:-1])) == conditions)
+    cases = Or(*(case.cond for case in expr.args[:-1]))
+    first, second = (c.xreplace({r: r.canonical for r in c.atoms(Rel)}) for c in (cases, conditions))
+    return bool(first == second)
+
+
+def _rows(printer: Printer, equation: Equation, stated: bool, indices: Sequence[Symbol]) -> list[Line]:
+    """An equation's rows, before any is broken. Unless it is `stated`, the left side only names entries."""
+    left, relation, right = equation[0], _RELATIONS[equation[1]], shown(equation[2])
+    head = "" if left is None else printer.tex(left)
+    if isinstance(left, AppliedUndef) and len(left.args) > 4 and width(head) > _WIDE_LEFT:
+        first, second, *_, last = map(printer.tex, left.args)
+        head = rf"{head.partition('(')[0]}({first}, {second}, \dots, {last})"
+    before = f"{head} {relation} " if stated and head else ""
+    if width(before) + width(printer.tex(right)) <= LINE - (0 if before else _LEFT_SIDE):
+        return [(before, right)]
+    if isinstance(right, MatrixBase):
+        return entries(right, head or "M", [printer.tex(index) for index in indices])
+    if width(before) > _WIDE_LEFT and not isinstance(left, AppliedUndef):
+        return [("", left), (rf"\qquad {{}} {relation} ", right)]
+    return [(before, right)]
+
+
+def _laid_out(
+    printer: Printer,
+    equations: Sequence[Equation],
+    stated: bool = True,
+    indices: Sequence[Symbol] = (),
+    abbreviate: bool = False,
+) -> tuple[list[str], list[str]]:
+    """The equations' lines, and those that define their names and state their conventions."""
+    rows = [row for equation in equations for row in _rows(printer, equation, stated, indices)]
+    heads = [printer.tex(left) for left, _, _ in equations if left is not None]
+    layout = Layout(printer, rows, [head.partition("(")[0] for head in heads])
+    if abbreviate or not layout.fits_unbroken():
+        layout.name_repeats()
+    lines, definitions = layout.lines()
+    if stated and any(holds(right, elliptic_k, elliptic_e) for _, _, right in equations):
+        definitions.append(r"\text{(an elliptic integral's argument is the square of its modulus)}")
+    if stated and any(h.startswith("I_") for h in heads) and any(holds(e[2], besseli) for e in equations):
+        definitions.append(r"\text{(an $I$ with an argument is a modified Bessel function)}")
+    return lines, definitions
+
+
+def system_lines(equations: Sequence[Equation], names: Names | None = None) -> list[str]:
+    """The lines of several equations that are displayed together, and so share their names for parts."""
+    equations = [(left, relation, _immutable(right)) for left, relation, right in equations]
+    sides = [side for left, _, right in equations for side in (left, right) if side is not None]
+    lines, definitions = _laid_out(Printer(sides, names), equations)
+    return lines + definitions
 
 
 def formula_lines(
@@ -80,33 +134,19 @@ def formula_lines(
     expr = _immutable(expr)
     everything = [expr, conditions, *indices, *([] if left is None else [left])]
     printer = Printer(everything, names)
-    head = "" if left is None else printer.tex(left)
-    before = f"{head} {_RELATIONS[relation]} " if equation and head else ""
     clauses = (
         sorted(And.make_args(conditions), key=default_sort_key)
         if equation and conditions is not S.true and not _shown_by_cases(expr, conditions)
         else []
     )
     provisos = [printer.tex(clause) for clause in clauses]
-
-    free = {symbol for part in everything for symbol in part.free_symbols}
-    equations = [(before, expr)]
-    notes: list[str] = []
-    too_wide = width(before + printer.tex(expr)) > LINE - (0 if before else _LEFT_SIDE)
-    if too_wide and isinstance(expr, MatrixBase):
-        equations, notes = entries(expr, head or "M", [printer.tex(index) for index in indices])
-    layout = Layout(printer, equations, free)
-    if abbreviate or not layout.fits_unbroken():
-        layout.name_repeats()
-    lines, definitions = layout.lines()
-    if equation and expr.has(elliptic_k, elliptic_e):
-        definitions.append(r"\text{(an elliptic integral's argument is the square of its modulus)}")
+    lines, definitions = _laid_out(printer, [(left, relation, expr)], equation, indices, abbreviate)
     if not provisos:
-        return lines + notes + definitions
+        return lines + definitions
     if len(lines) == 1 and not definitions:
         return packed([f"{piece}," for piece in [*lines, *provisos][:-1]] + provisos[-1:], r"\quad ")
     provisos[0] = rf"\text{{for }} {provisos[0]}"
-    return lines + notes + definitions + packed([f"{p}," for p in provisos[:-1]] + provisos[-1:], r"\quad ")
+    return lines + definitions + packed([f"{p}," for p in provisos[:-1]] + provisos[-1:], r"\quad ")
 
 
 def aligned(lines: Sequence[str], environment: str = "aligned") -> str:

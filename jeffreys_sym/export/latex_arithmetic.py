@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 from sympy import Add, Basic, Dummy, Expr, Mul, S, Symbol, default_sort_key
 from sympy.core.function import AppliedUndef
-from sympy.printing.latex import LatexPrinter
 
+from jeffreys_sym.export.latex_memory import RememberingPrinter, contents, holds
 from jeffreys_sym.export.latex_names import latex_name
+from jeffreys_sym.export.latex_outer import Outer
 from jeffreys_sym.export.latex_width import width
 
 Names = Mapping[Any, str]
@@ -41,8 +42,14 @@ def bracket(tex: str) -> str:
     return rf"\left({tex}\right)" if _TALL.search(tex) else f"({tex})"
 
 
+def _applied(tex: str) -> str:
+    """In brackets, close to the function's name."""
+    return r"\!" * bool(_TALL.search(tex)) + bracket(tex)
+
+
 def _is_negative(term: Expr) -> bool:
-    return bool(term.as_coeff_Mul()[0].is_extended_negative)
+    number = term.args[0] if term.is_Mul else term
+    return bool(number.p < 0 if number.is_Rational else number.is_Number and number.is_extended_negative)
 
 
 def _negated(term: Expr) -> Expr:
@@ -52,22 +59,35 @@ def _negated(term: Expr) -> Expr:
     return Mul._from_args(rest if coefficient is S.NegativeOne else [-coefficient, *rest])
 
 
+def _all_negative(expr: Expr) -> bool:
+    return all(map(_is_negative, Add.make_args(expr)))
+
+
+def _minus(expr: Expr) -> Expr:
+    return Add(*map(_negated, expr.args)) if expr.is_Add else _negated(expr)
+
+
 def _is_monomial(term: Expr) -> bool:
     powers = (factor.as_base_exp() for factor in Mul.make_args(term) if not factor.is_Integer)
-    return all(base.is_Symbol and power.is_Integer and power > 0 for base, power in powers)
+    return all(
+        (base.is_Symbol or base.is_Indexed) and power.is_Integer and power > 0 for base, power in powers
+    )
 
 
-class ArithmeticPrinter(LatexPrinter):
-    """`labels` holds the LaTeX of the symbols and subexpressions that have been given a name."""
+@lru_cache(maxsize=1024)
+def _ordered_terms(expr: Expr) -> Sequence[Expr]:
+    return tuple(expr.as_ordered_terms() if len(expr.args) < 200 else expr.args)
+
+
+class ArithmeticPrinter(RememberingPrinter):
+    """`everything` is all that will be printed, so that no two things are given one sign."""
 
     def __init__(self, everything: Iterable[Basic], names: Names | None = None) -> None:
         super().__init__()
-        atoms = {atom for expr in everything for atom in expr.atoms(Symbol, sp.NumberSymbol)}
-        self.symbols = sorted((atom for atom in atoms if atom.is_Symbol), key=default_sort_key)
+        atoms = {atom for expr in everything for atom in contents(expr)[1]}
+        self.symbols = [atom for atom in atoms if atom.is_Symbol]
         self._given = {getattr(key, "name", key): tex for key, tex in (names or {}).items()}
-        self.labels: dict[Basic, str] = {S.EulerGamma: r"\gamma_{\mathrm{E}}"}
-        self.seen: Counter[Basic] = Counter()
-        self._printed: dict[Basic, tuple[str, Counter[Basic]]] = {}
+        self.labels[S.EulerGamma] = r"\gamma_{\mathrm{E}}"
         plain = {symbol.name for symbol in self.symbols if not isinstance(symbol, Dummy)}
         self._e_is_taken = "e" in plain
         if "pi" in plain and S.Pi in atoms:
@@ -76,38 +96,10 @@ class ArithmeticPrinter(LatexPrinter):
             if isinstance(symbol, Dummy) and symbol.name in plain:
                 self.labels[symbol] = rf"\tilde{{{latex_name(symbol.name)}}}"
 
-    def tex(self, expr: Any) -> str:
-        return str(self._print(expr))
-
-    def peek(self, expr: Basic) -> str:
-        """The LaTeX, without counting it as printed."""
-        if expr not in self._printed:
-            outer, self.seen = self.seen, Counter([expr])
-            self._printed[expr] = self._afresh(expr), self.seen
-            self.seen = outer
-        return self._printed[expr][0]
-
-    def label(self, expr: Basic, tex: str | None) -> str | None:
-        """Give a subexpression a name, or take it away. Returns the name that it had."""
-        self._printed.clear()
-        old = self.labels.pop(expr, None)
-        if tex is not None:
-            self.labels[expr] = tex
-        return old
-
-    def _print(self, expr: Any, **options: Any) -> str:
-        if options or not isinstance(expr, Basic):
-            return str(super()._print(expr, **options))
-        tex = self.peek(expr)
-        self.seen.update(self._printed[expr][1])
-        return tex
-
     def _afresh(self, expr: Basic) -> str:
-        if expr in self.labels:
-            return self.labels[expr]
         if isinstance(expr, sp.Function | sp.Min | sp.Max) and (head := self._head(expr)):
             return head[0] + self._arguments(head[1])
-        return str(super()._print(expr))
+        return super()._afresh(expr)
 
     def name(self, name: str, index: str = "") -> str:
         if name in self._given:
@@ -133,13 +125,13 @@ class ArithmeticPrinter(LatexPrinter):
 
     def signed_terms(self, expr: Expr) -> list[tuple[str, Expr]]:
         """Positive terms first; then special functions first; 1 leads in 1 + e^x but not in n + 1."""
-        terms = expr.as_ordered_terms() if len(expr.args) < 200 else list(expr.args)
+        terms = [self._plainly_signed(term) for term in _ordered_terms(expr)]
         polynomial = all(_is_monomial(term) for term in terms if not term.is_Number)
 
         def place(term: Expr) -> tuple[bool, int]:
             if term.is_Number:
                 return _is_negative(term), -1 if term is S.One and not polynomial else 2
-            return _is_negative(term), 0 if term.has(sp.Function) else 1
+            return _is_negative(term), 0 if holds(term, sp.Function) else 1
 
         signed = [("-", _negated(t)) if _is_negative(t) else ("+", t) for t in sorted(terms, key=place)]
         if signed[0][0] == "-":  # -a(b - c) - d reads better as a(c - b) - d.
@@ -148,27 +140,34 @@ class ArithmeticPrinter(LatexPrinter):
                     return [("+", turned), *signed[:place_of], *signed[place_of + 1 :]]
         return signed
 
-    def _turned(self, term: Expr) -> Expr | None:
-        """Minus the term, by turning round a difference in it."""
+    def _turned(self, term: Expr, test: Callable[[Iterable[bool]], bool] = any) -> Expr | None:
+        """Minus the term, by turning round a sum in it that has any, or all, of its terms negative."""
         factors = list(Mul.make_args(term))
         for place, factor in enumerate(factors):
-            if self._is_sum(factor) and any(map(_is_negative, factor.args)):
-                return Mul._from_args([*factors[:place], -factor, *factors[place + 1 :]])
+            if self._is_sum(factor) and test(map(_is_negative, factor.args)):
+                return Mul._from_args([*factors[:place], _minus(factor), *factors[place + 1 :]])
         return None
+
+    def _plainly_signed(self, term: Expr) -> Expr:
+        """a(-b - c) as -a(b + c)."""
+        turned = self._turned(term, all) if term.is_Mul and not self.is_named(term) else None
+        return term if turned is None else self._plainly_signed(_negated(turned))
 
     def term(self, sign: str, term: Expr) -> str:
         return bracket(self.tex(term)) if sign == "-" and self._is_sum(term) else self.tex(term)
 
-    def _over(self, expr: Expr) -> int:
-        """The q of a short sum such as n/q + 1/q."""
+    def over(self, expr: Expr) -> int:
+        """The q of a sum such as n/q + 1/q, where that leaves nothing tall above the bar."""
         below = {getattr(term.as_coeff_Mul()[0], "q", 1) for term in expr.args}
-        plain = all(_is_monomial(term.as_coeff_Mul()[1]) for term in expr.args)
-        return int(below.pop()) if len(below) == 1 and plain and len(expr.args) <= 4 else 1
+        if len(below) > 1 or below == {1}:
+            return 1
+        flat = not any(_TALL.search(self.peek(term.as_coeff_Mul()[1])) for term in expr.args)
+        return int(below.pop()) if flat else 1
 
     def _print_Add(self, expr: Expr, order: None = None) -> str:
-        if (below := self._over(expr)) > 1:
+        if (below := self.over(expr)) > 1:
             above = Add(*(term * below for term in expr.args))
-            if all(map(_is_negative, above.args)):
+            if _all_negative(above):
                 return rf"-\frac{{{self.tex(-above)}}}{{{below}}}"
             return rf"\frac{{{self.tex(above)}}}{{{below}}}"
         (sign, first), *rest = self.signed_terms(expr)
@@ -178,9 +177,13 @@ class ArithmeticPrinter(LatexPrinter):
     # Products and powers
 
     def _is_sum(self, expr: Expr) -> bool:
-        return bool(expr.is_Add) and expr not in self.labels
+        return bool(expr.is_Add) and not self.is_named(expr)
 
     def _print_Mul(self, expr: Expr) -> str:
+        expr = self._plainly_signed(expr)
+        # -(a - b)/c reads better as (b - a)/c.
+        if _is_negative(expr) and (turned := self._turned(_negated(expr))) is not None:
+            expr = turned
         return self._product(Mul.make_args(expr))
 
     def _product(self, factors: Iterable[Expr]) -> str:
@@ -188,10 +191,10 @@ class ArithmeticPrinter(LatexPrinter):
         for factor in factors:
             if factor.is_Rational:
                 coefficient *= factor
-            elif not factor.is_Pow or factor in self.labels:
+            elif not factor.is_Pow or self.is_named(factor):
                 above.append((factor, S.One))
-            elif _is_negative(factor.exp):
-                below.append((factor.base, _negated(factor.exp)))
+            elif _all_negative(factor.exp):
+                below.append((factor.base, _minus(factor.exp)))
             else:
                 above.append(factor.args)
         sign, top, bottom = "-" if coefficient < 0 else "", abs(coefficient.p), coefficient.q
@@ -220,11 +223,11 @@ class ArithmeticPrinter(LatexPrinter):
         return f"{fraction} {self._line(1, beside, alone=False)}" if beside else fraction
 
     def _stands_beside(self, base: Expr, power: Expr) -> bool:
-        if base in self.labels:
+        if self.is_named(base):
             return False
         if isinstance(base, sp.exp):
             return self.peek(base).startswith(r"\exp")
-        if base.has(*_OPEN_ENDED, sp.Piecewise):
+        if holds(base, *_OPEN_ENDED, sp.Piecewise, Outer):
             return True
         if not base.is_Add or width(self.peek(base)) <= _SHORT_FACTOR:
             return False
@@ -237,15 +240,15 @@ class ArithmeticPrinter(LatexPrinter):
         factors = []
         for bases, power in ((above, 1), (below, -1)):
             for base in bases:
-                for factor in [base] if base in self.labels else Mul.make_args(base):
+                for factor in [base] if self.is_named(base) else Mul.make_args(base):
                     # Evaluation would rewrite a named part, or turn 1/exp(x) into exp(-x).
-                    plain = factor.is_Rational or (factor.is_Pow and factor not in self.labels)
+                    plain = factor.is_Rational or (factor.is_Pow and not self.is_named(factor))
                     factors.append(factor if power == 1 else sp.Pow(factor, -1, evaluate=bool(plain)))
         return self._product(factors)
 
     def _line(self, number: int, powers: Sequence[tuple[Expr, Expr]], alone: bool = True) -> str:
         """A product with no fraction bar. If it is `alone`, a single sum needs no brackets."""
-        powers = sorted(powers, key=self._factor_order)
+        powers = sorted(powers, key=self._factor_order) if len(powers) > 1 else powers
         if alone and number == 1 and len(powers) == 1 and powers[0][1] is S.One:
             return self.tex(powers[0][0])
         parts = [str(number)] if number != 1 or not powers else []
@@ -261,16 +264,18 @@ class ArithmeticPrinter(LatexPrinter):
             elif power is not S.One:
                 parts.append(self._power(base, power))
             else:
-                closed = not isinstance(base, _OPEN_ENDED) or place == len(powers) - 1 or base in self.labels
+                closed = not isinstance(base, _OPEN_ENDED) or place == len(powers) - 1 or self.is_named(base)
                 tex = self.tex(base)
                 parts.append(tex if closed and not self._is_sum(base) and tex[0] != "-" else bracket(tex))
         return parts[0] + "".join(map(_joined, parts, parts[1:]))
 
     def _factor_order(self, pair: tuple[Expr, Expr]) -> tuple[Any, ...]:
         base, power = pair
-        if base in self.labels and not base.is_Atom:  # Before a bracket, a name would look like a function.
+        if isinstance(base, Outer):
+            return (10,)
+        if self.is_named(base) and not base.is_Atom:  # Before a bracket, a name would look like a function.
             return 7, default_sort_key(Symbol(self.labels[base]))
-        if isinstance(base, _OPEN_ENDED) or base.has(sp.Piecewise):
+        if isinstance(base, _OPEN_ENDED) or holds(base, sp.Piecewise):
             rank = 9
         elif isinstance(base, sp.log):  # What follows a logarithm could be read as part of its argument.
             rank = 8
@@ -279,7 +284,7 @@ class ArithmeticPrinter(LatexPrinter):
         elif base.is_Symbol or base.is_Indexed:
             rank = 2
         elif base.is_Add:
-            rank = 6 if base.has(sp.Function) else 3
+            rank = 6 if holds(base, sp.Function) else 3
         else:
             rank = 5 if isinstance(base, sp.exp) else 4
         return rank, default_sort_key(base)
@@ -291,13 +296,17 @@ class ArithmeticPrinter(LatexPrinter):
         """One fraction in a superscript is set with a slash."""
         tex = self.tex(power)
         simple = r"\\?[A-Za-z0-9]+(?:_\{\w+\})?'*"
-        return re.sub(rf"^(-?)\\frac\{{([^{{}}+-]+)\}}\{{({simple})\}}$", r"\1\2/\3", tex)
+        found = re.fullmatch(rf"(-?)\\frac\{{((?:[^{{}}]|_\{{\w+\}})+)\}}\{{({simple})\}}", tex)
+        if not found:
+            return tex
+        sign, above, below = found.groups()
+        return f"{sign}({above})/{below}" if re.search("[-+]", above) else f"{sign}{above}/{below}"
 
     def _power(self, base: Expr, power: Expr) -> str:
         if power is S.Half:
             return rf"\sqrt{{{self.tex(base)}}}"
         tex, raised = self.tex(base), self._exponent(power)
-        if base in self.labels or base.is_Symbol or base.is_Indexed or base.is_NumberSymbol:
+        if self.is_named(base) or base.is_Symbol or base.is_Indexed or base.is_NumberSymbol:
             tex = f"{{{tex}}}" if "'" in tex or "^" in tex else tex
             tex = (
                 bracket(tex)
@@ -314,14 +323,13 @@ class ArithmeticPrinter(LatexPrinter):
     def _print_ExpBase(self, expr: Expr, exp: None = None) -> str:
         inline = self._exponent(expr.args[0])
         if self._e_is_taken or _TALL.search(inline) or width(inline) > _SHORT_EXPONENT:
-            return r"\exp" + bracket(self.peek(expr.args[0]))
+            return r"\exp" + _applied(self.peek(expr.args[0]))
         return f"e^{{{inline}}}"
 
     # Functions
 
     def _arguments(self, args: Iterable[Basic]) -> str:
-        inside = bracket(", ".join(map(self.tex, args)))
-        return r"\!" + inside if inside.startswith(r"\left") else inside
+        return _applied(", ".join(map(self.tex, args)))
 
     def _head(self, expr: Any) -> tuple[str, Sequence[Expr]] | None:
         """The name of a function that is printed as name(arguments), and those arguments."""
@@ -348,6 +356,6 @@ def _joined(before: str, after: str) -> str:
     """A factor with the space before it. Words and roots need one, and two numbers need a dot."""
     if after[0].isdigit():
         return rf" \cdot {after}"
-    wordy = (r"\mathrm", r"\text")
+    wordy = (r"\mathrm", r"\text", r"{\mathrm", r"{\text")
     spaced = before.startswith((*wordy, r"\sqrt")) or before.endswith("!") or after.startswith(wordy)
     return rf"\, {after}" if spaced else f" {after}"

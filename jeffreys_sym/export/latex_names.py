@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from jeffreys_sym.parsing.names import GREEK, canonical
 
@@ -68,6 +69,7 @@ def _lowered(word: str) -> str:
     return word if re.fullmatch(r"[t-z]{2}|([a-z])\1", word) else _word(word)
 
 
+@lru_cache(maxsize=1024)
 def latex_name(name: str, index: str = "") -> str:
     r"""`mu0'` is \mu_{0}' and `xbar` is \bar{x}; a word is upright; `index` joins the subscript."""
     stem = name.rstrip("'")

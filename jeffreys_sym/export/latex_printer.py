@@ -10,8 +10,17 @@ from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.export.latex_arithmetic import ArithmeticPrinter, Names, bracket
 from jeffreys_sym.export.latex_names import latex_name
+from jeffreys_sym.export.latex_outer import outer_form
 
-__all__ = ["Names", "Printer"]
+__all__ = ["Names", "Printer", "shown"]
+
+
+def shown(expr: Basic) -> Basic:
+    """What stands for a matrix that is better not written as a table. Anything else stands for itself."""
+    if not isinstance(expr, sp.MatrixBase):
+        return expr
+    form = expr[0, 0] if expr.shape == (1, 1) else outer_form(expr.as_immutable())
+    return expr if form is None else form
 
 
 class Printer(ArithmeticPrinter):
@@ -59,12 +68,22 @@ class Printer(ArithmeticPrinter):
     # Tables and conditions
 
     def _print_MatrixBase(self, expr: Any) -> str:
+        if (form := shown(expr)) is not expr:
+            return self.tex(form)
         rows = (" & ".join(map(self.tex, row)) for row in expr.tolist())
-        style = r"\displaystyle " if expr.shape == (1, 1) else ""
-        return r"\begin{pmatrix} " + style + r" \\[1ex] ".join(rows) + r" \end{pmatrix}"
+        return r"\begin{pmatrix} " + r" \\[1ex] ".join(rows) + r" \end{pmatrix}"
+
+    def _print_Row(self, expr: Expr) -> str:
+        return bracket(", ".join(map(self.tex, expr.args)))
+
+    def _print_Outer(self, expr: Expr) -> str:
+        return rf"{self.tex(expr.args[0])}^{{\top}} {self.tex(expr.args[0])}"
+
+    def _print_Blocks(self, expr: Expr) -> str:
+        return r"\operatorname{blockdiag}" + self._arguments(expr.args)
 
     def _print_Determinant(self, expr: Any) -> str:
-        return rf"\det {self.tex(expr.arg)}"
+        return rf"\det {self._matrix_factor(expr.arg)}"
 
     # SymPy's own methods for these three evaluate the matrices, to look for a sign.
 
@@ -78,16 +97,18 @@ class Printer(ArithmeticPrinter):
         return " ".join(map(self._matrix_factor, expr.args))
 
     def _matrix_factor(self, expr: Expr) -> str:
-        whole = expr in self.labels or isinstance(expr, sp.MatrixBase | sp.Inverse)
+        expr = shown(expr)
+        whole = self.is_named(expr) or isinstance(expr, sp.MatrixBase | sp.Inverse)
         return self.tex(expr) if whole else bracket(self.tex(expr))
 
     def _print_Piecewise(self, expr: Expr) -> str:
         rows = (
-            f"{self.tex(value)} & "
+            r"\displaystyle " * (r"\frac" in self.peek(value))
+            + f"{self.tex(value)} & "
             + (r"\text{otherwise}" if when is S.true else rf"\text{{if }} {self.tex(when)}")
             for value, when in expr.args
         )
-        return r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}"
+        return r"\begin{cases} " + r" \\[1ex] ".join(rows) + r" \end{cases}"
 
     def _connected(self, expr: Basic, word: str) -> str:
         args = sorted(expr.args, key=default_sort_key)

@@ -17,7 +17,7 @@ _WIDTHS = {
     **{",": 4.5, r"\,": 1.7, r"\;": 2.8, r"\ ": 3.4, r"\quad": 10.0, r"\qquad": 20.0, r"\!": 0.0},
     **{r"\int": 12.0, r"\sum": 17.0, r"\prod": 16.0, r"\infty": 10.0, r"\dots": 14.0, r"\psi": 6.9},
     **dict.fromkeys([r"\left", r"\right"], 4.6),
-    **dict.fromkeys([r"\mathrm", r"\text", r"\mathbb", r"\limits", r"\displaystyle"], 0.0),
+    **dict.fromkeys([r"\mathrm", r"\text", r"\mathbb", r"\mathbf", r"\limits", r"\displaystyle"], 0.0),
     **dict.fromkeys([r"\tilde", r"\bar", r"\hat"], 0.0),
     r"\operatorname": 2.0,
 }

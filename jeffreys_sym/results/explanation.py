@@ -10,7 +10,7 @@ from dataclasses import replace
 from sympy import Basic, MatrixBase, Symbol
 from sympy.core.function import AppliedUndef
 
-from jeffreys_sym.export.latex import aligned, formula_lines, latex
+from jeffreys_sym.export.latex import aligned, latex, system_lines
 from jeffreys_sym.export.latex_names import escape
 from jeffreys_sym.export.latex_printer import Names
 from jeffreys_sym.parsing import write_text
@@ -48,7 +48,8 @@ def _markdown(text: str) -> str:
 
 def _typeset(text: str) -> str:
     """Text for an appendix, where 2e-15 is written with a power of ten."""
-    return re.sub(r"(?<![\w.])(\d(?:\.\d+)?)e-0*(\d+)\b", r"$\1 \\times 10^{-\2}$", escape(text))
+    text = re.sub(r"(?<![\w.])(\d(?:\.\d+)?)e-0*(\d+)\b", r"$\1 \\times 10^{-\2}$", escape(text))
+    return text.replace(r"$1 \times ", "$")
 
 
 def _plain(left: Basic | None, right: Basic) -> str:
@@ -59,8 +60,8 @@ def _plain(left: Basic | None, right: Basic) -> str:
     return before + "[" + f",\n{' ' * len(before)} ".join(rows) + "]"
 
 
-def _lines(left: Basic | None, right: Basic, names: Names | None = None) -> list[str]:
-    return formula_lines(right, left=left, relation=_relation(left), equation=True, names=names)
+def _lines(step: Step, names: Names | None = None) -> list[str]:
+    return system_lines([(left, _relation(left), right) for left, right in step.equations], names)
 
 
 class Explanation:
@@ -92,7 +93,7 @@ class Explanation:
         for number, step in enumerate(self.steps, 1):
             text = _sentence(step, _markdown, lambda expr: f"${latex(expr)}$")
             blocks.append(f"**{number}. {_markdown(step.title.rstrip('.'))}.** {text}".strip())
-            for lines in (_lines(*equation) for equation in step.equations):
+            if lines := _lines(step):
                 blocks.append(f"$${lines[0] if len(lines) == 1 else aligned(lines)}$$")
         return "\n\n".join(blocks)
 
@@ -102,7 +103,7 @@ class Explanation:
         for step in self.steps:
             text = _sentence(step, _typeset, lambda expr: f"${latex(expr, names=names)}$")
             block = [rf"\paragraph{{{escape(step.title.rstrip('.'))}.}}", text or r"\leavevmode"]
-            if lines := [line for equation in step.equations for line in _lines(*equation, names)]:
+            if lines := _lines(step, names):
                 block.append(rf"\[ {lines[0]} \]" if len(lines) == 1 else aligned(lines, "align*"))
             blocks.append("\n".join(block))
         return "\n\n".join([r"\begingroup\allowdisplaybreaks\sloppy", *blocks, "\\endgroup\n"])

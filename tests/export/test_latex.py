@@ -1,13 +1,15 @@
 """LaTeX as the literature prints it."""
 
 import random
+import re
 
 import pytest
 import sympy as sp
 from sympy import Rational, exp, oo, pi, polygamma, sqrt
 
 from jeffreys_sym.algebra.special import zeta_derivative
-from jeffreys_sym.export.latex import latex, latex_formula, latex_ranges
+from jeffreys_sym.export.latex import formula_lines, latex, latex_formula, latex_ranges, system_lines
+from jeffreys_sym.export.latex_outer import Blocks, Outer, outer_form
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_text
 
 a, b, p, x, alpha, beta, nu, sigma, gamma = sp.symbols("a b p x alpha beta nu sigma gamma", positive=True)
@@ -25,6 +27,12 @@ f = sp.Function("f", real=True)
         (1 - a - b, "1 - a - b"),
         (-x * (a - b) - 1, "x (b - a) - 1"),
         (x - mu, r"x - \mu"),
+        (sp.Mul(-1, a - b, 1 / x), r"\frac{b - a}{x}"),
+        (x ** ((a + 1) / 2), r"x^{(a + 1)/2}"),
+        (p + x * (-a - b), "p - x (a + b)"),
+        (a * (1 + x) ** (-a - 1), r"\frac{a}{(x + 1)^{a + 1}}"),
+        (a / 2 - b * exp(x) / 2, r"\frac{a - b e^{x}}{2}"),
+        (sp.ImmutableMatrix([[1 / a]]), r"\frac{1}{a}"),
         (-(a**2) / 3, r"-\frac{a^{2}}{3}"),
         (sp.Mul(-1, a + b, evaluate=False), "-(a + b)"),
         (sp.gamma((nu + 1) / 2), r"\Gamma\!\left(\frac{\nu + 1}{2}\right)"),
@@ -123,6 +131,7 @@ def test_equation_with_conditions():
 def test_conditions_that_the_cases_show_are_not_repeated():
     cases = sp.Piecewise((a, sp.Eq(a, b)), (oo, True))
     assert latex_formula(cases, conditions=sp.Eq(a, b), equation=True).endswith(r"\end{cases}")
+    assert latex_formula(cases, conditions=sp.Eq(b, a), equation=True).endswith(r"\end{cases}")
     assert latex_formula(cases, conditions=a > 2, equation=True).endswith("a > 2")
 
 
@@ -154,6 +163,90 @@ def test_abbreviation_names_what_repeats():
     assert "where" not in latex_formula(expr)
     short = latex_formula(expr, abbreviate=True)
     assert r"\text{where } A = \psi_{1}(a) - \psi_{1}(a + b)" in short and short.count(r"\psi") == 2
+
+
+def test_bessel_functions_are_told_from_the_divergences():
+    assert "Bessel" in latex_formula(sp.besseli(1, a), left=sp.Symbol("I_1"), equation=True)
+    assert "Bessel" not in latex_formula(sp.besseli(1, a), left=sp.Symbol("g"), equation=True)
+
+
+def random_formula(generator, depth):
+    if depth == 0:
+        return generator.choice([a, b, x, a * b, x**2]) * Rational(generator.choice([1, 1, 3]), 2)
+    first, second, third = (random_formula(generator, depth - 1) for _ in range(3))
+    return generator.choice(
+        [
+            first * second / third,
+            sp.Mul(-first - second, third - first),
+            (first + second - third) / 2,
+            sqrt(1 + first**2) / sqrt(2 + second**2),
+            (1 + first**2) ** (-a - 1) - second,
+            exp(-1 / (1 + first**2)) * (first + third),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_named_and_broken_formulas_read_back_to_their_value(seed):
+    expr = random_formula(random.Random(seed), 3)
+    text = " ".join(formula_lines(expr, left=sp.Symbol("Z"), equation=True, abbreviate=True))
+    text = re.sub(r"\\qquad|\\text\{where \}|\{\}", " ", text)
+    pieces = re.split(r"([A-Z])(?:_\{(\d+)\})? = ", text)
+    names = [sp.Symbol(letter + (n or "")) for letter, n in zip(pieces[1::3], pieces[2::3], strict=True)]
+    scope = Scope.of([a, b, x, *names])
+    waiting = {name: read_expression(tex, scope)[0] for name, tex in zip(names, pieces[3::3], strict=True)}
+    values = {a: sp.Float(0.43, 30), b: sp.Float(1.8, 30), x: sp.Float(0.7, 30)}
+    for _ in names:
+        values |= {name: e.xreplace(values) for name, e in waiting.items() if e.free_symbols <= set(values)}
+    assert float(values[names[0]]) == pytest.approx(float(expr.xreplace(values)), rel=1e-13)
+
+
+def test_equations_displayed_together_share_their_names():
+    part = sum(polygamma(1, a + k * b) for k in range(7))
+    lines = system_lines([(sp.Symbol("u"), "=", sqrt(part)), (sp.Symbol("v"), "=", 1 / part)])
+    assert lines[:2] == [r"u = \sqrt{A}", r"v = \frac{1}{A}"] and " ".join(lines).count("where") == 1
+
+
+T, U = sp.IndexedBase("t")[i], sp.IndexedBase("u")[i]
+
+
+def summed(weight, vector):
+    """Constants stand outside the sums, as they do in a metric."""
+
+    def entry(j, k):
+        terms = (term * vector[j] * vector[k] for term in sp.Add.make_args(weight))
+        outside, inside = sp.Add(*terms).as_independent(i, as_Add=False)
+        return outside * (n if inside == 1 else sp.Sum(inside, (i, 1, n)))
+
+    return sp.ImmutableMatrix(len(vector), len(vector), entry)
+
+
+@pytest.mark.parametrize("vector", [(1, T, U), (T, U, T * U), (1, a * T / (b + T), U**2)])
+@pytest.mark.parametrize("weight", [1 / sigma**2, exp(a * T), T * exp(T) - 2 * T * exp(a * U)])
+def test_a_sum_of_outer_products_equals_its_matrix(weight, vector):
+    matrix = summed(weight, vector)
+    form = outer_form(matrix)
+    [outer] = form.atoms(Outer)
+    row = outer.args[0].args
+    point = {a: 0.3, b: 1.1, sigma: 0.7} | {
+        z.base[k]: 0.4 * k + c for z, c in ((T, 1), (U, -2)) for k in (1, 2)
+    }
+    for j in range(3):
+        for k in range(3):
+            ours, given = (
+                e.subs(n, 2).doit() for e in (form.xreplace({outer: row[j] * row[k]}), matrix[j, k])
+            )
+            assert float(ours.subs(point)) == pytest.approx(float(given.subs(point)), rel=1e-12)
+
+
+def test_a_regression_is_printed_as_outer_products_only_if_it_is_one():
+    matrix = summed(exp(a * T), (1, T, U))
+    assert latex(matrix) == r"\sum_{i=1}^{n} e^{a t_{i}} (1, t_{i}, u_{i})^{\top} (1, t_{i}, u_{i})"
+    assert isinstance(outer_form(sp.ImmutableMatrix(sp.diag(matrix, 2 * n))), Blocks)
+    for j, k in ((0, 0), (1, 1), (1, 2)):
+        other = matrix.as_mutable()
+        other[j, k] = other[k, j] = 2 * matrix[j, k]
+        assert outer_form(other.as_immutable()) is None
 
 
 def test_a_wide_matrix_is_listed_by_entries():

@@ -61,8 +61,7 @@ def test_derived_results_fit_and_their_explanations_compile(first, tmp_path):
         metric, prior = derived(row["name"], "fisher"), derived(row["name"], "prior")
         results += [displayed(r.latex(equation=whole)) for r in (metric, prior) for whole in (False, True)]
         explanations.append(prior.explain().latex())
-    assert overfull(tmp_path, results) == []
-    overfull(tmp_path, explanations)
+    assert overfull(tmp_path, results + explanations) == []
 
 
 def modelled(row):
@@ -73,7 +72,7 @@ def modelled(row):
 def test_derived_priors_of_every_rule_fit(tmp_path):
     priors = [modelled(row).prior(row["rule"], **row["options"]) for row in PRIORS]
     assert overfull(tmp_path, [displayed(prior.latex(equation=True)) for prior in priors]) == []
-    overfull(tmp_path, [prior.explain().latex() for prior in priors])
+    assert overfull(tmp_path, [prior.explain().latex() for prior in priors]) == []
 
 
 @pytest.mark.parametrize("quantity", ["i1", "i2"])
@@ -91,6 +90,15 @@ def test_a_regression_that_keeps_its_determinant_fits(tmp_path):
     gradient = prior.log().grad()
     assert repr(gradient).count("Trace(") == len(repr(gradient).splitlines()) == 4
     assert overfull(tmp_path, [displayed(result.latex()) for result in (prior, gradient)]) == []
+
+
+def test_long_lists_of_parameters_and_covariates_fit(tmp_path):
+    i, n = sp.symbols("i n", integer=True)
+    row = [sp.IndexedBase(f"dose{k}")[i] for k in range(14)]
+    matrix = sp.ImmutableMatrix([[sp.Sum(u * v, (i, 1, n)) for u in row] for v in row])
+    left = sp.Function("pi")(*sp.symbols("beta:40"))
+    formula = latex_formula(sp.sqrt(sp.Determinant(matrix)), left=left, equation=True)
+    assert formula.count(r"\sum") == 1 and overfull(tmp_path, [displayed(formula)]) == []
 
 
 def test_large_raw_expressions_fit(tmp_path):
