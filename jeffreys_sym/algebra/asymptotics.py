@@ -112,7 +112,7 @@ class Approach:
             for scale, coefficient in terms.items():
                 if any(self._below(scale, other) for other in exact):
                     continue
-                need = self.field.signs.strictly(self._decay(size + self.field.log(scale)))
+                need = self.field.signs.strictly(self._decay(size + self.field.log(scale), self._log_t))
                 if self.field.sign(need) != 1:
                     self._trust(coefficient)
                     found.append(need)
@@ -120,20 +120,22 @@ class Approach:
 
         return self._refining(attempt)
 
-    def _decay(self, size: Rat) -> Rat:
-        """What must be positive for exp(size)·dt/t to be integrable."""
+    def _decay(self, size: Rat, measure: Rat) -> Rat:
+        """What must be positive for exp(size)·d(measure) to be integrable. The measure is log t, or a log of that."""
         if not size:
             return NEVER
         below, unit = self._dominant(size.denom)
         self._trust(below)
-        needs = []
+        needs, finer = [], self.field.log(measure)
         for coefficient, scale in self._undominated(size.numer):
             coefficient, scale = coefficient / below, scale / unit
-            speed = self._trend(scale / self.field.log(self._log_t))
+            speed = self._trend(scale / finer)
             if speed < 0:
                 return NEVER
             self._trust(coefficient)
             needs.append(-coefficient * self.field.signs.decide(scale) - int(speed == 0))
+            if not needs[-1]:  # on the edge, as for 1/(t·log t), so the next scale decides
+                return self._decay(size + finer, finer)
         if len({self.field.sign(need) or need for need in needs}) > 1:
             self._dominant(size.numer)
         return needs[0]

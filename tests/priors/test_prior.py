@@ -17,6 +17,10 @@ import jeffreys_sym as js
         ("1/x", "x > 1", False),
         ("1/(x*log(x)^2)", "x > 2", True),
         ("1/(x*log(x))", "x > 2", False),
+        # Bertrand's scale: with u = log log x these are 1/u and 1/u², and the next is 1/u³ at the other end.
+        ("1/(x*log(x)*log(log(x)))", "x > 3", False),
+        ("1/(x*log(x)*log(log(x))^2)", "x > 3", True),
+        ("-1/(x*log(x)*log(-log(x))^3)", "0 < x < 1/4", True),
         ("x^(-1.000001)", "x > 1", True),
         ("1/x^2", "-1 < x < 1", False),
         ("1/sqrt(abs(x))", "-1 < x < 1", True),
