@@ -38,9 +38,12 @@ def collision(
     formulas: Sequence[Expr], sources: Sequence[Symbol], domain: Domain
 ) -> tuple[Point, Point] | None:
     """By Newton's method, from starts that are spread over the domain."""
-    aims, starts = sample(domain, TARGETS), sample(domain, STARTS, spread=2.5, seed=1)
-    if aims is None or starts is None:
+    starts = sample(domain, STARTS, spread=2.5, seed=1)
+    # A map that wraps around, as an angle just past 2π does, overlaps itself only near the ends.
+    batches = [*far_and_wide(domain, TARGETS), *filter(None, [sample(domain, TARGETS)])]
+    if not batches or starts is None:
         return None
+    aims = {symbol: np.concatenate([batch[symbol] for batch in batches]) for symbol in starts}
     formulas = [concretely(formula) for formula in formulas]
     slopes = [f.diff(s).replace(sympy.DiracDelta, lambda *_: 0) for f in formulas for s in sources]
     size, tries = len(sources), len(starts[sources[0]])

@@ -59,6 +59,7 @@ def test_an_inverse_in_two_branches_gives_the_same_density(mu):
         ("beta", "s = a+b, r = a*b", None, "not one-to-one"),
         ("gamma", "m = alpha/beta, k = 2*alpha/beta", None, "Jacobian"),
         ("two means", "a = r*cos(t), b = r*sin(t)", "r > 0, t real", "not one-to-one"),
+        ("two means", "a = r*cos(t), b = r*sin(t)", "r > 0, 0 < t < 6.3", "not one-to-one"),
         ("gamma", "m = alpha/beta", None, "unclear which"),
         ("gamma", "m = alpah/beta, k = alpha", None, "Did you mean 'alpha'"),
         ("normal", "sigma = 2*sigma", None, "both sides"),
