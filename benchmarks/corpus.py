@@ -133,7 +133,7 @@ class Maxima(StrPrinter):
 
 
 def maxima_peer(law, quantity, cap):
-    """Maxima's own clock, without its start-up. A question about a sign counts as no answer."""
+    """Elapsed time, without Maxima's start-up. A question about a sign counts as no answer."""
     p, q, span, params, ranges = problem(law, quantity)
     if p.has(sp.Piecewise):
         return None
@@ -156,15 +156,17 @@ def maxima_peer(law, quantity, cap):
     values = ", ".join(f"{text(s)} = {v}" for s, v in zip(ranges.symbols, point, strict=True))
     script = [
         "display2d: false", "linel: 100000", "logexpand: super", "load(simplify_sum)" if span.integer else "0",
-        "integrate(w^2*exp(-w), w, 0, inf)", *facts, f"p: {text(p)}", f"q: {text(q)}", "start: elapsed_run_time()",
-        f"found: [{', '.join(jobs)}]", "seconds: elapsed_run_time() - start",
+        "integrate(w^2*exp(-w), w, 0, inf)", *facts, f"p: {text(p)}", f"q: {text(q)}", "start: now()",
+        f"found: [{', '.join(jobs)}]", "seconds: now() - start",
         f'print("RESULT", float(cons(seconds, float(subst([{values}], found)))))',
     ]  # fmt: skip
     # With no input to read, a question would be asked for ever.
     stop = ':lisp (defun retrieve (&rest question) (merror "asked"))\n'
+    # Maxima's own clock ticks in hundredths of a second, as long as its easy integrals take.
+    clock = ":lisp (defun $now () #+gcl (si::gettimeofday) #-gcl ($elapsed_real_time))\n"
     try:
         run = subprocess.run(
-            ["maxima", "--very-quiet"], input=stop + "$\n".join(script) + "$\n", capture_output=True, text=True,
+            ["maxima", "--very-quiet"], input=stop + clock + "$\n".join(script) + "$\n", capture_output=True, text=True,
             timeout=cap, check=False,
         )  # fmt: skip
         seconds, *found = json.loads(
@@ -172,8 +174,7 @@ def maxima_peer(law, quantity, cap):
         )
     except (subprocess.TimeoutExpired, StopIteration, ValueError):
         return None
-    # Its clock ticks in hundredths of a second, so a reading of 0 is taken as half a tick.
-    return max(seconds, 0.005) if np.allclose(found, expected, rtol=1e-7, atol=1e-9) else None
+    return seconds if np.allclose(found, expected, rtol=1e-7, atol=1e-9) else None
 
 
 PEERS = {"sympy": sympy_peer, "maxima": maxima_peer}

@@ -5,6 +5,7 @@
 No law here is in the corpus. Models are declared afresh, with SymPy's cache cleared, after one warm-up.
 """
 
+import compileall
 import subprocess
 import sys
 import time
@@ -71,6 +72,8 @@ def main():
     for name, feature in FEATURES.items():
         feature(js.Model("x^(a-1)*exp(-x/s)/(gamma(a)*s^a)", "x > 0", "a > 0, s > 0"))
         print(f"{name:26}{from_text(feature, SMALL):14.3f}{from_text(feature, LARGE):15.3f}", flush=True)
+    # As pip does for SymPy, and for us unless the install is editable.
+    compileall.compile_dir(Path(js.__file__).parent, quiet=1)
     sympy = process(sys.executable, "-c", "import sympy")
     print(f"\n{'import sympy':40}{sympy:.2f} s")
     command = str(Path(sys.executable).with_name("jeffreys-sym"))
