@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +17,13 @@ QUARTER_TURN = np.pi / 2
 _ORDER = 16
 _NODES, _WEIGHTS = legendre.leggauss(_ORDER)
 _TO_SERIES = np.linalg.inv(legendre.legvander(_NODES, _ORDER - 1))
+_TO_POWERS = np.array(
+    [np.pad(legendre.leg2poly(row), (0, _ORDER - 1 - k)) for k, row in enumerate(np.eye(_ORDER))]
+)
+_FINE = np.linspace(-1, 1, 65)
+_FINE_POWERS = np.vander(_FINE, _ORDER + 1, increasing=True).T
+_STEPS = np.concatenate([[0, 2.2, 4.5, 7.5], 11 * 2.5 ** np.arange(40)])
+_QUARTERS = np.linspace(-QUARTER_TURN, QUARTER_TURN, 5)
 NEGLIGIBLE = 45.0
 """A fall in the log density past which we take the density to be zero."""
 
@@ -24,7 +32,7 @@ class Posterior(Protocol):
     """A model of the errors and of the true points, given the data, in the coordinates of a `Frame`."""
 
     edges: Array
-    """Angles from -π/2 to π/2 that crowd round each peak."""
+    """Angles that crowd round each peak. Outside them, between -π/2 and π/2, the density is negligible."""
 
     def log_density(self, angles: Array) -> Array:
         """Up to a constant."""
@@ -51,12 +59,26 @@ def wrapped(angles: Array) -> Array:
 
 def crowded_edges(peaks: Iterable[tuple[float, float]]) -> Array:
     """Edges whose spacing grows from each peak's width."""
-    edges = [np.linspace(-QUARTER_TURN, QUARTER_TURN, 5)]
+    edges = [_QUARTERS]
     for centre, width in peaks:
-        steps = width * np.concatenate([[0, 2.2, 4.5, 7], 10 * 2.5 ** np.arange(40)])
-        steps = steps[steps < 1]
-        edges.append(wrapped(centre + np.concatenate([steps, -steps])))
+        steps = width * _STEPS[width * _STEPS < 1]
+        edges.append(wrapped(centre + np.concatenate([steps, -steps[1:]])))
     return np.unique(np.concatenate(edges))
+
+
+def log_total(logs: Array) -> Array:
+    """The log of each row's sum. `np.logaddexp.reduce` takes ten times as long."""
+    if logs.shape[1] == 1:
+        return logs[:, 0]
+    top = logs.max(axis=1)
+    return top + np.log(np.exp(np.maximum(logs - top[:, None], -200)).sum(axis=1))
+
+
+def _powers(places: Array, count: int = _ORDER) -> Array:
+    """1, x, x², ... along a new last axis."""
+    if places.size < 200:
+        return np.vander(places.ravel(), count, increasing=True).reshape(*places.shape, count)
+    return np.polynomial.polynomial.polyvander(places, count - 1)
 
 
 def gauss_nodes(low: Array, high: Array) -> tuple[Array, Array]:
@@ -79,9 +101,13 @@ class AngleTable:
         self._top += np.log(masses.sum())
         self.values, self.masses = values / masses.sum(), masses / masses.sum()
         self._before = np.concatenate([[0], np.cumsum(self.masses)])
-        self._density = _TO_SERIES @ self.values.T
-        self._integral = legendre.legint(self._density, lbnd=-1) * (self.high - self.low) / 2
-        self._conditional: Array = None
+        # In each panel's own variable: the coefficients of the mass so far, and of its derivative.
+        self._series = np.zeros((len(masses), 2, _ORDER + 1))
+        density = self.values @ _TO_SERIES.T @ _TO_POWERS * (self.high - self.low)[:, None] / 2
+        self._series[:, 1, :-1], self._series[:, 0, 1:] = density, density / np.arange(1, _ORDER + 1)
+        self._series[:, 0, 0] = -self._series[:, 0] @ _FINE_POWERS[:, 0]
+        within = self._series[:, 0] @ _FINE_POWERS[:, :-1]
+        self._heights = np.maximum.accumulate(np.append(self._before[:-1, None] + within, 1))
 
     def _refined(self, low: Array, high: Array) -> tuple[Array, Array, Array]:
         done: list[tuple[Array, Array, Array]] = []
@@ -118,45 +144,66 @@ class AngleTable:
 
     def cdf(self, angles: Array) -> Array:
         panel, place = self._located(angles)
-        within = legendre.legval(place, self._integral[:, panel], tensor=False)
+        within = np.einsum("...k,...k", self._series[panel, 0], _powers(place, _ORDER + 1))
         return np.clip(self._before[panel] + np.clip(within, 0, self.masses[panel]), 0, 1)
 
-    def ppf(self, levels: Array) -> Array:
-        fine = (self.low[:, None] + np.outer(self.high - self.low, np.linspace(0, 1, 65))).ravel()
-        heights = np.maximum.accumulate(self.cdf(fine))
-        above = np.clip(np.searchsorted(heights, levels), 1, len(fine) - 1)
-        angles = np.interp(levels, heights, fine)
-        for _ in range(4):
-            panel, place = self._located(angles)
-            density = np.maximum(legendre.legval(place, self._density[:, panel], tensor=False), 1e-300)
-            angles = np.clip(angles - (self.cdf(angles) - levels) / density, fine[above - 1], fine[above])
-        return angles
+    def _inverted(self, levels: Array) -> tuple[Array, Array, Array]:
+        """Each level's angle, panel and place, by Newton's method inside one fine step."""
+        step = np.searchsorted(self._heights[1:-1], levels)
+        panel, fine = np.divmod(step, len(_FINE) - 1)
+        low, high, start = _FINE[fine], _FINE[fine + 1], self._heights[step]
+        place = low + (high - low) * (levels - start) / (self._heights[step + 1] - start + 1e-300)
+        series, wanted = self._series[panel], levels - self._before[panel]
+        for _ in range(3):
+            place = np.minimum(np.maximum(place, low), high)
+            mass, density = np.einsum("...jk,...k->j...", series, _powers(place, _ORDER + 1))
+            place = place + (wanted - mass) / np.maximum(density, 1e-300)
+        place = np.minimum(np.maximum(place, low), high)
+        return self.low[panel] + (self.high - self.low)[panel] * (place + 1) / 2, panel, place
 
-    def joint(self, angles: Array) -> Array:
-        """The posterior's `conditional`, interpolated, with the weights times the angle's density.
+    def ppf(self, levels: Array) -> Array:
+        return self._inverted(levels)[0]
+
+    @cached_property
+    def _conditional(self) -> Array:
+        """The shape is (fields, panels, powers, components)."""
+        fields = self.posterior.conditional(self.nodes.ravel())
+        fields[:, 0] *= self.values.reshape(-1, 1)
+        by_panel = fields.reshape(*self.nodes.shape, *fields.shape[1:]).transpose(2, 0, 1, 3)
+        return _TO_POWERS.T @ (_TO_SERIES @ by_panel)
+
+    def joint(self, angles: Array, count: int | None = 3) -> Array:
+        """The first fields of `conditional`, interpolated, with the weights times the angle's density.
 
         Each row of `angles` must lie in one panel. The shape is (fields, rows, columns, components).
         """
-        if self._conditional is None:
-            fields = self.posterior.conditional(self.nodes.ravel())
-            fields[:, 0] *= self.values.reshape(-1, 1)
-            self._conditional = _TO_SERIES @ fields.reshape(*self.nodes.shape, *fields.shape[1:]).transpose(
-                2, 0, 1, 3
-            )
         panel = self._located(angles.mean(axis=1))[0][:, None]
         place = 2 * (angles - self.low[panel]) / (self.high - self.low)[panel] - 1
-        fields = legendre.legvander(np.clip(place, -1, 1), _ORDER - 1) @ self._conditional[:, panel[:, 0]]
+        fields = _powers(np.clip(place, -1, 1)) @ self._conditional[:count, panel[:, 0]]
         fields[0] = np.maximum(fields[0], 0) * (np.abs(place[..., None]) <= 1 + 1e-9)
         return fields
 
-    def quadrature(self, breaks: Array) -> tuple[Array, Array]:
+    def draw(self, count: int, generator: np.random.Generator) -> tuple[Array, Array]:
+        """Angles and offsets."""
+        angles, panel, place = self._inverted(generator.random(count))
+        levels, offsets = generator.random(count), generator.normal(size=count)
+        for index in np.unique(panel):
+            here = np.flatnonzero(panel == index)
+            powers, (weights, *law) = _powers(place[here]), self._conditional[:3, index]
+            totals = np.cumsum(weights, axis=1).T @ powers.T
+            chosen = (totals[:-1] < levels[here] * totals[-1]).sum(axis=0)
+            mean, log_variance = (np.einsum("nk,nk->n", powers, field.T[chosen]) for field in law)
+            offsets[here] = mean + offsets[here] * np.exp(log_variance / 2)
+        return angles, offsets
+
+    def quadrature(self, breaks: Array, count: int | None = 3) -> tuple[Array, Array]:
         """Angles, and `joint` at them with weights that sum to 1, on the panels cut again at `breaks`."""
         edges = np.unique(np.concatenate([self.low, self.high, breaks]))
         middle = (edges[1:] + edges[:-1]) / 2
         panel, place = self._located(middle)
         used = (np.abs(place) < 1) & (self.masses[panel] > 1e-15)
         angles, weights = gauss_nodes(edges[:-1][used], edges[1:][used])
-        fields = self.joint(angles)
+        fields = self.joint(angles, count)
         fields[0] *= weights[..., None]
         fields[0] /= fields[0].sum()
         return angles.reshape(-1, 1), fields.reshape(len(fields), angles.size, -1)

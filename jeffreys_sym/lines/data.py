@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +20,14 @@ class Errors(NamedTuple):
 
     def typical(self) -> Errors:
         """Medians, which no single very good or very bad point can move."""
-        sx, sy = (np.median(np.extract(s > 0, s)) if np.any(s) else np.float64(0) for s in self[:2])
-        return Errors(sx, sy, np.median(self.corr))
+        if not self.sx.ndim:
+            return self
+        sx, sy = (_median(s[s > 0]) if s.any() else np.float64(0) for s in self[:2])
+        return Errors(sx, sy, _median(self.corr))
+
+
+def _median(values: Array) -> Array:
+    return values[0] if values.min() == values.max() else np.median(values)
 
 
 def numbers(name: str, values: Any) -> Array:
@@ -28,7 +35,8 @@ def numbers(name: str, values: Any) -> Array:
     try:
         array = np.asanyarray(values)
         if array.dtype.kind in "biufO":
-            return np.asarray(np.ma.filled(array.astype(float), np.nan))
+            array = array.astype(float)
+            return np.asarray(array.filled(np.nan) if hasattr(array, "filled") else array)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold real numbers only: {error}.") from None
     raise InputError(f"{name} must hold real numbers, but holds {array.dtype.name}. Convert it first.")
@@ -36,7 +44,7 @@ def numbers(name: str, values: Any) -> Array:
 
 def require(name: str, array: Array, good: Array, advice: str) -> None:
     """Name the first entry that is not good."""
-    if not np.all(good):
+    if not good.all():
         index = np.unravel_index(np.argmin(good), np.shape(good))
         place = f"{name}[{', '.join(map(str, index))}]" if index else name
         raise InputError(f"{place} is {array[index]}. {advice}")
@@ -51,8 +59,32 @@ def _column(name: str, values: Any) -> Array:
     return array
 
 
+def _coordinate(name: str, values: Any) -> Array:
+    array = np.atleast_1d(_column(name, values))
+    # Past 2⁵³, as with times in nanoseconds, floats lose the last digits of whole numbers.
+    if len(array) and abs(array[0]) > 2**52 and (whole := np.asarray(values)).dtype.kind in "iu":
+        lost = np.spacing(np.abs(array).max())
+        if 0 < int(whole.max()) - int(whole.min()) < 1e7 * lost:
+            raise InputError(
+                f"{name} holds whole numbers so large that floats round them to the nearest {lost:g}. "
+                f"Subtract an origin first, as in {name} - {name}.min()."
+            )
+    return array
+
+
+def require_one_order(**columns: Any) -> None:
+    """Pandas would pair these by label, and we pair them by position."""
+    indexed = [(n, c.index) for n, c in columns.items() if hasattr(getattr(c, "index", None), "equals")]
+    for (first, index), (second, other) in itertools.combinations(indexed, 2):
+        if len(index) == len(other) and not index.equals(other) and index.isin(other).all():
+            raise InputError(
+                f"{first} and {second} have the same index in different orders. Pair them by label with "
+                f"{second}.loc[{first}.index], or by position with {second}.to_numpy()."
+            )
+
+
 def read_points(x: Any, y: Any) -> tuple[Array, Array]:
-    x, y = np.atleast_1d(_column("x", x), _column("y", y))
+    x, y = _coordinate("x", x), _coordinate("y", y)
     if len(x) != len(y):
         raise InputError(f"x has {len(x)} values and y has {len(y)}. Give one of each for every point.")
     if len(x) < 3:
@@ -83,5 +115,9 @@ def read_errors(sx: Any, sy: Any, corr: Any, count: int | None) -> Errors:
         else:
             require(name, array, array >= 0, "A standard deviation cannot be negative.")
     errors = Errors(*np.broadcast_arrays(*errors))
-    require("sx", errors.sx, (errors.sx > 0) | (errors.sy > 0), "So is sy there. Make one of them positive.")
+    advice = (
+        "So is sy there. To pin the line to that point, give it errors a million times smaller than the rest."
+    )
+    advice = advice if errors.sx.ndim else "So is sy. Make one of them positive."
+    require("sx", errors.sx, (errors.sx > 0) | (errors.sy > 0), advice)
     return errors

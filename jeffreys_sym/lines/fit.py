@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,7 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.lines.angles import AngleTable, Posterior
-from jeffreys_sym.lines.data import Errors, numbers, read_errors, read_points, read_ratio, require
+from jeffreys_sym.lines.data import (
+    Errors,
+    numbers,
+    read_errors,
+    read_points,
+    read_ratio,
+    require,
+    require_one_order,
+)
+from jeffreys_sym.lines.equal_errors import EqualErrors
 from jeffreys_sym.lines.frame import frame_of
 from jeffreys_sym.lines.known_errors import KnownErrors
 from jeffreys_sym.lines.marginals import Height, Marginal, Regression, Slope, rounded
@@ -23,6 +33,8 @@ _TRUE_POINTS = {
     "gaussian": "The true points are taken as Gaussian along the line, with unknown centre and spread.",
     "flat": "The true points are taken as uniform along the line.",
 }
+_DRAWS = 2**13
+"""Drawn at once, so that the temporaries stay in the cache."""
 
 
 class Lines(NamedTuple):
@@ -55,6 +67,7 @@ def fit_line(
         raise InputError("Both ratio and the errors were given. Give either ratio, or sx and sy.")
     if corr is not None and not known:
         raise InputError("corr was given without the errors. Give sx and sy too.")
+    require_one_order(x=x, y=y, sx=sx, sy=sy, corr=corr)
     x, y = read_points(x, y)
     errors = read_errors(sx, sy, corr, len(x)) if known else None
     return LineFit(x, y, None if ratio is None else read_ratio(ratio), errors, true_points.lower())
@@ -67,15 +80,22 @@ class LineFit:
         self, x: Array, y: Array, ratio: float | None, errors: Errors | None, true_points: str
     ) -> None:
         self.x, self.y, self.ratio, self.errors, self.true_points = x, y, ratio, errors, true_points
-        self._frame, gaussian = frame_of(x, y, errors), true_points == "gaussian"
-        self._posterior: Posterior = (
-            UnknownErrors(self._frame, len(x), ratio, gaussian)
-            if errors is None
-            else KnownErrors(self._frame, x, y, errors, gaussian)
-        )
+        typical, gaussian = errors and errors.typical(), true_points == "gaussian"
+        frame = self._frame = frame_of(x, y, errors, typical)
+        self._posterior: Posterior
+        if errors is None or typical is None:
+            self._posterior = UnknownErrors(frame, len(x), ratio, gaussian)
+        elif all((part == usual).all() for part, usual in zip(errors, typical, strict=True)):
+            self._posterior = EqualErrors(frame, x, y, typical, gaussian)
+        else:
+            points = frame.vector(x - frame.x0, y - frame.y0)
+            self._posterior = KnownErrors(frame, points, errors, typical, gaussian, measured=(x, y))
         self._table = AngleTable(self._posterior)
-        self.slope: Marginal = Slope(self._frame, self._table)
-        self.intercept: Marginal = self.predict(0.0)
+        self.slope: Marginal = Slope(frame, self._table)
+
+    @cached_property
+    def intercept(self) -> Marginal:
+        return self.predict(0.0)
 
     def predict(
         self,
@@ -111,14 +131,9 @@ class LineFit:
             raise InputError(f"size is {size!r}. Give a whole number of draws.")
         generator, count = np.random.default_rng(rng), int(np.prod(shape))
         angles, offsets = np.empty(count), np.empty(count)
-        for start in range(0, count, 1024):
-            part = slice(start, start + 1024)
-            first, second = generator.random((2, len(angles[part])))
-            angles[part] = self._table.ppf(first)
-            weights, means, log_variance = self._table.joint(angles[part, None])[:3, :, 0]
-            totals = np.cumsum(weights, axis=1)
-            chosen = np.arange(len(first)), (totals < second[:, None] * totals[:, -1:]).sum(axis=1)
-            offsets[part] = generator.normal(means[chosen], np.exp(log_variance[chosen] / 2))
+        for start in range(0, count, _DRAWS):
+            part = slice(start, start + _DRAWS)
+            angles[part], offsets[part] = self._table.draw(len(angles[part]), generator)
         frame, slopes = self._frame, self._frame.slope(angles)
         intercepts = frame.y0 + frame.y_unit * offsets / np.cos(angles) - slopes * frame.x0
         return Lines(intercepts.reshape(shape), slopes.reshape(shape))

@@ -1,24 +1,25 @@
 """The posterior where each point's errors are known.
 
-A point gives two independent readings. Its distance across the line has a variance a, from its errors
-alone. Its place along the line, corrected by k times that distance, has the variance τ² + c, where τ is the
-spread of the true points and c = det(errors)/a. The centre is integrated out exactly, and τ numerically.
+With a, k and c as in `across_line`, a point's distance across the line has the variance a. Its place along
+the line, corrected by k times that distance, has the variance τ² + c, where τ is the spread of the true
+points. The centre is integrated out exactly, and τ numerically.
 The prior is dθ dτ²/(τ² + 1) in the units of a typical error.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.polynomial.legendre import leggauss
 
-from jeffreys_sym.errors import InputError
-from jeffreys_sym.lines.angles import NEGLIGIBLE, QUARTER_TURN, AngleTable, crowded_edges
+from jeffreys_sym.lines.angles import NEGLIGIBLE, QUARTER_TURN, AngleTable, crowded_edges, log_total, wrapped
 from jeffreys_sym.lines.data import Errors
-from jeffreys_sym.lines.frame import Frame
+from jeffreys_sym.lines.ellipses import across_line, ellipses, require_fit
+from jeffreys_sym.lines.frame import Frame, along_an_axis
+from jeffreys_sym.lines.peaks import Peak, find_peaks
 from jeffreys_sym.lines.smooth import Smooth
 from jeffreys_sym.numerics.quadrature.wide import Array
 
@@ -33,103 +34,131 @@ _MANY_POINTS = 500
 _FEW_NODES, _MANY_NODES = leggauss(28), leggauss(56)
 
 
-def _across_line(factors: Array, angles: Array) -> tuple[Array, Array, Array]:
-    """a, k and c, for errors given as by `Frame.error_factors`."""
-    cos, sin = np.cos(angles), np.sin(angles)
-    (first_x, first_y), (_, second_y) = factors
-    first, second = first_y * cos - first_x * sin, second_y * cos
-    # A coordinate with no error would give a = 0 at one angle.
-    a = first**2 + second**2 + 1e-22 * (first_x**2 + first_y**2 + second_y**2)
-    k = (first * (first_x * cos + first_y * sin) + second * second_y * sin) / a
-    return a, k, (first_x * second_y) ** 2 / a
+def _noise(ellipse: Array, angles: Array, offset_variance: Array) -> Array:
+    return across_line(ellipse, np.cos(angles), np.sin(angles))[0]
 
 
-def _noise(factors: Array, angles: Array, offset_variance: Array) -> Array:
-    return _across_line(factors, angles)[0]
+def noise_across(frame: Frame, errors: Errors, gaussian: bool) -> Callable[[Array, Array], Array] | None:
+    """See `Posterior`."""
+    return partial(_noise, ellipses(frame.error_factors(errors))) if errors.sx == 0 or not gaussian else None
+
+
+def _scan(count: int, peaks: Sequence[Peak] = ()) -> Array:
+    even = (np.arange(count) + 0.5) * np.pi / count - QUARTER_TURN
+    return np.unique(np.append(even, [wrapped(p.centre + k * p.width) for p in peaks for k in (-2, 0, 2)]))
 
 
 class KnownErrors:
-    """See `Posterior` for the methods."""
+    """See `Posterior` for the methods. Each of the `points`, in the frame, counts `copies` times."""
 
-    def __init__(self, frame: Frame, x: Array, y: Array, errors: Errors, gaussian: bool) -> None:
-        self._frame, self._gaussian = frame, gaussian
-        self._typical = frame.error_factors(errors.typical())
-        self._points, self._copies = frame.vector(x - frame.x0, y - frame.y0), 1.0
-        if all(np.ptp(part) == 0 for part in errors):
-            # With equal errors only the moments matter, and four points can carry them.
-            values, vectors = np.linalg.eigh(np.cov(self._points, bias=True))
-            arms = vectors * np.sqrt(2 * np.maximum(values, 0))
-            self._points = self._points.mean(axis=1, keepdims=True) + np.hstack([arms, -arms])
-            self._copies, errors = len(x) / 4, Errors(*(np.full(4, part) for part in errors.typical()))
-        self._factors = frame.error_factors(errors)
+    def __init__(
+        self,
+        frame: Frame,
+        points: Array,
+        errors: Errors,
+        typical: Errors,
+        gaussian: bool,
+        *,
+        copies: float = 1.0,
+        measured: tuple[Array, Array] | None = None,
+    ) -> None:
+        self._frame, self._points, self._copies, self._usual = frame, points, copies, typical
+        self._typical, self._errors = (ellipses(frame.error_factors(e)) for e in (typical, errors))
         self._spreads, self._log_steps = np.ones(1), np.zeros(1)
         self._smooth: Smooth | None = None
-        peaks = self._peaks()
-        centres = np.array([centre for centre, _ in peaks])
-        misfit = -2 * self.log_density(centres).max()
-        if misfit > 1e11:
-            raise InputError(
-                f"The points miss every line by about {np.sqrt(misfit / len(x)):.1e} times their errors. "
-                "Check the units of sx and sy, or give only their ratio."
-            )
+        many, count = points.shape[1] >= _MANY_POINTS, points.shape[1] * copies
+        # Flat true points need no spread, and give nearly the same peaks.
+        self._gaussian = False
+        peaks = find_peaks(self.log_density, _scan(24 if many else 48))
+        require_fit(-2 * peaks[0].log, int(count))
+        self._gaussian = gaussian
         if gaussian:
-            self._place_spreads(centres, single=True)
-            peaks = self._peaks()
-        self.edges = crowded_edges(peaks)
-        logs = self.log_density(self.edges)
+            centres = np.array([peak.centre for peak in peaks])
+            # Below the smallest c, τ² no longer matters.
+            self._floor = 1e-6 + min(self._least_c(centre) for centre in centres)
+            grid, best = self._spread_range(centres, -16 * count**-0.5 - 0.6, 16 * count**-0.5 + 0.2)
+            self._spreads = np.maximum(np.exp([best]) - self._floor, self._floor * (grid[1] - grid[0]) / 20)
+            peaks = find_peaks(self.log_density, _scan(8 if many else 48, peaks))
+        if measured is not None:
+            peaks += self._spikes(measured, errors, peaks[0])
+        self.edges, logs = self._edges(peaks, many)
         if gaussian:
-            self._place_spreads(self.edges[logs > logs.max() - _FALL - 1e3 / len(x)], single=False)
-        if self._points.shape[1] >= _MANY_POINTS:
-            alive = np.flatnonzero(logs > logs.max() - NEGLIGIBLE)
-            low, high = self.edges[np.clip([alive[0] - 1, alive[-1] + 1], 0, len(logs) - 1)]
-            self._smooth = Smooth.fitted(lambda angles: self._fields(angles, self._spreads), low, high)
+            alive = self.edges[logs > logs.max() - _FALL - 1e3 / count]
+            alive = np.append(alive[[0, -1]], peaks[0].centre) if many and len(peaks) == 1 else alive
+            self._place_spreads(*self._spread_range(alive, *(grid + np.diff(grid) * [-0.2, 0.2])))
+        if many:
+            self._smooth = Smooth.fitted(lambda at: self._fields(at, self._spreads), *self.edges[[0, -1]])
 
-    def _spread_unit(self, angles: Array) -> Array:
+    def _edges(self, peaks: Sequence[Peak], many: bool) -> tuple[Array, Array]:
+        """Edges, and the log density there. With many points, only those round the posterior's mass."""
+        edges, (centre, width, top) = crowded_edges(peak[:2] for peak in peaks), peaks[0]
+        if many and all(peak.log < top - 2 * NEGLIGIBLE for peak in peaks[1:]):
+            near = edges[np.abs(edges - wrapped(centre)) < 11.5 * width]
+            logs = self.log_density(near)
+            if max(logs[0], logs[-1]) < top - NEGLIGIBLE:
+                return near, logs
+        logs = self.log_density(edges)
+        alive = np.flatnonzero(logs > logs.max() - NEGLIGIBLE)
+        kept = slice(max(alive[0] - 1, 0), alive[-1] + 2) if many else slice(None)
+        return edges[kept], logs[kept]
+
+    def _spikes(self, measured: tuple[Array, Array], errors: Errors, main: Peak) -> list[Peak]:
+        """Points that share a nearly exact x or y raise a spike along that axis, which a scan would miss."""
+        frame, spikes = self._frame, []
+        axes = QUARTER_TURN, np.arctan2(-frame.tilt * frame.x_unit, frame.y_unit)
+        for name, values, sd, usual, axis in zip("xy", measured, errors, self._usual, axes, strict=False):
+            if np.count_nonzero(sd < usual / 30) < 2:
+                continue
+            widths = 10.0 ** -np.arange(1.5, 11)
+            logs = self.log_density(axis + widths)
+            best = int((logs + np.log(widths)).argmax())
+            if logs[best] + np.log(widths[best] / main.width) < main.log - _FALL:
+                continue
+            exact = np.flatnonzero(sd == 0)
+            shared, counts = np.unique(values[exact], return_counts=True)
+            # Between ties the density grows at least as 1/angle, so its integral diverges.
+            if (
+                counts.max(initial=0) > 1
+                and logs[-1] + np.log(widths[-1] / main.width) > main.log - _FALL / 1.5
+            ):
+                first, second = exact[values[exact] == shared[counts.argmax()]][:2]
+                raise along_an_axis(f"Points {first} and {second}", name, shared[counts.argmax()])
+            spikes.append(Peak(axis, widths[best] / 3, logs[best]))
+        return spikes
+
+    def _spread_unit(self, cos: Array, sin: Array) -> Array:
         """τ² is in units of the points' variance along each line, so that one set of nodes serves all."""
-        return 1 + _across_line(self._typical, angles)[1] ** 2
+        return 1 + across_line(self._typical, cos, sin)[1] ** 2
 
-    def _peaks(self) -> list[tuple[float, float]]:
-        """The centres and widths of the highest peaks in the angle."""
-        step = np.pi / 48
-        scan = np.arange(-QUARTER_TURN + step / 2, QUARTER_TURN, step)
-        logs = self.log_density(scan)
-        tops = np.flatnonzero((logs >= np.roll(logs, 1)) & (logs >= np.roll(logs, -1)))
-        peaks = []
-        for centre in scan[tops[np.argsort(-logs[tops])][:4]]:
-            for spacing in step / 3 ** np.arange(1, 30):
-                trials = centre + spacing * np.arange(-3, 4)
-                around = self.log_density(trials)
-                best = int(np.clip(around.argmax(), 1, 5))
-                centre, bend = trials[best], 2 * around[best] - around[best - 1] - around[best + 1]
-                if bend < 1:
-                    break
-            peaks.append((centre, spacing / np.sqrt(max(bend, spacing**2))))
-        return peaks
+    def _least_c(self, angle: float) -> float:
+        cos, sin = np.cos(angle), np.sin(angle)
+        return float(across_line(self._errors, cos, sin)[2].min() / self._spread_unit(cos, sin))
 
-    def _place_spreads(self, angles: Array, *, single: bool) -> None:
-        """Choose the nodes in v = log(τ²/unit + floor) that serve at these angles, or only the best one."""
-        # Below the smallest c, τ² no longer matters.
-        floor = 1e-6 + min((_across_line(self._factors, a)[2] / self._spread_unit(a)).min() for a in angles)
-        low, high = np.log(floor) + 1e-11, 60.0
-        for _ in range(20):
+    def _spread_range(self, angles: Array, low: float, high: float) -> tuple[Array, float]:
+        """From a guess, the ends and the top of v = log(τ²/unit + floor) that serve at these angles."""
+        bottom = np.log(self._floor) + 1e-11
+        for _ in range(40):
+            low = max(low, bottom)
+            high = max(high, low + (1.0 if high <= low else 0.0))
             grid = np.linspace(low, high, 21)
-            spreads = np.exp(grid) - floor
-            logs = (self._fields(angles, spreads)[:, 0] + grid).max(axis=0)
+            logs = (self._fields(angles, np.exp(grid) - self._floor)[:, 0] + grid).max(axis=0)
             inside = np.flatnonzero(logs > logs.max() - _FALL)
-            low, high = grid[max(inside[0] - 1, 0)], grid[min(inside[-1] + 1, 20)]
-            if len(inside) > 8:
+            span, below, above = high - low, inside[0] == 0 and low > bottom, inside[-1] == 20 and high < 60
+            low = low - 2 * span if below else grid[max(inside[0] - 1, 0)]
+            high = min(high + 2 * span, 60.0) if above else grid[min(inside[-1] + 1, 20)]
+            if len(inside) > 8 and not below and not above:
                 break
-        best = int(logs.argmax())
-        if single:
-            self._spreads = np.maximum(spreads[best : best + 1], floor * (grid[1] - grid[0]))
-            return
+        return np.array([low, high]), grid[logs.argmax()]
+
+    def _place_spreads(self, ends: Array, best: float) -> None:
+        low, high = ends
         # With few points the range is long and lopsided, so the nodes crowd round the top.
         nodes, weights = _FEW_NODES if high - low < 3 else _MANY_NODES
         width = min((high - low) / 4, 2.0)
-        first, last = np.arcsinh((np.array([low, high]) - grid[best]) / width)
+        first, last = np.arcsinh((ends - best) / width)
         stretched = first + (last - first) * (nodes + 1) / 2
-        v = grid[best] + width * np.sinh(stretched)
-        self._spreads, self._log_steps = np.exp(v) - floor, v + np.log(weights * np.cosh(stretched))
+        v = best + width * np.sinh(stretched)
+        self._spreads, self._log_steps = np.exp(v) - self._floor, v + np.log(weights * np.cosh(stretched))
 
     def _fields(self, angles: Array, spreads: Array) -> Array:
         logs = np.log(spreads)
@@ -153,23 +182,23 @@ class KnownErrors:
             return self._copies * terms.sum(axis=1, keepdims=True)
 
         cos, sin, count = np.cos(angles), np.sin(angles), self._points.shape[1]
-        typical_a, _, typical_c = _across_line(self._typical, angles)
+        typical_a, typical_k, typical_c = across_line(self._typical, cos, sin)
         runs, precision, moment = [], np.zeros(angles.shape), np.zeros(angles.shape)
         for run in (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)):
-            (xi, eta), (a, k, c) = self._points[:, run], _across_line(self._factors[..., run], angles)
-            across = eta * cos - xi * sin
-            precision += total(1 / a)
-            moment += total(across / a)
-            runs.append((xi, eta, across, a, k, c))
+            (xi, eta), (a, k, c) = self._points[:, run], across_line(self._errors[:, run], cos, sin)
+            across, weight = eta * cos - xi * sin, 1 / a
+            precision += total(weight)
+            moment += total(across * weight)
+            runs.append((xi, eta, across, weight, k, c))
         offset, log = moment / precision, -np.log(typical_a)
-        for _, _, across, a, _, _ in runs:
+        for _, _, across, weight, _, _ in runs:
             across -= offset
-            log -= total(across**2 / a + np.log(a / typical_a)) / 2
+            log -= total(across * across * weight - np.log(weight * typical_a)) / 2
         if not self._gaussian:
             return np.stack([log - np.log(typical_a * precision) / 2, offset, -np.log(precision)], axis=1)
 
         sums, log_variances = np.zeros((len(angles), 6, len(spreads))), np.zeros((len(angles), len(spreads)))
-        unit = self._spread_unit(angles)
+        unit = 1 + typical_k**2
         for xi, eta, across, _, k, c in runs:
             along = xi * cos + eta * sin - k * across
             terms = np.stack([np.ones_like(k), k, along, k * k, k * along, along * along], axis=1)
@@ -195,27 +224,24 @@ class KnownErrors:
         return fields
 
     def log_density(self, angles: Array) -> Array:
-        return np.logaddexp.reduce(self._fields_at(angles)[:, 0] + self._log_steps, axis=1)
+        return log_total(self._fields_at(angles)[:, 0] + self._log_steps)
 
     def conditional(self, angles: Array) -> Array:
         fields = self._fields_at(angles)
         logs = fields[:, 0] + self._log_steps
-        fields[:, 0] = np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
+        fields[:, 0] = np.exp(logs - log_total(logs)[:, None])
         return fields
 
-    def _new_factors(self, errors: Errors | None) -> Array:
-        return self._typical if errors is None else self._frame.error_factors(errors)
-
     def noise_across(self, errors: Errors | None) -> Callable[[Array, Array], Array] | None:
-        factors = self._new_factors(errors)
-        return partial(_noise, factors) if factors[0, 0] == 0 or not self._gaussian else None
+        return noise_across(self._frame, errors or self._usual, self._gaussian)
 
     def new_points(self, table: AngleTable, errors: Errors | None) -> Array:
-        factors = self._new_factors(errors)
-        angles, fields = table.quadrature(table.ppf(np.linspace(0, 1, 65)[1:-1]))
+        factors = self._frame.error_factors(errors or self._usual)
+        angles, fields = table.quadrature(table.ppf(np.linspace(0, 1, 65)[1:-1]), None)
         weight, offset, log_offset_variance, along, mean_k, log_along_variance = fields
-        cos, sin, (a, _, c) = np.cos(angles), np.sin(angles), _across_line(factors, angles)
-        spreads = self._spreads * self._spread_unit(angles)
+        cos, sin = np.cos(angles), np.sin(angles)
+        a, _, c = across_line(ellipses(factors), cos, sin)
+        spreads = self._spreads * self._spread_unit(cos, sin)
         xx = factors[0, 0] ** 2 + spreads * cos**2
         slope = (factors[0, 0] * factors[0, 1] + spreads * cos * sin) / xx
         # What moving the centre along the line, and across it, does to the regression's height.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,16 +15,22 @@ from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.lines.angles import AngleTable, wrapped
 from jeffreys_sym.lines.data import numbers, require
 from jeffreys_sym.lines.frame import Frame
+from jeffreys_sym.lines.smooth import Smooth
 from jeffreys_sym.numerics.quadrature.special import scipy_special
 from jeffreys_sym.numerics.quadrature.wide import Array
 
 _ROOT_TWO_PI = np.sqrt(2 * np.pi)
+_STEPS = np.concatenate([[0], 2.5 ** np.arange(16), -(2.5 ** np.arange(16))])
+_MANY_PLACES = 40
+"""From here on, a quantile is cheaper as a polynomial in the place."""
 Curve = Callable[[float], tuple[float, float]]
 """From η to the distribution function and the density there."""
 
 
 class Marginal(ABC):
     """A distribution, or an array of them. It has Cauchy tails, so it offers quantiles and no moments."""
+
+    _dimensions = 0
 
     @abstractmethod
     def pdf(self, value: ArrayLike) -> Any:
@@ -48,7 +56,9 @@ class Marginal(ABC):
     def interval(self, level: ArrayLike = 0.95) -> tuple[Any, Any]:
         """The central interval that holds this probability."""
         levels = _probabilities(level)
-        return self.ppf((1 - levels) / 2), self.ppf((1 + levels) / 2)
+        signs = np.reshape([-1, 1], (2,) + (1,) * max(levels.ndim, self._dimensions))
+        low, high = self.ppf((1 + signs * levels) / 2)
+        return _unwrapped(low), _unwrapped(high)
 
     def __repr__(self) -> str:
         median, (low, high) = self.median(), self.interval()
@@ -102,24 +112,28 @@ class AtPlaces(Marginal):
     """The law of a y at each of some x. Arguments broadcast against the shape of x."""
 
     def __init__(self, frame: Frame, x: Array) -> None:
-        self._frame, self._x = frame, x
+        self._frame, self._x, self._dimensions = frame, x, x.ndim
+        self._xi = (x - frame.x0) / frame.x_unit
 
     @abstractmethod
     def _curve(self, xi: float) -> tuple[Curve, float, float]:
         """The law of η at ξ, with a rough centre and width."""
 
-    def _each(self, argument: Array, compute: Callable[[float, Curve, float, float], float]) -> Array:
-        x, argument = np.broadcast_arrays(self._x, argument)
-        result = np.empty(x.shape)
-        for place in np.unique(x):
-            law = self._curve((place - self._frame.x0) / self._frame.x_unit)
-            result[x == place] = [compute(value, *law) for value in argument[x == place]]
-        return result
+    def _each(
+        self, xi: Array, argument: Array, compute: Callable[[float, Curve, float, float], float]
+    ) -> Array:
+        xi, argument = np.broadcast_arrays(xi, argument)
+        result, order = np.empty(xi.size), np.argsort(xi, axis=None, kind="stable")
+        for place, indices in itertools.groupby(order, xi.ravel().__getitem__):
+            law = self._curve(place)
+            for index in indices:
+                result[index] = compute(argument.flat[index], *law)
+        return result.reshape(xi.shape)
 
     def _evaluated(self, value: ArrayLike, which: int) -> Array:
         heights = (numbers("value", value) - self._frame.baseline(self._x)) / self._frame.y_unit
         tame = np.clip(np.nan_to_num(heights), -1e100, 1e100)
-        found = self._each(tame, lambda eta, curve, *_: curve(eta)[which])
+        found = self._each(self._xi, tame, lambda eta, curve, *_: curve(eta)[which])
         return np.where(
             np.isnan(heights), np.nan, np.where(np.isinf(heights), (heights > 0) & (which == 0), found)
         )
@@ -131,7 +145,25 @@ class AtPlaces(Marginal):
         return _unwrapped(self._evaluated(value, 1) / self._frame.y_unit)
 
     def _quantiles(self, levels: Array) -> Array:
-        return self._frame.baseline(self._x) + self._frame.y_unit * self._each(levels, _inverse)
+        heights = self._interpolated(levels)
+        heights = self._each(self._xi, levels, _inverse) if heights is None else heights
+        return self._frame.baseline(self._x) + self._frame.y_unit * heights
+
+    def _interpolated(self, levels: Array) -> Array | None:
+        """The quantiles in η, if many places share a few levels, and polynomials in asinh ξ are as good."""
+        distinct, which = np.unique(levels, return_inverse=True)
+        places = np.arcsinh(self._xi)
+        if not 0 < len(distinct) <= 9 or len(np.unique(places)) < _MANY_PLACES:
+            return None
+        smooth = Smooth.fitted(
+            lambda at: self._each(np.sinh(at)[:, None], distinct, _inverse),
+            places.min(),
+            places.max(),
+            1e-6 * self._curve(np.clip(0, self._xi.min(), self._xi.max()))[2],
+        )
+        if smooth is None:
+            return None
+        return np.choose(which.reshape(levels.shape), np.moveaxis(smooth(places)[0], -1, 0))
 
 
 def _inverse(level: float, curve: Curve, centre: float, width: float) -> float:
@@ -153,8 +185,13 @@ def _inverse(level: float, curve: Curve, centre: float, width: float) -> float:
 
 def _normal_mixture(weights: Array, scores: Array, rates: Array) -> tuple[float, float]:
     """The distribution function and density, from each part's standard score and its rate of change."""
-    density = weights * rates * np.exp(-(np.minimum(np.abs(scores), 37.0) ** 2) / 2) * (np.abs(scores) < 37)
-    return (weights * scipy_special().ndtr(scores)).sum(), density.sum() / _ROOT_TWO_PI
+    sizes = np.abs(scores)
+    near = sizes < 9
+    if weights[near].sum() < 1e-3:  # In a far tail, the distant parts are all that there is.
+        near = sizes < 37
+    whole, weights, scores = weights @ (~near & (scores > 0)), weights[near], scores[near]
+    density = (weights * rates[near]) @ np.exp(-scores * scores / 2)
+    return whole + weights @ scipy_special().ndtr(scores), density / _ROOT_TWO_PI
 
 
 class Height(AtPlaces):
@@ -173,31 +210,45 @@ class Height(AtPlaces):
     def _offset_at(self, angle: float) -> tuple[float, float]:
         """The offset's mean and deviation in its likeliest component."""
         angles = np.array([[angle]])
-        weights, means, log_variance = self._table.joint(angles)[:3, 0]
+        weights, means, log_variance = self._table.joint(angles)[:, 0]
         best = weights.argmax()
         return means[0, best], self._deviations(angles, log_variance)[0, best]
 
-    def _curve(self, xi: float) -> tuple[Curve, float, float]:
+    @cached_property
+    def _typical(self) -> tuple[float, ...]:
         lower, middle, upper = self._table.ppf(np.array([0.16, 0.5, 0.84]))
-        offset, deviation = self._offset_at(middle)
+        return lower, middle, upper, *self._offset_at(middle)
+
+    def _curve(self, xi: float) -> tuple[Curve, float, float]:
+        lower, middle, upper, offset, deviation = self._typical
         swing = xi * (np.tan(upper) - np.tan(lower)) / 2
         # Very far from the data the offset no longer matters, but must stay wider than an angle's rounding.
         least = 1e-6 * abs(xi) * (upper - lower)
-        steps = max(deviation, least) * np.concatenate([[0], 2.5 ** np.arange(16), -(2.5 ** np.arange(16))])
+        steps = max(deviation, least) * _STEPS
 
-        def curve(eta: float) -> tuple[float, float]:
+        def mixture(eta: float) -> tuple[Array, Array, Array]:
             # The integrand steps at the angle of the line that passes through (ξ, η).
             reach, bearing = np.hypot(xi, eta) + 1e-100, np.arctan2(eta, xi)
             through, side = bearing, 1 if xi >= 0 else -1
             for _ in range(3 if offset else 0):
-                miss = self._offset_at(wrapped(through))[0]
+                miss, last = self._offset_at(wrapped(through))[0], through
                 through = bearing - side * np.arcsin(np.clip(miss / reach, -1, 1))
+                if abs(through - last) * reach < deviation / 10:
+                    break
             breaks = wrapped(through + steps[np.abs(steps) < reach] / reach)
-            angles, (weights, means, log_variance, *_) = self._table.quadrature(breaks)
+            angles, (weights, means, log_variance) = self._table.quadrature(breaks)
             deviations, cos = np.maximum(self._deviations(angles, log_variance), least), np.cos(angles)
-            return _normal_mixture(
-                weights, (eta * cos - xi * np.sin(angles) - means) / deviations, cos / deviations
-            )
+            used = weights > 1e-17
+            shifts, rates = (xi * np.sin(angles) + means) / deviations, cos / deviations
+            return weights[used], shifts[used], rates[used]
+
+        made_for, weights, shifts, rates = np.inf, *np.empty((3, 0))
+
+        def curve(eta: float) -> tuple[float, float]:
+            nonlocal made_for, weights, shifts, rates
+            if abs(eta - made_for) > steps[1] / 2:
+                made_for, (weights, shifts, rates) = eta, mixture(eta)
+            return _normal_mixture(weights, eta * rates - shifts, rates)
 
         return (
             curve,
@@ -211,16 +262,19 @@ class Regression(AtPlaces):
 
     def __init__(self, frame: Frame, mixture: Array, x: Array) -> None:
         super().__init__(frame, x)
-        self._mixture = mixture
+        self._mixture = weights, intercepts, slopes, deviations = mixture
+        self._slopes = np.quantile(slopes, [0.16, 0.5, 0.84], weights=weights, method="inverted_cdf")
+        self._centre, self._deviation = weights @ intercepts, np.exp(weights @ np.log(deviations))
 
     def _curve(self, xi: float) -> tuple[Curve, float, float]:
         weights, intercepts, slopes, deviations = self._mixture
         means = intercepts + slopes * xi
-        lower, middle, upper = np.quantile(means, [0.16, 0.5, 0.84], weights=weights, method="inverted_cdf")
+        # The distance from the data scales the slopes' spread, so their quantiles serve at every place.
+        lower, middle, upper = np.sort(self._centre + self._slopes * xi)
         # Far from the data the parts would stand apart like the teeth of a comb.
-        deviations = np.maximum(deviations, (upper - lower) / 200)
+        rates = 1 / np.maximum(deviations, (upper - lower) / 200)
 
         def curve(eta: float) -> tuple[float, float]:
-            return _normal_mixture(weights, (eta - means) / deviations, 1 / deviations)
+            return _normal_mixture(weights, (eta - means) * rates, rates)
 
-        return curve, middle, np.hypot((upper - lower) / 2, np.exp(weights @ np.log(deviations)))
+        return curve, middle, np.hypot((upper - lower) / 2, self._deviation)

@@ -12,12 +12,14 @@ from collections.abc import Callable
 import numpy as np
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges, gauss_nodes
+from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges, gauss_nodes, log_total
 from jeffreys_sym.lines.data import Errors
 from jeffreys_sym.lines.frame import Frame
 from jeffreys_sym.numerics.quadrature.special import scipy_special
 from jeffreys_sym.numerics.quadrature.wide import Array
 
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
+_TRIALS = np.pi / 4 * (1 + np.sinh(np.linspace(-12, 12, 401)) / np.sinh(12))
 _LATTICE_SIZE, _LATTICE = 32749, np.array([1, 9726, 14974, 8575])
 """A rank-one lattice in four dimensions."""
 
@@ -39,7 +41,7 @@ def _all_ratios(frame: Frame, count: int) -> tuple[Array, Array, Array]:
     """
     spreads = frame.x_unit, np.hypot(frame.y_unit, frame.tilt * frame.x_unit)
     # With little correlation, the best line swings round as ψ passes π/4.
-    trial = np.pi / 4 * (1 + np.sinh(np.linspace(-12, 12, 2001)) / np.sinh(12))
+    trial = _TRIALS
     axis, narrowness = _ellipses(frame, spreads[0] * np.cos(trial), spreads[1] * np.sin(trial))
     gap = 1 - narrowness + count**-0.5
     turn = np.abs(np.sin(np.diff(axis))) * np.sqrt(count * (gap[1:] + gap[:-1]) / 2)
@@ -62,18 +64,26 @@ class UnknownErrors:
                 [[1 / ratio, 1, 1] if ratio > 1 else [1, ratio, 1]], dtype=float
             ).T
         self._axis, self._narrowness = _ellipses(frame, sx, sy)
-        gap = 1 - self._narrowness
+        self._direction, gap = (np.cos(self._axis), np.sin(self._axis)), 1 - self._narrowness
         sharpness = count * gap**2 + np.sqrt(count) * gap if gaussian else count * gap
         self._width = 1 / np.sqrt(1 + sharpness)
         self._log_shares = np.zeros(1) if ratio is not None else np.log(self._shares / self._totals())
-        ends = np.unique([0, len(sx) // 2, len(sx) - 1])
-        self.edges = crowded_edges(zip(self._axis[ends], self._width[ends], strict=True))
+        # A part that is close to an earlier one, for its width, needs no edges of its own.
+        peaks: list[tuple[float, float]] = []
+        for part in (len(sx) // 2, 0, -1):
+            axis, width = self._axis[part], self._width[part]
+            if all(abs(axis - other) > 4 * width or wider > 2 * width for other, wider in peaks):
+                peaks.append((axis, width))
+        self.edges = crowded_edges(peaks)
         self._lattice_mixture: Array = None
 
     def _log_kernel(self, cos2: Array, sin2: Array, narrowness: Array) -> Array:
         """(ST)^(-m/2) dθ/dδ, or for flat true points S^(-m/2) dθ/dδ."""
 
         def log_form(share: Array) -> Array:
+            if self._count < 5000:
+                return np.log(cos2 + share * sin2 + 1e-300)
+            # Rounding near the peak would be multiplied by n.
             near = np.log1p(-(1 - share) * np.minimum(sin2, 0.5))
             return np.where(sin2 < 0.5, near, np.log(cos2 + share * sin2 + 1e-300))
 
@@ -81,33 +91,39 @@ class UnknownErrors:
             return (2 * self._shape - 1) * log_form(narrowness) - self._shape * log_form(narrowness**2)
         return (self._shape - 1) * log_form(narrowness)
 
-    def _parts(self, turn: Array) -> tuple[Array, Array]:
-        """The log density of each part at angles δ from its axis, which is the last axis; and T/S."""
-        cos2, sin2, narrowness = np.cos(turn) ** 2, np.sin(turn) ** 2, self._narrowness
+    def _parts(self, angles: Array) -> tuple[Array, Array]:
+        """At a column of angles: the log density of each part, and its T/S."""
+        cos, sin, (axis_cos, axis_sin) = np.cos(angles), np.sin(angles), self._direction
+        cos2, sin2 = (cos * axis_cos + sin * axis_sin) ** 2, (sin * axis_cos - cos * axis_sin) ** 2
+        narrowness = self._narrowness
         log = self._log_kernel(cos2, sin2, narrowness)
         elongation = cos2 / np.maximum(narrowness, 1e-290) + narrowness * sin2
         if self._gaussian:
             # The chance that the variance along the line exceeds that across it, where it is not plainly 1.
-            doubtful = self._shape * np.log((elongation + 2 + 1 / elongation) / 4) < 40
+            sure = np.exp(2 * np.arccosh(np.exp(15 / self._shape)))
+            doubtful = (elongation < sure) & (elongation > (0 if self._shape < 100 else 1 / sure))
             chance = (elongation > 1).astype(float)
-            doubtful |= (elongation <= 1) & (self._shape < 100)
             share = elongation[doubtful] / (1 + elongation[doubtful])
             chance[doubtful] = scipy_special().betainc(self._shape, self._shape, share)
             log = log + np.log(chance + 1e-300)
         return log, elongation
 
     def _totals(self) -> Array:
-        """Each part's integral, by the trapezoidal rule in log tan δ."""
-        step = 0.2
-        tangents = np.exp(np.arange(-24, 24 - np.log(self._width.min()), step))[:, None] * self._width
-        return (
-            2 * step * (np.exp(self._parts(np.arctan(tangents))[0]) / (tangents + 1 / tangents)).sum(axis=0)
-        )
+        """Each part's integral, which is that of (1 - gap sin²δ)^(m/2 - 1).
+
+        A quarter turn leaves ST as it is and turns I into 1 - I, so the mean of I is 1/2.
+        """
+        narrowness = self._narrowness
+        gap = ((1 - narrowness) / (1 + narrowness)) ** 2 if self._gaussian else 1 - narrowness
+        reach = np.arcsin(np.sqrt(40 / np.maximum((self._shape - 1) * gap, 40)))
+        squares = np.sin(reach[:, None] * (1 + _NODES) / 2) ** 2
+        totals = reach * (np.exp((self._shape - 1) * np.log1p(-gap[:, None] * squares)) @ _WEIGHTS)
+        return totals / (1 + narrowness) if self._gaussian else totals
 
     def log_density(self, angles: Array) -> Array:
-        pieces = np.array_split(angles, len(angles) * len(self._axis) // 200_000 + 1)
-        logs = (self._parts(piece[:, None] - self._axis)[0] + self._log_shares for piece in pieces)
-        return np.concatenate([np.logaddexp.reduce(log, axis=1) for log in logs])
+        step = max(2**14 // len(self._axis), 1)
+        pieces = (angles[start : start + step, None] for start in range(0, max(len(angles), 1), step))
+        return np.concatenate([log_total(self._parts(piece)[0] + self._log_shares) for piece in pieces])
 
     def conditional(self, angles: Array) -> Array:
         # The offset's variance is 1/(2g), where g has a gamma law but for the bound on the spread.
@@ -116,7 +132,7 @@ class UnknownErrors:
         g = np.exp(np.arange(ends[0], ends[1] + shape**-0.5, 0.6 / np.sqrt(shape + 2)))
         weights = np.tile(np.exp(shape * (np.log(g / shape) + 1) - g), (len(angles), 1))
         if self._gaussian:
-            log, elongation = self._parts(angles[:, None] - self._axis)
+            log, elongation = self._parts(angles[:, None])
             shares = special.softmax(log + self._log_shares, axis=1)
             bounded = (elongation * g[0] < g[-1]) & (shares > 1e-14)
             tilts = special.gammainc(shape, elongation[bounded, None] * g) + 1e-300
