@@ -177,10 +177,11 @@ class GramPrinter(KernelPrinter):
         **KernelPrinter.helpers,
         "predictor": f"""
             def $predictor(offset, *factors):
-                slopes, columns = np.array(factors[::2]), np.array(factors[1::2])
-                total = slopes.dot(columns)
-                total += offset
-                if not _largest(np.abs(slopes).dot(np.abs(columns, columns))) + abs(offset) <= {LARGEST_PREDICTOR}:
+                total, size = np.full(len(factors[1]), offset), abs(offset)
+                for slope, column in zip(factors[::2], map(np.ascontiguousarray, factors[1::2])):
+                    total = blas.daxpy(column, total, len(total), slope)
+                    size += abs(slope * column.item(blas.idamax(column)))
+                if not size <= {LARGEST_PREDICTOR}:
                     raise FloatingPointError
                 return total
             """,

@@ -194,7 +194,10 @@ class Lowering:
             largest = nodes[0]
             for node in dict.fromkeys(nodes[1:]):
                 largest = g("max", largest, node)
-            if largest.number != 0:
+            if largest in nodes:  # the ranges tell which it is, so it cancels exactly in its own term
+                common = terms[nodes.index(largest)].exponent
+                nodes = [self(term.exponent - common) for term in terms]
+            else:
                 # Any shift gives the same value, so its own error does not count.
                 shift = g("exact", largest)
                 common += self.name(shift)

@@ -232,4 +232,6 @@ class Plan:
             v if e is None else g.where(g("le", e, 0), v, math.nan)
             for v, e in zip(self.values, self.excesses, strict=True)
         ]
+        if self.is_log:  # an overflow must not pass for a pole, which would trap a sampler
+            guarded = [g.where(g("lt", value, INF), value, math.nan) for value in guarded]
         return [g.where(self.admitted, value, self.otherwise) for value in guarded]

@@ -212,6 +212,10 @@ SMOOTH_PRIORS = {
         formula("b*exp((a - 1)*polygamma(0, a) - a)/gamma(a)", "a > 0, b > 0", outside=sp.S.Zero),
         (logs(1e-2, 1e12), 2.0),
     ),
+    "complementary log-log": (
+        formula("exp(x)/sqrt(exp(exp(x)) - 1)", "x real", outside=sp.S.Zero),
+        (np.array([-30, -3, 0.5, 4, 44, 69]),),
+    ),
     "logit": (formula("exp(x/2)/(1 + exp(x))", "x real", outside=sp.S.Zero), (np.linspace(-1300, 1300, 20),)),
 }
 

@@ -73,6 +73,13 @@ def test_float_targets_give_nan_or_the_right_value():
     assert_close(found[kept], expected[kept], 1e-6, floor=1)
 
 
+def test_an_overflow_does_not_make_a_log_prior_infinite():
+    spec = log(formula("exp(a)*sqrt(polygamma(1, exp(a)))", "a real"))
+    near, far = from_source(spec)([-50.0, -450.0])  # trigamma(x) nears 1/x², so the log-prior nears 0
+    assert abs(near) < 1e-10
+    assert np.isnan(far) or abs(far) < 1e-10
+
+
 @pytest.mark.parametrize("name", [*HEADLINES, "beta", "von Mises", "logit"])
 def test_jax_values_and_gradients(jax, name):
     spec, points = SMOOTH_PRIORS[name]
