@@ -3,6 +3,7 @@
 python benchmarks/lines.py coverage [--trials 1000] [--sizes 20 2000] [--modes ratio scalar per-point]
 python benchmarks/lines.py unknown [--trials 400]
 python benchmarks/lines.py speed
+python benchmarks/lines.py uses
 """
 
 import argparse
@@ -96,17 +97,15 @@ def seconds(task):
     """The best of up to 20 runs, within about a second."""
     times = []
     while len(times) < 20 and sum(times) < 1:
-        start = time.perf_counter()
+        start = time.process_time()
         task()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
-def speed(args):
-    print("A fit and the slope's 95% interval, in ms\n")
-    print("| n | known | fit_line | odrpack | odrpack / fit_line | least squares |\n" + "|---" * 6 + "|")
+def problems(sizes):
     rng = np.random.default_rng(0)
-    for count in (20, 2000, 1_000_000):
+    for count in sizes:
         each = {"sx": rng.uniform(0.2, 0.4, count), "sy": rng.uniform(0.3, 0.5, count)}
         modes = {
             "ratio": {"ratio": 4 / 3},
@@ -115,17 +114,47 @@ def speed(args):
             "per-point": each,
         }
         for mode, options in modes.items():
-            sx, sy = options.get("sx", 0.3), options.get("sy", 0.4)
-            x, y = simulate(rng, count, sx, sy)
-            mine = seconds(partial(ours, x, y, **options))
-            peer = seconds(partial(odr, x, y, sx, sy, known="sx" in options))
-            plain = seconds(partial(least_squares, x, y))
-            cells = f"{1e3 * mine:.1f} | {1e3 * peer:.1f} | {peer / mine:.3g} | {1e3 * plain:.1f}"
-            print(f"| {count:,} | {mode} | {cells} |", flush=True)
+            errors = options.get("sx", 0.3), options.get("sy", 0.4)
+            yield f"| {count:,} | {mode} |", simulate(rng, count, *errors), errors, options
+
+
+def speed(args):
+    print("A fit and the slope's 95% interval, in ms\n")
+    print("| n | known | fit_line | odrpack | odrpack / fit_line | least squares |\n" + "|---" * 6 + "|")
+    for name, points, errors, options in problems((20, 2000, 1_000_000)):
+        mine = seconds(partial(ours, *points, **options))
+        peer = seconds(partial(odr, *points, *errors, known="sx" in options))
+        plain = seconds(partial(least_squares, *points))
+        print(
+            f"{name} {1e3 * mine:.2f} | {1e3 * peer:.2f} | {peer / mine:.3g} | {1e3 * plain:.2f} |",
+            flush=True,
+        )
+
+
+def uses(args):
+    from matplotlib.figure import Figure
+
+    places = np.linspace(-3, 3, 1000)
+    tasks = {
+        "intercept's interval": lambda fit: fit.intercept.interval(),
+        "intervals at 1,000 x": lambda fit: fit.predict(places).interval(),
+        "the same, measured": lambda fit: fit.predict(places, measured=True).interval(),
+        "100,000 draws": lambda fit: fit.sample(100_000, 0),
+        "plot": lambda fit: fit.plot(Figure().subplots()),
+    }
+
+    def afresh(task, points, options):
+        return task(fit_line(*points, **options))
+
+    print("A fit and then each use of it, in ms\n")
+    print("| n | known | " + " | ".join(tasks) + " |\n" + "|---" * (2 + len(tasks)) + "|")
+    for name, points, _, options in problems(args.sizes):
+        times = (seconds(partial(afresh, task, points, options)) for task in tasks.values())
+        print(name, *(f"{1e3 * taken:.1f} |" for taken in times), flush=True)
 
 
 if __name__ == "__main__":
-    tables = {"coverage": coverage, "unknown": unknown, "speed": speed}
+    tables = {"coverage": coverage, "unknown": unknown, "speed": speed, "uses": uses}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--trials", type=int, default=1000)

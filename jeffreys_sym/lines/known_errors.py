@@ -83,7 +83,8 @@ class KnownErrors:
             peaks += self._spikes(measured, errors, peaks[0])
         self.edges, logs = self._edges(peaks, many)
         if gaussian:
-            alive = self.edges[logs > logs.max() - _FALL - 1e3 / count]
+            masses = logs + np.log(np.gradient(self.edges))
+            alive = self.edges[masses > masses.max() - _FALL - 1e3 / count]
             alive = np.append(alive[[0, -1]], peaks[0].centre) if many and len(peaks) == 1 else alive
             self._place_spreads(*self._spread_range(alive, *(grid + np.diff(grid) * [-0.2, 0.2])))
         if many:
@@ -109,21 +110,18 @@ class KnownErrors:
         for name, values, sd, usual, axis in zip("xy", measured, errors, self._usual, axes, strict=False):
             if np.count_nonzero(sd < usual / 30) < 2:
                 continue
-            widths = 10.0 ** -np.arange(1.5, 11)
+            widths = 10.0 ** -np.arange(1.5, 13)
             logs = self.log_density(axis + widths)
-            best = int((logs + np.log(widths)).argmax())
-            if logs[best] + np.log(widths[best] / main.width) < main.log - _FALL:
+            masses = logs - main.log + np.log(widths / main.width)
+            if masses.max() < -_FALL:
                 continue
+            # Between exact ties the density grows at least as 1/angle, so its integral diverges.
             exact = np.flatnonzero(sd == 0)
             shared, counts = np.unique(values[exact], return_counts=True)
-            # Between ties the density grows at least as 1/angle, so its integral diverges.
-            if (
-                counts.max(initial=0) > 1
-                and logs[-1] + np.log(widths[-1] / main.width) > main.log - _FALL / 1.5
-            ):
-                first, second = exact[values[exact] == shared[counts.argmax()]][:2]
-                raise along_an_axis(f"Points {first} and {second}", name, shared[counts.argmax()])
-            spikes.append(Peak(axis, widths[best] / 3, logs[best]))
+            if counts.max(initial=0) > 1 and masses[4:].max() > -_FALL / 1.5:
+                tie = shared[counts.argmax()]
+                raise along_an_axis("Points {} and {}".format(*exact[values[exact] == tie]), name, tie)
+            spikes.append(Peak(axis, widths[masses.argmax()] / 3, logs[masses.argmax()]))
         return spikes
 
     def _spread_unit(self, cos: Array, sin: Array) -> Array:

@@ -21,8 +21,8 @@ from jeffreys_sym.numerics.quadrature.wide import Array
 
 _ROOT_TWO_PI = np.sqrt(2 * np.pi)
 _STEPS = np.concatenate([[0], 2.5 ** np.arange(16), -(2.5 ** np.arange(16))])
-_MANY_PLACES = 40
-"""From here on, a quantile is cheaper as a polynomial in the place."""
+_FEW_LEVELS, _MANY_PLACES = 9, 40
+"""With these, a quantile is cheaper as a polynomial in the place."""
 Curve = Callable[[float], tuple[float, float]]
 """From η to the distribution function and the density there."""
 
@@ -145,25 +145,35 @@ class AtPlaces(Marginal):
         return _unwrapped(self._evaluated(value, 1) / self._frame.y_unit)
 
     def _quantiles(self, levels: Array) -> Array:
-        heights = self._interpolated(levels)
-        heights = self._each(self._xi, levels, _inverse) if heights is None else heights
+        distinct, which = np.unique(levels, return_inverse=True)
+        if 0 < len(distinct) <= _FEW_LEVELS and self._xi.size >= _MANY_PLACES:
+            places, where = np.unique(self._xi, return_inverse=True)
+            heights = self._table_of(places, distinct)[
+                where.reshape(self._xi.shape), which.reshape(levels.shape)
+            ]
+        else:
+            heights = self._each(self._xi, levels, _inverse)
         return self._frame.baseline(self._x) + self._frame.y_unit * heights
 
-    def _interpolated(self, levels: Array) -> Array | None:
-        """The quantiles in η, if many places share a few levels, and polynomials in asinh ξ are as good."""
-        distinct, which = np.unique(levels, return_inverse=True)
-        places = np.arcsinh(self._xi)
-        if not 0 < len(distinct) <= 9 or len(np.unique(places)) < _MANY_PLACES:
-            return None
+    def _table_of(self, xi: Array, levels: Array) -> Array:
+        """The quantiles in η at sorted places, from polynomials wherever they are as good."""
+        if len(xi) < _MANY_PLACES:
+            return self._each(xi[:, None], levels, _inverse)
+        # The band is a hyperbola, and so is smooth in asinh(ξ/waist).
+        narrowest, waist = (
+            self._curve(np.clip(0, xi[0], xi[-1]))[2],
+            self._curve(0)[2] / self._curve(1e6)[2] * 1e6,
+        )
+        places = np.arcsinh(xi / waist)
         smooth = Smooth.fitted(
-            lambda at: self._each(np.sinh(at)[:, None], distinct, _inverse),
-            places.min(),
-            places.max(),
-            1e-6 * self._curve(np.clip(0, self._xi.min(), self._xi.max()))[2],
+            lambda at: self._each(waist * np.sinh(at)[:, None], levels, _inverse),
+            places[0],
+            places[-1],
+            1e-6 * narrowest,
         )
         if smooth is None:
-            return None
-        return np.choose(which.reshape(levels.shape), np.moveaxis(smooth(places)[0], -1, 0))
+            return np.concatenate([self._table_of(half, levels) for half in np.array_split(xi, 2)])
+        return smooth(places)[0]
 
 
 def _inverse(level: float, curve: Curve, centre: float, width: float) -> float:

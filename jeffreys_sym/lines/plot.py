@@ -22,7 +22,7 @@ def plot_fit(fit: LineFit, ax: Any, level: float) -> Any:
 
     left, right = fit.x.min(), fit.x.max()
     margin = (right - left) / 20 or np.max(fit.errors.sx if fit.errors else 1)
-    grid = np.linspace(left - margin, right + margin, 33)
+    grid = np.linspace(left - margin, right + margin, 101)
     line = fit.predict(grid)
     band = line.interval(level)
     ax = plt.subplots()[1] if ax is None else ax

@@ -29,6 +29,8 @@ class Smooth:
         cls, function: Callable[[Array], Array], low: float, high: float, tolerance: float = 1e-11
     ) -> Smooth | None:
         """None unless the series falls to the tolerance, or near the rounding error, by degree 64."""
+        if not low < high:
+            return None
         places = (low + high) / 2 + (high - low) / 2 * chebpts2(65)
         values = function(places[::8])
         for stride in (4, 2, 1):

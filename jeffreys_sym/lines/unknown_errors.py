@@ -135,7 +135,9 @@ class UnknownErrors:
             log, elongation = self._parts(angles[:, None])
             shares = special.softmax(log + self._log_shares, axis=1)
             bounded = (elongation * g[0] < g[-1]) & (shares > 1e-14)
-            tilts = special.gammainc(shape, elongation[bounded, None] * g) + 1e-300
+            limits = elongation[bounded, None] * g
+            tilts, below = np.ones_like(limits), limits < g[-1]
+            tilts[below] = special.gammainc(shape, limits[below]) + 1e-300
             tilts *= (shares[bounded] / (tilts @ weights[0]) * weights[0].sum())[:, None]
             total = np.repeat((shares * ~bounded).sum(axis=1, keepdims=True), len(g), axis=1)
             np.add.at(total, np.nonzero(bounded)[0], tilts)

@@ -134,6 +134,52 @@ def test_vertical_points():
     assert slope.cdf(-np.sqrt(28) / 0.01) == pytest.approx(stats.norm.cdf(1) - 0.5, abs=1e-4)
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+@pytest.mark.parametrize(
+    ("y", "sy", "who"),
+    [
+        ([1] * 6, 0, "All the points"),
+        ([1.1, 0.9, 1.2, 1, 1, 1], [0.3] * 3 + [0] * 3, "Points 3 and 4"),
+        ([1.1, 0.9, 1.2, 1.1, 1, 1], [0.3] * 4 + [0] * 2, "Points 4 and 5"),
+        ([1.1] + [1] * 39, [0.3] + [0] * 39, "Points 1 and 2"),
+    ],
+)
+def test_exact_points_along_an_axis_have_no_posterior(y, sy, who, swapped):
+    x = np.arange(len(y)) / len(y)
+    (x, sx), (y, sy) = [(x, 0.3), (y, sy)][:: -1 if swapped else 1]
+    with pytest.raises(InputError, match=f"{who} have {'x = 1 and sx' if swapped else 'y = 1 and sy'} = 0"):
+        fit_line(x, y, sx=sx, sy=sy)
+
+
+def test_exact_ties_that_the_other_points_rule_out_are_harmless():
+    x, y = np.arange(8.0), np.array([0, 1, 2, 3.5, 3.5, 5, 6, 7])
+    exact, nearly = (fit_line(x, y, sx=0.4, sy=[0.3] * 3 + [small] * 2 + [0.3] * 3) for small in (0, 1e-5))
+    np.testing.assert_allclose(exact.slope.ppf(LEVELS), nearly.slope.ppf(LEVELS), rtol=1e-6)
+
+
+def test_pandas_columns():
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame({"x": X, "y": Y, **EACH}, index=range(50, 62)).astype("Float64")
+    assert fit_line(**table).slope.median() == fit_line(X, Y, **EACH).slope.median()
+    with pytest.raises(InputError, match="x and y have the same index in different orders"):
+        fit_line(table.x.sort_values(), table.y)
+
+
+def test_whole_numbers_that_floats_would_round():
+    times = 1_700_000_000 * 10**9 + np.arange(12)
+    with pytest.raises(InputError, match="Subtract an origin"):
+        fit_line(times + 100 * np.arange(12), Y, ratio=np.inf)
+    slope = fit_line(times + 10**12 * np.arange(12), Y, ratio=np.inf).slope.median()
+    assert slope * 1e12 == pytest.approx(stats.linregress(np.arange(12), Y).slope)
+
+
+def test_many_places_give_what_each_does(options):
+    fit, places = fit_line(X, Y, **options), np.linspace(-6, 30, 60).reshape(2, 30)
+    low, high = fit.predict(places).interval(0.9)
+    for ends, level in ((low, 0.05), (high, 0.95)):
+        np.testing.assert_allclose(fit.predict(places[:, ::7]).cdf(ends[:, ::7]), level, atol=1e-6)
+
+
 def test_shapes_of_input_and_output():
     fit = fit_line(X[:, None], list(Y), ratio=1)
     assert fit.slope.median() == fit_line(X, Y, ratio=1).slope.median()

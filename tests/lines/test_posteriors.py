@@ -213,6 +213,70 @@ def test_many_points_with_nearly_equal_errors_agree_with_their_moments(true_poin
         np.testing.assert_allclose(getattr(each, name).ppf(LEVELS), getattr(shared, name).ppf(LEVELS), 1e-8)
 
 
+def brute_force_cdf(x, y, sx, sy, corr, slopes):
+    """Full 2×2 matrices on a grid that is fine near both axes, and near the slopes asked for."""
+    sx, sy, corr = np.broadcast_arrays(sx, sy, corr)
+    ux, uy, r = np.median(sx[sx > 0]), np.median(sy[sy > 0]), np.median(corr)
+    lean, rise = r * uy, uy * np.sqrt(1 - r * r)
+    asked, level = np.arctan((slopes * ux - lean) / rise), np.arctan(-lean / rise)
+    near = np.geomspace(1e-9, 1, 500)
+    grids = [centre + sign * near for centre in (level, np.pi / 2, np.median(asked)) for sign in (-1, 1)]
+    theta = (np.concatenate([*grids, np.linspace(1e-4, np.pi - 1e-4, 3000)]) + np.pi / 2) % np.pi - np.pi / 2
+    theta = np.unique(np.concatenate([theta, asked]))
+    dx, dy = (d[:, None] for d in (ux * np.cos(theta), lean * np.cos(theta) + rise * np.sin(theta)))
+    nodes, weights = np.polynomial.legendre.leggauss(120)
+    logs = []
+    for spread in np.expm1(15 * (1 + nodes)):
+        xx, xy, yy = sx**2 + spread * dx**2, corr * sx * sy + spread * dx * dy, sy**2 + spread * dy**2
+        across = (sx * dy) ** 2 - 2 * corr * sx * sy * dx * dy + (sy * dx) ** 2
+        det = (sx * sy) ** 2 * (1 - corr**2) + spread * across
+        # In the basis of the line and its normal, where the sums do not cancel.
+        u, v = dx * x + dy * y, dx * y - dy * x
+        uu = across / det
+        uv = (dx * dy * (sx**2 - sy**2) - (dx**2 - dy**2) * corr * sx * sy) / det
+        vv = (dx**2 * xx + 2 * dx * dy * xy + dy**2 * yy) / det
+        u, v, v0 = u - u.mean(axis=1, keepdims=True), v, (vv * v).sum(axis=1) / vv.sum(axis=1)
+        v, size = v - v0[:, None], (dx**2 + dy**2)[:, 0] ** 2
+        p, q, s = uu.sum(axis=1), uv.sum(axis=1), vv.sum(axis=1)
+        f, g = (uu * u + uv * v).sum(axis=1), (uv * u + vv * v).sum(axis=1)
+        misfit = (uu * u * u + 2 * uv * u * v + vv * v * v).sum(axis=1)
+        misfit -= (s * f * f - 2 * q * f * g + p * g * g) / (p * s - q * q)
+        logs.append(-(misfit / size + np.log(det).sum(axis=1) + np.log((p * s - q * q) / size)) / 2)
+    density = weights @ np.exp(logs - np.max(logs))
+    cdf = integrate.cumulative_trapezoid(density, theta, initial=0)
+    return np.interp(asked, theta, cdf / cdf[-1])
+
+
+LEVEL = [-2, -1, 3, 0, 1, 2], [1.6, 0.9, 0.2, 1, 1, 1]
+DEGENERATE = {
+    "one exact y": (*LEVEL, 0.3, [0.3] * 5 + [0], 0),
+    "nearly exact ties": (*LEVEL, 0.3, [0.3] * 3 + [1e-5] * 3, 0),
+    "a spike far from the peak": (
+        [-2, -1, 3, 0, 1, 2],
+        [2.4, 1.6, -0.3, 1, 1, 1],
+        0.3,
+        [0.3] * 3 + [1e-7] * 3,
+        0,
+    ),
+    "nearly exact vertical ties": (*LEVEL[::-1], [0.3] * 3 + [1e-5] * 3, 0.3, 0),
+    "exact x or exact y": (X, Y, [0, 0.3] * 5, [0.3, 0] * 5, 0),
+    "a pinned point": (X, Y, [1e-4] + [0.3] * 9, [1e-4] + [0.3] * 9, 0),
+    "duplicates": ([0, 0, 1, 1], [0, 0, 1, 1], [0.1, 0.2, 0.3, 0.2], 0.2, 0),
+    "one place": ([1, 1, 1], [2, 2, 2], 0.1, [0.1, 0.2, 0.4], 0),
+    "vertical": ([1, 1, 1], [0, 1, 2], [0.1, 0.2, 0.4], 0.2, 0),
+    "an outlier": ([*X, 4], [*Y, 300], np.linspace(0.2, 0.5, 11), 0.3, 0),
+    "correlation near 1": (X, -Y, np.linspace(0.2, 0.5, 10), 0.3, 0.9999),
+    "equal errors, correlation near -1": (X, Y, 0.3, 0.3, -0.9999),
+}
+
+
+@pytest.mark.parametrize("name", DEGENERATE)
+def test_degenerate_data_against_brute_force(name):
+    x, y, sx, sy, corr = (np.array(part, dtype=float) for part in DEGENERATE[name])
+    slopes = fit_line(x, y, sx=sx, sy=sy, corr=corr).slope.ppf(LEVELS)
+    np.testing.assert_allclose(brute_force_cdf(x, y, sx + 0 * x, sy, corr, slopes), LEVELS, atol=3e-4)
+
+
 def test_a_polynomial_stands_only_for_a_smooth_function():
     assert Smooth.fitted(np.abs, -1, 2) is None
     values, outside = Smooth.fitted(np.exp, -1, 2)(np.array([0.3, 2.5]))
