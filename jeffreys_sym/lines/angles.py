@@ -100,6 +100,7 @@ class AngleTable:
         masses = (values * weights).sum(axis=1)
         self._top += np.log(masses.sum())
         self.values, self.masses = values / masses.sum(), masses / masses.sum()
+        self.weights = self.values * weights
         self._before = np.concatenate([[0], np.cumsum(self.masses)])
         # In each panel's own variable: the coefficients of the mass so far, and of its derivative.
         self._series = np.zeros((len(masses), 2, _ORDER + 1))

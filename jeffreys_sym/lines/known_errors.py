@@ -9,11 +9,11 @@ The prior is dθ dτ²/(τ² + 1) in the units of a typical error.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
-from numpy.polynomial.legendre import leggauss
+from numpy.polynomial.legendre import leggauss, legvander
 
 from jeffreys_sym.lines.angles import NEGLIGIBLE, QUARTER_TURN, AngleTable, crowded_edges, log_total, wrapped
 from jeffreys_sym.lines.data import Errors
@@ -31,7 +31,8 @@ _BLOCK = 2**13
 """Angles times points in one array, so that the temporaries stay in the cache."""
 _MANY_POINTS = 500
 """From here on the posterior is usually so narrow that a polynomial in the angle can stand for it."""
-_FEW_NODES, _MANY_NODES = leggauss(28), leggauss(56)
+_FINE_SPREADS = 300
+_gauss = cache(leggauss)
 
 
 def _noise(ellipse: Array, angles: Array, offset_variance: Array) -> Array:
@@ -71,6 +72,8 @@ class KnownErrors:
         self._gaussian = False
         peaks = find_peaks(self.log_density, _scan(24 if many else 48))
         require_fit(-2 * peaks[0].log, int(count))
+        if measured is not None:
+            peaks += self._spikes(measured, errors, peaks[0])
         self._gaussian = gaussian
         if gaussian:
             centres = np.array([peak.centre for peak in peaks])
@@ -79,14 +82,15 @@ class KnownErrors:
             grid, best = self._spread_range(centres, -16 * count**-0.5 - 0.6, 16 * count**-0.5 + 0.2)
             self._spreads = np.maximum(np.exp([best]) - self._floor, self._floor * (grid[1] - grid[0]) / 20)
             peaks = find_peaks(self.log_density, _scan(8 if many else 48, peaks))
-        if measured is not None:
-            peaks += self._spikes(measured, errors, peaks[0])
+            if measured is not None:
+                peaks += self._spikes(measured, errors, peaks[0])
         self.edges, logs = self._edges(peaks, many)
         if gaussian:
             masses = logs + np.log(np.gradient(self.edges))
             alive = self.edges[masses > masses.max() - _FALL - 1e3 / count]
             alive = np.append(alive[[0, -1]], peaks[0].centre) if many and len(peaks) == 1 else alive
-            self._place_spreads(*self._spread_range(alive, *(grid + np.diff(grid) * [-0.2, 0.2])))
+            self._range = self._spread_range(alive, *(grid + np.diff(grid) * [-0.2, 0.2]))
+            self._spreads, self._log_steps = self._placed(28 if np.ptp(self._range[0]) < 3 else 56)
         if many:
             self._smooth = Smooth.fitted(lambda at: self._fields(at, self._spreads), *self.edges[[0, -1]])
 
@@ -113,15 +117,15 @@ class KnownErrors:
             widths = 10.0 ** -np.arange(1.5, 13)
             logs = self.log_density(axis + widths)
             masses = logs - main.log + np.log(widths / main.width)
-            if masses.max() < -_FALL:
-                continue
             # Between exact ties the density grows at least as 1/angle, so its integral diverges.
             exact = np.flatnonzero(sd == 0)
             shared, counts = np.unique(values[exact], return_counts=True)
-            if counts.max(initial=0) > 1 and masses[4:].max() > -_FALL / 1.5:
+            allowed = masses[4:].max() > -_FALL / 1.5 or abs(wrapped(main.centre - axis)) < 1e-6
+            if counts.max(initial=0) > 1 and allowed:
                 tie = shared[counts.argmax()]
                 raise along_an_axis("Points {} and {}".format(*exact[values[exact] == tie]), name, tie)
-            spikes.append(Peak(axis, widths[masses.argmax()] / 3, logs[masses.argmax()]))
+            if masses.max() > -_FALL:
+                spikes.append(Peak(axis, widths[masses.argmax()] / 3, logs[masses.argmax()]))
         return spikes
 
     def _spread_unit(self, cos: Array, sin: Array) -> Array:
@@ -148,15 +152,15 @@ class KnownErrors:
                 break
         return np.array([low, high]), grid[logs.argmax()]
 
-    def _place_spreads(self, ends: Array, best: float) -> None:
-        low, high = ends
+    def _placed(self, count: int) -> tuple[Array, Array]:
+        """Nodes in τ²/unit, and the logs of their weights."""
+        (ends, best), (nodes, weights) = self._range, _gauss(count)
         # With few points the range is long and lopsided, so the nodes crowd round the top.
-        nodes, weights = _FEW_NODES if high - low < 3 else _MANY_NODES
-        width = min((high - low) / 4, 2.0)
+        width = min(np.ptp(ends) / 4, 2.0)
         first, last = np.arcsinh((ends - best) / width)
         stretched = first + (last - first) * (nodes + 1) / 2
         v = best + width * np.sinh(stretched)
-        self._spreads, self._log_steps = np.exp(v) - self._floor, v + np.log(weights * np.cosh(stretched))
+        return np.exp(v) - self._floor, v + np.log(weights * np.cosh(stretched))
 
     def _fields(self, angles: Array, spreads: Array) -> Array:
         logs = np.log(spreads)
@@ -234,17 +238,34 @@ class KnownErrors:
         return noise_across(self._frame, errors or self._usual, self._gaussian)
 
     def new_points(self, table: AngleTable, errors: Errors | None) -> Array:
+        """Far from the data each part is narrow, so the nodes are close in the variable that matters more."""
         factors = self._frame.error_factors(errors or self._usual)
-        angles, fields = table.quadrature(table.ppf(np.linspace(0, 1, 65)[1:-1]), None)
+        mixture = self._regressions(factors, self._spreads, *table.quadrature(np.empty(0), None))
+        weight, _, slope, _ = mixture
+        by_angle = (weight * slope).sum(axis=1, keepdims=True) / (weight.sum(axis=1, keepdims=True) + 1e-300)
+        parts = np.abs(slope - by_angle), np.abs(by_angle - (weight * slope).sum())
+        if (weight * parts[0]).sum() < (weight * parts[1]).sum():
+            breaks = table.ppf(np.linspace(0, 1, 65)[1:-1])
+            mixture = self._regressions(factors, self._spreads, *table.quadrature(breaks, None))
+        else:
+            angles, (spreads, log_steps) = table.nodes.reshape(-1, 1), self._placed(_FINE_SPREADS)
+            count = len(self._spreads)
+            coarse, fine = (legvander(_gauss(size)[0], count - 1) for size in (count, _FINE_SPREADS))
+            fields = (self._fields_at(angles[:, 0]) @ np.linalg.solve(coarse.T, fine.T)).swapaxes(0, 1)
+            logs = fields[0] + log_steps
+            fields[0] = np.exp(logs - log_total(logs)[:, None]) * table.weights.reshape(-1, 1)
+            mixture = self._regressions(factors, spreads, angles, fields)
+        return mixture[:, mixture[0] > 1e-14]
+
+    def _regressions(self, factors: Array, spreads: Array, angles: Array, fields: Array) -> Array:
         weight, offset, log_offset_variance, along, mean_k, log_along_variance = fields
         cos, sin = np.cos(angles), np.sin(angles)
         a, _, c = across_line(ellipses(factors), cos, sin)
-        spreads = self._spreads * self._spread_unit(cos, sin)
+        spreads = spreads * self._spread_unit(cos, sin)
         xx = factors[0, 0] ** 2 + spreads * cos**2
         slope = (factors[0, 0] * factors[0, 1] + spreads * cos * sin) / xx
         # What moving the centre along the line, and across it, does to the regression's height.
         by_along, by_offset = sin - slope * cos, cos + slope * sin
         variance = a * (spreads + c) / xx + by_along**2 * np.exp(log_along_variance)
         variance += (by_along * mean_k + by_offset) ** 2 * np.exp(log_offset_variance)
-        mixture = np.array([weight, by_along * along + by_offset * offset, slope, np.sqrt(variance)])
-        return mixture[:, weight > 1e-14]
+        return np.array([weight, by_along * along + by_offset * offset, slope, np.sqrt(variance)])

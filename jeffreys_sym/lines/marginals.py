@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jeffreys_sym.errors import ConvergenceError
-from jeffreys_sym.lines.angles import AngleTable, wrapped
+from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, wrapped
 from jeffreys_sym.lines.data import numbers, require
 from jeffreys_sym.lines.frame import Frame
 from jeffreys_sym.lines.smooth import Smooth
@@ -187,7 +187,7 @@ def _inverse(level: float, curve: Curve, centre: float, width: float) -> float:
         low, high = (place, high) if score < target else (low, place)
         slope = density * width * np.cosh(place) * _ROOT_TWO_PI * np.exp(min(score**2 / 2, 200))
         step = float(np.clip((target - score) / max(slope, 1e-200), -3, 3))
-        if abs(step) < 1e-6 or high - low < 1e-9:
+        if abs(step) < 1e-4 or high - low < 1e-9:
             return float(centre + width * np.sinh(np.clip(place + step, low, high)))
         place = place + step if low < place + step < high else (low + high) / 2
     raise ConvergenceError(f"The quantile at {level} was not found. Ask for a less extreme level.")
@@ -217,47 +217,69 @@ class Height(AtPlaces):
         variance = np.exp(np.clip(log_variance, -200, 200))
         return np.sqrt(variance if self._noise is None else variance + self._noise(angles, variance))
 
-    def _offset_at(self, angle: float) -> tuple[float, float]:
-        """The offset's mean and deviation in its likeliest component."""
-        angles = np.array([[angle]])
-        weights, means, log_variance = self._table.joint(angles)[:, 0]
-        best = weights.argmax()
-        return means[0, best], self._deviations(angles, log_variance)[0, best]
+    def _offsets(self, angles: Array) -> tuple[Array, Array]:
+        """The offset's mean, and its deviation in the narrowest component that matters. See `joint`."""
+        weights, means, log_variance = self._table.joint(angles)
+        weights += 1e-300
+        narrowest = np.where(weights > 1e-3 * weights.max(axis=-1, keepdims=True), log_variance, 200).min(
+            axis=-1
+        )
+        return (weights * means).sum(axis=-1) / weights.sum(axis=-1), self._deviations(angles, narrowest)
+
+    @cached_property
+    def _grid(self) -> tuple[Array, Array]:
+        """Angles over the whole half turn, and the mean offset at each."""
+        offsets = self._offsets(self._table.nodes)[0].ravel()
+        angles = np.concatenate([[-QUARTER_TURN], self._table.nodes.ravel(), [QUARTER_TURN]])
+        return angles, np.concatenate([offsets[:1], offsets, offsets[-1:]])
+
+    def _breaks(self, xi: float, eta: float, least: float) -> tuple[Array, float]:
+        """Angles that crowd round the lines through (ξ, η), where the integrand steps; and its narrowest step."""
+        angles, offsets = self._grid
+        misses = eta * np.cos(angles) - xi * np.sin(angles) - offsets
+        cells = np.flatnonzero((misses[:-1] > 0) != (misses[1:] > 0))
+        # Where every line passes through the point, the signs are noise.
+        cells = cells[np.argsort(-np.abs(misses[cells + 1] - misses[cells]))[:3]]
+        if not len(cells):
+            cells = np.array([min(np.abs(misses).argmin(), len(misses) - 2)])
+        low, high = angles[cells], angles[cells + 1]
+        drift, roots = (offsets[cells + 1] - offsets[cells]) / (high - low), (low + high) / 2
+        for _ in range(8):
+            offset, deviation = (part[:, 0] for part in self._offsets(roots[:, None]))
+            cos, sin, deviation = np.cos(roots), np.sin(roots), np.maximum(deviation, least)
+            rate = eta * sin + xi * cos + drift + 1e-100
+            last, roots = roots, np.clip(roots + (eta * cos - xi * sin - offset) / rate, low, high)
+            if (np.abs((roots - last) * rate) * np.minimum(high - low, 1) < deviation / 4).all():
+                break
+        steps = (deviation / np.abs(rate))[:, None] * _STEPS
+        return wrapped((roots[:, None] + steps)[np.abs(steps) < 1]), deviation.min()
 
     @cached_property
     def _typical(self) -> tuple[float, ...]:
         lower, middle, upper = self._table.ppf(np.array([0.16, 0.5, 0.84]))
-        return lower, middle, upper, *self._offset_at(middle)
+        return lower, middle, upper, *(part.item() for part in self._offsets(np.array([[middle]])))
 
     def _curve(self, xi: float) -> tuple[Curve, float, float]:
         lower, middle, upper, offset, deviation = self._typical
         swing = xi * (np.tan(upper) - np.tan(lower)) / 2
         # Very far from the data the offset no longer matters, but must stay wider than an angle's rounding.
         least = 1e-6 * abs(xi) * (upper - lower)
-        steps = max(deviation, least) * _STEPS
 
-        def mixture(eta: float) -> tuple[Array, Array, Array]:
-            # The integrand steps at the angle of the line that passes through (ξ, η).
-            reach, bearing = np.hypot(xi, eta) + 1e-100, np.arctan2(eta, xi)
-            through, side = bearing, 1 if xi >= 0 else -1
-            for _ in range(3 if offset else 0):
-                miss, last = self._offset_at(wrapped(through))[0], through
-                through = bearing - side * np.arcsin(np.clip(miss / reach, -1, 1))
-                if abs(through - last) * reach < deviation / 10:
-                    break
-            breaks = wrapped(through + steps[np.abs(steps) < reach] / reach)
+        def mixture(eta: float) -> tuple[float, Array, Array, Array]:
+            """How far from η it serves, then the parts."""
+            breaks, narrowest = self._breaks(xi, eta, least)
             angles, (weights, means, log_variance) = self._table.quadrature(breaks)
             deviations, cos = np.maximum(self._deviations(angles, log_variance), least), np.cos(angles)
             used = weights > 1e-17
             shifts, rates = (xi * np.sin(angles) + means) / deviations, cos / deviations
-            return weights[used], shifts[used], rates[used]
+            return narrowest, weights[used], shifts[used], rates[used]
 
-        made_for, weights, shifts, rates = np.inf, *np.empty((3, 0))
+        made_for, reach, weights, shifts, rates = np.inf, 0.0, *np.empty((3, 0))
 
         def curve(eta: float) -> tuple[float, float]:
-            nonlocal made_for, weights, shifts, rates
-            if abs(eta - made_for) > steps[1] / 2:
-                made_for, (weights, shifts, rates) = eta, mixture(eta)
+            nonlocal made_for, reach, weights, shifts, rates
+            if abs(eta - made_for) > reach:
+                made_for, (reach, weights, shifts, rates) = eta, mixture(eta)
             return _normal_mixture(weights, eta * rates - shifts, rates)
 
         return (
@@ -282,7 +304,7 @@ class Regression(AtPlaces):
         # The distance from the data scales the slopes' spread, so their quantiles serve at every place.
         lower, middle, upper = np.sort(self._centre + self._slopes * xi)
         # Far from the data the parts would stand apart like the teeth of a comb.
-        rates = 1 / np.maximum(deviations, (upper - lower) / 200)
+        rates = 1 / np.maximum(deviations, (upper - lower) / 100)
 
         def curve(eta: float) -> tuple[float, float]:
             return _normal_mixture(weights, (eta - means) * rates, rates)

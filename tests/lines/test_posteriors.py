@@ -277,6 +277,30 @@ def test_degenerate_data_against_brute_force(name):
     np.testing.assert_allclose(brute_force_cdf(x, y, sx + 0 * x, sy, corr, slopes), LEVELS, atol=3e-4)
 
 
+@pytest.mark.parametrize("true_points", ["gaussian", "flat"])
+def test_heights_where_the_lines_turn_about_a_distant_exact_point(true_points):
+    x, y = [0, -0.004, 0.2], [50, -0.01, -0.02]
+    fit = fit_line(x, y, sx=[0, 0.09, 0.18], sy=[0.04, 0.02, 0.02], true_points=true_points)
+    draws = fit.sample(400_000, 0)
+    below = (draws.intercept + 0.07 * draws.slope)[:, None] < fit.predict(0.07).ppf(LEVELS)
+    np.testing.assert_allclose(below.mean(axis=0), LEVELS, atol=2.5e-3)
+
+
+def test_a_measurement_far_away_follows_the_law_of_the_spread():
+    """With y all but exact the new y is x times cov(x, y)/var(x), where only the spread is in doubt."""
+    rng, count, slope, sx = np.random.default_rng(1), 60, 1000.0, 1e-5
+    true = 0.02 * rng.normal(size=count)
+    x, y = true + sx * rng.normal(size=count), slope * true
+    fit = fit_line(x, y, sx=sx, sy=1e-6)
+    # Then 1/β is normal, and var(y) has an inverse gamma law, independently.
+    inverse = np.cov(x, y)[0, 1] / y.var(ddof=1) + sx / np.sqrt(count * y.var()) * rng.normal(size=10**6)
+    variance = count * y.var() / rng.chisquare(count - 1, 10**6)
+    regression = inverse * variance / (inverse**2 * variance + 0.03**2)
+    values = fit.predict(1e4, measured=True, sx=0.03, sy=1e-6).ppf(LEVELS)
+    found = (regression[:, None] < values / 1e4).mean(axis=0)
+    np.testing.assert_allclose(found, LEVELS, atol=2e-3)
+
+
 def test_a_polynomial_stands_only_for_a_smooth_function():
     assert Smooth.fitted(np.abs, -1, 2) is None
     values, outside = Smooth.fitted(np.exp, -1, 2)(np.array([0.3, 2.5]))
