@@ -16,7 +16,16 @@ from jeffreys_sym.numerics.quadrature import special
 from jeffreys_sym.numerics.quadrature.derivatives import partial
 from jeffreys_sym.numerics.quadrature.functions import FUNCTIONS
 from jeffreys_sym.numerics.quadrature.graph import Node
-from jeffreys_sym.numerics.quadrature.wide import EPSILON, ZERO, Array, Wide, aligned, choose, from_log
+from jeffreys_sym.numerics.quadrature.wide import (
+    EPSILON,
+    LOG_LIMIT,
+    ZERO,
+    Array,
+    Wide,
+    aligned,
+    choose,
+    from_log,
+)
 
 _SMALL = 1e-4
 
@@ -128,6 +137,29 @@ class Scope:
 
     def _log(self, argument: Node) -> Wide:
         log = self[argument].log()
+        if self[argument].scale is not None and (clipped := _is_clipped(log)).any():
+            return choose(clipped, self._log_by_parts(argument), self._ordinary_log(argument, log))
+        return self._ordinary_log(argument, log)
+
+    def _log_by_parts(self, node: Node) -> Wide:
+        """log |node|, which may itself be too large for a float, as that of exp(x²) is far out."""
+        op, args = node.op, node.args
+        if op == "exp":
+            return self[args[0]]
+        if op == "mul":
+            return self._log_by_parts(args[0]) + self._log_by_parts(args[1])
+        if op == "pow":
+            return self._log_by_parts(args[0]) * self[args[1]]
+        if op == "where":
+            return choose(self[args[0]].mantissa != 0, *map(self._log_by_parts, args[1:]))
+        log = self[node].log_abs()
+        beyond = Wide(np.float64(np.nan))
+        if op == "add":
+            first, second = map(self._log_by_parts, args)
+            beyond = choose((first - second).sign() > 0, first, second)
+        return choose(_is_clipped(log), beyond, Wide(log))
+
+    def _ordinary_log(self, argument: Node, log: Array) -> Wide:
         near_one = np.abs(log) < _SMALL
         if not near_one.any():
             return Wide(log)
@@ -262,6 +294,10 @@ def _either(condition: Array, a: Parts, b: Parts) -> Parts:
 def _log1p(z: Wide) -> Wide:
     plain = z.plain()
     return z * Wide(np.where(plain == 0, 1.0, np.log1p(plain) / plain))
+
+
+def _is_clipped(log: Array) -> Array:
+    return (np.abs(log) > LOG_LIMIT / 1e10) & np.isfinite(log)
 
 
 def _expm1(z: Wide) -> Wide:
