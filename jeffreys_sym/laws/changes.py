@@ -17,6 +17,7 @@ from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.integration.check import precisely
 from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.laws.collisions import Point, collision, turning
 from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
@@ -53,6 +54,12 @@ class Change:
     def jacobian(self) -> Expr:
         """∂(old)/∂(new), with its sign."""
         return jacobian_of(list(self.backward.values()), list(self.forward), self.known + self.new)
+
+    @cached_property
+    def slopes(self) -> sympy.ImmutableMatrix:
+        """The derivatives of all the old parameters by all the new."""
+        formulas = sympy.ImmutableMatrix([self.backward.get(symbol, symbol) for symbol in self.old.symbols])
+        return formulas.jacobian(self.new.symbols)
 
     @property
     def functions(self) -> list[Expr]:
@@ -254,10 +261,11 @@ def _escape(gaps: Sequence[Expr], domain: Domain) -> Point | None:
         for spread in (1, 3, 8):
             points = sample(domain, 400, spread=spread) or {}
             values = evaluate([concretely(gap)], points)[:, 0]
-            if points and (rows := (values < -1e-9).nonzero()[0]).size:
-                return {s: float(v[rows[0]]) for s, v in points.items() if gap.has(s)} or {
-                    s: float(v[rows[0]]) for s, v in points.items()
-                }
+            for row in (values < -1e-9).nonzero()[0] if points else ():
+                point = {symbol: float(column[row]) for symbol, column in points.items()}
+                # Terms that cancel can come out negative by rounding alone.
+                if not precisely(gap, point) > -1e-9:
+                    return {symbol: value for symbol, value in point.items() if gap.has(symbol)} or point
     return None
 
 

@@ -15,6 +15,7 @@ from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.numerics.quadrature import negative_at
 from jeffreys_sym.parsing import Scope, read_expression, write_text, write_values
 from jeffreys_sym.priors.forms import constant_and_rest
+from jeffreys_sym.priors.trials import enclosure
 from jeffreys_sym.results.combining import new_ranges, require_points, undeclared
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps
@@ -44,7 +45,7 @@ def as_density(expr: sympy.Expr, params: Domain, known: Domain, conditions: Any 
         )
     if not (proved and whole == 1) and not expr.has(sympy.Indexed):
         point = negative_at(concretely(expr), params, sample(known, 24, spread=2.5) or {})
-        if point is not None or whole == -1:
+        if (point is not None and not enclosure(expr, point) >= 0) or whole == -1:
             place = write_values(point or {})
             raise InputError(
                 f"The prior is negative or not real{place and ' at '}{place}. "

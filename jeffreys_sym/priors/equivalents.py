@@ -17,7 +17,7 @@ from jeffreys_sym.integration.cells import Cell, split
 from jeffreys_sym.integration.continuity import require_continuous
 from jeffreys_sym.integration.ends import ends_of
 from jeffreys_sym.priors.forms import constant_and_rest
-from jeffreys_sym.priors.masks import open_parts
+from jeffreys_sym.priors.masks import open_parts, per_row
 
 
 def equivalent(part: Expr, params: Domain, known: Domain, alone: bool) -> Expr:
@@ -28,7 +28,7 @@ def equivalent(part: Expr, params: Domain, known: Domain, alone: bool) -> Expr:
             return (_by_scaling(base, params, known) or base) ** power
         if isinstance(base, sympy.Sum) and base.has(sympy.Indexed) and power.is_positive and alone:
             # A sum of positive terms is between its largest term and n times that.
-            term = base.function.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
+            term = per_row(base.function)
             convert = Converter(field_over(known + params))
             return term**power if convert.field.sign(convert(term)) == 1 else part
     return part

@@ -15,8 +15,11 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, Rat, product, total
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.information.scores import plain_score
+from jeffreys_sym.laws.changes import Change, substituted
+from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.regions import by_signs
-from jeffreys_sym.priors.masks import Masks, open_parts
+from jeffreys_sym.priors.masks import Masks, open_parts, per_row
 
 MOST_ROWS = 4
 MOST_FORMS = 3
@@ -64,20 +67,42 @@ def congruent(
     return False
 
 
+def same_integrands(old: Law, new: Law, change: Change, domain: Domain) -> bool:
+    """Whether it can be proved that the new law's metric has the old one's integrands, carried over."""
+    slopes, before, after = change.slopes, old.params.symbols, new.params.symbols
+    pairs: list[tuple[Expr, Expr]] = []
+
+    def equal(field: Field) -> bool:
+        convert = _converter(field, (side for pair in pairs for side in pair), after)
+        return all(a == b or field.is_zero(convert(a) - convert(b)) for a, b in pairs)
+
+    with suppress(*DOUBTS):
+        for was, now in zip(old.parts(), new.parts(), strict=True):
+            scores = sympy.Matrix([[substituted(plain_score(was, s), change.backward) for s in before]])
+            pairs += zip(scores * slopes, (plain_score(now, s) for s in after), strict=True)
+            pairs.append((substituted(was.weight, change.backward), now.weight))
+        return all(found for _, found in by_signs(domain + new.support, equal))
+    return False
+
+
 def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) -> Converter:
     """One that knows the linear relations among the integrals and sums, from those among their terms."""
     convert, masks = Converter(field), Masks(params)
     outermost = list(dict.fromkeys(part for expr in exprs for part in open_parts(expr)))
     determinants = [part for part in outermost if isinstance(part, sympy.Determinant)]
     inner = [part for d in determinants if d.arg.rows <= MOST_ROWS for part in open_parts(d.arg)]
-    alike: dict[tuple[object, ...], list[Expr]] = {}
-    for part in dict.fromkeys((*outermost, *inner)):
-        convert.seen[part] = convert(masks.of(part))
-        if part not in determinants and len(part.limits) == 1:
-            alike.setdefault((part.func, part.has(sympy.Indexed), *_standard(part)[1:]), []).append(part)
-    for parts in alike.values():
-        with suppress(*DOUBTS):
-            _relate(convert, parts)
+    lines = [part for part in (*outermost, *inner) if part not in determinants]
+    # A constant of an integrand may be an integral too, as is a truncated law's total. Those come first.
+    constants = [p for part in lines for p in open_parts(part.function) if not p.has(*part.variables)]
+    convert.seen |= {part: convert(masks.of(part)) for part in (*constants, *outermost, *inner)}
+    for level in (constants, lines):
+        alike: dict[tuple[object, ...], list[Expr]] = {}
+        for part in dict.fromkeys(level):
+            if part.func is not sympy.Determinant and len(part.limits) == 1:
+                alike.setdefault((part.func, part.has(sympy.Indexed), *_standard(part)[1:]), []).append(part)
+        for parts in alike.values():
+            with suppress(*DOUBTS):
+                _relate(convert, parts)
     for part in determinants:
         if part.arg.rows <= MOST_ROWS:
             convert.seen[part] = determinant(field, [list(map(convert, row)) for row in part.arg.tolist()])
@@ -87,7 +112,7 @@ def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) ->
 def _standard(part: Expr) -> tuple[Expr, Expr, Expr]:
     """The term and the ends. An integral's finite ends are moved to 0 and 1, and a design loses its index."""
     ((own, low, high),) = part.limits
-    term = part.function.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
+    term = per_row(part.function)
     if isinstance(part, sympy.Sum) or low.is_infinite:
         return term, low, high
     width, end = (sympy.S.One, high) if high.is_infinite else (high - low, sympy.S.One)
@@ -97,6 +122,7 @@ def _standard(part: Expr) -> tuple[Expr, Expr, Expr]:
 def _integrands(convert: Converter, part: Expr, variable: Rat) -> Iterator[Rat]:
     """The term, and its forms under the affine substitutions that it suggests and that keep the ends."""
     field, own, (term, low, high) = convert.field, part.variables[0], _standard(part)
+    constants = {p: convert.seen[p] for p in open_parts(term) if p in convert.seen and not p.has(own)}
     if isinstance(part, sympy.Integral) and high is sympy.oo and low in (0, -sympy.oo):
         # The argument of a function comes first: it is the same variable, however the integral was scaled.
         nodes = list(sympy.preorder_traversal(term))
@@ -108,8 +134,8 @@ def _integrands(convert: Converter, part: Expr, variable: Rat) -> Iterator[Rat]:
             scale = product(f**k for f, k in field.factored(slope)[1].items() if field.sign(f) == 1)
             for size in dict.fromkeys((slope, scale)):
                 if low != 0 or (field.sign(size) == 1 and not shift):
-                    yield Converter(field, {own: variable / size - shift})(term) / field.abs(size)
-    yield Converter(field, {own: variable})(term)
+                    yield Converter(field, constants | {own: variable / size - shift})(term) / field.abs(size)
+    yield Converter(field, constants | {own: variable})(term)
 
 
 def _relate(convert: Converter, parts: Sequence[Expr]) -> None:

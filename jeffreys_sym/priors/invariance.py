@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
 import sympy
+from flint import arb
 from sympy import S, Symbol
 
-from jeffreys_sym.errors import InputError, JeffreysError
+from jeffreys_sym.errors import InputError
 from jeffreys_sym.information.quantities import fisher
 from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.laws.changes import Change, substituted
@@ -21,7 +20,7 @@ from jeffreys_sym.laws.regions import gaps_of
 from jeffreys_sym.laws.reparametrising import change_for, changed
 from jeffreys_sym.priors.carrying import carried, in_old_parameters, plain_conditions
 from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.identity import congruent, proportional
+from jeffreys_sym.priors.identity import congruent, proportional, same_integrands
 from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.request import Request
 from jeffreys_sym.priors.rules import Rule, applied, concluded, rule_name
@@ -31,9 +30,14 @@ from jeffreys_sym.results.verdict import Counterexample, Verdict
 from jeffreys_sym.steps import Step, Steps
 
 POINTS = 8
-DIGITS = 30
-# How far two ratios must differ: in float64, once confirmed at DIGITS, and where they rest on quadrature.
-APART, APART_WITH_INTEGRALS = 1e-12, 1e-5
+SURE_BITS = 20
+# How far two ratios must differ beyond their errors, so that their floats show it.
+APART = 1e-12
+PROVED = "The ratio of the two is proved to be free of the parameters."
+BY_INTEGRANDS = (
+    "Each metric is the mean of the products of its own scores. The new density and scores are proved equal "
+    "to the old ones carried over, so the ratio of the two priors is free of the parameters."
+)
 
 
 def check_invariance(
@@ -53,21 +57,26 @@ def check_invariance(
     request = Request(new_law, new_metric)
     fresh = applied(rule, request, _options_after(name, options, new_options, request, law, change))
     moved = carried(old, change)
-    both = replace(fresh, conditions=sympy.And(fresh.conditions, moved.conditions))
+    both = replace(fresh, value=fresh.value / moved.value, conditions=fresh.conditions & moved.conditions)
 
-    proved = proportional(fresh.value, moved.value, change.new.symbols, both.valid)
-    if not proved and name == "jeffreys" and any(open_parts(sympy.Tuple(old.value, fresh.value))):
-        proved = _same_metric(metric().value, new_metric().value, change, both)
+    proved, text = proportional(fresh.value, moved.value, change.new.symbols, both.valid), PROVED
+    if not proved and name == "jeffreys" and any(open_parts(both.value)):
+        # Determinants that hold open integrals or sums are compared through their entries.
+        before = metric().value.applyfunc(lambda entry: substituted(entry, change.backward))
+        proved = congruent(new_metric().value, before, change.slopes, change.new.symbols, both.valid)
+        if not proved and same_integrands(law, new_law, change, both.valid):
+            # This proof does not see what was closed, so the two results must agree in numbers too.
+            balls = [ball for _, _, ball in _enclosed(both, 2, 0, 1.0)]
+            proved, text = not any(_apart(balls[0], ball) for ball in balls[1:]), BY_INTEGRANDS
     one = replace(old, value=S.One, name=Symbol("ratio"), steps=Steps())
+    ratio = one if proved else _ratio_in_old(one, both, change)
     example: Counterexample | None = None
     holds: bool | None
-    if proved:
-        ratio, holds, text = one, True, "The ratio of the two is proved to be free of the parameters."
+    if proved or (ratio.value.free_symbols <= {*law.known.symbols} and ratio.value.is_positive):
+        ratio, holds = one, True
         if fresh.conditions != moved.conditions and _exist_apart(fresh, moved):
             holds, text = None, f"{text} But they do not exist on the same ranges."
     else:
-        both = replace(both, value=fresh.value / moved.value)
-        ratio = _ratio_in_old(one, both, change)
         example, text = _evidence(ratio if change.new_in_old or not change.unsolved else both, ratio, change)
         holds = False if example else None
     told = partial(_told, old, fresh, moved, change, ratio, text)
@@ -108,15 +117,6 @@ def _options_after(
     return found
 
 
-def _same_metric(
-    old: sympy.ImmutableMatrix, new: sympy.ImmutableMatrix, change: Change, both: Content
-) -> bool:
-    """Determinants that hold open integrals or sums are compared through their entries."""
-    formulas = sympy.ImmutableMatrix([change.backward.get(symbol, symbol) for symbol in change.old.symbols])
-    old = old.applyfunc(lambda entry: substituted(entry, change.backward))
-    return congruent(new, old, formulas.jacobian(change.new.symbols), change.new.symbols, both.valid)
-
-
 def _exist_apart(fresh: Content, moved: Content) -> bool:
     domain, a, b = fresh.known + fresh.params, fresh.conditions, moved.conditions
     return any(sample(domain, 1, where, spread=2.0) is not None for where in (a & ~b, b & ~a))
@@ -139,41 +139,45 @@ def _ratio_in_old(one: Content, both: Content, change: Change) -> Content:
     return replace(ratio, value=tidied_density(value, ratio.params, ratio.valid, keep_constant=True))
 
 
+def _enclosed(content: Content, count: int, seed: int, spread: float) -> Iterator[tuple[Trials, int, arb]]:
+    """The value at each seeded point where it is known to several digits."""
+    if trials := Trials.of(content, count, seed, spread):
+        for row in range(len(trials)):
+            if (ball := trials.enclosure(content.value, row)) > 0 and ball.rel_accuracy_bits() >= SURE_BITS:
+                yield trials, row, ball
+
+
+def _apart(first: arb, second: arb) -> bool:
+    return bool(abs(first - second) > APART * first)
+
+
 def _evidence(content: Content, ratio: Content, change: Change) -> tuple[Counterexample | None, str]:
     """`content` is the ratio in whichever parameters it can be evaluated."""
-    quadrature = any(
-        part.has(sympy.Integral) or not part.has(sympy.Indexed) for part in open_parts(content.value)
-    )
-    compared, deviation = 0, 0.0
+    deviations = []
     for seed, spread in enumerate((1.0, 3.0)):
-        trials = Trials.of(content, POINTS, seed, spread)
-        with suppress(JeffreysError):
-            values = trials.values([content.value])[:, 0] if trials else np.zeros(0)
-            rows = np.flatnonzero(np.isfinite(values) & (values > 0))
-            if trials is None or len(rows) < 2:
-                continue
-            pair = int(rows[values[rows].argmin()]), int(rows[values[rows].argmax()])
-            low, high = (float(values[row]) for row in pair)
-            if high / low - 1 > APART and not quadrature:
-                low, high = (float(trials.precisely(content.value, row, DIGITS)) for row in pair)
-            if abs(high / low - 1) > (APART_WITH_INTEGRALS if quadrature else APART):
-                first, second = (_point(trials, row, ratio, change) for row in pair)
-                functions = {call: concretely(call) for call in change.functions}
-                example = Counterexample((first, second), (low, high), functions)
-                return example, f"The rule is not invariant: {example}."
-            compared, deviation = compared + len(rows), max(deviation, abs(high / low - 1))
-    if not compared:
+        seen: dict[int, arb] = {}
+        for trials, row, ball in _enclosed(content, POINTS, seed, spread):
+            for other, before in seen.items():
+                if _apart(before, ball):
+                    points = _point(trials, other, ratio, change), _point(trials, row, ratio, change)
+                    functions = {call: concretely(call) for call in change.functions}
+                    example = Counterexample(points, (float(before), float(ball)), functions)
+                    return example, f"The rule is not invariant: {example}."
+            seen[row] = ball
+        if len(seen) > 1:
+            deviations += [float(abs(ball / seen[min(seen)] - 1).upper()) for ball in seen.values()]
+    if not deviations:
         return None, "We found no proof that the ratio is constant, and could not evaluate it."
     return None, (
-        f"We found no proof that the ratio is constant. At {compared} seeded points it is, to within "
-        f"{max(deviation, 1e-16):.0e} of its size."
+        f"We found no proof that the ratio is constant. At {len(deviations)} seeded points it is, to within "
+        f"{max(*deviations, APART):.0e} of its size."
     )
 
 
 def _point(trials: Trials, row: int, ratio: Content, change: Change) -> dict[Symbol, Any]:
     symbols = ratio.domain.symbols
     in_new = trials.content is not ratio
-    values = trials.values([change.backward.get(s, s) if in_new else s for s in symbols])[row].tolist()
+    values = [float(trials.enclosure(change.backward.get(s, s) if in_new else s, row)) for s in symbols]
     point = dict(zip(symbols, values, strict=True)) | {s: tuple(v.tolist()) for s, v in trials.design.items()}
     return {ratio.scope.outer.get(symbol, symbol): value for symbol, value in point.items()}
 

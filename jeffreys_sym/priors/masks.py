@@ -20,6 +20,11 @@ def open_parts(expr: sympy.Basic) -> Iterator[Expr]:
             yield from open_parts(arg)
 
 
+def per_row(term: Expr) -> Expr:
+    """A term of a sum over the observations, with each constant of the design in place of its entry."""
+    return term.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
+
+
 class Masks:
     def __init__(self, params: Iterable[Symbol]) -> None:
         self._params = tuple(params)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import sympy
 from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
@@ -125,12 +124,12 @@ def _with_rate(content: Content, source: Any) -> tuple[Content, Expr]:
 def _refuse_turning(content: Content, slope: Expr, symbol: Symbol, base: Expr) -> None:
     trials = Trials.of(content, 24, spread=2.0)
     outwards = -sympy.sign(base) if base.is_infinite else sympy.sign(symbol - base)
-    values = trials.values([slope * outwards])[:, 0] if trials else np.zeros(0)
-    if trials and (values < -1e-6).any():
-        raise NoSuchPriorError(
-            f"The distance from the base does not grow steadily: it falls at {symbol} = "
-            f"{trials.points[symbol][(values < -1e-6).argmax()]:.4g}. Narrow the range of {symbol}."
-        )
+    for row, place in enumerate(trials.points[symbol] if trials else ()):
+        if trials and trials.enclosure(slope * outwards, row) < 0:
+            raise NoSuchPriorError(
+                f"The distance from the base does not grow steadily: it falls at {symbol} = {place:.4g}. "
+                f"Narrow the range of {symbol}."
+            )
 
 
 def base_after(law: Law, base: Any, change: Change) -> dict[str, Expr]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, islice, permutations
 
 import sympy
@@ -10,18 +12,23 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import EXP, LOG
+from jeffreys_sym.algebra.matrices import relations_among
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.signs import DOUBTS
-from jeffreys_sym.integration.check import Definition
+from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.integration.cases import Derivation
+from jeffreys_sym.integration.check import Definition, plain_integrals
 from jeffreys_sym.integration.continuity import MARGIN
 from jeffreys_sym.integration.ends import End, ends_of
 from jeffreys_sym.integration.exact import plain_integral
-from jeffreys_sym.integration.integrals import integrals
+from jeffreys_sym.integration.integrals import draft_of, integrals, pieces_of
 from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.laws.regions import nested
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.equivalents import equivalent
 from jeffreys_sym.priors.forms import constant_and_rest, factors_in
+from jeffreys_sym.priors.identity import proportional
 from jeffreys_sym.priors.masks import Masks, open_parts
 from jeffreys_sym.priors.volume import linked
 from jeffreys_sym.results.formula import Content
@@ -29,6 +36,7 @@ from jeffreys_sym.steps import Step, Steps
 
 MOST_ORDERS = 6
 MOST_OPERATIONS = 30
+CONE = {S.Zero, S.Infinity, S.NegativeInfinity}
 
 
 @dataclass(frozen=True)
@@ -49,16 +57,29 @@ class Factor:
         density = Masks(self.params.symbols).hide(constant_and_rest(self.density, [symbol])[1])
         return list(ends_of(density, symbol, self.params, self.known))
 
-    def integrated(self) -> Derived:
-        """Nested ranges are tried in several orders, since the inner integral may be closed in only one."""
-        found = integrals([Definition(self.density, [S.One], self.params)], self.known)
+    def integrated(self) -> Derived | None:
+        """The total, if it closes or diverges. The inner integral of nested ranges may close in only one order."""
+        if any(open_parts(self.density)):
+            return None
         tied = any(span.bound_symbols & {*self.params.symbols} for span in self.params.ranges)
-        for order in islice(permutations(self.params.symbols), 1, MOST_ORDERS if tied else 0):
-            if found.values is None or not any(open_parts(found.values[0])):
-                break
-            over = nested(self.params, self.known, order)
-            found = integrals([Definition(self.density, [S.One], over)], self.known)
-        return found
+        for order in islice(permutations(self.params.symbols), MOST_ORDERS if tied else 1):
+            over = self.params if order == self.params.symbols else nested(self.params, self.known, order)
+            parts = [Definition(self.density, [S.One], over)]
+            # Quadrature of a total that stays open tells nothing, and is very slow where it diverges.
+            if _is_settled(_unchecked(parts, self.known)) and _is_settled(
+                found := integrals(parts, self.known)
+            ):
+                return found
+        return None
+
+
+def _unchecked(parts: list[Definition], known: Domain) -> Derived:
+    plain = partial(plain_integrals, parts)
+    return Derivation(known, lambda field: draft_of(field, pieces_of(field, parts), 1), plain, None).run()
+
+
+def _is_settled(found: Derived) -> bool:
+    return found.values is None or found.conditions is not S.true or not any(open_parts(found.values[0]))
 
 
 def factors_of(density: Expr, params: Domain, known: Domain) -> list[Factor]:
@@ -98,7 +119,7 @@ def of_product(density: Expr, params: Domain, known: Domain) -> Propriety:
             return found[-1]
     for place, factor in enumerate(factors):
         if found[place].proper is None:
-            found[place] = _by_comparison(factor) or _by_engine(factor) or found[place]
+            found[place] = _by_scaling(factor) or _by_comparison(factor) or _by_engine(factor) or found[place]
             if found[place].proper is False:
                 return found[place]
     doubtful = next((own for own in found if own.proper is None), None)
@@ -120,6 +141,29 @@ def _by_ends(factor: Factor) -> Propriety:
 
 def _names(factor: Factor) -> str:
     return ", ".join(map(str, factor.params.symbols))
+
+
+def _by_scaling(factor: Factor) -> Propriety | None:
+    """If a scaling of the parameters keeps the ranges and only multiplies the density, no total is finite."""
+    params, domain = factor.params, factor.known + factor.params
+    ends = {end for span in params.ranges for end in (span.low, span.high)}
+    if (
+        params.constraints
+        or any(span.integer for span in params.ranges)
+        or not ends <= CONE
+        or any(open_parts(factor.density))
+    ):
+        return None
+    with suppress(*DOUBTS):
+        field = field_over(domain)
+        log, own = Converter(field).log(factor.density), [field.symbols[s] for s in params.symbols]
+        degrees = [value * field.diff(log, max(value.gens)) for value in own]
+        for _, *weights in relations_among(field, [ONE, *degrees], frozenset().union(*(v.gens for v in own))):
+            scaled = {s: s * 4 ** tidy(field, w) for s, w in zip(params.symbols, weights, strict=True)}
+            # The derivatives do not see a jump.
+            if proportional(factor.density.xreplace(scaled), factor.density, params.symbols, domain):
+                return Propriety(False, f"a scaling of {_names(factor)} only multiplies it by a constant")
+    return None
 
 
 def _by_comparison(factor: Factor) -> Propriety | None:
@@ -151,22 +195,21 @@ def _by_comparison(factor: Factor) -> Propriety | None:
 
 
 def _by_engine(factor: Factor) -> Propriety | None:
-    if any(open_parts(factor.density)):
+    if (found := factor.integrated()) is None:
         return None
-    found = factor.integrated()
     if found.values is None:
         return Propriety(False, f"its integral over {_names(factor)} diverges")
     if found.conditions is not S.true:
         return Propriety(None, f"its integral is finite only where {write_text(found.conditions)}")
-    if found.certain and not found.values[0].has(sympy.Integral, sympy.Sum):
+    if found.certain:
         return Propriety(True, f"its integral over {_names(factor)} has a closed form")
     return None
 
 
 def total_of(factor: Factor) -> tuple[Expr, Steps]:
     """The total of a factor that is known to be proper."""
-    found = Derived(None) if any(open_parts(factor.density)) else factor.integrated()
-    if found.values is not None and found.conditions is S.true and not any(open_parts(found.values[0])):
+    found = factor.integrated()
+    if found and found.values is not None and found.conditions is S.true:
         return found.values[0], found.steps
     taken = {symbol.name for symbol in (*factor.known.symbols, *factor.density.atoms(Symbol))}
     unused = (name for k in count() for letter in "uvwz" if (name := f"{letter}{k or ''}") not in taken)

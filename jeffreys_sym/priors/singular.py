@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import sympy
 from sympy import ImmutableMatrix, Symbol
 
 from jeffreys_sym.errors import JeffreysError, UnidentifiableError
-from jeffreys_sym.integration.sampling import Array
-from jeffreys_sym.parsing import write_values
+from jeffreys_sym.parsing import write_text, write_values
 from jeffreys_sym.priors.trials import Trials
 from jeffreys_sym.results.formula import Content
 
 POINTS = 2
-PLAINLY_REGULAR = 1e-7
 # Digits for the closer look. A pivot that is not 0 to nearly all of them shows a regular metric.
 DIGITS, DIGITS_WITH_INTEGRALS, DIGITS_LOST = 90, 24, 6
 
@@ -33,34 +30,40 @@ def unidentifiable(
     )
 
 
+def singular_in_part(errors: Mapping[Any, Exception]) -> UnidentifiableError:
+    """`errors` has the refusal for each region in which the metric is singular."""
+    regions = " or where ".join(
+        " and ".join(map(write_text, sympy.ordered(sympy.And.make_args(at)))) for at in errors
+    )
+    return UnidentifiableError(
+        f"In part of the ranges, where {regions}, the law does not identify its parameters. "
+        f"{str(next(iter(errors.values()))).partition('. ')[0]}. Narrow the ranges to leave that region out."
+    )
+
+
 def refuse_numerically_singular(metric: Content, block: ImmutableMatrix, symbols: Sequence[Symbol]) -> None:
     """Integrals, sums and special functions can have relations that the algebra does not see."""
     open_ended = block.has(sympy.Integral) or (block.has(sympy.Sum) and not block.has(sympy.Indexed))
     digits, flats = DIGITS_WITH_INTEGRALS if open_ended else DIGITS, []
+    tried = []
     for seed in range(POINTS):
         trials = Trials.of(metric, 1, seed)
+        if trials is None or trials.enclosure(sympy.Determinant(block), 0) > 0:
+            return
+        tried.append(trials)
+    for trials in tried:
         try:
-            if trials is None or _plainly_regular(trials.values(list(block)).reshape(block.shape)):
-                return
-            # Rounding cannot tell a badly conditioned metric from a singular one.
+            # A quadrature in float64 cannot tell a badly conditioned metric from a singular one.
             flats.append(_flat_directions(trials.precisely(block, 0, digits).tolist(), digits))
         except (JeffreysError, ValueError):
             return
         if not flats[-1]:
             return
-    if trials is not None:
-        direction = {s: f"{float(step):.4g}" for s, step in zip(symbols, flats[-1][0], strict=True)}
-        where = " at " + write_values(trials.place(0, symbols))
-        where += ", for a design drawn at random" if trials.design else ""
-        params = metric.params.symbols
-        raise unidentifiable(params, len(params) - min(map(len, flats)), direction, where)
-
-
-@np.errstate(all="ignore")
-def _plainly_regular(matrix: Array) -> bool:
-    sizes = np.sqrt(np.diagonal(matrix))
-    scaled = matrix / sizes / sizes[:, None]
-    return bool(np.isfinite(scaled).all() and np.linalg.eigvalsh(scaled)[0] > PLAINLY_REGULAR)
+    direction = {s: f"{float(step):.4g}" for s, step in zip(symbols, flats[-1][0], strict=True)}
+    where = " at " + write_values(tried[-1].place(0, symbols))
+    where += ", for a design drawn at random" if tried[-1].design else ""
+    params = metric.params.symbols
+    raise unidentifiable(params, len(params) - min(map(len, flats)), direction, where)
 
 
 def _flat_directions(entries: list[list[Any]], digits: int) -> list[list[sympy.Rational]]:

@@ -2,20 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sympy
+from flint import arb
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.integration.sampling import Array, Points, concretely, sample
-from jeffreys_sym.numerics.quadrature import evaluate
-from jeffreys_sym.priors.masks import open_parts
+from jeffreys_sym.errors import JeffreysError
+from jeffreys_sym.integration.sampling import Points, concretely, sample
+from jeffreys_sym.numerics.balls import NotReal, Point, Singular, precision
+from jeffreys_sym.numerics.precise_integrals import float_estimate
+from jeffreys_sym.priors.masks import per_row
 from jeffreys_sym.results.formula import Content
 
 SPARE_ROWS = 4
+BITS = 320
+# A quadrature's error is an estimate, so it is taken generously.
+CAUTION, QUADRATURE_FLOOR = 16, 1e-12
+
+
+def enclosure(expr: Expr, values: Mapping[Symbol, float], design: Points | None = None) -> arb:
+    """A ball around the value, however its terms cancel. It is NaN where there is no real value.
+
+    Integrals enter with the errors of their quadratures. Comparisons of balls are true only if they are certain.
+    """
+    columns = design or {}
+
+    def accumulate(point: Point, part: Expr) -> arb:
+        if part.has(sympy.Indexed):
+            term = per_row(part.function)
+            return sum((row(term) for row in rows), arb(0))
+        symbols = list(part.free_symbols)
+        value, error, size = map(float, float_estimate(part, symbols, *(float(point(s)) for s in symbols)))
+        return arb(value, CAUTION * error + QUADRATURE_FLOOR * size) if np.isfinite(error) else arb.nan()
+
+    with precision(BITS), np.errstate(all="ignore"), suppress(NotReal, Singular, JeffreysError):
+        whole = Point({symbol: arb(float(value)) for symbol, value in values.items()}, accumulate)
+        rows = [
+            whole.at(dict(zip(columns, map(arb, row), strict=True)))
+            for row in zip(*columns.values(), strict=True)
+        ]
+        return arb(whole(concretely(expr)))
+    return arb.nan()
 
 
 @dataclass(frozen=True)
@@ -52,27 +84,11 @@ class Trials:
         counts = dict.fromkeys(plan.count.free_symbols, np.full(size, float(rows)))
         return Trials(content, points | counts, design)
 
-    @np.errstate(all="ignore")
-    def values(self, exprs: Sequence[Expr]) -> Array:
-        """One row for each point."""
-        exprs = [concretely(S(expr)) for expr in exprs]
-        parts = dict.fromkeys(
-            p for e in exprs for p in open_parts(e) if p.has(sympy.Indexed, sympy.Determinant)
-        )
-        names = {part: Symbol(f"_part{k}", real=True) for k, part in enumerate(parts)}
-        columns = {name: self._part(part) for part, name in names.items()}
-        return evaluate([expr.xreplace(names) for expr in exprs], self.points | columns)
+    def __len__(self) -> int:
+        return len(next(iter(self.points.values())))
 
-    def _part(self, part: Expr) -> Array:
-        if isinstance(part, sympy.Determinant):
-            determinants: Array = np.linalg.det(self.values(list(part.arg)).reshape(-1, *part.arg.shape))
-            return determinants
-        term = part.function.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
-        rows, size = (len(next(iter(columns.values()))) for columns in (self.design, self.points))
-        grid = {symbol: np.repeat(values, rows) for symbol, values in self.points.items()}
-        grid |= {symbol: np.tile(values, size) for symbol, values in self.design.items()}
-        sums: Array = evaluate([term], grid).reshape(size, rows).sum(axis=1)
-        return sums
+    def enclosure(self, expr: Expr, row: int) -> arb:
+        return enclosure(expr, self.place(row, list(self.points)), self.design)
 
     def precisely(self, value: Any, row: int, digits: int) -> Any:
         """An `mpf`, or a matrix of them."""

@@ -22,7 +22,7 @@ from jeffreys_sym.laws.regions import by_signs
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.forms import root_of
 from jeffreys_sym.priors.masks import Masks, open_parts
-from jeffreys_sym.priors.singular import refuse_numerically_singular, unidentifiable
+from jeffreys_sym.priors.singular import refuse_numerically_singular, singular_in_part, unidentifiable
 from jeffreys_sym.results.formula import Content
 
 Block = tuple[Symbol, ...]
@@ -132,15 +132,22 @@ class Minors:
 
     def _by_branch(self, matrix: ImmutableMatrix, block: Block) -> Rat:
         """Each branch keeps its constant, since the ratio between two branches matters."""
-        cases = by_signs(
-            self.metric.valid, lambda own: tidy(own, self._regular(Converter(own), matrix, block))
-        )
+
+        def branch(field: Field) -> Expr | UnidentifiableError:
+            try:
+                return tidy(field, self._regular(Converter(field), matrix, block))
+            except UnidentifiableError as error:
+                return error
+
+        cases = by_signs(self.metric.valid, branch)
+        wheres = [sympy.And(*(inequality(self.field, self._convert(f)) for f in facts)) for facts, _ in cases]
+        if flat := {at: e for at, (_, e) in zip(wheres, cases, strict=True) if isinstance(e, Exception)}:
+            raise next(iter(flat.values())) if len(flat) == len(cases) else singular_in_part(flat)
         values = [self._convert(value) for _, value in cases]
         first, *others = (self.field.factored(value)[1] for value in values)
         common = product(f**k for f, k in first.items() if all(other.get(f) == k for other in others))
         if len(set(values)) == 1:
             return values[0]
-        wheres = [sympy.And(*(inequality(self.field, self._convert(f)) for f in facts)) for facts, _ in cases]
         branches = [self.written(value / common) for value in values]
         whole = sympy.Piecewise(*zip(branches, [*wheres[:-1], True], strict=True))
         return common * self._convert(self.masks.of(whole))

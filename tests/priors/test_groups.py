@@ -243,7 +243,7 @@ def test_a_family_that_is_not_closed_is_refused(law, transformation):
     ("params", "transformations", "options", "message"),
     [
         (LINE, "alpha' = alpha - bta*t", {}, "do not act independently"),
-        ("mu real", "mu' = 2*mu + t", {}, "not a group"),
+        ("mu real", "mu' = 2*mu + t", {}, "no value of t"),
         ("s > 0", "s' = -s", {}, "out of their ranges"),
         ("a real, b real", "a' = b", {}, "not one-to-one"),
         (LINE, "x' = x + t", {}, "curve="),
@@ -281,3 +281,26 @@ def test_the_explanation_shows_the_derived_action():
     assert "alpha' = alpha - beta*t" in text
     assert "c = 1" in text
     assert "each finite transformation, exactly" in text
+
+
+def test_an_angle_from_atan2_is_taken_modulo_a_turn():
+    turn = (
+        "th' = acos(cos(th)*cos(t) + sin(th)*sin(ph)*sin(t)), "
+        "ph' = atan2(sin(th)*sin(ph)*cos(t) - cos(th)*sin(t), sin(th)*cos(ph))"
+    )
+    assert str(js.group_prior("0 < th < pi, 0 < ph < 2*pi", ["ph' = ph + t", turn])) == "sin(th)"
+    shift = "r' = sqrt(r^2 + 2*r*t*cos(ph) + t^2), ph' = atan2(r*sin(ph), r*cos(ph) + t)"
+    assert str(js.group_prior("r > 0, -pi < ph < pi", ["ph' = ph + t", shift])) == "r"
+
+
+@pytest.mark.parametrize(
+    ("transformations", "message"),
+    [
+        (["x' = x + t", "x' = 1/x"], '1/x" contradicts those before it, which allow only 1'),
+        (["x' = 1/x", "x' = x + t"], 't \\+ x" contradicts those before it'),
+        (["x' = a*x + b"], 'b" leaves unchanged'),
+    ],
+)
+def test_a_contradiction_names_the_first_transformation_that_leaves_no_prior(transformations, message):
+    with pytest.raises(js.NoSuchPriorError, match=message):
+        js.group_prior("x > 0", transformations)

@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from priors.laws import law, regression
 
 import jeffreys_sym as js
 from jeffreys_sym.integration.sampling import concretely
+from jeffreys_sym.priors.invariance import check_invariance
 
 SHAPES = {"t": ["nu"], "pearson7": ["m"], "gamma3": ["k"], "pearson1": ["a", "b"]}
 SHAPE_FIRST = [["nu"], ["mu"], ["sigma"]]
@@ -119,6 +121,51 @@ def test_metrics_with_integrals_are_proved_invariant(change):
 
 def test_a_censored_law_with_integrals_is_proved_invariant():
     assert law("weibull").censored(high="c").check_invariance("s' = log(s)")
+
+
+MEAN = "m = alpha/beta, k = alpha"
+
+
+@pytest.mark.parametrize(
+    ("model", "change"),
+    [
+        (lambda: js.families.gamma.censored(high="c"), MEAN),
+        (lambda: js.families.gamma.truncated(high="c"), MEAN),
+        (lambda: js.families.gamma.truncated(low=1), MEAN),
+        (lambda: js.families.normal.truncated(low=0), "a = mu/sigma^2, b = 1/sigma^2"),
+        (lambda: js.families.weibull.censored(low="c"), "r = lambda^(-k), k = k"),
+        (lambda: js.Model("a*b*exp(b*x - a*(exp(b*x) - 1))", "x > 0", "a, b > 0"), "c = a*b, b = b"),
+    ],
+)
+def test_jeffreys_rule_is_proved_where_the_derivations_differ_in_form(model, change):
+    verdict = model().check_invariance(change)
+    assert verdict.holds is True and verdict.ratio.expr == 1
+
+
+def test_integrals_inside_integrands_are_matched_under_any_rule():
+    assert js.families.chi_squared.truncated(low=1).check_invariance("t = log(k)", rule="reference")
+
+
+def test_equal_integrands_do_not_excuse_a_wrong_metric():
+    model = js.Model("a*b*exp(b*x - a*(exp(b*x) - 1))", "x > 0", "a, b > 0")
+    metric = model.fisher().content
+    wrong = replace(metric, value=metric.value * metric.params.symbols[0])
+    verdict = check_invariance(model.law, "c = a*b, b = b", None, "jeffreys", {}, None, lambda: wrong)
+    assert verdict.holds is False
+
+
+def test_values_lost_to_cancellation_are_no_counterexample():
+    def rule(model):
+        (s,), u = model.params, sp.Symbol("u", positive=True)
+        one = sp.Integral(s * sp.exp(-s * u), (u, 0, sp.oo))
+        return (1 + 10**14 * (one - 1) * s**2) / s
+
+    assert law("exponential").check_invariance("m = 3*lam", rule=rule).holds is not False
+
+
+def test_a_failure_is_still_found_among_integrals():
+    verdict = js.families.gamma.truncated(low=1).check_invariance(MEAN, rule="independence")
+    assert verdict.holds is False
 
 
 @pytest.mark.parametrize("size", [2, 5])

@@ -152,3 +152,15 @@ def test_factors_of_known_sign_leave_the_root():
     information = (masses @ k**2 - (masses @ k) ** 2) / 0.5**2
     assert prior.to_numpy()(0.5) == pytest.approx(information**0.5, rel=1e-12)
     assert prior.log().to_numpy()(0.5) == pytest.approx(np.log(information) / 2, rel=1e-12)
+
+
+def test_a_density_that_a_scaling_only_multiplies_is_improper():
+    assert js.Model("(a + b*x)*exp(-a*x - b*x^2/2)", "x > 0", "a, b > 0").prior().is_proper is False
+    assert js.Prior("(a^2 + b^4)^(-k)", "a, b > 0", known="k > 0").is_proper is False
+    # Its total is 2, though its derivatives are those of a homogeneous function.
+    assert js.Prior("(1 + sign(a + b - 1))/(a + b)^3", "a, b > 0").is_proper is True
+
+
+def test_a_metric_that_is_singular_in_a_region_names_it():
+    with pytest.raises(js.UnidentifiableError, match=r"where mu < 0, .* Narrow the ranges"):
+        js.families.laplace.truncated(low=0).prior()

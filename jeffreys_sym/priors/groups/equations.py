@@ -14,7 +14,7 @@ class Equations:
     """Independent generators, closed under everything that makes a new symmetry from old ones."""
 
     def __init__(self, field: Field, variables: tuple[int, ...], maps: Sequence[Motion]) -> None:
-        self.field, self.variables, self._maps = field, variables, maps
+        self.field, self.variables, self.maps = field, variables, maps
         self.basis: list[Vector] = []
         self.implied: list[Vector] = []
         """Those of the basis that were not given."""
@@ -48,7 +48,7 @@ class Equations:
                 return
             # With no freedom left, the brackets' equations say that the gradient has no curl.
             news = [self._bracket(other, vector) for other in self.basis]
-            news += [motion.pulled_back(tuple(map(motion.moved, vector))) for motion in self._maps]
+            news += [motion.pulled_back(tuple(map(motion.moved, vector))) for motion in self.maps]
             news += [tuple(field.diff(x, t) for x in vector) for t in group]
             waiting += [(new, False) for new in news if any(new)]
             self._solutions = solutions

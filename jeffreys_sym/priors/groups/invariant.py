@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from math import lcm
 from typing import Any
 
@@ -27,6 +28,7 @@ from jeffreys_sym.priors.groups.motions import Motion, Vector, motion_of
 from jeffreys_sym.priors.groups.reading import Problem, Transformation, read_problem
 from jeffreys_sym.priors.groups.solving import invariants, log_prior
 from jeffreys_sym.priors.prior import Prior
+from jeffreys_sym.priors.trials import enclosure
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps
 
@@ -86,20 +88,12 @@ class _Derivation:
     def content(self) -> Content:
         problem, field = self.problem, self.field
         symmetries = [self._symmetry(given) for given in problem.transformations]
-        maps = [s.finite for s in symmetries if s.finite and not s.identity]
-        system = Equations(field, self.variables, maps)
-        for symmetry in symmetries:
-            system.add(symmetry.generators)
-            self._refuse_conflict(system, symmetry.given)
-        # A family of maps that is not quite a group says more than its generators at the identity do.
-        for symmetry in symmetries:
-            if system.freedom:
-                flow = symmetry.finite.running_generators if symmetry.finite else symmetry.flow
-                system.add(flow, list(symmetry.identity))
-                self._refuse_conflict(system, symmetry.given)
+        system = self._equations(symmetries)
+        if system.conflict is not None:
+            raise self._contradiction(symmetries)
         log = log_prior(system)
         if system.freedom:
-            raise self._family(system, log, maps)
+            raise self._family(system, log)
         if log is None:
             raise UnsupportedError(
                 "There is one invariant prior, but we found no formula for it. The gradient of its log is "
@@ -109,6 +103,18 @@ class _Derivation:
         proved = all([self._verify(symmetry, system, log) for symmetry in symmetries])  # noqa: C419
         steps = Steps(lambda: self._steps(symmetries, system, value, proved))
         return Content(value, problem.params, problem.known, self._scope(), steps=steps)
+
+    def _equations(self, symmetries: Sequence[_Symmetry]) -> Equations:
+        maps = [s.finite for s in symmetries if s.finite and not s.identity]
+        system = Equations(self.field, self.variables, maps)
+        for symmetry in symmetries:
+            system.add(symmetry.generators)
+        # A family of maps that is not quite a group says more than its generators at the identity do.
+        for symmetry in symmetries:
+            if system.freedom and system.conflict is None:
+                flow = symmetry.finite.running_generators if symmetry.finite else symmetry.flow
+                system.add(flow, list(symmetry.identity))
+        return system
 
     def _scope(self) -> Any:
         scope = self.problem.scope
@@ -186,32 +192,37 @@ class _Derivation:
             points = self._landing(motion) or {}
         if all(map(field.is_zero, gaps)):
             return True
-        errors = abs(evaluate([tidy(field, gap) for gap in gaps], points))
-        if not np.isfinite(errors).any():
-            raise UnsupportedError(f"We could not verify the prior against {symmetry.given}. Simplify it.")
-        if np.nanmax(errors) > TOLERANCE:
+        places = [dict(zip(points, row, strict=True)) for row in zip(*points.values(), strict=True)]
+        errors = [abs(enclosure(expr, place)) for expr in [tidy(field, g) for g in gaps] for place in places]
+        if any(error > TOLERANCE for error in errors):
             raise NoSuchPriorError(
                 f"No prior exists: the generators allow only {write_text(tidy(field, field.exp(log)))}, and "
                 f"{symmetry.given} changes that. Leave out a transformation."
             )
+        if not any(error < TOLERANCE for error in errors):
+            raise UnsupportedError(f"We could not verify the prior against {symmetry.given}. Simplify it.")
         return False
 
     def _text(self, values: Sequence[Rat]) -> str:
         return "(" + ", ".join(write_text(tidy(self.field, value)) for value in values) + ")"
 
-    def _refuse_conflict(self, system: Equations, given: Transformation) -> None:
-        if system.conflict is None:
-            return
+    def _contradiction(self, symmetries: Sequence[_Symmetry]) -> NoSuchPriorError:
+        """It names the first transformation that leaves no prior."""
+        place = next(k for k in count() if self._equations(symmetries[: k + 1]).conflict is not None)
+        given, system = symmetries[place].given, self._equations(symmetries[:place])
+        if not place:
+            return NoSuchPriorError(f"No prior exists that {given} leaves unchanged. Use a smaller group.")
         log = None if system.freedom else log_prior(system)
         allowed = (
             "" if log is None else f", which allow only {write_text(tidy(self.field, self.field.exp(log)))}"
         )
-        raise NoSuchPriorError(
+        return NoSuchPriorError(
             f"No prior exists that all these transformations leave unchanged: {given} contradicts those "
             f"before it{allowed}. Leave out a transformation."
         )
 
-    def _family(self, system: Equations, log: Rat | None, maps: Sequence[Motion]) -> Exception:
+    def _family(self, system: Equations, log: Rat | None) -> Exception:
+        maps = system.maps
         if len(maps) > 1 and not all(map(self._has_finite_order, maps)):
             return UnsupportedError(
                 "We cannot tell what several discrete maps of infinite order imply together. Give the "
@@ -220,8 +231,8 @@ class _Derivation:
         found = invariants(system)
         names = ", ".join(write_text(tidy(self.field, value)) for value in found)
         if len(found) < system.freedom:
-            count = system.freedom - len(found)
-            names += f"{' and ' if found else ''}{count} combination{'s' * (count > 1)} of the parameters"
+            more = system.freedom - len(found)
+            names += f"{' and ' if found else ''}{more} combination{'s' * (more > 1)} of the parameters"
         base = S.NaN if log is None else tidy(self.field, self.field.exp(log))
         times = "" if base == 1 else "one such prior times " if log is None else f"{write_text(base)} times "
         return NoSuchPriorError(

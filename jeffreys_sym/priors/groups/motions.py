@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from sympy import Expr, Symbol, atan, atan2, cos, sin, sqrt
+
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.matrices import determinant, null_space, relations_among
@@ -78,11 +80,22 @@ class Motion:
         return vanish(self.field, gaps, self.identity)
 
 
+def _unwrapped(image: Expr, old: Symbol) -> Expr:
+    """An angle given by atan2, on the branch that is nearest to the old angle."""
+    if not isinstance(image, atan2):
+        return image
+    y, x = image.args
+    return old + 2 * atan((y * cos(old) - x * sin(old)) / (sqrt(x**2 + y**2) + x * cos(old) + y * sin(old)))
+
+
 def motion_of(field: Field, given: Transformation, variables: tuple[int, ...]) -> Motion:
     """Raises `InputError` unless the transformation is a group, or one invertible map."""
     convert = Converter(field)
     own = tuple(map(convert, given.group))
-    new = {convert(old).lone: convert(image) for old, image in given.images.items()}
+    new = {
+        convert(old).lone: convert(_unwrapped(image, old) if given.group else image)
+        for old, image in given.images.items()
+    }
     images = tuple(new.get(var, Rat.generator(var)) for var in variables)
     group = [max(value.gens) for value in own]
     names = ", ".join(map(str, given.group))
@@ -92,8 +105,9 @@ def motion_of(field: Field, given: Transformation, variables: tuple[int, ...]) -
     identity = next(found, None)
     if identity is None:
         raise InputError(
-            f"{given} is not a group: we found no value of {names} that leaves everything unchanged. Each "
-            "undeclared name is a parameter of the group, so check the spelling, and put constants in known=."
+            f"We found no value of {names} at which {given} leaves everything unchanged on all of the ranges, "
+            "as a group must. Each undeclared name is a parameter of the group, so check the spelling, and "
+            "put constants in known=."
         )
     motion = Motion(field, variables, images, identity)
     if not motion.jacobian:
