@@ -31,6 +31,7 @@ from jeffreys_sym.steps import Step, Steps
 
 WIDE = 2.5
 LONGEST_TOTAL = 200
+ROUNDING = 1e-13
 
 
 def declared(declaration: Declaration, normalize: bool) -> Law:
@@ -88,6 +89,8 @@ def normalised(law: Law, divide: bool) -> Law:
         total = plain_integrals(parts)[0]
     off = _off_one(total, batches[: 1 if divide else None])
     if not divide:
+        if off is not None and _is_rounded_one(total):
+            return replace(law, density=law.density / total)
         if off is None and not _provably_not_one(total, law.ambient):
             return replace(law, total=S.One if total.has(sympy.Integral, sympy.Sum) else total)
         raise InputError(_not_one(law, total, off))
@@ -120,6 +123,12 @@ def _off_one(total: Expr, batches: Sequence[Points]) -> tuple[float, dict[sympy.
         if not closed and gaps[row] > (1e-7 if place < 2 else 1e-3):
             return values[row], point
     return None
+
+
+def _is_rounded_one(total: Expr) -> bool:
+    """A constant of the density was given as a float."""
+    closed = not (total.free_symbols or total.has(sympy.Integral, sympy.Sum))
+    return closed and abs(precisely(total - 1, {})) < ROUNDING
 
 
 def _provably_not_one(total: Expr, ambient: Domain) -> bool:
@@ -167,10 +176,14 @@ def _not_one(law: Law, total: Expr, off: tuple[float, dict[sympy.Symbol, float]]
     text = write_text(total)
     if off is not None:
         point = {symbol: number for symbol, number in off[1].items() if total.has(symbol)}
-        example = f"{off[0]:.12g}" + (f" at {write_values(point)}" if point else "")
+        number = f"{off[0]:.12g}"
+        if number == "1":
+            gap = precisely(concretely(total) - 1, off[1])
+            number = f"1 {'+' if gap > 0 else '-'} {abs(gap):.2g}"
+        example = number + (f" at {write_values(point)}" if point else "")
         if total.has(sympy.Integral, sympy.Sum) or len(text) > LONGEST_TOTAL:
             text = example
-        elif not total.is_Integer and not example.startswith("1 "):
+        elif not total.is_Integer:
             text += f" ({example})"
     return (
         f"The density's total over {write_ranges(law.support)} is {text}, not 1. "

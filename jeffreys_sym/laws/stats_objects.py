@@ -15,6 +15,7 @@ from sympy.stats.rv import RandomSymbol
 from jeffreys_sym.algebra.ranges import Range
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.laws.constants import presumed_positive, under_roots
+from jeffreys_sym.parsing import without_floats
 
 MOST_LISTED = 24
 # How SymPy says that a family cannot take these arguments.
@@ -49,6 +50,8 @@ def described(X: Any) -> Description:
         raise UnsupportedError(
             f"An argument of {X} is itself random. Give a symbol in its place, and then use marginalize()."
         )
+    # SymPy would round the density's constants.
+    family = without_floats(family)
     try:
         density, ranges = _density_and_ranges(family, X.symbol.name)
     except _REFUSALS as error:

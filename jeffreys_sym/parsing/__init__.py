@@ -2,6 +2,7 @@
 
 from jeffreys_sym.parsing.declaration import Declaration, read_declaration, read_ranges
 from jeffreys_sym.parsing.expressions import read_change, read_expression, read_names
+from jeffreys_sym.parsing.objects import without_floats
 from jeffreys_sym.parsing.scope import Scope
 from jeffreys_sym.parsing.writing import write_ranges, write_text, write_values
 
@@ -13,6 +14,7 @@ __all__ = [
     "read_expression",
     "read_names",
     "read_ranges",
+    "without_floats",
     "write_ranges",
     "write_text",
     "write_values",

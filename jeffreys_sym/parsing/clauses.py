@@ -16,6 +16,7 @@ from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.functions import CONSTANTS
 from jeffreys_sym.parsing.reader import RELATIONS, Reader
 from jeffreys_sym.parsing.syntax import Node, Text, items, kind, sole, start
+from jeffreys_sym.parsing.writing import write_text
 
 oo = S.Infinity
 
@@ -84,9 +85,13 @@ def consecutive(values: Sequence[Expr | None], written: str) -> Span:
     if len(given) + 1 < len(values) and not (len(given) + 2 == len(values) and values[0] is values[-1]):
         given = []
     if len(values) < 2 or not given or any(step != 1 for step in steps):
+        advice = "Write the range as k in 0..n, rescaling if need be. Put a fixed value in the formula."
+        if len(set(steps)) == 1 and steps[0] not in (0, 1) and values[0] is not None:
+            last = "oo" if values[-1] is None else write_text((values[-1] - values[0]) / steps[0])
+            value = write_text(values[0] + steps[0] * Symbol("j"))
+            advice = f"Number the values: declare 'j in 0..{last}', and write ({value}) in the formula."
         raise InputError(
-            f"'{written}' is not a list of two or more consecutive integers, in rising order. "
-            "Write the range as k in 0..n, rescaling if need be. Put a fixed value in the formula."
+            f"'{written}' is not a list of two or more consecutive integers, in rising order. {advice}"
         )
     return Span(-oo if values[0] is None else given[0], oo if values[-1] is None else given[-1], integer=True)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, Lambda, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import InputError
@@ -15,7 +15,7 @@ from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.clauses import Claim, Clause, TextRanges, stand_in
 from jeffreys_sym.parsing.domains import build_domain
 from jeffreys_sym.parsing.expressions import checked_value, every_reading
-from jeffreys_sym.parsing.objects import UserSymbols, as_sympy, rebuilt
+from jeffreys_sym.parsing.objects import UserSymbols, as_sympy, name_of, rebuilt
 from jeffreys_sym.parsing.scope import Scope
 from jeffreys_sym.parsing.set_objects import assumed, check_assumptions, parts_of
 from jeffreys_sym.parsing.syntax import Text
@@ -149,12 +149,15 @@ def read_declaration(density: Any, support: Any, params: Any, known: Any = None)
     """Read the arguments of `Model`, each as text or as SymPy objects."""
     users = UserSymbols()
     formula: Text | Basic
+    arguments: Sequence[Symbol] = ()
     if isinstance(density, str):
         formula = Text(density, "the density")
         if left := _LEFT_SIDE.match(density):
             formula.text = " " * left.end() + density[left.end() :]
     else:
         formula = as_sympy(density, "the density")
+        if isinstance(formula, Lambda):
+            formula, arguments = formula.expr, formula.variables
         users.meet(formula)
     parts = constants, parameters, variables = (
         _Part(known, "known", users),
@@ -179,6 +182,11 @@ def read_declaration(density: Any, support: Any, params: Any, known: Any = None)
     if not variables.own:
         variables.check(taken)
         raise InputError("The support declares no variable. Give its range, such as 'x > 0' or 'x real'.")
+    if strays := [symbol for symbol in arguments if stand_in(name_of(symbol)) not in variables.own]:
+        raise InputError(
+            f"The density is a Lambda of {strays[0]}, which the support does not declare. "
+            "Call it on the support's variables."
+        )
     for part in parts:
         part.put_in_order()
     _implicit_constants(constants, variables, users, taken)

@@ -7,15 +7,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sympy import Basic, Eq, Expr, S, Symbol
+from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.ranges import symbol_for
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import names
 from jeffreys_sym.parsing.functions import CONSTANTS
 from jeffreys_sym.parsing.objects import UserSymbols, as_sympy, name_of, rebuilt, two_symbols
-from jeffreys_sym.parsing.reader import RELATIONS, Reader
+from jeffreys_sym.parsing.reader import RELATIONS, Reader, is_condition
 from jeffreys_sym.parsing.scope import Scope
 from jeffreys_sym.parsing.set_objects import assumed
+from jeffreys_sym.parsing.special_forms import piecewise
 from jeffreys_sym.parsing.syntax import Node, Text, kind, sole, start
 
 _INFINITIES = (S.Infinity, S.NegativeInfinity)
@@ -102,16 +104,24 @@ def _side(reader: Reader, node: Node) -> Expr:
 
 
 def read_expression(
-    source: Any, scope: Scope, *, new_names: bool = False, functions: bool = False
+    source: Any, scope: Scope, *, new_names: bool = False, functions: bool = False, events: bool = False
 ) -> tuple[Expr, Scope]:
-    """Read text, a number or a SymPy object. The scope comes back with the names that were new."""
+    """Read text, a number or a SymPy object. The scope comes back with the names that were new.
+
+    With `events`, a condition such as x > 1 stands for its indicator.
+    """
     if not isinstance(source, str):
+        if events and isinstance(source, Boolean) and not isinstance(source, Expr):
+            source = piecewise([(S.One, source)])
         return _from_object(source, scope, new_names, "the formula")
     text = Text(source, "the formula")
     reader = Reader(text, scope.symbols, new_names="any" if new_names else "", functions=functions)
     with reader.guarded():
         nodes = text.parse()
-        value = _side(reader, nodes[0]) if len(nodes) == 1 else reader.whole(nodes)
+        if events and len(nodes) == 1 and is_condition(nodes[0]):
+            value = piecewise([(S.One, reader.condition(nodes[0]))])
+        else:
+            value = _side(reader, nodes[0]) if len(nodes) == 1 else reader.whole(nodes)
     return value, scope.extended(reader.symbols.values())
 
 

@@ -28,6 +28,8 @@ class Builtin:
     forms: dict[int, Callable[..., Expr]] = field(default_factory=dict)
     largest: dict[int, Sequence[int | None]] = field(default_factory=dict)
     """Limits on constant arguments, past which SymPy would compute or expand for too long."""
+    keywords: Sequence[tuple[str, Expr | None]] = ()
+    """The names that each argument may be given by, and its default."""
 
     def __call__(self, *args: Expr) -> Expr:
         for arg, limit in zip(args, self.largest.get(len(args), ()), strict=False):
@@ -150,11 +152,18 @@ def _fill() -> None:
         _add("dnorm norm.pdf normpdf", _normal_density, *[free] * count)
         _add("pnorm norm.cdf normcdf", _normal_probability, *[free] * count)
 
+    for name in ("dnorm", "pnorm", "norm.pdf", "norm.cdf"):
+        FUNCTIONS[name].keywords = ("x q", None), ("mean loc", S.Zero), ("sd scale", S.One)
+    FUNCTIONS["log"].keywords = ("x", None), ("base", S.Exp1)
+    FUNCTIONS["pgamma"].keywords = ("q", None), ("shape", None)
+    FUNCTIONS["pbeta"].keywords = ("q", None), ("shape1", None), ("shape2", None)
+
     for letter in "ijky":
         bessel = getattr(sp, f"bessel{letter}")
         _add(f"bessel{letter} Bessel{letter.upper()} {letter}v", bessel, big, big)
         # R puts the order last.
         _add(f"bessel{letter.upper()}", lambda x, n, f=bessel: f(n, x), big, big)
+        FUNCTIONS[f"bessel{letter.upper()}"].keywords = ("x", None), ("nu", None)
         for n in (0, 1):
             _add(f"{letter}{n} {letter.upper()}{n}", lambda x, n=n, f=bessel: f(n, x), big)
     _add("zeta Zeta", sp.zeta, big)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from sympy import Add, Expr, Mul, Pow, Rational, S, exp, log
+from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, exp, log
 
 from jeffreys_sym.errors import InputError
 
@@ -14,6 +14,7 @@ MAX_NAME_LENGTH = 64
 MAX_NESTING = 40
 MAX_CONSTANT_NESTING = 12
 MAX_NODES = 20_000
+MAX_DERIVED_NODES = 4_000
 MAX_DIGITS = 4_000
 MAX_EXPONENT = 10_000
 MAX_ROOT = 10_000
@@ -25,6 +26,22 @@ MAX_SYMBOLS = 50
 
 def past_limit(what: str, limit: int) -> InputError:
     return InputError(f"{what} is past the limit of {limit:,}. Use a smaller one, or a known constant.")
+
+
+def too_deep() -> InputError:
+    return InputError(f"The nesting is past the limit of {MAX_NESTING} levels. Write it more flatly.")
+
+
+def check_tree(expr: Basic, most: int = MAX_NODES) -> None:
+    """Refuse an object that is too large or too deep, without recursion."""
+    level, count = [expr], 0
+    for _ in range(4 * MAX_NESTING):
+        count += len(level)
+        if count > most:
+            raise past_limit("The number of parts in an expression", most)
+        if not (level := [arg for node in level for arg in node.args]):
+            return
+    raise too_deep()
 
 
 def _digits(number: Rational) -> float:

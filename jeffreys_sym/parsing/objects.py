@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import re
 from collections.abc import Callable, Mapping
@@ -9,17 +10,26 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+import sympy as sp
 from sympy import Basic, Expr, Float, Piecewise, Rational, S, Symbol, exp
 from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.integrals.transforms import IntegralTransform
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.functions import FUNCTIONS
-from jeffreys_sym.parsing.special_forms import piecewise
-from jeffreys_sym.parsing.syntax import too_deep
+from jeffreys_sym.parsing.special_forms import differentiated, piecewise, point_mass
 
 _READABLE = re.compile(r"\\?\w+(_\{\\?\w+\}|_\\\w+)?['′]*")
 _FULL_PRECISION = 15
+_ROUNDING = 4 * 2.0**-53
+# What a float may be a simple multiple of; its square may also be one of a power of π.
+_UNITS = [(1, S.One), (1, S.Pi), (1, 1 / S.Pi), (1, S.Exp1), (2, S.One), (2, S.Pi), (2, 1 / S.Pi)]
+# The algebra and the numerics read these. Any other object would be carried along unread.
+_READ = (
+    *(sp.Add, sp.Mul, sp.Pow, sp.Function, sp.Min, sp.Max, sp.Integral, sp.Sum, sp.Derivative, sp.Subs),
+    *(sp.Determinant, sp.ImmutableMatrix, sp.Tuple, sp.Rel, sp.And, sp.Or, sp.Not, sp.ITE),
+)
 
 
 def name_of(symbol: Symbol) -> str:
@@ -28,18 +38,56 @@ def name_of(symbol: Symbol) -> str:
 
 
 def exact(number: Any) -> Expr:
-    """A float as the decimal that it prints as. One that fills its precision, as 1/3 does, may be a ratio."""
+    """A float as the decimal that it prints as. One that fills its precision, as 1/3 does, may be simpler."""
     if isinstance(number, Float):
         number = float(number) if number._prec <= 53 and 1e-300 < abs(number) < 1e300 else number
     decimal = Decimal(str(number))
     if not decimal.is_finite():
         return S.NaN if decimal.is_nan() else S.Infinity if decimal > 0 else S.NegativeInfinity
     limits.check_digits(abs(decimal.adjusted()))
-    value = Fraction(decimal)
-    if isinstance(number, float) and len(decimal.as_tuple().digits) >= _FULL_PRECISION:
-        simple = value.limit_denominator(1000)
-        value = simple if float(simple) == number else value
-    return Rational(value.numerator, value.denominator)
+    rounded = isinstance(number, float) and len(decimal.as_tuple().digits) >= _FULL_PRECISION
+    return (rounded and _before_rounding(number)) or Rational(*decimal.as_integer_ratio())
+
+
+def _before_rounding(number: float) -> Expr | None:
+    """13/10 for 2.3 - 1, and √(2π) for NumPy's value of it."""
+    for power, unit in _UNITS if 1e-4 < abs(number) < 1e4 else ():
+        multiple = abs(number) ** power / float(unit)
+        simple = Fraction(multiple).limit_denominator(1000)
+        if math.isclose(simple, multiple, rel_tol=power * _ROUNDING):
+            return sp.root(Rational(simple) * unit, power) * (1 if number > 0 else -1)
+    return None
+
+
+def without_floats(expr: Basic) -> Basic:
+    return expr.xreplace({number: exact(number) for number in expr.atoms(Float)})
+
+
+def _respelled(expr: Basic) -> Basic:
+    """The same in objects that we read."""
+    if isinstance(expr, sp.KroneckerDelta):
+        return piecewise([(S.One, sp.Eq(*expr.args[:2]))])
+    if isinstance(expr, sp.SingularityFunction):
+        return expr.rewrite(sp.Heaviside)
+    if isinstance(expr, sp.UnevaluatedExpr):
+        return expr.args[0]
+    if isinstance(expr, sp.Contains) and isinstance(expr.args[1], sp.Interval | sp.FiniteSet):
+        return expr.args[1].as_relational(expr.args[0])
+    if isinstance(expr, sp.Xor | sp.Implies | sp.Equivalent):
+        return expr.to_nnf(simplify=False)
+    return expr
+
+
+def _require_read(expr: Basic) -> None:
+    if isinstance(expr, sp.DiracDelta):
+        raise point_mass()
+    if isinstance(expr, sp.Integral) and any(len(limit) != 3 for limit in expr.limits):
+        raise InputError("An Integral has no ends. Give each of its variables as (name, low, high).")
+    if not isinstance(expr, _READ) or isinstance(expr, IntegralTransform):
+        raise InputError(
+            f"Cannot use SymPy's {type(expr).__name__} in a formula. Evaluate it first, or write it with "
+            "functions, Piecewise, Sum and Integral."
+        )
 
 
 def as_sympy(source: Any, role: str) -> Basic:
@@ -57,18 +105,6 @@ def as_sympy(source: Any, role: str) -> Basic:
     raise InputError(f"Cannot read a {kind} as {role}. Give text, a number or a SymPy expression.")
 
 
-def check_tree(expr: Basic) -> None:
-    """Refuse an object that is too large or too deep, without recursion."""
-    level, count = [expr], 0
-    for _ in range(4 * limits.MAX_NESTING):
-        count += len(level)
-        if count > limits.MAX_NODES:
-            raise limits.past_limit("The number of parts in an expression", limits.MAX_NODES)
-        if not (level := [arg for node in level for arg in node.args]):
-            return
-    raise too_deep()
-
-
 def rebuilt(expr: Basic, symbols: Mapping[Basic, Basic]) -> Basic:
     """With the symbols replaced and floats made exact, under the same limits as text."""
     if expr in symbols:
@@ -77,20 +113,28 @@ def rebuilt(expr: Basic, symbols: Mapping[Basic, Basic]) -> Basic:
         return exact(expr)
     if expr.is_Rational:
         limits.check_digits(max(abs(expr.p), expr.q).bit_length() * 0.3)
-    if not expr.args:
+    if expr.is_Atom or isinstance(expr, sp.CRootOf):
         return expr
+    if (respelled := _respelled(expr)) is not expr:
+        return rebuilt(respelled, symbols)
+    _require_read(expr)
     if isinstance(expr, ExprWithLimits):
         symbols = {old: new for old, new in symbols.items() if old in expr.free_symbols}
     args = [rebuilt(arg, symbols) for arg in expr.args]
     build: Callable[..., Basic] = expr.func
     builtin = FUNCTIONS.get(expr.func.__name__)
-    if expr.is_Pow:
+    if isinstance(expr, sp.Derivative):
+        build = differentiated
+    elif isinstance(expr, sp.Subs) and not args[0].has(sp.Derivative):
+        limits.check_tree(value := rebuilt(args[0], dict(zip(*args[1:], strict=True))))
+        return value
+    elif expr.is_Pow:
         build = limits.power
     elif isinstance(expr, exp):
         build = limits.exponential
     elif isinstance(expr, Piecewise):
         return piecewise(args)
-    elif builtin is not None and builtin.forms.get(len(args)) is expr.func:
+    elif builtin and (builtin.forms.get(len(args)) is expr.func or "codegen" in str(expr.func.__module__)):
         build = builtin
     return build(*args)
 
@@ -103,7 +147,7 @@ class UserSymbols:
 
     def meet(self, expr: Basic) -> dict[Symbol, str]:
         """The name of each free symbol, in alphabetical order."""
-        check_tree(expr)
+        limits.check_tree(expr)
         found = {}
         for symbol in sorted(expr.free_symbols, key=str):
             if not isinstance(symbol, Symbol):

@@ -17,7 +17,7 @@ from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.functions import CONSTANTS, FUNCTIONS
 from jeffreys_sym.parsing.runs import Run
 from jeffreys_sym.parsing.special_forms import cases, piecewise
-from jeffreys_sym.parsing.syntax import CASES, Node, Text, end, items, kind, sole, start, too_deep
+from jeffreys_sym.parsing.syntax import CASES, Node, Text, end, items, kind, sole, start
 from jeffreys_sym.parsing.words import bare_name
 
 _SPELLINGS = {
@@ -44,6 +44,7 @@ _BRACKETS: dict[tuple[str, str], str | None] = {
     (CASES, r"\end{cases}"): "cases",
 }
 _MATHEMATICA = re.compile(r"\b[A-Z][A-Za-z]+\[")
+_NAMED_LAW = re.compile(r"d[a-z]+|[a-z_]*(pdf|pmf|cdf)")
 
 NewNames = Literal["", "any", "in ranges"]
 
@@ -73,7 +74,7 @@ class Reader:
         except InputError:
             raise
         except RecursionError:
-            raise too_deep() from None
+            raise limits.too_deep() from None
         except (ArithmeticError, AttributeError, NotImplementedError, TypeError, ValueError) as error:
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"Cannot evaluate {self.text.role}: {cause}. Check its arguments.") from error
@@ -92,7 +93,8 @@ class Reader:
             return self.symbols[name]
         return None if token in ("Π", r"\Pi") else CONSTANTS.get(bare_name(token))
 
-    def undeclared(self, token: Node, called: bool = False) -> Symbol:
+    def undeclared(self, token: Node, called: int = 0) -> Symbol:
+        """`called` is the number of arguments that follow the name."""
         name = names.canonical(str(token))
         command = (
             token[0] == "\\" and "{" not in token and re.split("[_']", name)[0] not in {*names.GREEK, "l"}
@@ -104,11 +106,14 @@ class Reader:
             return self.symbols.setdefault(name, Symbol(name, real=True))
         raise self.unknown(token, called)
 
-    def unknown(self, token: Node, called: bool = False) -> InputError:
+    def unknown(self, token: Node, called: int = 0) -> InputError:
         name = names.canonical(str(token))
         declared = [other for other in self.symbols if other not in self.first_seen]
         if called:
-            advice = names.suggestion(name, [*FUNCTIONS, *declared]) + " If it is a factor, declare it."
+            fitting = [other for other, builtin in FUNCTIONS.items() if called in builtin.forms]
+            advice = names.suggestion(name, fitting + declared) + " If it is a factor, declare it."
+            if _NAMED_LAW.fullmatch(name) and (called > 1 or name[1:] in FUNCTIONS):
+                advice = "Laws are not looked up by name. Write out the formula in its place."
             return self.text.error(start(token), f"Unknown function or undeclared name '{name}'", advice)
         advice = names.suggestion(name, declared) + " Declare it, with its range, in params or known."
         if name in FUNCTIONS:
@@ -179,9 +184,7 @@ class Reader:
         function, inside = self.brackets(group), items(group)
         if function == "cases":
             return cases(self, group)
-        if kind(inside[0]) in ("both", "either") or (
-            kind(inside[0]) == "chain" and inside[0].children[1] in RELATIONS
-        ):
+        if is_condition(inside[0]):
             return piecewise([(S.One, self.condition(group))])
         value = self.whole(inside)
         return value if function is None else FUNCTIONS[function](value)
@@ -261,6 +264,10 @@ class Reader:
             if name in _NAMED_COMPARISONS and len(arguments) == 2:
                 return _NAMED_COMPARISONS[name](*map(self.value, arguments))
         raise self.text.error(start(node), "Expected a condition", "Write one such as x < mu or k == 0.")
+
+
+def is_condition(node: Node) -> bool:
+    return kind(node) in ("both", "either") or (kind(node) == "chain" and node.children[1] in RELATIONS)
 
 
 def _bracketed_product(run: Node) -> Node | None:

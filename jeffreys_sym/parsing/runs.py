@@ -10,7 +10,7 @@ from sympy import Expr, Function, IndexedBase, S
 from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.functions import FUNCTIONS, SUBSCRIPTED, Builtin
 from jeffreys_sym.parsing.special_forms import SPECIAL_FORMS
-from jeffreys_sym.parsing.syntax import Node, end, items, kind, sole, start, too_deep
+from jeffreys_sym.parsing.syntax import Node, end, items, kind, sole, start
 from jeffreys_sym.parsing.words import bare_name, is_function, part, split
 
 if TYPE_CHECKING:
@@ -21,6 +21,12 @@ _TEX_PAIRS = {
     **dict.fromkeys([r"\binom", r"\dbinom", r"\tbinom"], "binomial"),
 }
 _ROOTS = ("√", "∛")
+
+
+def _keyword(argument: Node) -> str:
+    """The sd of `sd=s`."""
+    named = kind(argument) == "chain" and argument.children[1:-1] == ["="]
+    return str(sole(argument.children[0], "NAME") or "") if named else ""
 
 
 class Run:
@@ -64,7 +70,7 @@ class Run:
 
     def _factor(self, depth: int = 0) -> Expr:
         if depth > limits.MAX_NESTING:
-            raise too_deep()
+            raise limits.too_deep()
         first = self.nodes[-1] if self.nodes else None
         value = self._primary(depth)
         while (ahead := self._next()) in ("POWER", "SUPERSCRIPT", "BANG"):
@@ -130,12 +136,13 @@ class Run:
         if self._next() == "group" and self.reader.functions and "'" not in node:
             arguments = [self.reader.value(item) for item in items(self._take())]
             return Function(names.canonical(str(node)), real=True)(*arguments)
-        return self.reader.undeclared(node, called=self._next() == "group" and self._touches())
+        called = self._next() == "group" and self._touches()
+        return self.reader.undeclared(node, len(items(self.nodes[-1])) if called else 0)
 
     def _tex_argument(self, depth: int) -> Expr:
         r"""A group in braces, or else one character, as in \frac12."""
         if depth > limits.MAX_NESTING:
-            raise too_deep()
+            raise limits.too_deep()
         node = self.nodes[-1] if self._next() in ("NAME", "NUMBER") else ""
         if len(node) > 1 and node.isalnum() and node[0].isdigit() == node[-1].isdigit():
             self.nodes[-1:] = [part(node, 1, len(node)), part(node, 0, 1)]
@@ -158,6 +165,9 @@ class Run:
         builtin, leading = self._builtin(node, name) if value is None else (FUNCTIONS.get(name), [])
         if builtin is None:
             return None
+        if value is None and any(map(_keyword, arguments)):
+            self._take()
+            return builtin(*self._in_order(node, builtin, arguments))
         if len(leading) + len(arguments) not in builtin.forms:
             if value is not None and len(arguments) == 1:
                 return None
@@ -171,6 +181,23 @@ class Run:
                 return None
         self._take()
         return builtin(*leading, *(self.reader.value(argument) for argument in arguments))
+
+    def _in_order(self, node: Node, builtin: Builtin, arguments: list[Node]) -> list[Expr]:
+        """As in R, the arguments without a name fill the places that the others leave."""
+        unused, values = list(arguments), list[Expr | None]()
+        for spellings, _ in builtin.keywords:
+            named = next((a for a in unused if _keyword(a) in spellings.split()), None)
+            unused = [a for a in unused if a is not named]
+            values.append(None if named is None else self.reader.value(named.children[2]))
+        for place, (_, default) in enumerate(builtin.keywords):
+            if values[place] is None:
+                plain = unused and not _keyword(unused[0])
+                values[place] = self.reader.value(unused.pop(0)) if plain else default
+        if unused or None in values:
+            known = ", ".join(spellings.split()[0] for spellings, _ in builtin.keywords)
+            advice = f"It takes {known}, each once." if known else "Give them in order, without names."
+            raise self.text.error(start(node), f"Cannot read the arguments of {node}", advice)
+        return values
 
     def _builtin(self, node: Node, name: str) -> tuple[Builtin | None, list[Expr]]:
         """The function of a name, and the argument that its subscript gives."""

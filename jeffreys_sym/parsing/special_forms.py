@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from sympy import Derivative, Expr, Integral, Piecewise, S, Sum, Symbol
+from sympy import Derivative, DiracDelta, Expr, Integral, Piecewise, S, Sum, Symbol, Tuple
+from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
+from jeffreys_sym.algebra.special import derivative
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.syntax import Node, items, sole, start
@@ -19,6 +21,30 @@ if TYPE_CHECKING:
 def piecewise(pairs: Sequence[tuple[Expr, Boolean]], default: Expr = S.Zero) -> Expr:
     """As in a printed density, the value is 0 where no condition holds."""
     return Piecewise(*pairs, (default, True))
+
+
+def point_mass() -> InputError:
+    return InputError(
+        "Cannot use DiracDelta, or the derivative of a jump, since it is not a function. For a point with a "
+        "probability of its own, censor the law, or use integers and Piecewise."
+    )
+
+
+def differentiated(body: Expr, *by: Any) -> Expr:
+    """The derivative, written out. Only that of an arbitrary function stays as it is."""
+    given, steps = Derivative(body, *by), [body]
+    for symbol, order in given.variable_count if isinstance(given, Derivative) else ():
+        limits.check_size(order, "The order of a derivative", limits.MAX_ORDER)
+        if not (symbol.is_Symbol and order.is_Integer):
+            raise InputError("A derivative must be by a name, and of a whole order. Write it out.")
+        for _ in range(order):
+            steps.append(body := derivative(body, symbol))
+            limits.check_tree(Tuple(*steps), limits.MAX_DERIVED_NODES)
+    if body.has(DiracDelta):
+        raise point_mass()
+    if unknown := {str(d.expr.func) for d in body.atoms(Derivative) if not isinstance(d.expr, AppliedUndef)}:
+        raise InputError(f"We have no formula for the derivative of {min(unknown)}. Write it out.")
+    return body
 
 
 def _usage(reader: Reader, group: Node, usage: str) -> InputError:
@@ -86,9 +112,7 @@ def _over_a_range(build: type) -> Callable[[Reader, Node], Expr]:
 def _derivative(reader: Reader, group: Node) -> Expr:
     body, *by = items(group)
     orders = [[reader.value(part) for part in _tuple(node) or [node]] for node in by]
-    for order in orders:
-        limits.check_size(order[-1], "The order of a derivative", limits.MAX_ORDER)
-    return Derivative(reader.value(body), *(tuple(o) if o[1:] else o[0] for o in orders))
+    return differentiated(reader.value(body), *(tuple(o) if o[1:] else o[0] for o in orders))
 
 
 SPECIAL_FORMS: dict[str, Callable[[Reader, Node], Expr]] = {

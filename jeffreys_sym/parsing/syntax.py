@@ -56,15 +56,11 @@ class _Tokens:
             if token.type == "OPEN":
                 opened.append(str(token))
                 if len(opened) > limits.MAX_NESTING:
-                    raise too_deep()
+                    raise limits.too_deep()
             elif token.type == "CLOSE" and opened:
                 opened.pop()
             last = token.type
             yield token
-
-
-def too_deep() -> InputError:
-    return InputError(f"The nesting is past the limit of {limits.MAX_NESTING} levels. Write it more flatly.")
 
 
 @cache
