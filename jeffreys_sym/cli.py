@@ -18,6 +18,19 @@ QUANTITIES = {
     "i2": "Jeffreys' I2 against primed parameters",
 }
 EXAMPLE = 'example: jeffreys-sym prior "r*exp(-r*x)" --support "x > 0" --params "r > 0"'
+# The library's advice, and what it comes to here.
+ADVICE = {
+    r"Use fix\((\S+)=None\)": r"Move \1 from --params to --known",
+    r"with fix\([^()]*\)": "by moving to --known",
+    r"or i1\(\)": "or run i1",
+    r"normalize=True": "--normalize",
+    r"base=\{'(.*)': value\}": r'--base "\1 = value"',
+    r"rate='lam'": "--rate lam",
+    r"Use reparametrize\(\)": "Rewrite the density",
+    r"Use to_numpy\(\), to_mpmath\(\) or to_python\(\)": "Use --format python",
+    r"Use to_numpy\(\)( or to_mpmath\(\))?": "Use --format text, or the library",
+    r", or a function from a Model to an expression": "",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -55,10 +68,14 @@ def _rule_options(given: argparse.Namespace) -> dict[str, object]:
         if text := getattr(given, name):
             options[name] = [[member.strip() for member in group.split(",")] for group in text.split(";")]
     if given.base:
-        pairs = (item.partition("=") for item in given.base.split(","))
-        options["base"] = {name.strip(): value for name, _, value in pairs}
+        name, _, value = map(str.strip, given.base.partition("="))
+        if not name or not value or "=" in value:
+            raise InputError('--base takes one parameter and its value, as in --base "rho = 0".')
+        options["base"] = {name: value}
     if options and given.quantity != "prior":
         raise InputError(f"--{next(iter(options))} applies only to a prior. Leave it out.")
+    if given.log and given.quantity == "fisher":
+        raise InputError("--log does not apply to the metric, which is a matrix. Leave it out.")
     return options
 
 
@@ -90,7 +107,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         print(_result(sys.argv[1:] if arguments is None else arguments).rstrip())
     except JeffreysError as error:
-        print("jeffreys-sym:", *str(error).split(), file=sys.stderr)
+        message = " ".join(str(error).split())
+        for call, option in ADVICE.items():
+            message = re.sub(call, option, message)
+        print("jeffreys-sym:", message, file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

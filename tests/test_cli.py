@@ -44,6 +44,13 @@ def test_printed_python_runs(capsys):
         (["prior", *EXPONENTIAL, "--rule", "jefreys"], "jeffreys"),
         (["i1", *EXPONENTIAL, "--rule", "mdi"], "only to a prior"),
         (["prior", "r*exp(-r*x)"], "--support"),
+        (["prior", "exp(-r*x)", *EXPONENTIAL[1:]], "pass --normalize"),
+        (["fisher", "1/a", "--support", "0<x<a", "--params", "a>0"], "Move a from --params to --known"),
+        (["fisher", *EXPONENTIAL, "--log"], "--log does not apply"),
+        (["prior", *EXPONENTIAL, "--rule", "pc", "--base", "r"], "one parameter and its value"),
+        (["prior", *EXPONENTIAL, "--rule", "pc"], '--base "r = value"'),
+        (["prior", *EXPONENTIAL, "--rule", "pc", "--base", "r = 1"], "--rate lam"),
+        (["prior", *NORMAL, "--rule", "pc", "--base", "mu = 0"], "moving to --known"),
     ],
 )
 def test_bad_input_gets_one_line_and_status_two(capsys, arguments, cause):
