@@ -305,6 +305,8 @@ class ArithmeticPrinter(RememberingPrinter):
     def _power(self, base: Expr, power: Expr) -> str:
         if power is S.Half:
             return rf"\sqrt{{{self.tex(base)}}}"
+        if power.is_Integer and power.p % 2 == 0 and self._is_sum(base) and _all_negative(base):
+            base = _minus(base)
         tex, raised = self.tex(base), self._exponent(power)
         if self.is_named(base) or base.is_Symbol or base.is_Indexed or base.is_NumberSymbol:
             tex = f"{{{tex}}}" if "'" in tex or "^" in tex else tex

@@ -29,6 +29,7 @@ f = sp.Function("f", real=True)
         (x - mu, r"x - \mu"),
         (sp.Mul(-1, a - b, 1 / x), r"\frac{b - a}{x}"),
         (x ** ((a + 1) / 2), r"x^{(a + 1)/2}"),
+        ((-a - b) ** 2 * (-a - x) ** 3, "(a + b)^{2} (-a - x)^{3}"),
         (p + x * (-a - b), "p - x (a + b)"),
         (a * (1 + x) ** (-a - 1), r"\frac{a}{(x + 1)^{a + 1}}"),
         (a / 2 - b * exp(x) / 2, r"\frac{a - b e^{x}}{2}"),
