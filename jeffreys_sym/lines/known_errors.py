@@ -29,7 +29,7 @@ _KNOTS = chebpts1(8)
 _TO_SERIES = np.linalg.inv(chebvander(_KNOTS, len(_KNOTS) - 1))
 _BLOCK = 2**13
 """Angles times points in one array, so that the temporaries stay in the cache."""
-_MANY_POINTS = 500
+_MANY_POINTS = 50
 """From here on the posterior is usually so narrow that a polynomial in the angle can stand for it."""
 _FINE_SPREADS = 300
 _gauss = cache(leggauss)
@@ -67,45 +67,57 @@ class KnownErrors:
         self._typical, self._errors = (ellipses(frame.error_factors(e)) for e in (typical, errors))
         self._spreads, self._log_steps = np.ones(1), np.zeros(1)
         self._smooth: Smooth | None = None
-        many, count = points.shape[1] >= _MANY_POINTS, points.shape[1] * copies
-        # Flat true points need no spread, and give nearly the same peaks.
+        self._count, many = points.shape[1] * copies, points.shape[1] >= _MANY_POINTS
+
+        def search(count: int, known: Sequence[Peak] = ()) -> list[Peak]:
+            peaks = find_peaks(self.log_density, _scan(count, known))
+            return peaks if measured is None else peaks + self._spikes(measured, errors, peaks[0])
+
+        # Flat true points need no spread, and usually give nearly the same peaks.
         self._gaussian = False
-        peaks = find_peaks(self.log_density, _scan(24 if many else 48))
-        require_fit(-2 * peaks[0].log, int(count))
-        if measured is not None:
-            peaks += self._spikes(measured, errors, peaks[0])
+        peaks = search(24 if many else 48)
+        require_fit(-2 * peaks[0].log, int(self._count))
         self._gaussian = gaussian
         if gaussian:
-            centres = np.array([peak.centre for peak in peaks])
-            # Below the smallest c, τ² no longer matters.
-            self._floor = 1e-6 + min(self._least_c(centre) for centre in centres)
-            grid, best = self._spread_range(centres, -16 * count**-0.5 - 0.6, 16 * count**-0.5 + 0.2)
-            self._spreads = np.maximum(np.exp([best]) - self._floor, self._floor * (grid[1] - grid[0]) / 20)
-            peaks = find_peaks(self.log_density, _scan(8 if many else 48, peaks))
-            if measured is not None:
-                peaks += self._spikes(measured, errors, peaks[0])
-        self.edges, logs = self._edges(peaks, many)
-        if gaussian:
-            masses = logs + np.log(np.gradient(self.edges))
-            alive = self.edges[masses > masses.max() - _FALL - 1e3 / count]
-            alive = np.append(alive[[0, -1]], peaks[0].centre) if many and len(peaks) == 1 else alive
-            self._range = self._spread_range(alive, *(grid + np.diff(grid) * [-0.2, 0.2]))
-            self._spreads, self._log_steps = self._placed(28 if np.ptp(self._range[0]) < 3 else 56)
+            self._guess_spread(np.array([peak.centre for peak in peaks]))
+            peaks = search(8 if many else 48, peaks)
+        if many and len(peaks) == 1 and self._settled_near(peaks[0]):
+            return
+        self._smooth = None
+        for _ in range(12):
+            self.edges = crowded_edges(peak[:2] for peak in peaks)
+            logs = self.log_density(self.edges)
+            if not gaussian:
+                break
+            # The spreads are placed for the angles that matter, but may then show that others do.
+            served, before = self._alive(logs, _FALL + 1e3 / self._count), len(self._spreads)
+            self._place_spreads(self.edges[served])
+            logs = self.log_density(self.edges)
+            if served[self._alive(logs, _FALL / 1.5)].all() and (len(peaks) == 1 or before > 1):
+                break
+            peaks = search(48, peaks)
         if many:
-            self._smooth = Smooth.fitted(lambda at: self._fields(at, self._spreads), *self.edges[[0, -1]])
+            alive = np.flatnonzero(logs > logs.max() - NEGLIGIBLE)
+            self.edges = self.edges[max(alive[0] - 1, 0) : alive[-1] + 2]
+            self._fit_smooth()
 
-    def _edges(self, peaks: Sequence[Peak], many: bool) -> tuple[Array, Array]:
-        """Edges, and the log density there. With many points, only those round the posterior's mass."""
-        edges, (centre, width, top) = crowded_edges(peak[:2] for peak in peaks), peaks[0]
-        if many and all(peak.log < top - 2 * NEGLIGIBLE for peak in peaks[1:]):
-            near = edges[np.abs(edges - wrapped(centre)) < 11.5 * width]
-            logs = self.log_density(near)
-            if max(logs[0], logs[-1]) < top - NEGLIGIBLE:
-                return near, logs
-        logs = self.log_density(edges)
-        alive = np.flatnonzero(logs > logs.max() - NEGLIGIBLE)
-        kept = slice(max(alive[0] - 1, 0), alive[-1] + 2) if many else slice(None)
-        return edges[kept], logs[kept]
+    def _alive(self, logs: Array, fall: float) -> Array:
+        masses = logs + np.log(np.gradient(self.edges))
+        return masses > masses.max() - fall
+
+    def _fit_smooth(self) -> None:
+        self._smooth = Smooth.fitted(lambda angles: self._fields(angles, self._spreads), *self.edges[[0, -1]])
+
+    def _settled_near(self, peak: Peak) -> bool:
+        """Try the usual case of many points: a posterior that is nearly normal, and so needs few passes."""
+        self.edges = peak.centre + peak.width * np.array([-12, -7.5, -4.5, -2.2, 0, 2.2, 4.5, 7.5, 12])
+        if np.abs(self.edges).max() > QUARTER_TURN:
+            return False
+        if self._gaussian:
+            self._place_spreads(self.edges[[2, 4, 6]])
+        self._fit_smooth()
+        logs = self.log_density(self.edges)
+        return bool(logs[[0, -1]].max() < logs[4] - _FALL * 1.25 and logs[[2, 6]].max() < logs[4] - 4)
 
     def _spikes(self, measured: tuple[Array, Array], errors: Errors, main: Peak) -> list[Peak]:
         """Points that share a nearly exact x or y raise a spike along that axis, which a scan would miss."""
@@ -136,12 +148,24 @@ class KnownErrors:
         cos, sin = np.cos(angle), np.sin(angle)
         return float(across_line(self._errors, cos, sin)[2].min() / self._spread_unit(cos, sin))
 
+    def _guess_spread(self, angles: Array) -> None:
+        """Keep one spread, the best at these angles."""
+        # Below the smallest c, τ² no longer matters.
+        self._floor, reach = 1e-6 + min(map(self._least_c, angles)), 16 * self._count**-0.5
+        ends, best = self._range = self._spread_range(angles, -reach - 0.6, reach + 0.2)
+        self._spreads = np.maximum(np.exp([best]) - self._floor, self._floor * np.ptp(ends) / 20)
+
+    def _place_spreads(self, angles: Array) -> None:
+        ends = self._range[0]
+        self._range = self._spread_range(angles, *(ends + np.diff(ends) * [-0.2, 0.2]))
+        self._spreads, self._log_steps = self._placed(28 if np.ptp(self._range[0]) < 3 else 56)
+
     def _spread_range(self, angles: Array, low: float, high: float) -> tuple[Array, float]:
         """From a guess, the ends and the top of v = log(τ²/unit + floor) that serve at these angles."""
         bottom = np.log(self._floor) + 1e-11
         for _ in range(40):
             low = max(low, bottom)
-            high = max(high, low + (1.0 if high <= low else 0.0))
+            high = high if high > low else low + 1
             grid = np.linspace(low, high, 21)
             logs = (self._fields(angles, np.exp(grid) - self._floor)[:, 0] + grid).max(axis=0)
             inside = np.flatnonzero(logs > logs.max() - _FALL)

@@ -213,7 +213,7 @@ def test_many_points_with_nearly_equal_errors_agree_with_their_moments(true_poin
         np.testing.assert_allclose(getattr(each, name).ppf(LEVELS), getattr(shared, name).ppf(LEVELS), 1e-8)
 
 
-def brute_force_cdf(x, y, sx, sy, corr, slopes):
+def brute_force_cdf(x, y, sx, sy, corr, slopes, spreads):
     """Full 2×2 matrices on a grid that is fine near both axes, and near the slopes asked for."""
     sx, sy, corr = np.broadcast_arrays(sx, sy, corr)
     ux, uy, r = np.median(sx[sx > 0]), np.median(sy[sy > 0]), np.median(corr)
@@ -224,9 +224,8 @@ def brute_force_cdf(x, y, sx, sy, corr, slopes):
     theta = (np.concatenate([*grids, np.linspace(1e-4, np.pi - 1e-4, 3000)]) + np.pi / 2) % np.pi - np.pi / 2
     theta = np.unique(np.concatenate([theta, asked]))
     dx, dy = (d[:, None] for d in (ux * np.cos(theta), lean * np.cos(theta) + rise * np.sin(theta)))
-    nodes, weights = np.polynomial.legendre.leggauss(120)
     logs = []
-    for spread in np.expm1(15 * (1 + nodes)):
+    for spread in spreads:
         xx, xy, yy = sx**2 + spread * dx**2, corr * sx * sy + spread * dx * dy, sy**2 + spread * dy**2
         across = (sx * dy) ** 2 - 2 * corr * sx * sy * dx * dy + (sy * dx) ** 2
         det = (sx * sy) ** 2 * (1 - corr**2) + spread * across
@@ -242,7 +241,7 @@ def brute_force_cdf(x, y, sx, sy, corr, slopes):
         misfit = (uu * u * u + 2 * uv * u * v + vv * v * v).sum(axis=1)
         misfit -= (s * f * f - 2 * q * f * g + p * g * g) / (p * s - q * q)
         logs.append(-(misfit / size + np.log(det).sum(axis=1) + np.log((p * s - q * q) / size)) / 2)
-    density = weights @ np.exp(logs - np.max(logs))
+    density = spreads / (1 + spreads) @ np.exp(logs - np.max(logs))
     cdf = integrate.cumulative_trapezoid(density, theta, initial=0)
     return np.interp(asked, theta, cdf / cdf[-1])
 
@@ -274,7 +273,19 @@ DEGENERATE = {
 def test_degenerate_data_against_brute_force(name):
     x, y, sx, sy, corr = (np.array(part, dtype=float) for part in DEGENERATE[name])
     slopes = fit_line(x, y, sx=sx, sy=sy, corr=corr).slope.ppf(LEVELS)
-    np.testing.assert_allclose(brute_force_cdf(x, y, sx + 0 * x, sy, corr, slopes), LEVELS, atol=3e-4)
+    found = brute_force_cdf(x, y, sx + 0 * x, sy, corr, slopes, np.exp(np.arange(-14, 30, 0.3)))
+    np.testing.assert_allclose(found, LEVELS, atol=3e-4)
+
+
+def test_a_posterior_that_is_far_from_that_of_flat_true_points():
+    rng = np.random.default_rng(91)
+    sx, sy = 1.6 * np.exp(rng.normal(size=100) / 2), 0.35 * np.exp(rng.normal(size=100) / 2)
+    sx[::3] = 0
+    true = 0.1 * rng.normal(size=100)
+    x, y = true + 0.3 * sx * rng.normal(size=100), 0.3 * sy * rng.normal(size=100)
+    slopes = fit_line(x, y, sx=sx, sy=sy).slope.ppf(LEVELS)
+    found = brute_force_cdf(x, y, sx, sy, 0, slopes, np.exp(np.arange(-10, 2, 0.15)))
+    np.testing.assert_allclose(found, LEVELS, atol=3e-4)
 
 
 @pytest.mark.parametrize("true_points", ["gaussian", "flat"])
