@@ -11,8 +11,8 @@ import numpy as np
 
 from jeffreys_sym.export.printer import INDENT, Block, Printer, Text, uses
 from jeffreys_sym.export.python_printers import ELEMENTARY, ArrayPrinter, execute, freeing
+from jeffreys_sym.numerics.float_integrals import float_estimate
 from jeffreys_sym.numerics.graph import CONSTANTS, LARGEST_PREDICTOR, Node, reachable
-from jeffreys_sym.numerics.precise_integrals import float_estimate
 
 ROWS = 8192
 """Observations at a time, so that a block of the design stays in the cache."""

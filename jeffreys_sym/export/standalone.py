@@ -16,9 +16,9 @@ from jeffreys_sym.export.printer import INDENT, Block, Text, wrapped
 from jeffreys_sym.export.python_printers import ArrayPrinter, JaxPrinter, PyTensorPrinter, execute
 from jeffreys_sym.numerics import plan
 from jeffreys_sym.numerics.bounds import Extremes
+from jeffreys_sym.numerics.float_integrals import corners, linear_zeros
 from jeffreys_sym.numerics.graph import Graph, Node, reachable
 from jeffreys_sym.numerics.lowering import Lowering
-from jeffreys_sym.numerics.precise_integrals import corners, linear_zeros
 from jeffreys_sym.numerics.spec import Spec
 
 

@@ -19,7 +19,10 @@ from jeffreys_sym.errors import UnsupportedError
 Ball = Any
 """An `arb`, or a Python float for an exact infinity."""
 
+ZERO_BITS = 2200
+"""A sum whose terms cancel by this many bits more than its arguments hold is taken to be zero."""
 _LOCK = threading.RLock()
+_ZERO = arb(0)
 
 
 @contextmanager
@@ -49,14 +52,21 @@ def to_mpf(x: Ball) -> Any:
     return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(int(mantissa), int(exponent)))
 
 
+def ball(x: arb | sp.Rational) -> arb:
+    """A fraction is rounded anew at each precision."""
+    if not isinstance(x, sp.Rational):
+        return x
+    return arb(x.p) if x.q == 1 else arb(x.p) / x.q
+
+
 def _off_poles(x: arb) -> arb:
     if x.is_integer() and x <= 0:
         raise Singular
     return x
 
 
-def _within(x: arb, low: float, high: float = math.inf) -> arb:
-    if x < low or x > high:
+def _within(x: arb, low: Ball, high: float | None = None) -> arb:
+    if x < low or (high is not None and x > high):
         raise NotReal
     return x
 
@@ -172,7 +182,7 @@ class Point:
         anchor: Point | None = None,
     ) -> None:
         self.values, self.accumulate, self.last, self.anchor = values, accumulate, last, anchor
-        self._known: dict[Any, Any] = dict(values)
+        self._known: dict[Any, Any] = {}
 
     def at(self, more: Mapping[Any, Any]) -> Point:
         anchor = self.anchor and self.anchor.at(more)
@@ -206,8 +216,10 @@ class Point:
         return None if None in parts else bool(condition.func(*parts))
 
     def _compute(self, expr: sp.Basic) -> Ball:
+        if expr in self.values:
+            return ball(self.values[expr])
         if expr.is_Rational:
-            return arb(expr.p) if expr.q == 1 else arb(expr.p) / expr.q
+            return ball(expr)
         if expr.is_Float:
             return self(sp.Rational(expr))
         if expr.is_Atom:
@@ -219,18 +231,20 @@ class Point:
         args = [self(arg) for arg in expr.args]
         if float in map(type, args):
             return self._at_infinity(expr, args)
+        function = self.operation(expr)
+        return self._by_sympy(expr) if function is None else function(*args)
+
+    def operation(self, expr: sp.Basic) -> Callable[..., arb] | None:
+        """What gives the value from the finite values of the arguments, if FLINT has it."""
         if expr.is_Add:
-            return sum(args[1:], args[0])
+            return lambda first, *others: sum(others, first)
         if expr.is_Mul:
-            return math.prod(args[1:], start=args[0])
+            return lambda first, *others: math.prod(others, start=first)
         if expr.is_Pow:
-            return _power(self._nonzero(args[0]) if args[1] < 0 else args[0], args[1])
+            return lambda base, exponent: _power(self._nonzero(base) if exponent < _ZERO else base, exponent)
         if expr.func is sp.log:
-            return _within(self._nonzero(args[0]), 0).log()
-        function = _FUNCTIONS.get(expr.func) or (_OF_ONE_ARGUMENT.get(expr.func) if len(args) == 1 else None)
-        if function is None:
-            return self._by_sympy(expr)
-        return function(*args)
+            return lambda x: _within(self._nonzero(x), _ZERO).log()
+        return _FUNCTIONS.get(expr.func) or (_OF_ONE_ARGUMENT.get(expr.func) if len(expr.args) == 1 else None)
 
     def _structure(self, expr: sp.Basic) -> Ball | None:
         """The value of what is not a plain function of its arguments' values."""
@@ -282,7 +296,7 @@ class Point:
         return self._known[expr]
 
     def _nonzero(self, x: arb) -> arb:
-        if x == 0 or (self.last and x.is_finite() and x.contains(0)):
+        if x.is_zero() or (self.last and x.is_finite() and x.contains(0)):
             raise Singular
         return x
 
@@ -309,6 +323,8 @@ def _float(x: arb) -> Any:
 
 
 def _power(base: arb, exponent: arb) -> arb:
+    if base > _ZERO:
+        return base**exponent
     if exponent > 0 and base.contains(0):
         return base if base == 0 else arb(0, base.abs_upper() ** exponent)
     return (base if exponent.contains_integer() else _within(base, 0)) ** exponent

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import sympy as sp
@@ -11,17 +11,17 @@ from flint import arb
 
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics import plan
-from jeffreys_sym.numerics.balls import Ball, NotReal, Point, Singular, precision
+from jeffreys_sym.numerics.balls import ZERO_BITS, Ball, NotReal, Point, Singular, ball, precision
 from jeffreys_sym.numerics.matrices import is_row_sum, summand
 from jeffreys_sym.numerics.precise_integrals import Integrator
 from jeffreys_sym.numerics.regrouping import by_tail, subexpressions
 from jeffreys_sym.numerics.spec import Spec
 
 _GUARD_BITS = 64
-_ZERO_BITS = 2200
-"""A sum whose terms cancel by this many bits more than its arguments hold is taken to be zero."""
+_GOAL_BITS = 36
+_MOST_CANCELLED_BITS = 700
+"""How far integrals may cancel each other."""
 _MOST_ROW_OPERATIONS = 3e6
-_DIVERGES = "An integral or sum did not converge at these arguments. Check that it is finite there."
 _CANCELS = "No precision that we tried gave a value at these arguments. Try less extreme ones."
 
 Values = dict[sp.Symbol, Any]
@@ -53,14 +53,14 @@ class Precise:
         """The value, if the arguments are outside the domain or fail the conditions."""
         values = self._values(arguments)
         with precision(self._size(values) + 256):
-            point = self._point(values, 64, last=True)
+            point = self._point(values)
             whole = [
                 point(r.symbol).is_integer()
                 for r in plan.ranges(self.spec)
                 if r.integer and r.symbol not in plan.varying(self.spec)
             ]
             rows = [
-                x.is_integer()
+                ball(x).is_integer()
                 for r in plan.ranges(self.spec)
                 if r.integer and r.symbol in plan.varying(self.spec)
                 for x in point.values[r.symbol]
@@ -110,8 +110,15 @@ class Precise:
         sizes += [x.p.bit_length() + x.q.bit_length() for x in values.values() if isinstance(x, sp.Rational)]
         return min(max(sizes, default=0), 2**15)
 
-    def _point(self, values: Values, goal: int, *, last: bool, anchor: Values | None = None) -> Point:
-        integrate = Integrator(goal)
+    def _point(
+        self,
+        values: Values,
+        integrator: Callable[[Point, sp.Expr], Ball] | None = None,
+        *,
+        last: bool = True,
+        anchor: Values | None = None,
+    ) -> Point:
+        integrate = integrator or Integrator(64, values)
 
         def accumulate(point: Point, expr: sp.Expr) -> Ball:
             return (
@@ -120,13 +127,8 @@ class Precise:
                 else integrate(point, expr)
             )
 
-        def number(x: Any) -> Any:
-            return (
-                list(map(number, x)) if isinstance(x, list) else x if isinstance(x, arb) else arb(x.p) / x.q
-            )
-
-        base = None if anchor is None else self._point(anchor, goal, last=True)
-        return Point({s: number(x) for s, x in values.items()}, accumulate, last=last, anchor=base)
+        base = None if anchor is None else self._point(anchor)
+        return Point(values, accumulate, last=last, anchor=base)
 
     def _over_rows(self, point: Point, expr: sp.Sum) -> arb:
         """All the sums in one pass, since they share most of their work."""
@@ -153,43 +155,60 @@ class Precise:
     def _refine(
         self, exprs: list[sp.Expr], values: Values, bits: int, anchor: Values | None = None
     ) -> dict[sp.Expr, Ball]:
-        """None for an expression that is singular at the point."""
-        start = working = bits + _GUARD_BITS
-        most = 3 * start if self.integrates else start + _ZERO_BITS + 4 * self._size(values)
+        """None for an expression that is singular at the point.
+
+        Precision is cheap and quadrature dear, so the integrals are kept until their error is what limits us.
+        """
+        working, integrate = bits + _GUARD_BITS, Integrator(bits + _GOAL_BITS, values)
+        most, highest_goal = working + ZERO_BITS + 4 * self._size(values), 2 * bits + _MOST_CANCELLED_BITS
         found: dict[sp.Expr, Ball] = {}
-        first: dict[sp.Expr, arb] = {}
-        while left := [expr for expr in exprs if expr not in found]:
-            if working > (2 if self.integrates else 8) * most:
-                raise ConvergenceError(_DIVERGES if self.integrates else _CANCELS)
+        while True:
             with precision(working):
-                last = working >= most
-                point = self._point(values, bits + 24 + (working - start) // 2, last=last, anchor=anchor)
-                for expr in left:
-                    try:
-                        value = point(expr)
-                    except Singular:
-                        found[expr] = None
-                    except NotReal:
-                        found[expr] = math.nan
-                    else:
-                        if isinstance(value, float) or value.rel_accuracy_bits() > bits + 1:
-                            found[expr] = value
-                        elif value.is_finite():
-                            # An integral is zero if it shrinks with the tolerance; all else, if tiny.
-                            before = first.setdefault(expr, value.rad())
-                            tiny = (
-                                before * arb(2) ** -bits if self.integrates else arb(2) ** (-_ZERO_BITS // 2)
-                            )
-                            if last and value.contains(0) and value.rad() < tiny:
-                                found[expr] = arb(0)
-                        elif working > 4 * most:  # a pole of a special function
+                # A ball that an integral's error has put round zero must not be taken for zero.
+                point = self._point(
+                    values, integrate, last=working >= most and integrate.is_exact, anchor=anchor
+                )
+                balls = {expr: _value(point, expr) for expr in exprs if expr not in found}
+                for expr, value in balls.items():
+                    if not isinstance(value, arb) or value.rel_accuracy_bits() > bits + 1:
+                        found[expr] = value
+                    elif not value.is_finite():
+                        if working > 4 * most and integrate.is_exact:  # a pole of a special function
                             found[expr] = None
-            working *= 2
-        return found
+                    elif value.contains(0) and (
+                        (working >= most and value.rad() < arb(2) ** (-ZERO_BITS // 2))
+                        or self._is_zero_by_symmetry(expr, integrate.goal - 2 * bits)
+                    ):
+                        found[expr] = arb(0)
+                if not (left := [expr for expr in exprs if expr not in found]):
+                    return found
+                if integrate.is_exact:
+                    is_rounding = True
+                else:
+                    point = self._point(values, integrate.midpoint, last=False, anchor=anchor)
+                    centres = (_value(point, expr) for expr in left)
+                    is_rounding = working < most and any(
+                        isinstance(x, arb) and x.rel_accuracy_bits() < bits + 8 for x in centres
+                    )
+            if is_rounding and working <= 4 * most:
+                working *= 2
+            elif not is_rounding and integrate.goal < highest_goal:
+                missing = max(bits - balls[expr].rel_accuracy_bits() for expr in left)
+                more = missing + 16 if missing < bits - 2 else integrate.goal
+                integrate = Integrator(min(integrate.goal + more, highest_goal), values, integrate.checked)
+                working = max(working, integrate.goal + _GUARD_BITS)
+            else:
+                raise ConvergenceError(_CANCELS)
+
+    def _is_zero_by_symmetry(self, expr: sp.Expr, spare_bits: int) -> bool:
+        """Whether a value that its integrals cannot tell from zero is zero. A prior may be merely small."""
+        is_prior = not self.spec.expr.is_Matrix and self.spec.outside in (0, -sp.oo)
+        needed = _MOST_CANCELLED_BITS // (4 if self.spec.expr.is_Matrix else 1)
+        return not is_prior and spare_bits >= needed and expr.has(sp.Integral, sp.Sum)
 
     def _limit(self, expr: sp.Expr, values: Values, bits: int) -> Ball:
         """The limit from two opposite sides, which must agree."""
-        if self.row_sums and self._has_no_mass(expr, values):
+        if self._has_no_mass(expr, values):
             return -math.inf
         first, second = (self._approach(expr, values, bits, side) for side in (1, -1))
         if isinstance(first, float) or isinstance(second, float):
@@ -217,9 +236,11 @@ class Precise:
         raise ConvergenceError("The formula is singular at these arguments, and nears its limit too slowly.")
 
     def _has_no_mass(self, expr: sp.Expr, values: Values) -> bool:
-        """Whether a log-prior has the log of a zero that the observations make, as too few rows do."""
+        """Whether a log-prior has the log of a zero that sums or integrals make, as too few rows do."""
         terms = [term.as_coeff_Mul() for term in sp.Add.make_args(expr)]
-        inner = [f.args[0] for c, f in terms if isinstance(f, sp.log) and c > 0 and f.has(*self.row_sums)]
+        inner = [
+            f.args[0] for c, f in terms if isinstance(f, sp.log) and c > 0 and f.has(sp.Sum, sp.Integral)
+        ]
         return any(value == 0 for value in self._refine(inner, values, 8).values())
 
     def _moved(self, values: Values, expr: sp.Expr, side: int, depth: int) -> Values:
@@ -233,12 +254,21 @@ class Precise:
                     and symbol not in whole
                     and not isinstance(values[symbol], list)
                 ):
-                    start = self._point(values, 64, last=True)(symbol)
+                    start = self._point(values)(symbol)
                     step = arb(side * math.sqrt(2.5 + k + side / 3)) * arb(2) ** -depth
                     moved[symbol] = (start + step).mid()
-                    if not self._inside(self._point(moved, 64, last=True)):
+                    if not self._inside(self._point(moved)):
                         moved[symbol] = (start - step).mid()
         return moved
+
+
+def _value(point: Point, expr: sp.Expr) -> Ball | None:
+    try:
+        return point(expr)
+    except Singular:
+        return None
+    except NotReal:
+        return math.nan
 
 
 def _close(a: arb, b: arb, bits: int) -> bool:

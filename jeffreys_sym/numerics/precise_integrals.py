@@ -3,109 +3,77 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations, count, pairwise
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb, ctx
+from flint import arb, ctx, fmpq
 
-from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.errors import ConvergenceError
-from jeffreys_sym.numerics import quadrature
-from jeffreys_sym.numerics.balls import NotReal, Point, Singular, precision
-from jeffreys_sym.numerics.bounds import UNIT
-from jeffreys_sym.numerics.regrouping import subexpressions
+from jeffreys_sym.numerics.balls import Point, precision
+from jeffreys_sym.numerics.float_integrals import corners, float_estimate, linear_zeros
+from jeffreys_sym.numerics.lines import Line, Place, Stretch, power_of_two
+
+__all__ = ["Integrator", "float_estimate"]
 
 _MOST_VALUES = 400_000
 _LEVELS = 9
 _MOST_PEAKS = 6
+_FARTHEST_OCTAVE = 4096
 _GOLDEN = (3 - 5**0.5) / 2
-
-Function = Callable[[arb], arb]
-
-
-def float_estimate(expr: sp.Expr, symbols: Sequence[sp.Symbol], *arguments: Any) -> tuple[Any, Any, Any]:
-    """An `Integral` or `Sum` in float64, its error (infinite where it did not converge) and its magnitude.
-
-    A quadrature cannot see rounding inside its integrand, such as that of (√p' - √p)². So we integrate
-    again a few last digits to each side. The bend of the three values is rounding alone, and we count a
-    generous multiple of it as error. Their slope is mostly real, and stands only for rounded constants.
-    """
-    arrays = np.broadcast_arrays(0.0, *arguments)
-    points = {
-        s: np.ravel([a, a + _jiggle(a), a - _jiggle(a)]) for s, a in zip(symbols, arrays[1:], strict=False)
-    }
-    ranges = [Range(x, low, high, isinstance(expr, sp.Sum)) for x, low, high in reversed(expr.limits)]
-    found = quadrature.means(expr.function, [sp.S.One], Domain(tuple(ranges)), points, tolerance=1e-12)
-    parts = (found.value, np.where(found.converged, found.error, np.inf), found.magnitude)
-    (value, *sides), (error, *_), (magnitude, *_) = (np.resize(part, (3, *arrays[0].shape)) for part in parts)
-    ahead, behind = (side - value for side in sides)
-    noise = 16 * np.abs(ahead + behind) + 2 * (np.abs(ahead) + np.abs(behind))
-    if _compares_two_laws(expr):
-        # Two runs can round alike. By Cauchy-Schwarz, rounding in densities of unit mass gives about this.
-        noise = noise + 64 * UNIT * np.sqrt(magnitude)
-    return value, error + noise, magnitude
-
-
-def _compares_two_laws(expr: sp.Expr) -> bool:
-    """Whether the integrand holds a difference of two functions of the variable with unlike symbols."""
-    pairs = (e.args for e in subexpressions(expr.function) if e.is_Add and len(e.args) == 2)
-    return any(
-        a.could_extract_minus_sign() != b.could_extract_minus_sign()
-        and a.free_symbols != b.free_symbols
-        and not any(term.is_polynomial(*expr.variables) for term in (a, b))
-        for a, b in pairs
-    )
-
-
-def _jiggle(x: Any) -> Any:
-    """Whole numbers stay as they are, and equal numbers stay equal."""
-    return np.where(x % 1 == 0, 0, np.spacing(x) * (1 + np.array(x).view(np.int64) % 5))
-
-
-def corners(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """Expressions whose zeros are where the integrand is not smooth."""
-    found = []
-    for node in sp.preorder_traversal(body):
-        if isinstance(node, sp.Abs | sp.sign | sp.Heaviside):
-            found.append(node.args[0])
-        elif isinstance(node, sp.Min | sp.Max) or node.is_Relational:
-            found += [a - b for a, b in combinations(node.args, 2)]
-    return [c for c in dict.fromkeys(found) if c.has(x) and c.free_symbols <= body.free_symbols]
-
-
-def linear_zeros(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """Where a linear part of the integrand vanishes: the likely places of its corners and peaks."""
-    parts = [e for e in sp.preorder_traversal(body) if e.is_Add and e.free_symbols <= body.free_symbols]
-    lines = [
-        (e, e.diff(x))
-        for e in dict.fromkeys(parts + corners(body, x))
-        if not e.has(sp.Function) or e.is_polynomial(x)
-    ]
-    zeros = [-e.xreplace({x: sp.S.Zero}) / slope for e, slope in lines if slope != 0 and not slope.has(x)]
-    return list(dict.fromkeys(zeros))
+_DIVERGES = "An integral or sum did not converge at these arguments. Check that it is finite there."
 
 
 class Integrator:
-    """Gives balls whose radius holds an estimate of the error, at about `goal` bits of the magnitude."""
+    """Gives balls whose radius holds an estimate of the error, at about `goal` bits of the magnitude.
 
-    def __init__(self, goal: int) -> None:
-        self.goal, self.values_left, self.depth = goal, _MOST_VALUES, 0
+    It serves one set of arguments, and remembers its integrals while the caller raises the precision.
+    """
+
+    def __init__(
+        self, goal: int, values: Mapping[sp.Symbol, Any], checked: set[sp.Expr] | None = None
+    ) -> None:
+        self.goal, self._values, self.values_left, self._depth = goal, values, _MOST_VALUES, 0
+        self.checked = checked or set()
+        """The integrals that the float64 quadrature has confirmed."""
+        self.is_exact = True
+        """Whether no integral has had an error so far."""
+        self._totals: dict[sp.Expr, arb] = {}
+        self._lines: dict[tuple[sp.Expr, ...], Line] = {}
+
+    def midpoint(self, point: Point, expr: sp.Expr) -> arb:
+        return self(point, expr).mid()
 
     def __call__(self, point: Point, expr: sp.Expr) -> arb:
-        x, low, high = expr.limits[-1]
-        body = expr.func(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
-        line = _Line(self, point, body, x)
-        self.depth += 1
-        try:
-            total = line.sum(low, high) if isinstance(expr, sp.Sum) else line.integral(low, high)
-        finally:
-            self.depth -= 1
-        if self.depth == 0:
+        x, body, low, high, symbols = _taken_apart(expr)
+        if any(point.values.get(s) is not self._values.get(s) for s in symbols):
+            self.is_exact = False  # it changes with an outer variable, so it is not kept
+            return self._total(Line(point, x), expr, body, low, high)
+        if expr not in self._totals:
+            root = Point(self._values, point.accumulate, anchor=point.anchor)
+            line = self._lines.setdefault((x, low, high), Line(root, x))
+            self._totals[expr] = total = self._total(line, expr, body, low, high)
+            self.is_exact &= total.is_exact()
+            if expr not in self.checked:
+                self.checked.add(expr)
+                _compare(point, expr, symbols, total)
+        return self._totals[expr]
+
+    def _total(self, line: Line, expr: sp.Expr, body: sp.Expr, low: sp.Expr, high: sp.Expr) -> arb:
+        integrand = _Integrand(self, line, body)
+        if self._depth == 0:
             self.values_left = _MOST_VALUES
-            _compare(point, expr, total)
+        self._depth += 1
+        try:
+            with precision(self.goal + 48):
+                total = (integrand.sum if isinstance(expr, sp.Sum) else integrand.integral)(low, high)
+        finally:
+            self._depth -= 1
+        if not total.is_finite():
+            raise ConvergenceError(_DIVERGES)
         return total
 
     def spend(self) -> None:
@@ -117,210 +85,203 @@ class Integrator:
             )
 
 
-def _compare(point: Point, expr: sp.Expr, total: arb) -> None:
+@lru_cache(maxsize=256)
+def _taken_apart(expr: sp.Expr) -> tuple[sp.Symbol, sp.Expr, sp.Expr, sp.Expr, tuple[sp.Symbol, ...]]:
+    """The outermost variable, the integrand, the limits, and the free symbols."""
+    x, low, high = expr.limits[-1]
+    body = expr.func(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
+    return x, body, low, high, tuple(sp.ordered(expr.free_symbols))
+
+
+def _compare(point: Point, expr: sp.Expr, symbols: tuple[sp.Symbol, ...], total: arb) -> None:
     """Our error cannot show a peak that we missed, but the float64 quadrature looks in its own way."""
-    if not total.is_finite():
-        return
-    values = {s: point(s) for s in expr.free_symbols}
-    if any(value != float(value) for value in values.values()):
+    values = [point(s) for s in symbols]
+    if any(value != float(value) for value in values):
         return  # the rounded arguments are another problem
     with np.errstate(all="ignore"):
-        rough, error, magnitude = map(float, float_estimate(expr, list(values), *map(float, values.values())))
-    if abs(abs(float(total)) - abs(rough)) > 1e-6 * magnitude + 1000 * error + 1e-300:
+        rough, error, magnitude = map(
+            float, float_estimate(expr, symbols, *map(float, values), tolerance=1e-7)
+        )
+    allowed = 1e-6 * magnitude + 1000 * error + float(total.rad()) + 1e-300
+    if abs(abs(float(total)) - abs(rough)) > allowed:
         raise ConvergenceError(f"Two quadratures of {expr} disagree at these arguments, so we give neither.")
 
 
-class _Line:
-    """An integrand along one variable."""
+@cache
+def _gregory_weight(n: int) -> fmpq:
+    return (
+        -sum((_gregory_weight(k) * (-1) ** (n - k) / (n - k + 1) for k in range(n)), fmpq(0))
+        if n
+        else fmpq(1)
+    )
 
-    def __init__(self, owner: Integrator, point: Point, body: sp.Expr, x: sp.Symbol) -> None:
-        self.owner, self.point, self.body, self.x = owner, point, body, x
+
+class _Integrand:
+    def __init__(self, owner: Integrator, line: Line, body: sp.Expr) -> None:
+        self.owner, self.line, self.body, self.x = owner, line, body, line.x
         self.tolerance = arb(2) ** -owner.goal
-        self.magnitude = arb(0)
-        self.fixed = (
-            {part: point(part) for part in _fixed_parts(body, x)} if not body.has(sp.Piecewise) else {}
-        )
+        self.negligible = arb(0)
+        """The tolerance times the largest mass that we have seen."""
+        self._scans: dict[Stretch, dict[int, arb]] = {}
 
-    def __call__(self, x: arb, expr: sp.Expr | None = None, *, afresh: bool = False) -> arb:
+    def __call__(self, place: Place, bits: int | None = None) -> arb:
         self.owner.spend()
-        inner = self.point.at({self.x: x})
-        inner.last = False
-        for part, value in () if afresh else self.fixed.items():
-            inner.remember(part, value)
-        try:
-            return arb(inner(self.body if expr is None else expr))
-        except (NotReal, Singular):
-            return arb.nan()
+        return self.line.value(self.body, place, bits or self.owner.goal - 8, self.negligible)
 
-    def _from_end(self, end: sp.Expr, offset: arb, weight: arb) -> arb:
-        """The weighted value at end + offset, with the further bits that this point needs."""
-        value = self(self.point(end) + offset) * weight
-        bits = ctx.prec
-        while not value.rad() <= self.tolerance * (self.magnitude + abs(value.mid())) / 1024:
-            bits *= 2
-            if bits > 64 * ctx.prec:
-                break
-            with precision(bits):
-                value = self(self.point.at({})(end) + offset, afresh=True) * weight
-        return value
+    def _note(self, mass: arb) -> arb:
+        if mass.is_finite():
+            self.negligible = max(self.negligible, (self.tolerance * mass.abs_lower()).mid())
+        return mass
 
     def integral(self, low: sp.Expr, high: sp.Expr) -> arb:
-        a, b = self._number(low), self._number(high)
-        if a > b:
-            return -self.integral(high, low)
-        if not a < b:
-            return arb(0)
-        total = arb(0)
-        for start, stop in pairwise(self._cuts(low, high)):
-            if start is sp.S.NegativeInfinity:
-                total += self._stretch(stop, -1, None)
-            elif stop is sp.S.Infinity:
-                total += self._stretch(start, 1, None)
-            else:
-                total += self._stretch(start, 1, stop)
-        return total
+        sign = self._order(low, high)
+        if sign <= 0:
+            return -self.integral(high, low) if sign else arb(0)
+        places = [*linear_zeros(self.body, self.x), sp.S.Zero, *self.line.peaks]
+        places += [bend for stretch in self._stretches(places, low, high) for bend in self._bends(stretch)]
+        peaks = [peak for stretch in self._stretches(places, low, high) for peak in self._peaks(stretch)]
+        self.line.peaks += peaks
+        stretches = self._stretches(places + peaks, low, high)
+        for stretch in stretches:
+            self._note(max(self._scan(stretch).values()) / 16)
+        return sum(map(self._over, stretches), arb(0))
 
     def sum(self, low: sp.Expr, high: sp.Expr) -> arb:
         if low is sp.S.NegativeInfinity:
-            mirror = _Line(self.owner, self.point, self.body.xreplace({self.x: -self.x}), self.x)
+            mirror = _Integrand(self.owner, self.line, self.body.xreplace({self.x: -self.x}))
             return (
                 mirror.sum(sp.S.One, -low) + self.sum(sp.S.Zero, high)
                 if high is sp.S.Infinity
                 else mirror.sum(-high, -low)
             )
-        first = int(self.point(low).mid().ceil().unique_fmpz())
+        first = int(self.line.number(low).mid().ceil().unique_fmpz())
         if high is not sp.S.Infinity:
-            return sum(
-                (self(arb(k)) for k in range(first, int(self.point(high).mid().floor().unique_fmpz()) + 1)),
-                arb(0),
-            )
-        bends = [self._number(c) for c in self._bends(sp.Integer(first), high)]
-        stop = max([first, *(int(float(c)) for c in bends)]) + 2 * self.owner.goal + 32
-        terms = [self(arb(k)) for k in range(first, stop)]
-        self.magnitude = sum((abs(t.mid()) for t in terms), arb(0))
-        further = [abs(self(arb(stop * 4**k))) * stop * 4**k for k in range(16)]
-        if (
-            all(b <= a for a, b in pairwise([abs(terms[-1]) * stop, *further]))
-            and further[0] < self.tolerance * self.magnitude
-        ):
-            return sum(terms, arb(0, further[0].upper()))
-        return sum(terms, self._gregory(stop)) + self.integral(sp.Integer(stop), high)
+            return self._terms(first, int(self.line.number(high).mid().floor().unique_fmpz()) + 1)
+        bends = map(self.line.number, self._bends(self.line.stretch(sp.Integer(first), high)))
+        smooth, total = max([first, *(int(float(bend)) for bend in bends if bend.is_finite())]), arb(0)
+        for doubling in count(5):
+            stop = smooth + 2**doubling
+            total, first = total + self._terms(first, stop), stop
+            distances = (2**doubling * 4**k for k in range(16))
+            masses = [abs(self(self.line.whole(smooth + d), 8)) * d for d in distances]
+            if masses[0] <= self.negligible and not any(b > a for a, b in pairwise(masses)):
+                return total + arb(0, 2 * masses[0].upper())
+            if 2**doubling > 2 * self.owner.goal:
+                self._note(max(masses) / 2**doubling)
+                correction = self._gregory(stop)
+                if not correction.rad() > 4 * self.negligible or doubling > 14:
+                    return total + correction + self.integral(sp.Integer(stop), high)
+        raise AssertionError
+
+    def _terms(self, first: int, stop: int) -> arb:
+        return sum((self._note(self(self.line.whole(k))) for k in range(first, stop)), arb(0))
 
     def _gregory(self, start: int) -> arb:
         """The sum from `start` on, less the integral, from the differences of the terms."""
         with precision(ctx.prec + 2 * self.owner.goal):
-            weights, differences, total, small = [arb(1)], [], arb(0), 0  # type: ignore[var-annotated]
-            for n in range(1, 2 * self.owner.goal):
-                weights.append(-sum(w * (-1) ** (n - k) / (n - k + 1) for k, w in enumerate(weights)))
-                value = self(arb(start + n - 1), afresh=True)
+            differences, total, small = [], arb(0), 0  # type: ignore[var-annotated]
+            for n in range(1, self.owner.goal):
+                value = self(self.line.whole(start + n - 1))
                 for k, earlier in enumerate(differences):
                     differences[k], value = value, value - earlier
                 differences.append(value)
-                total += weights[n] * value
-                small = small + 1 if abs(value) < self.tolerance * self.magnitude else 0
+                total += value * _gregory_weight(n)
+                small = small + 1 if abs(value) <= self.negligible else 0
                 if small == 3:
                     break
             return total + arb(0, value.abs_upper())
 
-    def _number(self, expr: sp.Expr) -> arb:
-        try:
-            return arb(self.point(expr))
-        except (NotReal, Singular):
-            return arb.nan()
+    def _order(self, low: sp.Expr, high: sp.Expr) -> int:
+        """The sign of high - low."""
+        a, b = self.line.number(low), self.line.number(high)
+        if not (a < b or a > b) and low != high:
+            with precision(16 * ctx.prec):
+                a, b = self.line.number(low), self.line.number(high)
+        return (a < b) - (a > b)
 
-    def _scan(self, low: arb, high: arb) -> list[arb]:
-        """Points at every scale from each end."""
-        distances = [arb(2) ** k * 1.1 for k in range(-60, 61, 2)]
-        if low.is_finite() and high.is_finite():
-            shares = [d for d in distances if d < 0.02] + [arb(k) / 16.1 for k in range(1, 9)]
-            return [(low + (high - low) * s).mid() for s in shares] + [
-                (high - (high - low) * s).mid() for s in shares[::-1]
-            ]
-        return (
-            [(low + d).mid() for d in distances]
-            if low.is_finite()
-            else [(high - d).mid() for d in distances[::-1]]
-        )
-
-    def _sorted(self, places: list[sp.Expr], low: sp.Expr, high: sp.Expr) -> list[sp.Expr]:
-        cuts = [low]
-        for place in sorted(
-            places, key=lambda p: float(self._number(p).mid()) if self._number(p).is_finite() else 0
-        ):
-            if self._number(cuts[-1]) < self._number(place) < self._number(high):
+    def _stretches(self, places: list[sp.Expr], low: sp.Expr, high: sp.Expr) -> list[Stretch]:
+        number, cuts = self.line.number, [low]
+        for place in sorted((p for p in places if number(p).is_finite()), key=lambda p: number(p).mid()):
+            if number(cuts[-1]) < number(place) < number(high):
                 cuts.append(place)
-        return [*cuts, high]
+        return [self.line.stretch(*ends) for ends in pairwise([*cuts, high])]
 
-    def _bends(self, low: sp.Expr, high: sp.Expr) -> Iterator[sp.Expr]:
+    def _bends(self, stretch: Stretch) -> Iterator[sp.Expr]:
         for corner in corners(self.body, self.x):
             if corner.is_polynomial(self.x) and not corner.diff(self.x).has(self.x):
-                yield from (
-                    z
-                    for z in linear_zeros(sp.Abs(corner, evaluate=False), self.x)
-                    if self._number(z).is_finite()
-                )
+                yield from linear_zeros(sp.Abs(corner, evaluate=False), self.x)
                 continue
-            scan = [(x, self(x, corner).mid() > 0) for x in self._scan(self._number(low), self._number(high))]
-            for (a, above), (b, after) in pairwise(scan):
+
+            def is_above(g: arb, corner: sp.Expr = corner) -> bool:
+                return bool(self.line.value(corner, stretch.at(g), 1, arb(0)) > 0)
+
+            for (a, above), (b, after) in pairwise(
+                (g, is_above(g)) for g in map(power_of_two, stretch.octaves)
+            ):
                 if above != after:
                     for _ in range(ctx.prec):
                         middle = ((a + b) / 2).mid()
-                        a, b = (middle, b) if (self(middle, corner).mid() > 0) == above else (a, middle)
-                    yield _rational(a)
+                        a, b = (middle, b) if is_above(middle) == above else (a, middle)
+                    yield stretch.at(a).exactly()
 
-    def _cuts(self, low: sp.Expr, high: sp.Expr) -> list[sp.Expr]:
-        places = [*linear_zeros(self.body, self.x), sp.S.Zero]
-        for a, b in pairwise(self._sorted(places, low, high)):
-            places += [*self._bends(a, b), *self._peaks(a, b)]
-        return self._sorted(places, low, high)
+    def _size(self, place: Place) -> arb:
+        value = self(place, 8)
+        return value.abs_lower() if value.is_finite() else arb(0)
 
-    def _peaks(self, low: sp.Expr, high: sp.Expr) -> Iterator[sp.Expr]:
-        scan = self._scan(self._number(low), self._number(high))
-        values = [self(x) for x in scan]
-        for (a, u), (b, v) in pairwise(zip(scan, values, strict=True)):
-            if u.is_finite() and v.is_finite():
-                self.magnitude = max(self.magnitude, (min(u.abs_lower(), v.abs_lower()) * (b - a)).mid())
-        sizes = list(map(abs, values))
-        tops = [k for k in range(1, len(scan) - 1) if sizes[k - 1] < sizes[k] > sizes[k + 1]]
-        for k in sorted(tops, key=lambda k: -sizes[k].mid())[:_MOST_PEAKS]:
-            (a, best, b), (left, top, right) = scan[k - 1 : k + 2], sizes[k - 1 : k + 2]
-            for _ in range(200):
+    def _scan(self, stretch: Stretch) -> dict[int, arb]:
+        """The mass at each scale, in order, and further out for as long as it rises."""
+        if stretch not in self._scans:
+            masses = {k: self._size(stretch.octave(k)) for k in stretch.octaves}
+            for k, step in ((stretch.octaves[0], -2), (stretch.octaves[-1], 2)):
+                while masses[k] > masses[k - step] and abs(k) < _FARTHEST_OCTAVE:
+                    k += step
+                    masses[k] = self._size(stretch.octave(k))
+            self._scans[stretch] = dict(sorted(masses.items()))
+        return self._scans[stretch]
+
+    def _peaks(self, stretch: Stretch) -> Iterator[sp.Expr]:
+        """Those that are too narrow for the rule."""
+        scan = self._scan(stretch)
+        octaves, masses = list(scan), list(scan.values())
+        tops = [k for k in range(1, len(scan) - 1) if masses[k - 1] < masses[k] > masses[k + 1]]
+        for k in sorted(tops, key=lambda k: -masses[k])[:_MOST_PEAKS]:
+            (a, best, b), (left, top, right) = (
+                map(power_of_two, octaves[k - 1 : k + 2]),
+                masses[k - 1 : k + 2],
+            )
+            for _ in range(3 * ctx.prec // 2):
                 if top < 2 * left and top < 2 * right:
                     break
-                x = (best + _GOLDEN * (b - best if b - best > best - a else a - best)).mid()
-                size = abs(self(x))
-                if size.mid() > top.mid():
-                    x, size, best, top = best, top, x, size
-                a, left, b, right = (x, size, b, right) if x < best else (a, left, x, size)
-            yield _rational(best)
+                g = (best + _GOLDEN * (b - best if b - best > best - a else a - best)).mid()
+                mass = self._size(stretch.at(g))
+                if mass > top:
+                    g, mass, best, top = best, top, g, mass
+                a, left, b, right = (g, mass, b, right) if g < best else (a, left, g, mass)
+            if b - a < best / 8:
+                yield stretch.at(best).exactly()
 
-    def _stretch(self, start: sp.Expr, direction: int, stop: sp.Expr | None) -> arb:
-        """From `start` to `stop`, or to infinity in that direction."""
-        length = None if stop is None else self.point(stop) - self.point(start)
-        unit = self._width(start, direction) if length is None else length
+    def _over(self, stretch: Stretch) -> arb:
+        scan = self._scan(stretch)
+        centre = max(scan, key=lambda k: (scan[k], -abs(k)))
+        centre = 0 if stretch.length is not None and abs(centre) <= 4 else centre
+        # The rule must reach past every scale at which the scan saw mass.
+        seen = [centre, *(k for k, mass in scan.items() if mass > self.negligible)]
+        per_octave = math.log(2) / math.pi / stretch.rate(centre)
 
         def term(t: float) -> arb:
-            grow, weight = (arb.pi() / 2 * arb(t).sinh()).exp(), arb.pi() / 2 * arb(t).cosh()
-            if stop is None:
-                return self._from_end(start, (direction * unit * grow).mid(), unit * grow * weight)
-            grow = grow * grow if t < 0 else 1 / (grow * grow)
-            distance, weight = unit * grow / (1 + grow), 2 * unit * weight * grow / (1 + grow) ** 2
-            return self._from_end(start if t < 0 else stop, distance.mid() * (1 if t < 0 else -1), weight)
+            return self(stretch.node(centre, t))
 
         total, reach = term(0), []
-        for side in (-1, 1):
-            previous = abs(total)
+        for side, farthest in ((-1, min(seen)), (1, max(seen))):
+            previous, least = abs(total), max(3, 2 * math.asinh(abs(farthest - centre) * per_octave))
             for k in count(1):
                 value = term(side * k / 2)
                 total += value
-                self.magnitude = (
-                    max(self.magnitude, value.abs_lower() / 16) if value.is_finite() else self.magnitude
-                )
-                if k > 3 and abs(value) <= self.tolerance * self.magnitude / 16 and not abs(value) > previous:
-                    reach.append(side * k)
-                    break
                 if k > 24 or not value.is_finite():
                     return arb.nan()
+                if k > least and value.abs_lower() <= self.negligible / 16 and not abs(value) > previous:
+                    reach.append(side * k)
+                    break
                 previous = abs(value)
         total /= 2
         for level in range(1, _LEVELS + math.ceil(math.log2(self.owner.goal / 32))):
@@ -329,35 +290,7 @@ class _Line:
                 term(k * step) for k in range(reach[0] * 2**level + 1, reach[1] * 2**level, 2)
             )
             change = abs(total.mid() - before.mid())
-            if not total.is_finite() or (
-                level > 1 and change <= self.tolerance * max(self.magnitude, total.abs_lower())
-            ):
-                break
-        return total + arb(0, (change + self.tolerance * self.magnitude).upper())
-
-    def _width(self, start: sp.Expr, direction: int) -> arb:
-        """The distance at which most of the mass of a tail lies."""
-        distances = [arb(4) ** k for k in range(-30, 31)]
-        masses = [(self(self.point(start) + direction * d) * d) for d in distances]
-        return max(zip((m.abs_lower() if m.is_finite() else arb(0) for m in masses), distances, strict=True))[
-            1
-        ]
-
-
-def _fixed_parts(expr: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:
-    if not expr.has(x):
-        if expr.args:
-            yield expr
-    elif (
-        expr.is_Add
-        or expr.is_Mul
-        or expr.is_Pow
-        or (isinstance(expr, sp.Function) and not isinstance(expr, sp.hyper))
-    ):
-        for arg in expr.args:
-            yield from _fixed_parts(arg, x)
-
-
-def _rational(x: arb) -> sp.Expr:
-    mantissa, exponent = x.mid().man_exp()
-    return sp.Integer(int(mantissa)) * sp.Integer(2) ** int(exponent)
+            allowed = max(self.negligible, self.tolerance * total.abs_lower(), total.rad())
+            if not total.is_finite() or (level > 1 and change <= allowed):
+                return total + arb(0, (change + self.negligible).upper())
+        return arb.nan()

@@ -9,7 +9,7 @@ from export.test_targets import from_source
 
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.export.targets import to_mpmath, to_numpy
-from jeffreys_sym.numerics.precise_integrals import float_estimate
+from jeffreys_sym.numerics.float_integrals import float_estimate
 
 KNOWN = {
     "far peak": ("Integral(exp(-(x - a)**2/2), (x, -oo, oo))", "sqrt(2*pi) + 0*a", [0.5, 100]),
