@@ -54,9 +54,14 @@ def _turn_of_term(field: Field, number: Number, term: Rat) -> Turn:
     unit = field.memo.setdefault(("unit of angle", term), abs(number))
     if (number / unit).q != 1 or abs(number / unit) > MOST_MULTIPLE:
         unit = abs(number)
-    cos, sin = field.generator(COS, term * unit), field.generator(SIN, term * unit)
+    return _multiple(whole_turn(field, term * unit), int((number / unit).p))
+
+
+def whole_turn(field: Field, angle: Rat) -> Turn:
+    """The generators of just this angle."""
+    cos, sin = field.generator(COS, angle), field.generator(SIN, angle)
     field.relations[max(sin.gens)] = Relation(2, 1 - cos**2)
-    return _multiple((cos, sin), int((number / unit).p))
+    return cos, sin
 
 
 def within(field: Field, angle: Rat, low: Number, high: Number) -> bool:

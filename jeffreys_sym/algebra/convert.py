@@ -8,6 +8,7 @@ from typing import Any, cast
 import sympy as sp
 from flint import fmpq
 from sympy.core.function import AppliedUndef
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
 from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
@@ -254,6 +255,8 @@ class Converter:
             return field.abs(inner) / (inner if inner and isinstance(expr, sp.sign) else 1)
         elif expr.func in _FUNCTIONS:
             args = [self(arg) for arg in expr.args]
+            if isinstance(expr, TrigonometricFunction) and args[0].length > 1:
+                field.memo.setdefault("angles", {})[args[0]] = None
             try:
                 return _FUNCTIONS[expr.func](field, *args)
             except Unknown:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import sympy
 
+from jeffreys_sym.algebra.circular_functions import COS, SIN
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, side_of
 from jeffreys_sym.algebra.rational import ZERO, Rat
@@ -21,7 +22,8 @@ def with_differences(
         a, b = field.symbols[first], field.symbols[second]
         if a.lone is None or b.lone is None or a == b or not {a.lone, b.lone} <= field.uses(value):
             continue
-        if field.sign(a):
+        waves = (own for own in field.gens if own.head in (COS, SIN))
+        if field.sign(a) and not any(a.lone in own.uses for own in waves):
             continue  # a scale or a shape
         with suppress(*FAILURES):
             name = sympy.Dummy(real=True)

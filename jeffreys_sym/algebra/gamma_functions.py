@@ -8,6 +8,7 @@ from typing import Any, cast
 import sympy
 from flint import fmpq
 
+from jeffreys_sym.algebra.circular_functions import turn
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi, side_of
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, TooLarge, rising, total
@@ -137,7 +138,18 @@ class _Polygamma(Head):
             field.generator(self, arg + k, data=own.data) - self._gain(arg, k, own.data)
             for k in _useful_shifts(field, arg, value)
             if k < 0 or arg.constant_term() <= 0
-        ]
+        ] + self._reflections(field, own, value)
+
+    def _reflections(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
+        """ψ(z) = ψ(1 − z) − π·cot πz, and its derivative, where the value holds both."""
+        arg, order = own.args[0], own.data
+        twins = (field.gens[gen] for gen in value.gens - {own.index})
+        if order > 1 or not any(
+            g.head is self and g.data == order and (g.args[0] + arg).integer == 1 for g in twins
+        ):
+            return []
+        (cos, sin), other = turn(field, pi(field) * arg), self(field, 1 - arg, data=order)
+        return [(pi(field) / sin) ** 2 - other if order else other - pi(field) * cos / sin]
 
     def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
         if field.sign(large) == -1:

@@ -32,6 +32,16 @@ def _embedding(size: int, larger: int) -> dict[int, int]:
     return {position: position + larger - size for position in range(size)}
 
 
+def _embedded(poly: Poly, size: int, larger: int) -> Poly:
+    context, _, one = _ring(larger)
+    if poly.is_one():
+        return one
+    if size < 128:  # flint multiplies by a matrix of size × larger, which soon costs more than Python does
+        return poly.project_to_context(context, _embedding(size, larger))
+    padding = (0,) * (larger - size)
+    return context.from_dict({padding + powers: c for powers, c in poly.terms()})
+
+
 def _times(a: Poly, b: Poly) -> Poly:
     if len(a) * len(b) > MOST_PRODUCT_TERMS:
         raise TooLarge
@@ -70,12 +80,13 @@ class Rat:
     Flint's cost grows with the number of variables, so each value lives in the smallest ring that it needs.
     """
 
-    __slots__ = ("_gens", "_hash", "den", "num", "size")
+    __slots__ = ("_gens", "_hash", "_wide", "den", "num", "size")
 
     def __init__(self, num: Poly, den: Poly, size: int) -> None:
         self.num, self.den, self.size = num, den, size
         self._hash: int | None = None
         self._gens: frozenset[int] | None = None
+        self._wide: Rat | None = None
 
     @staticmethod
     def of(value: Number, size: int = 16) -> Rat:
@@ -83,6 +94,7 @@ class Rat:
         return Rat(context.constant(value), one, size)
 
     @staticmethod
+    @cache
     def generator(index: int) -> Rat:
         size = 16 * (index // 16 + 1) if index < 64 else 1 << index.bit_length()
         _, gens, one = _ring(size)
@@ -102,10 +114,12 @@ class Rat:
     def _widened(self, size: int) -> Rat:
         if size <= self.size:
             return self
-        context, _, one = _ring(size)
-        mapping = _embedding(self.size, size)
-        den = one if self.den.is_one() else self.den.project_to_context(context, mapping)
-        return Rat(self.num.project_to_context(context, mapping), den, size)
+        # Read once: the constants are shared by all threads.
+        if (wide := self._wide) is None or wide.size != size:
+            wide = self._wide = Rat(
+                _embedded(self.num, self.size, size), _embedded(self.den, self.size, size), size
+            )
+        return wide
 
     def _paired(self, other: Rat) -> tuple[Rat, Rat]:
         return self._widened(other.size), other._widened(self.size)
@@ -161,7 +175,9 @@ class Rat:
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Rat):
-            if self.gens != other.gens:
+            if self is other:
+                return True
+            if self.size != other.size and self.gens != other.gens:
                 return False
             a, b = (self, other) if self.size == other.size else self._paired(other)
             return bool(a.num == b.num and a.den == b.den)

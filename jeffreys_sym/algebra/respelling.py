@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import product as combinations
 
+from jeffreys_sym.algebra.circular_functions import COS, SIN, added, turn, whole_turn
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import EXP, LOG, POWERS, ROOT
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
@@ -22,11 +23,31 @@ def with_neighbours(field: Field, value: Rat) -> Rat:
     while waiting:
         own = field.gens[waiting.pop()]
         for spelling in own.head.respellings(field, own, value):
-            if spelling.gens - tried and bulk(other := value.compose({own.index: spelling})) < bulk(value):
+            other = value.compose({own.index: spelling})
+            if bulk(other := field.reduce(other) if spelling.gens & field.relations.keys() else other) < bulk(
+                value
+            ):
                 waiting += sorted(spelling.gens - tried)
                 tried |= spelling.gens
                 value = other
                 break
+    return value
+
+
+def with_whole_angles(field: Field, value: Rat) -> Rat:
+    """Put sums of angles that were declared, such as ωt + φ, together again where that is shorter."""
+    for angle in field.memo.get("angles", ()):
+        waves = [own for gen in sorted(value.gens) if (own := field.gens[gen]).head in (COS, SIN)]
+        parts = [own.args[0] for own in waves if own.args[0] != angle]
+        sides = [(p, s) for p in parts for s in (1, -1) if (angle - p * s).length < angle.length]
+        if sides and field.uses(angle) <= field.uses(value):
+            part, side = sides[0]
+            cos, sin = added(whole_turn(field, angle), turn(field, part * side - angle))
+            images = {
+                own.index: cos if own.head is COS else sin * side for own in waves if own.args[0] == part
+            }
+            other = field.reduce(value.compose(images))
+            value = min(value, other, key=lambda own: own.length + own.denom.length)
     return value
 
 

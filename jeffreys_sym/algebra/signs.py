@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 MOST_TERMS = 400
 MOST_DEGREE = 40
 MOST_NESTING = 3
+# The polynomials that one proof may look at. Each can lead to several more, so a hopeless proof would explode.
+MOST_STEPS = 600
 
 
 class Undecided(Exception):
@@ -40,7 +42,7 @@ class Signs:
     def __init__(self, field: Field) -> None:
         self._field = field
         self._bounds: dict[int, tuple[list[Rat], list[Rat]]] = {}
-        self._nesting = 0
+        self._nesting = self._depth = self._steps = 0
         self._facts: list[Rat] = []
         self._proved: dict[Rat, int | None] = {}
 
@@ -77,10 +79,21 @@ class Signs:
     def of(self, value: Rat) -> int | None:
         if (number := value.number) is not None:
             return int(number > 0) - int(number < 0)
-        if value not in self._proved:
-            self._proved[value] = None  # a proof may not lean on itself
-            self._proved[value] = self._of_product(value)
-        return self._proved[value]
+        if value in self._proved:
+            return self._proved[value]
+        if not self._depth:
+            self._steps = 0
+        elif self._steps > MOST_STEPS:
+            return None
+        self._proved[value] = None  # a proof may not lean on itself
+        self._depth += 1
+        try:
+            sign = self._proved[value] = self._of_product(value)
+        finally:
+            self._depth -= 1
+        if sign is None and self._depth and self._steps > MOST_STEPS:
+            del self._proved[value]  # it may yet be proved by itself
+        return sign
 
     def doubtful(self, value: Rat) -> Rat:
         """A polynomial with the value's sign, without the factors whose sign is known."""
@@ -159,6 +172,7 @@ class Signs:
     def _of_irreducible(self, poly: Rat) -> int | None:
         field = self._field
         field.spend()
+        self._steps += 1
         if (reduced := field.reduce(poly)) != poly:
             return self.of(reduced)
         gen = self._latest(poly)

@@ -7,14 +7,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 import sympy as sp
 
+from jeffreys_sym.algebra.circular_functions import SIN
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA
 from jeffreys_sym.algebra.generators import CONSTANT, LOG, POWERS, SYMBOL, Generator
 from jeffreys_sym.algebra.rational import ONE, ZERO, Number, Rat, monomial, product, total
-from jeffreys_sym.algebra.respelling import as_product_of_roots, with_decay, with_neighbours
+from jeffreys_sym.algebra.respelling import (
+    as_product_of_roots,
+    with_decay,
+    with_neighbours,
+    with_whole_angles,
+)
 from jeffreys_sym.algebra.signs import shifted
 
 # After costing this many parts of one grouping, we group only by special function; and after twice as many,
@@ -103,7 +110,7 @@ class Writer:
         """The value in the generators that print it best. Exponentials that decay are worth an operation."""
         if value.length > 4 * MOST_TERMS_TO_REGROUP:
             return value
-        value = with_neighbours(self._field, value)
+        value = with_neighbours(self._field, with_whole_angles(self._field, value))
         decaying = with_decay(self._field, value)
         if decaying == value:
             return value
@@ -256,13 +263,18 @@ class Writer:
         if exponent:
             powers, exponent = self._powers(exponent)
             for base in powers:
-                if base in plain and (sign := field.sign(base) if plain[base] % 2 else 1):
-                    number *= sign ** (plain[base] % 2)
-                    powers[base] += plain.pop(base)
+                own = base
+                if self._is_tail(base) and base not in plain:  # outside the root, 1 ± erf has been respelled
+                    tail = with_neighbours(field, base)
+                    own = tail if tail in plain else -tail
+                if own in plain and (sign := field.sign(own) if plain[own] % 2 else 1):
+                    number *= sign ** (plain[own] % 2)
+                    powers[base] += plain.pop(own)
             forms += self._power_forms(powers)
             if exponent:
                 forms.append(_applied(sp.exp, self.form(exponent)))
         forms += self._betas(plain)
+        number *= self._sines(plain)
         parts = [(factor, self.form(factor), power) for factor, power in self._paired(plain).items()]
         cost = _product(number, forms + [_power(form, power) for _, form, power in parts]).cost
         return Form(cost, lambda: self._oriented(number, parts, [form.build() for form in forms]))
@@ -340,17 +352,34 @@ class Writer:
                         del plain[factor]
         return found
 
+    def _sines(self, plain: dict[Rat, int]) -> int:
+        """Replace each (cos − 1)(cos + 1) in `plain` by sin², and return the sign that this leaves."""
+        sign = 1
+        for gen, relation in self._field.relations.items():
+            if self._field.gens[gen].head is SIN:
+                sine, factors = Rat.generator(gen), self._field.factored(relation.value)[1]
+                if len(powers := {plain.get(factor, 0) for factor in factors}) == 1 and (
+                    power := powers.pop()
+                ):
+                    for factor in factors:
+                        del plain[factor]
+                    plain[sine], sign = plain.get(sine, 0) + 2 * power, sign * (-1) ** (power % 2)
+        return sign
+
     def _paired(self, plain: dict[Rat, int]) -> dict[Rat, int]:
-        """(1 − ρ)(1 + ρ) as 1 − ρ², where the two have one exponent."""
+        """(1 − ρ)(1 + ρ) as 1 − ρ², and likewise 1 − q³, where the factors have one exponent."""
         result = dict(plain)
-        binomials = [factor for factor in plain if factor.length == 2 and not self._is_tail(factor)]
-        for place, a in enumerate(binomials):
-            for b in binomials[place + 1 :]:
-                if a in result and result.get(b) == result[a] and (both := a * b).length == 2:
-                    result[both] = result.pop(a)
-                    del result[b]
-                    for side in (1, -1):
-                        self._forms[both * side] = _sum([self.form(m * (c * side)) for c, m in both.terms()])
+        sums = [factor for factor in plain if factor.length > 1 and not self._is_tail(factor)]
+        alike = [
+            [b for b in sums if (b.gens, plain[b]) == (a.gens, plain[a])] for a in sums if len(a.gens) == 1
+        ]
+        pairs = combinations([factor for factor in sums if factor.length == 2], 2)
+        for group in (*(group for group in alike if len(group) > 1), *pairs):
+            power = plain[group[0]]
+            if all(result.get(factor) == power for factor in group) and (both := product(group)).length == 2:
+                result = {factor: k for factor, k in result.items() if factor not in group} | {both: power}
+                for side in (1, -1):
+                    self._forms[both * side] = _sum([self.form(m * (c * side)) for c, m in both.terms()])
         return result
 
 
