@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from math import comb
@@ -15,9 +16,11 @@ from jeffreys_sym.algebra.differences import with_differences
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.information.coincidences import with_coincidences
 from jeffreys_sym.information.means import mean_outcome
+from jeffreys_sym.information.midpoint import MIDPOINT, log_affinity
 from jeffreys_sym.information.pairs import Pair, in_variables_of
 from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.cells import Cell, split
@@ -25,6 +28,7 @@ from jeffreys_sym.integration.check import Definition, plain_integrals, quadratu
 from jeffreys_sym.integration.engine import Engine, Outcome, Piece
 from jeffreys_sym.integration.integrals import draft_of, told
 from jeffreys_sym.integration.merging import Derived
+from jeffreys_sym.integration.search import MOST_WORK
 from jeffreys_sym.integration.terms import Value
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.steps import Step, Steps
@@ -136,12 +140,19 @@ def i1(pair: Pair) -> Derived:
         return _apart(S(2), pair.first, pair.second)
 
     def draft(field: Field) -> Draft:
+        densities = []
+
         def root(p: Weight, q: Weight) -> list[tuple[Rat, Rat, Rat]]:
+            densities.append(p)
             return [((p[0] + q[0] + field.log(p[1] * q[1])) / 2, ONE, ONE)] if q[1] else []
 
         # By Cauchy and Schwarz the integral always converges.
         engine, pieces = Engine(field, lambda _: False), _pieces(field, pair.first, pair.second, root)
         affinity = engine.integrate(pieces, [0])[0]
+        if affinity.rests and len(pieces) == len(densities) == 1:
+            with suppress(*DOUBTS), field.allowance(MOST_WORK):
+                log = log_affinity(field, pair, pieces[0], _log(field, densities[0]))
+                return Draft([Outcome(Value.of(Rat.of(2)) + Value.of(Rat.of(-2), log))], Steps(MIDPOINT))
         if affinity.rests and not engine.doubt:
             raise Unknown
         return told(

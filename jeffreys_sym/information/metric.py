@@ -17,7 +17,7 @@ from jeffreys_sym.algebra.generators import EXP, FAILURES, Unknown
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import briskly, tidy
 from jeffreys_sym.errors import InputError, NonRegularError, UnsupportedError
-from jeffreys_sym.information.regularity import irregular, jump, moved_by, refuse_discrete
+from jeffreys_sym.information.regularity import irregular, jump, moved_by, refuse_discrete, refuse_switches
 from jeffreys_sym.information.scores import plain_score, score, without_integrating
 from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.cells import Cell, split
@@ -45,6 +45,7 @@ def metric_of_one(law: Law, quick: bool = False) -> Metric:
     if not params:
         raise InputError("The law has no parameters, so it has no metric. Declare some in params.")
     refuse_discrete(law)
+    refuse_switches(law)
     law = peeled(law)
     work = _Work(law)
     try:

@@ -46,7 +46,7 @@ def fisher(law: Law, quick: bool = False) -> Content:
 
 
 def expect(law: Law, source: Any) -> Content:
-    expr, scope = read_expression(source, law.scope, new_names=not isinstance(source, str))
+    expr, scope = read_expression(source, law.scope, new_names=not isinstance(source, str), events=True)
     new = sorted(expr.free_symbols - {*law.ambient.symbols, *law.support.symbols}, key=str)
     law = replace(law, known=arguments_of(law) + Domain.assumed(new), scope=scope, repeats=None)
     found = means.mean(law, expr, law.ambient)

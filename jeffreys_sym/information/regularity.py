@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import sympy
+from sympy.core.relational import Relational
 
 from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.field import Field
@@ -43,6 +44,16 @@ def refuse_discrete(law: Law) -> None:
             raise NonRegularError(
                 irregular(span.symbol, "it bounds a discrete variable, so the law jumps with it")
             )
+
+
+def refuse_switches(law: Law) -> None:
+    """A parameter that only chooses a branch, as a change point does, has a score of 0 wherever it has one."""
+    steps = law.density.atoms(Relational, sympy.Heaviside, sympy.sign, sympy.floor, sympy.ceiling)
+    switches = [step for step in steps if not step.has(*law.support.symbols)]
+    rest = law.density.xreplace({step: sympy.Dummy() for step in switches}) if switches else law.density
+    for parameter in law.params.symbols:
+        if law.density.has(parameter) and not rest.has(parameter):
+            raise NonRegularError(irregular(parameter, "the law changes with it only by jumps"))
 
 
 def moved_by(field: Field, pieces: Sequence[Piece]) -> frozenset[int]:

@@ -63,8 +63,10 @@ def without_integrating(
     if len(pieces) == 1:
         piece = pieces[0]
         with suppress(*FAILURES):
-            still = [symbol for symbol in symbols if symbol not in moved_by(field, pieces)]
-            scores = [field.diff(piece.log, s) + field.log_diff(piece.factor, s) for s in still]
+            scores, moved = [], moved_by(field, pieces)
+            for symbol in (symbol for symbol in symbols if symbol not in moved):
+                with suppress(Unknown):  # as for the order of a Bessel function; the others may be enough
+                    scores.append(field.diff(piece.log, symbol) + field.log_diff(piece.factor, symbol))
             if (mean := mean_from_scores(field, piece, scores, product(piece.multipliers[key]))) is not None:
                 return Outcome(Value.of(mean))
     return None

@@ -12,25 +12,30 @@ from functools import cache
 
 import sympy
 
+from jeffreys_sym.algebra.circular_functions import COS, SIN
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import PATIENCE, Field
 from jeffreys_sym.algebra.generators import ABS, FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import essential, inequality, solved
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.rational import HALF, Rat
 from jeffreys_sym.algebra.signs import DOUBTS, Contradiction, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.check import POINTS, Reference, check, refutes_divergence
 from jeffreys_sym.integration.engine import Outcome
 from jeffreys_sym.integration.exact import written
-from jeffreys_sym.integration.merging import Derived, merged
+from jeffreys_sym.integration.merging import Derived, merged, with_exception
 from jeffreys_sym.integration.sampling import Points, sample
 from jeffreys_sym.numerics.quadrature import evaluate
 from jeffreys_sym.progress import working
 from jeffreys_sym.steps import Step, Steps
 
 MOST_SIGNS = 6
+# While no sign closes an integral, this many are tried in a row, and only if each attempt takes this little.
+MOST_HOPEFUL_SIGNS, MOST_HOPEFUL_WORK = 3, 1_000
 MOST_CASES = 40
+
+NO_ROUTE = Step("Integration", "No route to a closed form was found, so the definition stands.")
 
 Fixed = dict[sympy.Symbol, sympy.Expr]
 
@@ -66,8 +71,7 @@ class Derivation:
         with suppress(*DOUBTS):
             if found := _Run(self).case(self.ambient, {}, 0):
                 return found
-        step = Step("Integration", "No route to a closed form was found, so the definition stands.")
-        return Derived(tuple(self.plain()), steps=Steps(step), certain=False)
+        return Derived(tuple(self.plain()), steps=Steps(NO_ROUTE), certain=False)
 
 
 @dataclass(frozen=True)
@@ -86,11 +90,26 @@ def _gap(algebra: Field, doubt: Undecided) -> sympy.Expr | None:
     return tidy(algebra, sizes[0].args[0] if sizes else doubt.value)
 
 
+def _resonances(algebra: Field, draft: Draft) -> list[tuple[sympy.Symbol, sympy.Expr]]:
+    """The integers at which a term such as sin(πn)/(n − 1) is 0/0. At all others it is 0, and is written so."""
+    found = []
+    for term in (c for outcome in draft.outcomes for c in outcome.value.terms.values()):
+        waves = [own for gen in term.gens if (own := algebra.gens[gen]).head in (COS, SIN)]
+        for factor in (
+            algebra.factored(term.denom)[1] if any(w.uses & algebra.integers for w in waves) else ()
+        ):
+            if factor.gens <= algebra.integers and algebra.sign(factor**2 - HALF) != 1:
+                if (root := solved(algebra, factor)) is None:
+                    raise Unknown
+                found += [root] if root[1].is_integer is not False else []
+    return list(dict.fromkeys(found))
+
+
 class _Run:
     def __init__(self, task: Derivation) -> None:
         self._task = task
         self._plain = cache(task.plain)
-        self._cases = 0
+        self._cases = self._closures = 0
         self._patience = PATIENCE
 
     def case(
@@ -113,17 +132,26 @@ class _Run:
                 raise Unknown from None
             return self._by_sign(domain, fixed, depth, gap, unsplit)
         self._patience = algebra.patience
+        cheap = algebra.work < MOST_HOPEFUL_WORK
         algebra.renew()
         opened = tuple(bool(outcome.rests) for outcome in draft.outcomes)
-        if unsplit is not None and opened == unsplit.opened:
-            return self._finished(algebra, domain, fixed, draft, unsplit.result.values)
-        gap = _gap(algebra, draft.doubt) if draft.doubt and any(opened) and not unsplit else None
-        result = self._finished(algebra, domain, fixed, draft)
+        same = unsplit.result.values if unsplit is not None and opened == unsplit.opened else None
+        self._closures += bool(unsplit and not same)
+        result = self._finished(algebra, domain, fixed, draft, same)
+        for symbol, solution in () if same or result.values is None else _resonances(algebra, draft):
+            result = with_exception(
+                result, symbol, solution, self._at(domain, fixed, depth, symbol, solution)
+            )
+        hopeful = not unsplit or (same and depth < MOST_HOPEFUL_SIGNS and cheap)
+        gap = _gap(algebra, draft.doubt) if draft.doubt and any(opened) and hopeful else None
         if gap is None or result.values is None:
             return result
+        closures = self._closures
         try:
             finer = self._by_sign(domain, fixed, depth, gap, _Unsplit(opened, result))
         except FAILURES:
+            return result
+        if closures == self._closures and (result.certain or unsplit):
             return result
         return replace(finer, steps=result.steps) if finer and finer.values == result.values else finer
 
@@ -138,10 +166,14 @@ class _Run:
         doubtful = any(side.values is None or side.conditions is not sympy.true for side in (above, below))
         real = not algebra.uses(value) <= algebra.integers
         if self._task.equalities and doubtful and real and (root := solved(algebra, value)):
-            symbol, solution = root
-            equal = {s: e.xreplace({symbol: solution}) for s, e in fixed.items()} | {symbol: solution}
-            between = self.case(domain.eliminating(symbol, solution), equal, depth + 1)
+            between = self._at(domain, fixed, depth, *root)
         return merged(algebra, domain, value, above, between, below)
+
+    def _at(
+        self, domain: Domain, fixed: Fixed, depth: int, symbol: sympy.Symbol, solution: sympy.Expr
+    ) -> Derived | None:
+        equal = {s: e.xreplace({symbol: solution}) for s, e in fixed.items()} | {symbol: solution}
+        return self.case(domain.eliminating(symbol, solution), equal, depth + 1)
 
     def _finished(
         self,
@@ -170,9 +202,12 @@ class _Run:
             algebra.signs.assume(need)
         values = [self._written(algebra, place, outcome) for place, outcome in enumerate(draft.outcomes)]
         steps = draft.steps
-        if task.reference and not (task.prefer_plain and all(o.rests for o in draft.outcomes)):
+        if task.prefer_plain and all(outcome.rests for outcome in draft.outcomes):
+            steps = Steps(NO_ROUTE)
+        elif task.reference:
             with working("checking by quadrature"):
-                verdict = check(values, task.reference, self._points(domain, fixed, conditions))
+                usual = sympy.And(conditions, *(sympy.Ne(*own) for own in _resonances(algebra, draft)))
+                verdict = check(values, task.reference, self._points(domain, fixed, usual))
             for place in verdict.wrong:
                 values[place] = self._plain()[place]
             steps = Steps(steps, verdict.step())

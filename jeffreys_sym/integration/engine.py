@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from jeffreys_sym.algebra.asymptotics import NEVER, convergence
@@ -14,6 +15,7 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.integration.cells import Cell
+from jeffreys_sym.integration.elliptical import forms_in, parts_of, radially
 from jeffreys_sym.integration.nodes import Node, Product
 from jeffreys_sym.integration.search import MOST_WORK, Route, Search
 from jeffreys_sym.integration.terms import Value, is_polynomial, split_log
@@ -85,6 +87,8 @@ class Engine:
         self.field = algebra
         self._search = Search(algebra, judged)
         self._judged = judged
+        self.centres: dict[Rat, Rat] = {}
+        """Where variables were measured from, for the explanation."""
 
     @property
     def routes(self) -> list[Route]:
@@ -99,10 +103,22 @@ class Engine:
         for piece in pieces:
             if piece.factor:
                 wanted = {key: piece.multipliers[key] for key in keys if all(piece.multipliers[key])}
-                piece = _sheared(self.field, replace(piece, multipliers=wanted))
+                piece = _sheared(self.field, replace(piece, multipliers=wanted), self.centres)
+                piece = self._without_radial(piece, outcomes)
                 self._add(piece, outcomes)
                 self._require_absolute(piece, outcomes)
         return outcomes
+
+    def _without_radial(self, piece: Piece, outcomes: dict[int, Outcome]) -> Piece:
+        """Adds the integrals that reduce to one over a radius, and returns the others."""
+        found: dict[int, Value] = {}
+        if len(piece.intervals) > 1:
+            with suppress(Undecided, *FAILURES), self.field.allowance(4 * MOST_WORK):
+                weight = piece.log, piece.factor
+                found = radially(self._search, piece.intervals, weight, piece.multipliers, self._judged)
+        for key, value in found.items():
+            outcomes[key].value += value
+        return replace(piece, multipliers={k: m for k, m in piece.multipliers.items() if k not in found})
 
     def _require_absolute(self, piece: Piece, outcomes: dict[int, Outcome]) -> None:
         """An odd term drops out of an inner integral, and with it a divergence of the outer one.
@@ -187,7 +203,7 @@ def _never_zero(algebra: Field, value: Rat) -> bool:
     return all(map(algebra.sign, (value, *extremes)))
 
 
-def _sheared(algebra: Field, piece: Piece) -> Piece:
+def _sheared(algebra: Field, piece: Piece, centres: dict[Rat, Rat]) -> Piece:
     """Measure each variable from its conditional centre, which makes a quadratic form a sum of squares."""
     if len(piece.intervals) < 2:
         return piece
@@ -201,17 +217,13 @@ def _sheared(algebra: Field, piece: Piece) -> Piece:
             for _, end in other.ends
         ):
             continue
-        _, powers, exponent = split_log(algebra, piece.log, var)
-        forms = [
-            p
-            for p in dict.fromkeys((exponent, *powers, *algebra.factored(piece.factor.denom)[1]))
-            if algebra.depends(p, var)
-        ]
-        if len(forms) != 1 or not is_polynomial(algebra, forms[0], var) or forms[0].degree(var) != 2:
+        forms = forms_in(algebra, parts_of(algebra, piece.log, piece.factor, var), var)
+        if len(forms) != 1 or forms[0].degree(var) != 2:
             continue
         _, b, a = forms[0].coefficients(var)
         centre = -b / (2 * a)
         if centre and not any(algebra.depends(centre, i.var) for i in piece.intervals if i.var > var):
+            centres[interval.value] = centre
             move = Substitution(algebra, {var: interval.value + centre})
             multipliers = {key: tuple(map(move, parts)) for key, parts in piece.multipliers.items()}
             piece = replace(piece, log=move(piece.log), factor=move(piece.factor), multipliers=multipliers)

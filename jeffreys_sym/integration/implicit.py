@@ -11,7 +11,7 @@ from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.integration.nodes import Change, Node
 
 
-class _Rewriting:
+class Rewriting:
     """Rewrites values with the relation T = u, solved for the highest power of T's last generator."""
 
     def __init__(self, field: Field, var: int, form: Rat, u: Rat) -> None:
@@ -42,7 +42,7 @@ class _Rewriting:
 def implicitly(node: Node, form: Rat) -> list[Node]:
     field, var = node.field, node.var
     _, interval = node.image(form)
-    rewrite = _Rewriting(field, var, form, interval.value)
+    rewrite = Rewriting(field, var, form, interval.value)
     divided = replace(node, log=node.log - field.log(field.diff(form, var))).settled()
     log, factor = rewrite(divided.log), rewrite(divided.factor)
     if field.depends(log, var) or field.depends(factor, var):

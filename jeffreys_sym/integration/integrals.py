@@ -44,4 +44,4 @@ def draft_of(field: Field, pieces: Sequence[Piece], count: int) -> Draft:
 
 def told(engine: Engine, pieces: Sequence[Piece], outcomes: Sequence[Outcome]) -> Draft:
     cells = [piece.cell for piece in pieces]
-    return Draft(outcomes, Steps(lambda: Narrator(engine.field, cells).routes(engine.routes)), engine.doubt)
+    return Draft(outcomes, Steps(lambda: Narrator(engine.field, cells).work(engine)), engine.doubt)

@@ -54,6 +54,41 @@ class _Side:
 def merged(
     algebra: Field, domain: Domain, gap: Rat, above: Derived, between: Derived | None, below: Derived
 ) -> Derived:
+    def pruned(expr: Any) -> Any:
+        return expr.xreplace({both: _needed(algebra, domain, both) for both in expr.atoms(sympy.And)})
+
+    found = _merged(algebra, domain, gap, above, between, below)
+    values = found.values and tuple(pruned(v) if v.is_Piecewise else v for v in found.values)
+    return replace(found, values=values, conditions=pruned(found.conditions))
+
+
+def _needed(algebra: Field, domain: Domain, both: sympy.And) -> Any:
+    """Without the inequalities that one of the others implies."""
+    kept = list(both.args)
+    for fact in both.args:
+        if fact in kept and isinstance(fact, sympy.Gt | sympy.Lt | sympy.Ge | sympy.Le):
+            gap, weak = fact.gts - fact.lts, isinstance(fact, sympy.Ge | sympy.Le)
+            with suppress(*DOUBTS):
+                sides = [
+                    _Side(domain.where([gap + (2 * weak - 1) * sympy.S.Half if gap.is_integer else gap]))
+                ]
+                if weak and not gap.is_integer:
+                    if (root := solved(algebra, Converter(algebra)(gap))) is None:
+                        continue
+                    sides.append(_Side(domain.eliminating(*root), dict([root])))
+                kept = [
+                    own
+                    for own in kept
+                    if own is fact
+                    or isinstance(own, sympy.Ne)
+                    or not all(side.implies(own) for side in sides)
+                ]
+    return sympy.And(*kept)
+
+
+def _merged(
+    algebra: Field, domain: Domain, gap: Rat, above: Derived, between: Derived | None, below: Derived
+) -> Derived:
     written = tidy(algebra, gap)
     regions = [inequality(algebra, gap), inequality(algebra, -gap)]
     cases = [(regions[0], above), (regions[1], below)]
@@ -84,6 +119,26 @@ def merged(
     columns = zip(*(derived.values or () for _, derived in live), strict=True)
     values = [_piecewise([(v, r) for v, (r, _) in zip(column, live, strict=True)]) for column in columns]
     return Derived(tuple(values), _either(live), steps, certain)
+
+
+def with_exception(usual: Derived, symbol: sympy.Symbol, value: sympy.Expr, there: Derived | None) -> Derived:
+    """A result that is another where one integer has one value. `there` is `None` if it cannot have it."""
+    if (
+        there is None
+        or usual.values is None
+        or (there.values, there.conditions) == (usual.values, usual.conditions)
+    ):
+        return usual
+    where = sympy.Eq(symbol, value)
+    steps = Steps(usual.steps, Step("Case", "Where {0}:", inline=(where,)), there.steps)
+    if there.values is None:
+        return replace(usual, conditions=usual.conditions & ~where, steps=steps)
+    values = (
+        _piecewise([(a, where), (b, sympy.true)]) for a, b in zip(there.values, usual.values, strict=True)
+    )
+    same = there.conditions == usual.conditions
+    conditions = usual.conditions if same else _either([(where, there), (~where, usual)])
+    return Derived(tuple(values), conditions, steps, usual.certain and there.certain)
 
 
 def _closed(region: Any) -> Any:

@@ -15,11 +15,14 @@ from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
 from jeffreys_sym.integration.cells import Cell
 from jeffreys_sym.integration.direct import by_kernels
+from jeffreys_sym.integration.engine import Engine
 from jeffreys_sym.integration.search import Route
 from jeffreys_sym.integration.terms import apart
 from jeffreys_sym.steps import Step
 
 MOST_MOMENTS = 6
+# A longer moment would fill a page and explain nothing.
+MOST_TERMS = 24
 
 
 class Narrator:
@@ -73,15 +76,24 @@ class Narrator:
         for shape in sorted(shapes, key=lambda shape: len(shape.key))[:MOST_MOMENTS]:
             with suppress(Undecided, *FAILURES):
                 moment = by_kernels(node, node.factor * shape, [])
-                if all(field.sign(need) == 1 for need in moment.needs):
-                    yield (
-                        operator(self.show(shape) * sympy.Symbol("weight"), limits),
-                        self.show(moment.joined(field)),
-                    )
+                value = moment.joined(field)
+                if value.length <= MOST_TERMS and all(field.sign(need) == 1 for need in moment.needs):
+                    yield (operator(self.show(shape) * sympy.Symbol("weight"), limits), self.show(value))
 
-    def routes(self, routes: Sequence[Route]) -> Iterator[Step]:
+    def work(self, engine: Engine) -> Iterator[Step]:
+        if engine.centres:
+            text = "From here on each variable is measured from its centre, given those before it."
+            centre = sympy.Function("centre")
+            yield Step(
+                "Centres",
+                text,
+                tuple((centre(self.show(v)), self.show(c)) for v, c in engine.centres.items()),
+            )
+        yield from self._routes(engine.routes)
+
+    def _routes(self, routes: Sequence[Route]) -> Iterator[Step]:
         free = [letter for letter in "uvwzqrst" if letter not in self._taken] or ["u"]
-        for route in routes:
+        for route in (route for route in routes if route.node.factor):
             node = route.node
             variables = [*(change.interval for change in node.changes), node.interval]
             for depth, interval in enumerate(variables):

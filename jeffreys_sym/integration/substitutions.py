@@ -7,9 +7,10 @@ the exponential of a rational function, and its singular points are then moved t
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, combinations
-from math import gcd
+from math import gcd, lcm
 
 from jeffreys_sym.algebra.circular_functions import ARCTAN, COS, SIN, turn
 from jeffreys_sym.algebra.field import Field
@@ -18,12 +19,13 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial
 from jeffreys_sym.algebra.signs import shifted
 from jeffreys_sym.integration.implicit import implicitly
-from jeffreys_sym.integration.nodes import Node
+from jeffreys_sym.integration.nodes import Change, Node
 from jeffreys_sym.integration.terms import apart, is_polynomial, split_log
 
 Move = Callable[[], list[Node]]
 """Gives nodes whose integrals add up to the old one."""
 MOST_HINTS = 6
+MOST_ROOT_ORDER = 3
 
 
 def moves(node: Node, integrands: Sequence[Rat]) -> Iterator[Move]:
@@ -38,6 +40,8 @@ def moves(node: Node, integrands: Sequence[Rat]) -> Iterator[Move]:
                 yield partial(_single, node, hint)
         yield from (partial(_tangent, node, integrands, parts) for parts in (1, 2))
     if not blocking:
+        if not exponent and (root := _lone_root(node, integrands)) is not None:
+            yield partial(_single, node, root)
         yield from _algebraic(node, exponent, bases)
     seen = set()
     for form in chain(_transcendental(node, blocking, exponent, bases) if blocking else (), _hints(node)):
@@ -127,9 +131,12 @@ def _algebraic(node: Node, exponent: Rat, bases: list[Rat]) -> Iterator[Move]:
     field, var, v = node.field, node.var, node.interval.value
     low, high = node.interval.low, node.interval.high
     poles = [f for f in field.factored(exponent.denom)[1] if var in f.gens]
-    roots = [_centre(base, var) for base in bases if base.degree(var) == 1]
     curved = [p for p in (exponent.numer, *poles, *bases) if p.degree(var) > 1]
-    middles = [(a + b) / 2 for a, b in combinations(roots[:3], 2)]
+    # Two lines make one quadratic only if their powers differ by a whole number.
+    powers = split_log(field, node.log, var)[1]
+    lines = [(_centre(base, var), powers.get(base, ZERO)) for base in bases if base.degree(var) == 1]
+    roots = [root for root, _ in lines]
+    middles = [(a + b) / 2 for (a, j), (b, k) in combinations(lines[:3], 2) if (j - k).integer is not None]
     for centre in dict.fromkeys([*(_centre(p, var) for p in (*poles, *curved[:2])), *roots[:1], *middles]):
         if (degree := _deflation(field, centre, var, exponent, bases)) > 1:
             yield partial(_folded, node, centre, degree)
@@ -139,7 +146,8 @@ def _algebraic(node: Node, exponent: Rat, bases: list[Rat]) -> Iterator[Move]:
             yield partial(_single, node, 1 / distance)
         elif low != 0 and (side := field.sign(distance)):
             yield partial(_single, node, distance * side)
-    if exponent or node.interval.whole_line:
+    # Two Möbius maps in a row are one, which was on offer before the first.
+    if exponent or node.interval.whole_line or (node.changes and _is_mobius(field, node.changes[-1], var)):
         return
     outside = [
         root
@@ -153,8 +161,29 @@ def _algebraic(node: Node, exponent: Rat, bases: list[Rat]) -> Iterator[Move]:
         yield partial(_single, node, ratio if far is None else ratio * (far - outside[0]) / (far - near))
     elif low is not None and high is not None and not outside and (low, high) != (ZERO, ONE):
         yield partial(_single, node, (v - low) / (high - low))
+    elif (low is None or high is None) and len(node.changes) < 2:
+        yield from (partial(_single, node, 1 / (v - root)) for root in outside[:2])
     if len(roots) == 2 and outside and not curved and len(node.changes) < 3:
         yield partial(_single, node, (v - roots[0]) / (v - roots[1]))
+
+
+def _is_mobius(field: Field, change: Change, var: int) -> bool:
+    form = change.form
+    return field.moving(form, var) == [var] and form.degree(var) <= form.denom.degree(var) == 1
+
+
+def _lone_root(node: Node, integrands: Sequence[Rat]) -> Rat | None:
+    """The root of a line, if the integrands are rational in it."""
+    field, var = node.field, node.var
+    powers = split_log(field, node.log, var)[1]
+    orders = {base: 0 if power.number is None else int(power.number.q) for base, power in powers.items()}
+    for own in (field.gens[g] for part in integrands for g in field.moving(part, var)):
+        if own.head is ROOT:
+            orders[own.args[0]] = lcm(orders.get(own.args[0], 1), own.data)
+    match [(base, order) for base, order in orders.items() if order != 1]:
+        case [(base, order)] if base.degree(var) == 1 and 1 < order <= MOST_ROOT_ORDER:
+            return field.exp(field.log(base) / order)
+    return None
 
 
 def _centre(poly: Rat, var: int) -> Rat:
@@ -197,7 +226,10 @@ def _tangent(node: Node, integrands: Sequence[Rat], parts: int) -> list[Node]:
     others = [node.log, *integrands, *(arg for own in gens if own not in waves for arg in own.args)]
     periodic = all(var not in part.gens for part in others) and all(own.args[0] == angle for own in waves)
     ends: list[Rat | None] = [None, None]
-    if not (periodic and parts == 2 and speed * (high - low) == 2 * pi(field)):
+    periods = (speed * (high - low) / (2 * pi(field))).integer if periodic and parts == 2 else None
+    if periods:
+        node = replace(node, factor=node.factor * periods)
+    else:
         for place, (side, end) in enumerate(((-1, low), (1, high))):
             room = field.signs.decide(pi(field) * parts / 2 - speed * end * side)
             if room < 0:

@@ -25,6 +25,10 @@ def restricted(domain: Domain, values: Mapping[Symbol, Expr], *, strict: bool = 
     left = domain.xreplace(olds) + Domain(tuple(domain[s] for s in values if s in used))
     for symbol, value in values.items():
         span = left[olds[symbol]]
+        if value.is_infinite:
+            raise InputError(
+                f"{symbol} cannot be infinite. Give a finite value, or declare the limit by itself."
+            )
         if span.integer and (not value.is_integer if strict else value.is_integer is False):
             raise InputError(f"{symbol} is an integer, so it cannot be {write_text(value)}.")
         if (span.low_closed and value == span.low) or (span.high_closed and value == span.high):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from corpora import LAWS, at, derived, model, same
+from scipy import stats
 
 import jeffreys_sym as js
 
@@ -195,3 +196,27 @@ def test_a_censored_law_is_not_called_disjoint_from_a_discrete_one():
     with pytest.raises(js.UnsupportedError, match="atoms"):
         model("exponential").censored(high=1).i1(model("poisson"))
     assert model("exponential").censored(high=1.5).i1(model("poisson")).expr == 2
+
+
+def test_a_log_ratio_past_the_range_of_floats_is_still_integrated():
+    # With 2.02 degrees of freedom, a thousandth of the variance lies beyond x = 1e150.
+    nu, found = 2.02, js.families.student_t.kl(js.families.normal)
+    expected = math.log(2 * math.pi) / 2 + nu / (nu - 2) / 2 - stats.t(nu).entropy()
+    assert found.closed_form and at(found, 0, 1, nu, 0, 1) == pytest.approx(expected, rel=1e-10)
+    assert js.families.exponential.kl(js.families.inverse_gamma).expr == sp.oo
+
+
+def test_nested_supports_give_one_formula_and_one_condition():
+    found = js.Model("1/(b-a)", "a < x < b", "a real, b > a").kl()
+    a, b, a_, b_ = found.symbols
+    assert found.conditions == (a >= a_) & (b_ >= b)
+    assert found.expr.args[0][0] == sp.log((b_ - a_) / (b - a))
+
+
+def test_an_exponential_family_needs_no_kernel_for_i1():
+    law = js.Model("exp(k*x^2)*x^4/(1+x^2)", "0 < x < 1", "k real", normalize=True)
+    total = lambda k: mp.quad(lambda x: mp.exp(k * x**2) * x**4 / (1 + x**2), [0, 1])  # noqa: E731
+    assert "halfway" in str(law.i1().explain())
+    assert law.i1().to_numpy()(-1, 4) == pytest.approx(
+        float(2 - 2 * total(1.5) / mp.sqrt(total(-1) * total(4)))
+    )

@@ -159,3 +159,43 @@ def test_a_sum_inside_a_sum_keeps_its_own_index():
     (outer,) = (part for part in entry.atoms(sp.Sum) if part.limits[0][2] == sp.oo)
     head = sum(outer.function.subs(outer.variables[0], k).doit() for k in range(22))
     assert float(entry.xreplace({outer: head})) == pytest.approx(1 / 2.5, rel=1e-8)
+
+
+@pytest.mark.parametrize("step", ["(t > c)", "Heaviside(t - c)"])
+def test_a_change_point_is_irregular(step):
+    law = js.Model(f"exp(-(y-b*{step})^2/2)/sqrt(2*pi)", "y real", "b real, c real", known="t real")
+    with pytest.raises(js.NonRegularError, match="for c: the law changes with it only by jumps"):
+        law.repeated(varying="t").prior()
+
+
+@pytest.mark.parametrize(
+    ("law", "expected"),
+    [
+        (lambda: js.Model("cos(t)*exp(t*x)/(2*cosh(pi*x/2))", "x real", "-pi/2 < t < pi/2"), "cos(t)**(-2)"),
+        (lambda: js.Model("r*exp(-r*x)", "x > 0", "r > 0").censored(high=3), "(1 - exp(-3*r))/r**2"),
+        (
+            lambda: js.Model(
+                "exp(-(y-cos(w*t+f))^2/2)/sqrt(2*pi)", "y real", "f real", known="w > 0, t real"
+            ),
+            "sin(f + t*w)**2",
+        ),
+    ],
+)
+def test_metrics_are_written_as_by_hand(law, expected):
+    assert str(law().fisher().expr[0, 0]) == expected
+
+
+def test_a_radial_law_in_the_plane():
+    # The radius has the gamma law of shape 2, and a shift's score is cos θ/s.
+    law = js.Model("exp(-sqrt((x-a)^2+y^2)/s)/(2*pi*s^2)", "x real, y real", "a real, s > 0")
+    assert same(law.fisher(), "Matrix([[1/(2*s**2), 0], [0, 2/s**2]])")
+
+
+def test_the_mean_of_an_event_is_its_probability():
+    assert at(js.families.normal.expect("x > 1"), 0.3, 2) == pytest.approx(float(mp.ncdf(-0.35)))
+
+
+@pytest.mark.parametrize("value", ["oo", np.inf])
+def test_a_parameter_cannot_be_fixed_at_infinity(value):
+    with pytest.raises(js.InputError, match="cannot be infinite"):
+        js.families.student_t.fix(nu=value)

@@ -40,6 +40,28 @@ def over_x(integrand, ranges, known=None):
         ("x*exp(-x^2)*erf(2*x)", "-oo", "oo"),
         ("exp(-2*sqrt(1+x^2)+x)", "-oo", "oo"),
         ("1/(2+sin(x))", "0", "pi/2"),
+        ("1/(x*(3*x+2))", "1", "oo"),
+        ("(1-2*exp(-x))^2*exp(-x)/(1/3+4/3*exp(-x))", "0", "oo"),
+        ("x^2*log(2*x+3)*exp(-5*x)", "0", "oo"),
+        ("x*log(x)*exp(-2*x)", "0", "3"),
+        ("cos(2*x-1)/(3-cos(2*x-1))^2", "0", "2*pi"),
+        ("x^2*(2*x+2)^(1/3)*(3-x)^(4/3)*exp(2*x)", "-1", "3"),
+        ("x*(x^2-4)^(1/4)*exp(-3*x)", "2", "oo"),
+        ("(x^2-4)^(3/2)*exp(3*x)/(2-x)", "-oo", "-2"),
+        ("x^2/(x^4-x^2+3)^2", "0", "oo"),
+        ("(x^2+1/x^2)*log(x)*exp(-2*x-3/x)/sqrt(x)", "0", "oo"),
+        ("(x^2+1/x^3)*log(x)*exp(-2*x-3/x)", "0", "oo"),
+        ("log(x+2)/(x^2*(x+1))", "1", "oo"),
+        ("sqrt(x)/(1+x)", "0", "2"),
+        ("x^(1/3)/(1+x)", "0", "2"),
+        ("x*sqrt((2*x+1)*(x+3))", "0", "2"),
+        ("x^(3/2)/sqrt(1-x)", "0", "1/3"),
+        ("(x^4+x)*sqrt(3+x-2*x^2)", "-1", "1"),
+        ("(x^3+1)/(2*x^2+x+2)^(5/2)", "-1", "2"),
+        ("(x+1)/(x^2-2)^(5/2)", "-oo", "-2"),
+        ("x^4/(x^2-2)^(3/2)", "-3", "-2"),
+        ("x^2/(4-x^2)^(3/2)", "-1", "3/2"),
+        ("(x+4)/(sqrt(2*x-2)*x*(3*x^2+x+1))", "1", "oo"),
     ],
 )
 def test_each_kernel_against_mpmath(integrand, low, high):
@@ -152,3 +174,40 @@ def test_one_infinite_term_makes_a_sum_diverge():
     assert js.Prior("1/k", "k in 0..2").is_proper is not True
     assert js.Prior("1/(k*(n-k))", "k in 0..n", known="n in 2..oo").is_proper is False
     assert js.Prior("1/k^2", "k in 1..oo").is_proper is True
+
+
+@pytest.mark.parametrize(
+    ("integrand", "high", "points"),
+    [
+        ("cos(n*x)", "2*pi", [(0, 1), (1, 1)]),
+        ("cos(n*x)*(2+cos(x))", "2*pi", [(0, 1), (1, 1), (2, 1)]),
+        ("sin(n*x)*sin(m*x)", "pi", [(0, 1), (2, 2), (2, 3)]),
+        ("x*sin(n*x)", "pi", [(0, 1), (3, 1)]),
+    ],
+)
+def test_integers_at_which_waves_resonate(integrand, high, points):
+    found = over_x(integrand, f"0 < x < {high}", "n in 0..oo, m in 1..oo")
+    f = sp.lambdify(sp.symbols("x n m"), sp.sympify(integrand), "mpmath")
+    assert found.closed_form
+    for n, m in points:
+        expected = mp.quad(lambda x, n=n, m=m: f(x, n, m), [0, 1, 2, float(sp.S(high))])
+        assert at(found, n, m) == pytest.approx(float(expected), abs=1e-12)
+
+
+def test_a_total_that_fails_at_one_integer_is_refused():
+    with pytest.raises(js.InputError, match="n = 0"):
+        js.Model("(1+t*cos(n*x))/(2*pi)", "0 < x < 2*pi", "-1 < t < 1", known="n in 0..oo")
+
+
+def test_a_form_inside_a_function_is_integrated_over_its_radius():
+    form = "2*(x-1)^2 + 2*(x-1)*y + y^2"  # (x − 1)² + (x − 1 + y)², a shear of determinant 1
+    found = js.Formula(f"x^2*exp(-({form})^(2/3))", "x real, y real").integrate("x, y")
+    shells = mp.quad(lambda r: mp.pi * r * (2 + r**2) * mp.exp(-(r ** (mp.mpf(4) / 3))), [0, 1, 10, mp.inf])
+    assert found.closed_form and at(found) == pytest.approx(float(shells), rel=1e-11)
+
+
+def test_an_odd_term_must_converge_at_the_centre():
+    law = js.Model("exp(-sqrt(x^2+y^2)/s)/(2*pi*s^2)", "x real, y real", "s > 0")
+    assert law.expect("x/(x^2+y^2)").expr == 0
+    with pytest.raises(js.DivergentError):
+        law.expect("x/(x^2+y^2)^2")

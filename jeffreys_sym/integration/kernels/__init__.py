@@ -4,7 +4,7 @@ A kernel takes a `Term`, and returns its integral, or `None` if the term is not 
 the analytic continuation of a divergent integral: its `needs` say where the term converges by itself.
 """
 
-from jeffreys_sym.integration.kernels.bessel import bessel_i, bessel_k
+from jeffreys_sym.integration.kernels.bessel import bessel_i, bessel_k, between_roots
 from jeffreys_sym.integration.kernels.beta import beta, beta_prime
 from jeffreys_sym.integration.kernels.dirichlet import dirichlet
 from jeffreys_sym.integration.kernels.gamma import exponential, gamma
@@ -12,7 +12,14 @@ from jeffreys_sym.integration.kernels.gaussian import gaussian
 from jeffreys_sym.integration.kernels.hypergeometric import hypergeometric
 from jeffreys_sym.integration.kernels.polylogarithm import polylogarithm
 from jeffreys_sym.integration.kernels.power import power
-from jeffreys_sym.integration.kernels.quadratic import arctangent, elliptic, log_over_quadratic, student
+from jeffreys_sym.integration.kernels.quadratic import (
+    arctangent,
+    elliptic,
+    log_over_quadratic,
+    root_over_quadratic,
+    student,
+)
+from jeffreys_sym.integration.kernels.roots import root_of_quadratic
 from jeffreys_sym.integration.kernels.trigonometric import trigonometric
 from jeffreys_sym.integration.terms import Kernel
 
@@ -26,9 +33,12 @@ INTEGRALS: dict[str, Kernel] = {
     "Student": student,
     "arctangent": arctangent,
     "residue": log_over_quadratic,
+    "root over quadratic": root_over_quadratic,
+    "root of a quadratic": root_of_quadratic,
     "elliptic": elliptic,
     "Bessel K": bessel_k,
     "Bessel I": bessel_i,
+    "Poisson's Bessel": between_roots,
     "trigonometric": trigonometric,
     "polylogarithm": polylogarithm,
 }

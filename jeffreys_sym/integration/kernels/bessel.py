@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
 from jeffreys_sym.algebra.circular_functions import COS, SIN, turn
-from jeffreys_sym.algebra.gamma_functions import ERF
-from jeffreys_sym.algebra.generators import pi
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, MOST_SHIFT, UPPER_GAMMA
+from jeffreys_sym.algebra.generators import Unknown, pi
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, total
-from jeffreys_sym.integration.terms import Term, Value, pole_of_order
+from jeffreys_sym.integration.terms import Term, Value, derivative_at, pole_of_order
 
 
 def bessel_k(term: Term) -> Value | None:
     """∫ u^(p−1) e^(−au − b/u) du = 2 (b/a)^(p/2) K_p(2√(ab)) over u > 0."""
     field, u = term.field, term.interval.value
-    if (term.interval.low, term.interval.high) != (ZERO, None) or term.logs or term.others != 1:
+    if (
+        (term.interval.low, term.interval.high) != (ZERO, None)
+        or term.others != 1
+        or term.logs not in ({}, {u: 1})
+    ):
         return None
     quadratic = term.coefficients_of(-term.exponent * u, 2)
     if quadratic is None or not quadratic[0] or not quadratic[2]:
@@ -23,13 +30,30 @@ def bessel_k(term: Term) -> Value | None:
         return None
     exponent = term.powers.get(u, ZERO)
     if poles := [base for base in term.bases if base != u]:
-        value = _over_pole(term, a, b, exponent, poles[0]) if len(poles) == 1 else None
+        value = _over_pole(term, a, b, exponent, poles[0]) if len(poles) == 1 and not term.logs else None
         return None if value is None else value.times(ONE, -middle)
     ratio, z = field.sqrt(b / a), 2 * field.sqrt(a * b)
-    moments = (
-        c * ratio**k * BESSEL_K(field, exponent + k + 1, z) for k, c in enumerate(term.about(ZERO)) if c
-    )
+
+    def moment(p: Rat) -> Rat:
+        plain = BESSEL_K(field, p, z)
+        return plain * field.log(ratio) + _slope_in_order(field, p, z) if term.logs else plain
+
+    moments = (c * ratio**k * moment(exponent + k + 1) for k, c in enumerate(term.about(ZERO)) if c)
     return Value.of(2 * total(moments), (exponent + 1) * field.log(b / a) / 2 - middle)
+
+
+def _slope_in_order(field: Field, order: Rat, z: Rat) -> Rat:
+    """∂K/∂ν, which is closed where 2ν is whole: it is odd, 0 at 0, K₀/z at 1, and K·e^(2z)·E₁(2z) at 1/2."""
+    if (twice := (2 * order).integer) is None or abs(twice) > MOST_SHIFT:
+        raise Unknown
+    if twice % 2:
+        at, slope = HALF, BESSEL_K(field, HALF, z) * field.exp(2 * z) * UPPER_GAMMA(field, ZERO, 2 * z)
+        before = -slope
+    else:
+        at, slope, before = ZERO, ZERO, -BESSEL_K(field, ZERO, z) / z
+    for _ in range(abs(twice) // 2):
+        at, slope, before = at + 1, before + 2 * (at * slope + BESSEL_K(field, at, z)) / z, slope
+    return slope if twice > 0 else -slope
 
 
 def _over_pole(term: Term, a: Rat, b: Rat, exponent: Rat, base: Rat) -> Value | None:
@@ -43,6 +67,39 @@ def _over_pole(term: Term, a: Rat, b: Rat, exponent: Rat, base: Rat) -> Value | 
         return pi(field) * field.exp(a * d + b / d) * tail / field.sqrt(d)
 
     return Value.of(term.polynomial * pole_of_order(field, simple, line.near, order), -line.log_scale * order)
+
+
+def between_roots(term: Term) -> Value | None:
+    """∫ |1 − t²|^(ν − 1/2) e^(−zt) dt = √π Γ(ν + 1/2) (2/z)^ν times I_ν(z) over (−1, 1), or K_ν(z)/π over t > 1."""
+    field, linear = term.field, term.coefficients_of(term.exponent, 1)
+    if term.logs or term.others != 1 or linear is None or not linear[1] or len(term.bases) != 2:
+        return None
+    lines = {base: line for base in term.bases if (line := term.line(base)) is not None}
+    if len(lines) != 2:
+        return None
+    (first, one), (second, other) = sorted(lines.items(), key=lambda item: bool(item[1].near))
+    excess = (term.powers[first] - term.powers[second]).integer
+    inside = not other.near and one.side != other.side
+    if excess is None or abs(excess) > MOST_SHIFT or one.near or not (inside or one.far is None):
+        return None
+    # The larger power gives its excess to the polynomial.
+    larger, power = (one, term.powers[second]) if excess > 0 else (other, term.powers[first])
+    polynomial = term.polynomial * ((term.interval.value - larger.root) * larger.side) ** abs(excess)
+    centre, radius = (one.root + other.root) / 2, field.abs(one.root - other.root) / 2
+    side = -field.signs.decide(linear[1]) if inside else one.side
+    rate = -linear[1] * side
+    if field.signs.decide(rate) < 0:
+        return None
+
+    def simple(b: Rat) -> Rat:
+        bessel = (BESSEL_I if inside else BESSEL_K)(field, power + HALF, b * radius)
+        return bessel * field.power(b / (2 * radius), -power - HALF)
+
+    weights = enumerate(replace(term, polynomial=polynomial).about(centre, side))
+    value = total(c * derivative_at(field, simple, rate, k) * (-1) ** k for k, c in weights if c)
+    log = linear[1] * centre + total(term.powers[base] * line.log_scale for base, line in lines.items())
+    size = GAMMA(field, power + 1) * field.sqrt(pi(field)) ** (1 if inside else -1)
+    return Value.of(value * size, log, [power + 1])
 
 
 def bessel_i(term: Term) -> Value | None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from math import perm
+
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import GAMMA, POLYGAMMA, UPPER_GAMMA
+from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, POLYGAMMA, UPPER_GAMMA
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
 from jeffreys_sym.integration.terms import Line, Term, Value, log_moment, pole_of_order
 
@@ -37,7 +39,9 @@ def gamma(term: Term) -> Value | None:
     base, *poles = sorted(lines, key=lambda base: bool(lines[base].near))
     field, line, exponent = term.field, lines[base], term.powers.get(base, ZERO)
     rate, complete = -linear[1] * line.side, not line.near and line.far is None
-    if (poles or not complete) and (term.logs or field.signs.decide(rate) < 0):
+    count = term.logs.get(base, 0)
+    by_parts = count == 1 and not poles and exponent.integer in range(MOST_SHIFT)
+    if (poles or not complete) and ((term.logs and not by_parts) or field.signs.decide(rate) < 0):
         return None
     order = (-term.powers[poles[0]]).integer if poles else 0
     if order is None or order < 0 or (poles and not complete):
@@ -49,7 +53,6 @@ def gamma(term: Term) -> Value | None:
         pole = lines[poles[0]]
         result = total(c * _over_pole(field, a, rate, pole.near, order) for a, (_, c) in parts.items())
         return Value.of(result, log - pole.log_scale * order, needs)
-    count = term.logs.get(base, 0)
     result = total(c * _moment(field, a, rate, line, count) / rate ** (k + 1) for a, (k, c) in parts.items())
     return Value.of(result, log - exponent * field.log(rate), needs)
 
@@ -59,9 +62,19 @@ def _moment(field: Field, a: Rat, rate: Rat, line: Line, count: int) -> Rat:
         value = POLYGAMMA(field, a, data=orders[0] - 1)
         return value + line.log_scale - field.log(rate) if orders[0] == 1 else value
 
-    above = UPPER_GAMMA(field, a, rate * line.near) if line.near else GAMMA(field, a)
-    beyond = ZERO if line.far is None else UPPER_GAMMA(field, a, rate * line.far)
-    return (above - beyond) * log_moment(cumulant, (count,))
+    def tail(t: Rat) -> Rat:
+        if not t:
+            return GAMMA(field, a) * log_moment(cumulant, (count,))
+        if not count:
+            return UPPER_GAMMA(field, a, rate * t)
+        # For a whole a, ∫ u^(a−1) e^(−u) du is elementary, so the log comes off by parts.
+        whole = a.integer or 0
+        parts = (
+            UPPER_GAMMA(field, Rat.of(k), rate * t) * perm(whole - 1, whole - 1 - k) for k in range(whole)
+        )
+        return UPPER_GAMMA(field, a, rate * t) * (field.log(t) + line.log_scale) + total(parts)
+
+    return tail(line.near) - (ZERO if line.far is None else tail(line.far))
 
 
 def _over_pole(field: Field, a: Rat, rate: Rat, distance: Rat, order: int) -> Rat:

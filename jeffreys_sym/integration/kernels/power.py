@@ -32,7 +32,9 @@ def power(term: Term) -> Value | None:
                 raise Singular  # its finite part would depend on where the base has its root
             else:
                 # At 0 and ∞ we drop what diverges. Where the whole integral converges, those parts cancel.
-                value += Value.of(ZERO, needs=[-a * side])
+                # A power of log t diverges, but a base's scale inside that log leaves a constant.
+                finite = ZERO if a else _antiderivative(a, count, line.log_scale)
+                value += Value.of(finite * coefficient * side, needs=[-a * side])
     return value.times(Rat.of(1), exponent * line.log_scale)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from jeffreys_sym.algebra.circular_functions import ARCTAN
 from jeffreys_sym.algebra.convert import ELLIPTIC_K
 from jeffreys_sym.algebra.generators import pi
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, total
 from jeffreys_sym.integration.kernels.beta import beta_moment
 from jeffreys_sym.integration.terms import Term, Value, pole_of_order
 
@@ -119,6 +119,36 @@ def log_over_quadratic(term: Term) -> Value | None:
 
     value = pole_of_order(field, simple, below.height, order) * sides / 2
     return Value.of(value, -below.log_scale * order, [ZERO] if odd and order == 1 else [])
+
+
+def root_over_quadratic(term: Term) -> Value | None:
+    """Over t > 0, ∫ t^(∓1/2)/(t² + bt + c) dt = π/√(b + 2√c), times 1/√c for the upper sign."""
+    if term.exponent or term.others != 1 or term.logs or len(term.powers) != 2:
+        return None
+    field, (root, curve) = term.field, sorted(term.powers, key=lambda base: base.degree(term.var))
+    line, own = term.line(root), parabola(term, curve)
+    lowest, order = (term.powers[root] + HALF).integer, (-term.powers[curve]).integer
+    if line is None or own is None or line.near or line.far is not None or lowest is None or (order or 0) < 1:
+        return None
+    if field.signs.decide(curve) != field.signs.decide(curve.coefficients(term.var)[-1]):
+        return None
+    assert order is not None
+    b = 2 * (line.root - own.centre) * line.side
+    weights = {lowest + k: c for k, c in enumerate(term.about(line.root, line.side)) if c}
+
+    def simple(c: Rat) -> Rat:
+        # A lone power of t integrates to 0 by continuation, so the moments obey the quadratic's own recurrence.
+        moments = {1: pi(field) / field.sqrt(b + 2 * field.sqrt(c))}
+        moments[0] = moments[1] / field.sqrt(c)
+        for k in range(2, max(weights) + 1):
+            moments[k] = -b * moments[k - 1] - c * moments[k - 2]
+        for k in range(-1, min(weights) - 1, -1):
+            moments[k] = -(moments[k + 2] + b * moments[k + 1]) / c
+        return total(moments[k] * weight for k, weight in weights.items())
+
+    value = pole_of_order(field, simple, field.reduce(b**2 / 4 + own.height), order)
+    log = term.powers[root] * line.log_scale - own.log_scale * order
+    return Value.of(value, log, [min(weights) + HALF, 2 * order - max(weights) - HALF])
 
 
 def elliptic(term: Term) -> Value | None:
