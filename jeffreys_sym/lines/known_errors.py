@@ -193,7 +193,7 @@ class KnownErrors:
             middle, half = (logs[-1] + logs[0]) / 2, (logs[-1] - logs[0]) / 2
             basis = chebvander((logs - middle) / half, len(_KNOTS) - 1)
             return self._fields(angles, np.exp(middle + half * _KNOTS)) @ (basis @ _TO_SERIES).T
-        step = max(min(_BLOCK, 8 * _BLOCK // len(spreads)) // self._points.shape[1], 1)
+        step = max(min(_BLOCK, 4 * _BLOCK // len(spreads)) // self._points.shape[1], 1)
         blocks = [angles[start : start + step, None] for start in range(0, max(len(angles), 1), step)]
         return np.concatenate([self._block(block, spreads) for block in blocks])
 
