@@ -9,10 +9,13 @@ from flint import fmpq
 
 from jeffreys_sym.algebra.field import Field, Relation
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, pi, side_of
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Number, Rat, total
+from jeffreys_sym.algebra.polynomials import Number, TooLarge
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, total
 
 Turn = tuple[Rat, Rat]  # (cos, sin)
 MOST_MULTIPLE = 12
+# Each summand of an angle doubles the terms of its cosine.
+MOST_TERMS = 256
 
 
 def turn(field: Field, angle: Rat) -> Turn:
@@ -20,6 +23,8 @@ def turn(field: Field, angle: Rat) -> Turn:
     result = ONE, ZERO
     for number, term in field.summands(field.reduce(angle)):
         result = added(result, _turn_of_term(field, number, term))
+        if result[0].length > MOST_TERMS:
+            raise TooLarge
     return result
 
 

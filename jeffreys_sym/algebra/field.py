@@ -16,7 +16,8 @@ import sympy
 from flint import fmpq, fmpz
 
 from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, SYMBOL, Generator, Head, Singular
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Number, Rat, TooLarge, monomial, product, total
+from jeffreys_sym.algebra.polynomials import Number, TooLarge
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, product, total
 from jeffreys_sym.algebra.signs import Signs
 
 MOST_GENERATORS = 1_000
@@ -358,6 +359,7 @@ class Substitution:
                 result = value.compose(self._images)
             except ZeroDivisionError:
                 raise Singular from None
+            field.spend(result.length // 16)
             if result.denom.gens & field.relations.keys() and field.is_zero(result.denom):
                 raise Singular
             self._done[value] = result

@@ -11,7 +11,8 @@ from flint import fmpq
 from jeffreys_sym.algebra.circular_functions import turn
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi, side_of
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, TooLarge, rising, total
+from jeffreys_sym.algebra.polynomials import TooLarge
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
 from jeffreys_sym.algebra.special import zeta_derivative
 
 # Further apart than this, two arguments get separate generators.

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import sympy
 
-from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, TooLarge
+from jeffreys_sym.algebra.polynomials import TooLarge
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 
 if TYPE_CHECKING:
     from jeffreys_sym.algebra.field import Field

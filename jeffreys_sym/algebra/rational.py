@@ -5,73 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import compress
-from typing import Any, cast
+from typing import cast
 
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq
 
-Poly = Any
-Number = Any  # an int or an fmpq
+from jeffreys_sym.algebra.polynomials import Number, Poly, TooLarge, embedded, irreducibles, ring, times
 
-MOST_PRODUCT_TERMS = 2_000_000
 MOST_DEGREE = 2_000
-
-
-class TooLarge(Exception):
-    """The algebra would take too long. Callers fall back to an exact integral, or refuse."""
-
-
-@cache
-def _ring(size: int) -> tuple[Any, tuple[Poly, ...], Poly]:
-    # Later generators sort first, so that dividing by r² − f lowers the power of the root r.
-    context = fmpq_mpoly_ctx.get(tuple(f"g{i}" for i in reversed(range(size))), "lex")
-    return context, context.gens()[::-1], context.constant(1)
-
-
-@cache
-def _embedding(size: int, larger: int) -> dict[int, int]:
-    return {position: position + larger - size for position in range(size)}
-
-
-def _embedded(poly: Poly, size: int, larger: int) -> Poly:
-    context, _, one = _ring(larger)
-    if poly.is_one():
-        return one
-    if size < 128:  # flint multiplies by a matrix of size × larger, which soon costs more than Python does
-        return poly.project_to_context(context, _embedding(size, larger))
-    padding = (0,) * (larger - size)
-    return context.from_dict({padding + powers: c for powers, c in poly.terms()})
-
-
-def _times(a: Poly, b: Poly) -> Poly:
-    if len(a) * len(b) > MOST_PRODUCT_TERMS:
-        raise TooLarge
-    return a * b
-
-
-def _irreducibles(poly: Poly) -> tuple[Number, list[tuple[Poly, int]]]:
-    """The factors of a polynomial that no generator divides."""
-    if poly.is_constant():
-        return poly.leading_coefficient(), []
-    degrees = poly.degrees()
-    if 1 in degrees:
-        # In a·g + b, all that can split off is the common factor of a and b.
-        place = degrees.index(1)
-        slope = poly.derivative(place)
-        common = slope.gcd(poly) if len(slope) > 1 else None
-        unit, factors = (fmpq(1), []) if common is None else _irreducibles(common)
-        rest, content = poly if common is None else poly / common, fmpq(0)
-        for coefficient in rest.coeffs():
-            content = content.gcd(coefficient)
-        content = content if rest.leading_coefficient() > 0 else -content
-        return unit * content, [*factors, (rest / content, 1)]
-    if len(poly) > 20_000 or poly.total_degree() > 400:
-        raise TooLarge
-    # Flint factors much faster in a ring with no idle variables.
-    used = [place for place, degree in enumerate(degrees) if degree]
-    small = _ring(len(used))[0].from_dict({tuple(m[k] for k in used): c for m, c in poly.terms()})
-    unit, factors = small.factor()
-    back = dict(enumerate(used))
-    return unit, [(factor.project_to_context(poly.context(), back), power) for factor, power in factors]
 
 
 class Rat:
@@ -80,28 +20,29 @@ class Rat:
     Flint's cost grows with the number of variables, so each value lives in the smallest ring that it needs.
     """
 
-    __slots__ = ("_gens", "_hash", "_wide", "den", "num", "size")
+    __slots__ = ("_gens", "_hash", "_terms", "_wide", "den", "num", "size")
 
-    def __init__(self, num: Poly, den: Poly, size: int) -> None:
+    def __init__(self, num: Poly, den: Poly, size: int, gens: frozenset[int] | None = None) -> None:
         self.num, self.den, self.size = num, den, size
         self._hash: int | None = None
-        self._gens: frozenset[int] | None = None
+        self._gens = gens
         self._wide: Rat | None = None
+        self._terms: list[tuple[Number, Rat]] | None = None
 
     @staticmethod
     def of(value: Number, size: int = 16) -> Rat:
-        context, _, one = _ring(size)
+        context, _, one = ring(size)
         return Rat(context.constant(value), one, size)
 
     @staticmethod
     @cache
     def generator(index: int) -> Rat:
         size = 16 * (index // 16 + 1) if index < 64 else 1 << index.bit_length()
-        _, gens, one = _ring(size)
-        return Rat(gens[index], one, size)
+        _, gens, one = ring(size)
+        return Rat(gens[index], one, size, frozenset((index,)))
 
     def _polynomial(self, poly: Poly) -> Rat:
-        return Rat(poly, _ring(self.size)[2], self.size)
+        return Rat(poly, ring(self.size)[2], self.size)
 
     def _fraction(self, num: Poly, den: Poly, *, coprime: bool = False) -> Rat:
         if not coprime and not den.is_constant():
@@ -117,7 +58,7 @@ class Rat:
         # Read once: the constants are shared by all threads.
         if (wide := self._wide) is None or wide.size != size:
             wide = self._wide = Rat(
-                _embedded(self.num, self.size, size), _embedded(self.den, self.size, size), size
+                embedded(self.num, self.size, size), embedded(self.den, self.size, size), size
             )
         return wide
 
@@ -132,9 +73,9 @@ class Rat:
     @property
     def gens(self) -> frozenset[int]:
         if self._gens is None:
-            last = self.size - 1
-            polys = (poly for poly in (self.num, self.den) if not poly.is_constant())
-            self._gens = frozenset().union(*(compress(range(last, -1, -1), poly.degrees()) for poly in polys))
+            indices = range(self.size - 1, -1, -1)
+            found = frozenset(() if self.num.is_constant() else compress(indices, self.num.degrees()))
+            self._gens = found if self.den.is_one() else found.union(compress(indices, self.den.degrees()))
         return self._gens
 
     @property
@@ -187,15 +128,15 @@ class Rat:
         # Not from the text: python-flint 0.9 leaks memory each time it prints a polynomial.
         if self._hash is None:
             num, terms = self.num, len(self.num)
-            ends = [int(c.p) for c in (num.coefficient(0), num.coefficient(terms - 1))] if terms else []
-            self._hash = hash((self.gens, terms, len(self.den), int(num.total_degree()), *ends))
+            ends = (int(num.coefficient(0).p), int(num.coefficient(terms - 1).p)) if terms else ()
+            self._hash = hash((self.gens, terms, len(self.den), int(num.total_degree()), ends))
         return self._hash
 
     def __repr__(self) -> str:
         return f"Rat({self.key})"
 
     def __neg__(self) -> Rat:
-        return Rat(-self.num, self.den, self.size)
+        return Rat(-self.num, self.den, self.size, self._gens)
 
     def __add__(self, other: Rat | Number) -> Rat:
         if not isinstance(other, Rat):
@@ -208,11 +149,11 @@ class Rat:
         if a.den == b.den:
             return a._fraction(a.num + b.num, a.den)
         if a.den.is_one() or b.den.is_one():
-            return Rat(_times(a.num, b.den) + _times(b.num, a.den), a.den * b.den, a.size)
+            return Rat(times(a.num, b.den) + times(b.num, a.den), a.den * b.den, a.size)
         common = a.den.gcd(b.den)
         a_only, b_only = a.den / common, b.den / common
-        num = _times(a.num, b_only) + _times(b.num, a_only)
-        return a._fraction(num, _times(a.den, b_only), coprime=common.is_one())
+        num = times(a.num, b_only) + times(b.num, a_only)
+        return a._fraction(num, times(a.den, b_only), coprime=common.is_one())
 
     __radd__ = __add__
 
@@ -224,20 +165,23 @@ class Rat:
 
     def __mul__(self, other: Rat | Number) -> Rat:
         if not isinstance(other, Rat):
-            return Rat(self.num * other, self.den, self.size) if other else ZERO
+            return Rat(self.num * other, self.den, self.size, self._gens) if other else ZERO
         if self.num.is_zero() or other.num.is_zero():
             return ZERO
         if other.num.is_constant() and other.den.is_one():
-            return Rat(self.num * other.leading, self.den, self.size)
+            return self if other.num.is_one() else self * other.leading
         if self.num.is_constant() and self.den.is_one():
-            return Rat(other.num * self.leading, other.den, other.size)
+            return other if self.num.is_one() else other * self.leading
         a, b = (self, other) if self.size == other.size else self._paired(other)
         a_num, a_den, b_num, b_den = a.num, a.den, b.num, b.den
         if not b_den.is_one() and not (common := a_num.gcd(b_den)).is_one():
             a_num, b_den = a_num / common, b_den / common
         if not a_den.is_one() and not (common := b_num.gcd(a_den)).is_one():
             b_num, a_den = b_num / common, a_den / common
-        return Rat(_times(a_num, b_num), _times(a_den, b_den), a.size)
+        whole = a_num is a.num and b_num is b.num and self._gens and other._gens
+        return Rat(
+            times(a_num, b_num), times(a_den, b_den), a.size, self.gens | other.gens if whole else None
+        )
 
     __rmul__ = __mul__
 
@@ -261,10 +205,10 @@ class Rat:
             raise TooLarge
         num, den = self.num, self.den
         for bit in bin(exponent)[3:]:
-            num, den = _times(num, num), _times(den, den)
+            num, den = times(num, num), times(den, den)
             if bit == "1":
-                num, den = _times(num, self.num), _times(den, self.den)
-        return Rat(num, den, self.size)
+                num, den = times(num, self.num), times(den, self.den)
+        return Rat(num, den, self.size, self._gens)
 
     def degree(self, gen: int) -> int:
         """The numerator's degree in a generator."""
@@ -272,7 +216,7 @@ class Rat:
 
     def _split(self, poly: Poly, gens: Sequence[int]) -> dict[tuple[int, ...], Poly]:
         parts: dict[tuple[int, ...], Poly] = {(): poly}
-        variables = _ring(self.size)[1]
+        variables = ring(self.size)[1]
         for gen in gens:
             finer = {}
             for powers, rest in parts.items():
@@ -296,11 +240,15 @@ class Rat:
 
     def terms(self) -> list[tuple[Number, Rat]]:
         """The numerator as (number, monomial) pairs."""
-        found, rest = [], self.num
-        context = _ring(self.size)[0]
-        for position, number in enumerate(rest.coeffs()):
-            found.append((number, self._polynomial(context.term(1, rest.monomial(position)))))
-        return found
+        if self._terms is None:
+            numbers, term = self.num.coeffs(), ring(self.size)[0].term
+            if len(numbers) == 1:
+                self._terms = [(numbers[0], self._polynomial(self.num / numbers[0]))]
+            else:
+                self._terms = [
+                    (c, self._polynomial(term(1, self.num.monomial(k)))) for k, c in enumerate(numbers)
+                ]
+        return self._terms
 
     def powers(self) -> dict[int, int]:
         """The exponent of each generator, for a ratio of monomials."""
@@ -330,7 +278,7 @@ class Rat:
         up, down = self.num.derivative(position), self.den.derivative(position)
         if down.is_zero():
             return self._fraction(up, self.den)
-        return self._fraction(_times(up, self.den) - _times(self.num, down), _times(self.den, self.den))
+        return self._fraction(times(up, self.den) - times(self.num, down), times(self.den, self.den))
 
     def compose(self, images: Mapping[int, Rat]) -> Rat:
         """Replace generators all at once. They are treated as independent."""
@@ -346,14 +294,14 @@ class Rat:
             used = {powers[place] for half in halves for powers in half}
             top = max(used)
             scaled.append(
-                {k: _times((image.numer**k)._widened(size).num, image.den ** (top - k)) for k in used}
+                {k: times((image.numer**k)._widened(size).num, image.den ** (top - k)) for k in used}
             )
         totals = []
         for half in halves:
             total = wide.num * 0
             for powers, poly in half.items():
                 for place, power in enumerate(powers):
-                    poly = _times(poly, scaled[place][power])
+                    poly = times(poly, scaled[place][power])
                 total += poly
             totals.append(total)
         if totals[1].is_zero():
@@ -372,7 +320,7 @@ class Rat:
                 poly = poly / content
                 for gen, power in self._polynomial(content).powers().items():
                     found[Rat.generator(gen)] = side * power
-            unit, factors = _irreducibles(poly)
+            unit, factors = irreducibles(poly)
             number *= fmpq(unit) ** side
             found.update({self._polynomial(factor): side * int(power) for factor, power in factors})
         return number, found

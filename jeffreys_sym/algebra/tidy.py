@@ -5,17 +5,18 @@ Several groupings of the terms are costed by their number of operations, and onl
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import combinations
 
 import sympy as sp
 
 from jeffreys_sym.algebra.circular_functions import SIN
+from jeffreys_sym.algebra.costs import Form, applied, power_of, product_of, sum_of, written_number
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA
 from jeffreys_sym.algebra.generators import CONSTANT, LOG, POWERS, SYMBOL, Generator
-from jeffreys_sym.algebra.rational import ONE, ZERO, Number, Rat, monomial, product, total
+from jeffreys_sym.algebra.polynomials import Number
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
 from jeffreys_sym.algebra.respelling import (
     as_product_of_roots,
     with_decay,
@@ -29,17 +30,12 @@ from jeffreys_sym.algebra.signs import shifted
 MOST_TRIES = 150
 MOST_TERMS_TO_REGROUP = 120
 MOST_FRESH_GROUPINGS = 5
-
-
-@dataclass(frozen=True)
-class Form:
-    cost: float
-    build: Callable[[], sp.Expr]
+FEW_TERMS = 12
 
 
 def tidy(field: Field, value: Rat) -> sp.Expr:
     if (number := value.number) is not None:
-        return _rational(number)
+        return written_number(number)
     key = ("tidy", value)
     if key not in field.memo:
         writer = Writer(field)
@@ -58,7 +54,7 @@ def literally(field: Field, value: Rat) -> sp.Expr:
 
     def polynomial(poly: Rat) -> sp.Expr:
         terms = ((c, [generator(gen) ** k for gen, k in m.powers().items()]) for c, m in poly.terms())
-        return sp.Add(*(sp.Mul(_rational(c), *powers) for c, powers in terms))
+        return sp.Add(*(sp.Mul(written_number(c), *powers) for c, powers in terms))
 
     return polynomial(value.numer) / polynomial(value.denom)
 
@@ -70,33 +66,6 @@ def briskly(field: Field, value: Rat) -> sp.Expr:
 
 def _is_call(own: Generator) -> bool:
     return bool(own.args) and own.head not in POWERS
-
-
-def _rational(number: Number) -> sp.Expr:
-    return sp.Rational(int(number.p), int(number.q))
-
-
-def _power(base: Form, exponent: Form | int) -> Form:
-    if not isinstance(exponent, int):
-        return Form(base.cost + exponent.cost + 1, lambda: sp.Pow(base.build(), exponent.build()))
-    if exponent == 1:
-        return base
-    return Form(base.cost + (exponent != -1), lambda: sp.Pow(base.build(), exponent))
-
-
-def _applied(function: Callable[..., sp.Expr], *args: Form) -> Form:
-    return Form(sum(arg.cost for arg in args) + 1, lambda: function(*(arg.build() for arg in args)))
-
-
-def _product(number: Number, factors: list[Form]) -> Form:
-    operations = len(factors) + (abs(number.p) != 1) + (number.q != 1) - 1
-    cost = sum(factor.cost for factor in factors) + max(operations, 0)
-    return Form(cost, lambda: sp.Mul(_rational(number), *(factor.build() for factor in factors)))
-
-
-def _sum(terms: list[Form]) -> Form:
-    # One more than its operations, since each pair of brackets costs the reader something.
-    return Form(sum(term.cost for term in terms) + len(terms), lambda: sp.Add(*(t.build() for t in terms)))
 
 
 class Writer:
@@ -129,7 +98,7 @@ class Writer:
 
     def _candidates(self, value: Rat) -> Iterator[Form]:
         if (number := value.number) is not None:
-            yield Form(number.q != 1, lambda: _rational(number))
+            yield Form(number.q != 1, lambda: written_number(number))
             return
         number, factors = self._field.factored(value)
         if value.lone is not None and self._field.gens[value.lone].head not in POWERS:
@@ -145,7 +114,7 @@ class Writer:
                 and value.whole_part()
                 and value.denom.gens
             ):
-                yield _sum([self.form(m * c / value.denom) for c, m in value.terms()])
+                yield sum_of([self.form(m * c / value.denom) for c, m in value.terms()])
             yield self._factored(number, factors)
         elif self._is_tail(value) and (tail := with_neighbours(self._field, value)) != value:
             yield self.form(tail)
@@ -169,7 +138,7 @@ class Writer:
 
     def _generator(self, own: Generator) -> Form:
         if own.head is LOG:
-            return _applied(lambda arg: sp.log(arg, evaluate=False), self._positive(own.args[0]))
+            return applied(lambda arg: sp.log(arg, evaluate=False), self._positive(own.args[0]))
         args = [self.form(arg) for arg in own.args]
         weight = 0 if own.head in (SYMBOL, CONSTANT) else 2
         cost = weight + sum(arg.cost for arg in args)
@@ -177,26 +146,30 @@ class Writer:
 
     def _positive(self, value: Rat) -> Form:
         sign = self._field.sign(value)
-        return self.form(value * sign) if sign else _applied(sp.Abs, self.form(value))
+        return self.form(value * sign) if sign else applied(sp.Abs, self.form(value))
 
     def _joined_logs(self, value: Rat) -> Form | None:
         """log a − 2·log b as log(a/b²)."""
         field = self._field
-        terms = value.terms()
-        if not all(self._is_log(m) for _, m in terms):
+        if any(field.gens[gen].head is not LOG for gen in value.gens) or value.num.total_degree() > 1:
+            return None
+        if len(terms := value.terms()) > len(value.gens):
             return None
         unit = abs(field.factored(value)[0])
         if any(abs(c / unit) > 4 for c, _ in terms):
             return None
         inside = product(field.gens[max(m.gens)].args[0] ** int((c / unit).p) for c, m in terms)
-        return _product(unit, [_applied(sp.log, self._positive(inside))])
+        return product_of(unit, [applied(sp.log, self._positive(inside))])
 
     def _sums(self, value: Rat, poly: Rat, irreducible: bool) -> Iterator[Form]:
         """Ways to write a value as a sum. `poly` is its one factor that is a sum."""
         rest = value / poly
         special = self._special(poly)
+        if irreducible and poly.length > FEW_TERMS and len(apart := self._by_symbols(poly)) > 2:
+            yield sum_of([self.form(part * rest) for part in apart])
+            return
         if irreducible:
-            yield _sum([self.form(m * c) for c, m in value.terms()])
+            yield sum_of([self.form(m * c) for c, m in value.terms()])
         if self._depth == 1:
             self._tries = self._most_tries
         if self._tries <= (-self._most_tries if irreducible else 0):
@@ -224,9 +197,19 @@ class Writer:
             if not irreducible:
                 terms = [self._field.reduce(term) for term in terms]
                 if (common := self._common(terms)) != 1:
-                    inner = _sum([self.form(term / common) for term in terms])
-                    yield _product(ONE.leading, [self.form(common), inner])
-            yield _sum([self.form(term) for term in terms])
+                    inner = sum_of([self.form(term / common) for term in terms])
+                    yield product_of(ONE.leading, [self.form(common), inner])
+            yield sum_of([self.form(term) for term in terms])
+
+    def _by_symbols(self, poly: Rat) -> list[Rat]:
+        """Groups of terms that share no symbol, as those of independent variables do."""
+        groups: dict[frozenset[int], Rat] = {}
+        for c, m in poly.terms():
+            uses, part = self._field.uses(m), m * c
+            for other in [other for other in groups if other & uses or other == uses]:
+                uses, part = uses | other, part + groups.pop(other)
+            groups[uses] = part
+        return list(groups.values())
 
     def _by_function(self, poly: Rat, special: list[int]) -> list[Rat]:
         """Terms by special function. Those whose coefficients are proportional stay together."""
@@ -272,11 +255,11 @@ class Writer:
                     powers[base] += plain.pop(own)
             forms += self._power_forms(powers)
             if exponent:
-                forms.append(_applied(sp.exp, self.form(exponent)))
+                forms.append(applied(sp.exp, self.form(exponent)))
         forms += self._betas(plain)
         number *= self._sines(plain)
         parts = [(factor, self.form(factor), power) for factor, power in self._paired(plain).items()]
-        cost = _product(number, forms + [_power(form, power) for _, form, power in parts]).cost
+        cost = product_of(number, forms + [power_of(form, power) for _, form, power in parts]).cost
         return Form(cost, lambda: self._oriented(number, parts, [form.build() for form in forms]))
 
     def _oriented(self, number: Number, parts: list[tuple[Rat, Form, int]], others: list[sp.Expr]) -> sp.Expr:
@@ -296,7 +279,7 @@ class Writer:
             for side, (_, form, _) in zip(sides, parts, strict=True)
         )
         powers = (sp.Pow(base, power) for base, (_, _, power) in zip(bases, parts, strict=True))
-        return sp.Mul(_rational(number), *powers, *others)
+        return sp.Mul(written_number(number), *powers, *others)
 
     def _powers(self, exponent: Rat) -> tuple[dict[Rat, Rat], Rat]:
         """exp(exponent) as powers of bases, and what stays in the exponential."""
@@ -325,9 +308,9 @@ class Writer:
             for other in shared if exponent.gens and base.gens & field.relations.keys() else ():
                 if other != exponent and {exponent, other} <= forms.keys() and (other / exponent).number:
                     merged = field.reduce(base * field.exp(other / exponent * field.log(shared[other])))
-                    terms = _sum([self.form(field.reduce(m * c / merged.denom)) for c, m in merged.terms()])
+                    terms = sum_of([self.form(field.reduce(m * c / merged.denom)) for c, m in merged.terms()])
                     if field.sign(merged) == 1 and terms.cost < forms[exponent].cost + forms[other].cost:
-                        forms[exponent] = _power(terms, self.form(exponent))
+                        forms[exponent] = power_of(terms, self.form(exponent))
                         del forms[other]
                         break
         return list(forms.values())
@@ -335,7 +318,7 @@ class Writer:
     def _raised(self, base: Rat, exponent: Rat) -> Form:
         if base.denom.gens and all(c < 0 for c in exponent.num.coeffs()):
             base, exponent = 1 / base, -exponent
-        return self._positive(base) if exponent == 1 else _power(self._positive(base), self.form(exponent))
+        return self._positive(base) if exponent == 1 else power_of(self._positive(base), self.form(exponent))
 
     def _betas(self, plain: dict[Rat, int]) -> list[Form]:
         """Take each Γ(a)Γ(b)/Γ(a + b) out of `plain`."""
@@ -347,7 +330,7 @@ class Writer:
                 trio = [gammas[a], gammas[b], gammas.get(a + b, ZERO)]
                 power = plain.get(trio[0], 0)
                 if a.key < b.key and power and [plain.get(f) for f in trio] == [power, power, -power]:
-                    found.append(_power(_applied(sp.beta, self.form(a), self.form(b)), power))
+                    found.append(power_of(applied(sp.beta, self.form(a), self.form(b)), power))
                     for factor in trio:
                         del plain[factor]
         return found
@@ -379,7 +362,7 @@ class Writer:
             if all(result.get(factor) == power for factor in group) and (both := product(group)).length == 2:
                 result = {factor: k for factor, k in result.items() if factor not in group} | {both: power}
                 for side in (1, -1):
-                    self._forms[both * side] = _sum([self.form(m * (c * side)) for c, m in both.terms()])
+                    self._forms[both * side] = sum_of([self.form(m * (c * side)) for c, m in both.terms()])
         return result
 
 
@@ -387,5 +370,5 @@ def tidy_power(field: Field, log: Rat, factor: Rat) -> sp.Expr:
     """exp(log)·factor, with the exponent kept whole."""
     writer = Writer(field)
     powers, rest = writer._powers(field.reduce(log))
-    outside = [*writer._power_forms(powers), *([_applied(sp.exp, writer.form(rest))] if rest else [])]
+    outside = [*writer._power_forms(powers), *([applied(sp.exp, writer.form(rest))] if rest else [])]
     return sp.Mul(*(form.build() for form in outside), tidy(field, factor))

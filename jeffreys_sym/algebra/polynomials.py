@@ -1,0 +1,71 @@
+"""Flint's polynomials over Q: their rings, and products and factors within limits."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from flint import fmpq, fmpq_mpoly_ctx
+
+Poly = Any
+Number = Any  # an int or an fmpq
+
+MOST_PRODUCT_TERMS = 2_000_000
+
+
+class TooLarge(Exception):
+    """The algebra would take too long. Callers fall back to an exact integral, or refuse."""
+
+
+@cache
+def ring(size: int) -> tuple[Any, tuple[Poly, ...], Poly]:
+    # Later generators sort first, so that dividing by r² − f lowers the power of the root r.
+    context = fmpq_mpoly_ctx.get(tuple(f"g{i}" for i in reversed(range(size))), "lex")
+    return context, context.gens()[::-1], context.constant(1)
+
+
+@cache
+def _embedding(size: int, larger: int) -> dict[int, int]:
+    return {position: position + larger - size for position in range(size)}
+
+
+def embedded(poly: Poly, size: int, larger: int) -> Poly:
+    context, _, one = ring(larger)
+    if poly.is_one():
+        return one
+    if size < 128:  # flint multiplies by a matrix of size × larger, which soon costs more than Python does
+        return poly.project_to_context(context, _embedding(size, larger))
+    padding = (0,) * (larger - size)
+    return context.from_dict({padding + powers: c for powers, c in poly.terms()})
+
+
+def times(a: Poly, b: Poly) -> Poly:
+    if len(a) * len(b) > MOST_PRODUCT_TERMS:
+        raise TooLarge
+    return a * b
+
+
+def irreducibles(poly: Poly) -> tuple[Number, list[tuple[Poly, int]]]:
+    """The factors of a polynomial that no generator divides."""
+    if poly.is_constant():
+        return poly.leading_coefficient(), []
+    degrees = poly.degrees()
+    if 1 in degrees:
+        # In a·g + b, all that can split off is the common factor of a and b.
+        place = degrees.index(1)
+        slope = poly.derivative(place)
+        common = slope.gcd(poly) if len(slope) > 1 else None
+        unit, factors = (fmpq(1), []) if common is None else irreducibles(common)
+        rest, content = poly if common is None else poly / common, fmpq(0)
+        for coefficient in rest.coeffs():
+            content = content.gcd(coefficient)
+        content = content if rest.leading_coefficient() > 0 else -content
+        return unit * content, [*factors, (rest / content, 1)]
+    if len(poly) > 20_000 or poly.total_degree() > 400:
+        raise TooLarge
+    # Flint factors much faster in a ring with no idle variables.
+    used = [place for place, degree in enumerate(degrees) if degree]
+    small = ring(len(used))[0].from_dict({tuple(m[k] for k in used): c for m, c in poly.terms()})
+    unit, factors = small.factor()
+    back = dict(enumerate(used))
+    return unit, [(factor.project_to_context(poly.context(), back), power) for factor, power in factors]
