@@ -179,7 +179,10 @@ class _Work:
         narrator = Narrator(field, [piece.cell for piece, _ in cells])
         for piece, scores in cells:
             if scores:
-                words, inline = narrator.place(piece.cell)
+                at_atom = not {*piece.cell.symbols} <= {*self._law.support.symbols}
+                words, inline = (
+                    ("a point with a probability of its own", ()) if at_atom else narrator.place(piece.cell)
+                )
                 names = [sympy.Function("score")(parameter) for parameter in self._params]
                 equations = tuple(zip(names, map(narrator.show, scores), strict=True))
                 yield Step("Scores", f"The derivatives of the log-density, for {words}.", equations, inline)

@@ -55,35 +55,21 @@ def merged(
     algebra: Field, domain: Domain, gap: Rat, above: Derived, between: Derived | None, below: Derived
 ) -> Derived:
     def pruned(expr: Any) -> Any:
-        return expr.xreplace({both: _needed(algebra, domain, both) for both in expr.atoms(sympy.And)})
+        return expr.xreplace({both: _needed(algebra, both) for both in expr.atoms(sympy.And)})
 
     found = _merged(algebra, domain, gap, above, between, below)
     values = found.values and tuple(pruned(v) if v.is_Piecewise else v for v in found.values)
     return replace(found, values=values, conditions=pruned(found.conditions))
 
 
-def _needed(algebra: Field, domain: Domain, both: sympy.And) -> Any:
-    """Without the inequalities that one of the others implies."""
-    kept = list(both.args)
-    for fact in both.args:
-        if fact in kept and isinstance(fact, sympy.Gt | sympy.Lt | sympy.Ge | sympy.Le):
-            gap, weak = fact.gts - fact.lts, isinstance(fact, sympy.Ge | sympy.Le)
-            with suppress(*DOUBTS):
-                sides = [
-                    _Side(domain.where([gap + (2 * weak - 1) * sympy.S.Half if gap.is_integer else gap]))
-                ]
-                if weak and not gap.is_integer:
-                    if (root := solved(algebra, Converter(algebra)(gap))) is None:
-                        continue
-                    sides.append(_Side(domain.eliminating(*root), dict([root])))
-                kept = [
-                    own
-                    for own in kept
-                    if own is fact
-                    or isinstance(own, sympy.Ne)
-                    or not all(side.implies(own) for side in sides)
-                ]
-    return sympy.And(*kept)
+def _needed(algebra: Field, both: sympy.And) -> Any:
+    """Without each inequality that has more room than another of them has."""
+    with suppress(*DOUBTS):
+        kinds = sympy.Gt | sympy.Lt | sympy.Ge | sympy.Le
+        gaps = {own: Converter(algebra)(own.gts - own.lts) for own in both.args if isinstance(own, kinds)}
+        implied = [own for own, gap in gaps.items() if any(algebra.sign(gap - g) == 1 for g in gaps.values())]
+        return sympy.And(*(own for own in both.args if own not in implied))
+    return both
 
 
 def _merged(

@@ -32,15 +32,16 @@ def moves(node: Node, integrands: Sequence[Rat]) -> Iterator[Move]:
     field, var = node.field, node.var
     exponent, bases, blocking = _structure(node, integrands)
     everywhere = [g for part in (node.log, *integrands) for g in _nested(field, part, var)]
-    if any(field.gens[g].head in (COS, SIN) for g in everywhere):
-        angle = next(field.gens[g].args[0] for g in everywhere if field.gens[g].head in (COS, SIN))
+    if waves := [field.gens[g] for g in everywhere if field.gens[g].head in (COS, SIN)]:
+        angle = waves[0].args[0]
         # The angle as it was written, with its phase.
         for hint in () if node.changes else dict.fromkeys(node.hints):
             if hint != angle and hint.degree(var) == 1 and not field.depends(hint - angle, var):
                 yield partial(_single, node, hint)
         yield from (partial(_tangent, node, integrands, parts) for parts in (1, 2))
-    if not blocking:
-        if not exponent and (root := _lone_root(node, integrands)) is not None:
+    # No kernel has the sine of a curve, and expanding one is costly.
+    if not blocking and not (waves and is_polynomial(field, angle, var) and angle.degree(var) == 1):
+        if not exponent and not waves and (root := _lone_root(node, integrands)) is not None:
             yield partial(_single, node, root)
         yield from _algebraic(node, exponent, bases)
     seen = set()

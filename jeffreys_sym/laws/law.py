@@ -86,8 +86,11 @@ class Law:
             text = (
                 "The ranges are " + ", ".join(f"{{{k}}}" for k in range(len(ranges))) + "." if ranges else ""
             )
+            whole = [r.symbol for r in (self.support + self.ambient).ranges if r.integer]
+            places = ", ".join(f"{{{k}}}" for k in range(len(ranges), len(ranges) + len(whole)))
+            text += f" {places} {'are integers' if len(whole) > 1 else 'is an integer'}." if whole else ""
             equations = [(sympy.Function("p")(*self.support.symbols), self.density)]
             equations += [(sympy.Function("P")(atom.location), atom.mass) for atom in self.atoms]
-            return [Step("The law", text, tuple(equations), tuple(ranges))]
+            return [Step("The law", text.strip(), tuple(equations), (*ranges, *whole))]
 
         return Steps(self.history, write)

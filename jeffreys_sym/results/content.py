@@ -64,9 +64,8 @@ class Content:
 
     def then(self, value: Any, step: str, **changes: Any) -> Content:
         """After one more step."""
-        return replace(
-            self, value=value, steps=Steps(self.steps, Step(step, "", ((None, value),))), **changes
-        )
+        told = Step(step, "", ((changes.get("name", self.name), value),))
+        return replace(self, value=value, steps=Steps(self.steps, told), **changes)
 
     def simplified(self) -> Content:
         value, valid = self.value, self.valid

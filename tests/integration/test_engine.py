@@ -194,6 +194,13 @@ def test_integers_at_which_waves_resonate(integrand, high, points):
         assert at(found, n, m) == pytest.approx(float(expected), abs=1e-12)
 
 
+@pytest.mark.parametrize("integrand", ["cos((a+1)*x)*(x+2*b)^(1/3)", "((x-2*b)^2+a)^(3/2)*cos(3*x)"])
+def test_a_wave_times_a_root_stays_an_integral(integrand):
+    found = over_x(integrand, "1 < x < 2", "a > 0, b > 0")
+    f = sp.lambdify(sp.symbols("x a b"), sp.sympify(integrand), "mpmath")
+    assert found.to_numpy()(0.7, 0.4) == pytest.approx(float(mp.quad(lambda x: f(x, 0.7, 0.4), [1, 2])))
+
+
 def test_a_total_that_fails_at_one_integer_is_refused():
     with pytest.raises(js.InputError, match="n = 0"):
         js.Model("(1+t*cos(n*x))/(2*pi)", "0 < x < 2*pi", "-1 < t < 1", known="n in 0..oo")
