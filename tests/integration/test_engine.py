@@ -52,6 +52,8 @@ def over_x(integrand, ranges, known=None):
         ("(x^2+1/x^2)*log(x)*exp(-2*x-3/x)/sqrt(x)", "0", "oo"),
         ("(x^2+1/x^3)*log(x)*exp(-2*x-3/x)", "0", "oo"),
         ("log(x+2)/(x^2*(x+1))", "1", "oo"),
+        ("(x^4+x^3)*exp(x-2*x^2)*erf(3*x+1)", "-oo", "oo"),
+        ("(x^2+x)*exp(x-2*x^2)*sin(x+1)*cos(x)", "-oo", "oo"),
         ("sqrt(x)/(1+x)", "0", "2"),
         ("x^(1/3)/(1+x)", "0", "2"),
         ("x*sqrt((2*x+1)*(x+3))", "0", "2"),

@@ -8,7 +8,7 @@ from jeffreys_sym.integration.kernels.bessel import bessel_i, bessel_k, between_
 from jeffreys_sym.integration.kernels.beta import beta, beta_prime
 from jeffreys_sym.integration.kernels.dirichlet import dirichlet
 from jeffreys_sym.integration.kernels.gamma import exponential, gamma
-from jeffreys_sym.integration.kernels.gaussian import gaussian
+from jeffreys_sym.integration.kernels.gaussian import gaussian, smoothed
 from jeffreys_sym.integration.kernels.hypergeometric import hypergeometric
 from jeffreys_sym.integration.kernels.polylogarithm import polylogarithm
 from jeffreys_sym.integration.kernels.power import power
@@ -40,6 +40,7 @@ INTEGRALS: dict[str, Kernel] = {
     "Bessel I": bessel_i,
     "Poisson's Bessel": between_roots,
     "trigonometric": trigonometric,
+    "Gaussian smoothing": smoothed,
     "polylogarithm": polylogarithm,
 }
 SUMS: dict[str, Kernel] = {"hypergeometric": hypergeometric, "Dirichlet": dirichlet}

@@ -10,17 +10,8 @@ from jeffreys_sym.integration.terms import Term, Value
 def trigonometric(term: Term) -> Value | None:
     """The real part of ∫ P(v) e^(cv) dv = e^(cv) (P/c − P′/c² + …), for each harmonic c = b + ikω."""
     field, var, linear = term.field, term.var, term.coefficients_of(term.exponent, 1)
-    counts = {field.gens[gen]: count for gen, count in term.others.powers().items()}
-    if term.bases or linear is None or not counts:
+    if term.bases or linear is None or not (harmonics := harmonics_of(term)):
         return None
-    if any(own.head not in (COS, SIN) or count < 0 for own, count in counts.items()):
-        return None
-    if any(field.depends(field.diff(own.args[0], var), var) for own in counts):
-        return None
-    harmonics: dict[Rat, Turn] = {ZERO: (ONE, ZERO)}
-    for own, count in counts.items():
-        for _ in range(count):
-            harmonics = _times(harmonics, own.args[0], own.head is SIN)
     antiderivative = ZERO
     for angle, weight in harmonics.items():
         rate, speed = linear[1], field.diff(angle, var)
@@ -42,6 +33,21 @@ def trigonometric(term: Term) -> Value | None:
                 field.reduce(field.substitute(antiderivative, {var: end})) * side, linear[1] * end
             )
     return value
+
+
+def harmonics_of(term: Term) -> dict[Rat, Turn]:
+    """The term's sines and cosines of lines, as the real part of a sum of weight·e^(i·angle). Empty for others."""
+    field, var = term.field, term.var
+    counts = {field.gens[gen]: count for gen, count in term.others.powers().items()}
+    if any(own.head not in (COS, SIN) or count < 0 for own, count in counts.items()):
+        return {}
+    if not counts or any(field.depends(field.diff(own.args[0], var), var) for own in counts):
+        return {}
+    harmonics: dict[Rat, Turn] = {ZERO: (ONE, ZERO)}
+    for own, count in counts.items():
+        for _ in range(count):
+            harmonics = _times(harmonics, own.args[0], own.head is SIN)
+    return harmonics
 
 
 def _times(harmonics: dict[Rat, Turn], angle: Rat, sine: bool) -> dict[Rat, Turn]:
