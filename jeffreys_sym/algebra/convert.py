@@ -235,6 +235,9 @@ class Converter:
                 if exponent.integer is None and self(expr.base):
                     return field.exp(exponent * self.log(expr.base))
                 return field.power(self(expr.base), exponent)
+            shift, rest = expr.exp.as_coeff_Add()
+            if shift and shift.is_Integer and expands(self(expr.base), int(shift)):
+                return self(expr.base) ** int(shift) * self(expr.base**rest)
         elif expr is sp.E:
             return field.exp(ONE)
         elif expr.is_NumberSymbol:
@@ -276,8 +279,9 @@ class Converter:
         args = [self(symbol) for symbol in symbols]
         if any(arg.lone is None or self.field.gens[arg.lone].args for arg in args):
             return OPAQUE.apply(self.field, tuple(args), (symbols, expr))
-        own = tuple(tidy(self.field, arg) for arg in args)
-        return self.field.generator(OPAQUE, *args, data=(own, OPAQUE.written(list(own), (symbols, expr))))
+        renamed = OPAQUE.written([tidy(self.field, arg) for arg in args], (symbols, expr))
+        args.sort(key=lambda arg: max(arg.gens))  # not by name, since a variable goes by several
+        return self.field.generator(OPAQUE, *args, data=(tuple(tidy(self.field, a) for a in args), renamed))
 
     def _is_real_power(self, expr: sp.Pow) -> bool:
         """Whether |base| can stand for the base: not in (−1)^k, and a root of a negative is not real."""

@@ -7,10 +7,12 @@ from itertools import pairwise
 from math import factorial
 
 from jeffreys_sym.algebra.bessel_functions import BESSEL_I
+from jeffreys_sym.algebra.convert import OPAQUE, Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, UPPER_GAMMA
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, rising
+from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.integration.terms import Term, Value
 
 MOST_HEAD_TERMS = 24
@@ -39,7 +41,7 @@ def hypergeometric(term: Term) -> Value | None:
     orders = {base: power.integer for base, power in term.powers.items()}
     if term.logs or low is None or linear is None or None in orders.values():
         return None
-    if any(field.gens[gen].head is not GAMMA for gen in term.others.gens):
+    if any(field.gens[gen].head not in (GAMMA, OPAQUE) for gen in term.others.gens):
         return None
     weight = term.others * product((f * field.signs.decide(f)) ** (k or 0) for f, k in orders.items())
     ratio = field.substitute(weight, {var: term.interval.value + 1}) / weight * field.exp(linear[1])
@@ -99,10 +101,10 @@ def _closed(field: Field, series: Series) -> Value:
             if z == 1:
                 raise Unknown
             return Value.of((1 - z) ** -power, ZERO, [1 - z])
-        case (a,), () if z != 1 and (
-            not field.is_integer(a) or a.leading > 0 or field.signs.decide(1 - z) > 0
-        ):
+        case (a,), () if z != 1:
             ends = field.is_integer(a) and a.leading < 0
+            if ends and field.sign(1 - z) != 1:  # a whole power, of a base that may be negative
+                return Value.of(Converter(field)(tidy(field, 1 - z) ** tidy(field, -a)), ZERO, [1 - z])
             return Value.of(ONE, -a * field.log(1 - z), [1 - z] if ends else [1 - z, 1 + z])
         case (), (b,) if field.sign(z) == 1:
             return Value.of(
@@ -117,6 +119,8 @@ def _closed(field: Field, series: Series) -> Value:
         case (a,), (b,) if a == 1 and field.sign(z) == 1:
             below = GAMMA(field, b - 1) - UPPER_GAMMA(field, b - 1, z)
             return Value.of((b - 1) * below, z + (1 - b) * field.log(z))
+        case (a, b), (c,) if a == b == c - 1 == 1 and z != 1 and field.sign(z) != 1:
+            return Value.of(-field.log(1 - z) / z, ZERO, [1 - z, 1 + z])
         case (a, b), (c,) if z == 1:
             return _gauss(field, a, b, c)
     raise Unknown
