@@ -11,7 +11,7 @@ import numpy as np
 
 from jeffreys_sym.export.printer import INDENT, Block, Printer, Text, uses
 from jeffreys_sym.export.python_printers import ELEMENTARY, ArrayPrinter, execute, freeing
-from jeffreys_sym.numerics.float_integrals import float_estimate
+from jeffreys_sym.numerics.float_integrals import scaled_estimate
 from jeffreys_sym.numerics.graph import CONSTANTS, LARGEST_PREDICTOR, Node, reachable
 
 ROWS = 8192
@@ -36,6 +36,7 @@ class KernelPrinter(ArrayPrinter):
         **ArrayPrinter.templates,
         "integral": "{}[0]",
         "integral_error": "{}[1]",
+        "integral_scale": "{}[3]",
         "predictor": "$predictor({all})",
         "squaring_error": "0.0",
     }
@@ -264,7 +265,7 @@ def _merged(first: Any, second: Any, a: Any, b: Any) -> Any:
 def build(printer: Printer, source: str, name: str, **namespace: Any) -> Any:
     source = "\n".join([*printer.definitions.values(), source])
     namespace |= {"np": np, "math": math, "operator": operator, **getattr(printer, "objects", {})}
-    namespace |= {"_estimate": float_estimate, "_any": np.count_nonzero}
+    namespace |= {"_estimate": scaled_estimate, "_any": np.count_nonzero}
     namespace |= {"_all": lambda mask: np.count_nonzero(mask) == np.size(mask)}
     namespace |= {helper.__name__: helper for helper in (_largest, _split, _part, _merged)}
     imports = {"special": "scipy", "blas": "scipy.linalg", "lapack": "scipy.linalg"}

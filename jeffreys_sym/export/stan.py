@@ -209,7 +209,7 @@ def stan_source(spec: Spec, name: str) -> str:
         spec.symbols, lambda n: _is_reserved(n) or n == name or n.startswith(f"{name}_"), ascii_only=True
     )
     columns = [n for n, s in zip(names, spec.symbols, strict=True) if s in plan.varying(spec)]
-    planned = plan.Plan(spec, Extremes.IGNORED)
+    planned = plan.Plan(spec, Extremes.ALONE)
     printer = StanPrinter(f"{name}_", f"num_elements({columns[0]})" if columns else "")
     lines, results = printer.body(dict(zip(planned.inputs, names, strict=True)), planned.complete())
     for other in columns[1:]:

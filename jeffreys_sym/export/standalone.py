@@ -29,15 +29,16 @@ class SourcePrinter(ArrayPrinter):
         **ArrayPrinter.templates,
         "integral": "{}[0]",
         "integral_error": "{}[1]",
+        "integral_scale": "{}[2]",
         "quadrature": "$each",
     }
     helpers: ClassVar = {
         **ArrayPrinter.helpers,
         "quadrature": '''
             def $each(rule, integrand, places, *arguments):
-                """The value and error of an integral or sum at each point."""
+                """The value, error and log scale of an integral or sum at each point."""
                 arguments = np.broadcast_arrays(*arguments)
-                found = np.full((2, *arguments[0].shape), np.nan)
+                found = np.full((3, *arguments[0].shape), np.nan)
                 for index in np.ndindex(arguments[0].shape):
                     point = [a[index] for a in arguments]
                     if not np.isnan(point).any():
@@ -46,7 +47,7 @@ class SourcePrinter(ArrayPrinter):
                         value, error, size = rule(lambda x: integrand(x, *point) + np.zeros_like(x), cuts)
                         if not error <= 1e-9 * size:
                             raise ArithmeticError(f"An integral or sum did not converge at {point}.")
-                        found[(slice(None), *index)] = value, error
+                        found[(slice(None), *index)] = value, error, 0
                 return found
 
 
@@ -123,7 +124,7 @@ class SourcePrinter(ArrayPrinter):
 
 def _statements(printer: ArrayPrinter, spec: Spec, names: Sequence[str]) -> tuple[list[str], str]:
     """From arguments that are float64 arrays to the result, of their full shape."""
-    planned = plan.Plan(spec, Extremes.IGNORED)
+    planned = plan.Plan(spec, Extremes.ALONE)
     outputs = planned.complete()
     if any(node.op == "quadrature" for node in reachable(outputs)):
         printer.stand_in = "np.nan"  # so that nothing is integrated outside the ranges

@@ -100,9 +100,20 @@ def _beta_between(a: arb, b: arb, low: arb, high: arb, regularized: int = 0) -> 
     return high.beta_lower(a, b, regularized) - (0 if low == 0 else low.beta_lower(a, b, regularized))
 
 
+def _upper_gamma(a: arb, x: arb) -> arb:
+    """Far out, FLINT is slow or has no digits, and each term of the asymptotic series gains four bits."""
+    if not x > 16 * (ctx.prec + abs(a)):
+        return x.gamma_upper(a)
+    total, term, k = arb(0), arb(1), 0
+    while term.abs_upper() > arb(2) ** -ctx.prec and 4 * k < ctx.prec:
+        k += 1
+        total, term = total + term, term * (a - k) / x
+    return (total + arb(0, 2 * term.abs_upper())) * x ** (a - 1) * (-x).exp()
+
+
 def _erfc(x: arb) -> arb:
-    if x > 1000:  # FLINT's own can have no digits there, at any precision
-        return (x * x).gamma_upper(0.5) / arb.pi().sqrt()
+    if x > 40:
+        return _upper_gamma(arb(0.5), x * x) / arb.pi().sqrt()
     return 2 - _erfc(-x) if x < 0 else x.erfc()
 
 
@@ -136,10 +147,10 @@ _FUNCTIONS: dict[Any, Callable[..., arb]] = {
     zeta_derivative: _zeta_derivative,
     sp.polylog: lambda s, z: _real(acb(z).polylog(s)),
     sp.lowergamma: lambda a, x: x.gamma_lower(a),
-    sp.uppergamma: lambda a, x: x.gamma_upper(a),
+    sp.uppergamma: _upper_gamma,
     sp.betainc: _beta_between,
     sp.betainc_regularized: lambda *args: _beta_between(*args, regularized=1),  # type: ignore[misc]
-    sp.expint: lambda n, x: x.expint(n),
+    sp.expint: lambda n, x: x ** (n - 1) * _upper_gamma(1 - n, x) if x > 1000 else x.expint(n),
     sp.Ei: arb.ei,
     sp.Si: arb.si,
     sp.Ci: arb.ci,

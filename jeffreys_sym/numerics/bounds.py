@@ -26,7 +26,8 @@ class Extremes(Enum):
     """The caller, from the processor's flags."""
     BOUNDED = auto()
     """The bound."""
-    IGNORED = auto()
+    ALONE = auto()
+    """The bound, in a target that has no higher precision, and may flush subnormal numbers to zero."""
 
 
 class Bound(NamedTuple):
@@ -36,7 +37,9 @@ class Bound(NamedTuple):
     absolute: Node
 
 
-_EXACT = frozenset({"input", "column", "count", "number", "truth", "exact", "floor", "quadrature", "qr"})
+_EXACT = frozenset(
+    {"input", "column", "count", "number", "truth", "exact", "floor", "quadrature", "integral_scale", "qr"}
+)
 _LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 _OWN_ERROR = {
     # (relative, absolute), with a margin over what we measured in SciPy.
@@ -50,6 +53,7 @@ class Bounds:
     def __init__(self, roots: Sequence[Node], extremes: Extremes) -> None:
         self.extremes = extremes
         self.g = roots[0].graph
+        self._underflow = _UNDERFLOW / (2 * UNIT if extremes is Extremes.ALONE else 1)
         self.zero = self.g.node(0)
         self._found: dict[Node, Bound] = {}
         for node in reachable(roots):
@@ -70,7 +74,7 @@ class Bounds:
 
     def of_logarithm(self, node: Node) -> tuple[float, Node]:
         """An absolute bound, as a constant and a variable part. It is cheap for a sum of logs."""
-        if self.extremes is not Extremes.BOUNDED:
+        if self.extremes is Extremes.TRAPPED:
             if node.op == "log":
                 error = self[node].absolute
                 return (
@@ -97,9 +101,9 @@ class Bounds:
         if v.op == "rounded":
             return Bound(1, self.zero if 1e-300 < abs(v.data) < 1e300 else self.g.node(math.inf))
         relative, absolute = self._propagate(v)
-        if self.extremes is Extremes.BOUNDED and v.op not in ("neg", "abs", "where"):
+        if self.extremes is not Extremes.TRAPPED and v.op not in ("neg", "abs", "where"):
             # As a variable, the error of an overflow is infinite, and stays so.
-            underflow = 0 if v.op in ("add", "sub", "log", "sqrt") else _UNDERFLOW
+            underflow = 0 if v.op in ("add", "sub", "log", "sqrt") else self._underflow
             return Bound(0, relative * abs(v) + absolute + underflow)
         return Bound(relative, absolute)
 

@@ -13,49 +13,40 @@ import sympy as sp
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.numerics import quadrature
 from jeffreys_sym.numerics.bounds import UNIT
-from jeffreys_sym.numerics.regrouping import subexpressions
+from jeffreys_sym.numerics.quadrature.shaking import SHAKE, STRENGTH
+
+_LEAST_ERROR = 1e-300
 
 
-def float_estimate(
+def float_estimate(expr: sp.Expr, symbols: Sequence[sp.Symbol], *arguments: Any) -> tuple[Any, ...]:
+    """An `Integral` or `Sum` in float64, its error (infinite if it failed) and its magnitude."""
+    *parts, scale = scaled_estimate(expr, symbols, *arguments)
+    return tuple(part * np.exp(scale) for part in parts)
+
+
+def scaled_estimate(
     expr: sp.Expr, symbols: Sequence[sp.Symbol], *arguments: Any, tolerance: float = 1e-12
-) -> tuple[Any, Any, Any]:
-    """An `Integral` or `Sum` in float64, its error (infinite where it did not converge) and its magnitude.
+) -> tuple[Any, Any, Any, Any]:
+    """The same as multiples of exp(scale), and that scale.
 
     A quadrature cannot see rounding inside its integrand, such as that of (√p' - √p)². So we integrate
-    again a few last digits to each side. The bend of the three values is rounding alone, and we count a
-    generous multiple of it as error. Their slope is mostly real, and stands only for rounded constants.
+    twice more with far larger rounding errors, and count a share of the change as error.
     """
     arrays = np.broadcast_arrays(0.0, *arguments)
-    points = {
-        s: np.ravel([a, a + _jiggle(a), a - _jiggle(a)]) for s, a in zip(symbols, arrays[1:], strict=False)
-    }
+    points = {s: np.tile(a.ravel(), 3) for s, a in zip(symbols, arrays[1:], strict=False)}
+    points[SHAKE] = np.repeat([0, 1, 2], arrays[0].size)
     ranges = [Range(x, low, high, isinstance(expr, sp.Sum)) for x, low, high in reversed(expr.limits)]
-    found = quadrature.means(expr.function, [sp.S.One], Domain(tuple(ranges)), points, tolerance=tolerance)
-    parts = (found.value, np.where(found.converged, found.error, np.inf), found.magnitude)
-    (value, *sides), (error, *_), (magnitude, *_) = (np.resize(part, (3, *arrays[0].shape)) for part in parts)
-    ahead, behind = (side - value for side in sides)
-    noise = 16 * np.abs(ahead + behind) + 2 * (np.abs(ahead) + np.abs(behind))
-    if _compares_two_laws(expr):
-        # Two runs can round alike. By Cauchy-Schwarz, rounding in densities of unit mass gives about this.
-        noise = noise + 64 * UNIT * np.sqrt(magnitude)
-    return value, error + noise, magnitude
-
-
-@lru_cache(maxsize=256)
-def _compares_two_laws(expr: sp.Expr) -> bool:
-    """Whether the integrand holds a difference of two functions of the variable with unlike symbols."""
-    pairs = (e.args for e in subexpressions(expr.function) if e.is_Add and len(e.args) == 2)
-    return any(
-        a.could_extract_minus_sign() != b.could_extract_minus_sign()
-        and a.free_symbols != b.free_symbols
-        and not any(term.is_polynomial(*expr.variables) for term in (a, b))
-        for a, b in pairs
+    over = Domain(tuple(ranges))
+    found = quadrature.means(expr.function, [sp.S.One], over, points, tolerance=tolerance, scaled=True)
+    error = np.where(found.error < 1e-4 * found.magnitude, 1000 * found.error, np.inf)
+    parts = (found.value, np.where(found.converged, found.error, error), found.magnitude, found.scale)
+    (value, *sides), (error, *_), (magnitude, *_), (scale, *scales) = (
+        part.reshape(3, *arrays[0].shape) for part in parts
     )
-
-
-def _jiggle(x: Any) -> Any:
-    """Whole numbers stay as they are, and equal numbers stay equal."""
-    return np.where(x % 1 == 0, 0, np.spacing(x) * (1 + np.array(x).view(np.int64) % 5))
+    change = sum(np.abs(side * np.exp(own - scale) - value) for side, own in zip(sides, scales, strict=True))
+    # A change as large as the value has no proportion to its cause. And a zero may be a rounded one.
+    noise = np.where(change < 1e-3 * magnitude, 4 / STRENGTH, 1.0) * change + _LEAST_ERROR
+    return value, error + noise + 4 * UNIT * np.abs(scale) * magnitude, magnitude, scale
 
 
 @lru_cache(maxsize=256)

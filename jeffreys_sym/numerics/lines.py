@@ -77,7 +77,7 @@ class Line:
             working, before = 2 * working, value
             with precision(working):
                 value = self._attempt(expr, place)
-            if value.is_finite() and 2 * value.rad() > before.rad():
+            if value.rel_accuracy_bits() > 0 and 2 * value.rad() > before.rad():
                 break  # the error is that of an inner integral, or of an argument
         return value
 
@@ -104,6 +104,8 @@ class Line:
         if not _varies(expr, x):
             constant = arb(point(expr))
             return lambda _: constant
+        if isinstance(expr, sp.Piecewise) and point.anchor is None:
+            return lambda memory: self._chosen(expr, memory)
         if (function := point.operation(expr)) is None:
             return lambda memory: arb(point.at({x: memory[None]})(expr))
         parts = list(map(self._program, _grouped(expr, x)))
@@ -115,6 +117,13 @@ class Line:
             return value
 
         return program
+
+    def _chosen(self, expr: sp.Piecewise, memory: Memory) -> arb:
+        for piece, condition in expr.args:
+            point = self.point().at({self.x: memory[None]}) if condition.has(self.x) else self.point()
+            if (holds := point.holds(condition)) is not False:
+                return self._program(piece)(memory) if holds else arb.nan()
+        raise NotReal
 
 
 @lru_cache(maxsize=4096)

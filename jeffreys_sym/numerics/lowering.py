@@ -147,8 +147,8 @@ class Lowering:
             body = sp.Sum(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
             return self.scaled(sp.Add(*(body.subs(index, low + k) for k in range(high - low + 1))))
         symbols = tuple(s for s in self.symbols if s in expr.free_symbols)
-        pair = self.graph("quadrature", *(map(self, symbols) if symbols else [0]), data=(expr, symbols))
-        return Scaled(self.graph("integral", pair))
+        found = self.graph("quadrature", *(map(self, symbols) if symbols else [0]), data=(expr, symbols))
+        return Scaled(self.graph("integral", found), self.name(self.graph("integral_scale", found)))
 
     def _sum(self, expr: sp.Expr) -> Scaled:
         if (determinant := self.rows.as_determinant(expr)) is not None:

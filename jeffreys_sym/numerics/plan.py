@@ -23,7 +23,8 @@ TOLERANCE = 1e-9
 """For anything else: relative."""
 LOOSE_TOLERANCE = 1e-6
 """Where there is no higher precision to turn to."""
-_SUBNORMAL = 1e-317
+_NEGLIGIBLE = {Extremes.TRAPPED: 0, Extremes.BOUNDED: 1e-317, Extremes.ALONE: 1e-305}
+"""An error that an underflow of the result itself would make."""
 
 
 @lru_cache(maxsize=8)
@@ -121,7 +122,7 @@ class Plan:
             node.low, node.high = max(node.low, self.lower(r.low).low), self.lower(r.high).high
         self.is_log = spec.outside is sp.S.NegativeInfinity and not spec.expr.is_Matrix
         self.tolerance = LOG_TOLERANCE if self.is_log else TOLERANCE
-        if loose or extremes is Extremes.IGNORED:
+        if loose or extremes is Extremes.ALONE:
             self.tolerance = LOOSE_TOLERANCE
 
     @cached_property
@@ -206,7 +207,7 @@ class Plan:
                 size = g("max", size, self._floor(k))
             if fixed > allowed / 2:
                 fixed, error = 0, bounds.total(value)
-            slack = _SUBNORMAL / UNIT if self.extremes is Extremes.BOUNDED else 0
+            slack = _NEGLIGIBLE[self.extremes] / UNIT
             found.append(
                 None if error.number == 0 else error - slack - float(f"{allowed - fixed:.3g}") * size
             )
@@ -215,10 +216,10 @@ class Plan:
     def _floor(self, k: int) -> Node | float:
         """What a small entry is measured against, where higher precision is lacking or too dear."""
         # A prior or a metric is never too small for its digits to count. A divergence or a slope can be 0.
-        if self.extremes is Extremes.IGNORED and self.spec.outside != 0 and len(shape(self.spec)) != 2:
+        if self.extremes is Extremes.ALONE and self.spec.outside != 0 and len(shape(self.spec)) != 2:
             return 1
         summed = any(n.op in ("integral", "rowsum") for n in reachable([self.values[k]]))
-        if not summed and self.extremes is not Extremes.IGNORED:
+        if not summed and self.extremes is not Extremes.ALONE:
             return 0
         if len(shape(self.spec)) == 2 and shape(self.spec)[0] == (size := shape(self.spec)[1]):
             first, second = (self.values[i * (size + 1)] for i in divmod(k, size))

@@ -19,7 +19,7 @@ from jeffreys_sym.numerics.spec import Spec
 
 _GUARD_BITS = 64
 _GOAL_BITS = 36
-_MOST_CANCELLED_BITS = 700
+_MOST_CANCELLED_BITS = ZERO_BITS // 2 + 16
 """How far integrals may cancel each other."""
 _MOST_ROW_OPERATIONS = 3e6
 _CANCELS = "No precision that we tried gave a value at these arguments. Try less extreme ones."
@@ -160,14 +160,13 @@ class Precise:
         Precision is cheap and quadrature dear, so the integrals are kept until their error is what limits us.
         """
         working, integrate = bits + _GUARD_BITS, Integrator(bits + _GOAL_BITS, values)
-        most, highest_goal = working + ZERO_BITS + 4 * self._size(values), 2 * bits + _MOST_CANCELLED_BITS
+        most, highest_goal = working + ZERO_BITS + 4 * self._size(values), bits + _MOST_CANCELLED_BITS
         found: dict[sp.Expr, Ball] = {}
         while True:
             with precision(working):
                 # A ball that an integral's error has put round zero must not be taken for zero.
-                point = self._point(
-                    values, integrate, last=working >= most and integrate.is_exact, anchor=anchor
-                )
+                last = working >= most and (integrate.is_exact or integrate.goal == highest_goal)
+                point = self._point(values, integrate, last=last, anchor=anchor)
                 balls = {expr: _value(point, expr) for expr in exprs if expr not in found}
                 for expr, value in balls.items():
                     if not isinstance(value, arb) or value.rel_accuracy_bits() > bits + 1:
@@ -176,8 +175,8 @@ class Precise:
                         if working > 4 * most and integrate.is_exact:  # a pole of a special function
                             found[expr] = None
                     elif value.contains(0) and (
-                        (working >= most and value.rad() < arb(2) ** (-ZERO_BITS // 2))
-                        or self._is_zero_by_symmetry(expr, integrate.goal - 2 * bits)
+                        (last and value.rad() < arb(2) ** (-ZERO_BITS // 2))
+                        or value.rad() < self._negligible(point, expr, bits)
                     ):
                         found[expr] = arb(0)
                 if not (left := [expr for expr in exprs if expr not in found]):
@@ -187,7 +186,7 @@ class Precise:
                 else:
                     point = self._point(values, integrate.midpoint, last=False, anchor=anchor)
                     centres = (_value(point, expr) for expr in left)
-                    is_rounding = working < most and any(
+                    is_rounding = working <= 4 * most and any(
                         isinstance(x, arb) and x.rel_accuracy_bits() < bits + 8 for x in centres
                     )
             if is_rounding and working <= 4 * most:
@@ -195,16 +194,26 @@ class Precise:
             elif not is_rounding and integrate.goal < highest_goal:
                 missing = max(bits - balls[expr].rel_accuracy_bits() for expr in left)
                 more = missing + 16 if missing < bits - 2 else integrate.goal
-                integrate = Integrator(min(integrate.goal + more, highest_goal), values, integrate.checked)
-                working = max(working, integrate.goal + _GUARD_BITS)
+                integrate.aim(min(integrate.goal + more, highest_goal))
+                working = max(
+                    working, most if integrate.goal == highest_goal else integrate.goal + _GUARD_BITS
+                )
             else:
                 raise ConvergenceError(_CANCELS)
 
-    def _is_zero_by_symmetry(self, expr: sp.Expr, spare_bits: int) -> bool:
-        """Whether a value that its integrals cannot tell from zero is zero. A prior may be merely small."""
-        is_prior = not self.spec.expr.is_Matrix and self.spec.outside in (0, -sp.oo)
-        needed = _MOST_CANCELLED_BITS // (4 if self.spec.expr.is_Matrix else 1)
-        return not is_prior and spare_bits >= needed and expr.has(sp.Integral, sp.Sum)
+    def _negligible(self, point: Point, expr: sp.Expr, bits: int) -> arb:
+        """Integrals that vanish by symmetry are too dear to follow to the end of the floats."""
+        if not (self.integrates and self.spec.expr.is_Matrix and expr in self.entries):
+            return arb(0)
+        if self.spec.vector:
+            return arb(2) ** (-4 * bits)
+        size = self.spec.expr.cols
+        row, column = divmod(self.entries.index(expr), size)
+        if row == column or size != self.spec.expr.rows:
+            return arb(0)
+        first, second = (_value(point, self.entries[k * (size + 1)]) for k in (row, column))
+        known = isinstance(first, arb) and isinstance(second, arb)
+        return (first * second).abs_lower().sqrt() * arb(2) ** -bits if known else arb(0)  # type: ignore[operator]
 
     def _limit(self, expr: sp.Expr, values: Values, bits: int) -> Ball:
         """The limit from two opposite sides, which must agree."""

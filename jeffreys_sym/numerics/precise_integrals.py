@@ -14,13 +14,15 @@ from flint import arb, ctx, fmpq
 
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.balls import Point, precision
-from jeffreys_sym.numerics.float_integrals import corners, float_estimate, linear_zeros
+from jeffreys_sym.numerics.float_integrals import corners, float_estimate, linear_zeros, scaled_estimate
 from jeffreys_sym.numerics.lines import Line, Place, Stretch, power_of_two
 
 __all__ = ["Integrator", "float_estimate"]
 
 _MOST_VALUES = 400_000
 _LEVELS = 9
+_GUARD_BITS = 48
+_LONGEST_SERIES = 4000
 _MOST_PEAKS = 6
 _FARTHEST_OCTAVE = 4096
 _GOLDEN = (3 - 5**0.5) / 2
@@ -33,42 +35,50 @@ class Integrator:
     It serves one set of arguments, and remembers its integrals while the caller raises the precision.
     """
 
-    def __init__(
-        self, goal: int, values: Mapping[sp.Symbol, Any], checked: set[sp.Expr] | None = None
-    ) -> None:
-        self.goal, self._values, self.values_left, self._depth = goal, values, _MOST_VALUES, 0
-        self.checked = checked or set()
-        """The integrals that the float64 quadrature has confirmed."""
+    def __init__(self, goal: int, values: Mapping[sp.Symbol, Any]) -> None:
+        self._values, self.values_left, self._depth = values, _MOST_VALUES, 0
+        self._checked: set[sp.Expr] = set()
         self.is_exact = True
-        """Whether no integral has had an error so far."""
+        """Whether no error but rounding has come in so far."""
+        self.aim(goal)
+
+    def aim(self, goal: int) -> None:
+        self.goal = goal
         self._totals: dict[sp.Expr, arb] = {}
         self._lines: dict[tuple[sp.Expr, ...], Line] = {}
 
     def midpoint(self, point: Point, expr: sp.Expr) -> arb:
-        return self(point, expr).mid()
+        """As if the quadrature had no error."""
+        total = self(point, expr)
+        return total.mid() if expr in self._totals else total
 
     def __call__(self, point: Point, expr: sp.Expr) -> arb:
-        x, body, low, high, symbols = _taken_apart(expr)
+        x, _, low, high, symbols = _taken_apart(expr)
+        if isinstance(expr, sp.Sum) and not (low.is_infinite or high.is_infinite):
+            return self._total(Line(point, x), expr, ctx.prec - _GUARD_BITS)
+        if (closed := _by_series(point, expr)) is not None:
+            return closed
         if any(point.values.get(s) is not self._values.get(s) for s in symbols):
             self.is_exact = False  # it changes with an outer variable, so it is not kept
-            return self._total(Line(point, x), expr, body, low, high)
+            return self._total(Line(point, x), expr, self.goal)
         if expr not in self._totals:
             root = Point(self._values, point.accumulate, anchor=point.anchor)
             line = self._lines.setdefault((x, low, high), Line(root, x))
-            self._totals[expr] = total = self._total(line, expr, body, low, high)
+            self._totals[expr] = total = self._total(line, expr, self.goal)
             self.is_exact &= total.is_exact()
-            if expr not in self.checked:
-                self.checked.add(expr)
+            if expr not in self._checked:
+                self._checked.add(expr)
                 _compare(point, expr, symbols, total)
         return self._totals[expr]
 
-    def _total(self, line: Line, expr: sp.Expr, body: sp.Expr, low: sp.Expr, high: sp.Expr) -> arb:
-        integrand = _Integrand(self, line, body)
+    def _total(self, line: Line, expr: sp.Expr, goal: int) -> arb:
+        _, body, low, high, _ = _taken_apart(expr)
+        integrand = _Integrand(self, line, body, goal)
         if self._depth == 0:
             self.values_left = _MOST_VALUES
         self._depth += 1
         try:
-            with precision(self.goal + 48):
+            with precision(goal + _GUARD_BITS):
                 total = (integrand.sum if isinstance(expr, sp.Sum) else integrand.integral)(low, high)
         finally:
             self._depth -= 1
@@ -93,17 +103,37 @@ def _taken_apart(expr: sp.Expr) -> tuple[sp.Symbol, sp.Expr, sp.Expr, sp.Expr, t
     return x, body, low, high, tuple(sp.ordered(expr.free_symbols))
 
 
+def _by_series(point: Point, expr: sp.Expr) -> arb | None:
+    """The slope of γ(a, z) in a. It nears its limit like exp(-z), which takes too many digits for quadrature."""
+    x, body, low, high, _ = _taken_apart(expr)
+    if not (isinstance(expr, sp.Integral) and low == 0 and not high.is_infinite):
+        return None
+    power = _power_of_gamma_slope(body, x)
+    if power is None or not ((a := point(power) + 1) > 0 and 0 < (z := point(high)) < _LONGEST_SERIES):
+        return None
+    with precision(ctx.prec + 2 * int(float(z))):  # the series alternates
+        fresh = point.at({})
+        a, z = fresh(power) + 1, fresh(high)
+        return z.log() * z.gamma_lower(a) - z**a / a**2 * (-z).hypgeom([a, a], [a + 1, a + 1])
+
+
+@lru_cache(maxsize=256)
+def _power_of_gamma_slope(body: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
+    """p, if the body is x^p exp(-x) log(x)."""
+    base, power = (body / sp.exp(-x) / sp.log(x)).as_base_exp()
+    return power if base == x and not power.has(x) else None
+
+
 def _compare(point: Point, expr: sp.Expr, symbols: tuple[sp.Symbol, ...], total: arb) -> None:
     """Our error cannot show a peak that we missed, but the float64 quadrature looks in its own way."""
     values = [point(s) for s in symbols]
     if any(value != float(value) for value in values):
         return  # the rounded arguments are another problem
     with np.errstate(all="ignore"):
-        rough, error, magnitude = map(
-            float, float_estimate(expr, symbols, *map(float, values), tolerance=1e-7)
-        )
-    allowed = 1e-6 * magnitude + 1000 * error + float(total.rad()) + 1e-300
-    if abs(abs(float(total)) - abs(rough)) > allowed:
+        found = scaled_estimate(expr, symbols, *map(float, values), tolerance=1e-7)
+    rough, error, magnitude, scale = map(float, found)
+    allowed = (1e-6 + 1e-14 * abs(scale)) * magnitude + 100 * error
+    if abs(scale) < 1e12 and abs(abs(total) / arb(scale).exp() - abs(rough)) > allowed + 1e-300:
         raise ConvergenceError(f"Two quadratures of {expr} disagree at these arguments, so we give neither.")
 
 
@@ -117,16 +147,17 @@ def _gregory_weight(n: int) -> fmpq:
 
 
 class _Integrand:
-    def __init__(self, owner: Integrator, line: Line, body: sp.Expr) -> None:
-        self.owner, self.line, self.body, self.x = owner, line, body, line.x
-        self.tolerance = arb(2) ** -owner.goal
+    def __init__(self, owner: Integrator, line: Line, body: sp.Expr, goal: int) -> None:
+        self.owner, self.line, self.body, self.x, self.goal = owner, line, body, line.x, goal
+        self.tolerance = arb(2) ** -goal
         self.negligible = arb(0)
         """The tolerance times the largest mass that we have seen."""
+        self._highest = arb(0)
         self._scans: dict[Stretch, dict[int, arb]] = {}
 
     def __call__(self, place: Place, bits: int | None = None) -> arb:
         self.owner.spend()
-        return self.line.value(self.body, place, bits or self.owner.goal - 8, self.negligible)
+        return self.line.value(self.body, place, bits or self.goal - 8, self.negligible)
 
     def _note(self, mass: arb) -> arb:
         if mass.is_finite():
@@ -148,7 +179,7 @@ class _Integrand:
 
     def sum(self, low: sp.Expr, high: sp.Expr) -> arb:
         if low is sp.S.NegativeInfinity:
-            mirror = _Integrand(self.owner, self.line, self.body.xreplace({self.x: -self.x}))
+            mirror = _Integrand(self.owner, self.line, self.body.xreplace({self.x: -self.x}), self.goal)
             return (
                 mirror.sum(sp.S.One, -low) + self.sum(sp.S.Zero, high)
                 if high is sp.S.Infinity
@@ -166,7 +197,7 @@ class _Integrand:
             masses = [abs(self(self.line.whole(smooth + d), 8)) * d for d in distances]
             if masses[0] <= self.negligible and not any(b > a for a, b in pairwise(masses)):
                 return total + arb(0, 2 * masses[0].upper())
-            if 2**doubling > 2 * self.owner.goal:
+            if 2**doubling > 2 * self.goal:
                 self._note(max(masses) / 2**doubling)
                 correction = self._gregory(stop)
                 if not correction.rad() > 4 * self.negligible or doubling > 14:
@@ -178,9 +209,9 @@ class _Integrand:
 
     def _gregory(self, start: int) -> arb:
         """The sum from `start` on, less the integral, from the differences of the terms."""
-        with precision(ctx.prec + 2 * self.owner.goal):
+        with precision(ctx.prec + 2 * self.goal):
             differences, total, small = [], arb(0), 0  # type: ignore[var-annotated]
-            for n in range(1, self.owner.goal):
+            for n in range(1, self.goal):
                 value = self(self.line.whole(start + n - 1))
                 for k, earlier in enumerate(differences):
                     differences[k], value = value, value - earlier
@@ -225,13 +256,16 @@ class _Integrand:
                     yield stretch.at(a).exactly()
 
     def _size(self, place: Place) -> arb:
-        value = self(place, 8)
-        return value.abs_lower() if value.is_finite() else arb(0)
+        self.owner.spend()
+        value = self.line.value(self.body, place, 8, self._highest * self.tolerance**2)
+        size = value.abs_lower() if value.is_finite() else arb(0)
+        self._highest = max(self._highest, size)
+        return size
 
     def _scan(self, stretch: Stretch) -> dict[int, arb]:
         """The mass at each scale, in order, and further out for as long as it rises."""
         if stretch not in self._scans:
-            masses = {k: self._size(stretch.octave(k)) for k in stretch.octaves}
+            masses = {k: self._size(stretch.octave(k)) for k in sorted(stretch.octaves, key=abs)}
             for k, step in ((stretch.octaves[0], -2), (stretch.octaves[-1], 2)):
                 while masses[k] > masses[k - step] and abs(k) < _FARTHEST_OCTAVE:
                     k += step
@@ -279,18 +313,18 @@ class _Integrand:
                 total += value
                 if k > 24 or not value.is_finite():
                     return arb.nan()
-                if k > least and value.abs_lower() <= self.negligible / 16 and not abs(value) > previous:
+                if k > least and abs(value) <= self.negligible / 16 and not abs(value) > previous:
                     reach.append(side * k)
                     break
                 previous = abs(value)
         total /= 2
-        for level in range(1, _LEVELS + math.ceil(math.log2(self.owner.goal / 32))):
+        for level in range(1, _LEVELS + math.ceil(math.log2(self.goal / 32))):
             step, before = 2.0 ** -(level + 1), total
-            total = total / 2 + step * sum(
-                term(k * step) for k in range(reach[0] * 2**level + 1, reach[1] * 2**level, 2)
-            )
+            terms = [term(k * step) for k in range(reach[0] * 2**level + 1, reach[1] * 2**level, 2)]
+            total = total / 2 + step * sum(terms)
+            self._note(step * sum(map(abs, terms)))
             change = abs(total.mid() - before.mid())
-            allowed = max(self.negligible, self.tolerance * total.abs_lower(), total.rad())
+            allowed = max(self.negligible, total.rad())
             if not total.is_finite() or (level > 1 and change <= allowed):
                 return total + arb(0, (change + self.negligible).upper())
         return arb.nan()

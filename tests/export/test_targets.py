@@ -175,3 +175,15 @@ def test_a_stated_length_is_required_by_pytensor():
     check_stated_length(lambda *args: function(*args).eval(mode="FAST_COMPILE"))
     with pytest.raises(AssertionError, match="SpecifyShape"):
         function(1.0, t).eval({t: np.ones(3)}, mode="FAST_COMPILE")
+
+
+@pytest.mark.parametrize("target", ["python", "jax"])
+def test_an_overflow_on_the_way_gives_nan_and_no_wrong_number(target, request):
+    if target == "jax":
+        request.getfixturevalue("jax")
+    export = from_source if target == "python" else to_jax
+    a, b = np.array([[3.0, 1e200, 1e-200, 1e20, 1e-20], [2.0, 1e160, 1e-170, 1e155, 1e-158]])
+    found = np.asarray(export(formula("a/b**2", "a > 0, b > 0"))(a, b))
+    known = ~np.isnan(found)
+    assert known[0]
+    assert_close(found[known], (a / b / b)[known], 1e-6)

@@ -20,6 +20,7 @@ from jeffreys_sym.numerics.quadrature.panels import (
 from jeffreys_sym.numerics.quadrature.wide import EPSILON, LOG_LIMIT, Array, Wide, by_row
 
 _ROUNDS = 40
+_MANY_PANELS = 100
 _SLOWEST_DECAY = 1e-4
 """A tail that does not fall in log d is charged as if it fell at this rate."""
 
@@ -66,6 +67,7 @@ def integrate_panels(
 ) -> None:
     """Refine the panels until each owner's error is small beside its magnitude, and fill in `result`."""
     measures = _measure(sample, panels, integer)
+    before = np.full(result.value.shape, np.inf)
     for round_ in range(_ROUNDS):
         order = np.argsort(panels.owner, kind="stable")
         panels, measures = panels.take(order), measures[:, :, order]
@@ -84,6 +86,10 @@ def integrate_panels(
 
         allowed = np.maximum(tolerance * magnitude, inherited)
         unmet = error + tail > allowed
+        # A small error that many more panels did not lessen is rounding inside the integrand.
+        owners, share = panels.owner[starts], (error + tail) / magnitude
+        unmet &= ~((counts > _MANY_PANELS) & (share < 1e-8) & (share > before[:, owners] / 1.5))
+        before[:, owners] = share
         if round_ == _ROUNDS - 1 or not unmet.any():
             return
         share = np.where(unmet & (counts < most_panels), allowed / (2 * counts), np.inf)[:, group]

@@ -14,10 +14,11 @@ CONSTANT = -1
 class Node:
     """One operation. Equal nodes of a graph are the same object."""
 
-    __slots__ = ("args", "data", "graph", "level", "op")
+    __slots__ = ("args", "data", "graph", "level", "op", "serial")
 
     def __init__(self, graph: Graph, op: str, args: tuple[Node, ...], data: Any, level: int) -> None:
         self.graph, self.op, self.args, self.data, self.level = graph, op, args, data, level
+        self.serial = len(graph.nodes)
 
     def __add__(self, other: Node | float) -> Node:
         return self.graph.total((self, self.graph.lift(other)))
@@ -83,18 +84,18 @@ class Graph:
     """Makes nodes. It only ever grows, by `setdefault`, so threads may share it."""
 
     def __init__(self) -> None:
-        self._nodes: dict[Hashable, Node] = {}
+        self.nodes: dict[Hashable, Node] = {}
         self.derivatives: dict[tuple[Node, Node, bool], Node] = {}
         self.zero = self.lift(0.0)
         self.one = self.lift(1.0)
 
     def node(self, op: str, args: tuple[Node, ...], data: Any = None, level: int | None = None) -> Node:
         key = (op, args, data)
-        found = self._nodes.get(key)
+        found = self.nodes.get(key)
         if found is None:
             if level is None:
                 level = max([0, *[arg.level for arg in args]])
-            found = self._nodes.setdefault(key, Node(self, op, args, data, level))
+            found = self.nodes.setdefault(key, Node(self, op, args, data, level))
         return found
 
     def lift(self, value: Node | float) -> Node:

@@ -15,7 +15,7 @@ from jeffreys_sym.numerics.quadrature.graph import Node
 from jeffreys_sym.numerics.quadrature.problems import TOLERANCE, nested_integral, root_scope
 from jeffreys_sym.numerics.quadrature.products import Integrals, mean_columns, score_matrix
 from jeffreys_sym.numerics.quadrature.translation import Translator
-from jeffreys_sym.numerics.quadrature.wide import Array, Wide
+from jeffreys_sym.numerics.quadrature.wide import Array, Wide, from_log
 
 Points = Mapping[Symbol, ArrayLike]
 """For each symbol, its P values. With no symbols, P is 1."""
@@ -33,6 +33,8 @@ class Estimate:
     """The integral of the absolute value, to a few digits."""
     converged: NDArray[np.bool_]
     """The error is small beside the magnitude. Where this is false, the other arrays mean little."""
+    scale: NDArray[np.float64]
+    """The first three are multiples of exp(scale). It is 0 unless `scaled` was asked for."""
 
 
 def columns_of(points: Points) -> tuple[dict[Symbol, Wide], int]:
@@ -60,11 +62,13 @@ def evaluate(exprs: Sequence[Expr], points: Points) -> NDArray[np.float64]:
     return result
 
 
-def _plain(found: Integrals) -> tuple[Array, ...]:
+def _plain(found: Integrals, scaled: bool = False) -> tuple[Array, ...]:
     """The fields of an `Estimate`, with the points still last."""
-    value, magnitude, error = found.value.plain(), found.magnitude.plain(), found.error.plain()
+    log = found.magnitude.log_abs()
+    scale = np.where(scaled & (np.abs(log) > 100) & (np.abs(log) < 1e9), np.round(log), 0.0)
+    value, magnitude, error = ((part * from_log(-scale)).plain() for part in found[:3])
     error = np.where(np.isnan(error), np.inf, error + 1e-14 * magnitude)
-    return value, error, magnitude, found.converged & np.isfinite(magnitude)
+    return value, error, magnitude, found.converged & np.isfinite(magnitude), scale
 
 
 @_quietly
@@ -76,6 +80,7 @@ def means(
     *,
     breaks: Sequence[Expr] = (),
     tolerance: float = TOLERANCE,
+    scaled: bool = False,
 ) -> Estimate:
     """The integral or sum of density * multiplier, of shape (P, len(multipliers)).
 
@@ -85,7 +90,8 @@ def means(
     columns = mean_columns(
         S(density), tuple(map(S, multipliers)), over, tuple(breaks), values, count, tolerance
     )
-    return Estimate(*(np.stack(field, axis=1) for field in zip(*map(_plain, columns), strict=True)))
+    fields = zip(*(_plain(column, scaled) for column in columns), strict=True)
+    return Estimate(*(np.stack(field, axis=1) for field in fields))
 
 
 @_quietly

@@ -13,6 +13,7 @@ from jeffreys_sym.numerics.quadrature.cubature import cubature, is_smooth
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.landmarks import cuts
 from jeffreys_sym.numerics.quadrature.panels import Grid, Panels, cover
+from jeffreys_sym.numerics.quadrature.remote import with_remote_edges
 from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.wide import Wide
 
@@ -36,7 +37,9 @@ def integrate(
     def sample(panels: Panels, nodes: Grid) -> Sample:
         if not inner_axes:
             budget.spend(nodes.log_jacobian.size * (0.5 + integrand.columns / 15))
-            inner = scope.inner(axis.variable, panels.owner, panels.anchor[:, None], nodes.offset)
+            inner = scope.inner(
+                axis.variable, panels.owner, panels.anchor[:, None], nodes.offset, axis.integer
+            )
             return integrand.sample(inner, nodes.log_jacobian)
         # A short sum fills its panel with nodes of no weight, which need no inner integral.
         used = np.broadcast_to(nodes.weights[..., 0] != 0, nodes.log_jacobian.shape)
@@ -60,6 +63,8 @@ def integrate(
     result = no_totals(integrand.columns, scope.size)
     panels = cover(cuts(axis.marks, scope, low, high, axis.integer), axis.integer, lean=joint)
     if len(panels.owner):
+        if not (joint or axis.integer):
+            panels = with_remote_edges(panels, axis.marks, scope)
         most = (40 if scope.level else 150) if joint else 1000
         most += len(panels.owner) // scope.size
         integrate_panels(sample, panels, result, integer=axis.integer, tolerance=tolerance, most_panels=most)

@@ -12,6 +12,7 @@ from jeffreys_sym.numerics.quadrature.derivatives import derivative
 from jeffreys_sym.numerics.quadrature.graph import Node, walk
 from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
 from jeffreys_sym.numerics.quadrature.scope import Scope
+from jeffreys_sym.numerics.quadrature.shaking import error_of
 from jeffreys_sym.numerics.quadrature.wide import EPSILON, Array, Wide
 
 _MOST_ROOTS = 40
@@ -73,7 +74,8 @@ def _may_peak(term: Node, variable: Node) -> bool:
 
 def peaked_terms(roots: Sequence[Node], variables: Sequence[Node]) -> list[Node]:
     by_level = {variable.level: variable for variable in variables}
-    terms = (term for node in walk(roots, min(by_level)) if node.op == "add" for term in node.args)
+    # Terms and branches alike can hide each other's peaks.
+    terms = (t for node in walk(roots, min(by_level)) if node.op in ("add", "where") for t in node.args[-2:])
     return list(dict.fromkeys(t for t in terms if t.level in by_level and _may_peak(t, by_level[t.level])))
 
 
@@ -124,6 +126,8 @@ def cuts(marks: Landmarks, scope: Scope, low: Array, high: Array, integer: bool)
     for nodes, peaks in ((marks.peaks + marks.turns, marks.peaks), (marks.corners, ())):
         if nodes:
             for place in _zeros(nodes, peaks, marks.variable, scope, np.sort(found, axis=1)).T[:, :, None]:
+                if scope.shake is not None and scope.level == 0:
+                    place = place * (1 + (-1) ** found.shape[1] * error_of(marks.variable, scope.shake))
                 found = _with_places(found, place, 64 * EPSILON * np.abs(place))
     return np.sort(np.ceil(found) if integer else found, axis=1)
 

@@ -21,6 +21,7 @@ from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.iterated import integrate
 from jeffreys_sym.numerics.quadrature.landmarks import find_landmarks
 from jeffreys_sym.numerics.quadrature.scope import Scope
+from jeffreys_sym.numerics.quadrature.shaking import SHAKE
 from jeffreys_sym.numerics.quadrature.translation import Translator, free_symbols
 from jeffreys_sym.numerics.quadrature.wide import ZERO, Array, Wide, by_row, choose
 
@@ -49,6 +50,8 @@ def root_scope(given: Mapping[Symbol, Node], values: Mapping[Symbol, Wide], rows
         if symbol not in values:
             raise InputError(f"No value was given for {symbol}. Add it to the points.")
         scope.values[node] = values[symbol].map(lambda array: array[rows, None])
+    if SHAKE in values:
+        scope.shake = values[SHAKE].mantissa[rows, None].astype(int)
     return scope
 
 
@@ -158,6 +161,12 @@ class NestedIntegral:
         return Problem(body.xreplace(fresh), over, (S.One,), signed=True, slope=self.slope)
 
     def __call__(self, *args: Wide) -> Wide:
+        return self._at(self.symbols, args)
+
+    def shaken(self, pattern: Array, *args: Wide) -> Wide:
+        return self._at((SHAKE, *self.symbols), (Wide(pattern), *args))
+
+    def _at(self, symbols: Sequence[Symbol], args: Sequence[Wide]) -> Wide:
         shape = np.broadcast_shapes(
             *(a.shape for arg in args for a in (arg.mantissa, arg.scale) if a is not None)
         )
@@ -166,9 +175,7 @@ class NestedIntegral:
             if left < 0:
                 raise UnsupportedError("The integrals inside the density are too many to compute.")
         flat = [arg.map(lambda array: np.broadcast_to(array, shape).reshape(-1)) for arg in args]
-        totals = self._problem.totals(
-            dict(zip(self.symbols, flat, strict=True)), int(np.prod(shape)), TOLERANCE
-        )
+        totals = self._problem.totals(dict(zip(symbols, flat, strict=True)), int(np.prod(shape)), TOLERANCE)
         value = Wide(np.where(self._problem.converged(totals, TOLERANCE), totals.value, np.nan), totals.scale)
         return choose(value.mantissa == 0, ZERO, value).map(lambda array: array.reshape(shape)).narrowed()
 

@@ -16,6 +16,7 @@ from jeffreys_sym.numerics.quadrature import special
 from jeffreys_sym.numerics.quadrature.derivatives import partial
 from jeffreys_sym.numerics.quadrature.functions import FUNCTIONS
 from jeffreys_sym.numerics.quadrature.graph import Node
+from jeffreys_sym.numerics.quadrature.shaking import STRENGTH, error_of, shaken
 from jeffreys_sym.numerics.quadrature.wide import (
     EPSILON,
     LOG_LIMIT,
@@ -28,6 +29,7 @@ from jeffreys_sym.numerics.quadrature.wide import (
 )
 
 _SMALL = 1e-4
+_LEAST = 1e-290
 
 
 class Parts(NamedTuple):
@@ -46,17 +48,23 @@ class Scope:
         self.level: int = 0 if parent is None else parent.level + 1
         self.values: dict[Node, Wide] = {}
         self._parts: dict[Node, Parts] = {}
+        self._snapping: Array = 2
+        self.shake: Array = None if parent is None or parent.shake is None else self._inherited(parent.shake)
 
     @property
     def size(self) -> int:
         return self.shape[0] * self.shape[1]
 
-    def inner(self, variable: Node, owner: Array, anchor: Array, offset: Wide) -> Scope:
+    def inner(self, variable: Node, owner: Array, anchor: Array, offset: Wide, whole: bool = False) -> Scope:
         """The scope in which `variable` is anchor + offset, with a row for each entry of `owner`."""
         scope = Scope(offset.mantissa.shape, self, owner)
         scope.values[variable] = choose(anchor == 0, offset, Wide(anchor + offset.plain()))
         if offset.scale is not None:
             scope.values[variable] = choose(offset.scale > 600, offset, scope.values[variable])
+        if scope.shake is not None:
+            # Where the anchor is no rounded root, the shaken runs show what snapping would hide.
+            exact = (scope.level == 1) & (whole | (anchor == 0) | (np.abs(anchor) == 1))
+            scope._snapping = np.where(scope.shake, np.where(exact, 0, 4 * STRENGTH), 2)
         scope._parts[variable] = Parts(anchor, offset, 2 * EPSILON * np.abs(anchor))
         return scope
 
@@ -72,7 +80,10 @@ class Scope:
     def __getitem__(self, node: Node) -> Wide:
         value = self.values.get(node)
         if value is None:
-            value = self.values[node] = self._compute(node)
+            value = self._compute(node)
+            if self.shake is not None and node.args and node.level == self.level:
+                value = shaken(node, value, [self[arg] for arg in node.args], self.shake)
+            self.values[node] = value
         return value
 
     def _inherited(self, array: Array) -> Array:
@@ -105,6 +116,8 @@ class Scope:
             value = choose(condition != 0, self[args[1]], self[args[2]])
             return Wide(value.mantissa + 0 * condition, value.scale)
         function: Callable[..., Wide] = node.data if op == "opaque" else FUNCTIONS[op].value
+        if self.shake is not None and hasattr(function, "shaken"):  # an inner integral
+            return function.shaken(self.shake, *[self[arg] for arg in args])  # type: ignore[no-any-return]
         value = function(*[self[arg] for arg in args])
         return self._near_root(node, value) if op in ("sin", "cos") else value
 
@@ -136,6 +149,8 @@ class Scope:
         return value
 
     def _log(self, argument: Node) -> Wide:
+        if argument.level < self.level and self.parent is not None:
+            return self.parent._log(argument).map(self._inherited)
         log = self[argument].log()
         if self[argument].scale is not None and (clipped := _is_clipped(log)).any():
             return choose(clipped, self._log_by_parts(argument), self._ordinary_log(argument, log))
@@ -169,7 +184,7 @@ class Scope:
 
     def _snapped(self, base: Array, noise: Array) -> Array:
         """An anchor is a rounded root. Given values are exact, and are left alone."""
-        return base if self.level == 0 else np.where(np.abs(base) <= 2 * noise, 0.0, base)
+        return base if self.level == 0 else np.where(np.abs(base) <= self._snapping * noise, 0.0, base)
 
     def parts(self, node: Node) -> Parts:
         found = self._parts.get(node)
@@ -181,16 +196,18 @@ class Scope:
         op, args = node.op, node.args
         if node.level < self.level or not args or (op in FUNCTIONS and FUNCTIONS[op].steps):
             value = self[node].plain()
-            return Parts(value, ZERO, EPSILON * np.abs(value))
+            found = Parts(value, ZERO, EPSILON * np.abs(value))
+            return self._unless_lost(node, found, value, self[node].mantissa != 0)
         if op in ("add", "rough add"):
             return self._sum_parts(*args)
         if op == "mul":
             a, b = self.parts(args[0]), self.parts(args[1])
-            base = a.base * b.base
+            base = self._rounded(node, a.base * b.base, (np.abs(a.base) == 1) | (np.abs(b.base) == 1))
             rest = Wide(a.base) * b.rest
             if a.rest is not ZERO:
                 rest = rest + a.rest * self[args[1]]
-            return Parts(base, rest, np.abs(a.base) * b.noise + np.abs(b.base) * a.noise)
+            found = Parts(base, rest, np.abs(a.base) * b.noise + np.abs(b.base) * a.noise)
+            return self._unless_lost(node, found, base, (a.base != 0) & (b.base != 0))
         if op == "where":
             return _either(self[args[0]].mantissa != 0, self.parts(args[1]), self.parts(args[2]))
         whole = Parts(ZERO.mantissa, self[node], ZERO.mantissa)
@@ -201,6 +218,14 @@ class Scope:
         if op in ("erf", "erfc", "atan", "lowergamma"):
             return _either(*self._limit_parts(node), whole)
         return whole
+
+    def _rounded(self, node: Node, base: Array, exact: Array) -> Array:
+        return base if self.shake is None else np.where(exact, base, base * (1 + error_of(node, self.shake)))
+
+    def _unless_lost(self, node: Node, found: Parts, base: Array, is_not_zero: Array) -> Parts:
+        """A base that has underflowed is of no use."""
+        lost = is_not_zero & (np.abs(base) < _LEAST)
+        return _either(lost, Parts(0.0, self[node], 0.0), found) if lost.any() else found
 
     def _sum_parts(self, first: Node, second: Node) -> Parts:
         a, b = self.parts(first), self.parts(second)
@@ -225,10 +250,10 @@ class Scope:
             base = np.log(inner)
             return close, Parts(base, log_ratio, noise / inner + EPSILON * np.abs(base))
         power, power_rest, _ = self.parts(node.args[1])
-        base, growth = inner**power, self[node.args[1]] * log_ratio
+        base, growth = self._rounded(node, inner**power, inner == 1), self[node.args[1]] * log_ratio
         if power_rest is not ZERO:
             growth = growth + power_rest * Wide(np.log(inner))
-        close = close & (np.abs(growth.plain()) < 1) & (base != 0)
+        close = close & (np.abs(growth.plain()) < 1) & (np.abs(base) > _LEAST)
         found = Parts(
             base, Wide(base) * _expm1(growth), np.abs(base) * (EPSILON + np.abs(power * noise / inner))
         )
@@ -242,11 +267,11 @@ class Scope:
         inner = self.parts(argument)
         tiny = np.abs(self[argument].plain()) < _SMALL
         inner = _either(tiny, Parts(0.0, self[argument], 0.0), inner)
-        base = FUNCTIONS[node.op].value(*[self[order] for order in orders], Wide(inner.base)).plain()
-        size = np.abs(inner.rest.plain())
+        at_base = FUNCTIONS[node.op].value(*[self[order] for order in orders], Wide(inner.base))
+        base, size = self._rounded(node, at_base.plain(), inner.base == 0), np.abs(inner.rest.plain())
         if node.op == "exp":
             found = Parts(base, Wide(base) * _expm1(inner.rest), base * (inner.noise + EPSILON))
-            return (size < 1) & (base > 1e-290) & (base < 1e290), found
+            return (size < 1) & (base > _LEAST) & (base < 1 / _LEAST), found
         # Two-point Gauss quadrature of the slope, from the base to the argument.
         slopes = [
             self._slope(node, Wide(inner.base) + Wide(np.float64(share)) * inner.rest)
@@ -256,7 +281,10 @@ class Scope:
         first, second = slopes[0].plain(), slopes[1].plain()
         noise = np.abs(first) * inner.noise + EPSILON * np.abs(base)
         smooth = (node.op in ("sin", "cos")) | (np.abs(first - second) <= 1e-3 * np.abs(first))
-        return (size < 1e-3) & smooth & np.isfinite(base), Parts(self._snapped(base, noise), rest, noise)
+        found = self._unless_lost(
+            node, Parts(self._snapped(base, noise), rest, noise), base, at_base.mantissa != 0
+        )
+        return (size < 1e-3) & smooth & np.isfinite(base), found
 
     def _slope(self, node: Node, at: Wide) -> Wide:
         """The derivative of a function by its last argument, at other values of that argument."""
