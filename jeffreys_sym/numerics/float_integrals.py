@@ -45,6 +45,7 @@ def scaled_estimate(
     )
     change = sum(np.abs(side * np.exp(own - scale) - value) for side, own in zip(sides, scales, strict=True))
     # A change as large as the value has no proportion to its cause. And a zero may be a rounded one.
+    change = np.where(np.isnan(change), np.inf, change)
     noise = np.where(change < 1e-3 * magnitude, 4 / STRENGTH, 1.0) * change + _LEAST_ERROR
     return value, error + noise + 4 * UNIT * np.abs(scale) * magnitude, magnitude, scale
 

@@ -192,7 +192,7 @@ class Precise:
             if is_rounding and working <= 4 * most:
                 working *= 2
             elif not is_rounding and integrate.goal < highest_goal:
-                missing = max(bits - balls[expr].rel_accuracy_bits() for expr in left)
+                missing = max(bits - arb(balls[expr]).rel_accuracy_bits() for expr in left)
                 more = missing + 16 if missing < bits - 2 else integrate.goal
                 integrate.aim(min(integrate.goal + more, highest_goal))
                 working = max(

@@ -20,7 +20,7 @@ from jeffreys_sym.numerics.lines import Line, Place, Stretch, power_of_two
 __all__ = ["Integrator", "float_estimate"]
 
 _MOST_VALUES = 400_000
-_LEVELS = 9
+_LEVELS = 8
 _GUARD_BITS = 48
 _LONGEST_SERIES = 4000
 _MOST_PEAKS = 6
@@ -228,7 +228,7 @@ class _Integrand:
         if not (a < b or a > b) and low != high:
             with precision(16 * ctx.prec):
                 a, b = self.line.number(low), self.line.number(high)
-        return (a < b) - (a > b)
+        return int(a < b) - int(a > b)
 
     def _stretches(self, places: list[sp.Expr], low: sp.Expr, high: sp.Expr) -> list[Stretch]:
         number, cuts = self.line.number, [low]
@@ -294,7 +294,7 @@ class _Integrand:
             if b - a < best / 8:
                 yield stretch.at(best).exactly()
 
-    def _over(self, stretch: Stretch) -> arb:
+    def _over(self, stretch: Stretch, splits: int = 3) -> arb:
         scan = self._scan(stretch)
         centre = max(scan, key=lambda k: (scan[k], -abs(k)))
         centre = 0 if stretch.length is not None and abs(centre) <= 4 else centre
@@ -320,11 +320,21 @@ class _Integrand:
         total /= 2
         for level in range(1, _LEVELS + math.ceil(math.log2(self.goal / 32))):
             step, before = 2.0 ** -(level + 1), total
-            terms = [term(k * step) for k in range(reach[0] * 2**level + 1, reach[1] * 2**level, 2)]
+            nodes = [k * step for k in range(reach[0] * 2**level + 1, reach[1] * 2**level, 2)]
+            terms = list(map(term, nodes))
             total = total / 2 + step * sum(terms)
             self._note(step * sum(map(abs, terms)))
             change = abs(total.mid() - before.mid())
             allowed = max(self.negligible, total.rad())
             if not total.is_finite() or (level > 1 and change <= allowed):
                 return total + arb(0, (change + self.negligible).upper())
-        return arb.nan()
+        if not splits:
+            return arb.nan()
+        # A narrow peak that the scan could not see under a wide one.
+        roughest = max(
+            range(1, len(terms) - 1), key=lambda k: abs(terms[k - 1] + terms[k + 1] - 2 * terms[k]).mid()
+        )
+        cut = stretch.node(centre, nodes[roughest]).exactly()
+        self.line.peaks.append(cut)
+        halves = self._stretches([cut], *(stretch.start, stretch.stop)[:: stretch.direction])
+        return sum((self._over(half, splits - 1) for half in halves), arb(0))

@@ -166,3 +166,15 @@ def test_a_range_that_rounds_to_nothing():
 def test_a_sum_that_diverges():
     with pytest.raises(ConvergenceError, match="converge"):
         to_numpy(formula("Sum(k**-a, (k, 1, oo))", "a > 0"))(0.9)
+
+
+def test_a_sum_of_any_short_length_has_all_its_digits():
+    counts = np.arange(1.0, 300)
+    found = to_numpy(formula("Sum(exp(-k/50), (k, 1, n))", "n > 0"))(counts)
+    assert_close(found, np.cumsum(np.exp(-counts / 50)), 1e-13)
+
+
+def test_a_narrow_peak_under_a_wide_one_to_twenty_digits():
+    spec = formula("Integral(exp(-x) + 2*x*exp(-(x**2 - a)**2), (x, 0, oo))", "a > 0")
+    with mpmath.workdps(30):
+        assert abs(to_mpmath(spec, 20)(700) - 1 - mpmath.sqrt(mpmath.pi)) < 1e-19

@@ -62,7 +62,7 @@ def integrate_panels(
     result: Totals,
     *,
     integer: bool,
-    tolerance: float,
+    tolerances: Array,
     most_panels: int,
 ) -> None:
     """Refine the panels until each owner's error is small beside its magnitude, and fill in `result`."""
@@ -84,10 +84,11 @@ def integrate_panels(
         for target, found in zip(result, (value, magnitude, error + tail + inherited, scale), strict=True):
             target[:, panels.owner[starts]] = found
 
-        allowed = np.maximum(tolerance * magnitude, inherited)
+        owners = panels.owner[starts]
+        allowed = np.maximum(tolerances[owners] * magnitude, inherited)
         unmet = error + tail > allowed
         # A small error that many more panels did not lessen is rounding inside the integrand.
-        owners, share = panels.owner[starts], (error + tail) / magnitude
+        share = (error + tail) / magnitude
         unmet &= ~((counts > _MANY_PANELS) & (share < 1e-8) & (share > before[:, owners] / 1.5))
         before[:, owners] = share
         if round_ == _ROUNDS - 1 or not unmet.any():

@@ -67,7 +67,13 @@ def integrate(
             panels = with_remote_edges(panels, axis.marks, scope)
         most = (40 if scope.level else 150) if joint else 1000
         most += len(panels.owner) // scope.size
-        integrate_panels(sample, panels, result, integer=axis.integer, tolerance=tolerance, most_panels=most)
+        # The errors of a shaken run are not smooth, and no refinement would remove them.
+        slack = (
+            np.ones(scope.size) if scope.shake is None else scope.spread(np.where(scope.shake, 100.0, 1.0))
+        )
+        integrate_panels(
+            sample, panels, result, integer=axis.integer, tolerances=tolerance * slack, most_panels=most
+        )
     result.value[:, backwards] *= -1
     for part in result[:3]:
         part[:, np.isnan(low) | np.isnan(high)] = np.nan

@@ -79,7 +79,11 @@ def rule(count: float) -> tuple[Array, Array]:
         nodes, length = np.round(nodes * count - 0.5), count
         points = (2 * nodes + 1) / count - 1
     coefficients = np.linalg.inv(legvander(points, NODES - 1))
-    return nodes, length * np.stack([moments @ coefficients, *coefficients[-2:] / 4], axis=1)
+    weights = length * np.stack([moments @ coefficients, *coefficients[-2:] / 4], axis=1)
+    if count <= 4 * NODES:  # the nodes are nearly equidistant, and that inverse has lost up to six digits
+        ratios = (np.arange(count)[:, None, None] - nodes) / (nodes[:, None] - nodes + np.eye(NODES))
+        weights[:, 0] = np.where(np.eye(NODES), 1.0, ratios).prod(axis=2).sum(axis=0)
+    return nodes, weights
 
 
 class Grid(NamedTuple):

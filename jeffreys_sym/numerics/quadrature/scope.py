@@ -250,7 +250,7 @@ class Scope:
             base = np.log(inner)
             return close, Parts(base, log_ratio, noise / inner + EPSILON * np.abs(base))
         power, power_rest, _ = self.parts(node.args[1])
-        base, growth = self._rounded(node, inner**power, inner == 1), self[node.args[1]] * log_ratio
+        base, growth = self._rounded(node, inner**power, np.abs(inner) == 1), self[node.args[1]] * log_ratio
         if power_rest is not ZERO:
             growth = growth + power_rest * Wide(np.log(inner))
         close = close & (np.abs(growth.plain()) < 1) & (np.abs(base) > _LEAST)

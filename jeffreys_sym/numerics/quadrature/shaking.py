@@ -38,8 +38,8 @@ def shaken(node: Node, value: Wide, args: list[Wide], pattern: Array) -> Wide:
     if node.op == "mul" and any(a.op == "number" and abs(math.frexp(a.data)[0]) == 0.5 for a in node.args):
         return value
     error, result = error_of(node, pattern), value.mantissa
-    if value.scale is not None:
-        return Wide(result * (1 + error), value.scale * (1 + error))
+    if value.scale is not None:  # its rounding counts too, but huge ones must still cancel in a ratio
+        return Wide(result * (1 + error * np.minimum(1 + np.abs(value.scale), 1e12)), value.scale)
     if node.op in ("add", "rough add", "mul", "pow") and args[0].scale is args[1].scale is None:
         a, b = args[0].mantissa, args[1].mantissa
         if node.op in ("mul", "pow"):
