@@ -15,7 +15,7 @@ from flint import fmpq
 
 from jeffreys_sym.algebra.circular_functions import COS, SIN
 from jeffreys_sym.algebra.field import Field, Substitution
-from jeffreys_sym.algebra.gamma_functions import GAMMA
+from jeffreys_sym.algebra.gamma_functions import GAMMA, stirling
 from jeffreys_sym.algebra.generators import ABS, EXP, LOG, ROOT, Generator, Singular, Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, rising
@@ -252,6 +252,10 @@ class Approach:
             return field.exp(large + constant) * self._power_series(lambda k: ONE / math.factorial(k), small)
         if own.head not in (LOG, ROOT, ABS):
             return self._expand_function(own)
+        if own.head is LOG and (gen := own.args[0].lone) is not None and field.gens[gen].head is GAMMA:
+            z = field.gens[gen].args[0]
+            if self._parts(self._expand(z))[0] and field.sign(z) == 1:
+                return self._expand(stirling(field, z, self._order) + self._error() / z ** (self._order | 1))
         inner = self._expand(own.args[0])
         if not inner:
             raise Singular
@@ -335,6 +339,23 @@ def convergence(field: Field, log: Rat, factor: Rat, interval: Interval) -> list
     ends = [
         (side, end) for side, end in interval.ends if factor and not (interval.integer and end is not None)
     ]
-    return [
-        need for side, end in ends for need in Approach.to(field, interval.var, side, end).needs(log, factor)
-    ]
+    needs = []
+    for side, end in ends:
+        parts = (log, factor) if end is not None else _by_stirling(field, log, factor, interval.var, side)
+        needs += Approach.to(field, interval.var, side, end).needs(*parts)
+    return needs
+
+
+def _by_stirling(field: Field, log: Rat, factor: Rat, var: int, side: int) -> tuple[Rat, Rat]:
+    """With each factor Γ(z) of a growing z moved into the log, where its series is short."""
+    for base, power in field.factored(factor)[1].items():
+        if base.lone is not None and (own := field.gens[base.lone]).head is GAMMA:
+            z = own.args[0]
+            if (
+                field.moving(z, var) == [var]
+                and z.degree(var) == 1
+                and var not in z.denom.gens
+                and field.sign(z.partial(var)) == side
+            ):
+                log, factor = log + stirling(field, z, 0) * power, factor / base**power
+    return log, factor

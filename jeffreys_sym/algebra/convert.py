@@ -10,9 +10,10 @@ from flint import fmpq
 from sympy.core.function import AppliedUndef
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
+from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
 from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
-from jeffreys_sym.algebra.field import Field, expands
+from jeffreys_sym.algebra.field import Field, expands, with_exponent
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
 from jeffreys_sym.algebra.generators import (
     CONSTANT,
@@ -202,6 +203,7 @@ class Converter:
     ) -> None:
         self.field = field
         self._smooth_in = frozenset(smooth_in)
+        self._pinned = field.pinned
         self.seen: dict[sp.Basic, Rat] = dict(values or {})
         self.all_real = True
         """False once a log or a root has been taken of something that is not provably positive."""
@@ -209,10 +211,24 @@ class Converter:
     def __call__(self, expr: sp.Basic) -> Rat:
         if (value := self.seen.get(expr)) is None:
             try:
-                value = self.seen[expr] = self._convert(expr)
-            except ZeroDivisionError:
-                raise Singular from None
+                value = self._convert(expr)
+            except (Singular, ZeroDivisionError):
+                value = self.at_limit(expr, self._pinned)
+            self.seen[expr] = value
         return value
+
+    def at_limit(self, expr: sp.Basic, pinned: Mapping[sp.Basic, Rat]) -> Rat:
+        """The limit as symbols tend to these values from above. Raises `Singular` unless it is finite."""
+        if not expr.free_symbols & pinned.keys():
+            raise Singular
+        field, step = self.field, self.field.variable(ZERO)
+        values = {symbol: value for symbol, value in self.seen.items() if symbol.is_Symbol}
+        near = Converter(field, values | {symbol: value + step for symbol, value in pinned.items()})
+        near._pinned = {}
+        found = limit(field, near(expr), max(step.gens), -1, ZERO)
+        if not isinstance(found, Rat):
+            raise Singular
+        return found
 
     def bound(self, expr: sp.Expr) -> Rat | None:
         return None if expr in (sp.oo, -sp.oo) else self(expr)
@@ -306,6 +322,12 @@ class Converter:
 
     def split(self, expr: sp.Expr) -> tuple[Rat, Rat]:
         """(a, b) such that the expression is exp(a)·b, with exponentials and real powers in a."""
+        try:
+            return self._split(expr)
+        except Singular:
+            return with_exponent(self.field, ZERO, self.at_limit(expr, self._pinned))
+
+    def _split(self, expr: sp.Expr) -> tuple[Rat, Rat]:
         if expr.is_Mul:
             logs, factors = zip(*map(self.split, expr.args), strict=True)
             return total(logs), product(factors)

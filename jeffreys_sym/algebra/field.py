@@ -53,6 +53,8 @@ class Field:
         self.signs = Signs(self)
         self.relations: dict[int, Relation] = {}
         self.symbols: dict[sympy.Basic, Rat] = {}
+        self.pinned: dict[sympy.Basic, Rat] = {}
+        """Symbols that were given a value for one case. Where a formula is 0/0 there, its limit is meant."""
         self.integers: set[int] = set()
         self.memo: dict[Hashable, Any] = {}
         self.work = 0
@@ -336,6 +338,14 @@ class Field:
 
     def substitute(self, value: Rat, images: Mapping[int, Rat]) -> Rat:
         return Substitution(self, images)(value)
+
+
+def with_exponent(field: Field, log: Rat, factor: Rat) -> tuple[Rat, Rat]:
+    """The same exp(log)·factor, with the factor's exponentials and roots moved into the log."""
+    for base, power in field.factored(factor)[1].items() if factor else ():
+        if base.lone is not None and field.gens[base.lone].head in POWERS:
+            log, factor = log + field.log(base) * power, factor / base**power
+    return log, factor
 
 
 class Substitution:

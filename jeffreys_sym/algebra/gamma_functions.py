@@ -90,10 +90,13 @@ class _Gamma(Head):
     def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
         if field.sign(large) == -1:
             raise Unknown
-        terms = range(1, order // 2 + 1)
-        tail = total(fmpq.bernoulli(2 * k) / (2 * k * (2 * k - 1)) / large ** (2 * k - 1) for k in terms)
-        stirling = field.exp((large - HALF) * field.log(large) - large + tail) * field.sqrt(2 * pi(field))
-        return stirling * (1 + error / large ** (2 * len(terms) + 1))
+        return field.exp(stirling(field, large, order)) * (1 + error / large ** (order | 1))
+
+
+def stirling(field: Field, large: Rat, order: int) -> Rat:
+    """log Γ, with an error like the next odd power of 1/z."""
+    terms = (fmpq.bernoulli(k) / (k * (k - 1)) / large ** (k - 1) for k in range(2, order + 1, 2))
+    return (large - HALF) * field.log(large) - large + field.log(2 * pi(field)) / 2 + total(terms)
 
 
 class _Polygamma(Head):

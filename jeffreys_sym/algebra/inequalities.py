@@ -11,7 +11,7 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import SYMBOL
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.rational import ZERO, Rat, total
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
 from jeffreys_sym.algebra.signs import Contradiction
 from jeffreys_sym.algebra.tidy import tidy
 
@@ -21,22 +21,24 @@ def essential(domain: Domain, field: Field, needs: Iterable[Rat]) -> list[Rat]:
     signs = {need: field.sign(need) for need in needs}
     if any(sign in (0, -1) for sign in signs.values()):
         raise Contradiction
-    kept = list(dict.fromkeys(_plainer(field, need) for need, sign in signs.items() if sign is None))
-    for need in list(kept) if len(kept) > 1 else ():
-        rest = field_over(domain.where(tidy(field, other) for other in kept if other != need))
-        sign = rest.sign(Converter(rest)(tidy(field, need)))
-        if sign == 1:
-            kept.remove(need)
-        elif sign is not None:
+    kept = list(dict.fromkeys(plainer(field, need) for need, sign in signs.items() if sign is None))
+    for place in [*range(len(kept))] * 2 if len(kept) > 1 else ():
+        rest = field_over(domain.where(tidy(field, n) for k, n in enumerate(kept) if k != place and n.gens))
+        need = rest.signs.doubtful(Converter(rest)(tidy(field, kept[place])))
+        if (sign := rest.sign(need)) in (0, -1):
             raise Contradiction
-    return kept
+        kept[place] = ONE if sign else Converter(field)(tidy(rest, need))
+    return [need for need in kept if need.gens]
 
 
-def _plainer(field: Field, need: Rat) -> Rat:
+def plainer(field: Field, need: Rat) -> Rat:
     """With the same sign, and without logs or exponentials where they can be undone."""
     need = field.signs.doubtful(need)
     other = field.signs.comparable(need)
-    functions = [sum(bool(field.gens[g].args) for g in value.gens) for value in (other or need, need)]
+    functions = [
+        sum(bool(field.gens[g].args and field.gens[g].uses) for g in value.gens)
+        for value in (other or need, need)
+    ]
     return field.signs.doubtful(other) if other and functions[0] < functions[1] else need
 
 

@@ -84,9 +84,10 @@ class Domain:
         return self + Domain((), tuple(positive))
 
     def xreplace(self, mapping: Mapping[Symbol, Expr]) -> Domain:
+        constraints = (S(c.xreplace(mapping)) for c in self.constraints)
         return Domain(
             tuple(r.xreplace(mapping) for r in self.ranges),
-            tuple(S(c.xreplace(mapping)) for c in self.constraints),
+            tuple(c for c in constraints if not (c.is_number and c.is_positive)),
         )
 
     def eliminating(self, symbol: Symbol, value: Expr) -> Domain:

@@ -133,6 +133,8 @@ class Signs:
         if sign is not None:
             raise Contradiction
         fact = self.doubtful(self._field.reduce(value))
+        if not fact.gens:  # its factors had signs after all
+            return self.assume(fact)
         gen = self._latest(fact)
         *rest, slope = fact.coefficients(gen)
         direction = self.of(slope) if len(rest) == 1 else None
@@ -188,6 +190,7 @@ class Signs:
             or self._from_square(gen, coefficients)
             or self._from_facts(poly)
             or self._from_monotony(poly)
+            or self._from_tangent(gen, coefficients)
         )
 
     def _shared(self, values: list[Rat]) -> int | None:
@@ -235,6 +238,20 @@ class Signs:
                 return self.of(a)
             if excess == -1 and self._field.gens[gen].head in (ROOT, ABS):
                 return self.of(b)
+        return None
+
+    def _from_tangent(self, gen: int, coefficients: list[Rat]) -> int | None:
+        """log z lies below z − 1 and above 1 − 1/z."""
+        own = self._field.gens[gen]
+        if own.head is not LOG or len(coefficients) != 2 or not (side := self.of(coefficients[1])):
+            return None
+        rest, slope = coefficients
+        if (sign := self.of(own.args[0])) is None or any(self._field.gens[g].args for g in rest.gens):
+            return None
+        z = own.args[0] * sign
+        for bound, direction in ((z - 1, -side), (1 - 1 / z, side)):
+            if self.of(rest + slope * bound) in (0, direction):
+                return direction
         return None
 
     def _from_facts(self, poly: Rat) -> int | None:

@@ -7,11 +7,9 @@ from typing import Any
 
 import sympy
 
-from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import DOUBTS, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 
@@ -69,9 +67,9 @@ def limit_of(
     """The finite limit as symbols tend to values from above, on a domain of the other symbols."""
     try:
         field = field_over(domain)
-        step = field.variable(ZERO)
-        near = {symbol: Converter(field)(value) + step for symbol, value in values.items()}
-        found = limit(field, Converter(field, near)(expr), max(step.gens), -1, ZERO)
+        convert = Converter(field)
+        return tidy(
+            field, convert.at_limit(expr, {symbol: convert(value) for symbol, value in values.items()})
+        )
     except DOUBTS:
         return None
-    return tidy(field, found) if isinstance(found, Rat) else None

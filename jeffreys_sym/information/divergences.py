@@ -189,15 +189,25 @@ def _logarithmic(field: Field, directions: Sequence[tuple[Law, Law]]) -> Draft:
     return told(engine, [piece for pieces in sides for piece in pieces], [both])
 
 
-def _log_ratio(weight: Expr, p: Expr, q: Expr, counted: Expr, evaluate: bool) -> Expr:
-    """weight·log(p/q), taken as 0 where `counted` is 0."""
+def _log_ratio(symmetric: bool, p: Expr, q: Expr, evaluate: bool) -> Expr:
+    """p·log(p/q), or if `symmetric` (p − q)·log(p/q). It is infinite where only the other density is 0."""
+    if p == 0 and not symmetric:
+        return S.Zero
+    (p, under_p), (q, under_q) = _unmasked(p), _unmasked(q)
     ratio = Mul(p, Pow(q, S.NegativeOne, evaluate), evaluate=evaluate)
+    weight = _difference(p, q, evaluate) if symmetric else p
     value = Mul(weight, sympy.log(ratio, evaluate=evaluate), evaluate=evaluate)
-    return sympy.Piecewise((value, counted.args[0][1]), (0, True)) if _is_masked(counted) else value
+    if under_p is under_q is S.true:
+        return value
+    counted = under_p | under_q if symmetric else under_p
+    return sympy.Piecewise((value, under_p & under_q), (S.Infinity, counted), (0, True))
 
 
-def _is_masked(density: Expr) -> bool:
-    return isinstance(density, sympy.Piecewise) and len(density.args) == 2 and density.args[1][0] == 0
+def _unmasked(density: Expr) -> tuple[Expr, sympy.Basic]:
+    """A density that is 0 outside a region, as its formula and that region."""
+    if isinstance(density, sympy.Piecewise) and len(density.args) == 2 and density.args[1][0] == 0:
+        return density.args[0][0], density.args[0][1]
+    return density, S.true
 
 
 @with_coincidences
@@ -206,7 +216,7 @@ def kl(pair: Pair) -> Derived:
         return _apart(None, pair.second)
     text = "The divergence is the mean of log(p/q) under p."
     draft = partial(_logarithmic, directions=[(pair.first, pair.second)])
-    return _run(pair, text, lambda p, q, now: _log_ratio(p, p, q, p, now) if p != 0 else S.Zero, draft)
+    return _run(pair, text, partial(_log_ratio, False), draft)
 
 
 @with_coincidences
@@ -215,7 +225,7 @@ def i2(pair: Pair) -> Derived:
         return _apart(None)
     text = "I2 is the mean of log(p/q) under p, plus the mean of log(q/p) under q."
     draft = partial(_logarithmic, directions=[(pair.first, pair.second), (pair.second, pair.first)])
-    return _run(pair, text, lambda p, q, now: _log_ratio(_difference(q, p, now), q, p, p, now), draft)
+    return _run(pair, text, partial(_log_ratio, True), draft)
 
 
 @with_coincidences

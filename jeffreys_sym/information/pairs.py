@@ -11,7 +11,7 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.laws.fixing import named
+from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.peeling import peeled
 from jeffreys_sym.parsing import Scope, read_expression, write_ranges, write_values
@@ -145,5 +145,5 @@ def _at_values(law: Law, given: Mapping[Any, Any]) -> Pair:
         ) from None
     params, rest = whole.parted([*law.params.symbols, *kept])
     primed, params = params.parted(kept)
-    second = replace(law.xreplace(values), params=primed, known=rest + params)
+    second = replace(at_values(law, values, whole), params=primed, known=rest + params)
     return Pair(law, second, params, primed, rest, scope)

@@ -73,6 +73,13 @@ def jump(field: Field, pieces: Sequence[Piece], params: dict[int, sympy.Symbol],
                 if end is None or not piece.factor or not field.uses(end) & params.keys():
                     continue
                 try:
+                    widths = [
+                        i.high - i.low
+                        for i in piece.intervals[place + 1 :]
+                        if i.high is not None and i.low is not None and not i.integer
+                    ]
+                    if any(limit(field, width, interval.var, side, end) == 0 for width in widths):
+                        continue  # a corner of the support, not a face
                     height = limit(field, field.exp(piece.log) * piece.factor, interval.var, side, end)
                 except Undecided:
                     continue  # a power whose sign hangs on a parameter tends to 0 or ∞

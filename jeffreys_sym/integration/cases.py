@@ -16,7 +16,7 @@ from jeffreys_sym.algebra.circular_functions import COS, SIN
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import PATIENCE, Field
 from jeffreys_sym.algebra.generators import ABS, FAILURES, Unknown
-from jeffreys_sym.algebra.inequalities import essential, inequality, solved
+from jeffreys_sym.algebra.inequalities import essential, inequality, plainer, solved
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import HALF, Rat
 from jeffreys_sym.algebra.signs import DOUBTS, Contradiction, Undecided
@@ -87,7 +87,7 @@ def _gap(algebra: Field, doubt: Undecided) -> sympy.Expr | None:
     if not algebra.uses(doubt.value) <= {gen for value in algebra.symbols.values() for gen in value.gens}:
         return None
     sizes = [own for gen in sorted(doubt.value.gens) if (own := algebra.gens[gen]).head is ABS]
-    return tidy(algebra, sizes[0].args[0] if sizes else doubt.value)
+    return tidy(algebra, sizes[0].args[0] if sizes else plainer(algebra, doubt.value))
 
 
 def _resonances(algebra: Field, draft: Draft) -> list[tuple[sympy.Symbol, sympy.Expr]]:
@@ -103,6 +103,17 @@ def _resonances(algebra: Field, draft: Draft) -> list[tuple[sympy.Symbol, sympy.
                     raise Unknown
                 found += [root] if root[1].is_integer is not False else []
     return list(dict.fromkeys(found))
+
+
+def _has_wild_edge(found: Derived, symbol: sympy.Symbol, solution: sympy.Expr) -> bool:
+    """Whether an exponent has a pole on the edge between two cases, where no series could find the limit."""
+    edge = {symbol: solution}
+    powers = (p.as_base_exp() for value in found.values or () for p in value.atoms(sympy.exp, sympy.Pow))
+    return any(
+        sympy.S(e.xreplace(edge)).has(sympy.zoo, sympy.nan) and b.xreplace(edge) != 1
+        for b, e in powers
+        if e.has(symbol)
+    )
 
 
 class _Run:
@@ -123,7 +134,8 @@ class _Run:
             algebra = field_over(domain)
         except Contradiction:
             return None
-        algebra.symbols.update({symbol: Converter(algebra)(value) for symbol, value in fixed.items()})
+        algebra.pinned = {symbol: Converter(algebra)(value) for symbol, value in fixed.items()}
+        algebra.symbols.update(algebra.pinned)
         algebra.patience = self._patience
         try:
             draft = self._task.draft(algebra)
@@ -165,9 +177,13 @@ class _Run:
         value = Converter(algebra)(gap)
         doubtful = any(side.values is None or side.conditions is not sympy.true for side in (above, below))
         real = not algebra.uses(value) <= algebra.integers
-        if self._task.equalities and doubtful and real and (root := solved(algebra, value)):
+        root = solved(algebra, value) if self._task.equalities and real else None
+        if root and doubtful:
             between = self._at(domain, fixed, depth, *root)
-        return merged(algebra, domain, value, above, between, below)
+        found = merged(algebra, domain, value, above, between, below)
+        if root and not doubtful and _has_wild_edge(found, *root):
+            return with_exception(found, *root, self._at(domain, fixed, depth, *root))
+        return found
 
     def _at(
         self, domain: Domain, fixed: Fixed, depth: int, symbol: sympy.Symbol, solution: sympy.Expr

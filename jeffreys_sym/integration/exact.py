@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import sympy
 
-from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.field import Field, with_exponent
 from jeffreys_sym.algebra.generators import FAILURES, POWERS
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat, product
@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
 from jeffreys_sym.integration.engine import Rest
 from jeffreys_sym.integration.nodes import Node, Product
-from jeffreys_sym.integration.terms import apart, is_polynomial, split_log, with_exponent
+from jeffreys_sym.integration.terms import apart, is_polynomial, split_log
 
 MOST_FORMS = 10
 

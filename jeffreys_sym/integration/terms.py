@@ -139,14 +139,6 @@ def apart(algebra: Field, value: Rat, variables: list[int]) -> tuple[Rat, Rat]:
     return value / inner, inner
 
 
-def with_exponent(algebra: Field, log: Rat, factor: Rat) -> tuple[Rat, Rat]:
-    """The same exp(log)·factor, with the factor's exponentials and roots moved into the log."""
-    for base, power in algebra.factored(factor)[1].items() if factor else ():
-        if base.lone is not None and algebra.gens[base.lone].head in POWERS:
-            log, factor = log + algebra.log(base) * power, factor / base**power
-    return log, factor
-
-
 def split_log(algebra: Field, log: Rat, var: int) -> tuple[Rat, dict[Rat, Rat], Rat]:
     """A log as its constant, the constant multiple of each log|f(v)|, and the rest."""
     key = ("split", log, var)

@@ -47,23 +47,24 @@ def fixed(law: Law, given: Mapping[Any, Any]) -> Law:
     params, known = ambient.parted(stay)
     known = replace(known, ranges=tuple(sorted(known.ranges, key=lambda r: r.symbol in law.params.symbols)))
     scope = Scope.of([s for s in scope.symbols.values() if s not in values], scope.outer)
-    result = replace(law.xreplace(values), params=params, known=known, scope=scope)
+    result = replace(at_values(law, values, ambient), params=params, known=known, scope=scope)
     if law.repeats:
         varying = tuple(s for s in law.repeats.varying if s not in values)
         count, copies = law.repeats.count.subs(values), law.repeats.copies.subs(values)
         result = replace(
             result, repeats=Repeats(count, varying, copies) if varying else Repeats(count * copies)
         )
-    if result.density.has(sympy.nan, sympy.zoo):
-        result = replace(result, density=_by_limit(law, values, ambient), total=sympy.S.One)
-        return normalised(result, False)
     return result
 
 
-def _by_limit(law: Law, values: Mapping[Symbol, Expr], ambient: Domain) -> Expr:
-    """The density where the formula has a removable singularity, as the extreme value law has at ξ = 0."""
-    from_limit = limit_of(law.density, values, ambient + law.support.xreplace(values))
-    if from_limit is None:
+def at_values(law: Law, values: Mapping[Symbol, Expr], ambient: Domain) -> Law:
+    """The law there, also where its formula has a removable singularity, as the extreme value law has at ξ = 0."""
+    result = law.xreplace(values)
+    if not result.density.has(sympy.nan, sympy.zoo):
+        return result
+    if (density := limit_of(law.density, values, ambient + result.support)) is None:
         given = write_values(values)
         raise InputError(f"The density is undefined at {given}. Declare that case as a law of its own.")
-    return from_limit
+    return normalised(
+        replace(result, density=density, total=sympy.S.One, params=Domain(), known=ambient), False
+    )

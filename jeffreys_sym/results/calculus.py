@@ -10,7 +10,7 @@ from sympy import Expr, S
 from jeffreys_sym.algebra import special
 from jeffreys_sym.algebra.asymptotics import Approach
 from jeffreys_sym.algebra.convert import Converter
-from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.field import Field, with_exponent
 from jeffreys_sym.algebra.generators import Singular, Unknown
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
@@ -22,7 +22,6 @@ from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.cells import Cell, split
 from jeffreys_sym.integration.engine import Piece
 from jeffreys_sym.integration.integrals import draft_of
-from jeffreys_sym.integration.terms import with_exponent
 from jeffreys_sym.results.formula import Content
 
 MOST_ORDER = 4

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import sympy as sp
 from corpora import LAWS, at, derived, model, same
-from scipy import stats
+from scipy import integrate, stats
 
 import jeffreys_sym as js
+from jeffreys_sym.information import divergences
 
 RECTANGULAR = js.Model("1/a", "0 < x < a", "a > 0")
 LINE = [-mp.inf, -0.4, 0.3, mp.inf]
@@ -220,3 +221,39 @@ def test_an_exponential_family_needs_no_kernel_for_i1():
     assert law.i1().to_numpy()(-1, 4) == pytest.approx(
         float(2 - 2 * total(1.5) / mp.sqrt(total(-1) * total(4)))
     )
+
+
+def test_an_implicit_support_is_compared_both_ways_and_through_a_removable_singularity():
+    tail = js.families.generalized_pareto
+    i2 = tail.i2().to_numpy()
+    assert i2(1, -0.3, 1, 0.2) == i2(1, 0.2, 1, -0.3) == i2(1, -0.3, 1, 0) == math.inf
+    p, q = stats.expon(), stats.genpareto(0.2, scale=1.5)
+    expected = integrate.quad(lambda x: (p.pdf(x) - q.pdf(x)) * (p.logpdf(x) - q.logpdf(x)), 0, math.inf)[0]
+    assert i2(1, 0, 1.5, 0.2) == pytest.approx(expected, rel=1e-7)
+    assert tail.kl({"xi": 0}).to_numpy()(2, 0.25) == pytest.approx(
+        0.25**2 / 0.75
+    )  # from the mean and the entropy
+
+
+def test_the_definition_of_i2_is_infinite_where_either_law_is_alone():
+    x = sp.Symbol("x", real=True)
+    p, q = (sp.Piecewise((1, (x > low) & (x < low + 1)), (0, True)) for low in (0, sp.S.Half))
+    values = [divergences._log_ratio(True, p, q, True).subs(x, at) for at in (0.25, 0.75, 1.25, 2)]
+    assert values == [sp.oo, 0, sp.oo, 0]
+
+
+@pytest.mark.parametrize(
+    ("law", "point", "expected"),
+    [
+        (lambda: js.families.laplace, (0, 1, 1, 1), 2 - 2 * math.exp(-0.5)),
+        (lambda: js.Model("a*m^a/x^(a+1)", "x > m", "a > 0, m > 0"), (2, 1, 2, 2), 1.5),
+        (lambda: js.families.cauchy.fix(sigma=1), (0, 1), 4 / math.pi * math.atan(0.5)),
+    ],
+)
+def test_the_total_variation_of_a_pure_shift(law, point, expected):
+    assert law().im(1).to_numpy()(*point) == pytest.approx(expected)
+
+
+def test_a_discrete_heavy_tail_has_a_condition():
+    found = js.families.yule_simon.kl(js.families.geometric)
+    assert str(found.conditions) == "rho > 1" and found.to_numpy()(0.5, 0.5) == math.inf

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from corpora import LAWS, at, derived, model, same
+from scipy import stats
 
 import jeffreys_sym as js
 
@@ -199,3 +200,46 @@ def test_the_mean_of_an_event_is_its_probability():
 def test_a_parameter_cannot_be_fixed_at_infinity(value):
     with pytest.raises(js.InputError, match="cannot be infinite"):
         js.families.student_t.fix(nu=value)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "expected"),
+    [
+        # With s = (x + y)/t and s = r², each is a mean under the beta laws (2, 4) and (1, 4).
+        (("20*(t-x-y)^3/t^5", "0 < x < t, 0 < y < t-x", "t > 0"), "5/t**2"),
+        (("4*(1-(x-m)^2-y^2)^3/pi", "x real, y real, (x-m)^2 + y^2 < 1", "m real"), "12"),
+    ],
+)
+def test_a_moving_corner_of_a_joint_support_is_no_jump(declaration, expected):
+    assert same(js.Model(*declaration).fisher(), expected)
+
+
+def test_a_moving_face_of_a_joint_support_is_a_jump():
+    with pytest.raises(js.NonRegularError, match="jumps at y = t"):
+        js.Model("2/t^2", "0 < x < y < t", "t > 0").fisher()
+
+
+@pytest.mark.parametrize(
+    ("family", "of", "point", "expected", "condition"),
+    [
+        ("generalized_pareto", "x", (2, 0.25), lambda: stats.genpareto(0.25, scale=2).mean(), "xi < 1"),
+        (
+            "generalized_extreme_value",
+            "x",
+            (1, 2, 0.25),
+            lambda: stats.genextreme(-0.25, 1, 2).mean(),
+            "xi < 1",
+        ),
+        ("yule_simon", "k", (2.5,), lambda: stats.yulesimon(2.5).mean(), "rho > 1"),
+        (
+            "logarithmic",
+            "2^k/(k+1)",
+            (0.2,),
+            lambda: stats.logser(0.2).expect(lambda k: 2.0**k / (k + 1)),
+            "Eq(p, 1/2) | (p < 1/2)",
+        ),
+    ],
+)
+def test_means_with_conditions(family, of, point, expected, condition):
+    found = getattr(js.families, family).expect(of)
+    assert str(found.conditions) == condition and at(found, *point) == pytest.approx(expected())
