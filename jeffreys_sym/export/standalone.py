@@ -45,6 +45,11 @@ class SourcePrinter(ArrayPrinter):
                         low, high, *cuts = places(*point)
                         cuts = [low, *sorted({c for c in (0.0, *cuts) if low < c < high}), high]
                         value, error, size = rule(lambda x: integrand(x, *point) + np.zeros_like(x), cuts)
+                        # A zero that stays when the arguments move is mass that we did not find.
+                        if size == 0 and low < high:
+                            moved = [p + (abs(p) + 1e-3) / (100 + k) for k, p in enumerate(point)]
+                            near = $peak(lambda x: integrand(x, *moved) + np.zeros_like(x), *cuts[-2:])
+                            error = 0 if near[0] else np.inf
                         if not error <= 1e-9 * size:
                             raise ArithmeticError(f"An integral or sum did not converge at {point}.")
                         found[(slice(None), *index)] = value, error, 0

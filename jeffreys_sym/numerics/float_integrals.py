@@ -66,6 +66,7 @@ def corners(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
 def linear_zeros(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     """Where a linear part of the integrand vanishes: the likely places of its corners and peaks."""
     parts = [e for e in sp.preorder_traversal(body) if e.is_Add and e.free_symbols <= body.free_symbols]
+    parts += [e.diff(x) for e in parts if e.is_polynomial(x)]  # the vertex of a parabola
     lines = [
         (e, e.diff(x))
         for e in dict.fromkeys(parts + corners(body, x))

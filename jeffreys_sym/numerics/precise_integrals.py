@@ -16,6 +16,7 @@ from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.balls import Point, precision
 from jeffreys_sym.numerics.float_integrals import corners, float_estimate, linear_zeros, scaled_estimate
 from jeffreys_sym.numerics.lines import Line, Place, Stretch, power_of_two
+from jeffreys_sym.numerics.quadrature.problems import nested_integral
 
 __all__ = ["Integrator", "float_estimate"]
 
@@ -37,7 +38,7 @@ class Integrator:
 
     def __init__(self, goal: int, values: Mapping[sp.Symbol, Any]) -> None:
         self._values, self.values_left, self._depth = values, _MOST_VALUES, 0
-        self._checked: set[sp.Expr] = set()
+        self._checked: dict[sp.Expr, arb] = {}
         self.is_exact = True
         """Whether no error but rounding has come in so far."""
         self.aim(goal)
@@ -64,12 +65,26 @@ class Integrator:
         if expr not in self._totals:
             root = Point(self._values, point.accumulate, anchor=point.anchor)
             line = self._lines.setdefault((x, low, high), Line(root, x))
-            self._totals[expr] = total = self._total(line, expr, self.goal)
+            try:
+                total = self._confirmed(line, expr)
+            except ConvergenceError:  # our scan cannot see a narrow peak under a wide one
+                found = nested_integral(expr).cuts([float(point(s)) for s in nested_integral(expr).symbols])
+                if not (cuts := [sp.Rational(cut) for cut in found if sp.Rational(cut) not in line.peaks]):
+                    raise
+                line.peaks += cuts
+                total = self._confirmed(line, expr)
+            self._totals[expr] = total
             self.is_exact &= total.is_exact()
-            if expr not in self._checked:
-                self._checked.add(expr)
-                _compare(point, expr, symbols, total)
         return self._totals[expr]
+
+    def _confirmed(self, line: Line, expr: sp.Expr) -> arb:
+        total = self._total(line, expr, self.goal)
+        if expr not in self._checked:
+            _compare(line.point(), expr, total)
+            self._checked[expr] = total
+        elif abs(total - self._checked[expr]) > 1000 * self._checked[expr].rad():
+            raise ConvergenceError(_DIVERGES)
+        return total
 
     def _total(self, line: Line, expr: sp.Expr, goal: int) -> arb:
         _, body, low, high, _ = _taken_apart(expr)
@@ -124,8 +139,9 @@ def _power_of_gamma_slope(body: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
     return power if base == x and not power.has(x) else None
 
 
-def _compare(point: Point, expr: sp.Expr, symbols: tuple[sp.Symbol, ...], total: arb) -> None:
+def _compare(point: Point, expr: sp.Expr, total: arb) -> None:
     """Our error cannot show a peak that we missed, but the float64 quadrature looks in its own way."""
+    symbols = _taken_apart(expr)[-1]
     values = [point(s) for s in symbols]
     if any(value != float(value) for value in values):
         return  # the rounded arguments are another problem
@@ -294,7 +310,7 @@ class _Integrand:
             if b - a < best / 8:
                 yield stretch.at(best).exactly()
 
-    def _over(self, stretch: Stretch, splits: int = 3) -> arb:
+    def _over(self, stretch: Stretch) -> arb:
         scan = self._scan(stretch)
         centre = max(scan, key=lambda k: (scan[k], -abs(k)))
         centre = 0 if stretch.length is not None and abs(centre) <= 4 else centre
@@ -320,21 +336,11 @@ class _Integrand:
         total /= 2
         for level in range(1, _LEVELS + math.ceil(math.log2(self.goal / 32))):
             step, before = 2.0 ** -(level + 1), total
-            nodes = [k * step for k in range(reach[0] * 2**level + 1, reach[1] * 2**level, 2)]
-            terms = list(map(term, nodes))
+            terms = [term(k * step) for k in range(reach[0] * 2**level + 1, reach[1] * 2**level, 2)]
             total = total / 2 + step * sum(terms)
             self._note(step * sum(map(abs, terms)))
             change = abs(total.mid() - before.mid())
             allowed = max(self.negligible, total.rad())
             if not total.is_finite() or (level > 1 and change <= allowed):
                 return total + arb(0, (change + self.negligible).upper())
-        if not splits:
-            return arb.nan()
-        # A narrow peak that the scan could not see under a wide one.
-        roughest = max(
-            range(1, len(terms) - 1), key=lambda k: abs(terms[k - 1] + terms[k + 1] - 2 * terms[k]).mid()
-        )
-        cut = stretch.node(centre, nodes[roughest]).exactly()
-        self.line.peaks.append(cut)
-        halves = self._stretches([cut], *(stretch.start, stretch.stop)[:: stretch.direction])
-        return sum((self._over(half, splits - 1) for half in halves), arb(0))
+        return arb.nan()

@@ -4,6 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 from export.formulas import assert_close, formula
+from export.test_targets import from_source
 
 import jeffreys_sym as js
 from jeffreys_sym.errors import ConvergenceError
@@ -178,3 +179,11 @@ def test_a_narrow_peak_under_a_wide_one_to_twenty_digits():
     spec = formula("Integral(exp(-x) + 2*x*exp(-(x**2 - a)**2), (x, 0, oo))", "a > 0")
     with mpmath.workdps(30):
         assert abs(to_mpmath(spec, 20)(700) - 1 - mpmath.sqrt(mpmath.pi)) < 1e-19
+
+
+def test_stand_alone_source_tells_a_true_zero_from_mass_that_it_missed():
+    p, q = (f"exp(-(log(x) - {mean})**2/2)/x" for mean in "ab")
+    distance = from_source(formula(f"Integral((sqrt({p}) - sqrt({q}))**2, (x, 0, oo))", "a real, b real"))
+    assert distance(0.5, 0.5) == 0
+    with pytest.raises(ArithmeticError, match="converge"):
+        distance(300.0, 320.0)

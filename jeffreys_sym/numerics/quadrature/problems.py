@@ -19,7 +19,7 @@ from jeffreys_sym.numerics.quadrature.derivatives import derivative
 from jeffreys_sym.numerics.quadrature.graph import Node, call, where
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.iterated import integrate
-from jeffreys_sym.numerics.quadrature.landmarks import find_landmarks
+from jeffreys_sym.numerics.quadrature.landmarks import cuts, find_landmarks
 from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.shaking import SHAKE
 from jeffreys_sym.numerics.quadrature.translation import Translator, free_symbols
@@ -178,6 +178,14 @@ class NestedIntegral:
         totals = self._problem.totals(dict(zip(symbols, flat, strict=True)), int(np.prod(shape)), TOLERANCE)
         value = Wide(np.where(self._problem.converged(totals, TOLERANCE), totals.value, np.nan), totals.scale)
         return choose(value.mantissa == 0, ZERO, value).map(lambda array: array.reshape(shape)).narrowed()
+
+    @np.errstate(all="ignore")
+    def cuts(self, point: Sequence[float]) -> list[float]:
+        """The landmarks inside the range of the outermost variable."""
+        values = {symbol: Wide(np.array([x])) for symbol, x in zip(self.symbols, point, strict=True)}
+        scope, axis = root_scope(self._problem.given, values, slice(1), 1), self._problem.axes[0]
+        low, high = axis.bounds(scope)
+        return [float(x) for x in cuts(axis.marks, scope, low, high, axis.integer)[0] if low[0] < x < high[0]]
 
     def partial(self, index: int) -> NestedIntegral | None:
         """The derivative under the integral sign, unless a bound or a jump may move."""
