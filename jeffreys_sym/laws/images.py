@@ -6,8 +6,10 @@ If each replacement is one-to-one along its own coordinate, so is the whole map.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import sympy
 from sympy import Expr, Symbol
@@ -143,20 +145,65 @@ def _piece(cell: Cell, convert: Converter, formula: Expr, target: Symbol) -> tup
     return written_ends(field, low, high), inverse.xreplace({tidy(field, new): target})
 
 
+def _by_inner_part(state: Image, target: Symbol) -> tuple[Image, dict[Symbol, Expr]]:
+    """In f(μ/σ) only f has no closed inverse, so μ/σ becomes a source. Also returns what that stands for."""
+    value = state.equations[target]
+    for part in islice(sympy.preorder_traversal(value), 1, None):
+        if len(part.free_symbols) < 2 or part.has(AppliedUndef):
+            continue
+        sources = [source for source in state.sources if part.has(source)]
+        for source in sorted(sources, key=lambda s: s.name + "'" != target.name):
+            inner = Symbol(f"{source.name}_inner", real=True)
+            if not (outer := value.subs(part, inner)).has(*part.free_symbols):
+                equations = {**state.equations, target: outer, inner: part}
+                with suppress(*DOUBTS):
+                    found = _replaced(replace(state, equations=equations), inner, source)
+                    return replace(found, sources=(*found.sources, inner)), {inner: part}
+    return state, {}
+
+
+def _determining(state: Image) -> dict[Symbol, set[Symbol]]:
+    """For each source, the targets of the fewest equations that fix it, whatever their form."""
+    uses = {t: [s for s in state.sources if s in value.free_symbols] for t, value in state.equations.items()}
+    solved_by: dict[Symbol, Symbol] = {}
+
+    def matched(target: Symbol, tried: set[Symbol]) -> bool:
+        for source in uses[target]:
+            if source not in tried:
+                tried.add(source)
+                if source not in solved_by or matched(solved_by[source], tried):
+                    solved_by[source] = target
+                    return True
+        return False
+
+    if not all(matched(target, set()) for target in uses):
+        return {source: set(uses) for source in state.sources}
+    needs = {source: {target} for source, target in solved_by.items()}
+    for _ in uses:
+        needs = {s: own.union(*(needs[other] for other in uses[solved_by[s]])) for s, own in needs.items()}
+    return needs
+
+
 def with_implicit_inverse(
     state: Image, ranges: Mapping[Symbol, Range], suffix: str
 ) -> tuple[Image, dict[Expr, Expr]]:
     """The sources that are left become unknown functions of the targets, such as nu_old(nu′).
 
+    Each takes only the arguments that it must, since a rule may drop a factor that is free of some.
     An arbitrary function of those is just another, so f(nu) becomes f_new(nu′).
     Also returns what each unknown function stands for.
     """
-    targets, sources = list(state.equations), set(state.sources)
-    used = {s for value in state.equations.values() for s in value.free_symbols}
+    targets, parts = list(state.equations), dict[Symbol, Expr]()
+    for target in targets if suffix == "old" else ():
+        state, more = _by_inner_part(state, target)
+        parts |= {symbol: part.xreplace(parts) for symbol, part in more.items()}
+    sources = set(state.sources)
+    needs = _determining(state)
 
-    def unknown(name: str, more: set[Symbol]) -> Expr:
-        others = (symbol for symbol in state.domain.symbols if symbol in (used | more) - sources)
-        return sympy.Function(name, real=True)(*targets, *others)
+    def unknown(name: str, symbols: set[Symbol]) -> Expr:
+        own = [target for target in targets if any(target in needs[s] for s in symbols & sources)]
+        used = symbols.union(*(state.equations[target].free_symbols for target in own)) - sources
+        return sympy.Function(name, real=True)(*own, *(s for s in state.domain.symbols if s in used))
 
     inner, others = state.domain.parted(state.sources)
     calls = sympy.Tuple(*state.inverse.values()).atoms(AppliedUndef)
@@ -166,8 +213,9 @@ def with_implicit_inverse(
         for call in sorted(calls, key=str)
         if call.has(*sources) and names.count(call.name) == 1 and suffix == "old"
     }
-    values = {s: unknown(s.name.rstrip("'") + f"_{suffix}", set()) for s in state.sources}
+    values = {s: unknown(s.name.rstrip("'") + f"_{suffix}", {s}) for s in state.sources}
     others = replace(others, ranges=(*others.ranges, *(ranges[target] for target in targets)))
     domain = others.where(gap.xreplace(composed).subs(values) for gap in gaps_of(inner))
     state = replace(state, inverse={s: value.xreplace(composed) for s, value in state.inverse.items()})
-    return state.replacing(values, targets, domain), {call: own for own, call in (values | composed).items()}
+    meanings = {call: own.xreplace(parts) for own, call in (values | composed).items()}
+    return state.replacing(values, targets, domain), meanings

@@ -9,10 +9,14 @@ import sympy
 from sympy import S
 
 from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.inequalities import inequality
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import DOUBTS
+from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.laws.changes import Change, substituted
+from jeffreys_sym.laws.regions import innermost
 from jeffreys_sym.priors.forms import factors_in, tidied_density
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps
@@ -50,13 +54,26 @@ def plain_conditions(conditions: Any, domain: Domain) -> Any:
                 field = field_over(domain)
                 gap = Converter(field)(condition.gts - condition.lts)
                 if (sign := field.sign(gap)) is None:
-                    condition = inequality(field, field.signs.doubtful(gap))
+                    condition = _solved(field, field.signs.doubtful(gap), domain)
                 elif sign == 1:
                     continue
         except DOUBTS:
             pass
         kept.append(condition)
     return sympy.And(*kept)
+
+
+def _solved(field: Field, positive: Rat, domain: Domain) -> Any:
+    """As bounds, if it has one symbol and holds on one interval."""
+    gap = tidy(field, positive)
+    span = next((span for span in domain.ranges if gap.free_symbols == {span.symbol}), None)
+    if span and not (span.integer or span.bound_symbols):
+        line, others = innermost(
+            Domain((replace(span, low_closed=False, high_closed=False),), (gap,)), span.symbol
+        )
+        if not (line.constraints or others.constraints):
+            return sympy.And(*(i for i in line.inequalities() if i.rhs not in (span.low, span.high)))
+    return inequality(field, positive)
 
 
 def in_old_parameters(expr: Any, change: Change) -> Any:
@@ -68,7 +85,9 @@ def in_old_parameters(expr: Any, change: Change) -> Any:
     if change.new_in_old:
         known = {call: value.xreplace(held) for call, value in change.unsolved.items()}
         old, new = change.old.symbols, change.new.symbols
-        slopes = sympy.Matrix([change.forward.get(s, s) for s in new]).jacobian(old).inv(method="LU")
+        jacobian = sympy.Matrix([change.forward.get(s, s) for s in new]).jacobian(old)
+        # SymPy's `inv` tests the determinant at random numbers, which never ends for f′(μ + σ).
+        slopes = jacobian.LUsolve(sympy.eye(len(new)), iszerofunc=lambda entry: entry == 0)
         for call, value in change.unsolved.items():
             derivatives = (sympy.Matrix([value]).jacobian(old) * slopes).xreplace(held)
             known |= {sympy.Derivative(call, by): slope for by, slope in zip(new, derivatives, strict=True)}

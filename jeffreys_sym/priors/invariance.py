@@ -141,7 +141,7 @@ def _ratio_in_old(one: Content, both: Content, change: Change) -> Content:
 
 def _enclosed(content: Content, count: int, seed: int, spread: float) -> Iterator[tuple[Trials, int, arb]]:
     """The value at each seeded point where it is known to several digits."""
-    if trials := Trials.of(content, count, seed, spread):
+    if trials := Trials.of(content, count, seed, spread, by_branch=spread > 1):
         for row in range(len(trials)):
             if (ball := trials.enclosure(content.value, row)) > 0 and ball.rel_accuracy_bits() >= SURE_BITS:
                 yield trials, row, ball
@@ -154,7 +154,7 @@ def _apart(first: arb, second: arb) -> bool:
 def _evidence(content: Content, ratio: Content, change: Change) -> tuple[Counterexample | None, str]:
     """`content` is the ratio in whichever parameters it can be evaluated."""
     deviations = []
-    for seed, spread in enumerate((1.0, 3.0)):
+    for seed, spread in enumerate((1.0, 3.0, 8.0)):
         seen: dict[int, arb] = {}
         for trials, row, ball in _enclosed(content, POINTS, seed, spread):
             for other, before in seen.items():

@@ -5,27 +5,34 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import sympy
 from flint import arb
 from sympy import Expr, S, Symbol
+from sympy.core.function import AppliedUndef
 
+from jeffreys_sym.algebra.convert import field_over
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.errors import JeffreysError
 from jeffreys_sym.integration.sampling import Points, concretely, sample
+from jeffreys_sym.laws.regions import nested
 from jeffreys_sym.numerics.balls import NotReal, Point, Singular, precision
 from jeffreys_sym.numerics.precise_integrals import float_estimate
-from jeffreys_sym.priors.masks import per_row
+from jeffreys_sym.priors.masks import OPEN, per_row
 from jeffreys_sym.results.formula import Content
 
-SPARE_ROWS = 4
+SPARE_ROWS = MOST_CORNERS = 4
+_CORNERS = (sympy.Abs, sympy.sign, sympy.Heaviside)
 BITS = 320
 # A quadrature's error is an estimate, so it is taken generously.
 CAUTION, QUADRATURE_FLOOR = 16, 1e-12
 
 
-def enclosure(expr: Expr, values: Mapping[Symbol, float], design: Points | None = None) -> arb:
+def enclosure(expr: Expr, values: Mapping[Symbol, float | arb], design: Points | None = None) -> arb:
     """A ball around the value, however its terms cancel. It is NaN where there is no real value.
 
     Integrals enter with the errors of their quadratures. Comparisons of balls are true only if they are certain.
@@ -41,13 +48,30 @@ def enclosure(expr: Expr, values: Mapping[Symbol, float], design: Points | None 
         return arb(value, CAUTION * error + QUADRATURE_FLOOR * size) if np.isfinite(error) else arb.nan()
 
     with precision(BITS), np.errstate(all="ignore"), suppress(NotReal, Singular, JeffreysError):
-        whole = Point({symbol: arb(float(value)) for symbol, value in values.items()}, accumulate)
+        whole = Point({s: v if isinstance(v, arb) else arb(float(v)) for s, v in values.items()}, accumulate)
         rows = [
             whole.at(dict(zip(columns, map(arb, row), strict=True)))
             for row in zip(*columns.values(), strict=True)
         ]
         return arb(whole(concretely(expr)))
     return arb.nan()
+
+
+def _branches(value: Any, constants: Mapping[Symbol, Expr], params: Domain) -> list[Domain]:
+    """The regions that a formula's conditions mark out, which may be too far or too narrow to hit by chance."""
+    gaps = {r.lhs - r.rhs for r in value.atoms(sympy.Rel)} | {s.args[0] for s in value.atoms(*_CORNERS)}
+    gaps |= {a - b for part in value.atoms(sympy.Min, sympy.Max) for a, b in combinations(part.args, 2)}
+    gaps = {gap.xreplace(constants) for gap in gaps if not gap.has(AppliedUndef, *OPEN)}
+    own = sorted((gap for gap in gaps if gap.free_symbols <= {*params.symbols}), key=sympy.default_sort_key)
+    regions = [params]
+    for gap in own[:MOST_CORNERS]:
+        sides = [region.where([side * gap]) for region in regions for side in (1, -1)]
+        regions = []
+        for side in sides:
+            with suppress(*DOUBTS):
+                field_over(side)
+                regions.append(nested(side, Domain(), [span.symbol for span in params.nested()]))
+    return regions if own else []
 
 
 @dataclass(frozen=True)
@@ -59,7 +83,10 @@ class Trials:
     design: Points
 
     @staticmethod
-    def of(content: Content, count: int, seed: int = 0, spread: float = 1.0) -> Trials | None:
+    def of(
+        content: Content, count: int, seed: int = 0, spread: float = 1.0, by_branch: bool = False
+    ) -> Trials | None:
+        """There are `count` points, and with `by_branch` as many again on each branch of the formula."""
         plan, known = content.observations, content.known.symbols
         where = S.true if content.conditions.has(sympy.Indexed) else content.conditions
         first = sample(content.known + content.params, 1, where, seed=seed)
@@ -67,9 +94,12 @@ class Trials:
             return None
         values = {s: (sympy.Integer if s.is_integer else sympy.Rational)(float(first[s][0])) for s in known}
         where = S(where.xreplace(values))
-        points = sample(content.params.xreplace(values), count, where, seed=seed, spread=spread)
-        if points is None:
+        params = content.params.xreplace(values)
+        regions = [params, *(_branches(content.value, values, params) if by_branch else ())]
+        batches = [b for region in regions if (b := sample(region, count, where, seed=seed, spread=spread))]
+        if not batches:
             return None
+        points = {symbol: np.concatenate([batch[symbol] for batch in batches]) for symbol in batches[0]}
         size = len(points[content.params.symbols[0]])
         points |= {symbol: np.full(size, first[symbol][0]) for symbol in known}
         if plan is None:

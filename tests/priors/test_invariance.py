@@ -206,3 +206,52 @@ def test_random_changes_of_corpus_laws(seed):
     change, varies = random_change(model, rng)
     assert model.check_invariance(change).holds is not False, (row["name"], change)
     assert model.check_invariance(change, rule="uniform").holds is (not varies), (row["name"], change)
+
+
+@pytest.mark.parametrize("rule", ["independence", "reference"])
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("normal", "mu' = mu + mu^5, sigma' = sigma + sigma^5"),
+        ("normal", "mu' = f(mu), sigma' = g(sigma)"),
+        ("gamma", "alpha' = h(alpha), beta' = g(beta)"),
+    ],
+)
+def test_rules_by_groups_survive_a_change_within_each_group(name, change, rule):
+    assert js.families[name].check_invariance(change, rule=rule).holds is True
+
+
+def test_a_triangular_change_keeps_the_reference_prior_in_its_order():
+    """Each new parameter uses only its own group and earlier ones."""
+    change = "mu' = mu + f(sigma), sigma' = sigma + sigma^5"
+    normal = js.families.normal
+    assert normal.check_invariance(change, rule="reference", order=["sigma", "mu"]).holds is True
+    assert normal.check_invariance(change, rule="independence").holds is False
+
+
+@pytest.mark.parametrize("change", ["mu' = f(mu/sigma)", "mu' = mu/sigma + (mu/sigma)^5"])
+def test_an_unknown_inverse_hides_no_factor_from_a_rule(change):
+    # In z = mu/sigma the metric's diagonal is 1, (2 + z^2)/sigma^2, so the rule gives dz dsigma/sigma.
+    ratio = js.families.normal.check_invariance(change, rule="independence").ratio
+    assert ratio.expr == 1 / ratio.symbols[1]
+
+
+@pytest.mark.parametrize(
+    ("formula", "slopes"),
+    [
+        ("2*mu + abs(mu - 20)", {1, 3}),
+        ("2*mu + abs(mu - 10^9)", {1, 3}),
+        ("3*mu + abs(mu - 20) - abs(mu - 20.001)", {3, 5}),
+        ("mu + max(mu, 20000)", {1, 2}),
+    ],
+)
+def test_a_counterexample_is_found_on_a_remote_or_narrow_branch(formula, slopes):
+    verdict = js.families.normal.check_invariance(f"mu' = {formula}", rule="uniform")
+    assert verdict.holds is False
+    assert set(verdict.counterexample.ratios) == slopes
+
+
+@pytest.mark.parametrize("change", ["mu' = f(mu + sigma)", "mu' = f(mu + sigma), sigma' = g(sigma)"])
+def test_an_arbitrary_function_of_a_sum_gives_a_verdict(change):
+    assert js.families.normal.check_invariance(change).holds is True
+    assert js.families.normal.check_invariance(change, rule="uniform").holds is False
