@@ -15,6 +15,7 @@ from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.numerics.quadrature import negative_at
 from jeffreys_sym.parsing import Scope, read_expression, write_text, write_values
 from jeffreys_sym.priors.forms import constant_and_rest
+from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.trials import enclosure
 from jeffreys_sym.results.combining import new_ranges, require_points, undeclared
 from jeffreys_sym.results.formula import Content
@@ -44,8 +45,8 @@ def as_density(expr: sympy.Expr, params: Domain, known: Domain, conditions: Any 
             f"The prior is {write_text(expr)} on all of its ranges. Give a positive, finite one."
         )
     if not (proved and whole == 1) and not expr.has(sympy.Indexed):
-        point = negative_at(concretely(expr), params, sample(known, 24, spread=2.5) or {})
-        if (point is not None and not enclosure(expr, point) >= 0) or whole == -1:
+        point = _negative_point(expr, params, known)
+        if point is not None or whole == -1:
             place = write_values(point or {})
             raise InputError(
                 f"The prior is negative or not real{place and ' at '}{place}. "
@@ -53,6 +54,17 @@ def as_density(expr: sympy.Expr, params: Domain, known: Domain, conditions: Any 
             )
     sign = _sign(constant, known)[0]
     return moving * sign if sign else expr
+
+
+def _negative_point(expr: sympy.Expr, params: Domain, known: Domain) -> dict[sympy.Symbol, float] | None:
+    if not any(open_parts(expr)):
+        point = negative_at(concretely(expr), params, sample(known, 24, spread=2.5) or {})
+        return None if point is None or enclosure(expr, point) >= 0 else point
+    # Each value costs a quadrature, so a few points stand in for the grid.
+    batch = sample(known + params, 12, spread=2.5) or {}
+    bases = [p.base for p in sympy.Mul.make_args(expr) if p.is_Pow and p.exp.is_integer is False]
+    points = (dict(zip(batch, map(float, row), strict=True)) for row in zip(*batch.values(), strict=True))
+    return next((point for point in points if any(enclosure(e, point) < 0 for e in (expr, *bases))), None)
 
 
 def _sign(expr: sympy.Expr, domain: Domain) -> tuple[int | None, bool]:

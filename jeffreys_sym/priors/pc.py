@@ -21,12 +21,15 @@ from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, NoSuchPriorError
 from jeffreys_sym.information.quantities import kl
 from jeffreys_sym.information.regularity import refuse_discrete
+from jeffreys_sym.integration.continuity import is_opaque_in
 from jeffreys_sym.laws.changes import Change
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.normalising import normalised
+from jeffreys_sym.laws.regions import innermost
 from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.priors.forms import tidied_density
+from jeffreys_sym.priors.propriety import divided, restricted
 from jeffreys_sym.priors.request import Request
 from jeffreys_sym.priors.trials import Trials
 from jeffreys_sym.results.formula import Content
@@ -34,7 +37,41 @@ from jeffreys_sym.steps import Step, Steps
 
 
 def pc(request: Request, base: Any = None, rate: Any = None) -> Content:
-    law = request.law
+    return _derived(request.law, base, rate)[0]
+
+
+def normalised_pc(law: Law, base: Any, rate: Any) -> Content | None:
+    """Each side of the base has the mass 1 − exp(−rate·d) at its far end. `None` if a limit is not found."""
+    prior, rate, square, slope = _derived(law, base, rate)
+    symbol, value = base_of(law, base)
+    inside, params, known = restricted(prior)
+    line, known = innermost(known + params, symbol)
+    if line.constraints or inside != prior.value:
+        return None
+    total = S.Zero
+    for side, end in ((-1, line[symbol].low), (1, line[symbol].high)):
+        if end != value:
+            if (far := _limit(square, symbol, side, end, known + line)) is None:
+                return None
+            total += 1 - sympy.exp(-rate * sympy.sqrt(far))
+    scale = sympy.Abs(slope, evaluate=False) / sympy.sqrt(square)
+    scale = tidied_density(scale, prior.params, prior.valid, keep_constant=True)
+    density = rate * scale * sympy.exp(-rate * sympy.sqrt(square))
+    return divided(prior, density, total, "it is an exponential law of the distance")
+
+
+def _limit(expr: Expr, symbol: Symbol, side: int, end: Expr, domain: Domain) -> Expr | None:
+    with suppress(*DOUBTS):
+        convert = Converter(field := field_over(domain))
+        value, var = convert(expr), max(convert(symbol).gens)
+        if not is_opaque_in(field, value, var):
+            found = limit(field, value, var, side, convert.bound(end))
+            return tidy(field, found) if isinstance(found, Rat) else S(found)
+    return None
+
+
+def _derived(law: Law, base: Any, rate: Any) -> tuple[Content, Expr, Expr, Expr]:
+    """The prior, the rate, the square of the distance and the slope of the divergence."""
     symbol, value = base_of(law, base)
     refuse_discrete(law)
     found = _divergence(law, symbol, value)
@@ -57,7 +94,8 @@ def pc(request: Request, base: Any = None, rate: Any = None) -> Content:
     step = Step(
         "The distance", text, (equation,), (sympy.Eq(Symbol(symbol.name), value, evaluate=False), rate)
     )
-    return replace(found, value=scale * sympy.exp(-rate * sympy.sqrt(square)), steps=Steps(found.steps, step))
+    density = scale * sympy.exp(-rate * sympy.sqrt(square))
+    return replace(found, value=density, steps=Steps(found.steps, step)), rate, square, slope
 
 
 def base_of(law: Law, base: Any) -> tuple[Symbol, Expr]:
@@ -137,11 +175,10 @@ def base_after(law: Law, base: Any, change: Change) -> dict[str, Expr]:
     symbol, value = base_of(law, base)
     (new,) = change.new.symbols
     formula = change.forward.get(new, new)
-    with suppress(*DOUBTS):
-        if not formula.has(AppliedUndef):
-            convert, side = Converter(field_over(law.ambient)), 1 if value == law.params[symbol].high else -1
-            found = limit(
-                convert.field, convert(formula), max(convert(symbol).gens), side, convert.bound(value)
-            )
-            return {new.name: tidy(convert.field, found) if isinstance(found, Rat) else S(found)}
+    side = 1 if value == law.params[symbol].high else -1
+    if (
+        not formula.has(AppliedUndef)
+        and (found := _limit(formula, symbol, side, value, law.ambient)) is not None
+    ):
+        return {new.name: found}
     raise InputError(f"Give the base in the new parameter, as new_options={{'base': {{'{new}': value}}}}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,8 @@ class Prior(Formula):
     """
 
     _before_change: Prior | None = None
+    _by_construction: Callable[[], Content | None] | None = None
+    """For a prior that its rule makes proper, the rule's own way to normalise it."""
     _narrowed = False
     """A change may have cut some of the ranges away, so a constant that was kept may no longer normalise."""
 
@@ -54,9 +57,11 @@ class Prior(Formula):
 
         if not self.content.proportional:
             return Propriety(True, "it was normalised")
-        # A change of parameters keeps the total, so either form may settle it.
+        if self._by_construction:
+            return Propriety(True, "its rule makes it so")
+        # A change of parameters keeps the total or cuts some of it away, so either form may settle it.
         before = self._before_change and self._before_change._propriety
-        if before and before.proper is not None:
+        if before and (before.proper or (before.proper is False and not self._narrowed)):
             return Propriety(before.proper, f"before the change of parameters, {before.reason}")
         return propriety(self.content)
 
@@ -77,7 +82,8 @@ class Prior(Formula):
             raise NoSuchPriorError(
                 f"The prior is {state}: {found.reason}. Narrow the ranges, or use it without normalising."
             )
-        return Prior.of(normalised(self.content, found.reason), normalised=True)
+        own = self._by_construction and self._by_construction()
+        return Prior.of(own or normalised(self.content, found.reason), normalised=True)
 
     def transform(self, change: Any, params: Any = None) -> Prior:
         """The same measure in new parameters. `change` and `params` are as for `Model.reparametrize`."""
@@ -91,6 +97,6 @@ class Prior(Formula):
         refuse_varying(found, content.observations.varying if content.observations else ())
         normalised = not content.proportional
         prior = Prior.of(transformed(content, found, normalised), normalised=normalised)
-        prior._before_change = self if found.onto else None
+        prior._before_change = self
         prior._narrowed = self._narrowed or not found.onto
         return prior

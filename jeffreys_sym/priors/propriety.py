@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +10,7 @@ from itertools import count, islice, permutations
 
 import sympy
 from sympy import Expr, S, Symbol
+from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import EXP, LOG
@@ -24,12 +26,13 @@ from jeffreys_sym.integration.ends import End, ends_of
 from jeffreys_sym.integration.exact import plain_integral
 from jeffreys_sym.integration.integrals import draft_of, integrals, pieces_of
 from jeffreys_sym.integration.merging import Derived
-from jeffreys_sym.laws.regions import nested
-from jeffreys_sym.parsing import write_text
+from jeffreys_sym.laws.regions import gaps_of, innermost, nested
+from jeffreys_sym.parsing import write_text, write_values
 from jeffreys_sym.priors.equivalents import equivalent
 from jeffreys_sym.priors.forms import constant_and_rest, factors_in
 from jeffreys_sym.priors.identity import proportional
 from jeffreys_sym.priors.masks import Masks, open_parts
+from jeffreys_sym.priors.poles import pole_of
 from jeffreys_sym.priors.volume import linked
 from jeffreys_sym.results.formula import Content
 from jeffreys_sym.steps import Step, Steps
@@ -59,7 +62,8 @@ class Factor:
 
     def integrated(self) -> Derived | None:
         """The total, if it closes or diverges. The inner integral of nested ranges may close in only one order."""
-        if any(open_parts(self.density)):
+        arbitrary = any(call.has(*self.params.symbols) for call in self.density.atoms(AppliedUndef))
+        if arbitrary or any(open_parts(self.density)):
             return None
         tied = any(span.bound_symbols & {*self.params.symbols} for span in self.params.ranges)
         for order in islice(permutations(self.params.symbols), MOST_ORDERS if tied else 1):
@@ -71,6 +75,14 @@ class Factor:
             ):
                 return found
         return None
+
+    def marginals(self) -> Iterator[tuple[Symbol, Factor, Steps]]:
+        """What is left without each parameter over which the integral closes."""
+        for symbol in self.params.symbols if len(self.params.ranges) > 1 else ():
+            line, rest = innermost(self.known + self.params, symbol)
+            found = Factor(self.density, line, rest).integrated()
+            if found and found.values and found.conditions is S.true and found.certain:
+                yield symbol, Factor(found.values[0], *rest.parted(self.params.symbols)), found.steps
 
 
 def _unchecked(parts: list[Definition], known: Domain) -> Derived:
@@ -102,7 +114,13 @@ def restricted(content: Content) -> tuple[Expr, Domain, Domain]:
             domain = domain.where([gap + S.Half if closed else gap])
         elif condition is not S.true:
             density *= sympy.Piecewise((1, condition), (0, True))
-    return density, *domain.parted(content.params.symbols)
+    params, known = domain.parted(content.params.symbols)
+    if any(gap.free_symbols & {*known.symbols} for gap in gaps_of(params)):
+        # Constants that leave the parameters no room do not count.
+        for span in reversed(params.nested()):
+            domain = innermost(domain, span.symbol)[1]
+        known = known.where(domain.constraints)
+    return density, params, known
 
 
 def propriety(content: Content) -> Propriety:
@@ -119,7 +137,8 @@ def of_product(density: Expr, params: Domain, known: Domain) -> Propriety:
             return found[-1]
     for place, factor in enumerate(factors):
         if found[place].proper is None:
-            found[place] = _by_scaling(factor) or _by_comparison(factor) or _by_engine(factor) or found[place]
+            ways = _by_scaling, _by_comparison, _by_pole, _by_engine, _by_marginal
+            found[place] = next(filter(None, (way(factor) for way in ways)), found[place])
             if found[place].proper is False:
                 return found[place]
     doubtful = next((own for own in found if own.proper is None), None)
@@ -194,6 +213,19 @@ def _by_comparison(factor: Factor) -> Propriety | None:
     return None if found.proper is None else found
 
 
+def _by_pole(factor: Factor) -> Propriety | None:
+    point = pole_of(factor.density, factor.params)
+    return None if point is None else Propriety(False, f"it has a pole near {write_values(point)}")
+
+
+def _by_marginal(factor: Factor) -> Propriety | None:
+    """By Tonelli's theorem, any one parameter may be integrated out first."""
+    for symbol, left, _ in factor.marginals():
+        if (found := of_product(left.density, left.params, left.known)).proper is not None:
+            return Propriety(found.proper, f"once {symbol} is integrated out, {found.reason}")
+    return None
+
+
 def _by_engine(factor: Factor) -> Propriety | None:
     if (found := factor.integrated()) is None:
         return None
@@ -211,6 +243,9 @@ def total_of(factor: Factor) -> tuple[Expr, Steps]:
     found = factor.integrated()
     if found and found.values is not None and found.conditions is S.true:
         return found.values[0], found.steps
+    for _, left, steps in factor.marginals():
+        total, later = total_of(left)
+        return total, Steps(steps, later)
     taken = {symbol.name for symbol in (*factor.known.symbols, *factor.density.atoms(Symbol))}
     unused = (name for k in count() for letter in "uvwz" if (name := f"{letter}{k or ''}") not in taken)
     bound = {
@@ -224,8 +259,12 @@ def normalised(content: Content, reason: str) -> Content:
     """A prior that is known to be proper, divided by its total."""
     density, params, known = restricted(content)
     totals, steps = zip(*map(total_of, factors_of(density, params, known)), strict=True)
-    total = sympy.Mul(*totals)
-    value = constant_and_rest(content.value, params.symbols)[1] / total
+    moving = constant_and_rest(content.value, params.symbols)[1]
+    return divided(replace(content, steps=Steps(content.steps, *steps)), moving, sympy.Mul(*totals), reason)
+
+
+def divided(content: Content, density: Expr, total: Expr, reason: str) -> Content:
+    value, params = density / total, content.params
     text = f"The prior is proper: {reason}. It is divided by its total."
     step = Step("Normalisation", text, ((Symbol("Z"), total), (sympy.Function("p")(*params.symbols), value)))
-    return replace(content, value=value, proportional=False, steps=Steps(content.steps, *steps, step))
+    return replace(content, value=value, proportional=False, steps=Steps(content.steps, step))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -27,7 +28,12 @@ NAMES = ("jeffreys", "location-scale", "independence", "reference", "mdi", "pc",
 
 
 def prior_by_rule(law: Law, rule: Rule, options: Mapping[str, Any], metric: Callable[[], Content]) -> Prior:
-    return Prior.of(concluded(applied(rule, Request(law, metric), options)))
+    prior = Prior.of(concluded(applied(rule, Request(law, metric), options)))
+    if not callable(rule) and rule_name(rule) == "pc":
+        from jeffreys_sym.priors.pc import normalised_pc
+
+        prior._by_construction = partial(normalised_pc, law, **options)
+    return prior
 
 
 def concluded(content: Content) -> Content:
