@@ -5,13 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import And, Basic, ImmutableMatrix, MatrixBase, Or, Piecewise, Rel, S, Symbol, default_sort_key
+from sympy import (
+    And,
+    Basic,
+    ImmutableMatrix,
+    Indexed,
+    MatrixBase,
+    Or,
+    Piecewise,
+    Rel,
+    S,
+    Symbol,
+    default_sort_key,
+)
 from sympy.core.function import AppliedUndef
 from sympy.functions import besseli, elliptic_e, elliptic_k
 
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.export.latex_layout import LINE, Layout, Line, entries, packed
 from jeffreys_sym.export.latex_memory import holds
+from jeffreys_sym.export.latex_outer import Gradient
 from jeffreys_sym.export.latex_printer import Names, Printer, shown
 from jeffreys_sym.export.latex_width import width
 
@@ -73,6 +86,11 @@ def _shown_by_cases(expr: Basic, conditions: Basic) -> bool:
     return bool(first == second)
 
 
+def _for_all(clause: Basic, printer: Printer) -> str:
+    free = {index for entry in clause.atoms(Indexed) for index in entry.indices} & clause.free_symbols
+    return "".join(rf" \text{{ for all }} {printer.tex(index)}" for index in sorted(free, key=str))
+
+
 def _rows(printer: Printer, equation: Equation, stated: bool, indices: Sequence[Symbol]) -> list[Line]:
     """An equation's rows, before any is broken. Unless it is `stated`, the left side only names entries."""
     left, relation, right = equation[0], _RELATIONS[equation[1]], shown(equation[2])
@@ -83,6 +101,12 @@ def _rows(printer: Printer, equation: Equation, stated: bool, indices: Sequence[
     before = f"{head} {relation} " if stated and head else ""
     if width(before) + width(printer.tex(right)) <= LINE - (0 if before else _LEFT_SIDE):
         return [(before, right)]
+    if isinstance(left, Gradient) and isinstance(right, MatrixBase) and len(indices) == right.rows:
+        bare = printer.tex(left.args[0].xreplace({f: Symbol(f.name) for f in left.atoms(AppliedUndef)}))
+        return [
+            (rf"\partial_{{{printer.tex(by)}}} {bare} {relation} ", e)
+            for by, e in zip(indices, right, strict=True)
+        ]
     if isinstance(right, MatrixBase):
         return entries(right, head or "M", [printer.tex(index) for index in indices])
     if width(before) > _WIDE_LEFT and not isinstance(left, AppliedUndef):
@@ -139,7 +163,7 @@ def formula_lines(
         if equation and conditions is not S.true and not _shown_by_cases(expr, conditions)
         else []
     )
-    provisos = [printer.tex(clause) for clause in clauses]
+    provisos = [printer.tex(clause) + _for_all(clause, printer) for clause in clauses]
     lines, definitions = _laid_out(printer, [(left, relation, expr)], equation, indices, abbreviate)
     if not provisos:
         return lines + definitions

@@ -28,6 +28,12 @@ class Outer(Expr):
     is_commutative = True
 
 
+class Gradient(Expr):
+    """The name of a gradient, from that of the function."""
+
+    is_commutative = True
+
+
 class Blocks(Expr):
     """A block-diagonal matrix."""
 

@@ -79,6 +79,9 @@ class Printer(ArithmeticPrinter):
     def _print_Outer(self, expr: Expr) -> str:
         return rf"{self.tex(expr.args[0])}^{{\top}} {self.tex(expr.args[0])}"
 
+    def _print_Gradient(self, expr: Expr) -> str:
+        return rf"\nabla {self.tex(expr.args[0])}"
+
     def _print_Blocks(self, expr: Expr) -> str:
         return r"\operatorname{blockdiag}" + self._arguments(expr.args)
 

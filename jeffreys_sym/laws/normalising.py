@@ -48,10 +48,13 @@ def declared(declaration: Declaration, normalize: bool) -> Law:
     if len(declaration.readings) == 1:
         raise errors[0]
     readings = " or ".join(f"'{write_text(density)}'" for density in declaration.readings)
+    calls = {call.func.__name__ for density in declaration.readings for call in density.atoms(sympy.Function)}
+    shared = sorted(calls & declaration.scope.symbols.keys())
     cause = "More than one is a valid law." if laws else f"None is a valid law. For the first: {errors[0]}"
     raise InputError(
-        f"The density can be read as {readings}, since a declared name is also a function. {cause} "
-        "Write * for a product, or rename the symbol."
+        f"The density can be read as {readings}. {cause} Write the one that you mean, with its brackets "
+        "and with * for each product."
+        + "".join(f" For the function {n}, rename the symbol {n}." for n in shared)
     )
 
 

@@ -248,6 +248,12 @@ class TextRanges:
 
     def _set(self, node: Node, more: list[Node], written: str) -> Span:
         group, listed = sole(node, "group"), [node, *more]
+        if not more and (ends := _python_range(node)):
+            first, stop, *step = [S.Zero] * (len(ends) == 1) + [self.reader.value(end) for end in ends]
+            if step in ([], [1]):
+                return Span(first, stop - 1, integer=True)
+            advice = "Number the values from 0, and write the step in the formula."
+            raise self.text.error(start(ends[2]), "A range of integers must have a step of 1", advice)
         if group is not None and not more:
             opening, closing, listed = group.children[0], group.children[-1], items(group)
             plain = all(kind(item) not in ("span", "dots") for item in listed)
@@ -259,6 +265,14 @@ class TextRanges:
             for part in item.children if kind(item) in ("span", "dots") else [item]:
                 values.append(None if kind(part) == "DOTS" else self.reader.value(part))
         return consecutive(values, written)
+
+
+def _python_range(node: Node) -> list[Node]:
+    """The arguments of range(n) or np.arange(1, n), which leave out their upper end."""
+    if kind(node) != "run" or [kind(child) for child in node.children] != ["NAME", "group"]:
+        return []
+    name, group = node.children
+    return items(group) if name.rpartition(".")[2] in ("range", "arange") and len(items(group)) <= 3 else []
 
 
 def _as_run(token: Node) -> Node:

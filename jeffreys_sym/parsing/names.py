@@ -47,8 +47,8 @@ def find(name: str, declared: Collection[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def suggestion(name: str, candidates: Iterable[str]) -> str:
+def suggestion(name: str, candidates: Iterable[str], likeness: float = 0.5) -> str:
     """A sentence that offers the nearest name, or nothing."""
     by_case = {candidate.lower(): candidate for candidate in sorted(candidates)}
-    nearest = difflib.get_close_matches(name.lower(), by_case, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name.lower(), by_case, n=1, cutoff=likeness)
     return f" Did you mean '{by_case[nearest[0]]}'?" if nearest else ""

@@ -111,7 +111,8 @@ class Reader:
         declared = [other for other in self.symbols if other not in self.first_seen]
         if called:
             fitting = [other for other, builtin in FUNCTIONS.items() if called in builtin.forms]
-            advice = names.suggestion(name, fitting + declared) + " If it is a factor, declare it."
+            # Among so many functions, half of the letters match by chance.
+            advice = names.suggestion(name, fitting + declared, 0.65) + " If it is a factor, declare it."
             if _NAMED_LAW.fullmatch(name) and (called > 1 or name[1:] in FUNCTIONS):
                 advice = "Laws are not looked up by name. Write out the formula in its place."
             return self.text.error(start(token), f"Unknown function or undeclared name '{name}'", advice)

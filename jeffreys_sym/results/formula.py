@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,7 +15,9 @@ from sympy import S
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import log_of
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.parsing import write_text
+from jeffreys_sym.parsing.names import canonical, find, suggestion
 from jeffreys_sym.results.content import Content
 
 __all__ = ["Content", "Formula"]
@@ -26,6 +29,35 @@ def _arithmetic(operation: Callable[[Any, Any], Any], flipped: bool = False) -> 
         return operation(other, self.expr) if flipped else operation(self.expr, other)
 
     return method
+
+
+def _indexed(conditions: Any, design: Observations | None) -> Any:
+    """With t as t_i, since a condition must hold for each observation."""
+    if design is None:
+        return conditions
+    entries = {t: sympy.IndexedBase(t)[design.index] for t in design.varying}
+    return conditions.xreplace(entries | {entry: entry for entry in conditions.atoms(sympy.Indexed)})
+
+
+def _own_names(content: Content, names: Mapping[Any, str]) -> dict[str, str]:
+    parts = sympy.Tuple(
+        content.value,
+        content.conditions,
+        S.One if content.name is None else content.name,
+        *content.domain.symbols,
+    )
+    own = {part.name for part in parts.atoms(sympy.Symbol)}
+    own |= {name.rstrip("'") for name in own}
+    found = {}
+    for key, text in names.items():
+        written = str(getattr(key, "name", key))
+        if (name := written if written in own else find(canonical(written), own)) is None:
+            raise InputError(
+                f"The formula has no name '{written}'.{suggestion(written, own)} "
+                f"Its names are: {', '.join(sorted(own)) or 'none'}."
+            )
+        found[name] = text
+    return found
 
 
 class Formula:
@@ -89,14 +121,13 @@ class Formula:
         from jeffreys_sym.export.latex import latex_formula
 
         content = self.content
-        inner = {user: own for own, user in content.scope.outer.items()}
         return latex_formula(
             content.value,
             left=content.name,
             relation="∝" if content.proportional else "=",
-            conditions=content.conditions,
+            conditions=_indexed(content.conditions, content.observations),
             equation=equation,
-            names={inner.get(key, key): text for key, text in (names or {}).items()},
+            names=_own_names(content, names) if names else None,
             abbreviate=abbreviate,
             indices=content.params.symbols,
         )
@@ -118,13 +149,17 @@ class Formula:
 
     def grad(self) -> Formula:
         """The derivatives by the parameters, as one column."""
+        from jeffreys_sym.export.latex_outer import Gradient
         from jeffreys_sym.results.calculus import gradient
 
-        return Formula(gradient(self._scalar("take the gradient of")))
+        content = self._scalar("take the gradient of")
+        unused = next((name for name in "fghF" if name not in content.scope.symbols), "formula")
+        name = Gradient(sympy.Symbol(unused) if content.name is None else content.name)
+        return Formula(replace(gradient(content), name=name, proportional=content.proportional))
 
     def simplify(self) -> Formula:
         """An equal formula that is no longer."""
-        result = object.__new__(type(self))
+        result = copy.copy(self)
         result.content = self.content.simplified()
         return result
 

@@ -212,3 +212,22 @@ def test_names():
     assert read_names(["lambda_", "mu_prime", sp.Symbol("mu")], SCOPE) == (lam, mu_prime, mu)
     with pytest.raises(InputError, match="Did you mean 'alpha'"):
         read_names("alpah", SCOPE)
+
+
+@pytest.mark.parametrize(
+    ("python", "clean"), [("range(5)", "0..4"), ("range(1, 7, 1)", "1..6"), ("np.arange(2, 9)", "2..8")]
+)
+def test_pythons_range_leaves_out_its_upper_end(python, clean):
+    assert read_ranges(f"k in {python}", Scope())[0] == read_ranges(f"k in {clean}", Scope())[0]
+
+
+def test_a_range_with_a_step_is_refused():
+    with pytest.raises(InputError, match="step of 1"):
+        read_ranges("k in range(0, 10, 2)", Scope())
+
+
+def test_only_a_function_that_is_close_is_suggested():
+    with pytest.raises(InputError, match="Did you mean 'exp'"):
+        read_expression("epx(mu)", SCOPE)
+    with pytest.raises(InputError, match=r'mu\)"\. If it is a factor'):
+        read_expression("range(mu)", SCOPE)

@@ -150,3 +150,36 @@ def test_the_limit_of_the_ratio_is_not_the_ratio_of_the_limits():
 def test_refusals(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_latex_refuses_a_name_that_the_formula_lacks():
+    prior = js.families.normal.prior()
+    assert prior.latex(names={"σ": "s", "mu": "m"}) == r"\frac{1}{s^{2}}"
+    with pytest.raises(js.InputError, match=r"no name 'sigam'\. Did you mean 'sigma'"):
+        prior.latex(names={"sigam": "s"})
+
+
+def test_a_condition_on_a_covariate_is_stated_for_each_observation():
+    one = js.Model("a*t*(x - m)^(a*t - 1)*exp(-(x - m)^(a*t))", "x > m", "a > 0, m real", known="t > 0")
+    assert r"a t_{i} > 2 \text{ for all } i" in one.repeated(varying="t").fisher().latex(equation=True)
+
+
+def test_a_gradient_is_named_after_its_function():
+    assert (
+        js.families.normal.prior().grad().latex(equation=True).startswith(r"\nabla \pi(\mu, \sigma) \propto")
+    )
+    one = js.Model("exp(b0 + b1*t)^y/(1 + exp(b0 + b1*t))", "y in 0..1", "b0 real, b1 real", known="t real")
+    assert r"\partial_{b_{0}} \log(\pi) =" in one.repeated(varying="t").prior().log().grad().latex(
+        equation=True
+    )
+
+
+def test_a_gradient_that_has_lost_a_parameter_still_prints():
+    assert r"\nabla" in js.families.student_t.prior().log().grad().limit(mu=0).latex(equation=True)
+
+
+def test_an_ambiguous_density_blames_a_name_only_if_it_is_the_cause():
+    with pytest.raises(js.InputError, match=r"with \* for each product\.$"):
+        js.Model("e^-x^2/a", "x real", "a > 0", normalize=True)
+    with pytest.raises(js.InputError, match="rename the symbol gamma"):
+        js.Model("exp(-gamma(1 + x))", "0 < x < 1", "gamma > 0", normalize=True)
