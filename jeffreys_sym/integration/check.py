@@ -79,7 +79,9 @@ def check(values: Sequence[sympy.Expr], reference: Reference, points: Points | N
     except UnsupportedError:
         return Check()
     compared = np.isfinite(expected)
-    wrong = []
+    # Parts of a convergent integral may each diverge. What has no value where the definition has one is no result.
+    void = compared.any(axis=0) & ~(compared & np.isfinite(found)).any(axis=0)
+    wrong = [int(column) for column in np.flatnonzero(void) if values[column].has(sympy.Integral, sympy.Sum)]
     for row, column in np.argwhere(compared & ~(abs(found - expected) <= slack)):
         value = values[column]
         if value.has(sympy.Integral, sympy.Sum):

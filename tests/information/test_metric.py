@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from corpora import LAWS, at, derived, model, same
-from scipy import stats
+from scipy import integrate, stats
 
 import jeffreys_sym as js
 
@@ -243,3 +243,14 @@ def test_a_moving_face_of_a_joint_support_is_a_jump():
 def test_means_with_conditions(family, of, point, expected, condition):
     found = getattr(js.families, family).expect(of)
     assert str(found.conditions) == condition and at(found, *point) == pytest.approx(expected())
+
+
+def test_parts_that_diverge_apart_give_way_to_the_definition():
+    law = js.Model("a*(1+(2*exp(-a*x)-1)*(2*exp(-y)-1)/2)*exp(-a*x-y)", "x > 0, y > 0", "a > 0")
+
+    def squared_score(v, u):  # in u = exp(−x) and v = exp(−y), at a = 1
+        copula = 1 + (2 * u - 1) * (2 * v - 1) / 2
+        return (1 + np.log(u) * (1 + u * (2 * v - 1) / copula)) ** 2 * copula
+
+    expected = integrate.dblquad(squared_score, 0, 1, 0, 1)[0]
+    assert law.fisher().to_numpy()(1.0)[0, 0] == pytest.approx(expected, rel=1e-6)
