@@ -65,7 +65,14 @@ def _root_of_unsigned(field: Field, value: Rat, below: Rat) -> tuple[Expr, Rat]:
 
 
 def _root(field: Field, value: Rat) -> Expr:
-    return min(tidy(field, field.sqrt(value)), sympy.sqrt(tidy(field, value)), key=sympy.count_ops)
+    """The shorter form, unless that leaves a square under the root."""
+    apart, whole = tidy(field, field.sqrt(value)), sympy.sqrt(tidy(field, value))
+    inside = (
+        f for root in sympy.Mul.make_args(whole) if root.is_Pow and root.base.is_Mul for f in root.base.args
+    )
+    if any(factor.is_Pow and factor.exp.is_even for factor in inside):
+        return apart
+    return min(apart, whole, key=sympy.count_ops)
 
 
 def _selected(field: Field, value: Rat, wanted: frozenset[int] | None) -> tuple[Rat, bool]:
