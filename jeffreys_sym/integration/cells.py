@@ -111,7 +111,7 @@ def _listed(cell: Cell) -> list[Cell]:
     return []
 
 
-def _cut(cell: Cell, value: Rat) -> list[Cell]:
+def _cut(cell: Cell, value: Rat, depth: int = 0) -> list[Cell]:
     """Cells on which `value`, or else something that its sign hangs on, keeps one sign."""
     field = cell.field
     places = [
@@ -124,8 +124,10 @@ def _cut(cell: Cell, value: Rat) -> list[Cell]:
     try:
         return (_cut_integers if axis.integer else _cut_reals)(cell, places[-1], axis, value)
     except Undecided as doubt:
+        if depth >= MOST_CUTS:  # each derivative of an arbitrary function raises a new doubt
+            raise Unknown from None
         field.spend(500)
-        return _cut(cell, doubt.value)
+        return _cut(cell, doubt.value, depth + 1)
     except Contradiction:
         raise Unknown from None
 

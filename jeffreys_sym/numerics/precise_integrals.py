@@ -14,11 +14,9 @@ from flint import arb, ctx, fmpq
 
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.balls import Point, precision
-from jeffreys_sym.numerics.float_integrals import corners, float_estimate, linear_zeros, scaled_estimate
+from jeffreys_sym.numerics.float_integrals import corners, linear_zeros, scaled_estimate
 from jeffreys_sym.numerics.lines import Line, Place, Stretch, power_of_two
 from jeffreys_sym.numerics.quadrature.problems import nested_integral
-
-__all__ = ["Integrator", "float_estimate"]
 
 _MOST_VALUES = 400_000
 _LEVELS = 8

@@ -21,7 +21,7 @@ from jeffreys_sym.errors import JeffreysError
 from jeffreys_sym.integration.sampling import Points, concretely, sample
 from jeffreys_sym.laws.regions import nested
 from jeffreys_sym.numerics.balls import NotReal, Point, Singular, precision
-from jeffreys_sym.numerics.precise_integrals import float_estimate
+from jeffreys_sym.numerics.float_integrals import float_estimate
 from jeffreys_sym.priors.masks import OPEN, per_row
 from jeffreys_sym.results.formula import Content
 
