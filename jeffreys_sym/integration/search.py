@@ -10,6 +10,7 @@ from functools import partial
 
 from jeffreys_sym.algebra.asymptotics import NEVER, convergence, limit
 from jeffreys_sym.algebra.field import Field, Substitution
+from jeffreys_sym.algebra.gamma_functions import ERF
 from jeffreys_sym.algebra.generators import FAILURES, POWERS, Singular, Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial
 from jeffreys_sym.algebra.signs import Undecided
@@ -224,6 +225,8 @@ class Search:
         if not gens or gens[-1] in integrand.denom.gens or integrand.degree(gens[-1]) != 1:
             raise Unknown
         function, (rest, slope) = Rat.generator(gens[-1]), integrand.coefficients(gens[-1])
+        if field.gens[gens[-1]].head is ERF and rest and (ratio := (rest / slope).number) is not None:
+            function, rest = function + ratio, ZERO  # a tail, which vanishes where H may grow
         for side in (1, -1):
             with self._attempt():
                 ends = (interval.low, interval.value) if side > 0 else (interval.value, interval.high)

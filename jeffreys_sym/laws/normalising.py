@@ -26,6 +26,7 @@ from jeffreys_sym.integration.sampling import Points, concretely, far_and_wide, 
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.peeling import peeled
 from jeffreys_sym.numerics.quadrature import evaluate, negative_at, within_reason
+from jeffreys_sym.numerics.quadrature.shaking import SHAKE
 from jeffreys_sym.parsing import Declaration, write_ranges, write_text, write_values
 from jeffreys_sym.steps import Step, Steps
 
@@ -122,10 +123,20 @@ def _off_one(total: Expr, batches: Sequence[Points]) -> tuple[float, dict[sympy.
         point = {symbol: column[row] for symbol, column in points.items()}
         if closed and (place == 0 or gaps[row] > 1e-9) and abs(precisely(total - 1, point)) > 1e-30:
             return precisely(total, point), point
-        # Far out, the integrand itself loses digits.
-        if not closed and gaps[row] > (1e-7 if place < 2 else 1e-3):
+        if (
+            not closed
+            and gaps[row] > (1e-7 if place < 2 else 1e-3)
+            and not (place and _is_noise(total, point))
+        ):
             return values[row], point
     return None
+
+
+def _is_noise(total: Expr, point: dict[sympy.Symbol, float]) -> bool:
+    """Far out an integrand loses digits. A gap from 1 is its rounding if coarser rounding moves it as far again."""
+    with within_reason(30_000):
+        value, *shaken = evaluate([total], {**point, SHAKE: np.arange(3)})[:, 0]
+    return not all(abs(other - value) < abs(value - 1) / 2 for other in shaken)
 
 
 def _is_rounded_one(total: Expr) -> bool:
