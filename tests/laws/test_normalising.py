@@ -17,8 +17,8 @@ def test_the_exponentially_modified_normal_law_is_a_law():
 
 def test_rounding_in_a_far_total_is_told_from_a_fault():
     x, (s, rate) = sp.Symbol("x", real=True), sp.symbols("s l", positive=True)
-    density = rate / 2 * sp.exp(rate * (rate * s**2 / 2 - x)) * sp.erfc((rate * s**2 - x) / (sp.sqrt(2) * s))
-    total = sp.Integral(density, (x, -sp.oo, sp.oo))
+    tail = sp.exp(-rate * x) * (1 + sp.erf((x - rate * s**2) / (sp.sqrt(2) * s)))
+    total = rate / 2 * sp.exp((rate * s) ** 2 / 2) * sp.Integral(tail, (x, -sp.oo, sp.oo))
 
     def batches(far):
         return [{s: np.full(len(rates), 1.627), rate: np.array(rates)} for rates in ([1.0], far)]
