@@ -12,8 +12,9 @@ from typing import TypeVar
 import sympy
 
 from jeffreys_sym.algebra.asymptotics import limit
-from jeffreys_sym.algebra.convert import Converter, floor
+from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.functions import floor
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert

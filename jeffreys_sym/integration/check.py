@@ -57,7 +57,7 @@ class Check:
 
     def step(self) -> Step:
         if self.wrong:
-            text = "A closed form disagreed with quadrature of the definition. It was discarded for the integral."
+            text = "A derived form disagreed with quadrature of the definition, or had no value, and was discarded."
         elif self.points:
             text = (
                 f"The result agrees with quadrature of the definition at {self.points} seeded "

@@ -257,3 +257,12 @@ def test_the_total_variation_of_a_pure_shift(law, point, expected):
 def test_a_discrete_heavy_tail_has_a_condition():
     found = js.families.yule_simon.kl(js.families.geometric)
     assert str(found.conditions) == "rho > 1" and found.to_numpy()(0.5, 0.5) == math.inf
+
+
+def test_extreme_value_laws_with_one_end_have_a_closed_i2():
+    p, q = stats.genextreme(-0.2, 0, 1), stats.genextreme(-0.4, 0, 2)
+    expected = integrate.quad(lambda x: (p.pdf(x) - q.pdf(x)) * (p.logpdf(x) - q.logpdf(x)), -4.99, math.inf)[
+        0
+    ]
+    found = js.families.generalized_extreme_value.i2()
+    assert found.closed_form and found.to_numpy()(0, 1, 0.2, 0, 2, 0.4) == pytest.approx(expected, rel=1e-6)

@@ -1,0 +1,110 @@
+"""The canonical form of each SymPy function that the algebra knows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, cast
+
+import sympy as sp
+
+from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
+from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
+from jeffreys_sym.algebra.generators import (
+    Unknown,
+    pi,
+)
+from jeffreys_sym.algebra.polylogarithm import POLYLOG
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising
+from jeffreys_sym.algebra.special import zeta_derivative
+
+
+def _binomial(field: Field, n: Rat, k: Rat) -> Rat:
+    for count in (k.integer, (n - k).integer):
+        if count is not None and count <= 24:
+            return rising(n - count + 1, count) / GAMMA(field, Rat.of(count + 1)) if count >= 0 else ZERO
+    return GAMMA(field, n + 1) / (GAMMA(field, k + 1) * GAMMA(field, n - k + 1))
+
+
+def _rising(field: Field, start: Rat, count: Rat) -> Rat:
+    whole = count.integer
+    return GAMMA(field, start + count) / GAMMA(field, start) if whole is None else rising(start, whole)
+
+
+def _order(value: Rat) -> int:
+    if (whole := value.integer) is None or whole < 0:
+        raise Unknown
+    return whole
+
+
+def _hyperbolic(field: Field, z: Rat, side: int) -> Rat:
+    return (field.exp(z) + field.exp(-z) * side) / 2
+
+
+def _ratio(pair: tuple[Rat, Rat]) -> Rat:
+    return pair[0] / pair[1]
+
+
+def _step(field: Field, z: Rat, middle: Rat = HALF) -> Rat:
+    return {1: ONE, 0: middle, -1: ZERO}[field.signs.exact(z)]
+
+
+def _extreme(field: Field, side: int, values: Iterable[Rat]) -> Rat:
+    best, *rest = values
+    for value in rest:
+        best = best if field.signs.at_least(best * side, value * side) else value
+    return best
+
+
+def floor(field: Field, z: Rat) -> Rat:
+    number = z.constant_term()
+    if not field.is_integer(z - number):
+        raise Unknown
+    return cast(Rat, z - number + number.floor())
+
+
+FUNCTIONS: dict[Any, Callable[..., Rat]] = {
+    sp.exp: lambda f, z: f.exp(z),
+    sp.gamma: GAMMA,
+    sp.factorial: lambda f, z: GAMMA(f, z + 1),
+    sp.loggamma: lambda f, z: f.log(GAMMA(f, z)),
+    sp.beta: lambda f, a, b: GAMMA(f, a) * GAMMA(f, b) / GAMMA(f, a + b),
+    sp.binomial: _binomial,
+    sp.RisingFactorial: _rising,
+    sp.FallingFactorial: lambda f, z, k: _rising(f, z - k + 1, k),
+    sp.polygamma: lambda f, n, z: POLYGAMMA(f, z, data=_order(n)),
+    sp.zeta: lambda f, s, a=ONE: ZETA(f, s, a, data=0),
+    zeta_derivative: lambda f, n, s, a: ZETA(f, s, a, data=_order(n)),
+    sp.uppergamma: UPPER_GAMMA,
+    sp.lowergamma: lambda f, a, z: GAMMA(f, a) - UPPER_GAMMA(f, a, z),
+    sp.expint: lambda f, n, z: f.power(z, n - 1) * UPPER_GAMMA(f, 1 - n, z),
+    sp.polylog: POLYLOG,
+    sp.erf: ERF,
+    sp.erfc: lambda f, z: 1 - ERF(f, z),
+    sp.besseli: BESSEL_I,
+    sp.besselk: BESSEL_K,
+    sp.cos: lambda f, z: turn(f, z)[0],
+    sp.sin: lambda f, z: turn(f, z)[1],
+    sp.tan: lambda f, z: _ratio(turn(f, z)[::-1]),
+    sp.cot: lambda f, z: _ratio(turn(f, z)),
+    sp.sec: lambda f, z: 1 / turn(f, z)[0],
+    sp.csc: lambda f, z: 1 / turn(f, z)[1],
+    sp.atan: ARCTAN,
+    sp.asin: ARCSIN,
+    sp.acos: lambda f, z: pi(f) / 2 - ARCSIN(f, z),
+    sp.cosh: lambda f, z: _hyperbolic(f, z, 1),
+    sp.sinh: lambda f, z: _hyperbolic(f, z, -1),
+    sp.sech: lambda f, z: 1 / _hyperbolic(f, z, 1),
+    sp.csch: lambda f, z: 1 / _hyperbolic(f, z, -1),
+    sp.tanh: lambda f, z: _hyperbolic(f, z, -1) / _hyperbolic(f, z, 1),
+    sp.coth: lambda f, z: _hyperbolic(f, z, 1) / _hyperbolic(f, z, -1),
+    sp.asinh: lambda f, z: f.log(z + f.sqrt(z**2 + 1)),
+    sp.acosh: lambda f, z: f.log(z + f.sqrt(z**2 - 1)),
+    sp.atanh: lambda f, z: f.log((1 + z) / (1 - z)) / 2,
+    sp.Heaviside: _step,
+    sp.Max: lambda f, *values: _extreme(f, 1, values),
+    sp.Min: lambda f, *values: _extreme(f, -1, values),
+    sp.floor: floor,
+    sp.ceiling: lambda f, z: -floor(f, -z),
+}
