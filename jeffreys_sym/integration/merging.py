@@ -108,7 +108,7 @@ def _merged(
 
 
 def with_exception(usual: Derived, symbol: sympy.Symbol, value: sympy.Expr, there: Derived | None) -> Derived:
-    """A result that is another where one integer has one value. `there` is `None` if it cannot have it."""
+    """A result that is another where one symbol has one value. `there` is `None` if it cannot have it."""
     if (
         there is None
         or usual.values is None
