@@ -18,7 +18,7 @@ from jeffreys_sym.errors import NonRegularError
 from jeffreys_sym.integration.check import POINTS, precisely
 from jeffreys_sym.integration.engine import Piece
 from jeffreys_sym.integration.narration import Narrator
-from jeffreys_sym.integration.sampling import concretely, sample
+from jeffreys_sym.integration.sampling import concretely, each_point, sample
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import write_text
 
@@ -107,8 +107,4 @@ def _vanishes(field: Field, value: Rat, ambient: Domain) -> bool:
     points = sample(ambient, POINTS)
     if len(terms) < 2 or points is None or any(t.has(Unnamed, sympy.Integral, sympy.Sum) for t in terms):
         return False
-    rows = [
-        {symbol: values[row] for symbol, values in points.items()}
-        for row in range(len(points[ambient.symbols[0]]))
-    ]
-    return all(abs(precisely(sympy.Add(*terms) / terms[0], row)) < 1e-30 for row in rows)
+    return all(abs(precisely(sympy.Add(*terms) / terms[0], point)) < 1e-30 for point in each_point(points))

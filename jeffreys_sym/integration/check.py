@@ -11,7 +11,7 @@ import sympy
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.integration.exact import plain_integral
-from jeffreys_sym.integration.sampling import Array, Points, concretely
+from jeffreys_sym.integration.sampling import Array, Points, concretely, point_at
 from jeffreys_sym.numerics.quadrature import Estimate, evaluate, means, within_reason
 from jeffreys_sym.steps import CHECK, Step
 
@@ -87,7 +87,7 @@ def check(values: Sequence[sympy.Expr], reference: Reference, points: Points | N
         if value.has(sympy.Integral, sympy.Sum):
             compared[row, column] = np.isfinite(found[row, column])
         elif column not in wrong:
-            found[row, column] = precisely(value, {s: v[row] for s, v in points.items()})
+            found[row, column] = precisely(value, point_at(points, row))
         if compared[row, column] and not abs(found - expected)[row, column] <= slack[row, column]:
             wrong.append(int(column))
     with np.errstate(invalid="ignore", divide="ignore"):

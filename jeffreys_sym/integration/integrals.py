@@ -17,13 +17,13 @@ from jeffreys_sym.integration.narration import Narrator
 from jeffreys_sym.steps import Steps
 
 
-def integrals(parts: Sequence[Definition], ambient: Domain) -> Derived:
-    """For each multiplier, the checked sum over the parts, as a function of the symbols in `ambient`."""
+def integrals(parts: Sequence[Definition], ambient: Domain, *, checked: bool = True) -> Derived:
+    """For each multiplier, the sum over the parts, as a function of the symbols in `ambient`."""
     return Derivation(
         ambient,
         lambda field: draft_of(field, pieces_of(field, parts), len(parts[0].multipliers)),
         partial(plain_integrals, parts),
-        quadrature_of(parts),
+        quadrature_of(parts) if checked else None,
     ).run()
 
 

@@ -84,6 +84,14 @@ def far_and_wide(domain: Domain, count: int) -> Iterator[Points]:
             yield points
 
 
+def point_at(points: Points, row: int | np.integer[Any]) -> dict[sympy.Symbol, float]:
+    return {symbol: float(column[row]) for symbol, column in points.items()}
+
+
+def each_point(points: Points) -> Iterator[dict[sympy.Symbol, float]]:
+    return (point_at(points, row) for row in range(min(map(len, points.values()), default=0)))
+
+
 def _bound(end: sympy.Expr, points: Points, size: int) -> Array:
     if not end.free_symbols:
         return np.full(size, float(end))

@@ -90,6 +90,10 @@ class Term:
         assert near is not None
         return Line(root, side, self.field.log(coefficients[1]), near, far)
 
+    def lines(self) -> dict[Rat, Line]:
+        """Those of the bases that are linear."""
+        return {base: line for base in self.bases if (line := self.line(base)) is not None}
+
     def over(self, poles: Mapping[Rat, int]) -> Term:
         """The term divided by each factor to its power."""
         powers, sign = dict(self.powers), 1

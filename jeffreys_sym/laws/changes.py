@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.integration.check import precisely
-from jeffreys_sym.integration.sampling import concretely, sample
+from jeffreys_sym.integration.sampling import concretely, point_at, sample
 from jeffreys_sym.laws.collisions import Point, collision, turning
 from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
 from jeffreys_sym.laws.regions import gaps_of, nested, undecided
@@ -262,7 +262,7 @@ def _escape(gaps: Sequence[Expr], domain: Domain) -> Point | None:
             points = sample(domain, 400, spread=spread) or {}
             values = evaluate([concretely(gap)], points)[:, 0]
             for row in (values < -1e-9).nonzero()[0] if points else ():
-                point = {symbol: float(column[row]) for symbol, column in points.items()}
+                point = point_at(points, row)
                 # Terms that cancel can come out negative by rounding alone.
                 if not precisely(gap, point) > -1e-9:
                     return {symbol: value for symbol, value in point.items() if gap.has(symbol)} or point

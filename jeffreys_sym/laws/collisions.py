@@ -10,7 +10,7 @@ from sympy import Expr, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.integration.check import precisely
-from jeffreys_sym.integration.sampling import concretely, far_and_wide, sample
+from jeffreys_sym.integration.sampling import concretely, far_and_wide, point_at, sample
 from jeffreys_sym.laws.regions import undecided
 from jeffreys_sym.numerics.quadrature import evaluate
 
@@ -27,7 +27,7 @@ def turning(jacobian: Expr, domain: Domain) -> tuple[Point, Point] | None:
         values = evaluate([jacobian], points)[:, 0]
         for side in {1, -1} - found.keys():
             for row in np.flatnonzero(values * side > 0)[:1]:
-                point = {symbol: float(column[row]) for symbol, column in points.items()}
+                point = point_at(points, row)
                 if precisely(jacobian, point) * side > 0:
                     found[side] = {symbol: value for symbol, value in point.items() if jacobian.has(symbol)}
     return (found[1], found[-1]) if len(found) == 2 else None

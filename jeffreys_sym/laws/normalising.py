@@ -22,7 +22,7 @@ from jeffreys_sym.integration.cases import Derivation, Draft
 from jeffreys_sym.integration.check import POINTS, check, plain_integrals, precisely, quadrature_of
 from jeffreys_sym.integration.integrals import draft_of, pieces_of
 from jeffreys_sym.integration.merging import Derived
-from jeffreys_sym.integration.sampling import Points, concretely, far_and_wide, sample
+from jeffreys_sym.integration.sampling import Points, concretely, far_and_wide, point_at, sample
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.peeling import peeled
 from jeffreys_sym.numerics.quadrature import evaluate, negative_at, within_reason
@@ -120,7 +120,7 @@ def _off_one(total: Expr, batches: Sequence[Points]) -> tuple[float, dict[sympy.
             )
         gaps = np.nan_to_num(abs(values - 1))
         row = int(gaps.argmax())
-        point = {symbol: column[row] for symbol, column in points.items()}
+        point = point_at(points, row)
         if closed and (place == 0 or gaps[row] > 1e-9) and abs(precisely(total - 1, point)) > 1e-30:
             return precisely(total, point), point
         if (

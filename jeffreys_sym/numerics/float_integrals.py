@@ -50,16 +50,21 @@ def scaled_estimate(
     return value, error + noise + 4 * UNIT * np.abs(scale) * magnitude, magnitude, scale
 
 
-@lru_cache(maxsize=256)
-def corners(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """Expressions whose zeros are where the integrand is not smooth."""
+def switches(expr: sp.Basic) -> list[sp.Expr]:
+    """Expressions at whose zeros a formula changes from one branch to another."""
     found = []
-    for node in sp.preorder_traversal(body):
+    for node in sp.preorder_traversal(expr):
         if isinstance(node, sp.Abs | sp.sign | sp.Heaviside):
             found.append(node.args[0])
         elif isinstance(node, sp.Min | sp.Max) or node.is_Relational:
             found += [a - b for a, b in combinations(node.args, 2)]
-    return [c for c in dict.fromkeys(found) if c.has(x) and c.free_symbols <= body.free_symbols]
+    return list(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=256)
+def corners(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """Expressions whose zeros are where the integrand is not smooth."""
+    return [c for c in switches(body) if c.has(x) and c.free_symbols <= body.free_symbols]
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.simplification import with_conditions
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.integration.sampling import concretely, sample
+from jeffreys_sym.integration.sampling import concretely, each_point, sample
 from jeffreys_sym.numerics.quadrature import negative_at
 from jeffreys_sym.parsing import Scope, read_expression, write_text, write_values
 from jeffreys_sym.priors.forms import constant_and_rest
@@ -63,7 +63,7 @@ def _negative_point(expr: sympy.Expr, params: Domain, known: Domain) -> dict[sym
     # Each value costs a quadrature, so a few points stand in for the grid.
     batch = sample(known + params, 12, spread=2.5) or {}
     bases = [p.base for p in sympy.Mul.make_args(expr) if p.is_Pow and p.exp.is_integer is False]
-    points = (dict(zip(batch, map(float, row), strict=True)) for row in zip(*batch.values(), strict=True))
+    points = each_point(batch)
     return next((point for point in points if any(enclosure(e, point) < 0 for e in (expr, *bases))), None)
 
 

@@ -8,7 +8,7 @@ from sympy import Expr, Heaviside, Mod, Piecewise, Symbol, acot, atan2, ceiling,
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.integration.sampling import far_and_wide
+from jeffreys_sym.integration.sampling import each_point, far_and_wide
 from jeffreys_sym.laws.regions import gaps_of
 from jeffreys_sym.priors.masks import OPEN
 from jeffreys_sym.priors.trials import enclosure
@@ -54,8 +54,7 @@ def _bracket(value: Expr, params: Domain) -> tuple[Point, Point] | None:
     """Two close points at which the value has opposite signs."""
     sides: dict[bool, Point] = {}
     for batch in far_and_wide(params, POINTS):
-        for row in zip(*batch.values(), strict=True):
-            point = dict(zip(batch, map(float, row), strict=True))
+        for point in each_point(batch):
             if abs(ball := enclosure(value, point)) > 0:
                 sides.setdefault(ball > 0, point)
     if len(sides) < 2:

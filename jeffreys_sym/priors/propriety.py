@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import count, islice, permutations
 
 import sympy
@@ -19,12 +18,11 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.integration.cases import Derivation
-from jeffreys_sym.integration.check import Definition, plain_integrals
+from jeffreys_sym.integration.check import Definition
 from jeffreys_sym.integration.continuity import MARGIN
 from jeffreys_sym.integration.ends import End, ends_of
 from jeffreys_sym.integration.exact import plain_integral
-from jeffreys_sym.integration.integrals import draft_of, integrals, pieces_of
+from jeffreys_sym.integration.integrals import integrals
 from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.laws.regions import gaps_of, innermost, nested
 from jeffreys_sym.parsing import write_text, write_values
@@ -70,7 +68,7 @@ class Factor:
             over = self.params if order == self.params.symbols else nested(self.params, self.known, order)
             parts = [Definition(self.density, [S.One], over)]
             # Quadrature of a total that stays open tells nothing, and is very slow where it diverges.
-            if _is_settled(_unchecked(parts, self.known)) and _is_settled(
+            if _is_settled(integrals(parts, self.known, checked=False)) and _is_settled(
                 found := integrals(parts, self.known)
             ):
                 return found
@@ -83,11 +81,6 @@ class Factor:
             found = Factor(self.density, line, rest).integrated()
             if found and found.values and found.conditions is S.true and found.certain:
                 yield symbol, Factor(found.values[0], *rest.parted(self.params.symbols)), found.steps
-
-
-def _unchecked(parts: list[Definition], known: Domain) -> Derived:
-    plain = partial(plain_integrals, parts)
-    return Derivation(known, lambda field: draft_of(field, pieces_of(field, parts), 1), plain, None).run()
 
 
 def _is_settled(found: Derived) -> bool:

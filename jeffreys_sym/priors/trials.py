@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -21,12 +20,11 @@ from jeffreys_sym.errors import JeffreysError
 from jeffreys_sym.integration.sampling import Points, concretely, sample
 from jeffreys_sym.laws.regions import nested
 from jeffreys_sym.numerics.balls import NotReal, Point, Singular, precision
-from jeffreys_sym.numerics.float_integrals import float_estimate
+from jeffreys_sym.numerics.float_integrals import float_estimate, switches
 from jeffreys_sym.priors.masks import OPEN, per_row
 from jeffreys_sym.results.formula import Content
 
 SPARE_ROWS = MOST_CORNERS = 4
-_CORNERS = (sympy.Abs, sympy.sign, sympy.Heaviside)
 BITS = 320
 # A quadrature's error is an estimate, so it is taken generously.
 CAUTION, QUADRATURE_FLOOR = 16, 1e-12
@@ -59,9 +57,7 @@ def enclosure(expr: Expr, values: Mapping[Symbol, float | arb], design: Points |
 
 def _branches(value: Any, constants: Mapping[Symbol, Expr], params: Domain) -> list[Domain]:
     """The regions that a formula's conditions mark out, which may be too far or too narrow to hit by chance."""
-    gaps = {r.lhs - r.rhs for r in value.atoms(sympy.Rel)} | {s.args[0] for s in value.atoms(*_CORNERS)}
-    gaps |= {a - b for part in value.atoms(sympy.Min, sympy.Max) for a, b in combinations(part.args, 2)}
-    gaps = {gap.xreplace(constants) for gap in gaps if not gap.has(AppliedUndef, *OPEN)}
+    gaps = {gap.xreplace(constants) for gap in switches(value) if not gap.has(AppliedUndef, *OPEN)}
     own = sorted((gap for gap in gaps if gap.free_symbols <= {*params.symbols}), key=sympy.default_sort_key)
     regions = [params]
     for gap in own[:MOST_CORNERS]:

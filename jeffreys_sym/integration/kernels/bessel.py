@@ -74,7 +74,7 @@ def between_roots(term: Term) -> Value | None:
     field, linear = term.field, term.coefficients_of(term.exponent, 1)
     if term.logs or term.others != 1 or linear is None or not linear[1] or len(term.bases) != 2:
         return None
-    lines = {base: line for base in term.bases if (line := term.line(base)) is not None}
+    lines = term.lines()
     if len(lines) != 2:
         return None
     (first, one), (second, other) = sorted(lines.items(), key=lambda item: bool(item[1].near))

@@ -28,7 +28,7 @@ def beta_prime(term: Term) -> Value | None:
     """∫ t^(a−1) (t + d)^e dt = d^(a+e) B(a, −e − a) over t > 0, and logs differentiate it."""
     if term.exponent or term.others != 1 or len(term.bases) != 2:
         return None
-    lines = {base: line for base in term.bases if (line := term.line(base)) is not None and line.far is None}
+    lines = {base: line for base, line in term.lines().items() if line.far is None}
     if len(lines) != 2 or all(line.near for line in lines.values()):
         return None
     bases = sorted(lines, key=lambda base: bool(lines[base].near))

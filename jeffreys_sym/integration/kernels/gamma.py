@@ -33,7 +33,7 @@ def gamma(term: Term) -> Value | None:
     linear = term.coefficients_of(term.exponent, 1)
     if term.others != 1 or linear is None or not linear[1] or not 0 < len(term.bases) <= 2:
         return None
-    lines = {base: line for base in term.bases if (line := term.line(base)) is not None}
+    lines = term.lines()
     if len(lines) < len(term.bases):
         return None
     base, *poles = sorted(lines, key=lambda base: bool(lines[base].near))

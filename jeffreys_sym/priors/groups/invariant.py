@@ -19,7 +19,7 @@ from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, NoSuchPriorError, UnsupportedError
-from jeffreys_sym.integration.sampling import Points, sample
+from jeffreys_sym.integration.sampling import Points, each_point, sample
 from jeffreys_sym.numerics.quadrature import evaluate
 from jeffreys_sym.parsing import write_ranges, write_text
 from jeffreys_sym.priors.groups.actions import family_of
@@ -192,7 +192,7 @@ class _Derivation:
             points = self._landing(motion) or {}
         if all(map(field.is_zero, gaps)):
             return True
-        places = [dict(zip(points, row, strict=True)) for row in zip(*points.values(), strict=True)]
+        places = list(each_point(points))
         errors = [abs(enclosure(expr, place)) for expr in [tidy(field, g) for g in gaps] for place in places]
         if any(error > TOLERANCE for error in errors):
             raise NoSuchPriorError(
