@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from sympy.core.cache import clear_cache
+from corpus import forget
 
 import jeffreys_sym as js
 
@@ -59,8 +59,11 @@ def seconds(action):
 
 
 def from_text(feature, declaration):
-    clear_cache()
-    return seconds(lambda: feature(js.Model(*declaration)))
+    def once():
+        forget()
+        return seconds(lambda: feature(js.Model(*declaration)))
+
+    return min(once() for _ in range(3))
 
 
 def process(*command):
