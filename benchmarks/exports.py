@@ -16,7 +16,7 @@ import numpy as np
 import sympy as sp
 
 from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.export.targets import to_numpy
+from jeffreys_sym.codegen.targets import to_numpy
 from jeffreys_sym.numerics.spec import Observations, Spec
 
 SIZES = (1, 1_000, 1_000_000)

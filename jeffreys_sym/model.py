@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import sympy
 
 from jeffreys_sym.information import quantities
-from jeffreys_sym.laws.display import DeclaredRanges, as_latex, as_text
+from jeffreys_sym.laws.describing import DeclaredRanges, as_latex, as_text
 from jeffreys_sym.laws.fixing import fixed
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.normalising import declared
@@ -169,7 +169,7 @@ class Model:
     @working("marginalising")
     def marginalize(self, over: Any, weight: Any) -> Model:
         """With the parameters in `over` integrated or summed out against a proper density or `Prior`."""
-        from jeffreys_sym.priors.marginals import marginalised
+        from jeffreys_sym.priors.marginalising import marginalised
 
         return Model.of(marginalised(self.law, over, weight))
 

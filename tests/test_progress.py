@@ -6,7 +6,7 @@ import pytest
 
 import jeffreys_sym as js
 from jeffreys_sym import progress
-from jeffreys_sym.integration import cases
+from jeffreys_sym.calculus import cases
 
 STAGES = "deriving the metric, integrating, checking"
 

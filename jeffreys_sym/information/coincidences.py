@@ -16,9 +16,9 @@ from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.information.pairs import Pair
-from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.laws.law import Atom
 from jeffreys_sym.steps import Step, Steps
 

@@ -17,19 +17,19 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 from jeffreys_sym.algebra.signs import DOUBTS
+from jeffreys_sym.calculus.cases import Derivation, Draft
+from jeffreys_sym.calculus.cells import Cell, split
+from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of
+from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
+from jeffreys_sym.calculus.integrals import draft_of, told
+from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.calculus.search import MOST_WORK
+from jeffreys_sym.calculus.terms import Value
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.information.coincidences import with_coincidences
 from jeffreys_sym.information.means import mean_outcome
 from jeffreys_sym.information.midpoint import MIDPOINT, log_affinity
 from jeffreys_sym.information.pairs import Pair, in_variables_of
-from jeffreys_sym.integration.cases import Derivation, Draft
-from jeffreys_sym.integration.cells import Cell, split
-from jeffreys_sym.integration.check import Definition, plain_integrals, quadrature_of
-from jeffreys_sym.integration.engine import Engine, Outcome, Piece
-from jeffreys_sym.integration.integrals import draft_of, told
-from jeffreys_sym.integration.merging import Derived
-from jeffreys_sym.integration.search import MOST_WORK
-from jeffreys_sym.integration.terms import Value
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.steps import Step, Steps
 

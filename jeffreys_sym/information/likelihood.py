@@ -11,12 +11,12 @@ from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.information.observations import observations_of
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.results.content import Content
+from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.rows import count_of, row_product
 from jeffreys_sym.steps import Step, Steps
 
 
-def likelihood(law: Law) -> Content:
+def likelihood(law: Law) -> FormulaData:
     """The observed variables join the known constants. In a repeated law each observation has its own."""
     value, support = law.density, law.support
     if law.atoms:
@@ -38,6 +38,6 @@ def likelihood(law: Law) -> Content:
         value, known = simplified(power, law.ambient) * exponential, known.parted(count_of(design).symbols)[1]
     name = sympy.Function("L")(*law.params.symbols) if law.params.ranges else sympy.Symbol("L")
     steps = Steps(law.statement(), Step("The likelihood", "", ((name, value),)))
-    return Content(
+    return FormulaData(
         value, law.params, known, law.scope, name, steps=steps, outside=S.Zero, observations=design
     )

@@ -11,13 +11,13 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import SYMBOL
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.calculus.cases import Derivation, Draft
+from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of
+from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
+from jeffreys_sym.calculus.integrals import pieces_of, told
+from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.errors import DivergentError
 from jeffreys_sym.information.scores import without_integrating
-from jeffreys_sym.integration.cases import Derivation, Draft
-from jeffreys_sym.integration.check import Definition, plain_integrals, quadrature_of
-from jeffreys_sym.integration.engine import Engine, Outcome, Piece
-from jeffreys_sym.integration.integrals import pieces_of, told
-from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps

@@ -16,18 +16,18 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import EXP, FAILURES, Unknown
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import briskly, tidy
+from jeffreys_sym.calculus.cases import Derivation, Draft
+from jeffreys_sym.calculus.cells import Cell, split
+from jeffreys_sym.calculus.check import Definition, added, plain_integrals
+from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
+from jeffreys_sym.calculus.integrals import told
+from jeffreys_sym.calculus.narration import Narrator
+from jeffreys_sym.calculus.sampling import Array, Points, concretely
 from jeffreys_sym.errors import InputError, NonRegularError, UnsupportedError
 from jeffreys_sym.information.regularity import irregular, jump, moved_by, refuse_discrete, refuse_switches
 from jeffreys_sym.information.scores import plain_score, score, without_integrating
-from jeffreys_sym.integration.cases import Derivation, Draft
-from jeffreys_sym.integration.cells import Cell, split
-from jeffreys_sym.integration.check import Definition, added, plain_integrals
-from jeffreys_sym.integration.engine import Engine, Outcome, Piece
-from jeffreys_sym.integration.integrals import told
-from jeffreys_sym.integration.narration import Narrator
-from jeffreys_sym.integration.sampling import Array, Points, concretely
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.laws.peeling import peeled
+from jeffreys_sym.laws.transformed import peeled
 from jeffreys_sym.numerics.quadrature import score_products
 from jeffreys_sym.steps import Step, Steps
 

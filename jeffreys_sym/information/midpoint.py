@@ -14,10 +14,10 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.ranges import Range
 from jeffreys_sym.algebra.rational import ZERO, Rat
+from jeffreys_sym.calculus.continuity import require_continuous
+from jeffreys_sym.calculus.engine import Piece
+from jeffreys_sym.calculus.terms import apart
 from jeffreys_sym.information.pairs import Pair
-from jeffreys_sym.integration.continuity import require_continuous
-from jeffreys_sym.integration.engine import Piece
-from jeffreys_sym.integration.terms import apart
 from jeffreys_sym.steps import Step
 
 MIDPOINT = Step(

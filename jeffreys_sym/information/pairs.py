@@ -13,7 +13,7 @@ from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.laws.peeling import peeled
+from jeffreys_sym.laws.transformed import peeled
 from jeffreys_sym.parsing import Scope, read_expression, write_ranges, write_values
 from jeffreys_sym.results.restricting import restricted
 

@@ -11,26 +11,28 @@ from sympy import Expr, S
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import simplified
+from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information import divergences, means
 from jeffreys_sym.information.metric import metric_of_one
 from jeffreys_sym.information.observations import arguments_of, multiplied, observations_of, summed, varies
 from jeffreys_sym.information.pairs import Pair, paired
-from jeffreys_sym.integration.merging import Derived
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression
-from jeffreys_sym.results.formula import Content
+from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
 Other = Law | Mapping[Any, Any] | None
 
 
-def content_of(law: Law, value: Any, name: sympy.Basic | None, conditions: Any, steps: Steps) -> Content:
+def content_of(law: Law, value: Any, name: sympy.Basic | None, conditions: Any, steps: Steps) -> FormulaData:
     known, observations = arguments_of(law), observations_of(law)
-    return Content(value, law.params, known, law.scope, name, conditions, steps, observations=observations)
+    return FormulaData(
+        value, law.params, known, law.scope, name, conditions, steps, observations=observations
+    )
 
 
-def _over_observations(law: Law, content: Content, combine: Callable[[Law, Expr], Expr]) -> Content:
+def _over_observations(law: Law, content: FormulaData, combine: Callable[[Law, Expr], Expr]) -> FormulaData:
     if law.repeats is None:
         return content
     value = content.value
@@ -38,14 +40,14 @@ def _over_observations(law: Law, content: Content, combine: Callable[[Law, Expr]
     return content.then(value, "Independent observations")
 
 
-def fisher(law: Law, quick: bool = False) -> Content:
+def fisher(law: Law, quick: bool = False) -> FormulaData:
     metric = metric_of_one(law, quick)
     return _over_observations(
         law, content_of(law, metric.matrix, sympy.Symbol("g"), metric.conditions, metric.steps), summed
     )
 
 
-def expect(law: Law, source: Any) -> Content:
+def expect(law: Law, source: Any) -> FormulaData:
     expr, scope = read_expression(source, law.scope, new_names=not isinstance(source, str), events=True)
     new = sorted(expr.free_symbols - {*law.ambient.symbols, *law.support.symbols}, key=str)
     law = replace(law, known=arguments_of(law) + Domain.assumed(new), scope=scope, repeats=None)
@@ -54,7 +56,7 @@ def expect(law: Law, source: Any) -> Content:
     return content_of(law, found.values[0], sympy.Function("E")(expr), found.conditions, found.steps)
 
 
-def entropy(law: Law) -> Content:
+def entropy(law: Law) -> FormulaData:
     found = means.entropy_of_one(law)
     assert found.values is not None
     return _over_observations(
@@ -62,7 +64,7 @@ def entropy(law: Law) -> Content:
     )
 
 
-def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, Expr], Expr]) -> Content:
+def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, Expr], Expr]) -> FormulaData:
     law, left = (
         replace(pair.first, params=pair.params, known=pair.known, scope=pair.scope),
         sympy.Symbol(name),
@@ -79,7 +81,7 @@ def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, E
     return replace(content, value=value, steps=steps, primed=pair.primed, unmet=S.Infinity)
 
 
-def i1(law: Law, other: Other) -> Content:
+def i1(law: Law, other: Other) -> FormulaData:
     pair = paired(law, other)
     return _divergence(pair, divergences.i1(pair), "I_1", _joint_i1)
 
@@ -94,17 +96,17 @@ def _joint_i1(law: Law, one: Expr) -> Expr:
     return 2 - 2 * multiplied(law, affinity)
 
 
-def i2(law: Law, other: Other) -> Content:
+def i2(law: Law, other: Other) -> FormulaData:
     pair = paired(law, other)
     return _divergence(pair, divergences.i2(pair), "I_2", summed)
 
 
-def kl(law: Law, other: Other) -> Content:
+def kl(law: Law, other: Other) -> FormulaData:
     pair = paired(law, other)
     return _divergence(pair, divergences.kl(pair), "KL", summed)
 
 
-def im(law: Law, source: Any, other: Other) -> Content:
+def im(law: Law, source: Any, other: Other) -> FormulaData:
     m, _ = read_expression(source, law.scope)
     if not (m.is_number and m.is_positive and m.is_finite):
         raise InputError(f"m must be a positive number, such as 1/2 or 1, and not {m}.")

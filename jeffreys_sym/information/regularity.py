@@ -14,11 +14,11 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import literally
+from jeffreys_sym.calculus.check import POINTS, precisely
+from jeffreys_sym.calculus.engine import Piece
+from jeffreys_sym.calculus.narration import Narrator
+from jeffreys_sym.calculus.sampling import concretely, each_point, sample
 from jeffreys_sym.errors import NonRegularError
-from jeffreys_sym.integration.check import POINTS, precisely
-from jeffreys_sym.integration.engine import Piece
-from jeffreys_sym.integration.narration import Narrator
-from jeffreys_sym.integration.sampling import concretely, each_point, sample
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import write_text
 

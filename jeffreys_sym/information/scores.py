@@ -14,11 +14,11 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.rational import Rat, product
 from jeffreys_sym.algebra.special import derivative
+from jeffreys_sym.calculus.check import Definition
+from jeffreys_sym.calculus.engine import Outcome, Piece
+from jeffreys_sym.calculus.identities import mean_from_scores
+from jeffreys_sym.calculus.terms import Value
 from jeffreys_sym.information.regularity import moved_by
-from jeffreys_sym.integration.check import Definition
-from jeffreys_sym.integration.engine import Outcome, Piece
-from jeffreys_sym.integration.identities import mean_from_scores
-from jeffreys_sym.integration.terms import Value
 
 
 def score(convert: Converter, part: Definition, log: Rat, factor: Rat, parameter: sympy.Symbol) -> Rat:

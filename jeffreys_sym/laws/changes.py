@@ -16,9 +16,9 @@ from jeffreys_sym.algebra.matrices import determinant
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.calculus.check import precisely
+from jeffreys_sym.calculus.sampling import concretely, point_at, sample
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.integration.check import precisely
-from jeffreys_sym.integration.sampling import concretely, point_at, sample
 from jeffreys_sym.laws.collisions import Point, collision, turning
 from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
 from jeffreys_sym.laws.regions import gaps_of, nested, undecided
@@ -29,7 +29,7 @@ from jeffreys_sym.steps import Step
 
 
 @dataclass(frozen=True)
-class Change:
+class ParameterChange:
     """A name may stand for an old parameter and for a new one, so each substitution is made all at once."""
 
     old: Domain
@@ -113,7 +113,7 @@ def jacobian_of(formulas: Sequence[Expr], symbols: Sequence[Symbol], domain: Dom
         return sympy.Matrix(formulas).jacobian(symbols).det(method="berkowitz")
 
 
-def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Scope) -> Change:
+def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Scope) -> ParameterChange:
     names = read_renaming(source, ranges, params, known, scope)
     order = [names.successors.get(symbol, symbol) for symbol in params.symbols]
     if set(order) == set(names.given.symbols) and all(n.name != f"{o}'" for o, n in names.successors.items()):
@@ -129,7 +129,7 @@ def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Sc
     backward, forward = (image.inverse, names.equations)[:: 1 if names.new_in_old else -1]
     if names.new_in_old and unsolved:
         new = _ordered(image.domain.parted(order)[0], order)
-    return Change(
+    return ParameterChange(
         params,
         new.xreplace(final),
         known,
@@ -287,7 +287,7 @@ def _scope_after(names: Renaming, scope: Scope, final: Mapping[Symbol, Symbol]) 
     return Scope.of([*kept, *final.values()], outer)
 
 
-def require_closed_inverse(change: Change) -> None:
+def require_closed_inverse(change: ParameterChange) -> None:
     """An unknown function may stand for the inverse only of an arbitrary one."""
     if change.new_in_old and change.unsolved and not change.functions:
         names = ", ".join(map(write_text, change.unsolved.values()))

@@ -9,8 +9,8 @@ import sympy
 from sympy import Expr, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.integration.check import precisely
-from jeffreys_sym.integration.sampling import concretely, far_and_wide, point_at, sample
+from jeffreys_sym.calculus.check import precisely
+from jeffreys_sym.calculus.sampling import concretely, far_and_wide, point_at, sample
 from jeffreys_sym.laws.regions import undecided
 from jeffreys_sym.numerics.quadrature import evaluate
 

@@ -25,8 +25,8 @@ from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.integration.cells import Cell, split
-from jeffreys_sym.integration.continuity import require_continuous
+from jeffreys_sym.calculus.cells import Cell, split
+from jeffreys_sym.calculus.continuity import require_continuous
 from jeffreys_sym.laws.regions import Ends, by_signs, chained, gaps_of, innermost, written_ends
 
 MOST_FAILURES = 24

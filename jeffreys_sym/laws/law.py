@@ -9,7 +9,7 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.integration.check import Definition
+from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.parsing import Scope
 from jeffreys_sym.steps import Step, Steps
 

@@ -17,14 +17,14 @@ from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.simplification import simplified
+from jeffreys_sym.calculus.cases import Derivation, Draft
+from jeffreys_sym.calculus.check import POINTS, check, plain_integrals, precisely, quadrature_of
+from jeffreys_sym.calculus.integrals import draft_of, pieces_of
+from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.calculus.sampling import Points, concretely, far_and_wide, point_at, sample
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.integration.cases import Derivation, Draft
-from jeffreys_sym.integration.check import POINTS, check, plain_integrals, precisely, quadrature_of
-from jeffreys_sym.integration.integrals import draft_of, pieces_of
-from jeffreys_sym.integration.merging import Derived
-from jeffreys_sym.integration.sampling import Points, concretely, far_and_wide, point_at, sample
 from jeffreys_sym.laws.law import Atom, Law
-from jeffreys_sym.laws.peeling import peeled
+from jeffreys_sym.laws.transformed import peeled
 from jeffreys_sym.numerics.quadrature import evaluate, negative_at, within_reason
 from jeffreys_sym.numerics.quadrature.shaking import SHAKE
 from jeffreys_sym.parsing import Declaration, write_ranges, write_text, write_values

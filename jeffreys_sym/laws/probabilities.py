@@ -10,9 +10,9 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.integration.check import Definition, plain_integrals
-from jeffreys_sym.integration.integrals import integrals
-from jeffreys_sym.integration.sampling import sample
+from jeffreys_sym.calculus.check import Definition, plain_integrals
+from jeffreys_sym.calculus.integrals import integrals
+from jeffreys_sym.calculus.sampling import sample
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.normalising import WIDE
 from jeffreys_sym.steps import Steps

@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import DOUBTS, Contradiction, Undecided
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.integration.cells import split
+from jeffreys_sym.calculus.cells import split
 
 T = TypeVar("T")
 Ends = tuple[Expr, Expr]

@@ -6,18 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.laws.changes import Change, change_of, require_closed_inverse, substituted
+from jeffreys_sym.laws.changes import ParameterChange, change_of, require_closed_inverse, substituted
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.steps import Steps
 
 
-def change_for(law: Law, source: Any, params: Any) -> Change:
+def change_for(law: Law, source: Any, params: Any) -> ParameterChange:
     change = change_of(source, params, law.params, law.known, law.scope)
     refuse_varying(change, law.repeats.varying if law.repeats else ())
     return change
 
 
-def refuse_varying(change: Change, varying: tuple[Any, ...]) -> None:
+def refuse_varying(change: ParameterChange, varying: tuple[Any, ...]) -> None:
     for constant in varying:
         if any(value.has(constant) for value in change.backward.values()):
             raise InputError(
@@ -25,7 +25,7 @@ def refuse_varying(change: Change, varying: tuple[Any, ...]) -> None:
             )
 
 
-def changed(law: Law, change: Change) -> Law:
+def changed(law: Law, change: ParameterChange) -> Law:
     values = change.backward
     return replace(
         law,

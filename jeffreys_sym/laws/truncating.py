@@ -11,8 +11,8 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.simplification import simplified
+from jeffreys_sym.calculus.sampling import sample
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.integration.sampling import sample
 from jeffreys_sym.laws.constants import at_least, larger, narrowed, redeclared, sign_on, smaller
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Atom, Law

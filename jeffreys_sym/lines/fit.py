@@ -24,7 +24,7 @@ from jeffreys_sym.lines.equal_errors import EqualErrors
 from jeffreys_sym.lines.frame import frame_of
 from jeffreys_sym.lines.known_errors import KnownErrors
 from jeffreys_sym.lines.marginals import Height, Marginal, Regression, Slope, rounded
-from jeffreys_sym.lines.plot import plot_fit
+from jeffreys_sym.lines.picture import plot_fit
 from jeffreys_sym.lines.summary import Summary
 from jeffreys_sym.lines.unknown_errors import UnknownErrors
 from jeffreys_sym.numerics.quadrature.wide import Array

@@ -13,8 +13,8 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.clauses import Claim, Clause, TextRanges, stand_in
-from jeffreys_sym.parsing.domains import build_domain
 from jeffreys_sym.parsing.expressions import checked_value, every_reading
+from jeffreys_sym.parsing.inequality_chains import build_domain
 from jeffreys_sym.parsing.objects import UserSymbols, as_sympy, name_of, rebuilt
 from jeffreys_sym.parsing.scope import Scope
 from jeffreys_sym.parsing.set_objects import assumed, check_assumptions, parts_of

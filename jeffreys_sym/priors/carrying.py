@@ -15,14 +15,14 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.laws.changes import Change, substituted
+from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.regions import innermost
 from jeffreys_sym.priors.forms import factors_in, tidied_density
-from jeffreys_sym.results.formula import Content
+from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
 
-def carried(prior: Content, change: Change) -> Content:
+def carried(prior: FormulaData, change: ParameterChange) -> FormulaData:
     """The density in the new parameters, as the plain product with the Jacobian."""
     value = sympy.Mul(*factors_in(substituted(prior.value, change.backward))) * sympy.Abs(
         change.jacobian, evaluate=False
@@ -34,7 +34,7 @@ def carried(prior: Content, change: Change) -> Content:
     return replace(prior, value=value, params=change.new, scope=scope, conditions=conditions)
 
 
-def transformed(prior: Content, change: Change, keep_constant: bool) -> Content:
+def transformed(prior: FormulaData, change: ParameterChange, keep_constant: bool) -> FormulaData:
     moved = carried(prior, change)
     value = tidied_density(moved.value, moved.params, moved.valid, keep_constant=keep_constant)
     left = sympy.Function("p" if keep_constant else "pi")(*moved.params.symbols)
@@ -76,7 +76,7 @@ def _solved(field: Field, positive: Rat, domain: Domain) -> Any:
     return inequality(field, positive)
 
 
-def in_old_parameters(expr: Any, change: Change) -> Any:
+def in_old_parameters(expr: Any, change: ParameterChange) -> Any:
     """A formula in the new parameters, with an unknown inverse and its first derivatives resolved."""
     if not change.unsolved:
         return substituted(expr, change.forward)

@@ -10,19 +10,19 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.simplification import with_conditions
+from jeffreys_sym.calculus.sampling import concretely, each_point, sample
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.integration.sampling import concretely, each_point, sample
 from jeffreys_sym.numerics.quadrature import negative_at
 from jeffreys_sym.parsing import Scope, read_expression, write_text, write_values
 from jeffreys_sym.priors.forms import constant_and_rest
 from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.trials import enclosure
 from jeffreys_sym.results.combining import new_ranges, require_points, undeclared
-from jeffreys_sym.results.formula import Content
+from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
 
-def declared_prior(source: Any, params: Any, known: Any) -> Content:
+def declared_prior(source: Any, params: Any, known: Any) -> FormulaData:
     constants, scope = new_ranges(known, Scope())
     domain, scope = new_ranges(params, scope)
     if not domain.ranges:
@@ -31,7 +31,7 @@ def declared_prior(source: Any, params: Any, known: Any) -> Content:
     constants += undeclared(scope, domain + constants)
     density = as_density(density, domain, constants)
     step = Step("The prior", "It is given.", ((sympy.Function("pi")(*domain.symbols), density),))
-    return Content(density, domain, constants, scope, steps=Steps(step))
+    return FormulaData(density, domain, constants, scope, steps=Steps(step))
 
 
 def as_density(expr: sympy.Expr, params: Domain, known: Domain, conditions: Any = sympy.true) -> sympy.Expr:

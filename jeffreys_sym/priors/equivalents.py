@@ -13,9 +13,9 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.integration.cells import Cell, split
-from jeffreys_sym.integration.continuity import require_continuous
-from jeffreys_sym.integration.ends import ends_of
+from jeffreys_sym.calculus.cells import Cell, split
+from jeffreys_sym.calculus.continuity import require_continuous
+from jeffreys_sym.calculus.ends import ends_of
 from jeffreys_sym.priors.forms import constant_and_rest
 from jeffreys_sym.priors.masks import open_parts, per_row
 

@@ -16,7 +16,7 @@ from jeffreys_sym.algebra.rational import ONE, Rat, product, total
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.information.scores import plain_score
-from jeffreys_sym.laws.changes import Change, substituted
+from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.regions import by_signs
 from jeffreys_sym.priors.masks import Masks, open_parts, per_row
@@ -67,7 +67,7 @@ def congruent(
     return False
 
 
-def same_integrands(old: Law, new: Law, change: Change, domain: Domain) -> bool:
+def same_integrands(old: Law, new: Law, change: ParameterChange, domain: Domain) -> bool:
     """Whether it can be proved that the new law's metric has the old one's integrands, carried over."""
     slopes, before, after = change.slopes, old.params.symbols, new.params.symbols
     pairs: list[tuple[Expr, Expr]] = []

@@ -11,10 +11,10 @@ import sympy
 from flint import arb
 from sympy import S, Symbol
 
+from jeffreys_sym.calculus.sampling import concretely, sample
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.information.quantities import fisher
-from jeffreys_sym.integration.sampling import concretely, sample
-from jeffreys_sym.laws.changes import Change, substituted
+from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.regions import gaps_of
 from jeffreys_sym.laws.reparametrising import change_for, changed
@@ -22,10 +22,10 @@ from jeffreys_sym.priors.carrying import carried, in_old_parameters, plain_condi
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.identity import congruent, proportional, same_integrands
 from jeffreys_sym.priors.masks import open_parts
-from jeffreys_sym.priors.request import Request
 from jeffreys_sym.priors.rules import Rule, applied, concluded, rule_name
+from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.priors.trials import Trials
-from jeffreys_sym.results.formula import Content, Formula
+from jeffreys_sym.results.formula import Formula, FormulaData
 from jeffreys_sym.results.verdict import Counterexample, Verdict
 from jeffreys_sym.steps import Step, Steps
 
@@ -47,7 +47,7 @@ def check_invariance(
     rule: Rule,
     options: Mapping[str, Any],
     new_options: Mapping[str, Any] | None,
-    metric: Callable[[], Content],
+    metric: Callable[[], FormulaData],
 ) -> Verdict:
     name = "" if callable(rule) else rule_name(rule)
     change = change_for(law, source, params)
@@ -95,14 +95,14 @@ def _options_after(
     new_options: Mapping[str, Any] | None,
     request: Request,
     law: Law,
-    change: Change,
+    change: ParameterChange,
 ) -> dict[str, Any]:
     if new_options is not None and not isinstance(new_options, Mapping):
         raise InputError("new_options must be a dict, such as {'order': [['m'], ['k']]}.")
     found = {**options, **(new_options or {})}
     for option in set(options) - set(new_options or {}):
         if option == "base" and name == "pc":
-            from jeffreys_sym.priors.pc import base_after
+            from jeffreys_sym.priors.rules.pc import base_after
 
             found[option] = base_after(law, options[option], change)
         elif option in ("groups", "order") and options[option] is not None:
@@ -117,12 +117,12 @@ def _options_after(
     return found
 
 
-def _exist_apart(fresh: Content, moved: Content) -> bool:
+def _exist_apart(fresh: FormulaData, moved: FormulaData) -> bool:
     domain, a, b = fresh.known + fresh.params, fresh.conditions, moved.conditions
     return any(sample(domain, 1, where, spread=2.0) is not None for where in (a & ~b, b & ~a))
 
 
-def _ratio_in_old(one: Content, both: Content, change: Change) -> Content:
+def _ratio_in_old(one: FormulaData, both: FormulaData, change: ParameterChange) -> FormulaData:
     """It holds where both priors exist, and inside the new ranges if the user narrowed them."""
     narrowed = () if change.onto or change.unsolved else gaps_of(change.new)
     gaps = [in_old_parameters(gap, change) for gap in (*narrowed, *change.new.constraints)]
@@ -139,7 +139,9 @@ def _ratio_in_old(one: Content, both: Content, change: Change) -> Content:
     return replace(ratio, value=tidied_density(value, ratio.params, ratio.valid, keep_constant=True))
 
 
-def _enclosed(content: Content, count: int, seed: int, spread: float) -> Iterator[tuple[Trials, int, arb]]:
+def _enclosed(
+    content: FormulaData, count: int, seed: int, spread: float
+) -> Iterator[tuple[Trials, int, arb]]:
     """The value at each seeded point where it is known to several digits."""
     if trials := Trials.of(content, count, seed, spread, by_branch=spread > 1):
         for row in range(len(trials)):
@@ -151,7 +153,9 @@ def _apart(first: arb, second: arb) -> bool:
     return bool(abs(first - second) > APART * first)
 
 
-def _evidence(content: Content, ratio: Content, change: Change) -> tuple[Counterexample | None, str]:
+def _evidence(
+    content: FormulaData, ratio: FormulaData, change: ParameterChange
+) -> tuple[Counterexample | None, str]:
     """`content` is the ratio in whichever parameters it can be evaluated."""
     deviations = []
     for seed, spread in enumerate((1.0, 3.0, 8.0)):
@@ -174,7 +178,7 @@ def _evidence(content: Content, ratio: Content, change: Change) -> tuple[Counter
     )
 
 
-def _point(trials: Trials, row: int, ratio: Content, change: Change) -> dict[Symbol, Any]:
+def _point(trials: Trials, row: int, ratio: FormulaData, change: ParameterChange) -> dict[Symbol, Any]:
     symbols = ratio.domain.symbols
     in_new = trials.content is not ratio
     values = [float(trials.enclosure(change.backward.get(s, s) if in_new else s, row)) for s in symbols]
@@ -183,7 +187,12 @@ def _point(trials: Trials, row: int, ratio: Content, change: Change) -> dict[Sym
 
 
 def _told(
-    old: Content, fresh: Content, moved: Content, change: Change, ratio: Content, text: str
+    old: FormulaData,
+    fresh: FormulaData,
+    moved: FormulaData,
+    change: ParameterChange,
+    ratio: FormulaData,
+    text: str,
 ) -> Iterator[Step]:
     for step in concluded(old).steps:
         yield replace(step, title=f"Before: {step.title[0].lower()}{step.title[1:]}")
@@ -198,7 +207,7 @@ def _told(
     yield Step("Comparison", text.replace("{", "(").replace("}", ")"), ((Symbol("ratio"), ratio.value),))
 
 
-def _location_scale_aside(law: Law, new_law: Law, change: Change) -> list[Step]:
-    from jeffreys_sym.priors.location_scale import what_survives
+def _location_scale_aside(law: Law, new_law: Law, change: ParameterChange) -> list[Step]:
+    from jeffreys_sym.priors.rules.location_scale import what_survives
 
     return what_survives(law, new_law, change)

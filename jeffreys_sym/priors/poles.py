@@ -8,7 +8,7 @@ from sympy import Expr, Heaviside, Mod, Piecewise, Symbol, acot, atan2, ceiling,
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.integration.sampling import each_point, far_and_wide
+from jeffreys_sym.calculus.sampling import each_point, far_and_wide
 from jeffreys_sym.laws.regions import gaps_of
 from jeffreys_sym.priors.masks import OPEN
 from jeffreys_sym.priors.trials import enclosure

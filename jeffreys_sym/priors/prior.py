@@ -11,7 +11,7 @@ import sympy
 
 from jeffreys_sym.errors import NoSuchPriorError
 from jeffreys_sym.priors.forms import with_roots_joined
-from jeffreys_sym.results.formula import Content, Formula
+from jeffreys_sym.results.formula import Formula, FormulaData
 
 if TYPE_CHECKING:
     from jeffreys_sym.priors.propriety import Propriety
@@ -25,7 +25,7 @@ class Prior(Formula):
     """
 
     _before_change: Prior | None = None
-    _by_construction: Callable[[], Content | None] | None = None
+    _by_construction: Callable[[], FormulaData | None] | None = None
     """For a prior that its rule makes proper, the rule's own way to normalise it."""
     _narrowed = False
     """A change may have cut some of the ranges away, so a constant that was kept may no longer normalise."""
@@ -36,7 +36,7 @@ class Prior(Formula):
         super().__init__(Prior.of(declared_prior(expr, params, known)).content)
 
     @classmethod
-    def of(cls, content: Content, *, normalised: bool = False) -> Prior:
+    def of(cls, content: FormulaData, *, normalised: bool = False) -> Prior:
         """The prior whose density, ranges and derivation are in `content`."""
         prior = object.__new__(cls)
         name, zero = sympy.Function("pi")(*content.params.symbols), sympy.S.Zero

@@ -18,12 +18,12 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.integration.check import Definition
-from jeffreys_sym.integration.continuity import MARGIN
-from jeffreys_sym.integration.ends import End, ends_of
-from jeffreys_sym.integration.exact import plain_integral
-from jeffreys_sym.integration.integrals import integrals
-from jeffreys_sym.integration.merging import Derived
+from jeffreys_sym.calculus.check import Definition
+from jeffreys_sym.calculus.continuity import MARGIN
+from jeffreys_sym.calculus.ends import End, ends_of
+from jeffreys_sym.calculus.integrals import integrals
+from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.calculus.open_integrals import plain_integral
 from jeffreys_sym.laws.regions import gaps_of, innermost, nested
 from jeffreys_sym.parsing import write_text, write_values
 from jeffreys_sym.priors.equivalents import equivalent
@@ -32,7 +32,7 @@ from jeffreys_sym.priors.identity import proportional
 from jeffreys_sym.priors.masks import Masks, open_parts
 from jeffreys_sym.priors.poles import pole_of
 from jeffreys_sym.priors.volume import linked
-from jeffreys_sym.results.formula import Content
+from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
 MOST_ORDERS = 6
@@ -97,7 +97,7 @@ def factors_of(density: Expr, params: Domain, known: Domain) -> list[Factor]:
     ]
 
 
-def restricted(content: Content) -> tuple[Expr, Domain, Domain]:
+def restricted(content: FormulaData) -> tuple[Expr, Domain, Domain]:
     """The density, and the domains of the parameters and of the constants, with the conditions worked in."""
     density, domain = content.value, content.known + content.params
     for condition in sorted(sympy.And.make_args(content.conditions), key=sympy.default_sort_key):
@@ -116,7 +116,7 @@ def restricted(content: Content) -> tuple[Expr, Domain, Domain]:
     return density, params, known
 
 
-def propriety(content: Content) -> Propriety:
+def propriety(content: FormulaData) -> Propriety:
     return of_product(*restricted(content))
 
 
@@ -248,7 +248,7 @@ def total_of(factor: Factor) -> tuple[Expr, Steps]:
     return plain_integral(factor.density.xreplace(bound), params.xreplace(bound)), Steps()
 
 
-def normalised(content: Content, reason: str) -> Content:
+def normalised(content: FormulaData, reason: str) -> FormulaData:
     """A prior that is known to be proper, divided by its total."""
     density, params, known = restricted(content)
     totals, steps = zip(*map(total_of, factors_of(density, params, known)), strict=True)
@@ -256,7 +256,7 @@ def normalised(content: Content, reason: str) -> Content:
     return divided(replace(content, steps=Steps(content.steps, *steps)), moving, sympy.Mul(*totals), reason)
 
 
-def divided(content: Content, density: Expr, total: Expr, reason: str) -> Content:
+def divided(content: FormulaData, density: Expr, total: Expr, reason: str) -> FormulaData:
     value, params = density / total, content.params
     text = f"The prior is proper: {reason}. It is divided by its total."
     step = Step("Normalisation", text, ((Symbol("Z"), total), (sympy.Function("p")(*params.symbols), value)))

@@ -11,7 +11,7 @@ from sympy import ImmutableMatrix, Symbol
 from jeffreys_sym.errors import JeffreysError, UnidentifiableError
 from jeffreys_sym.parsing import write_text, write_values
 from jeffreys_sym.priors.trials import Trials
-from jeffreys_sym.results.formula import Content
+from jeffreys_sym.results.formula import FormulaData
 
 POINTS = 2
 # Digits for the closer look. A pivot that is not 0 to nearly all of them shows a regular metric.
@@ -41,7 +41,9 @@ def singular_in_part(errors: Mapping[Any, Exception]) -> UnidentifiableError:
     )
 
 
-def refuse_numerically_singular(metric: Content, block: ImmutableMatrix, symbols: Sequence[Symbol]) -> None:
+def refuse_numerically_singular(
+    metric: FormulaData, block: ImmutableMatrix, symbols: Sequence[Symbol]
+) -> None:
     """Integrals, sums and special functions can have relations that the algebra does not see."""
     open_ended = block.has(sympy.Integral) or (block.has(sympy.Sum) and not block.has(sympy.Indexed))
     digits, flats = DIGITS_WITH_INTEGRALS if open_ended else DIGITS, []

@@ -16,13 +16,13 @@ from sympy.core.function import AppliedUndef
 from jeffreys_sym.algebra.convert import field_over
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.signs import DOUBTS
+from jeffreys_sym.calculus.sampling import Points, concretely, sample
 from jeffreys_sym.errors import JeffreysError
-from jeffreys_sym.integration.sampling import Points, concretely, sample
 from jeffreys_sym.laws.regions import nested
-from jeffreys_sym.numerics.balls import NotReal, Point, Singular, precision
-from jeffreys_sym.numerics.float_integrals import float_estimate, switches
+from jeffreys_sym.numerics.balls.ball_values import NotReal, Point, SingularPoint, precision
+from jeffreys_sym.numerics.plan.float_integrals import float_estimate, switches
 from jeffreys_sym.priors.masks import OPEN, per_row
-from jeffreys_sym.results.formula import Content
+from jeffreys_sym.results.formula import FormulaData
 
 SPARE_ROWS = MOST_CORNERS = 4
 BITS = 320
@@ -45,7 +45,7 @@ def enclosure(expr: Expr, values: Mapping[Symbol, float | arb], design: Points |
         value, error, size = map(float, float_estimate(part, symbols, *(float(point(s)) for s in symbols)))
         return arb(value, CAUTION * error + QUADRATURE_FLOOR * size) if np.isfinite(error) else arb.nan()
 
-    with precision(BITS), np.errstate(all="ignore"), suppress(NotReal, Singular, JeffreysError):
+    with precision(BITS), np.errstate(all="ignore"), suppress(NotReal, SingularPoint, JeffreysError):
         whole = Point({s: v if isinstance(v, arb) else arb(float(v)) for s, v in values.items()}, accumulate)
         rows = [
             whole.at(dict(zip(columns, map(arb, row), strict=True)))
@@ -74,13 +74,13 @@ def _branches(value: Any, constants: Mapping[Symbol, Expr], params: Domain) -> l
 class Trials:
     """The points share their known constants, so that only the parameters differ."""
 
-    content: Content
+    content: FormulaData
     points: Points
     design: Points
 
     @staticmethod
     def of(
-        content: Content, count: int, seed: int = 0, spread: float = 1.0, by_branch: bool = False
+        content: FormulaData, count: int, seed: int = 0, spread: float = 1.0, by_branch: bool = False
     ) -> Trials | None:
         """There are `count` points, and with `by_branch` as many again on each branch of the formula."""
         plan, known = content.observations, content.known.symbols
@@ -118,7 +118,7 @@ class Trials:
 
     def precisely(self, value: Any, row: int, digits: int) -> Any:
         """An `mpf`, or a matrix of them."""
-        from jeffreys_sym.export.targets import to_mpmath
+        from jeffreys_sym.codegen.targets import to_mpmath
 
         content = self.content
         params = replace(content.params, constraints=())

@@ -23,7 +23,7 @@ from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.forms import root_of
 from jeffreys_sym.priors.masks import Masks, open_parts
 from jeffreys_sym.priors.singular import refuse_numerically_singular, singular_in_part, unidentifiable
-from jeffreys_sym.results.formula import Content
+from jeffreys_sym.results.formula import FormulaData
 
 Block = tuple[Symbol, ...]
 # A block with more open entries than this is written out only if it is small.
@@ -45,7 +45,7 @@ def linked(symbols: Sequence[Symbol], ties: Iterable[set[Symbol]]) -> list[Block
 class Minors:
     """Each determinant is a positive value in `field`. Raises `UnidentifiableError` for a singular metric."""
 
-    def __init__(self, metric: Content) -> None:
+    def __init__(self, metric: FormulaData) -> None:
         self.metric, self.params = metric, metric.params.symbols
         self.field, self.masks = field_over(metric.valid), Masks(self.params)
         self._convert = Converter(self.field)

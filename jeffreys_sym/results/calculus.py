@@ -17,17 +17,17 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.calculus.cases import Derivation, Draft
+from jeffreys_sym.calculus.cells import Cell, split
+from jeffreys_sym.calculus.engine import Piece
+from jeffreys_sym.calculus.integrals import draft_of
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.integration.cases import Derivation, Draft
-from jeffreys_sym.integration.cells import Cell, split
-from jeffreys_sym.integration.engine import Piece
-from jeffreys_sym.integration.integrals import draft_of
-from jeffreys_sym.results.formula import Content
+from jeffreys_sym.results.formula import FormulaData
 
 MOST_ORDER = 4
 
 
-def gradient(content: Content) -> Content:
+def gradient(content: FormulaData) -> FormulaData:
     entries = [_derivative(content.value, symbol, content.valid) for symbol in content.params.symbols]
     changes = {"outside": S.NaN, "unmet": S.NaN, "name": None, "proportional": False}
     return content.then(sympy.ImmutableMatrix(entries), "Gradient", vector=True, **changes)
@@ -50,7 +50,7 @@ def _derivative(expr: Expr, symbol: sympy.Symbol, domain: Domain) -> Expr:
     return sympy.Add(*terms)
 
 
-def expansion(content: Content, order: int) -> Content:
+def expansion(content: FormulaData, order: int) -> FormulaData:
     if not isinstance(order, int) or not 0 <= order <= MOST_ORDER:
         raise InputError(f"The order must be an integer from 0 to {MOST_ORDER}.")
     unprimed = {s.name + "'": s for s in content.params.symbols}

@@ -10,16 +10,16 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.calculus.sampling import sample
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.integration.sampling import sample
 from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
-from jeffreys_sym.results.content import Content
+from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.rows import count_of
 from jeffreys_sym.steps import Step, Steps
 
 
-def declared(source: Any, params: Any, known: Any) -> Content:
+def declared(source: Any, params: Any, known: Any) -> FormulaData:
     if params is None:
         raise InputError("A formula needs the ranges of its symbols, as in Formula('x^2', '0 < x < 1').")
     constants, scope = new_ranges(known, Scope())
@@ -32,7 +32,9 @@ def declared(source: Any, params: Any, known: Any) -> Content:
     value = sympy.ImmutableMatrix(*source.shape, entries) if matrix else entries[0]
     constants += undeclared(scope, domain + constants)
     require_points(constants + domain)
-    return Content(value, domain, constants, scope, steps=Steps(Step("The formula", "", ((None, value),))))
+    return FormulaData(
+        value, domain, constants, scope, steps=Steps(Step("The formula", "", ((None, value),)))
+    )
 
 
 def new_ranges(source: Any, scope: Scope) -> tuple[Domain, Scope]:
@@ -56,7 +58,7 @@ def require_points(domain: Domain) -> None:
         raise InputError(f"No values satisfy the ranges {write_ranges(domain)}. Widen them.")
 
 
-def with_zeros(content: Content, symbols: Collection[Symbol]) -> Content:
+def with_zeros(content: FormulaData, symbols: Collection[Symbol]) -> FormulaData:
     """A density is 0 where its conditions fail. For these symbols, the value now says so itself."""
     own = [c for c in sympy.And.make_args(content.conditions) if c.has(*symbols)]
     if content.unmet != 0 or not own:
@@ -67,12 +69,14 @@ def with_zeros(content: Content, symbols: Collection[Symbol]) -> Content:
     )
 
 
-def joined(content: Content, factor: Any, known: Any, over: Collection[Symbol] = ()) -> tuple[Content, Expr]:
+def joined(
+    content: FormulaData, factor: Any, known: Any, over: Collection[Symbol] = ()
+) -> tuple[FormulaData, Expr]:
     """The formula with the factor's symbols, ranges and conditions added, and the factor in its symbols."""
     constants, scope = new_ranges(known, content.scope)
     content = replace(with_zeros(content, over), known=content.known + constants, scope=scope)
     other = getattr(factor, "content", None)
-    if isinstance(other, Content):
+    if isinstance(other, FormulaData):
         return _with_formula(content, other, over)
     value, scope = read_expression(factor, scope, new_names=True)
     if value.is_infinite:
@@ -87,7 +91,9 @@ def joined(content: Content, factor: Any, known: Any, over: Collection[Symbol] =
     return replace(content, known=content.known + new, scope=scope), value
 
 
-def _with_formula(content: Content, other: Content, over: Collection[Symbol]) -> tuple[Content, Expr]:
+def _with_formula(
+    content: FormulaData, other: FormulaData, over: Collection[Symbol]
+) -> tuple[FormulaData, Expr]:
     if other.value.is_Matrix:
         raise InputError("A weight has one value, and this is a matrix. Take one entry, as in metric[0, 0].")
     mine = {symbol.name: symbol for symbol in (content.domain + count_of(content.observations)).symbols}
@@ -114,7 +120,7 @@ def _with_formula(content: Content, other: Content, over: Collection[Symbol]) ->
     return result.within(whole), other.value
 
 
-def _design(content: Content, other: Content, same: Mapping[Symbol, Symbol]) -> Observations | None:
+def _design(content: FormulaData, other: FormulaData, same: Mapping[Symbol, Symbol]) -> Observations | None:
     """The observations of a product. A constant that both formulas have must vary in both or in neither."""
     first, second = content.observations, other.observations
     if second:
@@ -162,7 +168,7 @@ def _circular(span: Range, bound: Expr, domain: Domain) -> bool:
     return any(domain[symbol].bound_symbols for symbol in bound.free_symbols if symbol in domain.symbols)
 
 
-def require_shared(content: Content, factor: Expr) -> None:
+def require_shared(content: FormulaData, factor: Expr) -> None:
     """A constant of each observation may appear only inside a sum over them."""
     varying = content.observations.varying if content.observations else ()
     bare = factor.xreplace(dict.fromkeys(factor.atoms(sympy.Sum), sympy.Dummy()))
@@ -174,7 +180,7 @@ def require_shared(content: Content, factor: Expr) -> None:
         )
 
 
-def multiplied(content: Content, factor: Any, known: Any, over: Collection[Symbol] = ()) -> Content:
+def multiplied(content: FormulaData, factor: Any, known: Any, over: Collection[Symbol] = ()) -> FormulaData:
     content, value = joined(content, factor, known, over)
     require_shared(content, value)
     kept = {name: S.Zero if getattr(content, name) == 0 else S.NaN for name in ("outside", "unmet")}

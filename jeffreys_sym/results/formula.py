@@ -18,9 +18,9 @@ from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.parsing.names import canonical, find, suggestion
-from jeffreys_sym.results.content import Content
+from jeffreys_sym.results.formula_data import FormulaData
 
-__all__ = ["Content", "Formula"]
+__all__ = ["Formula", "FormulaData"]
 
 
 def _arithmetic(operation: Callable[[Any, Any], Any], flipped: bool = False) -> Callable[[Formula, Any], Any]:
@@ -39,7 +39,7 @@ def _indexed(conditions: Any, design: Observations | None) -> Any:
     return conditions.xreplace(entries | {entry: entry for entry in conditions.atoms(sympy.Indexed)})
 
 
-def _own_names(content: Content, names: Mapping[Any, str]) -> dict[str, str]:
+def _own_names(content: FormulaData, names: Mapping[Any, str]) -> dict[str, str]:
     parts = sympy.Tuple(
         content.value,
         content.conditions,
@@ -69,10 +69,10 @@ class Formula:
     gamma(a)  for a > 0
     """
 
-    content: Content
+    content: FormulaData
 
     def __init__(self, expr: Any, params: Any = None, *, known: Any = None) -> None:
-        if not isinstance(expr, Content):
+        if not isinstance(expr, FormulaData):
             from jeffreys_sym.results.combining import declared
 
             expr = declared(expr, params, known)
@@ -106,7 +106,7 @@ class Formula:
 
     def explain(self) -> Any:
         """The derivation as it was made, with its numerical check."""
-        from jeffreys_sym.results.explanation import Explanation
+        from jeffreys_sym.display.explanations import Explanation
 
         return Explanation(self.content.steps, self.content.scope.outer)
 
@@ -118,7 +118,7 @@ class Formula:
         `equation` adds the left side and the conditions, `names` gives your own LaTeX for symbols, and
         `abbreviate` names repeated parts. A result that is too wide for a page is always broken to fit.
         """
-        from jeffreys_sym.export.latex import latex_formula
+        from jeffreys_sym.display.latex.formulas import latex_formula
 
         content = self.content
         return latex_formula(
@@ -132,7 +132,7 @@ class Formula:
             indices=content.params.symbols,
         )
 
-    def _scalar(self, action: str) -> Content:
+    def _scalar(self, action: str) -> FormulaData:
         if self.content.value.is_Matrix:
             raise InputError(f"Cannot {action} a matrix. Take one entry first, as in metric[0, 0].")
         return self.content
@@ -149,7 +149,7 @@ class Formula:
 
     def grad(self) -> Formula:
         """The derivatives by the parameters, as one column."""
-        from jeffreys_sym.export.latex_outer import Gradient
+        from jeffreys_sym.display.latex.outer_products import Gradient
         from jeffreys_sym.results.calculus import gradient
 
         content = self._scalar("take the gradient of")
@@ -224,42 +224,42 @@ class Formula:
 
     def to_numpy(self) -> Callable[..., Any]:
         """A function of `symbols` that broadcasts, and is accurate over the whole ranges."""
-        from jeffreys_sym.export.targets import to_numpy
+        from jeffreys_sym.codegen.targets import to_numpy
 
         return to_numpy(self.content.spec)
 
     def to_mpmath(self, dps: int | None = None) -> Callable[..., Any]:
         """A function of `symbols`, right to `dps` digits or else to mpmath's precision at the call."""
-        from jeffreys_sym.export.targets import to_mpmath
+        from jeffreys_sym.codegen.targets import to_mpmath
 
         return to_mpmath(self.content.spec, dps)
 
     def to_jax(self) -> Callable[..., Any]:
-        from jeffreys_sym.export.targets import to_jax
+        from jeffreys_sym.codegen.targets import to_jax
 
         return to_jax(self.content.spec)
 
     def to_pytensor(self) -> Callable[..., Any]:
-        from jeffreys_sym.export.targets import to_pytensor
+        from jeffreys_sym.codegen.targets import to_pytensor
 
         return to_pytensor(self.content.spec)
 
     def to_python(self, name: str) -> str:
         """The source of a function that needs only NumPy and SciPy."""
-        from jeffreys_sym.export.targets import to_python
+        from jeffreys_sym.codegen.targets import to_python
 
         return to_python(self.content.spec, name)
 
     def to_stan(self, name: str) -> str:
         """The source of a Stan function."""
-        from jeffreys_sym.export.targets import to_stan
+        from jeffreys_sym.codegen.targets import to_stan
 
         return to_stan(self.content.spec, name)
 
     def plot(self, ax: Any = None, over: Any = None, **values: Any) -> Any:
         """Axes with a curve or contours. A keyword fixes a symbol, or gives its (low, high) window."""
-        from jeffreys_sym.export.latex import latex
-        from jeffreys_sym.export.plot import plot
+        from jeffreys_sym.display.latex.formulas import latex
+        from jeffreys_sym.display.plots import plot
 
         content = self.content
         label = "" if content.name is None else f"${latex(content.name)}$"

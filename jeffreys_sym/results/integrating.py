@@ -11,13 +11,13 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import simplified, with_conditions
+from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.calculus.sampling import concretely, sample
 from jeffreys_sym.errors import DivergentError, InputError, UnsupportedError
-from jeffreys_sym.integration.merging import Derived
-from jeffreys_sym.integration.sampling import concretely, sample
 from jeffreys_sym.numerics.quadrature import evaluate
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.results.combining import joined, multiplied, require_shared
-from jeffreys_sym.results.content import Content, narrowed_by, unsettled
+from jeffreys_sym.results.formula_data import FormulaData, narrowed_by, unsettled
 from jeffreys_sym.results.moments import summarised
 from jeffreys_sym.results.multiple import integral, throughout
 from jeffreys_sym.results.rows import count_of, like_factors, row_product, unindexed
@@ -26,7 +26,7 @@ from jeffreys_sym.steps import Step, Steps
 ROUNDING = 1e-6
 
 
-def integrated(content: Content, over: Any, weight: Any, known: Any) -> Content:
+def integrated(content: FormulaData, over: Any, weight: Any, known: Any) -> FormulaData:
     symbols = content.own(over)
     varying = content.observations.varying if content.observations else ()
     each, shared = [s for s in symbols if s in varying], [s for s in symbols if s not in varying]
@@ -51,7 +51,7 @@ def integrated(content: Content, over: Any, weight: Any, known: Any) -> Content:
     )
 
 
-def posterior(content: Content, prior: Any, over: Any, known: Any) -> Content:
+def posterior(content: FormulaData, prior: Any, over: Any, known: Any) -> FormulaData:
     symbols = content.params.symbols if over is None else content.own(over)
     if not symbols or (content.observations and set(symbols) & set(content.observations.varying)):
         raise InputError("A posterior is for symbols that the observations share. Name some in over=.")
@@ -71,7 +71,7 @@ def posterior(content: Content, prior: Any, over: Any, known: Any) -> Content:
     )
 
 
-def _over_shared(content: Content, symbols: Sequence[Symbol], weight: Expr) -> Content:
+def _over_shared(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> FormulaData:
     if not weight.has(sympy.Indexed):
         summary = summarised(content, symbols)
     else:
@@ -79,7 +79,7 @@ def _over_shared(content: Content, symbols: Sequence[Symbol], weight: Expr) -> C
     return summary.restored(_plain(summary.content, symbols, weight), symbols)
 
 
-def _over_each(content: Content, symbols: Sequence[Symbol], weight: Expr) -> Content:
+def _over_each(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> FormulaData:
     """The integral of a product of like factors is the product of their integrals."""
     design = content.observations
     assert design is not None
@@ -112,7 +112,7 @@ def _over_each(content: Content, symbols: Sequence[Symbol], weight: Expr) -> Con
     )
 
 
-def _plain(content: Content, symbols: Sequence[Symbol], weight: Expr) -> Content:
+def _plain(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> FormulaData:
     """The integral of a formula that has no sums over observations."""
     names = ", ".join(map(str, symbols))
     conditions = sympy.And.make_args(content.conditions)

@@ -22,7 +22,7 @@ from jeffreys_sym.algebra.signs import DOUBTS, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.results.content import Content, unsettled
+from jeffreys_sym.results.formula_data import FormulaData, unsettled
 from jeffreys_sym.results.rows import count_of, row_sum, row_sums, term_of
 from jeffreys_sym.steps import Step, Steps
 
@@ -42,16 +42,16 @@ class Product:
 
 
 @dataclass
-class Summary:
+class MomentForm:
     """A formula without its observations, and the way back."""
 
-    content: Content
-    original: Content
+    content: FormulaData
+    original: FormulaData
     definitions: dict[Symbol, Expr] = field(default_factory=dict)
     edges: list[tuple[Any, dict[Symbol, Expr]]] = field(default_factory=list)
     """Each strict bound that degenerate data can reach, with the moments there."""
 
-    def restored(self, result: Content, gone: Collection[Symbol]) -> Content:
+    def restored(self, result: FormulaData, gone: Collection[Symbol]) -> FormulaData:
         """A result in the moments as one in the observations. It no longer has the symbols in `gone`."""
         if self.original.observations is None:
             return result
@@ -74,7 +74,7 @@ def _positive(gap: Expr) -> Any:
     return sympy.Gt(above if below.is_positive and gap.is_Mul else gap, 0, evaluate=False)
 
 
-def _defined_at(result: Content, point: dict[Symbol, Expr]) -> bool:
+def _defined_at(result: FormulaData, point: dict[Symbol, Expr]) -> bool:
     """Whether a closed form stays finite there. If so, the integral that it is does too, by Fatou's lemma."""
     entries = list(result.value) if result.value.is_Matrix else [result.value]
     try:
@@ -90,7 +90,7 @@ def _defined_at(result: Content, point: dict[Symbol, Expr]) -> bool:
     return not result.value.has(sympy.Integral, sympy.Sum)
 
 
-def in_moments(content: Content) -> Content:
+def in_moments(content: FormulaData) -> FormulaData:
     if content.observations is None:
         raise InputError("The formula has no sums over observations. Start from repeated().likelihood().")
     return summarised(
@@ -98,11 +98,11 @@ def in_moments(content: Content) -> Content:
     ).content.simplified()
 
 
-def summarised(content: Content, active: Collection[Symbol]) -> Summary:
+def summarised(content: FormulaData, active: Collection[Symbol]) -> MomentForm:
     """With the `active` symbols taken out of every sum. Raises `UnsupportedError` where they cannot be."""
     design = content.observations
     if design is None:
-        return Summary(content, content)
+        return MomentForm(content, content)
     own, shared = (content.domain + count_of(design)).parted(design.varying)
     conditions = sympy.And.make_args(content.conditions)
     each = [c for c in conditions if c.has(*design.varying) and not c.has(sympy.Sum)]
@@ -128,7 +128,7 @@ def summarised(content: Content, active: Collection[Symbol]) -> Summary:
         observations=None,
         steps=Steps(content.steps, step),
     )
-    summary = Summary(plain, content, table.definitions, table.edges)
+    summary = MomentForm(plain, content, table.definitions, table.edges)
     # What was asked of the data before is still asked, though the ranges of the moments imply it.
     on_data = [c for c in conditions if c.has(*design.varying) and not c.has(*active)]
     summary.original = replace(content, conditions=sympy.And(*on_data))
@@ -138,7 +138,7 @@ def summarised(content: Content, active: Collection[Symbol]) -> Summary:
 class _Reader:
     """Reads one observation's term as products of linear forms in features."""
 
-    def __init__(self, content: Content, active: Collection[Symbol]) -> None:
+    def __init__(self, content: FormulaData, active: Collection[Symbol]) -> None:
         assert content.observations is not None
         self.content, self.design = content, content.observations
         self.field = field_over(content.known + count_of(self.design) + content.params + content.primed)

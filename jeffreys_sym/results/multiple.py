@@ -14,16 +14,16 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.signs import DOUBTS
+from jeffreys_sym.calculus.cases import Derivation, Draft
+from jeffreys_sym.calculus.cells import Cell, split
+from jeffreys_sym.calculus.check import POINTS, Definition, quadrature_of
+from jeffreys_sym.calculus.ends import End, ends_of
+from jeffreys_sym.calculus.engine import Outcome
+from jeffreys_sym.calculus.integrals import integrals, pieces_of
+from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.calculus.sampling import sample
 from jeffreys_sym.errors import UnsupportedError
-from jeffreys_sym.integration.cases import Derivation, Draft
-from jeffreys_sym.integration.cells import Cell, split
-from jeffreys_sym.integration.check import POINTS, Definition, quadrature_of
-from jeffreys_sym.integration.ends import End, ends_of
-from jeffreys_sym.integration.engine import Outcome
-from jeffreys_sym.integration.integrals import integrals, pieces_of
-from jeffreys_sym.integration.merging import Derived
-from jeffreys_sym.integration.sampling import sample
-from jeffreys_sym.results.content import narrowed_by
+from jeffreys_sym.results.formula_data import narrowed_by
 from jeffreys_sym.steps import Step, Steps
 
 # Up to this many symbols are tried in every order.

@@ -9,10 +9,10 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.calculus.sampling import sample
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.integration.sampling import sample
 from jeffreys_sym.parsing import write_ranges, write_text, write_values
-from jeffreys_sym.results.content import unsettled
+from jeffreys_sym.results.formula_data import unsettled
 
 
 def restricted(domain: Domain, values: Mapping[Symbol, Expr], *, strict: bool = False) -> Domain:

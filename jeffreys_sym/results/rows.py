@@ -11,7 +11,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.simplification import log_of
 from jeffreys_sym.errors import UnsupportedError
-from jeffreys_sym.numerics.matrices import is_row_sum
+from jeffreys_sym.numerics.plan.row_sums import is_row_sum
 from jeffreys_sym.numerics.spec import Observations
 
 

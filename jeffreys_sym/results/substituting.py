@@ -18,13 +18,13 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.simplification import with_conditions
+from jeffreys_sym.calculus.cases import Derivation, Draft
+from jeffreys_sym.calculus.engine import Outcome
+from jeffreys_sym.calculus.terms import Value
 from jeffreys_sym.errors import DivergentError, InputError, UnsupportedError
-from jeffreys_sym.integration.cases import Derivation, Draft
-from jeffreys_sym.integration.engine import Outcome
-from jeffreys_sym.integration.terms import Value
 from jeffreys_sym.parsing import read_expression, write_ranges, write_text
 from jeffreys_sym.results.combining import new_ranges, require_shared, undeclared
-from jeffreys_sym.results.content import Content, unsettled
+from jeffreys_sym.results.formula_data import FormulaData, unsettled
 from jeffreys_sym.results.moments import summarised
 from jeffreys_sym.results.restricting import restricted
 from jeffreys_sym.results.rows import count_of, row_sum, row_sums, term_of
@@ -35,7 +35,7 @@ T = TypeVar("T")
 _ROUGH = (sympy.Integral, sympy.Sum, sympy.floor, sympy.ceiling, sympy.frac, sympy.Mod)
 
 
-def substituted(content: Content, given: Mapping[Any, Any], params: Any, varying: Any) -> Content:
+def substituted(content: FormulaData, given: Mapping[Any, Any], params: Any, varying: Any) -> FormulaData:
     symbols = _keys(content, given)
     new, scope = new_ranges(params, content.scope)
     each, scope = new_ranges(varying, scope)
@@ -97,14 +97,14 @@ def substituted(content: Content, given: Mapping[Any, Any], params: Any, varying
     return replace(result, steps=Steps(content.steps, step))
 
 
-def _keys(content: Content, given: Mapping[Any, Any]) -> tuple[Symbol, ...]:
+def _keys(content: FormulaData, given: Mapping[Any, Any]) -> tuple[Symbol, ...]:
     symbols = content.own(list(given))
     if len(symbols) != len(given):
         raise InputError("Give each name its own value.")
     return symbols
 
 
-def limit(content: Content, given: Mapping[Any, Any]) -> Content:
+def limit(content: FormulaData, given: Mapping[Any, Any]) -> FormulaData:
     """One symbol after another, in the order given."""
     for symbol, source in zip(_keys(content, given), given.values(), strict=True):
         if content.observations and symbol in content.observations.varying:
@@ -121,7 +121,7 @@ def limit(content: Content, given: Mapping[Any, Any]) -> Content:
     return content
 
 
-def _limit(content: Content, symbol: Symbol, target: Expr) -> Content:
+def _limit(content: FormulaData, symbol: Symbol, target: Expr) -> FormulaData:
     span, where = content.domain[symbol], f"as {symbol} tends to {write_text(target)}"
     line, ambient = content.domain.parted([symbol])
     sides = [side for side, end in ((-1, span.low), (1, span.high)) if end == target]

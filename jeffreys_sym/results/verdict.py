@@ -51,7 +51,7 @@ class Verdict:
 
     def explain(self) -> Any:
         """Both derivations, and their comparison."""
-        from jeffreys_sym.results.explanation import Explanation
+        from jeffreys_sym.display.explanations import Explanation
 
         return Explanation(self.steps)
 

@@ -7,15 +7,15 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
-from export.formulas import assert_close, formula
-from export.test_targets import from_source
+from codegen.formulas import assert_close, formula
+from codegen.test_targets import from_source
 from scipy import special
 
+from jeffreys_sym.codegen.python_printers import ArrayPrinter, execute
+from jeffreys_sym.codegen.targets import to_mpmath, to_numpy
 from jeffreys_sym.errors import ConvergenceError
-from jeffreys_sym.export.python_printers import ArrayPrinter, execute
-from jeffreys_sym.export.targets import to_mpmath, to_numpy
-from jeffreys_sym.numerics import routines
-from jeffreys_sym.numerics.bounds import UNIT
+from jeffreys_sym.numerics.plan import routines
+from jeffreys_sym.numerics.plan.error_bounds import UNIT
 
 OF_POSITIVE = [
     "log({})",

@@ -10,8 +10,8 @@ from scipy import integrate, stats
 from scipy.special import expit, polygamma
 
 import jeffreys_sym as js
-from jeffreys_sym.priors.reference import reference
-from jeffreys_sym.priors.request import Request
+from jeffreys_sym.priors.rules.reference import reference
+from jeffreys_sym.priors.rules.request import Request
 
 PAIRS = [(0.3, 0.5), (1.7, 2.0), (4.0, 0.9)]
 

@@ -9,8 +9,8 @@ from sympy import Add, Max, Min, S
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.numerics.quadrature.graph import Node
+from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
-from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.wide import Array
 
 
@@ -26,7 +26,7 @@ class Axis:
     signed: bool
     """Bounds in the wrong order negate the result, as in SymPy, and do not mean an empty range."""
 
-    def bounds(self, scope: Scope) -> tuple[Array, Array]:
+    def bounds(self, scope: GridValues) -> tuple[Array, Array]:
         """For integers, the first that is in the range and the first that is past it."""
         low, high = scope.flat(self.low), scope.flat(self.high)
         return (np.ceil(low - 1e-9), np.floor(high + 1e-9) + 1) if self.integer else (low, high)

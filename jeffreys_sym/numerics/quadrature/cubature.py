@@ -17,10 +17,10 @@ from jeffreys_sym.numerics.quadrature.adaptive import Totals
 from jeffreys_sym.numerics.quadrature.axes import Axis, Budget
 from jeffreys_sym.numerics.quadrature.functions import FUNCTIONS
 from jeffreys_sym.numerics.quadrature.graph import Node, walk
+from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.landmarks import peaked_terms
 from jeffreys_sym.numerics.quadrature.panels import offsets
-from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.wide import LOG_LIMIT, Array, Wide, by_row
 
 _REACH = 19.5
@@ -33,7 +33,7 @@ _MOST_NODES = 2e6
 _CHUNK = 16_000
 
 
-class Frame(NamedTuple):
+class StandardCoordinates(NamedTuple):
     """The opened-out variables are centre + root @ z, where root is lower triangular."""
 
     centre: Array
@@ -50,11 +50,11 @@ def is_smooth(integrand: Integrand, axes: Sequence[Axis]) -> bool:
 
 
 def cubature(
-    integrand: Integrand, axes: Sequence[Axis], scope: Scope, tolerance: float, budget: Budget
+    integrand: Integrand, axes: Sequence[Axis], scope: GridValues, tolerance: float, budget: Budget
 ) -> Totals | None:
     """The integrals at the scope's one point, or None if this rule cannot vouch for them."""
 
-    def fit(node: Node) -> Frame | None:
+    def fit(node: Node) -> StandardCoordinates | None:
         return _peak(lambda y: _log_height(node, axes, scope, y), len(axes))
 
     terms = peaked_terms([integrand.density, *integrand.factors], [axis.variable for axis in axes])
@@ -83,10 +83,10 @@ def cubature(
 def _refined(
     integrand: Integrand,
     axes: Sequence[Axis],
-    scope: Scope,
-    frame: Frame,
+    scope: GridValues,
+    frame: StandardCoordinates,
     box: Array,
-    bumps: Sequence[Frame],
+    bumps: Sequence[StandardCoordinates],
     tolerance: float,
     budget: Budget,
 ) -> Totals | None:
@@ -110,7 +110,7 @@ def _refined(
     return None
 
 
-def _enter(axis: Axis, scope: Scope, y: Array) -> tuple[Scope, Array]:
+def _enter(axis: Axis, scope: GridValues, y: Array) -> tuple[GridValues, Array]:
     """The scope in which the opened-out variable is y, with a row for each element, and the log Jacobian."""
     low, high = scope.flat(axis.low)[:, None], scope.flat(axis.high)[:, None]
     below, above = not np.isinf(low).any(), not np.isinf(high).any()
@@ -125,7 +125,7 @@ def _enter(axis: Axis, scope: Scope, y: Array) -> tuple[Scope, Array]:
     return scope.inner(axis.variable, np.arange(scope.size), anchor, offset), jacobian
 
 
-def _at(axes: Sequence[Axis], scope: Scope, points: Array) -> tuple[Scope, Array]:
+def _at(axes: Sequence[Axis], scope: GridValues, points: Array) -> tuple[GridValues, Array]:
     """The innermost scope and the log Jacobian at scattered points of the opened-out variables."""
     total = np.zeros(len(points))
     for index, axis in enumerate(axes):
@@ -134,12 +134,12 @@ def _at(axes: Sequence[Axis], scope: Scope, points: Array) -> tuple[Scope, Array
     return scope, total[:, None]
 
 
-def _log_height(node: Node, axes: Sequence[Axis], scope: Scope, points: Array) -> Array:
+def _log_height(node: Node, axes: Sequence[Axis], scope: GridValues, points: Array) -> Array:
     scope, jacobian = _at(axes, scope, points)
     return np.nan_to_num(scope.spread(scope[node].log_abs() + jacobian), nan=-np.inf, neginf=-np.inf)
 
 
-def _peak(height: Callable[[Array], Array], size: int) -> Frame | None:
+def _peak(height: Callable[[Array], Array], size: int) -> StandardCoordinates | None:
     """The mode and the widths there, by Newton's method with a line search, in units fitted as it goes."""
     stencil = np.array(list(product((0.0, -0.25, 0.25), repeat=size)))
     first, second = np.triu_indices(size)
@@ -164,7 +164,7 @@ def _peak(height: Callable[[Array], Array], size: int) -> Frame | None:
         # A term that lacks a variable is flat along it.
         fitted = (np.abs(curvature - 1.25) < 0.75) | (np.abs(curvature) < 1e-9)
         if np.abs(step).max() < 0.1 and fitted.all() and curvature.max() > 0.5:
-            return Frame(centre, _lower_root(basis))
+            return StandardCoordinates(centre, _lower_root(basis))
         trials = centre + lengths[:, None] * (basis @ step)
         centre = trials[height(trials).argmax()]
     return None
@@ -176,10 +176,10 @@ def _lower_root(basis: Array) -> Array:
     return root * np.sign(np.diag(root))
 
 
-def _around(frames: Sequence[Frame]) -> Frame:
+def _around(frames: Sequence[StandardCoordinates]) -> StandardCoordinates:
     centre = np.mean([frame.centre for frame in frames], axis=0)
     spread = np.hstack([np.column_stack([frame.root, frame.centre - centre]) for frame in frames])
-    return Frame(centre, _lower_root(spread / np.sqrt(len(frames))))
+    return StandardCoordinates(centre, _lower_root(spread / np.sqrt(len(frames))))
 
 
 def _stretched(t: Array, bend: float = 6.0) -> tuple[Array, Array]:
@@ -188,14 +188,16 @@ def _stretched(t: Array, bend: float = 6.0) -> tuple[Array, Array]:
     return 2 * np.sinh(angle), np.log(np.cosh(angle) * np.cosh(t / bend))
 
 
-def _resolves(frame: Frame, step: float, bump: Frame) -> bool:
+def _resolves(frame: StandardCoordinates, step: float, bump: StandardCoordinates) -> bool:
     """Whether the nodes near a peak are close enough together for it to be seen."""
     z = np.linalg.solve(frame.root, bump.centre - frame.centre)
     spacing = step * np.exp(_stretched(6 * np.arcsinh(np.arcsinh(z / 2) / 3))[1])
     return bool(np.abs(np.linalg.solve(bump.root, frame.root * spacing)).max() < 2)
 
 
-def _grid(axes: Sequence[Axis], scope: Scope, frame: Frame, ticks: Sequence[Array]) -> tuple[Scope, Array]:
+def _grid(
+    axes: Sequence[Axis], scope: GridValues, frame: StandardCoordinates, ticks: Sequence[Array]
+) -> tuple[GridValues, Array]:
     if frame.radial:
         t = np.stack(np.meshgrid(*ticks, indexing="ij"), axis=-1).reshape(-1, len(axes))
         radius = np.linalg.norm(t, axis=1, keepdims=True)
@@ -212,7 +214,7 @@ def _grid(axes: Sequence[Axis], scope: Scope, frame: Frame, ticks: Sequence[Arra
     return scope, log_weight
 
 
-def _box(integrand: Integrand, axes: Sequence[Axis], scope: Scope, frame: Frame) -> Array:
+def _box(integrand: Integrand, axes: Sequence[Axis], scope: GridValues, frame: StandardCoordinates) -> Array:
     """For each axis, the stretch of t that matters, from a coarse grid; None if the tails do not end."""
     ticks = np.linspace(-1, 1, 27 if len(axes) < 4 else 17) * (12.0 if frame.radial else _REACH) + _OFF_CENTRE
     inner, log_weight = _grid(axes, scope, frame, [ticks] * len(axes))
@@ -239,8 +241,8 @@ def _box(integrand: Integrand, axes: Sequence[Axis], scope: Scope, frame: Frame)
 def _trapezoid(
     integrand: Integrand,
     axes: Sequence[Axis],
-    scope: Scope,
-    frame: Frame,
+    scope: GridValues,
+    frame: StandardCoordinates,
     ticks: Sequence[Array],
     step: float,
 ) -> tuple[Array, Array, Array]:

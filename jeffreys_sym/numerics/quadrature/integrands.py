@@ -9,8 +9,8 @@ import numpy as np
 
 from jeffreys_sym.numerics.quadrature.adaptive import Sample, Totals
 from jeffreys_sym.numerics.quadrature.graph import Node, walk
+from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.panels import FAR
-from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.wide import (
     EPSILON,
     LOG_LIMIT,
@@ -46,7 +46,7 @@ class Integrand:
         """Inner integrals and rare functions give up sooner than the usual functions do."""
         return 9.0 if any(node.op == "opaque" for node in walk([self.density, *self.factors], 1)) else FAR
 
-    def weighted(self, scope: Scope, log_weight: Array) -> tuple[Wide, Array, Array]:
+    def weighted(self, scope: GridValues, log_weight: Array) -> tuple[Wide, Array, Array]:
         """Each factor times the weighted density (for pairs, its root); and that density's sign and log."""
         density = scope[self.density] * Wide(ONE.mantissa, log_weight)
         log = density.log_abs()
@@ -58,7 +58,7 @@ class Integrand:
             columns = choose(absent, ZERO, columns)
         return columns, np.sign(density.mantissa), log
 
-    def sample(self, scope: Scope, log_weight: Array) -> Sample:
+    def sample(self, scope: GridValues, log_weight: Array) -> Sample:
         columns, sign, log = self.weighted(scope, log_weight)
         if not self.pairs:
             return Sample(columns, columns.log_abs(), trusted=self._trusted)
@@ -67,7 +67,7 @@ class Integrand:
         scale = roots.scale[first] + roots.scale[second]
         return Sample(Wide(products, scale), log[None], trusted=self._trusted)
 
-    def with_rounding(self, totals: Totals, scope: Scope) -> Totals:
+    def with_rounding(self, totals: Totals, scope: GridValues) -> Totals:
         """Add the error of a score that is a small difference of large terms, which no refinement shows."""
         if not self.pairs:
             return totals
@@ -78,7 +78,7 @@ class Integrand:
         extra = left_shift * (right + right_shift * mass) + right_shift * left
         return totals._replace(error=totals.error + extra.scaled_to(totals.scale))
 
-    def summed(self, scope: Scope, log_weight: Array) -> tuple[Array, Array, Array]:
+    def summed(self, scope: GridValues, log_weight: Array) -> tuple[Array, Array, Array]:
         """Each column's sum over the whole grid, the sum of its sizes, and the scale of both."""
         columns, sign, _ = self.weighted(scope, log_weight)
         scaled = by_row(columns.map(lambda array: array.reshape(len(array), -1)))
@@ -90,7 +90,7 @@ class Integrand:
         return products[first, second], (sizes @ sizes.T)[first, second], scale[first] + scale[second]
 
 
-def _constant_size(score: Node, scope: Scope) -> Array:
+def _constant_size(score: Node, scope: GridValues) -> Array:
     """The sum of the sizes of a score's terms that are free of the variables."""
     if score.op == "rough add":
         return _constant_size(score.args[0], scope) + _constant_size(score.args[1], scope)

@@ -10,18 +10,18 @@ import numpy as np
 from jeffreys_sym.numerics.quadrature.adaptive import Sample, Totals, integrate_panels, no_totals
 from jeffreys_sym.numerics.quadrature.axes import Axis, Budget, OutOfBudgetError
 from jeffreys_sym.numerics.quadrature.cubature import cubature, is_smooth
+from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.landmarks import cuts
 from jeffreys_sym.numerics.quadrature.panels import Grid, Panels, cover
 from jeffreys_sym.numerics.quadrature.remote import with_remote_edges
-from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.wide import Wide
 
 _OUTER_NODES = 2048
 
 
 def integrate(
-    integrand: Integrand, axes: Sequence[Axis], scope: Scope, tolerance: float, budget: Budget
+    integrand: Integrand, axes: Sequence[Axis], scope: GridValues, tolerance: float, budget: Budget
 ) -> Totals:
     """The integrals over the axes, the first outermost, for each element of the scope."""
     axis, inner_axes = axes[0], axes[1:]

@@ -10,8 +10,8 @@ import numpy as np
 
 from jeffreys_sym.numerics.quadrature.derivatives import derivative
 from jeffreys_sym.numerics.quadrature.graph import Node, walk
+from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
-from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.shaking import error_of
 from jeffreys_sym.numerics.quadrature.wide import EPSILON, Array, Wide
 
@@ -107,7 +107,7 @@ def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node],
     )
 
 
-def cuts(marks: Landmarks, scope: Scope, low: Array, high: Array, integer: bool) -> Array:
+def cuts(marks: Landmarks, scope: GridValues, low: Array, high: Array, integer: bool) -> Array:
     """For each element of the scope, a sorted row of places from `low` to `high`, with repeats."""
     places = [scope.flat(hint) for hint in marks.hints]
     blur = [8 * EPSILON * np.abs(place) for place in places]
@@ -142,7 +142,9 @@ def _with_places(found: Array, place: Array, blur: Array) -> Array:
     return np.hstack([found, np.where(new, place, found[:, 1:2])]) if new.any() else found
 
 
-def _zeros(nodes: Sequence[Node], peaks: Sequence[Node], variable: Node, scope: Scope, known: Array) -> Array:
+def _zeros(
+    nodes: Sequence[Node], peaks: Sequence[Node], variable: Node, scope: GridValues, known: Array
+) -> Array:
     """Where the nodes change sign, as a row for each element of the scope, padded with NaN.
 
     The zero of one of the `peaks` is wanted only if the peak is too narrow for the panels to see.
@@ -203,7 +205,7 @@ class _Brackets(NamedTuple):
     """Of the sizes at the two ends."""
 
 
-def _narrow(node: Node, variable: Node, scope: Scope, brackets: _Brackets, *, peak: bool) -> Array:
+def _narrow(node: Node, variable: Node, scope: GridValues, brackets: _Brackets, *, peak: bool) -> Array:
     """Shrink each bracket to the last digit, with trials that crowd round the secant's guess."""
     owner, anchor, side, ends, logs = brackets
     rows = np.arange(len(owner))[:, None]

@@ -9,11 +9,11 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.numerics.quadrature.graph import Node, walk
+from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.interface import Points, columns_of
 from jeffreys_sym.numerics.quadrature.landmarks import cuts
 from jeffreys_sym.numerics.quadrature.panels import cover, grid
 from jeffreys_sym.numerics.quadrature.problems import Problem, problem, root_scope
-from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.wide import Array, Wide
 
 _MOST_NODES = 60_000
@@ -40,7 +40,7 @@ def negative_at(density: Expr, over: Domain, points: Points) -> dict[Symbol, flo
     return None
 
 
-def _search_grid(task: Problem, scope: Scope) -> tuple[Scope, Array]:
+def _search_grid(task: Problem, scope: GridValues) -> tuple[GridValues, Array]:
     """The innermost scope, and for each of its elements how extreme its distances from the landmarks are."""
     oddness = np.zeros(scope.size)
     for axis in task.axes:
@@ -60,7 +60,7 @@ def _search_grid(task: Problem, scope: Scope) -> tuple[Scope, Array]:
     return scope, oddness
 
 
-def _log_size(node: Node, scope: Scope, known: dict[Node, Array]) -> Array:
+def _log_size(node: Node, scope: GridValues, known: dict[Node, Array]) -> Array:
     """The log of what the value would be if no terms cancelled: rounding errors are a share of this."""
     if node not in known:
         if node.op in ("add", "mul"):
@@ -74,7 +74,7 @@ def _log_size(node: Node, scope: Scope, known: dict[Node, Array]) -> Array:
     return known[node]
 
 
-def _is_complex(density: Node, scope: Scope) -> Array:
+def _is_complex(density: Node, scope: GridValues) -> Array:
     """Where a NaN comes from outside a function's domain, and not from 0/0 or a failed evaluation."""
     found = np.False_
     for node in walk([density]):
@@ -93,7 +93,7 @@ def _is_complex(density: Node, scope: Scope) -> Array:
 
 
 def _witness(
-    task: Problem, scope: Scope, index: int, values: Mapping[Symbol, Wide], start: int
+    task: Problem, scope: GridValues, index: int, values: Mapping[Symbol, Wide], start: int
 ) -> dict[Symbol, float]:
     place = {}
     for axis in reversed(task.axes):

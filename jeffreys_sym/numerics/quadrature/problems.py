@@ -17,10 +17,10 @@ from jeffreys_sym.numerics.quadrature.adaptive import Totals, no_totals
 from jeffreys_sym.numerics.quadrature.axes import Axis, Budget, OutOfBudgetError, with_constraints_as_bounds
 from jeffreys_sym.numerics.quadrature.derivatives import derivative
 from jeffreys_sym.numerics.quadrature.graph import Node, call, where
+from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.iterated import integrate
 from jeffreys_sym.numerics.quadrature.landmarks import cuts, find_landmarks
-from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.shaking import SHAKE
 from jeffreys_sym.numerics.quadrature.translation import Translator, free_symbols
 from jeffreys_sym.numerics.quadrature.wide import ZERO, Array, Wide, by_row, choose
@@ -44,8 +44,10 @@ def within_reason(most: int = 3_000) -> Iterator[None]:
         _nested_left.reset(token)
 
 
-def root_scope(given: Mapping[Symbol, Node], values: Mapping[Symbol, Wide], rows: slice, count: int) -> Scope:
-    scope = Scope((len(range(count)[rows]), 1))
+def root_scope(
+    given: Mapping[Symbol, Node], values: Mapping[Symbol, Wide], rows: slice, count: int
+) -> GridValues:
+    scope = GridValues((len(range(count)[rows]), 1))
     for symbol, node in given.items():
         if symbol not in values:
             raise InputError(f"No value was given for {symbol}. Add it to the points.")
@@ -116,7 +118,7 @@ class Problem:
                 target[:, rows] = part
         return result
 
-    def _totals(self, scope: Scope, tolerance: float, budget: Budget) -> Totals:
+    def _totals(self, scope: GridValues, tolerance: float, budget: Budget) -> Totals:
         if self.axes:
             totals = integrate(self.integrand, self.axes, scope, self.tolerance(tolerance), budget)
             return self.integrand.with_rounding(totals, scope)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from jeffreys_sym.numerics.quadrature.graph import Node
+from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
 from jeffreys_sym.numerics.quadrature.panels import FAR, Panels, joined, offsets
-from jeffreys_sym.numerics.quadrature.scope import Scope
 from jeffreys_sym.numerics.quadrature.wide import Array, Wide
 
 _LOGS = 0.8 * FAR * 4.0 ** np.arange(21)
@@ -18,7 +18,7 @@ _POWERS = (1, 2)
 """A term counts by itself, as in a mixture, or by its square, as in I1."""
 
 
-def with_remote_edges(panels: Panels, marks: Landmarks, scope: Scope) -> Panels:
+def with_remote_edges(panels: Panels, marks: Landmarks, scope: GridValues) -> Panels:
     """The panels, extended and split so that each such place is a node."""
     if not (marks.peaks or marks.corners):
         return panels
@@ -41,12 +41,12 @@ def with_remote_edges(panels: Panels, marks: Landmarks, scope: Scope) -> Panels:
     return panels
 
 
-def _places(ends: Panels, marks: Landmarks, scope: Scope) -> Iterator[tuple[int, float]]:
-    def at(ends: Panels, logs: Array) -> tuple[Scope, Wide]:
+def _places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator[tuple[int, float]]:
+    def at(ends: Panels, logs: Array) -> tuple[GridValues, Wide]:
         offset = offsets(ends.direction[:, None], logs, np.exp(logs))
         return scope.inner(marks.variable, ends.owner, ends.anchor[:, None], offset), offset
 
-    def signs(node: Node, power: int, inner: Scope, offset: Wide) -> Array:
+    def signs(node: Node, power: int, inner: GridValues, offset: Wide) -> Array:
         """Of a corner's argument, or of the slope in log d of the mass of a power of a term."""
         found = (inner[node] * offset).plain() * power + 1 if power else inner[node].sign()
         return np.broadcast_to(np.sign(found), inner.shape)

@@ -13,21 +13,21 @@ import sympy
 from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution
-from jeffreys_sym.algebra.fractions import divide
 from jeffreys_sym.algebra.generators import FAILURES, Singular, Unknown
+from jeffreys_sym.algebra.partial_fractions import divide
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.errors import UnidentifiableError, UnsupportedError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.priors.groups.matching import matches
 from jeffreys_sym.priors.groups.motions import Motion, Vector, along, stacked
-from jeffreys_sym.priors.groups.reading import Problem
+from jeffreys_sym.priors.groups.reading import GroupProblem
 
 MOST_WORK = 6_000
 
 
 @dataclass(frozen=True)
-class Family:
+class InvariantObjects:
     """What must be carried into itself: densities, and the surfaces that are a curve, an edge or a corner."""
 
     field: Field
@@ -168,14 +168,14 @@ def _sign_bounds(field: Field, var: int) -> tuple[Rat | None, Rat | None]:
     return ZERO if sign == 1 else None, ZERO if sign == -1 else None
 
 
-def family_of(field: Field, problem: Problem) -> Family:
+def family_of(field: Field, problem: GroupProblem) -> InvariantObjects:
     convert = Converter(field)
 
     def variables(symbols: Sequence[sympy.Symbol]) -> tuple[int, ...]:
         return tuple(max(convert(symbol).gens) for symbol in symbols)
 
     params, data = variables(problem.params.symbols), variables((problem.data + problem.known).symbols)
-    family = Family(field, params, data, len(problem.data.ranges), (), (), ())
+    family = InvariantObjects(field, params, data, len(problem.data.ranges), (), (), ())
     if problem.law is None:
         return replace(family, surfaces=(tuple(map(convert, problem.curve)),))
     if problem.law.atoms:

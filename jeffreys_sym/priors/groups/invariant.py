@@ -18,18 +18,18 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.calculus.sampling import Points, each_point, sample
 from jeffreys_sym.errors import InputError, NoSuchPriorError, UnsupportedError
-from jeffreys_sym.integration.sampling import Points, each_point, sample
 from jeffreys_sym.numerics.quadrature import evaluate
 from jeffreys_sym.parsing import write_ranges, write_text
 from jeffreys_sym.priors.groups.actions import family_of
 from jeffreys_sym.priors.groups.equations import Equations
 from jeffreys_sym.priors.groups.motions import Motion, Vector, motion_of
-from jeffreys_sym.priors.groups.reading import Problem, Transformation, read_problem
+from jeffreys_sym.priors.groups.reading import GroupProblem, Transformation, read_problem
 from jeffreys_sym.priors.groups.solving import invariants, log_prior
 from jeffreys_sym.priors.prior import Prior
 from jeffreys_sym.priors.trials import enclosure
-from jeffreys_sym.results.formula import Content
+from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
 POINTS = 40
@@ -74,7 +74,7 @@ class _Symmetry:
 
 
 class _Derivation:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: GroupProblem) -> None:
         self.problem, self.ambient = problem, problem.known + problem.params
         points = sample(self.ambient, POINTS)
         if points is None:
@@ -85,7 +85,7 @@ class _Derivation:
         self.field: Field = field_over(self.ambient + data)
         self.variables = tuple(max(self.field.symbols[s].gens) for s in problem.params.symbols)
 
-    def content(self) -> Content:
+    def content(self) -> FormulaData:
         problem, field = self.problem, self.field
         symmetries = [self._symmetry(given) for given in problem.transformations]
         system = self._equations(symmetries)
@@ -102,7 +102,7 @@ class _Derivation:
         value = tidy(field, field.exp(log))
         proved = all([self._verify(symmetry, system, log) for symmetry in symmetries])  # noqa: C419
         steps = Steps(lambda: self._steps(symmetries, system, value, proved))
-        return Content(value, problem.params, problem.known, self._scope(), steps=steps)
+        return FormulaData(value, problem.params, problem.known, self._scope(), steps=steps)
 
     def _equations(self, symmetries: Sequence[_Symmetry]) -> Equations:
         maps = [s.finite for s in symmetries if s.finite and not s.identity]

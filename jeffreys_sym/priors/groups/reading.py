@@ -32,7 +32,7 @@ class Transformation:
 
 
 @dataclass(frozen=True)
-class Problem:
+class GroupProblem:
     params: Domain
     known: Domain
     scope: Scope
@@ -44,7 +44,7 @@ class Problem:
     transformations: tuple[Transformation, ...] = ()
 
 
-def read_problem(params: Any, transformations: Any, curve: Any, known: Any) -> Problem:
+def read_problem(params: Any, transformations: Any, curve: Any, known: Any) -> GroupProblem:
     law = getattr(params, "law", None)
     if isinstance(law, Law):
         if curve is not None or known is not None:
@@ -67,9 +67,9 @@ def read_problem(params: Any, transformations: Any, curve: Any, known: Any) -> P
     sources = _listed(transformations)
     if not 0 < len(sources) <= MOST_TRANSFORMATIONS:
         raise InputError(f'Give from 1 to {MOST_TRANSFORMATIONS} transformations, such as "mu\' = mu + b".')
-    problem = Problem(own, constants, scope, data, law, tuple(equations))
+    problem = GroupProblem(own, constants, scope, data, law, tuple(equations))
     found = tuple(_read_transformation(source, problem) for source in sources)
-    return Problem(own, constants, scope, data, law, tuple(equations), found)
+    return GroupProblem(own, constants, scope, data, law, tuple(equations), found)
 
 
 def _listed(source: Any) -> list[Any]:
@@ -100,7 +100,7 @@ def _read_curve(source: Any, scope: Scope) -> tuple[list[Expr], Scope]:
     return equations, scope
 
 
-def _read_transformation(source: Any, problem: Problem) -> Transformation:
+def _read_transformation(source: Any, problem: GroupProblem) -> Transformation:
     pairs, _ = read_change(source, problem.scope, functions=False)
     declared = problem.scope.symbols
     images: dict[Symbol, Expr] = {}

@@ -13,8 +13,8 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.matrices import determinant, null_space
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
 from jeffreys_sym.algebra.signs import Undecided
-from jeffreys_sym.integration.nodes import Node
-from jeffreys_sym.integration.search import Search
+from jeffreys_sym.calculus.line_integrals import LineIntegral
+from jeffreys_sym.calculus.search import Search
 from jeffreys_sym.priors.groups.equations import Equations
 from jeffreys_sym.priors.groups.motions import along, stacked
 
@@ -89,7 +89,7 @@ def _antiderivative(field: Field, slope: Rat, var: int) -> Rat:
     for start in (ONE / 3, ONE * 7):
         end = field.variable(start, start + ONE / 100)
         interval = Interval.fresh(field, start, end)
-        node = Node(field, interval, ZERO, field.substitute(slope, {var: interval.value}), [])
+        node = LineIntegral(field, interval, ZERO, field.substitute(slope, {var: interval.value}), [])
         if found := Search(field, lambda _: False).solve(node, {0: ()}):
             return field.substitute(found[0].joined(field), {max(end.gens): Rat.generator(var)})
     raise Unknown

@@ -1,0 +1,242 @@
+"""An integrand as a sum of terms in the shape that kernels read, and the values that they return."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product as combinations
+from math import comb, prod
+
+from jeffreys_sym.algebra.asymptotics import limit
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import FAILURES, LOG, POWERS, Unknown
+from jeffreys_sym.algebra.interval import Interval
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
+from jeffreys_sym.algebra.signs import Undecided, shifted
+
+
+@dataclass(frozen=True)
+class Value:
+    """The sum of exp(log)·coefficient over `terms`. It holds where each of `needs` is positive."""
+
+    terms: Mapping[Rat, Rat] = field(default_factory=dict)
+    needs: tuple[Rat, ...] = ()
+
+    @staticmethod
+    def of(coefficient: Rat, log: Rat = ZERO, needs: Iterable[Rat] = ()) -> Value:
+        return Value({log: coefficient} if coefficient else {}, tuple(needs))
+
+    def __add__(self, other: Value) -> Value:
+        terms = dict(self.terms)
+        for log, coefficient in other.terms.items():
+            terms[log] = terms.get(log, ZERO) + coefficient
+        return Value(
+            {log: c for log, c in terms.items() if c}, tuple(dict.fromkeys(self.needs + other.needs))
+        )
+
+    def times(self, factor: Rat, log: Rat = ZERO) -> Value:
+        return Value({own + log: c * factor for own, c in self.terms.items() if factor}, self.needs)
+
+    def needing(self, needs: Iterable[Rat]) -> Value:
+        return Value(self.terms, tuple(needs))
+
+    def joined(self, algebra: Field) -> Rat:
+        return total(algebra.exp(log) * coefficient for log, coefficient in self.terms.items())
+
+
+@dataclass(frozen=True)
+class Term:
+    """polynomial(v) · exp(exponent) · ∏|f|^power · ∏(log|f|)^count · others, over an interval of v."""
+
+    field: Field
+    interval: Interval
+    polynomial: Rat
+    exponent: Rat
+    powers: Mapping[Rat, Rat]
+    logs: Mapping[Rat, int]
+    others: Rat
+    """A ratio of monomials in any other functions of v."""
+
+    @property
+    def var(self) -> int:
+        return self.interval.var
+
+    @cached_property
+    def bases(self) -> list[Rat]:
+        return list(dict.fromkeys((*self.powers, *self.logs)))
+
+    def coefficients_of(self, value: Rat, most: int) -> list[Rat] | None:
+        """The coefficients, padded, if the value is a polynomial in v of at most this degree."""
+        if not is_polynomial(self.field, value, self.var) or value.degree(self.var) > most:
+            return None
+        found = value.coefficients(self.var)
+        return found + [ZERO] * (most + 1 - len(found))
+
+    def about(self, centre: Rat, side: int = 1) -> list[Rat]:
+        """The polynomial's coefficients in t = side·(v − centre)."""
+        return [c * side**k for k, c in enumerate(shifted(self.polynomial.coefficients(self.var), centre))]
+
+    def line(self, base: Rat) -> LinearFactor | None:
+        """A linear base, as a multiple of the distance from its root."""
+        coefficients = self.coefficients_of(base, 1)
+        if coefficients is None:
+            return None
+        root = -coefficients[0] / coefficients[1]
+        side = self.field.signs.decide(self.interval.value - root)
+        ends = [None if end is None else (end - root) * side for _, end in self.interval.ends][::side]
+        near, far = (end if end is None else self.field.reduce(end) for end in ends)
+        assert near is not None
+        return LinearFactor(root, side, self.field.log(coefficients[1]), near, far)
+
+    def lines(self) -> dict[Rat, LinearFactor]:
+        """Those of the bases that are linear."""
+        return {base: line for base in self.bases if (line := self.line(base)) is not None}
+
+    def over(self, poles: Mapping[Rat, int]) -> Term:
+        """The term divided by each factor to its power."""
+        powers, sign = dict(self.powers), 1
+        for factor, order in poles.items():
+            powers[factor] = powers.get(factor, ZERO) - order
+            sign *= self.field.signs.decide(factor) ** (order % 2)
+        return replace(self, polynomial=self.polynomial * sign, powers={f: k for f, k in powers.items() if k})
+
+
+@dataclass(frozen=True)
+class LinearFactor:
+    """|base| = exp(log_scale)·t, where t = side·(v − root) runs from `near` to `far`."""
+
+    root: Rat
+    side: int
+    log_scale: Rat
+    near: Rat
+    far: Rat | None
+
+
+Kernel = Callable[[Term], Value | None]
+
+
+def is_polynomial(algebra: Field, value: Rat, var: int) -> bool:
+    return var not in value.denom.gens and algebra.moving(value, var) in ([], [var])
+
+
+def has_infinite_term(algebra: Field, log: Rat, factor: Rat, interval: Interval) -> bool:
+    """Whether exp(log)·factor provably has a pole at one of the integers of a range."""
+    var, at_least = interval.var, algebra.signs.at_least
+    for base in algebra.factored(factor.denom)[1] if var in factor.denom.gens else ():
+        if is_polynomial(algebra, base, var) and base.degree(var) == 1:
+            rest, slope = base.coefficients(var)
+            root = -rest / slope
+            ends = [(end * side, root * side) for side, end in interval.ends if end is not None]
+            with suppress(Undecided, *FAILURES):
+                inside = algebra.is_integer(root) and all(at_least(*pair) for pair in ends)
+                if inside and isinstance(limit(algebra, algebra.exp(log) * factor, var, -1, root), float):
+                    return True
+    return False
+
+
+def apart(algebra: Field, value: Rat, variables: list[int]) -> tuple[Rat, Rat]:
+    """The factors that are free of the variables, and the others."""
+    factors = algebra.factored(value)[1].items()
+    inner = product(base**power for base, power in factors if algebra.uses(base) & set(variables))
+    return value / inner, inner
+
+
+def split_log(algebra: Field, log: Rat, var: int) -> tuple[Rat, dict[Rat, Rat], Rat]:
+    """A log as its constant, the constant multiple of each log|f(v)|, and the rest."""
+    key = ("split", log, var)
+    if key not in algebra.memo:
+        moving = algebra.moving(log, var)
+        powers = {}
+        if algebra.depends(log.denom, var):
+            logs = [g for g in moving if algebra.gens[g].head is LOG and g not in log.denom.gens]
+            slopes = {g: s for g in logs if not algebra.depends(s := log.partial(g), var)}
+            rest = log - total(Rat.generator(g) * slope for g, slope in slopes.items())
+            powers = {algebra.gens[g].args[0]: slope for g, slope in slopes.items()}
+            constant = _constant_part(algebra, rest, var)
+            rest -= constant
+        else:
+            constant = rest = ZERO
+            for degrees, coefficient in log.collect(moving).items():
+                own = algebra.gens[moving[degrees.index(1)]] if sum(degrees) == 1 else None
+                if not any(degrees):
+                    constant = coefficient
+                elif own is not None and own.head is LOG:
+                    powers[own.args[0]] = coefficient
+                else:
+                    rest += coefficient * monomial(moving, degrees)
+        algebra.memo[key] = constant, powers, rest
+    found: tuple[Rat, dict[Rat, Rat], Rat] = algebra.memo[key]
+    return found
+
+
+def _constant_part(algebra: Field, value: Rat, var: int) -> Rat:
+    """The part that is proportional to the denominator's leading term."""
+    moving = algebra.moving(value, var)
+    below = value.denom.collect(moving)
+    top = max(below)
+    return value.numer.collect(moving).get(top, ZERO) / below[top]
+
+
+def terms_of(
+    algebra: Field, interval: Interval, log: Rat, factor: Rat
+) -> Iterator[tuple[Rat, Term, dict[Rat, int]]]:
+    """exp(log)·factor as a sum of exp(constant)·term/∏ pole^order. Raises `Unknown` for other denominators."""
+    var = interval.var
+    poles: dict[Rat, int] = {}
+    below = ONE
+    if algebra.depends(factor.denom, var):
+        for base, order in algebra.factored(factor.denom)[1].items():
+            moving = algebra.moving(base, var)
+            if moving == [var]:
+                poles[base] = order
+            elif moving and base.lone is None:
+                raise Unknown
+            elif moving:
+                below *= base**order
+            if moving:
+                factor *= base**order
+    functions = [gen for gen in algebra.moving(factor, var) if gen != var]
+    for degrees, polynomial in factor.collect(functions).items():
+        shift, logs, others = ZERO, {}, ONE
+        for gen, count in (monomial(functions, degrees) / below).powers().items():
+            own = algebra.gens[gen]
+            if own.head in POWERS:
+                shift += algebra.log(own.value) * count
+            elif own.head is LOG and count > 0:
+                logs[own.args[0]] = count
+            else:
+                others *= own.value**count
+        constant, powers, exponent = split_log(algebra, log + shift, var)
+        yield constant, Term(algebra, interval, polynomial, exponent, powers, logs, others), poles
+
+
+def log_moment(cumulant: Callable[[tuple[int, ...]], Rat], orders: tuple[int, ...]) -> Rat:
+    """A joint moment, from the joint cumulants."""
+    if not any(orders):
+        return ONE
+    first = next(place for place, order in enumerate(orders) if order)
+    rest = tuple(order - (place == first) for place, order in enumerate(orders))
+    return total(
+        cumulant(tuple(k + (place == first) for place, k in enumerate(taken)))
+        * log_moment(cumulant, tuple(n - k for n, k in zip(rest, taken, strict=True)))
+        * prod(map(comb, rest, taken))
+        for taken in combinations(*(range(order + 1) for order in rest))
+    )
+
+
+def derivative_at(algebra: Field, function: Callable[[Rat], Rat], point: Rat, order: int) -> Rat:
+    """A derivative of a function of one positive argument."""
+    if not order:
+        return function(point)
+    stand_in = Interval.fresh(algebra, ZERO, None)
+    value = function(stand_in.value)
+    for _ in range(order):
+        value = algebra.diff(value, stand_in.var)
+    return algebra.substitute(value, {stand_in.var: point})
+
+
+def pole_of_order(algebra: Field, simple: Callable[[Rat], Rat], distance: Rat, order: int) -> Rat:
+    """An integral with the factor (t + d)^−order, from the same integral with (t + d)^−1 as a function of d."""
+    return derivative_at(algebra, simple, distance, order - 1) / prod(range(-1, -order, -1))

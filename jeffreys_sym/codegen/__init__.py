@@ -1,0 +1,1 @@
+"""Numeric functions and their source code, with one file for each target."""

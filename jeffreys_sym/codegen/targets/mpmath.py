@@ -1,0 +1,82 @@
+"""The mpmath function of a `Spec`."""
+
+from __future__ import annotations
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Rational
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from jeffreys_sym.codegen.targets.numpy import Exported
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.numerics.balls.ball_values import to_mpf
+from jeffreys_sym.numerics.balls.precise import Precise, exactly
+from jeffreys_sym.numerics.plan import planning
+from jeffreys_sym.numerics.spec import Spec
+
+
+class MpmathFunction(Exported):
+    """One point gives an `mpf` or an `mpmath.matrix`. Arrays of points give an array of `mpf`."""
+
+    def __init__(self, spec: Spec, dps: int | None = None) -> None:
+        super().__init__(spec)
+        if dps is not None and not (isinstance(dps, Integral) and 1 <= dps <= 100_000):
+            raise InputError(f"dps must be a whole number of digits from 1 to 100000, not {dps!r}.")
+        self.dps, self._precise = dps, Precise(spec)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.spec, self.dps)
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        bits = mpmath.libmp.dps_to_prec(self.dps) if self.dps else mpmath.mp.prec
+        arrays, points, _ = self._lay_out([np.asarray(a, dtype=object) for a in self._bind(args, keywords)])
+        arrays = [
+            np.broadcast_to(a, points + (a.shape[-1:] if self.spec.observations else ())) for a in arrays
+        ]
+        out = np.empty((*points, math.prod(self.shape)), dtype=object)
+        for index in np.ndindex(points):
+            rows = [np.ravel(a[(*index, ...)]) for a in arrays]
+            numbers = [
+                [_read(x, name, bits) for x in row] for row, name in zip(rows, self.names, strict=True)
+            ]
+            out[index] = self._at(numbers, bits)
+        out = out.reshape(points + self.shape)
+        return out if points else mpmath.matrix(out.tolist()) if self.shape else out[()]
+
+    def _at(self, numbers: list[list[Any]], bits: int) -> list[Any]:
+        special = [x for row in numbers for x in row if isinstance(x, float)]
+        arguments = [row if varies else row[0] for row, varies in zip(numbers, self._varies, strict=True)]
+        if special:
+            otherwise = sp.nan if any(map(math.isnan, special)) else self.spec.outside
+        else:
+            otherwise = self._precise.admit(arguments)
+        values = (
+            self._precise(arguments, bits)
+            if otherwise is None
+            else [float(otherwise)] * len(planning.entries(self.spec))
+        )
+        return [mpmath.mp.make_mpf(mpmath.libmp.mpf_pos(to_mpf(v)._mpf_, bits, "n")) for v in values]
+
+
+def _read(x: Any, name: str, bits: int) -> Any:
+    """The number, exactly where it has a finite form. A float only if it is not finite."""
+    try:
+        if isinstance(x, sp.Expr) and x.is_number and not x.is_Rational:
+            x = x._to_mpmath(2 * bits + 64)
+        if isinstance(x, str | Decimal):
+            x = Fraction(x) if abs(Decimal(x).adjusted()) < 10_000 else None
+        if isinstance(x, Rational):
+            return (
+                exactly(int(x.numerator))
+                if x.denominator == 1
+                else sp.Rational(int(x.numerator), int(x.denominator))
+            )
+        x = x if hasattr(x, "_mpf_") else float(x)
+        return exactly(x) if mpmath.isfinite(x) else float(x)
+    except (TypeError, ValueError, ArithmeticError):
+        raise InputError(f"{name} must be a real number or an array of them.") from None

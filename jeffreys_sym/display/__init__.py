@@ -1,0 +1,1 @@
+"""LaTeX, plots and explanations: what a person reads."""

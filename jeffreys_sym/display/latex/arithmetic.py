@@ -1,0 +1,363 @@
+"""Sums, products, powers and named functions in LaTeX, as the literature would print them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from sympy import Add, Basic, Dummy, Expr, Mul, S, Symbol, default_sort_key
+from sympy.core.function import AppliedUndef
+
+from jeffreys_sym.display.latex.caching import RememberingPrinter, contents, holds
+from jeffreys_sym.display.latex.outer_products import Outer
+from jeffreys_sym.display.latex.symbols import latex_name
+from jeffreys_sym.display.latex.width import width
+
+Names = Mapping[Any, str]
+
+_TALL = re.compile(r"\\(frac|int|sum|prod|binom|begin|left)(?![a-z])")
+_HEADS = {
+    **{name: f"\\{name}" for name in ("log", "sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "coth")},
+    **{f"a{name}": rf"\arc{name}" for name in ("sin", "cos", "tan")},
+    **{name: rf"\operatorname{{{name}}}" for name in ("erf", "erfc", "erfi", "sech", "Ei")},
+    **{f"a{name}": rf"\operatorname{{ar{name}}}" for name in ("sinh", "cosh", "tanh", "coth")},
+    **{"gamma": r"\Gamma", "uppergamma": r"\Gamma", "lowergamma": r"\gamma", "loggamma": r"\log\Gamma"},
+    **{"beta": r"\mathrm{B}", "zeta": r"\zeta", "digamma": r"\psi", "trigamma": r"\psi_{1}"},
+    **{"sign": r"\operatorname{sgn}", "Min": r"\min", "Max": r"\max", "elliptic_k": "K"},
+}
+# Functions whose first argument is a subscript.
+_ORDERED = {f"bessel{letter}": letter.upper() for letter in "ijky"}
+_ORDERED |= {"polygamma": r"\psi", "expint": "E", "polylog": r"\operatorname{Li}"}
+_POWER_ON_NAME = ("log", "sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "coth")
+_FENCED = (sp.Abs, sp.binomial, sp.floor, sp.ceiling)
+_OPEN_ENDED = (sp.Integral, sp.Sum, sp.Product, sp.Determinant)
+# In points: a wider exponent is set as exp(...), and a wider factor may stand beside its fraction.
+_SHORT_EXPONENT, _SHORT_FACTOR = 60, 70
+
+
+def bracket(tex: str) -> str:
+    return rf"\left({tex}\right)" if _TALL.search(tex) else f"({tex})"
+
+
+def _applied(tex: str) -> str:
+    """In brackets, close to the function's name."""
+    return r"\!" * bool(_TALL.search(tex)) + bracket(tex)
+
+
+def _is_negative(term: Expr) -> bool:
+    number = term.args[0] if term.is_Mul else term
+    return bool(number.p < 0 if number.is_Rational else number.is_Number and number.is_extended_negative)
+
+
+def _negated(term: Expr) -> Expr:
+    """Minus the term, with no sum multiplied out."""
+    coefficient, factors = term.as_coeff_Mul()
+    rest = [] if factors is S.One else list(Mul.make_args(factors))
+    return Mul._from_args(rest if coefficient is S.NegativeOne else [-coefficient, *rest])
+
+
+def _all_negative(expr: Expr) -> bool:
+    return all(map(_is_negative, Add.make_args(expr)))
+
+
+def _minus(expr: Expr) -> Expr:
+    return Add(*map(_negated, expr.args)) if expr.is_Add else _negated(expr)
+
+
+def _is_monomial(term: Expr) -> bool:
+    powers = (factor.as_base_exp() for factor in Mul.make_args(term) if not factor.is_Integer)
+    return all(
+        (base.is_Symbol or base.is_Indexed) and power.is_Integer and power > 0 for base, power in powers
+    )
+
+
+@lru_cache(maxsize=1024)
+def _ordered_terms(expr: Expr) -> Sequence[Expr]:
+    return tuple(expr.as_ordered_terms() if len(expr.args) < 200 else expr.args)
+
+
+class ArithmeticPrinter(RememberingPrinter):
+    """`everything` is all that will be printed, so that no two things are given one sign."""
+
+    def __init__(self, everything: Iterable[Basic], names: Names | None = None) -> None:
+        super().__init__()
+        atoms = {atom for expr in everything for atom in contents(expr)[1]}
+        self.symbols = [atom for atom in atoms if atom.is_Symbol]
+        self._given = {getattr(key, "name", key): tex for key, tex in (names or {}).items()}
+        self.labels[S.EulerGamma] = r"\gamma_{\mathrm{E}}"
+        plain = {symbol.name for symbol in self.symbols if not isinstance(symbol, Dummy)}
+        self._e_is_taken = "e" in plain
+        if "pi" in plain and S.Pi in atoms:
+            self._given.setdefault("pi", r"\varpi")
+        for symbol in self.symbols:
+            if isinstance(symbol, Dummy) and symbol.name in plain:
+                self.labels[symbol] = rf"\tilde{{{latex_name(symbol.name)}}}"
+
+    def _afresh(self, expr: Basic) -> str:
+        if isinstance(expr, sp.Function | sp.Min | sp.Max) and (head := self._head(expr)):
+            return head[0] + self._arguments(head[1])
+        return super()._afresh(expr)
+
+    def name(self, name: str, index: str = "") -> str:
+        if name in self._given:
+            return f"{{{self._given[name]}}}_{{{index}}}" if index else self._given[name]
+        if (stem := name.rstrip("'")) in self._given and not index:
+            return f"{{{self._given[stem]}}}{name[len(stem) :]}"
+        return latex_name(name, index)
+
+    def _print_Symbol(self, expr: Symbol, style: str = "plain") -> str:
+        return self.name(expr.name)
+
+    def _print_Indexed(self, expr: Any) -> str:
+        return self.name(expr.base.name, ",".join(map(self.tex, expr.indices)))
+
+    def _print_Exp1(self, expr: Expr, exp: None = None) -> str:
+        return r"\exp(1)" if self._e_is_taken else "e"
+
+    def _print_Rational(self, expr: Any) -> str:
+        sign = "-" * (expr.p < 0)
+        return str(expr.p) if expr.q == 1 else rf"{sign}\frac{{{abs(expr.p)}}}{{{expr.q}}}"
+
+    # Sums
+
+    def signed_terms(self, expr: Expr) -> list[tuple[str, Expr]]:
+        """Positive terms first; then special functions first; 1 leads in 1 + e^x but not in n + 1."""
+        terms = [self._plainly_signed(term) for term in _ordered_terms(expr)]
+        polynomial = all(_is_monomial(term) for term in terms if not term.is_Number)
+
+        def place(term: Expr) -> tuple[bool, int]:
+            if term.is_Number:
+                return _is_negative(term), -1 if term is S.One and not polynomial else 2
+            return _is_negative(term), 0 if holds(term, sp.Function) else 1
+
+        signed = [("-", _negated(t)) if _is_negative(t) else ("+", t) for t in sorted(terms, key=place)]
+        if signed[0][0] == "-":  # -a(b - c) - d reads better as a(c - b) - d.
+            for place_of, (_, term) in enumerate(signed):
+                if (turned := self._turned(term)) is not None:
+                    return [("+", turned), *signed[:place_of], *signed[place_of + 1 :]]
+        return signed
+
+    def _turned(self, term: Expr, test: Callable[[Iterable[bool]], bool] = any) -> Expr | None:
+        """Minus the term, by turning round a sum in it that has any, or all, of its terms negative."""
+        factors = list(Mul.make_args(term))
+        for place, factor in enumerate(factors):
+            if self._is_sum(factor) and test(map(_is_negative, factor.args)):
+                return Mul._from_args([*factors[:place], _minus(factor), *factors[place + 1 :]])
+        return None
+
+    def _plainly_signed(self, term: Expr) -> Expr:
+        """a(-b - c) as -a(b + c)."""
+        turned = self._turned(term, all) if term.is_Mul and not self.is_named(term) else None
+        return term if turned is None else self._plainly_signed(_negated(turned))
+
+    def term(self, sign: str, term: Expr) -> str:
+        return bracket(self.tex(term)) if sign == "-" and self._is_sum(term) else self.tex(term)
+
+    def over(self, expr: Expr) -> int:
+        """The q of a sum such as n/q + 1/q, where that leaves nothing tall above the bar."""
+        below = {getattr(term.as_coeff_Mul()[0], "q", 1) for term in expr.args}
+        if len(below) > 1 or below == {1}:
+            return 1
+        flat = not any(_TALL.search(self.peek(term.as_coeff_Mul()[1])) for term in expr.args)
+        return int(below.pop()) if flat else 1
+
+    def _print_Add(self, expr: Expr, order: None = None) -> str:
+        if (below := self.over(expr)) > 1:
+            above = Add(*(term * below for term in expr.args))
+            if _all_negative(above):
+                return rf"-\frac{{{self.tex(-above)}}}{{{below}}}"
+            return rf"\frac{{{self.tex(above)}}}{{{below}}}"
+        (sign, first), *rest = self.signed_terms(expr)
+        others = "".join(f" {sign} {self.term(sign, term)}" for sign, term in rest)
+        return sign.strip("+") + self.term(sign, first) + others
+
+    # Products and powers
+
+    def _is_sum(self, expr: Expr) -> bool:
+        return bool(expr.is_Add) and not self.is_named(expr)
+
+    def _print_Mul(self, expr: Expr) -> str:
+        expr = self._plainly_signed(expr)
+        # -(a - b)/c reads better as (b - a)/c.
+        if _is_negative(expr) and (turned := self._turned(_negated(expr))) is not None:
+            expr = turned
+        return self._product(Mul.make_args(expr))
+
+    def _product(self, factors: Iterable[Expr]) -> str:
+        coefficient, above, below = S.One, [], []
+        for factor in factors:
+            if factor.is_Rational:
+                coefficient *= factor
+            elif not factor.is_Pow or self.is_named(factor):
+                above.append((factor, S.One))
+            elif _all_negative(factor.exp):
+                below.append((factor.base, _minus(factor.exp)))
+            else:
+                above.append(factor.args)
+        sign, top, bottom = "-" if coefficient < 0 else "", abs(coefficient.p), coefficient.q
+        # SymPy writes 1/sqrt(2*pi) as sqrt(2)/(2*sqrt(pi)).
+        for base, power in list(above):
+            if base.is_Integer and base > 1 and power.is_Rational and power < 1 and bottom % base.p == 0:
+                above.remove((base, power))
+                below.append((base, 1 - power))
+                bottom //= base.p
+        if not below and bottom == 1:
+            return sign + self._line(top, above, alone=not sign)
+        # A long or tall factor stands beside the fraction, at full size.
+        beside = [pair for pair in above if self._stands_beside(*pair)]
+        if not below:
+            beside = [p for p in above if p in beside or width(self.peek(p[0])) > _SHORT_FACTOR]
+        if any(power is S.Half for _, power in beside):
+            beside = [pair for pair in above if pair in beside or pair[1] is S.Half]
+        above = [pair for pair in above if pair not in beside]
+        only_roots = above and below and all(power is S.Half for _, power in above + below)
+        if only_roots and (top == bottom == 1 or not all(base.is_number for base, _ in above)):
+            under = [base for base, _ in above], [base for base, _ in below]
+            number = "" if top == bottom else f"{self.tex(sp.Rational(top, bottom))} "
+            fraction = rf"{sign}{number}\sqrt{{{self._radicand(*under)}}}"
+        else:
+            fraction = rf"{sign}\frac{{{self._line(top, above)}}}{{{self._line(bottom, below)}}}"
+        return f"{fraction} {self._line(1, beside, alone=False)}" if beside else fraction
+
+    def _stands_beside(self, base: Expr, power: Expr) -> bool:
+        if self.is_named(base):
+            return False
+        if isinstance(base, sp.exp):
+            return self.peek(base).startswith(r"\exp")
+        if holds(base, *_OPEN_ENDED, sp.Piecewise, Outer):
+            return True
+        if not base.is_Add or width(self.peek(base)) <= _SHORT_FACTOR:
+            return False
+        if power is S.One:
+            return any(self.peek(term).lstrip("-").startswith(r"\frac") for term in base.args)
+        return r"\frac" in self.peek(base)
+
+    def _radicand(self, above: Sequence[Expr], below: Sequence[Expr] = ()) -> str:
+        """What several roots hold, as one product."""
+        factors = []
+        for bases, power in ((above, 1), (below, -1)):
+            for base in bases:
+                for factor in [base] if self.is_named(base) else Mul.make_args(base):
+                    # Evaluation would rewrite a named part, or turn 1/exp(x) into exp(-x).
+                    plain = factor.is_Rational or (factor.is_Pow and not self.is_named(factor))
+                    factors.append(factor if power == 1 else sp.Pow(factor, -1, evaluate=bool(plain)))
+        return self._product(factors)
+
+    def _line(self, number: int, powers: Sequence[tuple[Expr, Expr]], alone: bool = True) -> str:
+        """A product with no fraction bar. If it is `alone`, a single sum needs no brackets."""
+        powers = sorted(powers, key=self._factor_order) if len(powers) > 1 else powers
+        if alone and number == 1 and len(powers) == 1 and powers[0][1] is S.One:
+            return self.tex(powers[0][0])
+        parts = [str(number)] if number != 1 or not powers else []
+        for place, (base, power) in enumerate(powers):
+            roots = [b for b, p in powers if p == power] if power.is_Rational and power.p == 1 else []
+            if power is not S.One and len(roots) > 1:
+                # A root with a number in it leads, as in sqrt(2 pi) sigma. Any other follows.
+                if base == roots[0 if roots[0].is_number else -1]:
+                    inside = self._radicand(roots)
+                    parts.append(
+                        rf"\sqrt{{{inside}}}" if power is S.Half else f"{bracket(inside)}^{{1/{power.q}}}"
+                    )
+            elif power is not S.One:
+                parts.append(self._power(base, power))
+            else:
+                closed = not isinstance(base, _OPEN_ENDED) or place == len(powers) - 1 or self.is_named(base)
+                tex = self.tex(base)
+                parts.append(tex if closed and not self._is_sum(base) and tex[0] != "-" else bracket(tex))
+        return parts[0] + "".join(map(_joined, parts, parts[1:]))
+
+    def _factor_order(self, pair: tuple[Expr, Expr]) -> tuple[Any, ...]:
+        base, power = pair
+        if isinstance(base, Outer):
+            return (10,)
+        if self.is_named(base) and not base.is_Atom:  # Before a bracket, a name would look like a function.
+            return 7, default_sort_key(Symbol(self.labels[base]))
+        if isinstance(base, _OPEN_ENDED) or holds(base, sp.Piecewise):
+            rank = 9
+        elif isinstance(base, sp.log):  # What follows a logarithm could be read as part of its argument.
+            rank = 8
+        elif base.is_Rational or base.is_NumberSymbol:
+            rank = 0 if base.is_Rational and power.is_Rational else 1
+        elif base.is_Symbol or base.is_Indexed:
+            rank = 2
+        elif base.is_Add:
+            rank = 6 if holds(base, sp.Function) else 3
+        else:
+            rank = 5 if isinstance(base, sp.exp) else 4
+        return rank, default_sort_key(base)
+
+    def _print_Pow(self, expr: Expr) -> str:
+        return self._print_Mul(expr) if _is_negative(expr.exp) else self._power(*expr.args)
+
+    def _exponent(self, power: Expr) -> str:
+        """One fraction in a superscript is set with a slash."""
+        tex = self.tex(power)
+        simple = r"\\?[A-Za-z0-9]+(?:_\{\w+\})?'*"
+        found = re.fullmatch(rf"(-?)\\frac\{{((?:[^{{}}]|_\{{\w+\}})+)\}}\{{({simple})\}}", tex)
+        if not found:
+            return tex
+        sign, above, below = found.groups()
+        return f"{sign}({above})/{below}" if re.search("[-+]", above) else f"{sign}{above}/{below}"
+
+    def _power(self, base: Expr, power: Expr) -> str:
+        if power is S.Half:
+            return rf"\sqrt{{{self.tex(base)}}}"
+        if power.is_Integer and power.p % 2 == 0 and self._is_sum(base) and _all_negative(base):
+            base = _minus(base)
+        tex, raised = self.tex(base), self._exponent(power)
+        if self.is_named(base) or base.is_Symbol or base.is_Indexed or base.is_NumberSymbol:
+            tex = f"{{{tex}}}" if "'" in tex or "^" in tex else tex
+            tex = (
+                bracket(tex)
+                if base.is_Symbol and re.search(r"[-+/ ]", self._given.get(base.name, ""))
+                else tex
+            )
+        elif type(base).__name__ in _POWER_ON_NAME and power.is_Integer:
+            head = _HEADS[type(base).__name__]
+            return f"{head}^{{{raised}}}{tex[len(head) :]}"
+        elif not (base.is_Integer and base > 0) and not isinstance(base, _FENCED):
+            tex = tex if base.is_Function and self._head(base) else bracket(tex)
+        return f"{tex}^{{{raised}}}"
+
+    def _print_ExpBase(self, expr: Expr, exp: None = None) -> str:
+        inline = self._exponent(expr.args[0])
+        if self._e_is_taken or _TALL.search(inline) or width(inline) > _SHORT_EXPONENT:
+            return r"\exp" + _applied(self.peek(expr.args[0]))
+        return f"e^{{{inline}}}"
+
+    # Functions
+
+    def _arguments(self, args: Iterable[Basic]) -> str:
+        return _applied(", ".join(map(self.tex, args)))
+
+    def _head(self, expr: Any) -> tuple[str, Sequence[Expr]] | None:
+        """The name of a function that is printed as name(arguments), and those arguments."""
+        name, args = type(expr).__name__, expr.args
+        if isinstance(expr, AppliedUndef):
+            return latex_name(name), args
+        if name in _HEADS:
+            return _HEADS[name], args
+        if name == "polygamma" and args[0] == 0:
+            return r"\psi", args[1:]
+        if name in _ORDERED:
+            return f"{_ORDERED[name]}_{{{self._exponent(args[0])}}}", args[1:]
+        if name == "zeta_derivative":
+            return self._primed(r"\zeta", args[0]), args[1:2] if args[2] == 1 else args[1:]
+        if name == "betainc" and args[2] == 0:
+            return rf"\mathrm{{B}}_{{{self._exponent(args[3])}}}", args[:2]
+        return None
+
+    def _primed(self, head: str, order: Expr) -> str:
+        return head + "'" * int(order) if order in (1, 2, 3) else f"{{{head}}}^{{({self.tex(order)})}}"
+
+
+def _joined(before: str, after: str) -> str:
+    """A factor with the space before it. Words and roots need one, and two numbers need a dot."""
+    if after[0].isdigit():
+        return rf" \cdot {after}"
+    wordy = (r"\mathrm", r"\text", r"{\mathrm", r"{\text")
+    spaced = before.startswith((*wordy, r"\sqrt")) or before.endswith("!") or after.startswith(wordy)
+    return rf"\, {after}" if spaced else f" {after}"

@@ -1,1 +1,0 @@
-"""LaTeX, plots, and a printer for each numeric target."""

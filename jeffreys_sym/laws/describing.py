@@ -1,0 +1,83 @@
+"""Showing a law as it was understood."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import sympy
+
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.parsing import Scope, read_names, write_ranges, write_text
+
+
+class DeclaredRanges(Mapping[sympy.Symbol, sympy.Set]):
+    """The symbols of a declaration, in order, each with its range as a SymPy set. It prints as text."""
+
+    def __init__(self, domain: Domain, scope: Scope) -> None:
+        self._domain, self._outer = domain, scope.outer
+
+    @property
+    def constraints(self) -> tuple[Any, ...]:
+        """The inequalities that hold besides the ranges."""
+        return tuple(sympy.Gt(c.xreplace(self._outer), 0, evaluate=False) for c in self._domain.constraints)
+
+    def __getitem__(self, key: Any) -> sympy.Set:
+        try:
+            (symbol,) = read_names(key, Scope.of(self._domain.symbols))
+        except ValueError:
+            raise KeyError(key) from None
+        span = self._domain[symbol].xreplace(self._outer)
+        if span.integer:
+            return sympy.Range(span.low, span.high + 1)
+        return sympy.Interval(span.low, span.high, not span.low_closed, not span.high_closed)
+
+    def __iter__(self) -> Iterator[sympy.Symbol]:
+        return (self._outer.get(symbol, symbol) for symbol in self._domain.symbols)
+
+    def __len__(self) -> int:
+        return len(self._domain.ranges)
+
+    def __repr__(self) -> str:
+        return write_ranges(self._domain)
+
+    def _repr_latex_(self) -> str:
+        from jeffreys_sym.display.latex.formulas import latex_ranges
+
+        return f"${latex_ranges(self._domain)}$"
+
+
+def _repetition(law: Law, write: Callable[[sympy.Expr], str], words: Callable[[str], str]) -> str:
+    assert law.repeats is not None
+    text = write(law.repeats.count) + words(" independent observations")
+    if law.repeats.varying:
+        text += words(", each with its own ") + ", ".join(map(write, law.repeats.varying))
+    return (
+        text
+        if law.repeats.copies == 1
+        else text + words(", taken ") + write(law.repeats.copies) + words(" times")
+    )
+
+
+def as_text(law: Law) -> str:
+    rows = [("density", write_text(law.density)), ("support", write_ranges(law.support))]
+    rows += [("atom", f"{write_text(atom.mass)} at {write_text(atom.location)}") for atom in law.atoms]
+    rows += [
+        (name, write_ranges(d)) for name, d in (("params", law.params), ("known", law.known)) if d.ranges
+    ]
+    rows += [("repeats", _repetition(law, write_text, str))] if law.repeats else []
+    return "\n".join(["Model", *(f"  {name + ':':9}{text}" for name, text in rows)])
+
+
+def as_latex(law: Law) -> str:
+    from jeffreys_sym.display.latex.formulas import aligned, formula_lines, latex, latex_ranges
+
+    lines = formula_lines(law.density, left=sympy.Function("p")(*law.support.symbols), equation=True)
+    for atom in law.atoms:
+        lines += formula_lines(atom.mass, left=sympy.Function("P")(atom.location), equation=True)
+    for name, domain in (("support", law.support), ("parameters", law.params), ("known", law.known)):
+        lines += [rf"\text{{{name}: }} {latex_ranges(domain)}"] if domain.ranges else []
+    if law.repeats:
+        lines.append(_repetition(law, latex, r"\text{{{}}}".format))
+    return aligned(lines)

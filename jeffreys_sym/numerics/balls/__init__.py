@@ -1,0 +1,1 @@
+"""Values to any accuracy, in ball arithmetic."""

@@ -1,0 +1,292 @@
+"""From a SymPy expression to operations that do not overflow or cancel without need.
+
+A value is kept as mantissa * exp(exponent), with the exponent still a SymPy expression. So the growth of
+gamma, Bessel and error functions cancels symbolically in a ratio, and a logarithm never forms the number.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import sympy as sp
+
+from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.numerics.balls.ball_values import constant
+from jeffreys_sym.numerics.graph import Graph, Node
+from jeffreys_sym.numerics.plan import polygamma_cancellation, regrouping
+from jeffreys_sym.numerics.plan.expansion import IDENTITIES
+from jeffreys_sym.numerics.plan.patches import Patches, SingularPlace
+from jeffreys_sym.numerics.plan.row_sums import Rows
+from jeffreys_sym.numerics.plan.scaled_functions import lower_function
+from jeffreys_sym.numerics.spec import Observations
+
+_LONGEST_WRITTEN_SUM = 64
+
+
+class Scaled(NamedTuple):
+    mantissa: Node
+    exponent: sp.Expr = sp.S.Zero
+    poles: tuple[SingularPlace, ...] = ()
+    """Places inside the ranges where these operations fail, and a larger expression may have a limit."""
+
+
+class Lowering:
+    """If `careful`, it also takes the slow steps that only extreme arguments need."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        symbols: Mapping[sp.Symbol, Node],
+        observations: Observations | None = None,
+        *,
+        careful: bool = True,
+    ) -> None:
+        self.graph, self.symbols, self.careful = graph, dict(symbols), careful
+        self.patches, self.rows = Patches(self), Rows(self, observations)
+        self._found: dict[sp.Expr, Scaled] = {}
+        self._names: dict[Node, sp.Symbol] = {}
+        self._logarithmic: set[sp.Expr] = set()
+        self._rewritten: set[sp.Expr] = set()
+
+    def __call__(self, expr: sp.Expr) -> Node:
+        return self.join(self.scaled(expr))
+
+    def logarithm(self, expr: sp.Expr) -> Node:
+        """An expression of which only the absolute error matters, so that its logs may be taken apart."""
+        expr = regrouping.split_logs(expr, lambda factor: self.scaled(factor).mantissa.sign > 0)
+        self._logarithmic.update([expr, *(f for t in sp.Add.make_args(expr) for f in sp.Mul.make_args(t))])
+        return self(expr)
+
+    def without_matrices(self, exprs: list[sp.Expr]) -> list[sp.Expr]:
+        """With a name for each determinant and trace, so that nothing walks through their entries again."""
+        names = {}
+        for part in regrouping.subexpressions(*exprs):
+            if isinstance(part, sp.Determinant | sp.Trace):
+                mantissa, exponent = self.rows.lower(part)
+                names[part] = (1 if mantissa.number == 1 else self.name(mantissa)) * sp.exp(exponent)
+        return [expr.xreplace(names) for expr in exprs] if names else exprs
+
+    def join(self, value: Scaled) -> Node:
+        return (
+            value.mantissa * self.graph("exp", self(value.exponent))
+            if value.exponent != 0
+            else value.mantissa
+        )
+
+    def name(self, node: Node) -> sp.Symbol:
+        """A symbol that stands for a node. Its name is serial, so that terms sort the same way each time."""
+        if node not in self._names:
+            sign = {"positive": True} if node.sign > 0 else {"real": True}
+            self._names[node] = symbol = sp.Dummy(f"v{len(self._names):05}", **sign)
+            self.symbols[symbol] = node
+        return self._names[node]
+
+    def condition(self, expr: sp.Basic) -> Node:
+        g = self.graph
+        if expr in (sp.true, sp.false):
+            return g.leaf("truth", bool(expr))
+        if expr.is_Relational:
+            left, right = self(expr.lhs), self(expr.rhs)
+            if expr.rel_op in ("==", "!="):
+                return g("eq", left, right) if expr.rel_op == "==" else g("not", g("eq", left, right))
+            op = "le" if "=" in expr.rel_op else "lt"
+            return g(op, left, right) if "<" in expr.rel_op else g(op, right, left)
+        if isinstance(expr, sp.ITE | sp.Xor):
+            return self.condition(expr.to_nnf(simplify=False))
+        if not isinstance(expr, sp.And | sp.Or | sp.Not):
+            raise UnsupportedError(f"The condition {expr} has no numeric form. Write it as inequalities.")
+        first, *others = map(self.condition, expr.args)
+        for other in others:
+            first = g("and" if isinstance(expr, sp.And) else "or", first, other)
+        return g("not", first) if isinstance(expr, sp.Not) else first
+
+    def scaled(self, expr: sp.Expr) -> Scaled:
+        if expr not in self._found:
+            self._found[expr] = self._lower(expr)
+        return self._found[expr]
+
+    def _lower(self, expr: sp.Expr) -> Scaled:
+        if expr.is_Symbol:
+            return Scaled(self.symbols[expr])
+        if not expr.free_symbols and not expr.has(sp.Integral, sp.Sum):
+            value, exact = constant(expr)
+            if exact or expr.is_Atom or 1e-300 < abs(value) < 1e300:
+                return Scaled(self.graph.constant(value, exact))
+        if expr.is_Add:
+            return self._sum(expr)
+        if expr.is_Mul:
+            return self._product(expr)
+        if expr.is_Pow:
+            return self._power(*expr.args)
+        if isinstance(expr, sp.exp):
+            return Scaled(self.graph.node(1), expr.exp, self.scaled(expr.exp).poles)
+        if isinstance(expr, sp.log):
+            return self._log(expr)
+        if expr.func in IDENTITIES:
+            return self.scaled(IDENTITIES[expr.func](*expr.args))
+        if isinstance(expr, sp.Piecewise):
+            node = self.graph.node(math.nan)
+            for piece, condition in reversed(expr.args):
+                node = self.graph.where(self.condition(condition), self(piece), node)
+            return Scaled(node)
+        if self.rows.handles(expr):
+            return Scaled(*self.rows.lower(expr))
+        if isinstance(expr, sp.Integral | sp.Sum):
+            return self._integral(expr)
+        mantissa, exponent = lower_function(self, expr)
+        poles = [p for arg in expr.args for p in self.scaled(arg).poles]
+        return Scaled(mantissa, sp.S(exponent), _distinct(poles + self.patches.poles_of_function(expr)))
+
+    def _integral(self, expr: sp.Expr) -> Scaled:
+        if any(len(limit) != 3 for limit in expr.limits):
+            raise UnsupportedError(f"{expr} has no value. Give it both of its limits.")
+        index, low, high = expr.limits[-1]
+        if isinstance(expr, sp.Sum) and (high - low).is_Integer and 0 <= high - low < _LONGEST_WRITTEN_SUM:
+            body = sp.Sum(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
+            return self.scaled(sp.Add(*(body.subs(index, low + k) for k in range(high - low + 1))))
+        symbols = tuple(s for s in self.symbols if s in expr.free_symbols)
+        found = self.graph("quadrature", *(map(self, symbols) if symbols else [0]), data=(expr, symbols))
+        return Scaled(self.graph("integral", found), self.name(self.graph("integral_scale", found)))
+
+    def _sum(self, expr: sp.Expr) -> Scaled:
+        if (determinant := self.rows.as_determinant(expr)) is not None:
+            return self.scaled(determinant)
+        if expr not in self._rewritten and (better := regrouping.better_sum(expr)) is not None:
+            self._rewritten.add(expr)  # no identity may lead back to where it began
+            return self.scaled(better)
+        if len(expr.free_symbols) > 1 and expr not in self._logarithmic:
+            for variable, argument, rewritten in regrouping.in_one_argument(expr):
+                if not any(self.scaled(term).poles for term in expr.args):
+                    value = self.scaled(rewritten.xreplace({variable: self.name(self(argument))}))
+                    return value._replace(poles=())
+            if self.careful and (found := polygamma_cancellation.peeled(expr, self.symbols)):
+                return self._with_remainders(*found)
+        terms = []
+        for cofactor, part in regrouping.by_variable(expr, self.symbols):
+            if expr in self._logarithmic:
+                self._logarithmic.add(part)
+            terms.append(self._multiply([self.scaled(cofactor), self.scaled(part)]))
+        total = self._add(terms)
+        cancels = total.mantissa.sign == 0 and not _is_expm1(terms)
+        return Scaled(*self.patches.apply(expr, total, cancels, absolute=expr in self._logarithmic))
+
+    def _with_remainders(self, expr: sp.Expr, calls: dict[sp.Symbol, sp.Expr], depth: int) -> Scaled:
+        names = {}
+        for symbol, (n, argument) in ((symbol, call.args) for symbol, call in calls.items()):
+            x = self.name(self(argument))
+            names[symbol] = self.name(
+                self(sp.polygamma(n, x) - polygamma_cancellation.leading_terms(int(n), x, depth))
+            )
+        return self._add([self.scaled(term.xreplace(names)) for term in sp.Add.make_args(expr)])
+
+    def _add(self, terms: list[Scaled]) -> Scaled:
+        g, poles = self.graph, _distinct([p for term in terms for p in term.poles])
+        exponents = list(dict.fromkeys(term.exponent for term in terms))
+        if len(exponents) == 1:
+            mantissas = self.rows.with_predictor([term.mantissa for term in terms])
+            return Scaled(_signed_sum(g, mantissas), exponents[0], poles)
+        common = sp.Add(
+            *(t for t in sp.Add.make_args(exponents[0]) if all(t in sp.Add.make_args(e) for e in exponents))
+        )
+        nodes = [self(term.exponent - common) for term in terms]
+        shift = g.node(0)
+        if self.careful:
+            largest = nodes[0]
+            for node in dict.fromkeys(nodes[1:]):
+                largest = g("max", largest, node)
+            if largest in nodes:  # the ranges tell which it is, so it cancels exactly in its own term
+                common = terms[nodes.index(largest)].exponent
+                nodes = [self(term.exponent - common) for term in terms]
+            else:
+                # Any shift gives the same value, so its own error does not count.
+                shift = g("exact", largest)
+                common += self.name(shift)
+        function = "expm1" if _is_expm1(terms) and any(n.number == 0 for n in nodes) else "exp"
+        parts = [
+            term.mantissa * (g(function, node - shift) if (node - shift).number != 0 else function == "exp")
+            for term, node in zip(terms, nodes, strict=True)
+        ]
+        return Scaled(_signed_sum(g, parts), common, poles)
+
+    def _product(self, expr: sp.Expr) -> Scaled:
+        factors = list(expr.args)
+        for symbol in dict.fromkeys(p.symbol for f in factors for p in self.scaled(f).poles):
+            group = [f for f in factors if f.free_symbols == {symbol}]
+            if 1 < len(group) < len(factors):
+                factors = [f for f in factors if f not in group] + [sp.Mul(*group)]
+        return Scaled(*self.patches.apply(expr, self._multiply([self.scaled(f) for f in factors]), False))
+
+    def _multiply(self, factors: list[Scaled]) -> Scaled:
+        above: list[Node] = []
+        below, negative = [], False
+        for node in (f.mantissa for f in factors):
+            if node.op == "div" and node.args[0].number == 1:
+                below.append(node.args[1])
+            elif not node.args and node.op in ("number", "rounded") and node.high < 0:
+                above.insert(0, -node)
+                negative = not negative
+            else:
+                above.append(node)
+        if not self.careful:
+            above, below = self._with_one_root(above), self._with_one_root(below)
+        # The factors that are data come last, so that sums over the observations share their weight.
+        data = [node for node in above if self.rows.is_data(node)]
+        g = self.graph
+        if negative and above[0].op in ("number", "rounded") and above[0].number != 1:
+            above[0], negative = -above[0], False
+        product = g.product(n for n in above if n not in data) / g.product(below) * g.product(data)
+        poles = _distinct([p for f in factors for p in f.poles])
+        return Scaled(-product if negative else product, sp.Add(*(f.exponent for f in factors)), poles)
+
+    def _with_one_root(self, factors: list[Node]) -> list[Node]:
+        """A root costs ten products, and the caller notices if the product under it overflows."""
+        roots = [n for n in factors if n.op == "sqrt" and n.args[0].sign > 0 and not n.per_row]
+        if len(roots) < 2:
+            return factors
+        return [*(n for n in factors if n not in roots), self.graph.product(n.args[0] for n in roots) ** 0.5]
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> Scaled:
+        g, value = self.graph, self.scaled(base)
+        if exponent.is_Rational:
+            poles = value.poles + (tuple(self.patches.zeros(base)) if exponent < 0 else ())
+            power = self(abs(exponent))
+            node = value.mantissa**power.number if power.number else g("pow", value.mantissa, power)
+            return Scaled(node if exponent > 0 else 1 / node, value.exponent * exponent, _distinct(poles))
+        if value.mantissa.sign <= 0 and exponent.is_integer:
+            return Scaled(g("pow", self(base), self(exponent)))
+        logarithm = exponent * sp.log(base)
+        return Scaled(g.node(1), logarithm, self.scaled(logarithm).poles)
+
+    def _log(self, expr: sp.Expr) -> Scaled:
+        g, argument = self.graph, expr.args[0]
+        value = self.scaled(argument)
+        node = g("log", value.mantissa) + self(value.exponent)
+        if argument.is_Add and argument.as_coeff_Add()[0] == 1 and expr not in self._logarithmic:
+            excess = self(argument - 1)
+            near = g("log1p", excess)
+            exact = excess.op == "neg" and excess.args[0].op == "input"
+            if exact or (excess.sign > 0 and value.exponent == 0):
+                node = near
+            else:
+                node = g.where(g("lt", abs(excess), 0.5), near, node)
+        zeros = [p for p in self.patches.zeros(argument) if p.point.is_number]
+        return Scaled(node, sp.S.Zero, _distinct([*value.poles, *zeros]))
+
+
+def _distinct(poles: list[SingularPlace] | tuple[SingularPlace, ...]) -> tuple[SingularPlace, ...]:
+    return tuple(dict.fromkeys(poles))
+
+
+def _is_expm1(terms: list[Scaled]) -> bool:
+    """Whether the sum is c (exp(a) - exp(b))."""
+    if len(terms) != 2 or terms[0].exponent == terms[1].exponent:
+        return False
+    return terms[0].mantissa is -terms[1].mantissa
+
+
+def _signed_sum(graph: Graph, terms: list[Node]) -> Node:
+    """Terms of one sign are added first, which leaves a single subtraction to bound."""
+    positive, unknown, negative = ([t for t in terms if t.sign == sign] for sign in (1, 0, -1))
+    return graph.sum([*positive, *unknown]) - graph.sum(-t for t in negative)
