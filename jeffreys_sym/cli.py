@@ -107,7 +107,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         print(_result(sys.argv[1:] if arguments is None else arguments).rstrip())
     except JeffreysError as error:
-        message = " ".join(str(error).split())
+        message = " ".join(f"{error.cause} {error.advice.command}".split())
         for call, option in ADVICE.items():
             message = re.sub(call, option, message)
         print("jeffreys-sym:", message, file=sys.stderr)

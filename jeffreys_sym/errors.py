@@ -1,8 +1,38 @@
 """The errors. Each message names the cause and says what to do next."""
 
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Advice(NamedTuple):
+    """What to do next, where a Python program and the command line do it differently."""
+
+    python: str
+    command: str
+
 
 class JeffreysError(Exception):
-    """The base of every error that this package raises on purpose."""
+    """The base of every error that this package raises on purpose.
+
+    Parameters
+    ----------
+    cause : str
+        What went wrong, in full sentences.
+    advice : str or Advice, optional
+        What to do next. Code that catches an error keeps its `cause`, and gives advice of its own.
+
+    Examples
+    --------
+    >>> error = JeffreysError("The total is 2.", Advice("Pass normalize=True.", "Pass --normalize."))
+    >>> str(error), error.advice.command
+    ('The total is 2. Pass normalize=True.', 'Pass --normalize.')
+    """
+
+    def __init__(self, cause: str = "", advice: str | Advice = "") -> None:
+        self.cause = cause
+        self.advice = Advice(advice, advice) if isinstance(advice, str) else advice
+        super().__init__(f"{cause} {self.advice.python}".strip())
 
 
 class InputError(JeffreysError, ValueError):
