@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 
@@ -15,33 +13,14 @@ from flint import acb, arb, arb_mat, arb_series, ctx
 
 from jeffreys_sym.algebra.special import zeta_derivative
 from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 
 Ball = Any
 """An `arb`, or a Python float for an exact infinity."""
 
 ZERO_BITS = 2200
 """A sum whose terms cancel by this many bits more than its arguments hold is taken to be zero."""
-_LOCK = threading.RLock()
 _ZERO = arb(0)
-
-
-@contextmanager
-def precision(bits: int) -> Iterator[None]:
-    """FLINT has one precision for the whole process, so threads take turns, and we put it back."""
-    with _LOCK:
-        before, ctx.prec = ctx.prec, bits
-        try:
-            yield
-        finally:
-            ctx.prec = before
-
-
-class SingularPoint(ArithmeticError):
-    """The formula divides by an exact zero, or the like. It may still have a limit."""
-
-
-class NotReal(ArithmeticError):
-    """The formula has no real value here."""
 
 
 def to_mpf(x: Ball) -> Any:

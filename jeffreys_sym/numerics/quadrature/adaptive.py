@@ -17,7 +17,7 @@ from jeffreys_sym.numerics.quadrature.panels import (
     grid,
     joined,
 )
-from jeffreys_sym.numerics.quadrature.wide import EPSILON, LOG_LIMIT, Array, Wide, by_row
+from jeffreys_sym.numerics.wide import EPSILON, LOG_LIMIT, Array, Wide, by_row
 
 _ROUNDS = 40
 _MANY_PANELS = 100

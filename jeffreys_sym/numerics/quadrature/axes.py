@@ -11,7 +11,7 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.numerics.quadrature.graph import Node
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
-from jeffreys_sym.numerics.quadrature.wide import Array
+from jeffreys_sym.numerics.wide import Array
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.landmarks import peaked_terms
 from jeffreys_sym.numerics.quadrature.panels import offsets
-from jeffreys_sym.numerics.quadrature.wide import LOG_LIMIT, Array, Wide, by_row
+from jeffreys_sym.numerics.wide import LOG_LIMIT, Array, Wide, by_row
 
 _REACH = 19.5
 _OFF_CENTRE = 0.0137

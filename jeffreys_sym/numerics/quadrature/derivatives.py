@@ -11,7 +11,7 @@ import numpy as np
 
 from jeffreys_sym.numerics.quadrature.functions import FUNCTIONS
 from jeffreys_sym.numerics.quadrature.graph import Node, call, where
-from jeffreys_sym.numerics.quadrature.wide import Array, Wide, aligned
+from jeffreys_sym.numerics.wide import Array, Wide, aligned
 
 
 def derivative(node: Node, by: Node, *, of_log: bool = False) -> Node:

@@ -17,7 +17,7 @@ from jeffreys_sym.numerics.quadrature.derivatives import partial
 from jeffreys_sym.numerics.quadrature.functions import FUNCTIONS
 from jeffreys_sym.numerics.quadrature.graph import Node
 from jeffreys_sym.numerics.quadrature.shaking import STRENGTH, error_of, shaken
-from jeffreys_sym.numerics.quadrature.wide import (
+from jeffreys_sym.numerics.wide import (
     EPSILON,
     LOG_LIMIT,
     ZERO,

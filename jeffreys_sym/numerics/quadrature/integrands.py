@@ -11,7 +11,7 @@ from jeffreys_sym.numerics.quadrature.adaptive import Sample, Totals
 from jeffreys_sym.numerics.quadrature.graph import Node, walk
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.panels import FAR
-from jeffreys_sym.numerics.quadrature.wide import (
+from jeffreys_sym.numerics.wide import (
     EPSILON,
     LOG_LIMIT,
     ONE,

@@ -15,7 +15,7 @@ from jeffreys_sym.numerics.quadrature.graph import Node
 from jeffreys_sym.numerics.quadrature.problems import TOLERANCE, nested_integral, root_scope
 from jeffreys_sym.numerics.quadrature.products import Integrals, mean_columns, score_matrix
 from jeffreys_sym.numerics.quadrature.translation import Translator
-from jeffreys_sym.numerics.quadrature.wide import Array, Wide, from_log
+from jeffreys_sym.numerics.wide import Array, Wide, from_log
 
 Points = Mapping[Symbol, ArrayLike]
 """For each symbol, its P values. With no symbols, P is 1."""

@@ -15,7 +15,7 @@ from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.landmarks import cuts
 from jeffreys_sym.numerics.quadrature.panels import Grid, Panels, cover
 from jeffreys_sym.numerics.quadrature.remote import with_remote_edges
-from jeffreys_sym.numerics.quadrature.wide import Wide
+from jeffreys_sym.numerics.wide import Wide
 
 _OUTER_NODES = 2048
 

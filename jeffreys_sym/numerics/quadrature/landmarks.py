@@ -13,7 +13,7 @@ from jeffreys_sym.numerics.quadrature.graph import Node, walk
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
 from jeffreys_sym.numerics.quadrature.shaking import error_of
-from jeffreys_sym.numerics.quadrature.wide import EPSILON, Array, Wide
+from jeffreys_sym.numerics.wide import EPSILON, Array, Wide
 
 _MOST_ROOTS = 40
 _CROWD = np.outer([-1, 1], 8.0 ** -np.arange(1, 13)).ravel()

@@ -14,7 +14,7 @@ from jeffreys_sym.numerics.quadrature.interface import Points, columns_of
 from jeffreys_sym.numerics.quadrature.landmarks import cuts
 from jeffreys_sym.numerics.quadrature.panels import cover, grid
 from jeffreys_sym.numerics.quadrature.problems import Problem, problem, root_scope
-from jeffreys_sym.numerics.quadrature.wide import Array, Wide
+from jeffreys_sym.numerics.wide import Array, Wide
 
 _MOST_NODES = 60_000
 _REACH = 28.0

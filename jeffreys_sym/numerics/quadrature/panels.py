@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from jeffreys_sym.numerics.quadrature.wide import Array, Wide
+from jeffreys_sym.numerics.wide import Array, Wide
 
 NODES = 32
 LOG_REACH = 1e6

@@ -23,7 +23,7 @@ from jeffreys_sym.numerics.quadrature.iterated import integrate
 from jeffreys_sym.numerics.quadrature.landmarks import cuts, find_landmarks
 from jeffreys_sym.numerics.quadrature.shaking import SHAKE
 from jeffreys_sym.numerics.quadrature.translation import Translator, free_symbols
-from jeffreys_sym.numerics.quadrature.wide import ZERO, Array, Wide, by_row, choose
+from jeffreys_sym.numerics.wide import ZERO, Array, Wide, by_row, choose
 
 TOLERANCE = 1e-10
 JOINT_TOLERANCE = 1e-7

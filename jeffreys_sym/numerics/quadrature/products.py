@@ -13,7 +13,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.numerics.quadrature.factoring import independent_parts, separated
 from jeffreys_sym.numerics.quadrature.problems import Problem, problem
-from jeffreys_sym.numerics.quadrature.wide import ZERO, Array, Wide, choose
+from jeffreys_sym.numerics.wide import ZERO, Array, Wide, choose
 
 Values = Mapping[Symbol, Wide]
 

@@ -10,7 +10,7 @@ from jeffreys_sym.numerics.quadrature.graph import Node
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
 from jeffreys_sym.numerics.quadrature.panels import FAR, Panels, joined, offsets
-from jeffreys_sym.numerics.quadrature.wide import Array, Wide
+from jeffreys_sym.numerics.wide import Array, Wide
 
 _LOGS = 0.8 * FAR * 4.0 ** np.arange(21)
 _SHARES = np.linspace(0, 1, 65)

@@ -11,7 +11,7 @@ from sympy import Dummy
 
 from jeffreys_sym.numerics.quadrature.functions import FUNCTIONS
 from jeffreys_sym.numerics.quadrature.graph import Node
-from jeffreys_sym.numerics.quadrature.wide import EPSILON, Array, Wide
+from jeffreys_sym.numerics.wide import EPSILON, Array, Wide
 
 SHAKE = Dummy("shake")
 """Among the points, it gives each the number of its pattern of errors: 1 or 2, or 0 for none."""

@@ -17,7 +17,7 @@ from sympy.core.function import AppliedUndef
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.quadrature.functions import exp
 from jeffreys_sym.numerics.quadrature.graph import Graph, Node, call, where
-from jeffreys_sym.numerics.quadrature.wide import Wide, from_log
+from jeffreys_sym.numerics.wide import Wide, from_log
 
 SLOW_ELEMENTS = 20_000
 """The most elements that we evaluate one at a time."""
