@@ -38,6 +38,11 @@ class Range:
             found.append(below(self.symbol, self.high, evaluate=False))
         return found
 
+    def gaps(self) -> list[Expr]:
+        """Expressions that are all positive exactly where the symbol is strictly inside, or at an integer end."""
+        gaps = (self.symbol - self.low, self.high - self.symbol)
+        return [gap + int(self.integer) for gap in gaps if not gap.has(S.Infinity, S.NegativeInfinity)]
+
     def xreplace(self, mapping: Mapping[Symbol, Expr]) -> Range:
         return replace(
             self,
@@ -139,6 +144,15 @@ class Domain:
     def inequalities(self) -> list[Boolean]:
         bounds = [i for r in self.ranges for i in r.inequalities()]
         return bounds + [Gt(c, 0, evaluate=False) for c in self.constraints]
+
+    def gaps(self) -> list[Expr]:
+        """Expressions that are all positive exactly inside the domain."""
+        constraints = [c for c in self.constraints if not c.has(S.Infinity, S.NegativeInfinity)]
+        return [gap for span in self.ranges for gap in span.gaps()] + constraints
+
+    def with_range(self, span: Range) -> Domain:
+        """The domain with a new range for one of its symbols."""
+        return replace(self, ranges=tuple(span if r.symbol == span.symbol else r for r in self.ranges))
 
     def condition(self) -> Boolean:
         return And(*self.inequalities())

@@ -11,17 +11,22 @@ import sympy
 from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
 
-from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.matrices import determinant
-from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
-from jeffreys_sym.algebra.signs import DOUBTS
-from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.check import precisely
-from jeffreys_sym.calculus.sampling import concretely, point_at, sample
+from jeffreys_sym.domains import (
+    Domain,
+    Point,
+    Range,
+    concretely,
+    jacobian_determinant,
+    nested,
+    point_at,
+    sample,
+    symbol_for,
+    unproved,
+)
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.laws.collisions import Point, collision, turning
+from jeffreys_sym.laws.collisions import collision, turning
 from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
-from jeffreys_sym.laws.regions import gaps_of, nested, undecided
 from jeffreys_sym.laws.renaming import Renaming, read_renaming
 from jeffreys_sym.numerics.quadrature import evaluate
 from jeffreys_sym.parsing import Scope, write_ranges, write_text, write_values
@@ -53,7 +58,7 @@ class ParameterChange:
     @cached_property
     def jacobian(self) -> Expr:
         """∂(old)/∂(new), with its sign."""
-        return jacobian_of(list(self.backward.values()), list(self.forward), self.known + self.new)
+        return jacobian_determinant(list(self.backward.values()), list(self.forward), self.known + self.new)
 
     @cached_property
     def slopes(self) -> sympy.ImmutableMatrix:
@@ -101,16 +106,6 @@ def substituted(expr: Any, values: Mapping[Symbol, Expr]) -> Any:
     if not expr.has(sympy.Derivative, sympy.Subs) or all(value.is_Symbol for value in values.values()):
         return S(expr.xreplace(values))
     return expr.subs(values, simultaneous=True)
-
-
-def jacobian_of(formulas: Sequence[Expr], symbols: Sequence[Symbol], domain: Domain) -> Expr:
-    try:
-        field = field_over(domain)
-        values = list(map(Converter(field), formulas))
-        rows = [[field.diff(value, max(field.symbols[s].gens)) for s in symbols] for value in values]
-        return tidy(field, determinant(field, rows))
-    except DOUBTS:
-        return sympy.Matrix(formulas).jacobian(symbols).det(method="berkowitz")
 
 
 def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Scope) -> ParameterChange:
@@ -173,13 +168,13 @@ def _from_new_in_old(
         return whole, image, True
     new = _ordered(names.given + Domain(whole.ranges), order)
     if set(names.given.symbols) != set(order) or any(c.has(AppliedUndef) for c in whole.constraints):
-        new = new.where(undecided(whole.constraints, known + new))
-    if point := _escape(gaps_of(whole), known + new):
+        new = new.where(unproved(whole.constraints, known + new))
+    if point := _escape(whole.gaps(), known + new):
         raise InputError(
             f"The ranges in params reach {write_values(point)}, which no old value gives. The change maps the old "
             f"ranges to {write_ranges(whole)}: use those, or leave params out."
         )
-    return new, image, not undecided(gaps_of(new), known + whole)
+    return new, image, not unproved(new.gaps(), known + whole)
 
 
 def _from_old_in_new(
@@ -188,14 +183,14 @@ def _from_old_in_new(
     equations, coming = names.equations, list(names.successors.values())
     needs = [
         *_needs_to_be_real(list(equations.values())),
-        *(gap.xreplace(equations) for gap in gaps_of(params)),
+        *(gap.xreplace(equations) for gap in params.gaps()),
     ]
     arbitrary = any(value.has(AppliedUndef) for value in equations.values())
     free = Domain(tuple(_inherited(names, params).values())) if arbitrary else Domain.assumed(coming)
     new = _ordered(names.given + params.parted(equations)[1] + free, order)
     derived = not set(coming) <= set(names.given.symbols)
     if derived or arbitrary:
-        new = _plain(new.where(undecided(needs, known + new)), known)
+        new = _plain(new.where(unproved(needs, known + new)), known)
     if sample(known + new, 1) is None and not arbitrary:
         raise InputError(f"No values of the new parameters give {write_ranges(params)}. Correct the change.")
     if point := _escape(needs, known + new):
@@ -205,7 +200,7 @@ def _from_old_in_new(
         )
     advice = " Give params: ranges for the new parameters on which it is." if derived else ""
     image = _checked_image(names, known + new, coming, advice)
-    return new, image, not image.equations and not undecided(gaps_of(image.domain), known + params)
+    return new, image, not image.equations and not unproved(image.domain.gaps(), known + params)
 
 
 def _plain(params: Domain, known: Domain) -> Domain:
@@ -237,7 +232,7 @@ def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], a
     image = image_of(domain, names.equations, sources)
     if not image.equations:
         return image
-    if (jacobian := jacobian_of(formulas, sources, domain)) == 0:
+    if (jacobian := jacobian_determinant(formulas, sources, domain)) == 0:
         raise InputError(
             f"The change is not one-to-one: its Jacobian in {', '.join(map(str, sources))} is 0. "
             "Give equations that are independent."
@@ -257,7 +252,7 @@ def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], a
 
 def _escape(gaps: Sequence[Expr], domain: Domain) -> Point | None:
     """A point of the domain at which one of the gaps is negative, if we can find any."""
-    for gap in undecided([gap for gap in gaps if not gap.has(AppliedUndef)], domain):
+    for gap in unproved([gap for gap in gaps if not gap.has(AppliedUndef)], domain):
         for spread in (1, 3, 8):
             points = sample(domain, 400, spread=spread) or {}
             values = evaluate([concretely(gap)], points)[:, 0]
@@ -295,3 +290,6 @@ def require_closed_inverse(change: ParameterChange) -> None:
             f"We could not solve the change for {names} on these ranges. "
             "Give the old parameters in the new, with the new ranges in params."
         )
+
+
+jacobian_of = jacobian_determinant

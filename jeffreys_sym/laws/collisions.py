@@ -8,19 +8,24 @@ import numpy as np
 import sympy
 from sympy import Expr, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.calculus.check import precisely
-from jeffreys_sym.calculus.sampling import concretely, far_and_wide, point_at, sample
-from jeffreys_sym.laws.regions import undecided
+from jeffreys_sym.domains import (
+    Domain,
+    Point,
+    concretely,
+    far_and_wide,
+    point_at,
+    sample,
+    unproved,
+)
 from jeffreys_sym.numerics.quadrature import evaluate
 
 TARGETS, STARTS, STEPS = 12, 24, 30
-Point = dict[Symbol, float]
 
 
 def turning(jacobian: Expr, domain: Domain) -> tuple[Point, Point] | None:
     """Two points at which a Jacobian has opposite signs, so that the map folds over between them."""
-    if not undecided([jacobian], domain) or not undecided([-jacobian], domain):
+    if not unproved([jacobian], domain) or not unproved([-jacobian], domain):
         return None
     found: dict[int, Point] = {}
     for points in far_and_wide(domain, 8_000):

@@ -7,7 +7,9 @@ from typing import Any
 
 import sympy
 
-from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.domains import (
+    Domain,
+)
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import Scope, read_names, write_ranges, write_text
 

@@ -9,8 +9,10 @@ from typing import Any
 import sympy
 from sympy import Expr, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.simplification import limit_of
+from jeffreys_sym.domains import (
+    Domain,
+    limit_at,
+)
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.laws.normalising import normalised
@@ -62,7 +64,7 @@ def at_values(law: Law, values: Mapping[Symbol, Expr], ambient: Domain) -> Law:
     result = law.xreplace(values)
     if not result.density.has(sympy.nan, sympy.zoo):
         return result
-    if (density := limit_of(law.density, values, ambient + result.support)) is None:
+    if (density := limit_at(law.density, values, ambient + result.support)) is None:
         given = write_values(values)
         raise InputError(f"The density is undefined at {given}. Declare that case as a law of its own.")
     return normalised(

@@ -20,14 +20,19 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.inversion import invert
-from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import DOUBTS
-from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.continuity import require_continuous
-from jeffreys_sym.laws.regions import Ends, by_signs, chained, gaps_of, innermost, written_ends
+from jeffreys_sym.domains import (
+    Domain,
+    Range,
+    by_signs,
+    innermost,
+    simplified,
+)
+from jeffreys_sym.domains.regions import Ends, ends_in_sympy, joined_intervals
 
 MOST_FAILURES = 24
 
@@ -98,7 +103,7 @@ def _replaced(state: Image, target: Symbol, source: Symbol) -> Image:
     def attempt(field: Field) -> tuple[Ends, Expr]:
         read = partial(_piece, formula=state.equations[target], target=target)
         pieces = split(field, Domain(line.ranges), read)
-        ends = chained([ends for ends, _ in pieces])
+        ends = joined_intervals([ends for ends, _ in pieces])
         if len({inverse for _, inverse in pieces}) == 1:
             return ends, pieces[0][1]
         branches, (low, high) = [], ends
@@ -118,9 +123,7 @@ def _replaced(state: Image, target: Symbol, source: Symbol) -> Image:
         # The image hangs on a sign, as for σ/μ. With one branch, it is where the inverse is in range.
         if not _inverts_everywhere(state.equations[target], source, inverse, target, others):
             raise Unknown
-        domain += Domain(
-            (Range(target),), tuple(g.subs(source, inverse) for g in gaps_of(Domain(line.ranges)))
-        )
+        domain += Domain((Range(target),), tuple(g.subs(source, inverse) for g in Domain(line.ranges).gaps()))
     domain = domain.where(constraint.subs(source, inverse) for constraint in line.constraints)
     return state.replacing({source: inverse}, [target], domain)
 
@@ -142,7 +145,7 @@ def _piece(cell: Cell, convert: Converter, formula: Expr, target: Symbol) -> tup
     low, high = (field.reduce(end) if isinstance(end, Rat) else None for end in limits)
     new = field.variable(low, high)
     inverse = tidy(field, invert(field, value, interval.var, new))
-    return written_ends(field, low, high), inverse.xreplace({tidy(field, new): target})
+    return ends_in_sympy(field, low, high), inverse.xreplace({tidy(field, new): target})
 
 
 def _by_inner_part(state: Image, target: Symbol) -> tuple[Image, dict[Symbol, Expr]]:
@@ -215,7 +218,7 @@ def with_implicit_inverse(
     }
     values = {s: unknown(s.name.rstrip("'") + f"_{suffix}", {s}) for s in state.sources}
     others = replace(others, ranges=(*others.ranges, *(ranges[target] for target in targets)))
-    domain = others.where(gap.xreplace(composed).subs(values) for gap in gaps_of(inner))
+    domain = others.where(gap.xreplace(composed).subs(values) for gap in inner.gaps())
     state = replace(state, inverse={s: value.xreplace(composed) for s, value in state.inverse.items()})
     meanings = {call: own.xreplace(parts) for own, call in (values | composed).items()}
     return state.replacing(values, targets, domain), meanings

@@ -14,14 +14,20 @@ from sympy import Expr, S
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES
-from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.signs import Undecided
-from jeffreys_sym.algebra.simplification import simplified
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.check import POINTS, check, plain_integrals, precisely, quadrature_of
 from jeffreys_sym.calculus.integrals import draft_of, pieces_of
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.calculus.sampling import Points, concretely, far_and_wide, point_at, sample
+from jeffreys_sym.domains import (
+    Domain,
+    Points,
+    concretely,
+    far_and_wide,
+    point_at,
+    sample,
+    simplified,
+)
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.transformed import peeled

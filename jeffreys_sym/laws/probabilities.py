@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.calculus.check import Definition, plain_integrals
 from jeffreys_sym.calculus.integrals import integrals
-from jeffreys_sym.calculus.sampling import sample
+from jeffreys_sym.domains import (
+    Domain,
+    sample,
+)
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.normalising import WIDE
 from jeffreys_sym.steps import Steps
@@ -22,10 +24,6 @@ from jeffreys_sym.steps import Steps
 class Probability:
     value: Expr
     steps: Steps
-
-
-def with_range(domain: Domain, span: Range) -> Domain:
-    return replace(domain, ranges=tuple(span if r.symbol == span.symbol else r for r in domain.ranges))
 
 
 def probability(law: Law, region: Domain) -> Probability:

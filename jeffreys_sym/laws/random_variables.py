@@ -17,12 +17,19 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.inversion import invert
-from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ZERO
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.domains import (
+    Domain,
+    Range,
+    larger,
+    narrowed,
+    sign,
+    smaller,
+)
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.laws.constants import gaps_of, larger, narrowed, redeclared, sign_on, smaller
+from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.normalising import normalised
 from jeffreys_sym.laws.stats_objects import Description, described
@@ -71,7 +78,7 @@ def _candidates(description: Description, params: Any, integers: list[Symbol]) -
     ambient = Domain(
         (*(r for r in ambient.ranges if r.symbol not in chosen), *(ambient[symbol] for symbol in chosen))
     )
-    gaps = [gap for span in given.ranges for gap in gaps_of(span)] + list(given.constraints)
+    gaps = [gap for span in given.ranges for gap in span.gaps()] + list(given.constraints)
     gaps += map(own, description.positive)
     gaps += [r.high - r.low + int(r.integer) for r in support.ranges if not (r.high - r.low).is_infinite]
     edges = [gap for gap in gaps if gap.has(*support.symbols)]
@@ -124,7 +131,7 @@ def _supports(
     if len(support.ranges) == 1 and support.ranges[0].integer:
         yield density, Domain((_within(support.ranges[0], edges, ambient),))
     elif len(support.ranges) == 1:
-        doubts = [edge for edge in edges if sign_on(ambient + support, edge) != 1]
+        doubts = [edge for edge in edges if sign(edge, ambient + support) != 1]
         for chosen in (doubts, [], edges):
             yield density, Domain((_to_the_edges(support.ranges[0], chosen, ambient),))
     elif isinstance(density, sympy.Piecewise) and isinstance(tie := density.args[0][1], sympy.Eq):
@@ -145,8 +152,10 @@ def _to_the_edges(span: Range, edges: list[Expr], ambient: Domain) -> Range:
             direction = field.signs.decide(field.diff(value, variable))
             root = tidy(field, invert(field, value, variable, ZERO))
             (lows if direction > 0 else highs).append(root)
-    low = reduce(partial(larger, ambient), lows) if lows else span.low
-    return replace(span, low=low, high=reduce(partial(smaller, ambient), highs) if highs else span.high)
+    low = reduce(partial(larger, domain=ambient), lows) if lows else span.low
+    return replace(
+        span, low=low, high=reduce(partial(smaller, domain=ambient), highs) if highs else span.high
+    )
 
 
 def _within(span: Range, edges: list[Expr], ambient: Domain) -> Range:
@@ -154,9 +163,9 @@ def _within(span: Range, edges: list[Expr], ambient: Domain) -> Range:
     for edge in edges:
         slope, start = edge.diff(span.symbol), S(edge.xreplace({span.symbol: S.Zero}))
         if slope == 1 and start.is_integer:
-            span = replace(span, low=larger(ambient, span.low, 1 - start))
+            span = replace(span, low=larger(span.low, 1 - start, ambient))
         elif slope == -1 and start.is_integer:
-            span = replace(span, high=smaller(ambient, span.high, start - 1))
+            span = replace(span, high=smaller(span.high, start - 1, ambient))
     return span
 
 
@@ -166,7 +175,7 @@ def _on_plane(density: Expr, support: Domain, zero: Expr, ambient: Domain) -> It
         if (slope := zero.diff(span.symbol)) in (1, -1):
             value = {span.symbol: span.symbol - slope * zero}
             rest = Domain(tuple(r for r in support.ranges if r is not span))
-            gaps = [S(gap.xreplace(value)) for gap in gaps_of(span)]
+            gaps = [S(gap.xreplace(value)) for gap in span.gaps()]
             yield S(density.xreplace(value)), narrowed(rest, gaps, ambient)
             return
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from sympy import Expr, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.domains import (
+    Domain,
+)
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import Scope, read_change, read_ranges
 from jeffreys_sym.parsing.names import suggestion

@@ -16,11 +16,15 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
-from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.algebra.rational import ONE, ZERO
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.line_integrals import LineIntegral
+from jeffreys_sym.domains import (
+    Domain,
+    Range,
+    symbol_for,
+)
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.steps import Step, Steps
 

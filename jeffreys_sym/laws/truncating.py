@@ -9,14 +9,22 @@ from typing import Any
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.algebra.simplification import simplified
-from jeffreys_sym.calculus.sampling import sample
+from jeffreys_sym.domains import (
+    Domain,
+    Range,
+    at_least,
+    larger,
+    narrowed,
+    sample,
+    sign,
+    simplified,
+    smaller,
+)
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.laws.constants import at_least, larger, narrowed, redeclared, sign_on, smaller
+from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Atom, Law
-from jeffreys_sym.laws.probabilities import probability, with_range
+from jeffreys_sym.laws.probabilities import probability
 from jeffreys_sym.parsing import Scope, read_expression, write_ranges, write_text
 from jeffreys_sym.steps import Step, Steps
 
@@ -53,13 +61,13 @@ def censored(law: Law, low: Any, high: Any) -> Law:
     before = law
     law, window = _window(law, variable, *ends, rounding=False)
     span, ambient = law.support[variable], law.ambient
-    if at_least(ambient, window.low, span.high) or at_least(ambient, span.low, window.high):
+    if at_least(window.low, span.high, ambient) or at_least(span.low, window.high, ambient):
         raise _nothing_left(law, window)
     heaps, steps = [], []
     for side, bound, end in ((-1, window.low, span.low), (1, window.high, span.high)):
-        if not at_least(ambient, side * bound, side * end):
+        if not at_least(side * bound, side * end, ambient):
             tail = _clamped(ambient, span, *((bound, S.Infinity) if side > 0 else (-S.Infinity, bound)))
-            found = probability(law, with_range(law.support, tail))
+            found = probability(law, law.support.with_range(tail))
             past = [_provided(ambient, atom.mass, side * atom.location, side * bound) for atom in law.atoms]
             heaps.append((side, Atom(bound, simplified(sympy.Add(found.value, *past), ambient))))
             steps.append(found.steps)
@@ -79,7 +87,7 @@ def censored(law: Law, low: Any, high: Any) -> Law:
         ]
     atoms = [atom for atom in atoms if atom.mass != 0] + [heap for _, heap in heaps]
     inside = _clamped(ambient, span, window.low, window.high)
-    return replace(law, support=with_range(law.support, inside), atoms=tuple(atoms))
+    return replace(law, support=law.support.with_range(inside), atoms=tuple(atoms))
 
 
 def _with_heaped_ends(law: Law, window: Range, heaps: list[tuple[int, Atom]]) -> Law:
@@ -87,7 +95,7 @@ def _with_heaped_ends(law: Law, window: Range, heaps: list[tuple[int, Atom]]) ->
     span = law.support[window.symbol]
     gaps = _overlap(span, window)
     if law.support.constraints or any(
-        gap.has(*law.params.symbols) and sign_on(law.ambient, gap) != 1 for gap in gaps
+        gap.has(*law.params.symbols) and sign(gap, law.ambient) != 1 for gap in gaps
     ):
         raise UnsupportedError(
             f"The support {write_ranges(law.support)} may lie wholly past a bound. "
@@ -100,7 +108,7 @@ def _with_heaped_ends(law: Law, window: Range, heaps: list[tuple[int, Atom]]) ->
         (heap.mass, (sympy.Ge if side > 0 else sympy.Le)(span.symbol, heap.location)) for side, heap in heaps
     ]
     return replace(
-        law, density=sympy.Piecewise(*branches, (law.density, True)), support=with_range(law.support, inside)
+        law, density=sympy.Piecewise(*branches, (law.density, True)), support=law.support.with_range(inside)
     )
 
 
@@ -146,7 +154,7 @@ def _window(law: Law, variable: Symbol, low: Any, high: Any, rounding: bool) -> 
     low, high = S(low.xreplace(renamed)), S(high.xreplace(renamed))
     law = replace(law, known=law.known + new, scope=scope)
     window = Range(variable, low, high, span.integer)
-    if at_least(law.ambient, low, high + int(span.integer and rounding)) or sample(law.ambient, 1) is None:
+    if at_least(low, high + int(span.integer and rounding), law.ambient) or sample(law.ambient, 1) is None:
         raise _nothing_left(law, window)
     if low.is_finite is not False and high.is_finite is not False:
         law = _requiring(law, [high - low + int(span.integer and rounding)])
@@ -197,8 +205,8 @@ def _nothing_left(law: Law, window: Range) -> InputError:
 
 def _clamped(ambient: Domain, span: Range, low: Expr, high: Expr) -> Range:
     """The part of a range between two bounds. Where there is none, its ends meet and do not cross."""
-    low, high = larger(ambient, span.low, low), smaller(ambient, span.high, high)
-    high = larger(ambient, high, low - int(span.integer))
+    low, high = larger(span.low, low, ambient), smaller(span.high, high, ambient)
+    high = larger(high, low - int(span.integer), ambient)
     return Range(
         span.symbol,
         low,
@@ -211,9 +219,9 @@ def _clamped(ambient: Domain, span: Range, low: Expr, high: Expr) -> Range:
 
 def _provided(ambient: Domain, mass: Expr, a: Expr, b: Expr) -> Expr:
     """The mass if a ≥ b, and otherwise 0."""
-    if at_least(ambient, a, b):
+    if at_least(a, b, ambient):
         return mass
-    return S.Zero if at_least(ambient, b, a) else sympy.Piecewise((mass, a >= b), (0, True))
+    return S.Zero if at_least(b, a, ambient) else sympy.Piecewise((mass, a >= b), (0, True))
 
 
 def _overlap(span: Range, window: Range) -> list[Expr]:
@@ -225,8 +233,8 @@ def _overlap(span: Range, window: Range) -> list[Expr]:
 def _cut_to(law: Law, window: Range) -> Law:
     """With the support and the atoms inside the window. The parameters must leave something there."""
     span, slack = law.support[window.symbol], int(window.integer)
-    if at_least(law.ambient, window.low, span.high + slack) or at_least(
-        law.ambient, span.low, window.high + slack
+    if at_least(window.low, span.high + slack, law.ambient) or at_least(
+        span.low, window.high + slack, law.ambient
     ):
         raise _nothing_left(law, window)
     variables = set(law.support.symbols)
@@ -240,9 +248,9 @@ def _cut_to(law: Law, window: Range) -> Law:
     if span.bound_symbols & variables:
         inside = _clamped(ambient + law.support, span, window.low, window.high)
     else:
-        low, high = larger(ambient, span.low, window.low), smaller(ambient, span.high, window.high)
+        low, high = larger(span.low, window.low, ambient), smaller(span.high, window.high, ambient)
         inside = replace(span, low=low, high=high)
-    return replace(law, support=with_range(law.support, inside), atoms=tuple(atoms))
+    return replace(law, support=law.support.with_range(inside), atoms=tuple(atoms))
 
 
 def _where_positive(law: Law, mass: Expr) -> tuple[Law, Expr]:

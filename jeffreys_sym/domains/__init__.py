@@ -1,0 +1,60 @@
+"""Questions about SymPy expressions on a domain: signs, implications, cases, limits and sample points.
+
+Each function takes SymPy expressions and a `Domain`. It returns a proved answer, or `None` where it found no
+proof. Its callers need to know neither the canonical form of `algebra/` nor the exceptions that it raises.
+"""
+
+from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
+from jeffreys_sym.domains.attempts import attempt, by_signs
+from jeffreys_sym.domains.conditions import assuming, holds, is_empty, unproved, without_implied
+from jeffreys_sym.domains.limits import limit, limit_at, limit_of_logs
+from jeffreys_sym.domains.regions import as_bounds, innermost, narrowed, nested, regions_by_sign
+from jeffreys_sym.domains.sampling import (
+    Point,
+    Points,
+    concretely,
+    each_point,
+    far_and_wide,
+    point_at,
+    sample,
+)
+from jeffreys_sym.domains.signs import at_least, equal, is_real, larger, sign, smaller
+from jeffreys_sym.domains.simplifying import jacobian_determinant, log_of, simplified, solved_for_one
+
+__all__ = [
+    "Domain",
+    "Point",
+    "Points",
+    "Range",
+    "as_bounds",
+    "assuming",
+    "at_least",
+    "attempt",
+    "by_signs",
+    "concretely",
+    "each_point",
+    "equal",
+    "far_and_wide",
+    "holds",
+    "innermost",
+    "is_empty",
+    "is_real",
+    "jacobian_determinant",
+    "larger",
+    "limit",
+    "limit_at",
+    "limit_of_logs",
+    "log_of",
+    "narrowed",
+    "nested",
+    "point_at",
+    "regions_by_sign",
+    "sample",
+    "sign",
+    "simplified",
+    "smaller",
+    "solved_for_one",
+    "symbol_for",
+    "unproved",
+    "without_implied",
+]

@@ -1,0 +1,59 @@
+"""Signs and comparisons that the algebra can prove.
+
+They hold at almost every point of a domain, so a square counts as positive.
+"""
+
+from __future__ import annotations
+
+import sympy
+from sympy import Expr, S
+
+from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.domains.attempts import ask, attempt, by_signs
+
+
+def sign(expr: Expr, domain: Domain) -> int | None:
+    """1, 0 or −1, if the expression has that sign wherever it is real. It may be infinite."""
+    if expr.is_infinite or expr.is_Number:
+        return int(sympy.sign(expr)) if expr.is_extended_real else None
+    return ask(domain, lambda convert: convert.field.sign(convert.split(expr)[1]))
+
+
+def is_real(expr: Expr, domain: Domain) -> bool:
+    """Whether it is proved that the expression takes no log and no root of a negative number."""
+
+    def question(convert: Converter) -> bool:
+        convert.split(expr)
+        return convert.all_real
+
+    return bool(ask(domain, question))
+
+
+def equal(a: Expr, b: Expr, domain: Domain) -> bool:
+    """Whether a = b is proved, on each side of any corner such as that of an `Abs` or a `Piecewise`."""
+
+    def same(field: Field) -> bool:
+        convert = Converter(field)
+        return field.is_zero(convert(a) - convert(b))
+
+    return a == b or bool(attempt(lambda: all(found for _, found in by_signs(domain, same))))
+
+
+def at_least(a: Expr, b: Expr, domain: Domain) -> bool:
+    """Whether a ≥ b is proved. Between integers it then holds at every point."""
+    if a == b:
+        return True
+    gap = a - b
+    return sign(gap + S.Half if gap.is_integer else gap, domain) in (0, 1)
+
+
+def larger(a: Expr, b: Expr, domain: Domain) -> Expr:
+    """The larger of the two if it is always the same one, and otherwise their `Max`."""
+    return a if at_least(a, b, domain) else b if at_least(b, a, domain) else sympy.Max(a, b)
+
+
+def smaller(a: Expr, b: Expr, domain: Domain) -> Expr:
+    """The smaller of the two if it is always the same one, and otherwise their `Min`."""
+    return a if at_least(b, a, domain) else b if at_least(a, b, domain) else sympy.Min(a, b)

@@ -1,0 +1,65 @@
+"""Other forms of SymPy expressions, found by way of the canonical form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy
+from sympy import Expr, Symbol
+
+from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.inequalities import solved
+from jeffreys_sym.algebra.matrices import determinant
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.domains.attempts import ask, attempt
+
+
+def simplified(expr: Expr, domain: Domain) -> Expr:
+    """An expression that is equal on the domain, and has no more operations."""
+    if isinstance(expr, sympy.Piecewise):
+        return sympy.Piecewise(*((simplified(value, domain), where) for value, where in expr.args))
+    tidied = ask(domain, lambda convert: tidy(convert.field, convert(expr)))
+    return expr if tidied is None else min((tidied, expr), key=sympy.count_ops)
+
+
+def log_of(expr: Expr, domain: Domain) -> Expr:
+    """The log of a positive expression, as a sum over its factors. Those of unknown sign stay together."""
+    convert = Converter(field_over(domain))
+
+    def positive(factor: Expr) -> bool:
+        return attempt(lambda: convert.field.sign(convert(factor))) == 1
+
+    def log(part: Expr) -> Expr:
+        if isinstance(part, sympy.exp):
+            return part.args[0]
+        if isinstance(part, sympy.gamma) and positive(part.args[0]):
+            return sympy.loggamma(part.args[0])
+        if isinstance(part, sympy.Piecewise):
+            return sympy.Piecewise(*((log(value), where) for value, where in part.args))
+        if part.is_Pow and (not part.exp.is_integer or positive(part.base)):
+            return part.exp * log(part.base)
+        if part.is_Mul:
+            apart = [f for f in part.args if (f.is_Pow and not f.exp.is_integer) or positive(f)]
+            rest = sympy.Mul(*(f for f in part.args if f not in apart))
+            return sympy.Add(*map(log, apart), sympy.log(rest) if rest.is_Mul else log(rest))
+        return -sympy.oo if part == 0 else sympy.log(part)
+
+    return log(expr)
+
+
+def jacobian_determinant(formulas: Sequence[Expr], symbols: Sequence[Symbol], domain: Domain) -> Expr:
+    """The determinant of the derivatives of the formulas by the symbols."""
+
+    def question(convert: Converter) -> Expr:
+        field = convert.field
+        rows = [[field.diff(convert(f), max(convert(s).gens)) for s in symbols] for f in formulas]
+        return tidy(field, determinant(field, rows))
+
+    found = ask(domain, question)
+    return sympy.Matrix(formulas).jacobian(symbols).det(method="berkowitz") if found is None else found
+
+
+def solved_for_one(expr: Expr, domain: Domain) -> tuple[Symbol, Expr] | None:
+    """The last symbol in which the equation expr = 0 is linear, with a slope of one sign, and its solution."""
+    return ask(domain, lambda convert: solved(convert.field, convert.field.reduce(convert(expr)).numer))
