@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TextIO
 
+from jeffreys_sym.budget import public_call
+
 QUIET_SECONDS = 2.0
 REFRESH_SECONDS = 0.5
 
@@ -34,7 +36,16 @@ def _report(stream: TextIO, stages: list[str], done: threading.Event) -> None:
 
 @contextmanager
 def working(stage: str) -> Iterator[None]:
-    """Name what is being done. It also serves as a decorator, and the outermost use starts the clock."""
+    """Name what is being done. It also serves as a decorator.
+
+    The outermost use is a public call: it starts the clock of the progress line, and opens the budget of work.
+    """
+    with public_call(), _reported(stage):
+        yield
+
+
+@contextmanager
+def _reported(stage: str) -> Iterator[None]:
     stages, stream = _stages.get(), _stream()
     if stages is not None:
         stages.append(stage)
