@@ -27,7 +27,7 @@ def gaussian(term: Term) -> Value | None:
         at_ends[n - 1] = -weights[n] / (2 * a)
         if n > 1:
             weights[n - 2] -= at_ends[n - 1] * (n - 1)
-    value, mass = Value(needs=(a,)), ZERO
+    value, mass = Value.of(ZERO, ZERO, [a]), ZERO
     for side, end in term.interval.ends:
         if end is None:
             mass += 1
