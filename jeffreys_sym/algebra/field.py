@@ -15,6 +15,7 @@ from typing import Any, cast
 import sympy
 from flint import fmpq, fmpz
 
+from jeffreys_sym import budget
 from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, SYMBOL, Generator, Head, Singular
 from jeffreys_sym.algebra.polynomials import Number, TooLarge
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, product, total
@@ -69,7 +70,9 @@ class Field:
     def spend(self, amount: int = 1) -> None:
         """Count work, not time, so that the same input always gives the same result."""
         # Each operation slows as the rings widen.
-        self.work += amount * (1 + len(self.gens) // 48)
+        units = amount * (1 + len(self.gens) // 48)
+        budget.spend(units)
+        self.work += units
         if self.work > self._limit:
             raise TooLarge
 

@@ -7,14 +7,12 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
 
+from jeffreys_sym.budget import TooLarge
+
 Poly = Any
 Number = Any  # an int or an fmpq
 
 MOST_PRODUCT_TERMS = 2_000_000
-
-
-class TooLarge(Exception):
-    """The algebra would take too long. Callers fall back to an exact integral, or refuse."""
 
 
 @cache
