@@ -102,6 +102,12 @@ OPAQUE, ELLIPTIC_K = _Opaque(), _EllipticK()
 _FUNCTIONS: dict[Any, Callable[..., Rat]] = {**FUNCTIONS, sp.elliptic_k: ELLIPTIC_K}
 
 
+def is_opaque_in(field: Field, value: Rat, var: int) -> bool:
+    """Whether the variable is inside a function that the algebra does not know, so that no series is safe."""
+    gens = [field.gens[gen] for gen in field.moving(value, var)]
+    return any(own.head is OPAQUE or any(is_opaque_in(field, arg, var) for arg in own.args) for own in gens)
+
+
 class Converter:
     """Converts expressions, with `values` for some symbols.
 

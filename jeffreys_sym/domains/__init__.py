@@ -4,10 +4,10 @@ Each function takes SymPy expressions and a `Domain`. It returns a proved answer
 proof. Its callers need to know neither the canonical form of `algebra/` nor the exceptions that it raises.
 """
 
+from jeffreys_sym.algebra.attempts import attempt, by_signs
+from jeffreys_sym.algebra.limits import Neighbourhood, limit, limit_at, limit_of_logs, series
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
-from jeffreys_sym.domains.attempts import attempt, by_signs
 from jeffreys_sym.domains.conditions import assuming, holds, is_empty, unproved, without_implied
-from jeffreys_sym.domains.limits import limit, limit_at, limit_of_logs
 from jeffreys_sym.domains.regions import as_bounds, innermost, narrowed, nested, regions_by_sign
 from jeffreys_sym.domains.sampling import (
     Point,
@@ -23,6 +23,7 @@ from jeffreys_sym.domains.simplifying import jacobian_determinant, log_of, simpl
 
 __all__ = [
     "Domain",
+    "Neighbourhood",
     "Point",
     "Points",
     "Range",
@@ -50,6 +51,7 @@ __all__ = [
     "point_at",
     "regions_by_sign",
     "sample",
+    "series",
     "sign",
     "simplified",
     "smaller",

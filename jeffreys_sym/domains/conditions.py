@@ -8,11 +8,11 @@ import sympy
 from sympy import Expr, S
 from sympy.logic.boolalg import Boolean
 
+from jeffreys_sym.algebra.attempts import ask
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.signs import DOUBTS, Contradiction
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.domains.attempts import ask
 
 STRICT = sympy.Gt | sympy.Lt
 INEQUALITY = STRICT | sympy.Ge | sympy.Le

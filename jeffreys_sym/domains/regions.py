@@ -11,6 +11,7 @@ from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
+from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
@@ -19,7 +20,6 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.cells import split
-from jeffreys_sym.domains.attempts import ask, attempt, by_signs
 from jeffreys_sym.domains.conditions import STRICT, is_empty, unproved, without_known_factors
 from jeffreys_sym.domains.signs import at_least, sign
 

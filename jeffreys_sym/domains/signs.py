@@ -8,10 +8,10 @@ from __future__ import annotations
 import sympy
 from sympy import Expr, S
 
+from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.domains.attempts import ask, attempt, by_signs
 
 
 def sign(expr: Expr, domain: Domain) -> int | None:

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import sympy
 from sympy import Expr, Symbol
 
+from jeffreys_sym.algebra.attempts import ask, attempt
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.matrices import determinant
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.domains.attempts import ask, attempt
 
 
 def simplified(expr: Expr, domain: Domain) -> Expr:

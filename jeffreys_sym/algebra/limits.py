@@ -1,22 +1,21 @@
-"""Limits of SymPy expressions."""
+"""Limits and series of SymPy expressions."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from sympy import Expr, S, Symbol
+from sympy import Dummy, Expr, S, Symbol
 
 from jeffreys_sym.algebra import asymptotics
-from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.attempts import ask, attempt
+from jeffreys_sym.algebra.convert import Converter, is_opaque_in
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.calculus.continuity import is_opaque_in
-from jeffreys_sym.domains.attempts import ask, attempt
 
 T = TypeVar("T")
 
@@ -54,6 +53,13 @@ class Neighbourhood:
             return field.exp(parts[0]) * parts[1]
         return parts[1] if parts and not log else self._approach.limit(field.exp(log) * factor)
 
+    def series(self, value: Rat, order: int, small: Symbol) -> Expr:
+        """The terms up to this power of the distance from the point, which is written as `small`."""
+        if is_opaque_in(self._field, value, self._var):
+            raise Unknown
+        terms = tidy(self._field, self._approach.series(value, order))
+        return S(terms.xreplace({tidy(self._field, self._approach.small): small}))
+
 
 def limit(expr: Expr, symbol: Symbol, point: Expr, side: int, domain: Domain) -> Expr | None:
     """The one-sided limit as the symbol tends to a point. It may be ±oo, and is `None` if it was not found.
@@ -82,6 +88,22 @@ def _limit(
         near = Neighbourhood(convert.field, symbol, point, side)
         found = near.limit(*near.read(reader))
         return tidy(convert.field, found) if isinstance(found, Rat) else S(found)
+
+    return ask(domain.parted([symbol])[1], question)
+
+
+def series(
+    expr: Expr, symbol: Symbol, point: Expr, side: int, order: int, domain: Domain
+) -> tuple[Symbol, Expr] | None:
+    """A small positive t, and the terms of the expression that are at least as large as t^order.
+
+    The symbol is point − side·t, or side/t at an infinite point. The other arguments are those of `limit`.
+    """
+    small = Dummy("t", positive=True)
+
+    def question(convert: Converter) -> tuple[Symbol, Expr]:
+        near = Neighbourhood(convert.field, symbol, point, side)
+        return small, near.series(near.read(lambda reader: reader(expr)), order, small)
 
     return ask(domain.parted([symbol])[1], question)
 
