@@ -37,7 +37,8 @@ class Model:
     def __init__(
         self, density: Any, support: Any, params: Any, *, known: Any = None, normalize: bool = False
     ) -> None:
-        self.__dict__["law"] = declared(read_declaration(density, support, params, known), normalize)
+        declaration = read_declaration(density, support, params, known, up_to_constant=normalize)
+        self.__dict__["law"] = declared(declaration, normalize)
 
     @classmethod
     def of(cls, law: Law) -> Model:

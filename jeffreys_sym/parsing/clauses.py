@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import pairwise
 
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing.conditions import RELATIONS, with_listed_values
 from jeffreys_sym.parsing.functions import CONSTANTS
-from jeffreys_sym.parsing.reader import RELATIONS, Reader
+from jeffreys_sym.parsing.reader import Reader
+from jeffreys_sym.parsing.spans import Span, listed_set, named_set
 from jeffreys_sym.parsing.syntax import Node, Text, items, kind, sole, start
-from jeffreys_sym.parsing.writing import write_text
 
 oo = S.Infinity
 
@@ -40,60 +38,19 @@ class Clause:
     written: str
     integer: bool = False
 
-
-@dataclass(frozen=True)
-class Span:
-    """A set of numbers. An integer span includes its finite ends."""
-
-    low: Expr = -oo
-    high: Expr = oo
-    closed: tuple[bool, bool] = (False, False)
-    integer: bool = False
-
-    def holding(self, symbol: Symbol, written: str) -> Clause:
-        closed = (True, True) if self.integer else self.closed
-        if self.integer and any(
-            end.is_number and end.is_integer is False and end.is_finite for end in (self.low, self.high)
+    @classmethod
+    def of(cls, symbol: Symbol, span: Span, written: str) -> Clause:
+        """The clause that declares `symbol` to lie in `span`."""
+        closed = (True, True) if span.integer else span.closed
+        if span.integer and any(
+            end.is_number and end.is_integer is False and end.is_finite for end in (span.low, span.high)
         ):
             raise InputError(f"The ends of '{written}' are not integers. For an interval, write a < x < b.")
-        return Clause((self.low, symbol, self.high), closed, ((symbol, Claim.FIRM),), written, self.integer)
-
-
-SIGNS = {
-    "positive": Span(S.Zero, oo),
-    "negative": Span(-oo, S.Zero),
-    "nonnegative": Span(S.Zero, oo, (True, False)),
-    "nonpositive": Span(-oo, S.Zero, (False, True)),
-}
-
-
-def signed_span(sign: str | None, integer: bool) -> Span:
-    span = SIGNS[sign] if sign else Span()
-    if integer and sign in ("positive", "negative"):
-        span = replace(span, low=span.low + 1, high=span.high - 1)
-    return replace(span, integer=integer)
+        return cls((span.low, symbol, span.high), closed, ((symbol, Claim.FIRM),), written, span.integer)
 
 
 def stand_in(name: str) -> Symbol:
     return Symbol(name, real=True)
-
-
-def consecutive(values: Sequence[Expr | None], written: str) -> Span:
-    """The integers in a list such as 0, 1, ..., n, where None stands for the dots."""
-    steps = [b - a for a, b in pairwise(values) if a is not None and b is not None]
-    given = [value for value in values if value is not None]
-    if len(given) + 1 < len(values) and not (len(given) + 2 == len(values) and values[0] is values[-1]):
-        given = []
-    if len(values) < 2 or not given or any(step != 1 for step in steps):
-        advice = "Write the range as k in 0..n, rescaling if need be. Put a fixed value in the formula."
-        if len(set(steps)) == 1 and steps[0] not in (0, 1) and values[0] is not None:
-            last = "oo" if values[-1] is None else write_text((values[-1] - values[0]) / steps[0])
-            value = write_text(values[0] + steps[0] * Symbol("j"))
-            advice = f"Number the values: declare 'j in 0..{last}', and write ({value}) in the formula."
-        raise InputError(
-            f"'{written}' is not a list of two or more consecutive integers, in rising order. {advice}"
-        )
-    return Span(-oo if values[0] is None else given[0], oo if values[-1] is None else given[-1], integer=True)
 
 
 class TextRanges:
@@ -104,35 +61,19 @@ class TextRanges:
         self.nodes = text.statements()
         self.reader = Reader(text, {})
         self.subjects: list[str] = []
-        for node, _ in self._statements():
+        for node, _ in with_listed_values(self.nodes):
             for token, claim in _claims(node):
                 if len(token) > limits.MAX_NAME_LENGTH:
                     raise limits.past_limit("The length of a name", limits.MAX_NAME_LENGTH)
                 if claim <= Claim.LIKELY:
                     self.subjects.append(Reader(text, {}, new_names="any").undeclared(token).name)
 
-    def _statements(self) -> list[tuple[Node, list[Node]]]:
-        """Each clause or lone name, with the further values of a list such as k = 0, 1, 2."""
-        found: list[tuple[Node, list[Node]]] = []
-        listing = False
-        for node in self.nodes:
-            is_value = kind(node) not in ("chain", "kinded")
-            if listing and is_value:
-                values = found[-1][1]
-                after_dots = bool(values) and kind(values[-1]) == "dots"
-                if after_dots or sole(node, "NAME") is None:
-                    values.append(node)
-                    continue
-            found.append((node, []))
-            listing = kind(node) == "chain" and RELATIONS.get(node.children[1]) in ("=", "in")
-        return found
-
     def clauses(self, symbols: Mapping[str, Symbol]) -> list[Clause]:
         self.reader = Reader(self.text, symbols, new_names="in ranges")
         found: list[Clause] = []
         waiting: list[Node] = []
         with self.reader.guarded():
-            statements = self._statements()
+            statements = with_listed_values(self.nodes)
             self._refuse_shared_bounds([node for node, _ in statements])
             for node, more in statements:
                 if sole(node, "NAME") is not None:
@@ -197,9 +138,9 @@ class TextRanges:
         relations = [RELATIONS.get(token) for token in parts[1::2]]
         spans, clauses = [], []
         if kind(node) == "kinded":
-            spans.append(self._named_set([c for c in node.children if kind(c) == "KIND"], parts[0]))
+            spans.append(named_set(self.reader, [c for c in node.children if kind(c) == "KIND"], parts[0]))
         if relations in (["in"], ["="]):
-            spans.append(self._set(parts[2], more, written))
+            spans.append(listed_set(self.reader, parts[2], more, written))
         elif relations == ["!="] and firm:
             # Leaving out one point changes no integral. Of integers it would, and Domain refuses that.
             other = self.reader.value(parts[2])
@@ -208,7 +149,7 @@ class TextRanges:
             clauses.append(self._chain(parts, claims, written))
         if spans and not firm:
             raise self.text.error(start(node), f"'{written[:60]}' declares no name", "Put one name first.")
-        return [span.holding(symbol, written) for symbol in firm for span in spans] + clauses
+        return [Clause.of(symbol, span, written) for symbol in firm for span in spans] + clauses
 
     def _chain(self, parts: list[Node], claims: tuple[tuple[Symbol, Claim], ...], written: str) -> Clause:
         relations = [RELATIONS.get(token, "") for token in parts[1::2]]
@@ -218,61 +159,6 @@ class TextRanges:
         step = 1 if relations[0][0] == "<" else -1
         terms = tuple(self.reader.value(part) for part in parts[::2])
         return Clause(terms[::step], tuple("=" in r for r in relations)[::step], claims, written)
-
-    def _named_set(self, tokens: list[Node], subject: Node) -> Span:
-        words = [re.sub(r"\\text[a-z]*|[{}\s]", "", token) for token in tokens]
-        if all(word in (*SIGNS, "real", "integer") for word in words):
-            signs = [word for word in words if word in SIGNS]
-            if len(signs) > 1:
-                raise self.text.error(start(tokens[1]), "Two signs are given", "Keep one.")
-            return signed_span(signs[0] if signs else None, "integer" in words)
-        plain = unicodedata.normalize("NFKC", "".join(words))
-        plain = re.sub(r"^(in|∈|\\in)|\\math(bb|bf|rm|cal)|S\.|[_^]", "", plain)
-        found = re.fullmatch(r"(Positive|NonNegative)?([Rr]eals?|[Ii]ntegers|[Nn]aturals|[RNZ])(.*)", plain)
-        marks = {"": None, "-": "negative", "−": "negative"}
-        marks |= dict.fromkeys(["+", ">0", "+*", "*+", "Positive"], "positive")
-        marks |= dict.fromkeys(
-            ["0", "0+", "+0", "≥0", ">=0", r"\ge0", r"\geq0", "NonNegative"], "nonnegative"
-        )
-        letter, mark = (found[2][0].upper(), (found[1] or "") + found[3]) if found else ("", "?")
-        if sole(subject, "group") is not None:
-            mark = mark.rstrip("23456789")
-        if letter == "N" and mark in ("*", "1"):
-            mark = "+"
-        if mark not in marks:
-            raise self.text.error(start(tokens[0]), "Cannot read this set", "Write it as an inequality.")
-        if letter == "N" and not mark:
-            name = self.text.between(subject, subject)
-            raise self.text.ambiguous(subject, tokens[-1], f"'{name} in 0..oo'", f"'{name} in 1..oo'")
-        return signed_span(marks[mark], letter != "R")
-
-    def _set(self, node: Node, more: list[Node], written: str) -> Span:
-        group, listed = sole(node, "group"), [node, *more]
-        if not more and (ends := _python_range(node)):
-            first, stop, *step = [S.Zero] * (len(ends) == 1) + [self.reader.value(end) for end in ends]
-            if step in ([], [1]):
-                return Span(first, stop - 1, integer=True)
-            advice = "Number the values from 0, and write the step in the formula."
-            raise self.text.error(start(ends[2]), "A range of integers must have a step of 1", advice)
-        if group is not None and not more:
-            opening, closing, listed = group.children[0], group.children[-1], items(group)
-            plain = all(kind(item) not in ("span", "dots") for item in listed)
-            if opening in ("(", "[") and closing in (")", "]") and len(listed) == 2 and plain:
-                low, high = map(self.reader.value, listed)
-                return Span(low, high, (opening == "[", closing == "]"))
-        values: list[Expr | None] = []
-        for item in listed:
-            for part in item.children if kind(item) in ("span", "dots") else [item]:
-                values.append(None if kind(part) == "DOTS" else self.reader.value(part))
-        return consecutive(values, written)
-
-
-def _python_range(node: Node) -> list[Node]:
-    """The arguments of range(n) or np.arange(1, n), which leave out their upper end."""
-    if kind(node) != "run" or [kind(child) for child in node.children] != ["NAME", "group"]:
-        return []
-    name, group = node.children
-    return items(group) if name.rpartition(".")[2] in ("range", "arange") and len(items(group)) <= 3 else []
 
 
 def _as_run(token: Node) -> Node:

@@ -125,13 +125,15 @@ class _Part:
                 span = assumed(users.by_name[symbol.name])
                 if self.texts and symbol in given:
                     span = replace(span, low=assumed(symbol).low, high=assumed(symbol).high)
-                self.clauses.append(span.holding(symbol, f"the assumptions on {symbol}"))
+                self.clauses.append(Clause.of(symbol, span, f"the assumptions on {symbol}"))
 
 
 def _read_parts(parts: Sequence[_Part], others: Iterable[str]) -> None:
     symbols = {name: stand_in(name) for name in others}
-    for name in (name for part in parts for text in part.texts for name in text.subjects):
-        symbols.setdefault(name, stand_in(name))
+    subjects = [name for part in parts for text in part.texts for name in text.subjects]
+    names.require_distinct(subjects)
+    spelled = {names.without_subscript_mark(name) for name in symbols}
+    symbols |= {s: stand_in(s) for s in subjects if names.without_subscript_mark(s) not in spelled}
     if len(symbols) > 4 * limits.MAX_SYMBOLS:
         raise limits.past_limit("The number of names", limits.MAX_SYMBOLS)
     for part in parts:
@@ -145,7 +147,9 @@ def _counts(parts: Sequence[_Part]) -> set[Symbol]:
     return {rest for shift, rest in ends if rest.is_Symbol and shift.is_Integer}
 
 
-def read_declaration(density: Any, support: Any, params: Any, known: Any = None) -> Declaration:
+def read_declaration(
+    density: Any, support: Any, params: Any, known: Any = None, *, up_to_constant: bool = False
+) -> Declaration:
     """Read the arguments of `Model`, each as text or as SymPy objects."""
     users = UserSymbols()
     formula: Text | Basic
@@ -207,7 +211,7 @@ def read_declaration(density: Any, support: Any, params: Any, known: Any = None)
     scope = Scope.of((domains[2] + domains[1] + domains[0]).symbols, outer)
 
     if isinstance(formula, Text):
-        readings = every_reading(formula, by_name)
+        readings = every_reading(formula, by_name, up_to_constant)
     else:
         readings = (
             checked_value(rebuilt(formula, {user: own for own, user in outer.items()}), "the density"),
@@ -264,7 +268,7 @@ def read_ranges(source: Any, scope: Scope) -> tuple[Domain, Scope]:
     part.put_in_order()
     # A bound may use a SymPy symbol that is new: it is a constant, with its own assumptions.
     constants = [s for s in part.mentioned() if s not in taken and s.name in users.by_name]
-    clauses = [assumed(users.by_name[s.name]).holding(s, s.name) for s in constants]
+    clauses = [Clause.of(s, assumed(users.by_name[s.name]), s.name) for s in constants]
     outside, settled = build_domain(constants, clauses, Domain(), settled)
     part.check(settled)
     part.add_assumptions(users)

@@ -12,9 +12,10 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.algebra.ranges import symbol_for
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import names
+from jeffreys_sym.parsing.conditions import RELATIONS, condition, is_condition
 from jeffreys_sym.parsing.functions import CONSTANTS
 from jeffreys_sym.parsing.objects import UserSymbols, as_sympy, name_of, rebuilt, two_symbols
-from jeffreys_sym.parsing.reader import RELATIONS, Reader, is_condition
+from jeffreys_sym.parsing.reader import Reader
 from jeffreys_sym.parsing.scope import Scope
 from jeffreys_sym.parsing.set_objects import assumed
 from jeffreys_sym.parsing.special_forms import piecewise
@@ -43,7 +44,7 @@ def checked_value(value: Basic, role: str, may_be_infinite: bool = False) -> Exp
     return value
 
 
-def every_reading(text: Text, symbols: Mapping[str, Symbol]) -> tuple[Expr, ...]:
+def every_reading(text: Text, symbols: Mapping[str, Symbol], up_to_constant: bool) -> tuple[Expr, ...]:
     """Each way to read a density, the usual one first."""
     nodes = text.parse()
     doubts: dict[tuple[int, int], None] = {}
@@ -56,7 +57,10 @@ def every_reading(text: Text, symbols: Mapping[str, Symbol]) -> tuple[Expr, ...]
         reader = Reader(text, symbols, choose=choose)
         try:
             with reader.guarded():
-                return checked_value(reader.whole(nodes), text.role)
+                value = checked_value(reader.whole(nodes), text.role)
+                if up_to_constant:
+                    reader.refuse_dropped_divisors(nodes, value)
+                return value
         except InputError as error:
             return error
 
@@ -104,11 +108,18 @@ def _side(reader: Reader, node: Node) -> Expr:
 
 
 def read_expression(
-    source: Any, scope: Scope, *, new_names: bool = False, functions: bool = False, events: bool = False
+    source: Any,
+    scope: Scope,
+    *,
+    new_names: bool = False,
+    functions: bool = False,
+    events: bool = False,
+    up_to_constant: bool = False,
 ) -> tuple[Expr, Scope]:
     """Read text, a number or a SymPy object. The scope comes back with the names that were new.
 
-    With `events`, a condition such as x > 1 stands for its indicator.
+    With `events`, a condition such as x > 1 stands for its indicator. `up_to_constant` says that a constant
+    factor will be dropped, as from a prior, so that the 2 of x^3/2 may be meant for the exponent.
     """
     if not isinstance(source, str):
         if events and isinstance(source, Boolean) and not isinstance(source, Expr):
@@ -119,9 +130,11 @@ def read_expression(
     with reader.guarded():
         nodes = text.parse()
         if events and len(nodes) == 1 and is_condition(nodes[0]):
-            value = piecewise([(S.One, reader.condition(nodes[0]))])
+            value = piecewise([(S.One, condition(reader, nodes[0]))])
         else:
             value = _side(reader, nodes[0]) if len(nodes) == 1 else reader.whole(nodes)
+        if up_to_constant:
+            reader.refuse_dropped_divisors(nodes, value)
     return value, scope.extended(reader.symbols.values())
 
 

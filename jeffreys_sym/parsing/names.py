@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from jeffreys_sym.errors import InputError
+
 _LOWER = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau "
     "upsilon phi chi psi omega"
@@ -32,8 +34,23 @@ def canonical(written: str) -> str:
     return re.sub(r"[\\{}^'\s]", "", name) + "'" * name.count("'")
 
 
+def without_subscript_mark(name: str) -> str:
+    """`a_1` as `a1`. Both print as a₁, so they are one name."""
+    return re.sub(r"_(?=\d)", "", name)
+
+
+def require_distinct(declared: Iterable[str]) -> None:
+    """Refuse two spellings of one name, which their author may take for two names."""
+    first_spellings: dict[str, str] = {}
+    for name in declared:
+        if (first := first_spellings.setdefault(without_subscript_mark(name), name)) != name:
+            raise InputError(
+                f"{first} and {name} are one name, and both are declared.", "Spell them alike, or rename one."
+            )
+
+
 def _loosely(name: str) -> str:
-    return re.sub(r"_(?=\d)|_(?='*$)", "", name.replace("_prime", "'"))
+    return re.sub(r"_(?='*$)", "", without_subscript_mark(name.replace("_prime", "'")))
 
 
 def find(name: str, declared: Collection[str]) -> str | None:

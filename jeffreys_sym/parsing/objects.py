@@ -155,6 +155,7 @@ class UserSymbols:
             name = found[symbol] = name_of(symbol)
             if self.by_name.setdefault(name, symbol) != symbol:
                 raise two_symbols(name)
+        names.require_distinct(self.by_name)
         return found
 
 

@@ -7,46 +7,39 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from sympy import And, Eq, Expr, Ge, Gt, Le, Lt, Ne, Not, Or, Rational, S, Symbol
-from sympy.logic.boolalg import Boolean
+from sympy import Expr, Rational, S, Symbol
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing.conditions import condition, is_condition
 from jeffreys_sym.parsing.functions import CONSTANTS, FUNCTIONS
 from jeffreys_sym.parsing.runs import Run
 from jeffreys_sym.parsing.special_forms import cases, piecewise
-from jeffreys_sym.parsing.syntax import CASES, Node, Text, end, items, kind, sole, start
+from jeffreys_sym.parsing.syntax import CASES, END_CASES, Node, Text, end, items, kind, sole, start
 from jeffreys_sym.parsing.words import bare_name
 
-_SPELLINGS = {
-    "<": r"< \lt",
-    "<=": r"<= ≤ ⩽ ≦ \le \leq \leqslant",
-    ">": r"> \gt",
-    ">=": r">= ≥ ⩾ ≧ \ge \geq \geqslant",
-    "=": "= == := <-",
-    "!=": r"!= ≠ \ne \neq",
-    "in": r"in ∈ \in",
-    "->": r"-> → ↦ \to \mapsto",
-}
-RELATIONS = {written: relation for relation, words in _SPELLINGS.items() for written in words.split()}
-_COMPARISONS = {"<": Lt, "<=": Le, ">": Gt, ">=": Ge, "=": Eq, "!=": Ne}
-_NAMED_COMPARISONS = {"Lt": Lt, "Le": Le, "Gt": Gt, "Ge": Ge, "Eq": Eq, "Ne": Ne}
-_CONNECTIVES = {"And": And, "logical_and": And, "Or": Or, "logical_or": Or, "Not": Not}
-_TRUTHS = {**dict.fromkeys(["True", "TRUE", "true", "otherwise"], S.true), "False": S.false}
 _BRACKETS: dict[tuple[str, str], str | None] = {
     **dict.fromkeys([("(", ")"), ("[", "]"), ("{", "}"), (r"\{", r"\}"), (r"\lbrace", r"\rbrace")]),
     **{(bar, bar): "abs" for bar in ("|", "∣", r"\vert", r"\mid")},
     **dict.fromkeys([(r"\left|", r"\right|"), (r"\lvert", r"\rvert")], "abs"),
     **dict.fromkeys([("⌊", "⌋"), (r"\lfloor", r"\rfloor")], "floor"),
     **dict.fromkeys([("⌈", "⌉"), (r"\lceil", r"\rceil")], "ceiling"),
-    (CASES, r"\end{cases}"): "cases",
+    (CASES, END_CASES): "cases",
 }
 _MATHEMATICA = re.compile(r"\b[A-Z][A-Za-z]+\[")
 _NAMED_LAW = re.compile(r"d[a-z]+|[a-z_]*(pdf|pmf|cdf)")
 
 NewNames = Literal["", "any", "in ranges"]
+
+
+class DivisorAfterPower(NamedTuple):
+    """The text x^3/2, which was read as half of a cube."""
+
+    first: Node
+    divisor: Node
+    readings: tuple[str, str]
 
 
 class Reader:
@@ -65,6 +58,8 @@ class Reader:
         self.new_names, self.functions, self._choose = new_names, functions, choose
         self.first_seen: dict[str, Node] = {}
         self.indices: frozenset[str] = frozenset()
+        self.divisors_after_powers: dict[int, DivisorAfterPower] = {}
+        self._omitted_divisor: int | None = None
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -153,7 +148,7 @@ class Reader:
                 return limits.total([self._product(term, sign != "+") for sign, term in terms])
             case "conditional":
                 value, _, when, _, other = node.children
-                return piecewise([(self.value(value), self.condition(when))], self.value(other))
+                return piecewise([(self.value(value), condition(self, when))], self.value(other))
             case "chain" if len(node.children) == 3 and node.children[1] in (r"\over", r"\choose"):
                 function = FUNCTIONS["Rational" if node.children[1] == r"\over" else "binomial"]
                 return function(*map(self.value, node.children[::2]))
@@ -186,7 +181,7 @@ class Reader:
         if function == "cases":
             return cases(self, group)
         if is_condition(inside[0]):
-            return piecewise([(S.One, self.condition(group))])
+            return piecewise([(S.One, condition(self, group))])
         value = self.whole(inside)
         return value if function is None else FUNCTIONS[function](value)
 
@@ -197,7 +192,7 @@ class Reader:
     def _factors(self, node: Node) -> list[Expr]:
         children = node.children if kind(node) == "product" else [node]
         factors: list[Expr] = []
-        run = None
+        run, below_line = None, 0
         for operator, operand in zip([None, *children[1::2]], children[::2], strict=True):
             while kind(operand) == "signed":
                 sign, operand = operand.children
@@ -209,15 +204,10 @@ class Reader:
                 raise self.text.ambiguous(
                     name, operand, f"{name}({above}/{below})", f"{name}({above})/{below}"
                 )
-            if divides and run is not None and run.open_exponent:
-                first, caret, base, exponent = run.open_exponent
-                stem, short = self.text.between(first, caret), self.text.text[end(caret) : end(run.last)]
-                below = self.text.between(operand, operand)
-                readings = f"{stem}({short})/{below}", f"{stem}({short}/{below})"
-                doubtful = base is S.Exp1 or sole(operand, "NUMBER") is not None
-                if doubtful and not self.prefers_first(first, operand, *readings):
-                    factors[-1], run = limits.power(base, exponent / self.value(operand)), None
-                    continue
+            if divides and run is not None and (power := self._with_fraction_above(run, operand)) is not None:
+                factors[-1] = limits.power(power, S.NegativeOne) if below_line == len(run.factors) else power
+                run = None
+                continue
             if (inside := _bracketed_product(operand)) is not None:
                 run, found = None, self._factors(inside)
                 below_line = len(found) if divides else 0
@@ -228,6 +218,36 @@ class Reader:
             factors += [limits.power(factor, S.NegativeOne) for factor in found[:below_line]]
             factors += found[below_line:]
         return factors
+
+    def _with_fraction_above(self, run: Run, divisor: Node) -> Expr | None:
+        """The power that ends the run, if the reading is that the divisor belongs to its exponent."""
+        if (power := run.open_power) is None:
+            return None
+        stem = self.text.between(power.first, power.operator)
+        above, below = (
+            self.text.text[end(power.operator) : end(run.last)],
+            self.text.between(divisor, divisor),
+        )
+        readings = f"{stem}({above})/{below}", f"{stem}({above}/{below})"
+        if power.may_take(divisor):
+            if self.prefers_first(power.first, divisor, *readings):
+                return None
+            return limits.power(power.base, power.exponent / self.value(divisor))
+        # Nobody writes the exponent 1 as 2/2, so x^2/2 has one reading.
+        if sole(divisor, "NUMBER") is not None and self.value(divisor) != 1:
+            fraction = power.exponent / self.value(divisor)
+            if fraction.as_coeff_Mul()[0].q == self.value(divisor):
+                self.divisors_after_powers[start(divisor)] = DivisorAfterPower(power.first, divisor, readings)
+            if start(divisor) == self._omitted_divisor:
+                return limits.power(power.base, power.exponent)
+        return None
+
+    def refuse_dropped_divisors(self, nodes: list[Node], value: Expr) -> None:
+        """In a formula that matters only up to a constant, (1+b^2)^3/2 cannot be meant as half a cube."""
+        for place, (first, divisor, readings) in list(self.divisors_after_powers.items()):
+            self._omitted_divisor = place
+            if (self.whole(nodes) / value).is_number:
+                raise self.text.ambiguous(first, divisor, *readings)
 
     def _divisors(self, run: Run, first: Node, slash: Node) -> int:
         """How many of the factors after a slash divide."""
@@ -246,29 +266,6 @@ class Reader:
         if not usual or (end(head_end) == start(rest) and not sole(head, "group")):
             raise self.text.ambiguous(first, run.last, one, other)
         return 1 if self.prefers_first(first, run.last, one, other) else len(run.factors)
-
-    def condition(self, node: Node) -> Boolean:
-        if kind(node) in ("both", "either"):
-            return (And if kind(node) == "both" else Or)(*map(self.condition, node.children[::2]))
-        if kind(node) == "chain" and all(RELATIONS.get(r) in _COMPARISONS for r in node.children[1::2]):
-            sides = [self.value(side) for side in node.children[::2]]
-            links = zip(sides, node.children[1::2], sides[1:], strict=False)
-            return And(*(_COMPARISONS[RELATIONS[relation]](a, b) for a, relation, b in links))
-        if (group := sole(node, "group")) is not None:
-            return And(*map(self.condition, items(group)))
-        if (word := sole(node, "NAME")) is not None and bare_name(word) in _TRUTHS:
-            return _TRUTHS[bare_name(word)]
-        if kind(node) == "run" and [kind(child) for child in node.children] == ["NAME", "group"]:
-            name, arguments = bare_name(node.children[0]), items(node.children[1])
-            if name in _CONNECTIVES:
-                return _CONNECTIVES[name](*map(self.condition, arguments))
-            if name in _NAMED_COMPARISONS and len(arguments) == 2:
-                return _NAMED_COMPARISONS[name](*map(self.value, arguments))
-        raise self.text.error(start(node), "Expected a condition", "Write one such as x < mu or k == 0.")
-
-
-def is_condition(node: Node) -> bool:
-    return kind(node) in ("both", "either") or (kind(node) == "chain" and node.children[1] in RELATIONS)
 
 
 def _bracketed_product(run: Node) -> Node | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Expr, Function, IndexedBase, S
 
@@ -29,6 +29,24 @@ def _keyword(argument: Node) -> str:
     return str(sole(argument.children[0], "NAME") or "") if named else ""
 
 
+class OpenPower(NamedTuple):
+    """A power that ends a run, with no brackets round its exponent. A divisor after it may belong there."""
+
+    first: Node
+    operator: Node
+    base: Expr
+    exponent: Expr
+    is_signed: bool
+
+    def may_take(self, divisor: Node) -> bool:
+        """Whether people write this for a fraction in the exponent, as in p^-1/2, x^1/k and e^-x/b."""
+        if self.base is S.Exp1 and self.is_signed:
+            return True
+        if abs(self.exponent) == 1 and sole(divisor, "NAME") is not None:
+            return True
+        return sole(divisor, "NUMBER") is not None and (self.is_signed or self.exponent == 1)
+
+
 class Run:
     """Reads a run from left to right into `factors`. `spans` has the first and last node of each."""
 
@@ -40,8 +58,7 @@ class Run:
         self.spans: list[tuple[Node, Node]] = []
         self.unbracketed: tuple[Node, Node] | None = None
         """The name and the start of the argument, if the run ends in a call such as `log x`."""
-        self.open_exponent: tuple[Node, Node, Expr, Expr] | None = None
-        """If the run ends as e^-x or x^1 does: its first node, the operator, the base and the exponent."""
+        self.open_power: OpenPower | None = None
         while self.nodes:
             first = self.nodes[-1]
             if self.factors and kind(first) == "NUMBER":
@@ -83,9 +100,9 @@ class Run:
                 operator, after = self.nodes[-1], self.nodes[-2:-1]
                 exponent = self._exponent(first, value is S.Exp1, depth)
                 if ahead == "POWER" and not depth and not self.nodes:
-                    signed_power_of_e = value is S.Exp1 and kind(after[0]) == "SIGN"
-                    if signed_power_of_e or (kind(self.last) == "NUMBER" and exponent is S.One):
-                        self.open_exponent = first, operator, value, exponent
+                    is_signed = kind(after[0]) == "SIGN"
+                    if kind(self.last) != "group" or (value is S.Exp1 and is_signed):
+                        self.open_power = OpenPower(first, operator, value, exponent, is_signed)
                 value = limits.power(value, exponent)
         return value
 

@@ -12,17 +12,9 @@ from sympy import Basic, Expr, S, Symbol
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits
-from jeffreys_sym.parsing.clauses import (
-    SIGNS,
-    Claim,
-    Clause,
-    Span,
-    TextRanges,
-    consecutive,
-    signed_span,
-    stand_in,
-)
+from jeffreys_sym.parsing.clauses import Claim, Clause, TextRanges, stand_in
 from jeffreys_sym.parsing.objects import UserSymbols, as_sympy, name_of, rebuilt
+from jeffreys_sym.parsing.spans import SIGNS, Span, consecutive, signed_span
 from jeffreys_sym.parsing.syntax import Text
 from jeffreys_sym.parsing.writing import write_ranges, write_text
 
@@ -56,7 +48,7 @@ class _Objects:
             if source.strip():
                 yield TextRanges(Text(source, self.role))
         elif isinstance(source, Symbol):
-            yield assumed(source).holding(self._value(source), source.name)
+            yield Clause.of(self._value(source), assumed(source), source.name)
         elif isinstance(source, Mapping | sp.Dict):
             for symbol, values in source.items():
                 yield self._member(symbol, values)
@@ -109,9 +101,9 @@ class _Objects:
         span = replace(span, integer=span.integer or bool(symbol.is_integer))
         written = f"{symbol.name} from {write_text(span.low)} to {write_text(span.high)}"
         if span.integer and isinstance(values, sp.Interval):
-            clause = replace(span, integer=False).holding(self._value(symbol), written)
+            clause = Clause.of(self._value(symbol), replace(span, integer=False), written)
             return replace(clause, integer=True)
-        return span.holding(self._value(symbol) if own else symbol, written)
+        return Clause.of(self._value(symbol) if own else symbol, span, written)
 
     def _span(self, symbol: Symbol, values: Any) -> Span:
         if isinstance(values, _SEQUENCES) and len(values) == 2:

@@ -12,7 +12,8 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.algebra.special import derivative
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
-from jeffreys_sym.parsing.syntax import Node, items, sole, start
+from jeffreys_sym.parsing.conditions import all_conditions, condition
+from jeffreys_sym.parsing.syntax import NEW_ROW, Node, items, kind, sole, start
 
 if TYPE_CHECKING:
     from jeffreys_sym.parsing.reader import Reader
@@ -64,26 +65,31 @@ def _piecewise(reader: Reader, group: Node) -> Expr:
     pairs = [_tuple(row) for row in rows]
     if any(len(pair) != 2 for pair in pairs):
         raise _usage(reader, group, "Piecewise((value, condition), ..., (value, True))")
-    return piecewise([(reader.value(value), reader.condition(when)) for value, when in pairs], default)
+    return piecewise([(reader.value(value), condition(reader, when)) for value, when in pairs], default)
 
 
 def cases(reader: Reader, group: Node) -> Expr:
-    cells = items(group)
-    if len(cells) % 2:
+    """LaTeX's cases. Each row has a value, and then conditions that must all hold."""
+    rows: list[list[Node]] = [[]]
+    for node in group.children[1:-1]:
+        if kind(node) != "COMMA":
+            rows[-1].append(node)
+        elif node == NEW_ROW:
+            rows.append([])
+    if any(len(row) < 2 for row in rows):
         raise _usage(reader, group, r"value & condition \\ in each row")
-    rows = zip(cells[::2], cells[1::2], strict=True)
-    return piecewise([(reader.value(value), reader.condition(when)) for value, when in rows])
+    return piecewise([(reader.value(value), all_conditions(reader, rest)) for value, *rest in rows])
 
 
 def _if_else(reader: Reader, group: Node) -> Expr:
     if len(arguments := items(group)) != 3:
         raise _usage(reader, group, "ifelse(condition, value, other value)")
     when, value, other = arguments
-    return piecewise([(reader.value(value), reader.condition(when))], reader.value(other))
+    return piecewise([(reader.value(value), condition(reader, when))], reader.value(other))
 
 
 def _indicator(reader: Reader, group: Node) -> Expr:
-    return piecewise([(S.One, reader.condition(group))])
+    return piecewise([(S.One, condition(reader, group))])
 
 
 def _over_a_range(build: type) -> Callable[[Reader, Node], Expr]:

@@ -28,8 +28,40 @@ _WORDS = {
 }
 _KEYWORDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 _ENDS_A_VALUE = {"NAME", "NUMBER", "CLOSE", "BANG", "SUPERSCRIPT"}
-_TEXT = re.compile(r"\\text[a-z]*\s*\{\s*([a-z]+)\s*\}")
-CASES = r"\begin{cases}"
+_TEXT = re.compile(r"\\(?:text[a-z]*|mbox|mathrm)\s*\{[\s,]*([a-z]+)[\s.,]*\}")
+CASES, END_CASES, NEW_ROW = r"\begin{cases}", r"\end{cases}", "\\\\"
+_BEFORE_A_CONDITION = ("&", ",", ";", ":", "if", "for", "when")
+
+
+def _word(token: Node) -> str:
+    """The token's text, without a command such as \\text round it."""
+    return found[1] if token[0] == "\\" and (found := _TEXT.fullmatch(token)) else str(token)
+
+
+def _with_plain_cases(stream: Iterator[Node]) -> Iterator[Node]:
+    """Every LaTeX form of cases as `value, condition \\\\ ...`, with one token between any two cells."""
+    in_cases: list[bool] = []
+    separator, previous = None, ""
+    for token in stream:
+        if in_cases and in_cases[-1]:
+            if token.type == "COMMA" and NEW_ROW in token:
+                separator = token.update("COMMA", NEW_ROW)
+                continue
+            if _word(token) in _BEFORE_A_CONDITION:
+                separator = separator or token.update("COMMA", ",")
+                continue
+            if _word(token) in ("else", "elsewhere", "otherwise"):
+                separator, token = token.update("COMMA", ","), token.update("NAME", "otherwise")
+        if separator and token.type != "CLOSE" and previous != CASES:
+            yield separator
+        separator = None
+        if token.type == "OPEN":
+            in_cases.append("\\begin" in token)
+            token = token.update("OPEN", CASES) if in_cases[-1] else token
+        elif token.type == "CLOSE" and in_cases:
+            token = token.update("CLOSE", END_CASES) if in_cases.pop() and "\\end" in token else token
+        previous = token
+        yield token
 
 
 class _Tokens:
@@ -40,16 +72,9 @@ class _Tokens:
     def process(self, stream: Iterator[Node]) -> Iterator[Node]:
         opened: list[str] = []
         last = None
-        for token in stream:
-            word = found[1] if token[0] == "\\" and (found := _TEXT.fullmatch(token)) else str(token)
-            if opened and opened[-1] == CASES:
-                if word in ("if", "for", "when") or (last == "COMMA" and word in ("&", ",")):
-                    continue
-                if word in ("&", "else"):
-                    token = token.update("COMMA", ",") if word == "&" else token.update("NAME", "otherwise")
-                    word = str(token)
+        for token in _with_plain_cases(stream):
             if token.type == "NAME":
-                token.type = _KEYWORDS.get(word, "NAME")
+                token.type = _KEYWORDS.get(_word(token), "NAME")
             if token.type == "BAR":
                 closes = opened and opened[-1] in ("|", "∣", r"\vert", r"\mid") and last in _ENDS_A_VALUE
                 token.type = "CLOSE" if closes else "OPEN"
@@ -149,7 +174,7 @@ class Text:
         low, high = max(at - 25, 0), at + 25
         around = "".join(c if c.isprintable() else " " for c in self.text[low:high]).strip()
         around = "..." * (low > 0) + around + "..." * (high < len(self.text))
-        return InputError(f'{problem} at column {at + 1} of {self.role}, "{around}". {advice.strip()}')
+        return InputError(f'{problem} at column {at + 1} of {self.role}, "{around}".', advice.strip())
 
     def ambiguous(self, first: Node, last: Node, one: str, other: str) -> InputError:
         problem = f"'{self.between(first, last)}' is ambiguous"
