@@ -1,33 +1,61 @@
-"""The operations of an evaluation plan: a graph in which equal subexpressions are one node."""
+"""The graph on which all numerical work is done: equal subexpressions are one node.
+
+Its operations are the rows of `operations.OPERATIONS`. A plan is a `Graph` that is printed as code, and so
+runs in plain floats. An `ExactGraph` is run directly, in wide floats or in balls.
+"""
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
-import numpy as np
+from sympy import Expr, Rational
+
+from jeffreys_sym.numerics import spans
+from jeffreys_sym.numerics.operations import OPERATIONS, Operation
 
 INF = math.inf
 Interval = tuple[float, float]
+_UNDEFINED: dict[str, Operation] = defaultdict(Operation)
 REDUCTIONS = frozenset({"rowsum", "rowmax", "count", "qr"})
 """These take a value for each observation, and give one value."""
 CONSTANTS = frozenset({"number", "rounded"})
 LARGEST_PREDICTOR = 512
 """The operation "predictor" is a + Σ b t. It raises a flag if the sizes of its terms add up to more."""
+NUMBER_LEVEL = -1
+"""The level of numbers. Level 0 holds the given symbols, and level i the i-th variable of integration."""
 
 
 class Node:
-    """One operation. Inside the declared ranges its value lies in [low, high]."""
+    """One operation `op` on the nodes `args`, with any further `data` that it takes.
 
-    __slots__ = ("args", "data", "graph", "high", "low", "op", "order", "per_row")
+    Inside the declared ranges its value lies in [low, high]. It is `per_row` if it has a value for each
+    observation, and its `level` is that of the innermost variable of integration that it uses.
+    """
+
+    __slots__ = ("args", "data", "graph", "high", "level", "low", "op", "order", "per_row")
 
     def __init__(self, graph: Graph, op: str, args: tuple[Node, ...], data: Any, span: Interval) -> None:
         self.graph, self.op, self.args, self.data = graph, op, args, data
         self.low, self.high = span
-        self.per_row: bool = op == "column" or (op not in REDUCTIONS and any(a.per_row for a in args))
+        self.per_row: bool = op == "column"
+        self.level: int = NUMBER_LEVEL if op in CONSTANTS else 0
+        for arg in args:
+            self.per_row |= arg.per_row and op not in REDUCTIONS
+            self.level = max(self.level, arg.level)
         self.order: tuple[int, int] = (graph.stage or len(graph.nodes), len(graph.nodes))
+
+    @property
+    def operation(self) -> Operation:
+        """Its row of the table. The operation "custom" carries a row of its own."""
+        return self.data if self.op == "custom" else OPERATIONS[self.op]
+
+    def apply(self, op: str, *others: Operand) -> Node:
+        """The operation with this node as its first argument."""
+        return self.graph(op, self, *others)
 
     @property
     def number(self) -> float | None:
@@ -63,20 +91,8 @@ class Node:
     def __abs__(self) -> Node:
         return self.graph("abs", self)
 
-    def __pow__(self, exponent: float) -> Node:
-        """Small whole and half powers are products and roots, which are several times faster than `pow`."""
-        if exponent < 0:
-            return 1 / self**-exponent
-        if exponent in (0, 1):
-            return self if exponent else self.graph.node(1)
-        if exponent == 0.5:
-            return self.graph("sqrt", self)
-        if exponent > 16 or 2 * exponent % 1:
-            return self.graph("pow", self, exponent)
-        if exponent % 2 == 0:
-            half = self ** (exponent / 2)
-            return half * half
-        return self ** (exponent - (exponent % 1 or 1)) * self ** (exponent % 1 or 1)
+    def __pow__(self, exponent: Operand) -> Node:
+        return self.graph.power(self, exponent)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -103,9 +119,32 @@ class Graph:
             return self.leaf("number", math.nan)
         return self.leaf("number" if exact else "rounded", value, (value, value))
 
+    def exact(self, number: Expr) -> Node:
+        """A fraction or a named constant such as π, as nearly as this graph can hold it."""
+        return self.constant(
+            float(number), exact=bool(number.is_Rational and Rational(float(number)) == number)
+        )
+
     def __call__(self, op: str, *operands: Operand, data: Any = None, span: Interval | None = None) -> Node:
         args = tuple(map(self.node, operands))
         return self._shortcut(op, args) or self._make(op, args, data, span)
+
+    def power(self, base: Node, exponent: Operand) -> Node:
+        """Small whole and half powers are products and roots, which are several times faster than `pow`."""
+        if isinstance(exponent, Node):
+            return self("pow", base, exponent) if exponent.number is None else base**exponent.number
+        if exponent < 0:
+            return 1 / base**-exponent
+        if exponent in (0, 1):
+            return base if exponent else self.node(1)
+        if exponent == 0.5:
+            return self("sqrt", base)
+        if exponent > 16 or 2 * exponent % 1:
+            return self("pow", base, exponent)
+        if exponent % 2 == 0:
+            half = base ** (exponent / 2)
+            return half * half
+        return base ** (exponent - (exponent % 1 or 1)) * base ** (exponent % 1 or 1)
 
     def where(self, condition: Node, then: Operand, otherwise: Operand) -> Node:
         return self("where", condition, then, otherwise)
@@ -133,7 +172,8 @@ class Graph:
     def _make(self, op: str, args: tuple[Node, ...], data: Any, span: Interval | None) -> Node:
         key = (op, frozenset(args) if op in ("add", "mul") else args, data)
         if key not in self.nodes:
-            self.nodes[key] = Node(self, op, args, data, span or _span(op, args))
+            rule = span or (OPERATIONS.get(op) or _UNDEFINED[op]).span
+            self.nodes[key] = Node(self, op, args, data, rule(*args) if callable(rule) else rule)
         return self.nodes[key]
 
     def _shortcut(self, op: str, args: tuple[Node, ...]) -> Node | None:
@@ -190,60 +230,23 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "sub": float.__sub__,
     "mul": float.__mul__,
 }
-_INCREASING: dict[str, tuple[Any, float]] = {
-    "exp": (np.exp, -INF),
-    "expm1": (np.expm1, -INF),
-    "log": (np.log, 0),
-    "log1p": (np.log1p, -1),
-    "sqrt": (np.sqrt, 0),
-    "atan": (np.arctan, -INF),
-    "tanh": (np.tanh, -INF),
-    "asinh": (np.arcsinh, -INF),
-    "erf": (math.erf, -INF),
-    "floor": (np.floor, -INF),
-    "sign": (np.sign, -INF),
-    "exact": (float, -INF),
-    "rowmax": (float, -INF),
-}
-_FIXED: dict[str, Interval] = {
-    **dict.fromkeys(("sin", "cos"), (-1, 1)),
-    **dict.fromkeys(("gammainc", "gammaincc", "betainc", "leverage"), (0, 1)),
-    **dict.fromkeys(("abs", "kve", "acos", "acosh"), (0, INF)),
+
+for _name, _bounds in {
+    "erf": spans.increasing(math.erf),
     "erfc": (0, 2),
-}
+    "kve": (0, INF),
+    **dict.fromkeys(("ive", "gamma"), spans.positive_if_first_is),
+    **dict.fromkeys(("gammainc", "gammaincc", "betainc"), (0, 1)),
+}.items():
+    _UNDEFINED[_name] = Operation(span=_bounds)
 
 
-def _span(op: str, args: tuple[Node, ...]) -> Interval:
-    a, b = args[0], args[-1]
-    if op in _INCREASING:
-        function, start = _INCREASING[op]
-        with np.errstate(all="ignore"):
-            return float(function(max(a.low, start))), float(function(max(a.high, start)))
-    if op in ("add", "sub"):
-        low, high = (a.low + b.low, a.high + b.high) if op == "add" else (a.low - b.high, a.high - b.low)
-        return (-INF if math.isnan(low) else low), (INF if math.isnan(high) else high)
-    if op == "mul" or (op == "div" and b.sign):
-        ends = [x if op == "mul" else 1 / x if x else b.sign * INF for x in (b.low, b.high)]
-        corners = [x * y if x and y else 0.0 for x in (a.low, a.high) for y in ends]
-        return max(min(corners), 0 if a is b else -INF), max(corners)
-    if op == "neg":
-        return -a.high, -a.low
-    if op in ("max", "min"):
-        pick = max if op == "max" else min
-        return pick(a.low, b.low), pick(a.high, b.high)
-    if op == "where":
-        return min(args[1].low, b.low), max(args[1].high, b.high)
-    if op in ("pow", "rowsum", "ive", "gamma") and a.sign > 0:
-        return 0, INF
-    return _FIXED.get(op, (-INF, INF))
-
-
-def reachable(roots: Iterable[Node]) -> list[Node]:
-    """The nodes that the roots need, each after its arguments."""
+def reachable(roots: Iterable[Node], level: int = NUMBER_LEVEL) -> list[Node]:
+    """The nodes that the roots need, each after its arguments, leaving out those below `level`."""
     seen, waiting = set(), list(roots)
     while waiting:
         node = waiting.pop()
-        if node not in seen:
+        if node not in seen and node.level >= level:
             seen.add(node)
             waiting.extend(node.args)
     return sorted(seen, key=lambda node: node.order[1])

@@ -148,3 +148,19 @@ def by_row(numbers: Wide) -> Wide:
     log = numbers.log_abs()
     scale = _bounded(np.fmax.reduce(log, axis=-1, keepdims=True, initial=-np.inf))
     return Wide(np.sign(numbers.mantissa) * np.exp(log - scale), scale)
+
+
+def elementwise(function: Callable[..., Array]) -> Callable[..., Wide]:
+    """A function of plain arrays, as one of wide numbers. It suits a value that cannot overflow."""
+    return lambda *args: Wide(function(*(arg.plain() for arg in args)))
+
+
+def through_zero(function: Callable[[Wide], Wide], slope: float = 1.0) -> Callable[[Wide], Wide]:
+    """For a function that vanishes at 0 with this slope, keep the arguments that are too small for a float."""
+
+    def value(z: Wide) -> Wide:
+        if z.scale is None:
+            return function(z)
+        return choose(z.log_abs() < -200, z * Wide(np.float64(slope)), function(z))
+
+    return value
