@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from sympy import Expr, ImmutableMatrix, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.numerics.wide import Array
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,7 @@ class Spec:
     """The matrix is one column, and takes one axis of the output, not two."""
     observations: Observations | None = None
     """With these, `symbols` holds the varying constants and not the count."""
+    known: tuple[Symbol, ...] = ()
+    """The arguments that are data. A value that no parameters allow is an error."""
+    data: Mapping[Symbol, Array] = field(default_factory=dict, compare=False)
+    """Numbers that are already bound to some of the symbols."""

@@ -64,7 +64,9 @@ class Piece:
     coefficients: Array
 
     def __call__(self, *arguments: Array) -> Array:
-        local = [(2 * x - low - high) / (high - low) for x, (low, high) in zip(arguments, self.box, strict=True)]
+        local = [
+            (2 * x - low - high) / (high - low) for x, (low, high) in zip(arguments, self.box, strict=True)
+        ]
         evaluate = chebyshev.chebval if len(local) == 1 else chebyshev.chebval2d
         return np.asarray(evaluate(*local, self.coefficients))
 
@@ -116,7 +118,9 @@ def table_of(name: str, pieces: Sequence[Piece], tolerance: float) -> Table:
     series[np.abs(series) < np.expand_dims(least, axes) * tolerance / (2 * NODES ** len(axes))] = 0
     for axis in axes:
         length = 1 + np.max(np.nonzero(series)[axis], initial=1)
-        series = np.moveaxis(np.moveaxis(series, axis, -1)[..., :length] @ _powers()[:length, :length], -1, axis)
+        series = np.moveaxis(
+            np.moveaxis(series, axis, -1)[..., :length] @ _powers()[:length, :length], -1, axis
+        )
     boxes = np.array([piece.box for piece in pieces])
     # Markov's inequality bounds a polynomial's slope by its size and the square of its degree.
     slope = np.max(2 * NODES**2 * spread / least / np.diff(boxes).min(axis=(1, 2)))
