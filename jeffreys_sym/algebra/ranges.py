@@ -131,6 +131,19 @@ class Domain:
             Domain(tuple(outer), tuple(c for c in constraints if not c.free_symbols & own)),
         )
 
+    def concerning(self, symbols: Iterable[Symbol]) -> Domain:
+        """The part of the domain that holds these symbols, and all that bounds and constraints tie to them."""
+        ties = [{r.symbol, *r.bound_symbols} for r in self.ranges] + [
+            c.free_symbols for c in self.constraints
+        ]
+        kept = set(symbols)
+        while tie := next((tie for tie in ties if tie & kept and not tie <= kept), None):
+            kept |= tie
+        return Domain(
+            tuple(r for r in self.ranges if r.symbol in kept),
+            tuple(c for c in self.constraints if c.free_symbols & kept),
+        )
+
     def nested(self) -> tuple[Range, ...]:
         """The ranges, each after those that its bounds use, and otherwise as declared."""
         left, ordered = list(self.ranges), []

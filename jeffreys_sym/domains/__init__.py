@@ -8,6 +8,8 @@ from jeffreys_sym.algebra.attempts import attempt, by_signs
 from jeffreys_sym.algebra.limits import Neighbourhood, limit, limit_at, limit_of_logs, series
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.domains.conditions import assuming, holds, is_empty, unproved, without_implied
+from jeffreys_sym.domains.enclosures import enclosure
+from jeffreys_sym.domains.proving import Positivity, positivity, sign_change
 from jeffreys_sym.domains.regions import as_bounds, innermost, narrowed, nested, regions_by_sign
 from jeffreys_sym.domains.sampling import (
     Point,
@@ -26,6 +28,7 @@ __all__ = [
     "Neighbourhood",
     "Point",
     "Points",
+    "Positivity",
     "Range",
     "as_bounds",
     "assuming",
@@ -34,6 +37,7 @@ __all__ = [
     "by_signs",
     "concretely",
     "each_point",
+    "enclosure",
     "equal",
     "far_and_wide",
     "holds",
@@ -49,10 +53,12 @@ __all__ = [
     "narrowed",
     "nested",
     "point_at",
+    "positivity",
     "regions_by_sign",
     "sample",
     "series",
     "sign",
+    "sign_change",
     "simplified",
     "smaller",
     "solved_for_one",

@@ -68,7 +68,7 @@ def sample(
         points: Points = {}
         kept = np.ones(max(size, count), dtype=bool)
         for span in domain.nested():
-            low, high = (_bound(end, points, len(kept)) for end in (span.low, span.high))
+            low, high = (bound_values(end, points, len(kept)) for end in (span.low, span.high))
             kept &= low <= high if span.integer else low < high
             points[span.symbol] = _draw(rng, span, low, high, spread * widening)
         if tests:
@@ -93,7 +93,8 @@ def each_point(points: Points) -> Iterator[Point]:
     return (point_at(points, row) for row in range(min(map(len, points.values()), default=0)))
 
 
-def _bound(end: sympy.Expr, points: Points, size: int) -> Array:
+def bound_values(end: sympy.Expr, points: Points, size: int) -> Array:
+    """An end of a range at each of the points."""
     if not end.free_symbols:
         return np.full(size, float(end))
     return evaluate([concretely(end)], points)[:, 0]

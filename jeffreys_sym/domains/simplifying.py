@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import sympy
 from sympy import Expr, Symbol
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.attempts import ask, attempt
 from jeffreys_sym.algebra.convert import Converter, field_over
@@ -13,14 +15,44 @@ from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.matrices import determinant
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.domains.conditions import holds
 
 
 def simplified(expr: Expr, domain: Domain) -> Expr:
-    """An expression that is equal on the domain, and has no more operations."""
-    if isinstance(expr, sympy.Piecewise):
-        return sympy.Piecewise(*((simplified(value, domain), where) for value, where in expr.args))
-    tidied = ask(domain, lambda convert: tidy(convert.field, convert(expr)))
-    return expr if tidied is None else min((tidied, expr), key=sympy.count_ops)
+    """An expression that is equal on the domain, and has no more operations.
+
+    A case of a `Piecewise` is kept even if it holds only on an edge, since an atom of a law may lie there.
+    """
+    cases: dict[Symbol, Expr] = {}
+
+    def masked(part: Expr) -> Expr:
+        if isinstance(part, sympy.Integral | sympy.Sum) or not part.has(sympy.Piecewise):
+            return part
+        if not isinstance(part, sympy.Piecewise):
+            return part.func(*map(masked, part.args))
+        if not isinstance(whole := _simplified_cases(part, domain), sympy.Piecewise):
+            return whole
+        mask = next((m for m, own in cases.items() if own == whole), sympy.Dummy(real=True))
+        cases[mask] = whole
+        return mask
+
+    plain = masked(expr)
+    tidied = None if plain.is_Atom else ask(domain, lambda convert: tidy(convert.field, convert(plain)))
+    return sympy.S((plain if tidied is None else min((tidied, plain), key=sympy.count_ops)).xreplace(cases))
+
+
+def _simplified_cases(expr: sympy.Piecewise, domain: Domain) -> Expr:
+    def settled(relation: Relational) -> Boolean:
+        # What the algebra proves at almost every point holds at the others too if it is a weak inequality.
+        truth = holds(relation, domain)
+        weak = relation.rel_op in (("<=", ">=", "==") if truth else ("<", ">", "!="))
+        whole = all(symbol.is_integer for symbol in relation.free_symbols)
+        return sympy.S(truth) if truth is not None and (weak or whole) else relation
+
+    truths = {r: settled(r) for _, where in expr.args for r in where.atoms(Relational)}
+    return sympy.Piecewise(
+        *((simplified(value, domain), where.xreplace(truths)) for value, where in expr.args)
+    )
 
 
 def log_of(expr: Expr, domain: Domain) -> Expr:
