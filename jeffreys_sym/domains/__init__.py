@@ -9,7 +9,7 @@ from jeffreys_sym.algebra.limits import Neighbourhood, limit, limit_at, limit_of
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.domains.conditions import assuming, holds, is_empty, unproved, without_implied
 from jeffreys_sym.domains.enclosures import enclosure
-from jeffreys_sym.domains.proving import Positivity, positivity, sign_change
+from jeffreys_sym.domains.proving import Positivity, can_fail, positivity, sign_change, write_point
 from jeffreys_sym.domains.regions import as_bounds, innermost, narrowed, nested, regions_by_sign
 from jeffreys_sym.domains.sampling import (
     Point,
@@ -21,7 +21,13 @@ from jeffreys_sym.domains.sampling import (
     sample,
 )
 from jeffreys_sym.domains.signs import at_least, equal, is_real, larger, sign, smaller
-from jeffreys_sym.domains.simplifying import jacobian_determinant, log_of, simplified, solved_for_one
+from jeffreys_sym.domains.simplifying import (
+    is_differentiable,
+    jacobian_determinant,
+    log_of,
+    simplified,
+    solved_for_one,
+)
 
 __all__ = [
     "Domain",
@@ -35,6 +41,7 @@ __all__ = [
     "at_least",
     "attempt",
     "by_signs",
+    "can_fail",
     "concretely",
     "each_point",
     "enclosure",
@@ -42,6 +49,7 @@ __all__ = [
     "far_and_wide",
     "holds",
     "innermost",
+    "is_differentiable",
     "is_empty",
     "is_real",
     "jacobian_determinant",
@@ -65,4 +73,5 @@ __all__ = [
     "symbol_for",
     "unproved",
     "without_implied",
+    "write_point",
 ]

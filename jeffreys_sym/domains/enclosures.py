@@ -12,7 +12,7 @@ from sympy import Expr, Symbol
 from jeffreys_sym.domains.sampling import concretely
 from jeffreys_sym.errors import JeffreysError
 from jeffreys_sym.numerics.balls.ball_values import Point as BallPoint
-from jeffreys_sym.numerics.plan.float_integrals import float_estimate
+from jeffreys_sym.numerics.plan.float_integrals import scaled_estimate
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 
 BITS = 320
@@ -53,5 +53,9 @@ def _ball(expr: Expr, values: Mapping[Symbol, float | arb]) -> arb:
 
 def _by_quadrature(point: BallPoint, part: Expr) -> arb:
     symbols = list(part.free_symbols)
-    value, error, size = map(float, float_estimate(part, symbols, *(float(point(s)) for s in symbols)))
-    return arb(value, CAUTION * error + QUADRATURE_FLOOR * size) if np.isfinite(error) else arb.nan()
+    value, error, size, scale = map(
+        float, scaled_estimate(part, symbols, *(float(point(s)) for s in symbols))
+    )
+    if not np.isfinite(error):
+        return arb.nan()
+    return arb(value, CAUTION * error + QUADRATURE_FLOOR * size) * arb(scale).exp()

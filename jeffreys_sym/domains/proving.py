@@ -12,12 +12,14 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.budget import allowance
+from jeffreys_sym.domains.conditions import holds
 from jeffreys_sym.domains.enclosures import enclosure, is_negative_or_complex
 from jeffreys_sym.domains.sampling import Array, Point, concretely, far_and_wide, point_at, sample
 from jeffreys_sym.domains.searching import Search
@@ -67,6 +69,19 @@ def sign_change(expr: Expr, domain: Domain) -> tuple[Point, Point] | None:
             return None
         points.append(point)
     return points[0], points[1]
+
+
+def can_fail(condition: Boolean, domain: Domain) -> bool:
+    """Whether a point of the domain is found at which the condition is false."""
+    if (truth := holds(condition, domain)) is not None:
+        return not truth
+    indicator = sympy.Piecewise((1, condition), (-1, True))
+    return _counterexample(concretely(indicator), domain.concerning(indicator.free_symbols), ()) is not None
+
+
+def write_point(point: Point) -> str:
+    """A counterexample with all its digits, since it may be none once it is rounded."""
+    return ", ".join(f"{symbol} = {value:.15g}" for symbol, value in point.items())
 
 
 def _by_algebra(expr: Expr, domain: Domain) -> bool:

@@ -21,7 +21,7 @@ from jeffreys_sym.numerics.quadrature import evaluate
 REACH = 28.0
 """The largest coordinate. It is about 1e-12 from a finite end, which floats can still tell from the end."""
 SCALES = (1.0, 3.0, 9.0, REACH)
-CLOUD, MOST_CORNERS = 1500, 729
+CLOUD = 1500
 # Each descent moves this many points, and tries this many steps from each in every round.
 STARTS, TRIALS, ROUNDS = 6, 16, 28
 # A change of sign is bracketed in this many segments, each cut into this many parts in every round.
@@ -64,14 +64,17 @@ class Search:
             found[inside] = evaluate(exprs, {symbol: column[inside] for symbol, column in points.items()})
         return found
 
+    def corners(self, most: int) -> Array:
+        """The corners and the middles of the edges and faces, or this many of them if there are more."""
+        dimension, levels = len(self._ranges), (0.0, -REACH, REACH)
+        if len(levels) ** dimension > most:
+            return self._rng.choice(levels, (most, dimension))
+        return np.array(list(product(levels, repeat=dimension)))
+
     def cloud(self, size: int = CLOUD) -> Array:
-        """The corners, the middles of the edges and faces, and random points on every scale."""
+        """The corners, and random points on every scale."""
         dimension, rng = len(self._ranges), self._rng
-        levels, most = (0.0, -REACH, REACH), min(MOST_CORNERS, size // 2)
-        if len(levels) ** dimension <= most:
-            corners = np.array(list(product(levels, repeat=dimension)))
-        else:
-            corners = rng.choice(levels, (most, dimension))
+        corners = self.corners(size // 2)
         # In half of the rows all coordinates share a scale, and in the others each has its own.
         scales = rng.choice(SCALES, (size, dimension))
         scales[::2] = scales[::2, :1]

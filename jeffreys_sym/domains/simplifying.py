@@ -9,11 +9,13 @@ from sympy import Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.attempts import ask, attempt
+from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.matrices import determinant
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.domains.conditions import holds
 
@@ -90,6 +92,17 @@ def jacobian_determinant(formulas: Sequence[Expr], symbols: Sequence[Symbol], do
 
     found = ask(domain, question)
     return sympy.Matrix(formulas).jacobian(symbols).det(method="berkowitz") if found is None else found
+
+
+def is_differentiable(expr: Expr, domain: Domain) -> bool:
+    """Whether the algebra can write out the derivative by each real symbol, in each case of the expression."""
+    symbols = [span.symbol for span in domain.ranges if not span.integer and expr.has(span.symbol)]
+
+    def derivatives(field: Field) -> list[Rat]:
+        convert = Converter(field)
+        return [field.diff(convert(expr), max(convert(symbol).gens)) for symbol in symbols]
+
+    return attempt(lambda: by_signs(domain, derivatives)) is not None
 
 
 def solved_for_one(expr: Expr, domain: Domain) -> tuple[Symbol, Expr] | None:

@@ -13,10 +13,9 @@ from jeffreys_sym.calculus.check import Definition, plain_integrals
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import (
     Domain,
-    sample,
+    can_fail,
 )
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.laws.normalising import WIDE
 from jeffreys_sym.steps import Steps
 
 
@@ -36,7 +35,7 @@ def finite_integral(weight: Expr, region: Domain, ambient: Domain, taken: Iterab
     parts = [Definition(weight, [S.One], region)]
     found = integrals(parts, ambient)
     # Conditions can then only say where a formula holds.
-    settled = found.conditions is S.true or sample(ambient, 1, ~found.conditions, spread=WIDE) is None
+    settled = found.conditions is S.true or not can_fail(found.conditions, ambient)
     value = found.values[0] if found.values is not None and settled else plain_integrals(parts)[0]
     return Probability(_bound_apart(value, {symbol.name for symbol in taken}), found.steps)
 

@@ -48,10 +48,10 @@ def law_of_random_variable(X: Any, params: Any) -> Law:
                 try:
                     return normalised(law, False)
                 except InputError as error:
-                    errors[law] = str(error).partition(". ")[0]
+                    errors[law] = error.cause
     raise InputError(
-        f"SymPy's density for {X} is not a law on any support that we tried. {next(iter(errors.values()))}. "
-        "Give ranges in params, or declare the law with Model()."
+        f"SymPy's density for {X} is not a law on any support that we tried. {next(iter(errors.values()))}",
+        "Give ranges in params, or declare the law with Model().",
     )
 
 

@@ -1,4 +1,6 @@
-"""Totals that float64 gets wrong far out."""
+"""A declared density must be positive and have a total of 1, everywhere in its ranges."""
+
+import re
 
 import numpy as np
 import pytest
@@ -7,7 +9,8 @@ from corpora import at
 from scipy import stats
 
 import jeffreys_sym as js
-from jeffreys_sym.laws.normalising import _off_one
+from jeffreys_sym.domains import Domain, Range
+from jeffreys_sym.laws.totals import point_off_one
 
 
 def test_the_exponentially_modified_normal_law_is_a_law():
@@ -16,12 +19,66 @@ def test_the_exponentially_modified_normal_law_is_a_law():
 
 
 def test_rounding_in_a_far_total_is_told_from_a_fault():
-    x, (s, rate) = sp.Symbol("x", real=True), sp.symbols("s l", positive=True)
+    x, rate, s = sp.Symbol("x", real=True), sp.Symbol("l", positive=True), sp.Rational(1627, 1000)
     tail = sp.exp(-rate * x) * (1 + sp.erf((x - rate * s**2) / (sp.sqrt(2) * s)))
     total = rate / 2 * sp.exp((rate * s) ** 2 / 2) * sp.Integral(tail, (x, -sp.oo, sp.oo))
+    rates = Domain((Range(rate, sp.S.Zero),))
+    assert point_off_one(total, rates) is None
+    assert point_off_one(total * sp.Max(1, rate / 50), rates)[rate] > 50
 
-    def batches(far):
-        return [{s: np.full(len(rates), 1.627), rate: np.array(rates)} for rates in ([1.0], far)]
 
-    assert _off_one(total, batches(np.geomspace(1e4, 1e8, 24))) is None
-    assert _off_one(total * sp.Max(1, rate / 50), batches([60.0]))[0] == pytest.approx(1.2)
+WEIBULL = "{k}/{s}*(x/{s})^({k}-1)*exp(-(x/{s})^{k})"
+LOG_LOGISTIC = "{k}/{s}*(x/{s})^({k}-1)/(1+(x/{s})^{k})^2"
+KUMARASWAMY = "{k}*{s}*x^({k}-1)*(1-x^{k})^({s}-1)"
+LOGISTIC = "exp(-(x-{k})/{s})/{s}/(1+exp(-(x-{k})/{s}))^2"
+
+
+@pytest.mark.parametrize("order", ["wksjt", "tjskw", "kjwst"])
+@pytest.mark.parametrize(
+    ("first", "second", "support"),
+    [
+        ("exp(-x*{k}/{s})*{k}/{s}", WEIBULL, "x > 0"),
+        (WEIBULL, WEIBULL, "x > 0"),
+        (LOG_LOGISTIC, LOG_LOGISTIC, "x > 0"),
+        (KUMARASWAMY, KUMARASWAMY, "0 < x < 1"),
+        (LOGISTIC, LOGISTIC, "x real"),
+    ],
+)
+def test_a_mixture_is_a_law_in_any_order_of_its_parameters(first, second, support, order):
+    density = f"w*{first.format(k='k', s='s')} + (1-w)*{second.format(k='j', s='t')}"
+    params = ", ".join("0 < w < 1" if name == "w" else f"{name} > 0" for name in order)
+    assert [symbol.name for symbol in js.Model(density, support, params).params] == list(order)
+    with pytest.raises(js.InputError, match="not 1"):
+        js.Model(density.replace("(1-w)", "(1-0.999*w)"), support, params)
+
+
+def test_a_zero_deflated_law_is_refused_at_a_point_where_it_is_negative():
+    density = "w*(k == 0) + (1-w)*exp(-l)*l^k/k!"
+    with pytest.raises(js.InputError, match="negative") as caught:
+        js.Model(density, "k in 0..oo", "-0.001 < w < 1, 0 < l < 10")
+    point = {name: float(value) for name, value in re.findall(r"(\w) = ([-\d.e]*\d)", caught.value.cause)}
+    assert point["k"] == 0 and point["w"] + (1 - point["w"]) * np.exp(-point["l"]) < 0
+    assert len(js.Model(density, "k in 0..oo", "-0.00004 < w < 1, 0 < l < 10").params) == 2
+
+
+def test_an_inner_integral_is_closed():
+    law = js.Model("(a + b*exp(c*x))*exp(-Integral(a + b*exp(c*u), (u, 0, x)))", "x > 0", "a, b, c > 0")
+    assert not law.density.has(sp.Integral)
+    hazard, total = 0.1 + 0.2 * np.exp(0.6), 0.2 + 0.2 * np.expm1(0.6) / 0.3
+    assert at(law.likelihood(), 0.1, 0.2, 0.3, 2.0) == pytest.approx(hazard * np.exp(-total))
+
+
+@pytest.mark.parametrize(
+    ("declaration", "advice", "wrong_advice"),
+    [
+        (("p*r*exp(-r*x)", "x > 0", "0 < p < 1, r > 0"), "remove p from the law", "normalize=True"),
+        (("n*r*exp(-r*x)", "0 < x < 5", "n > 0, r > 0"), "Poisson process", "normalize=True"),
+        (("t*exp(-x - t*(1 - exp(-x)))", "x > 0", "t > 0"), "changes a cure model", "remove"),
+        (("2*r*exp(-r*x)", "x > 0", "r > 0"), "normalize=True", "cure"),
+        (("Gamma(a, b)", "x > 0", "a > 0, b > 0"), "does not depend on x", "support"),
+    ],
+)
+def test_the_advice_on_a_total_suits_the_case(declaration, advice, wrong_advice):
+    with pytest.raises(js.InputError, match=advice) as caught:
+        js.Model(*declaration)
+    assert wrong_advice not in caught.value.advice.python
