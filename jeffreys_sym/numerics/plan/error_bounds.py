@@ -39,6 +39,7 @@ class Bound(NamedTuple):
 
 _EXACT = frozenset(
     {"input", "column", "count", "number", "truth", "exact", "floor", "quadrature", "integral_scale", "qr"}
+    | {"loop", "item"}  # a loop returns its own errors, which the operation "truncated" then attaches
 )
 _LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 _OWN_ERROR = {
@@ -156,6 +157,9 @@ class Bounds:
             return 0, ea if ea is self.zero else g.where(g("le", UNIT * ea, abs(a)), 0, math.inf)
         if op == "truncated":
             return ra, ea + abs(b) / UNIT
+        if op == "table":
+            moved = v.data.slope * g.sum(map(self.total, v.args))
+            return 0, (v.data.error / UNIT + moved) * g("max", abs(v), 1)
         if op == "polynomial":
             coefficients, radius = v.data
             sizes = [abs(c) * radius**k for k, c in enumerate(coefficients)]

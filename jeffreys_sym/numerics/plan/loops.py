@@ -44,7 +44,7 @@ class Body:
         for node in reachable(roots):
             if varying.intersection(node.args):
                 varying.add(node)
-        always, graph = _unconditional(roots), Graph()
+        always, graph = set(unconditional(roots)), Graph()
         copies = {counter: graph.leaf("input", 0, (counter.low, counter.high))}
         self._graph, self._arguments = counter.graph, []
 
@@ -93,12 +93,12 @@ def _with_idle_input(loop: Loop) -> Loop:
     return Loop(loop.name, loop.first, loop.last, inputs, loop.outputs, loop.reductions)
 
 
-def _unconditional(roots: Sequence[Node]) -> set[Node]:
-    """What the roots need whichever way their branches go."""
+def unconditional(roots: Sequence[Node]) -> list[Node]:
+    """What the roots need whichever way their branches go, each after its arguments."""
     found, waiting = set(), list(roots)
     while waiting:
         node = waiting.pop()
         if node not in found:
             found.add(node)
             waiting.extend(node.args[:1] if node.op == "where" else node.args)
-    return found
+    return sorted(found, key=lambda node: node.order[1])

@@ -127,9 +127,13 @@ class Plan:
 
     @cached_property
     def values(self) -> list[Node]:
+        return self.lowered(entries(self.spec), logarithmic=self.is_log)
+
+    def lowered(self, exprs: list[sp.Expr], *, logarithmic: bool) -> list[Node]:
+        """Parts of the formula as nodes. Where they are `logarithmic`, only their absolute error matters."""
         self.lower.patches.survey(parts(self.spec.expr))
-        lower = self.lower.logarithm if self.is_log else self.lower
-        return list(map(lower, self.lower.without_matrices(entries(self.spec))))
+        lower = self.lower.logarithm if logarithmic else self.lower
+        return list(map(lower, self.lower.without_matrices(exprs)))
 
     @cached_property
     def box(self) -> list[tuple[float, bool, float, bool]]:

@@ -1,0 +1,103 @@
+"""The values of a plan's nodes in NumPy, for what has to be measured while a formula is exported."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.plan.loops import Loop, Reduction, unconditional
+from jeffreys_sym.numerics.wide import Array
+
+_RENAMED: dict[str, Callable[..., Any]] = {
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "neg": np.negative,
+    "pow": np.power,
+    "max": np.maximum,
+    "min": np.minimum,
+    "lt": np.less,
+    "le": np.less_equal,
+    "eq": np.equal,
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "not": np.logical_not,
+    "exact": lambda x: x,
+    "truncated": lambda x, _: x,
+    **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "atan2")},
+    **{name: getattr(np, f"arc{name[1:]}") for name in ("asinh", "acosh", "atanh")},
+}
+
+
+@np.errstate(all="ignore")
+def run(roots: Sequence[Node], inputs: Mapping[Node, Any]) -> list[Array]:
+    """The roots' values, given those of the leaves. A side of a branch that no element takes is skipped."""
+    known = dict(inputs)
+
+    def value(node: Node) -> Any:
+        if node not in known:
+            if node.op != "where":
+                known[node] = _apply(node, *map(value, node.args))
+            elif (test := value(node.args[0])).all() or not test.any():
+                known[node] = value(node.args[1 if test.all() else 2])
+            else:
+                known[node] = np.where(test, value(node.args[1]), value(node.args[2]))
+        return known[node]
+
+    for node in unconditional(roots):  # in order, so that long chains do not recurse
+        value(node)
+    return [np.asarray(value(root)) for root in roots]
+
+
+def _apply(node: Node, *args: Any) -> Any:
+    op, data = node.op, node.data
+    if not args:
+        return np.asarray(data)
+    if op == "polynomial":
+        return np.polynomial.polynomial.polyval(args[0], data[0])
+    if op == "routine":
+        inputs, output = _defined(data, len(args))
+        return run([output], dict(zip(inputs, args, strict=True)))[0]
+    if op == "table":
+        return data(*args)
+    if op == "loop":
+        return _run_loop(data, args)
+    if op == "item":
+        return args[0][data]
+    return _function(op)(*args)
+
+
+def _run_loop(loop: Loop, args: Sequence[Any]) -> list[Array]:
+    counts = np.arange(loop.first, loop.last + 1.0)
+    inputs = [counts, *(np.asarray(arg)[..., None] for arg in args)]
+    outputs = run(loop.outputs, dict(zip(loop.inputs, inputs, strict=True)))
+    return [
+        _reduced(reduction, output + np.zeros_like(counts), counts)
+        for reduction, output in zip(loop.reductions, outputs, strict=True)
+    ]
+
+
+def _reduced(reduction: Reduction, values: Array, counts: Array) -> Any:
+    if reduction in ("sum", "max"):
+        return getattr(values, reduction)(axis=-1)
+    order = slice(None, None, 1 if reduction == "first" else -1)
+    high = values >= values.max(axis=-1, keepdims=True) - 1
+    return counts[order][high[..., order].argmax(axis=-1)]
+
+
+@cache
+def _defined(routine: Any, arity: int) -> tuple[list[Node], Node]:
+    return routine.define(arity)
+
+
+@cache
+def _function(op: str) -> Any:
+    if op in _RENAMED or hasattr(np, op):
+        return _RENAMED.get(op) or getattr(np, op)
+    from scipy import special
+
+    return getattr(special, "gammaln" if op == "lgamma" else op)
