@@ -149,7 +149,9 @@ class _Test:
         self.ranges, self.measure, self.basis = ranges, measure, basis
         widths = np.append(np.full(_NEAR, 1.0), np.geomspace(2, 14, _FAR))
         random = np.random.default_rng(0)
-        self.points = points_at(ranges, {r.symbol: widths * random.uniform(-1, 1, len(widths)) for r in ranges})
+        self.points = points_at(
+            ranges, {r.symbol: widths * random.uniform(-1, 1, len(widths)) for r in ranges}
+        )
         self.values, self.errors = measure(self.points)
 
     def offset(self, guess: Standardised) -> sp.Expr | None:

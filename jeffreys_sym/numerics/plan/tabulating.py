@@ -169,7 +169,9 @@ def tabulation(spec: Spec) -> Tabulation | None:
     terms = sp.Add.make_args(split_logs(whole, lambda factor: bool(factor.is_positive)))
     own = {span.symbol for span in planning.ranges(spec)} & set(spec.symbols) - set(planning.varying(spec))
     part = sp.Add(*(t for t in terms if t.free_symbols <= own and not t.has(sp.Indexed)))
-    if not any(e.is_Add or isinstance(e, sp.Integral | sp.Sum) for e in subexpressions(*sp.Add.make_args(part))):
+    if not any(
+        e.is_Add or isinstance(e, sp.Integral | sp.Sum) for e in subexpressions(*sp.Add.make_args(part))
+    ):
         return None
     try:
         logarithm = _Logarithm(_spec_of(spec, part, own))
