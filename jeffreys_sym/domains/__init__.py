@@ -9,7 +9,14 @@ from jeffreys_sym.algebra.limits import Neighbourhood, limit, limit_at, limit_of
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.domains.conditions import assuming, holds, is_empty, unproved, without_implied
 from jeffreys_sym.domains.enclosures import enclosure
-from jeffreys_sym.domains.proving import Positivity, can_fail, positivity, sign_change, write_point
+from jeffreys_sym.domains.proving import (
+    Positivity,
+    can_fail,
+    positivity,
+    proved_positive,
+    sign_change,
+    write_point,
+)
 from jeffreys_sym.domains.regions import as_bounds, innermost, narrowed, nested, regions_by_sign
 from jeffreys_sym.domains.sampling import (
     Point,
@@ -20,7 +27,7 @@ from jeffreys_sym.domains.sampling import (
     point_at,
     sample,
 )
-from jeffreys_sym.domains.signs import at_least, equal, is_real, larger, sign, smaller
+from jeffreys_sym.domains.signs import at_least, equal, is_continuous, is_real, larger, sign, smaller
 from jeffreys_sym.domains.simplifying import (
     is_differentiable,
     jacobian_determinant,
@@ -49,6 +56,7 @@ __all__ = [
     "far_and_wide",
     "holds",
     "innermost",
+    "is_continuous",
     "is_differentiable",
     "is_empty",
     "is_real",
@@ -62,6 +70,7 @@ __all__ = [
     "nested",
     "point_at",
     "positivity",
+    "proved_positive",
     "regions_by_sign",
     "sample",
     "series",

@@ -49,22 +49,26 @@ def positivity(expr: Expr, domain: Domain, variables: Sequence[Symbol] = ()) -> 
 
     If it is a density, name its `variables`. The search then also scans them around its peaks and corners.
     """
+    if proved_positive(expr, domain):
+        return Positivity(True)
+    return Positivity(False, _counterexample(expr, domain, variables))
+
+
+def proved_positive(expr: Expr, domain: Domain) -> bool:
+    """The first half of `positivity`: whether there is a proof."""
     domain = domain.concerning(expr.free_symbols)
     with allowance(MOST_PROOF_WORK):
-        if _by_algebra(expr, domain):
-            return Positivity(True)
-    return Positivity(False, _counterexample(concretely(expr), domain, variables))
+        return _by_algebra(expr, domain)
 
 
 def sign_change(expr: Expr, domain: Domain) -> tuple[Point, Point] | None:
     """A point at which the expression is certainly positive, and one at which it is certainly negative."""
     above, below = -expr, expr
-    with allowance(MOST_PROOF_WORK):
-        if _by_algebra(above, domain) or _by_algebra(below, domain):
-            return None
+    if proved_positive(above, domain) or proved_positive(below, domain):
+        return None
     points = []
     for side in (above, below):
-        point = positivity(side, domain).counterexample
+        point = _counterexample(side, domain, ())
         if point is None or not enclosure(side, point) < 0:
             return None
         points.append(point)
@@ -76,7 +80,7 @@ def can_fail(condition: Boolean, domain: Domain) -> bool:
     if (truth := holds(condition, domain)) is not None:
         return not truth
     indicator = sympy.Piecewise((1, condition), (-1, True))
-    return _counterexample(concretely(indicator), domain.concerning(indicator.free_symbols), ()) is not None
+    return _counterexample(indicator, domain, ()) is not None
 
 
 def write_point(point: Point) -> str:
@@ -93,6 +97,7 @@ def _by_algebra(expr: Expr, domain: Domain) -> bool:
 
 
 def _counterexample(expr: Expr, domain: Domain, variables: Sequence[Symbol]) -> Point | None:
+    expr, domain = concretely(expr), domain.concerning(expr.free_symbols)
     if not domain.ranges:
         return {} if is_negative_or_complex(expr, {}) else None
     try:

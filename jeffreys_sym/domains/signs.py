@@ -6,12 +6,13 @@ They hold at almost every point of a domain, so a square counts as positive.
 from __future__ import annotations
 
 import sympy
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.calculus.continuity import require_continuous
 
 
 def sign(expr: Expr, domain: Domain) -> int | None:
@@ -57,3 +58,14 @@ def larger(a: Expr, b: Expr, domain: Domain) -> Expr:
 def smaller(a: Expr, b: Expr, domain: Domain) -> Expr:
     """The smaller of the two if it is always the same one, and otherwise their `Min`."""
     return a if at_least(b, a, domain) else b if at_least(a, b, domain) else sympy.Min(a, b)
+
+
+def is_continuous(expr: Expr, symbol: Symbol, domain: Domain) -> bool:
+    """Whether it is proved that the expression has no pole and no jump as the symbol moves inside its range."""
+
+    def question(convert: Converter) -> bool:
+        var = max(convert(symbol).gens)
+        require_continuous(convert.field, Converter(convert.field, smooth_in=[var])(expr), var)
+        return True
+
+    return bool(ask(domain, question))

@@ -11,24 +11,25 @@ import sympy
 from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
 
-from jeffreys_sym.calculus.check import precisely
 from jeffreys_sym.domains import (
     Domain,
     Point,
     Range,
-    concretely,
+    is_continuous,
     jacobian_determinant,
     nested,
     point_at,
+    positivity,
+    proved_positive,
     sample,
     symbol_for,
     unproved,
+    write_point,
 )
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.laws.collisions import collision, turning
 from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
 from jeffreys_sym.laws.renaming import Renaming, read_renaming
-from jeffreys_sym.numerics.quadrature import evaluate
 from jeffreys_sym.parsing import Scope, write_ranges, write_text, write_values
 from jeffreys_sym.steps import Step
 
@@ -120,6 +121,7 @@ def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Sc
         if old := next((o for o, n in names.successors.items() if n == span.symbol), None):
             name = old.name if span.symbol.name == old.name + "'" else span.symbol.name
             final[span.symbol] = symbol_for(name, *(S(end.xreplace(final)) for end in (span.low, span.high)))
+    proved = image.one_to_one or not image.equations
     image, unsolved = _completed(image, names, params) if image.equations else (image, {})
     backward, forward = (image.inverse, names.equations)[:: 1 if names.new_in_old else -1]
     if names.new_in_old and unsolved:
@@ -138,7 +140,7 @@ def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Sc
         },
         names.new_in_old,
         onto,
-        not unsolved,
+        proved,
     )
 
 
@@ -160,7 +162,7 @@ def _completed(image: Image, names: Renaming, params: Domain) -> tuple[Image, di
 def _from_new_in_old(
     names: Renaming, params: Domain, known: Domain, order: Sequence[Symbol]
 ) -> tuple[Domain, Image, bool]:
-    image = _checked_image(names, known + params, list(names.successors), "")
+    image = _checked_image(names, known + params, list(names.successors), "Narrow the ranges.")
     if image.equations:
         return Domain(tuple(_inherited(names, params)[symbol] for symbol in order)), image, False
     whole = _plain(_ordered(image.domain.parted(order)[0], order), known)
@@ -171,7 +173,7 @@ def _from_new_in_old(
         new = new.where(unproved(whole.constraints, known + new))
     if point := _escape(whole.gaps(), known + new):
         raise InputError(
-            f"The ranges in params reach {write_values(point)}, which no old value gives. The change maps the old "
+            f"The ranges in params reach {write_point(point)}, which no old value gives. The change maps the old "
             f"ranges to {write_ranges(whole)}: use those, or leave params out."
         )
     return new, image, not unproved(new.gaps(), known + whole)
@@ -195,10 +197,10 @@ def _from_old_in_new(
         raise InputError(f"No values of the new parameters give {write_ranges(params)}. Correct the change.")
     if point := _escape(needs, known + new):
         raise InputError(
-            f"At {write_values(point)} the change leaves the old ranges "
+            f"At {write_point(point)} the change leaves the old ranges "
             f"{write_ranges(params)}. Narrow the new ranges."
         )
-    advice = " Give params: ranges for the new parameters on which it is." if derived else ""
+    advice = "Give params: ranges for the new parameters on which it is." if derived else "Narrow the ranges."
     image = _checked_image(names, known + new, coming, advice)
     return new, image, not image.equations and not unproved(image.domain.gaps(), known + params)
 
@@ -226,9 +228,7 @@ def _needs_to_be_real(formulas: Sequence[Expr]) -> list[Expr]:
 def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], advice: str) -> Image:
     formulas = list(names.equations.values())
     if point := _escape(_needs_to_be_real(formulas), domain):
-        raise InputError(
-            f"The change is not real at {write_values(point)}. Correct it, or narrow the ranges."
-        )
+        raise InputError(f"The change is not real at {write_point(point)}. Correct it, or narrow the ranges.")
     image = image_of(domain, names.equations, sources)
     if not image.equations:
         return image
@@ -237,30 +237,40 @@ def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], a
             f"The change is not one-to-one: its Jacobian in {', '.join(map(str, sources))} is 0. "
             "Give equations that are independent."
         )
+    if not jacobian.has(AppliedUndef) and (pair := turning(jacobian, sources, domain)):
+        raise InputError(
+            f"The change is not one-to-one: it turns back between {write_point(pair[0])} and "
+            f"{write_point(pair[1])}, where its Jacobian has opposite signs.",
+            advice,
+        )
+    if _is_monotonic(formulas, sources, domain):
+        return replace(image, one_to_one=True)
     if not any(f.has(AppliedUndef) for f in formulas) and (pair := collision(formulas, sources, domain)):
         raise InputError(
             f"The change is not one-to-one: {write_values(pair[0])} and {write_values(pair[1])} give the same "
-            f"{', '.join(map(str, names.equations))}.{advice or ' Narrow the ranges.'}"
-        )
-    if not jacobian.has(AppliedUndef) and (pair := turning(jacobian, domain)):
-        raise InputError(
-            f"The change is not one-to-one: it turns back between {write_values(pair[0])} and {write_values(pair[1])}, "
-            f"where its Jacobian has opposite signs.{advice or ' Narrow the ranges.'}"
+            f"{', '.join(map(str, names.equations))}.",
+            advice,
         )
     return image
 
 
+def _is_monotonic(formulas: Sequence[Expr], sources: Sequence[Symbol], domain: Domain) -> bool:
+    """Whether a map of one variable is proved to be continuous and monotonic on an interval."""
+    (formula, *others), source = formulas, sources[0]
+    if others or formula.has(AppliedUndef, sympy.Piecewise, sympy.Abs, sympy.Min, sympy.Max):
+        return False
+    if domain.parted([source])[0].constraints or not is_continuous(formula, source, domain):
+        return False
+    return any(proved_positive(formula.diff(source) * side, domain) for side in (1, -1))
+
+
 def _escape(gaps: Sequence[Expr], domain: Domain) -> Point | None:
-    """A point of the domain at which one of the gaps is negative, if we can find any."""
+    """A point of the domain at which one of the gaps is negative, if the search finds any."""
     for gap in unproved([gap for gap in gaps if not gap.has(AppliedUndef)], domain):
-        for spread in (1, 3, 8):
-            points = sample(domain, 400, spread=spread) or {}
-            values = evaluate([concretely(gap)], points)[:, 0]
-            for row in (values < -1e-9).nonzero()[0] if points else ():
-                point = point_at(points, row)
-                # Terms that cancel can come out negative by rounding alone.
-                if not precisely(gap, point) > -1e-9:
-                    return {symbol: value for symbol, value in point.items() if gap.has(symbol)} or point
+        if (point := positivity(gap, domain).counterexample) is not None:
+            return {symbol: value for symbol, value in point.items() if gap.has(symbol)} or point_at(
+                sample(domain, 1) or {}, 0
+            )
     return None
 
 

@@ -6,43 +6,50 @@ from collections.abc import Sequence
 
 import numpy as np
 import sympy
+from flint import arb
 from sympy import Expr, Symbol
 
-from jeffreys_sym.calculus.check import precisely
 from jeffreys_sym.domains import (
     Domain,
     Point,
     concretely,
+    enclosure,
     far_and_wide,
     point_at,
+    positivity,
     sample,
-    unproved,
+    sign,
 )
 from jeffreys_sym.numerics.quadrature import evaluate
 
+# Newton's method looks for a second preimage of this many points of each batch, from this many starts.
 TARGETS, STARTS, STEPS = 12, 24, 30
+# This many of the closest pairs are tested in balls, each within this relative distance of its second point.
+MOST_CONFIRMATIONS, RADIUS = 6, 1e-7
 
 
-def turning(jacobian: Expr, domain: Domain) -> tuple[Point, Point] | None:
-    """Two points at which a Jacobian has opposite signs, so that the map folds over between them."""
-    if not unproved([jacobian], domain) or not unproved([-jacobian], domain):
+def turning(jacobian: Expr, sources: Sequence[Symbol], domain: Domain) -> tuple[Point, Point] | None:
+    """Two values of the sources at which a Jacobian has opposite signs, so that the map folds over between them.
+
+    The other symbols have the same values at both.
+    """
+    if sign(jacobian, domain):
         return None
-    found: dict[int, Point] = {}
-    for points in far_and_wide(domain, 8_000):
-        values = evaluate([jacobian], points)[:, 0]
-        for side in {1, -1} - found.keys():
-            for row in np.flatnonzero(values * side > 0)[:1]:
-                point = point_at(points, row)
-                if precisely(jacobian, point) * side > 0:
-                    found[side] = {symbol: value for symbol, value in point.items() if jacobian.has(symbol)}
-    return (found[1], found[-1]) if len(found) == 2 else None
+    twins = {symbol: sympy.Dummy(**symbol.assumptions0) for symbol in sources}
+    both = domain + domain.parted(sources)[0].xreplace(twins)
+    product = jacobian * jacobian.xreplace(twins)
+    point = positivity(product, both).counterexample
+    if point is None or not enclosure(product, point) < 0:
+        return None
+    first = {symbol: value for symbol, value in point.items() if jacobian.has(symbol)}
+    return first, {symbol: point[twins.get(symbol, symbol)] for symbol in first}
 
 
 @np.errstate(all="ignore")
 def collision(
     formulas: Sequence[Expr], sources: Sequence[Symbol], domain: Domain
 ) -> tuple[Point, Point] | None:
-    """By Newton's method, from starts that are spread over the domain."""
+    """Two values of the sources with one image, found by Newton's method and confirmed in balls."""
     starts = sample(domain, STARTS, spread=2.5, seed=1)
     # A map that wraps around, as an angle just past 2π does, overlaps itself only near the ends.
     batches = [*far_and_wide(domain, TARGETS), *filter(None, [sample(domain, TARGETS)])]
@@ -63,13 +70,27 @@ def collision(
         step = np.einsum("pik,pk->pi", inverses, wanted - values[:, :size])
         second = second + step / np.maximum(1, (abs(step) / (1 + abs(second))).max(axis=1, keepdims=True))
     points = aims | dict(zip(sources, second.T, strict=True))
-    # Where a map flattens out, distant points agree to rounding; Newton's step there is not small.
     met = (abs(evaluate(formulas, points) - wanted) <= 1e-11 * abs(wanted)).all(axis=1)
+    # Where a map flattens out, distant points agree to rounding, and the inverse of its Jacobian is huge.
     met &= np.linalg.norm(inverses, axis=(1, 2)) * np.linalg.norm(wanted, axis=1) < 1e6
-    met &= abs(np.linalg.det(inverses)) > 0
     met &= (abs(second - first) > 1e-3 * (1 + abs(first))).any(axis=1)
     met &= evaluate([concretely(domain.condition())], points)[:, 0] == 1
-    if not met.any():
-        return None
-    row = np.flatnonzero(met)[abs(second - first)[met].sum(axis=1).argmin()]
-    return dict(zip(sources, first[row], strict=True)), dict(zip(sources, second[row], strict=True))
+    closest = np.flatnonzero(met)[abs(second - first)[met].sum(axis=1).argsort()]
+    for row in closest[:: len(closest) // MOST_CONFIRMATIONS + 1]:
+        aim, near = point_at(aims, row), dict(zip(sources, second[row], strict=True))
+        if _has_preimage_near(formulas, slopes, aim, near, inverses[row]):
+            return {source: aim[source] for source in sources}, near
+    return None
+
+
+def _has_preimage_near(
+    formulas: Sequence[Expr], slopes: Sequence[Expr], aim: Point, near: Point, inverse: np.ndarray
+) -> bool:
+    """Krawczyk's test: if a Newton step with a fixed matrix maps a box into itself, the box holds a solution."""
+    size, radii = len(near), [RADIUS * (abs(value) + RADIUS) for value in near.values()]
+    box = {**aim, **{s: arb(value, r) for (s, value), r in zip(near.items(), radii, strict=True)}}
+    errors = [enclosure(formula, aim | near) - enclosure(formula, aim) for formula in formulas]
+    jacobian = np.array([enclosure(slope, box) for slope in slopes], dtype=object).reshape(size, size)
+    spread = (np.eye(size) - inverse @ jacobian) @ np.array([arb(0, r) for r in radii], dtype=object)
+    moves = spread - inverse @ np.array(errors, dtype=object)
+    return all(abs(move) < radius for move, radius in zip(moves, radii, strict=True))

@@ -47,6 +47,8 @@ class Image:
     """The targets that are not coordinates yet."""
     sources: tuple[Symbol, ...]
     """Those still to be replaced."""
+    one_to_one: bool = False
+    """Whether the equations that are left were proved to be one-to-one, although they were not solved."""
 
     def replacing(self, values: Mapping[Symbol, Expr], targets: Sequence[Symbol], domain: Domain) -> Image:
         return Image(

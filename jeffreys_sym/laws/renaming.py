@@ -96,8 +96,8 @@ def _without_new_names(
             advice = suggestion(unknown[0].name, [symbol.name for symbol in old])
             raise InputError(
                 f"The formula for {left} uses {unknown[0]}, which is not a parameter "
-                f"or a known constant.{advice} "
-                f"The parameters are: {_listed(old)}."
+                f"or a known constant.{advice} The parameters are: {_listed(old)}.",
+                f"If it is a constant, declare it, as in reparametrize(..., known='{unknown[0]} real').",
             )
         if not right.has(*old):
             raise InputError(f"The formula for {left} uses no parameter, so the change is not one-to-one.")
@@ -139,7 +139,13 @@ def _check_old_in_new(equations: Mapping[Symbol, Expr], new: Sequence[Symbol], o
                 f"{both[0]} stands on both sides of the change, so it is unclear which is the old one. "
                 f"Write {both[0]}' for the new one."
             )
-    if len(new) != len(equations):
+    if len(new) > len(equations):
+        raise InputError(
+            f"The change replaces {_listed(equations)}, but has more new names than that: {_listed(new)}.",
+            f"Declare those that are constants, as in reparametrize(..., known='{new[-1]} real'), or add an "
+            "equation for each further new parameter.",
+        )
+    if len(new) < len(equations):
         raise InputError(
             f"The change is not one-to-one: it replaces {_listed(equations)}, and its new names are "
             f"{_listed(new)}. Use as many new names as equations, or fix() to set a value."

@@ -8,6 +8,7 @@ from typing import Any
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.changes import ParameterChange, change_of, require_closed_inverse, substituted
 from jeffreys_sym.laws.law import Atom, Law
+from jeffreys_sym.results.combining import new_ranges
 from jeffreys_sym.steps import Steps
 
 
@@ -39,7 +40,15 @@ def changed(law: Law, change: ParameterChange) -> Law:
     )
 
 
-def reparametrised(law: Law, source: Any, params: Any) -> Law:
+def reparametrised(law: Law, source: Any, params: Any, known: Any = None) -> Law:
+    """The law in new parameters. `known` declares further constants, which the change may use."""
+    constants, scope = new_ranges(known, law.scope)
+    used = {symbol for gap in constants.gaps() for symbol in gap.free_symbols}
+    if moving := [symbol for symbol in (*law.params.symbols, *law.support.symbols) if symbol in used]:
+        raise InputError(
+            f"The range of a known constant cannot use {moving[0]}.", "Use only numbers and other constants."
+        )
+    law = replace(law, known=law.known + constants, scope=scope)
     change = change_for(law, source, params)
     require_closed_inverse(change)
     return changed(law, change)

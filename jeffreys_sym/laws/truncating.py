@@ -158,7 +158,22 @@ def _window(law: Law, variable: Symbol, low: Any, high: Any, rounding: bool) -> 
         raise _nothing_left(law, window)
     if low.is_finite is not False and high.is_finite is not False:
         law = _requiring(law, [high - low + int(span.integer and rounding)])
-    return law, window
+    return _with_idle_bounds(law, span, window), window
+
+
+def _with_idle_bounds(law: Law, support: Range, window: Range) -> Law:
+    """A bound that is a known constant may equal its end of the support, where it cuts nothing off.
+
+    So a censoring time may be infinite, and a subject may enter a study at time 0.
+    """
+    known = law.known
+    # If the law itself uses the constant, it may have no value there.
+    free = [s for s in known.symbols if not (law.density.has(s) or s in support.bound_symbols)]
+    if window.low in free and known[window.low].low == support.low:
+        known = known.with_range(replace(known[window.low], low_closed=True))
+    if window.high in free and known[window.high].high == support.high:
+        known = known.with_range(replace(known[window.high], high_closed=True))
+    return replace(law, known=known)
 
 
 def _whole(span: Range) -> Range:

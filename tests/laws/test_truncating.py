@@ -79,9 +79,9 @@ def test_bounds_apply_to_each_of_several_observations():
 @pytest.mark.parametrize(
     ("name", "bounds", "known"),
     [
-        ("exponential", ("a", "b"), "a > 0, b > a"),
-        ("exponential", ("a", 5), "0 < a < 5"),
-        ("beta", (None, "c"), "0 < c < 1"),
+        ("exponential", ("a", "b"), "a >= 0, b > a"),
+        ("exponential", ("a", 5), "0 <= a < 5"),
+        ("beta", (None, "c"), "0 < c <= 1"),
         ("normal", ("-c", "c"), "c > 0"),
         ("uniform", (None, "c"), "c > 0"),
         ("poisson", (None, "c"), "c in 1..oo"),
