@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import sympy
 
 from jeffreys_sym.information import quantities
+from jeffreys_sym.inputs import Change, Expression, Name, Names, Ranges, Values
 from jeffreys_sym.laws.describing import DeclaredRanges, as_latex, as_text
 from jeffreys_sym.laws.fixing import fixed
 from jeffreys_sym.laws.law import Law
@@ -21,12 +22,36 @@ if TYPE_CHECKING:
     from jeffreys_sym.priors.prior import Prior
     from jeffreys_sym.results.verdict import Verdict
 
-Rule = str | Callable[["Model"], Any]
+Rule = str | Callable[["Model"], Expression]
 
 
 class Model:
-    """A parametric law, declared in text or with SymPy objects. It is immutable.
+    """A parametric law, declared in text or with SymPy objects.
 
+    A model is immutable. Each operation on it returns another `Model`, and each result is a `Formula`.
+
+    Parameters
+    ----------
+    density : str or sympy.Expr
+        The density of one observation, or its probability where the support is a range of integers.
+    support : str or SymPy objects
+        The observed variables with their ranges, such as "x > 0" or "k in 0..n".
+    params : str or SymPy objects
+        The parameters with their ranges, in the order in which results list them.
+    known : str or SymPy objects, optional
+        Known constants with their ranges. They get no score and no prior.
+    normalize : bool, default False
+        Divide the density by its total.
+
+    Raises
+    ------
+    InputError
+        If the text is malformed or ambiguous, or the density is negative or has a total other than 1.
+    UnsupportedError
+        If the total could not be found.
+
+    Examples
+    --------
     >>> Model("r*exp(-r*x)", support="x > 0", params="r > 0").prior()
     1/r
     """
@@ -35,39 +60,113 @@ class Model:
 
     @working("checking the density")
     def __init__(
-        self, density: Any, support: Any, params: Any, *, known: Any = None, normalize: bool = False
+        self,
+        density: Expression,
+        support: Ranges,
+        params: Ranges,
+        *,
+        known: Ranges | None = None,
+        normalize: bool = False,
     ) -> None:
         declaration = read_declaration(density, support, params, known, up_to_constant=normalize)
         self.__dict__["law"] = declared(declaration, normalize)
 
     @classmethod
     def of(cls, law: Law) -> Model:
+        """Wrap a law that the package has already checked."""
         model = object.__new__(cls)
         model.__dict__["law"] = law
         return model
 
     @classmethod
-    def from_random_variable(cls, X: Any, params: Any = None) -> Model:
-        """The law of a `sympy.stats` variable. By default its integer symbols are known, and the rest parameters."""
+    @working("checking the density")
+    def from_random_variable(cls, X: sympy.Basic, params: Ranges | Names | None = None) -> Model:
+        """The law of a `sympy.stats` variable.
+
+        Parameters
+        ----------
+        X : sympy.stats.rv.RandomSymbol
+            The variable. Its support is checked against its density.
+        params : names or ranges, optional
+            The parameters. By default the integer symbols are known constants, and the others are parameters.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        InputError
+            If SymPy's density is not a law on any support that it suggests.
+
+        Examples
+        --------
+        >>> import sympy, sympy.stats
+        >>> Model.from_random_variable(sympy.stats.Exponential("X", sympy.Symbol("r"))).prior()
+        1/r
+        """
         from jeffreys_sym.laws.random_variables import law_of_random_variable
 
         return cls.of(law_of_random_variable(X, params))
 
     @property
     def density(self) -> sympy.Expr:
-        """The density of one observation, as it was understood."""
+        """The density of one observation, as it was understood.
+
+        Returns
+        -------
+        sympy.Expr
+
+        Examples
+        --------
+        >>> Model("r e^(-r x)", "x > 0", "r > 0").density
+        r*exp(-r*x)
+        """
         return sympy.S(self.law.density.xreplace(self.law.scope.outer))
 
     @property
     def support(self) -> DeclaredRanges:
+        """The observed variables, with their ranges.
+
+        Returns
+        -------
+        DeclaredRanges
+
+        Examples
+        --------
+        >>> families.poisson.support
+        k in 0..oo
+        """
         return DeclaredRanges(self.law.support, self.law.scope)
 
     @property
     def params(self) -> DeclaredRanges:
+        """The parameters, with their ranges.
+
+        Returns
+        -------
+        DeclaredRanges
+
+        Examples
+        --------
+        >>> families.normal.params
+        mu real, sigma > 0
+        """
         return DeclaredRanges(self.law.params, self.law.scope)
 
     @property
     def known(self) -> DeclaredRanges:
+        """The known constants, with their ranges.
+
+        Returns
+        -------
+        DeclaredRanges
+
+        Examples
+        --------
+        >>> families.binomial.known
+        n in 1..oo
+        """
         return DeclaredRanges(self.law.known, self.law.scope)
 
     @cached_property
@@ -76,53 +175,275 @@ class Model:
 
     @working("deriving the metric")
     def fisher(self) -> Formula:
-        """The metric g_ik, Jeffreys' (7). Raises `NonRegularError` if it does not exist."""
+        """The Fisher metric, Jeffreys' (7): the mean of the product of two scores.
+
+        Returns
+        -------
+        Formula
+            A matrix, with a row and a column for each parameter.
+
+        Raises
+        ------
+        NonRegularError
+            If the metric does not exist, as where the density jumps at a point that a parameter moves.
+        UnsupportedError
+            If we could not tell whether it exists.
+
+        Examples
+        --------
+        >>> families.poisson.fisher()
+        [[1/lambda]]
+        """
         return self._metric
 
     @working("deriving I1")
-    def i1(self, other: Model | Mapping[Any, Any] | None = None) -> Formula:
-        """∫(√dP′ − √dP)², against another law, given values, or by default primed parameters."""
+    def i1(self, other: Model | Values | None = None) -> Formula:
+        """Jeffreys' invariant I1 = ∫(√dP′ − √dP)², which lies between 0 and 2.
+
+        Parameters
+        ----------
+        other : Model or dict, optional
+            The law P′: another model, whose parameters are primed, or new values for some parameters. By
+            default it is this law with primed parameters.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        InputError
+            If `other` has other variables, or names a parameter that this law lacks.
+        UnsupportedError
+            If the atoms of the two laws cannot be matched.
+
+        Examples
+        --------
+        >>> round(float(families.exponential.fix({"lambda": 1}).i1(families.exponential.fix({"lambda": 4}))), 9)
+        0.4
+        """
         return Formula(quantities.i1(self.law, _law_of(other)))
 
     @working("deriving I2")
-    def i2(self, other: Model | Mapping[Any, Any] | None = None) -> Formula:
-        """∫log(dP′/dP) d(P′ − P)."""
+    def i2(self, other: Model | Values | None = None) -> Formula:
+        """Jeffreys' invariant I2 = ∫log(dP′/dP) d(P′ − P).
+
+        Parameters
+        ----------
+        other : Model or dict, optional
+            The law P′: another model, whose parameters are primed, or new values for some parameters. By
+            default it is this law with primed parameters.
+
+        Returns
+        -------
+        Formula
+            It is +∞ outside its `conditions`.
+
+        Raises
+        ------
+        InputError
+            If `other` has other variables, or names a parameter that this law lacks.
+        UnsupportedError
+            If the atoms of the two laws cannot be matched.
+
+        Examples
+        --------
+        >>> families.normal.i2({"mu": "mu + d"})
+        d**2/sigma**2
+        """
         return Formula(quantities.i2(self.law, _law_of(other)))
 
     @working("deriving the invariant")
-    def im(self, m: Any, other: Model | Mapping[Any, Any] | None = None) -> Formula:
-        """∫|dP′^m − dP^m|^(1/m), Jeffreys' (2)."""
+    def im(self, m: Expression, other: Model | Values | None = None) -> Formula:
+        """Jeffreys' general invariant (2), ∫|dP′^m − dP^m|^(1/m).
+
+        Parameters
+        ----------
+        m : number or str
+            The power, which is positive. 1/2 gives I1, and 1 gives twice the total variation.
+        other : Model or dict, optional
+            The law P′: another model, whose parameters are primed, or new values for some parameters. By
+            default it is this law with primed parameters.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        InputError
+            If `m` is not a positive number.
+        UnsupportedError
+            For several observations, unless m is 1/2.
+
+        Examples
+        --------
+        >>> float(families.bernoulli.fix(p="1/4").im(1, families.bernoulli.fix(p="1/2")))
+        0.5
+        """
         return Formula(quantities.im(self.law, m, _law_of(other)))
 
     @working("deriving the divergence")
-    def kl(self, other: Model | Mapping[Any, Any] | None = None) -> Formula:
-        """∫log(dP/dP′) dP."""
+    def kl(self, other: Model | Values | None = None) -> Formula:
+        """The Kullback–Leibler divergence ∫log(dP/dP′) dP.
+
+        Parameters
+        ----------
+        other : Model or dict, optional
+            The law P′: another model, whose parameters are primed, or new values for some parameters. By
+            default it is this law with primed parameters.
+
+        Returns
+        -------
+        Formula
+            It is +∞ outside its `conditions`.
+
+        Raises
+        ------
+        InputError
+            If `other` has other variables, or names a parameter that this law lacks.
+        UnsupportedError
+            If the atoms of the two laws cannot be matched.
+
+        Examples
+        --------
+        >>> families.normal.kl({"mu": 0})
+        mu**2/(2*sigma**2)
+        """
         return Formula(quantities.kl(self.law, _law_of(other)))
 
-    def expect(self, expr: Any) -> Formula:
-        """The mean of an expression in one observation. Raises `DivergentError` if it never exists."""
+    @working("deriving the mean")
+    def expect(self, expr: Expression) -> Formula:
+        """The mean of an expression in one observation.
+
+        Parameters
+        ----------
+        expr : str or sympy.Expr
+            A formula in the observed variables. A condition, such as "x > 1", gives its probability.
+
+        Returns
+        -------
+        Formula
+            Its `conditions` say where the mean exists.
+
+        Raises
+        ------
+        DivergentError
+            If the mean exists nowhere in the ranges.
+
+        Examples
+        --------
+        >>> families.gamma.expect("x")
+        alpha/beta
+        """
         return Formula(quantities.expect(self.law, expr))
 
+    @working("deriving the entropy")
     def entropy(self) -> Formula:
-        """Minus the mean of the log-density."""
+        """Minus the mean of the log-density.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        DivergentError
+            If the mean exists nowhere in the ranges.
+
+        Examples
+        --------
+        >>> families.exponential.entropy()
+        1 - log(lambda)
+        """
         return Formula(quantities.entropy(self.law))
 
+    @working("writing the likelihood")
     def likelihood(self) -> Formula:
-        """The density as a formula in the parameters, with the observations as known constants."""
+        """The density as a formula in the parameters, with the observations as known constants.
+
+        Returns
+        -------
+        Formula
+            After `repeated`, each observed variable is an array.
+
+        Examples
+        --------
+        >>> families.exponential.likelihood().symbols
+        (lambda, x)
+        """
         from jeffreys_sym.information.likelihood import likelihood
 
         return Formula(likelihood(self.law))
 
     @working("deriving the prior")
-    def prior(self, rule: Rule = "jeffreys", **options: Any) -> Prior:
-        """The prior by a named rule, or by a function from a `Model` to an expression."""
+    def prior(self, rule: Rule = "jeffreys", **options: object) -> Prior:
+        """The prior that a rule gives, without the factors that are free of the parameters.
+
+        Parameters
+        ----------
+        rule : str or callable, default "jeffreys"
+            "jeffreys", "location-scale", "independence", "reference", "mdi", "pc" or "uniform"; or a function
+            from a `Model` to an expression.
+        **options
+            The rule's own options, such as `order` for "reference", or `base` and `rate` for "pc".
+
+        Returns
+        -------
+        Prior
+
+        Raises
+        ------
+        InputError
+            If there is no such rule or option.
+        NonRegularError
+            If the rule needs a metric that does not exist.
+        UnidentifiableError
+            If the rule needs the determinant of a singular metric.
+        NoSuchPriorError
+            If the rule gives no prior, or several.
+        UnsupportedError
+            If the prior could not be established.
+
+        Examples
+        --------
+        >>> families.normal.prior()
+        sigma**(-2)
+        >>> families.normal.prior("reference")
+        1/sigma
+        """
         from jeffreys_sym.priors.rules import prior_by_rule
 
         return prior_by_rule(self.law, _on_laws(rule), options, lambda: self._metric.content)
 
     @working("changing the parameters")
-    def reparametrize(self, change: Any, params: Any = None) -> Model:
-        """The same law in new parameters. `change` gives the new in the old, or the old in the new."""
+    def reparametrize(self, change: Change, params: Ranges | None = None) -> Model:
+        """The same law in new parameters.
+
+        Parameters
+        ----------
+        change : str, dict or SymPy equations
+            The new parameters in terms of the old, or the old in terms of the new.
+        params : str or SymPy objects, optional
+            The new ranges. By default they are the image of the old; give them to choose a branch or to
+            narrow it.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        InputError
+            If the change is not one-to-one.
+        UnsupportedError
+            If its inverse or its image could not be found.
+
+        Examples
+        --------
+        >>> families.gamma.reparametrize("m = alpha/beta, k = alpha").params
+        m > 0, k > 0
+        """
         from jeffreys_sym.laws.reparametrising import reparametrised
 
         return Model.of(reparametrised(self.law, change, params))
@@ -130,46 +451,193 @@ class Model:
     @working("checking invariance")
     def check_invariance(
         self,
-        change: Any,
-        params: Any = None,
+        change: Change,
+        params: Ranges | None = None,
         rule: Rule = "jeffreys",
-        new_options: Mapping[str, Any] | None = None,
-        **options: Any,
+        new_options: Mapping[str, object] | None = None,
+        **options: object,
     ) -> Verdict:
-        """Whether the rule, applied afresh in the new parameters, gives the old prior carried over."""
+        """Whether a rule, applied afresh in new parameters, gives the old prior carried over.
+
+        Parameters
+        ----------
+        change : str, dict or SymPy equations
+            The new parameters in terms of the old, or the old in terms of the new.
+        params : str or SymPy objects, optional
+            The new ranges. By default they are the image of the old; give them to choose a branch or to
+            narrow it.
+        rule : str or callable, default "jeffreys"
+            As for `prior`.
+        new_options : dict, optional
+            The rule's options in the new names, where the change replaces a name that they use.
+        **options
+            The rule's options in the old names.
+
+        Returns
+        -------
+        Verdict
+            It holds by a proof, fails by a counterexample, or is undecided.
+
+        Raises
+        ------
+        InputError
+            If the change is not one-to-one.
+
+        Examples
+        --------
+        >>> families.poisson.check_invariance("t = log(lambda)").holds
+        True
+        """
         from jeffreys_sym.priors.invariance import check_invariance
 
         return check_invariance(
             self.law, change, params, _on_laws(rule), options, new_options, lambda: self._metric.content
         )
 
-    def fix(self, mapping: Mapping[Any, Any] | None = None, /, **values: Any) -> Model:
-        """With these parameters or constants set. A value of `None` makes a parameter a known constant."""
+    @working("fixing values")
+    def fix(
+        self, mapping: Mapping[Name, Expression | None] | None = None, /, **values: Expression | None
+    ) -> Model:
+        """The law with some parameters or constants set.
+
+        Parameters
+        ----------
+        mapping : dict, optional
+            Values for names that cannot be keywords, such as "lambda".
+        **values
+            A number or a formula for each name. `None` makes a parameter a known constant.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        InputError
+            If a name is unknown, or a value is outside its range.
+
+        Examples
+        --------
+        >>> families.normal.fix(mu=0).params
+        sigma > 0
+        """
         return Model.of(fixed(self.law, {**(mapping or {}), **values}))
 
-    def repeated(self, n: Any = "n", varying: Any = None) -> Model:
-        """n independent observations. The known constants in `varying` take a value for each."""
+    @working("repeating")
+    def repeated(self, n: int | Name = "n", varying: Names | None = None) -> Model:
+        """The law of n independent observations.
+
+        Parameters
+        ----------
+        n : int or str, default "n"
+            Their number, or a new name for it.
+        varying : names, optional
+            The known constants that take a value for each observation, such as a covariate.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        InputError
+            If `n` is not a positive integer or a free name, or `varying` names a parameter.
+
+        Examples
+        --------
+        >>> families.poisson.repeated().fisher()
+        [[n/lambda]]
+        """
         from jeffreys_sym.laws.repeating import repeated
 
         return Model.of(repeated(self.law, n, varying))
 
     @working("truncating")
-    def truncated(self, low: Any = None, high: Any = None) -> Model:
-        """The law given that the observation is between the bounds."""
+    def truncated(
+        self, low: Expression | Values | None = None, high: Expression | Values | None = None
+    ) -> Model:
+        """The law given that the observation lies between two bounds, which are included.
+
+        Parameters
+        ----------
+        low, high : number, str or dict, optional
+            The bounds. A new name becomes a known constant. For a joint law, give a dict from variables to
+            bounds.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        InputError
+            If nothing is left between the bounds.
+
+        Examples
+        --------
+        >>> families.poisson.truncated(low=1).support
+        k in 1..oo
+        """
         from jeffreys_sym.laws.truncating import truncated
 
         return Model.of(truncated(self.law, low, high))
 
     @working("censoring")
-    def censored(self, low: Any = None, high: Any = None) -> Model:
-        """The law where an observation past a bound is recorded as the bound."""
+    def censored(self, low: Expression | None = None, high: Expression | None = None) -> Model:
+        """The law in which an observation past a bound is recorded as that bound.
+
+        Parameters
+        ----------
+        low, high : number or str, optional
+            The bounds. A new name becomes a known constant.
+
+        Returns
+        -------
+        Model
+            A continuous law gains an atom at each bound.
+
+        Raises
+        ------
+        InputError
+            If the bounds are out of order, or are fractions for a discrete law.
+        UnsupportedError
+            For a joint law.
+
+        Examples
+        --------
+        >>> families.exponential.censored(high="c").prior()
+        sqrt(1 - exp(-c*lambda))/lambda
+        """
         from jeffreys_sym.laws.truncating import censored
 
         return Model.of(censored(self.law, low, high))
 
     @working("marginalising")
-    def marginalize(self, over: Any, weight: Any) -> Model:
-        """With the parameters in `over` integrated or summed out against a proper density or `Prior`."""
+    def marginalize(self, over: Names, weight: Expression) -> Model:
+        """The law with some parameters integrated out, or summed out if they are integers.
+
+        Parameters
+        ----------
+        over : names
+            The parameters to remove.
+        weight : str, sympy.Expr or Prior
+            Their density. A formula must have a total of 1; a proper `Prior` is normalised for you.
+
+        Returns
+        -------
+        Model
+            New names in the weight become known constants.
+
+        Raises
+        ------
+        InputError
+            If the weight is not a proper density.
+
+        Examples
+        --------
+        >>> families.binomial.marginalize("p", "1").density
+        1/(n + 1)
+        """
         from jeffreys_sym.priors.marginalising import marginalised
 
         return Model.of(marginalised(self.law, over, weight))
@@ -196,9 +664,9 @@ class Model:
         return f"$\\displaystyle {as_latex(self.law)}$"
 
 
-def _law_of(other: Any) -> Any:
+def _law_of(other: Model | Values | None) -> Law | Values | None:
     return other.law if isinstance(other, Model) else other
 
 
-def _on_laws(rule: Rule) -> str | Callable[[Law], Any]:
+def _on_laws(rule: Rule) -> str | Callable[[Law], Expression]:
     return (lambda law: rule(Model.of(law))) if callable(rule) else rule

@@ -37,12 +37,18 @@ MODULES = [
 ]
 
 
+def absent_from(code):
+    """The optional packages that this code needs, and that are not installed."""
+    return {
+        name for name, use in EXTRAS.items() if re.search(use, code) and not importlib.util.find_spec(name)
+    }
+
+
 def run(page):
     """Run the blocks in one namespace. Returns the missing packages for which some were left out."""
     text, namespace, missing = text_of(page), {"__name__": "__main__"}, set()
     for block in BLOCK.finditer(text):
-        needed = [name for name, use in EXTRAS.items() if re.search(use, block[1])]
-        if absent := {name for name in needed if importlib.util.find_spec(name) is None}:
+        if absent := absent_from(block[1]):
             missing |= absent
             continue
         # Blank lines in front make a traceback name the line of the page.
@@ -69,10 +75,11 @@ def test_page(page):
 @pytest.mark.parametrize("module", MODULES)
 def test_docstrings(module):
     public = {name: getattr(js, name) for name in js.__all__}
-    outcome = doctest.testmod(
-        importlib.import_module(module), extraglobs=public, optionflags=doctest.NORMALIZE_WHITESPACE
-    )
-    assert outcome.attempted and not outcome.failed
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
+    for test in doctest.DocTestFinder().find(importlib.import_module(module), extraglobs=public):
+        if not absent_from("".join(example.source for example in test.examples)):
+            runner.run(test)
+    assert runner.tries and not runner.failures
 
 
 def test_blocks_share_names_and_a_failure_names_its_line(tmp_path):

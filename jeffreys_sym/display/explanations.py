@@ -13,6 +13,7 @@ from sympy.core.function import AppliedUndef
 from jeffreys_sym.display.latex.formulas import aligned, latex, system_lines
 from jeffreys_sym.display.latex.notation import Names
 from jeffreys_sym.display.latex.symbols import escape
+from jeffreys_sym.display.plain_text import in_ascii
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step
 
@@ -53,7 +54,8 @@ def _typeset(text: str) -> str:
 
 
 def _plain(left: Basic | None, right: Basic) -> str:
-    before = "    " if left is None else f"    {write_text(left)} {_relation(left)} "
+    relation = "is proportional to" if _relation(left) == "∝" else "="
+    before = "    " if left is None else f"    {write_text(left)} {relation} "
     if not isinstance(right, MatrixBase):
         return before + write_text(right)
     rows = [f"[{', '.join(map(write_text, row))}]" for row in right.tolist()]
@@ -74,7 +76,7 @@ class Explanation:
         blocks = []
         for number, step in enumerate(self.steps, 1):
             lines = textwrap.wrap(
-                _sentence(step, str, write_text),
+                _sentence(step, in_ascii, write_text),
                 _TERMINAL_WIDTH,
                 initial_indent="  ",
                 subsequent_indent="  ",
@@ -82,7 +84,9 @@ class Explanation:
                 break_on_hyphens=False,
             )
             blocks.append(
-                "\n".join([f"{number}. {step.title}", *lines, *(_plain(*e) for e in step.equations)])
+                "\n".join(
+                    [f"{number}. {in_ascii(step.title)}", *lines, *(_plain(*e) for e in step.equations)]
+                )
             )
         return "\n\n".join(blocks)
 

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 import sympy
 
 from jeffreys_sym.errors import NoSuchPriorError
+from jeffreys_sym.inputs import Change, Expression, Ranges
 from jeffreys_sym.priors.forms import with_roots_joined
+from jeffreys_sym.progress import working
 from jeffreys_sym.results.formula import Formula, FormulaData
 
 if TYPE_CHECKING:
@@ -20,6 +22,22 @@ if TYPE_CHECKING:
 class Prior(Formula):
     """A density for the parameters, up to a constant unless it was normalised. It is 0 outside its ranges.
 
+    Parameters
+    ----------
+    expr : str or sympy.Expr
+        The density.
+    params : str or SymPy objects
+        The parameters with their ranges.
+    known : str or SymPy objects, optional
+        Known constants with their ranges.
+
+    Raises
+    ------
+    InputError
+        If the text is malformed or ambiguous, or the density is negative somewhere.
+
+    Examples
+    --------
     >>> Prior("1/sqrt(p*(1 - p))", "0 < p < 1").is_proper
     True
     """
@@ -30,7 +48,8 @@ class Prior(Formula):
     _narrowed = False
     """A change may have cut some of the ranges away, so a constant that was kept may no longer normalise."""
 
-    def __init__(self, expr: Any, params: Any, known: Any = None) -> None:
+    @working("checking the prior")
+    def __init__(self, expr: Expression, params: Ranges, known: Ranges | None = None) -> None:
         from jeffreys_sym.priors.declaring import declared_prior
 
         super().__init__(Prior.of(declared_prior(expr, params, known)).content)
@@ -66,12 +85,40 @@ class Prior(Formula):
         return propriety(self.content)
 
     @property
+    @working("deciding propriety")
     def is_proper(self) -> bool | None:
-        """Whether the total over the ranges and conditions is finite. `None` if neither answer was proved."""
+        """Whether the total over the ranges and conditions is finite.
+
+        Returns
+        -------
+        bool or None
+            Either answer is proved. It is `None` if neither was.
+
+        Examples
+        --------
+        >>> Prior("1/s", "s > 0").is_proper
+        False
+        """
         return self._propriety.proper
 
+    @working("normalising")
     def normalized(self) -> Prior:
-        """Divided by its total. Raises `NoSuchPriorError` unless the prior is proper."""
+        """The prior divided by its total, which stays an exact integral if it has no closed form.
+
+        Returns
+        -------
+        Prior
+
+        Raises
+        ------
+        NoSuchPriorError
+            If the prior is improper.
+
+        Examples
+        --------
+        >>> Prior("exp(-2*s)", "s > 0").normalized()
+        2*exp(-2*s)
+        """
         from jeffreys_sym.priors.propriety import normalised
 
         if not (self.content.proportional or self._narrowed):
@@ -85,8 +132,35 @@ class Prior(Formula):
         own = self._by_construction and self._by_construction()
         return Prior.of(own or normalised(self.content, found.reason), normalised=True)
 
-    def transform(self, change: Any, params: Any = None) -> Prior:
-        """The same measure in new parameters. `change` and `params` are as for `Model.reparametrize`."""
+    @working("changing the parameters")
+    def transform(self, change: Change, params: Ranges | None = None) -> Prior:
+        """The same measure in new parameters: the density times the Jacobian.
+
+        Parameters
+        ----------
+        change : str, dict or SymPy equations
+            The new parameters in terms of the old, or the old in terms of the new.
+        params : str or SymPy objects, optional
+            The new ranges. By default they are the image of the old; give them to choose a branch or to
+            narrow it.
+
+        Returns
+        -------
+        Prior
+            A normalised prior keeps its constant.
+
+        Raises
+        ------
+        InputError
+            If the change is not one-to-one.
+        UnsupportedError
+            If its inverse or its image could not be found.
+
+        Examples
+        --------
+        >>> Prior("1/s", "s > 0").transform("t = log(s)")
+        1
+        """
         from jeffreys_sym.laws.changes import change_of, require_closed_inverse
         from jeffreys_sym.laws.reparametrising import refuse_varying
         from jeffreys_sym.priors.carrying import transformed

@@ -6,19 +6,28 @@ import copy
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy
 from sympy import S
+from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import log_of
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import Expression, Name, Names, Ranges, Values
 from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.parsing.names import canonical, find, suggestion
+from jeffreys_sym.progress import working
 from jeffreys_sym.results.formula_data import FormulaData
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike, NDArray
+
+    from jeffreys_sym.display.explanations import Explanation
 
 __all__ = ["Formula", "FormulaData"]
 
@@ -31,7 +40,7 @@ def _arithmetic(operation: Callable[[Any, Any], Any], flipped: bool = False) -> 
     return method
 
 
-def _indexed(conditions: Any, design: Observations | None) -> Any:
+def _indexed(conditions: Boolean, design: Observations | None) -> Boolean:
     """With t as t_i, since a condition must hold for each observation."""
     if design is None:
         return conditions
@@ -39,7 +48,7 @@ def _indexed(conditions: Any, design: Observations | None) -> Any:
     return conditions.xreplace(entries | {entry: entry for entry in conditions.atoms(sympy.Indexed)})
 
 
-def _own_names(content: FormulaData, names: Mapping[Any, str]) -> dict[str, str]:
+def _own_names(content: FormulaData, names: Mapping[Name, str]) -> dict[str, str]:
     parts = sympy.Tuple(
         content.value,
         content.conditions,
@@ -61,62 +70,155 @@ def _own_names(content: FormulaData, names: Mapping[Any, str]) -> dict[str, str]
 
 
 class Formula:
-    """A result. It displays itself, is accepted by SymPy, and exports as LaTeX or as a numeric function.
+    """An expression with the ranges of its symbols, the conditions under which it holds, and its derivation.
 
-    Arithmetic on formulas gives plain SymPy expressions; `times` keeps the ranges.
+    It displays itself, is accepted by SymPy, and exports as LaTeX or as a numeric function. Arithmetic on
+    formulas gives plain SymPy expressions; `times` keeps the ranges.
 
+    Parameters
+    ----------
+    expr : str, sympy.Expr or sympy.Matrix
+        The value.
+    params : str or SymPy objects, optional
+        The parameters with their ranges.
+    known : str or SymPy objects, optional
+        Known constants with their ranges.
+
+    Raises
+    ------
+    InputError
+        If the text is malformed or ambiguous, or uses a name that is not declared.
+
+    Examples
+    --------
     >>> Formula("x^(a - 1)*exp(-x)", "x > 0", known="a real").integrate("x")
     gamma(a)  for a > 0
     """
 
     content: FormulaData
 
-    def __init__(self, expr: Any, params: Any = None, *, known: Any = None) -> None:
+    def __init__(
+        self, expr: Expression | FormulaData, params: Ranges | None = None, *, known: Ranges | None = None
+    ) -> None:
         if not isinstance(expr, FormulaData):
             from jeffreys_sym.results.combining import declared
 
             expr = declared(expr, params, known)
         self.content = expr
 
-    def _outer(self, expr: Any) -> Any:
+    def _outer(self, expr: sympy.Basic) -> sympy.Basic:
         outer = self.content.scope.outer
         return S(expr.xreplace(outer)) if outer else expr
 
     @property
-    def expr(self) -> Any:
-        """A SymPy expression or matrix. What has no closed form is an exact `Integral` or `Sum`."""
+    def expr(self) -> sympy.Expr | sympy.ImmutableMatrix:
+        """The value. What has no closed form is an exact `Integral` or `Sum`.
+
+        Returns
+        -------
+        sympy.Expr or sympy.ImmutableMatrix
+            In your own symbols, if you gave any.
+
+        Examples
+        --------
+        >>> families.poisson.fisher().expr
+        Matrix([[1/lambda]])
+        """
         return self._outer(self.content.value)
 
     @property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
-        """The arguments: parameters, primed parameters, then known constants."""
+        """The arguments: parameters, primed parameters, then known constants.
+
+        Returns
+        -------
+        tuple of sympy.Symbol
+
+        Examples
+        --------
+        >>> families.binomial.kl().symbols
+        (p, p', n)
+        """
         return tuple(map(self._outer, self.content.domain.symbols))
 
     @property
-    def conditions(self) -> Any:
-        """Where, inside the declared ranges, the result holds."""
+    def conditions(self) -> Boolean:
+        """Where the result holds, inside the declared ranges.
+
+        Returns
+        -------
+        sympy.logic.boolalg.Boolean
+
+        Examples
+        --------
+        >>> families.student_t.expect("(x - mu)^2").conditions
+        nu > 2
+        """
         return self._outer(self.content.conditions)
 
     @property
     def closed_form(self) -> bool:
-        """False if an integral, or a sum over the support, remains."""
+        """Whether the formula is free of integrals, and of sums other than those over the observations.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> families.gamma.prior().closed_form
+        True
+        """
         observations = self.content.observations
         left = self.content.value.atoms(sympy.Integral, sympy.Sum)
         return all(observations is not None and part.variables == [observations.index] for part in left)
 
-    def explain(self) -> Any:
-        """The derivation as it was made, with its numerical check."""
+    @working("writing the derivation")
+    def explain(self) -> Explanation:
+        """The derivation as it was made, with its numerical check.
+
+        Returns
+        -------
+        Explanation
+            It displays itself, and its `latex()` is the body of an appendix.
+
+        Examples
+        --------
+        >>> "Check" in str(families.poisson.fisher().explain())
+        True
+        """
         from jeffreys_sym.display.explanations import Explanation
 
         return Explanation(self.content.steps, self.content.scope.outer)
 
+    @working("typesetting")
     def latex(
-        self, *, equation: bool = False, names: Mapping[Any, str] | None = None, abbreviate: bool = False
+        self, *, equation: bool = False, names: Mapping[Name, str] | None = None, abbreviate: bool = False
     ) -> str:
-        """Math-mode LaTeX.
+        """Math-mode LaTeX, broken to fit a page if it is too wide. It needs amsmath and amssymb.
 
-        `equation` adds the left side and the conditions, `names` gives your own LaTeX for symbols, and
-        `abbreviate` names repeated parts. A result that is too wide for a page is always broken to fit.
+        Parameters
+        ----------
+        equation : bool, default False
+            Add the left side and the conditions.
+        names : dict, optional
+            Your own LaTeX for some symbols.
+        abbreviate : bool, default False
+            Name the parts that repeat.
+
+        Returns
+        -------
+        str
+
+        Raises
+        ------
+        InputError
+            If `names` holds a name that the formula lacks.
+
+        Examples
+        --------
+        >>> print(families.gamma.expect("x").latex())
+        \\frac{\\alpha}{\\beta}
         """
         from jeffreys_sym.display.latex.formulas import latex_formula
 
@@ -137,8 +239,24 @@ class Formula:
             raise InputError(f"Cannot {action} a matrix. Take one entry first, as in metric[0, 0].")
         return self.content
 
+    @working("taking the logarithm")
     def log(self) -> Formula:
-        """The logarithm, as a sum over the factors."""
+        """The logarithm, as a sum over the factors.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        InputError
+            If the formula is a matrix.
+
+        Examples
+        --------
+        >>> families.normal.prior().log()
+        -2*log(sigma)
+        """
         content = self._scalar("take the log of")
         outside, unmet = (-S.Infinity if v == 0 else sympy.log(v) for v in (content.outside, content.unmet))
         name = None if content.name is None else sympy.log(content.name)
@@ -147,8 +265,26 @@ class Formula:
             content.then(value, "Logarithm", outside=outside, unmet=unmet, name=name, proportional=False)
         )
 
+    @working("differentiating")
     def grad(self) -> Formula:
-        """The derivatives by the parameters, as one column."""
+        """The derivatives by the parameters.
+
+        Returns
+        -------
+        Formula
+            One column. Its exports put the entries on the last axis.
+
+        Raises
+        ------
+        InputError
+            If the formula is a matrix.
+
+        Examples
+        --------
+        >>> Formula("a^2*b", "a real, b real").grad()
+        [[2*a*b],
+         [a**2]]
+        """
         from jeffreys_sym.display.latex.outer_products import Gradient
         from jeffreys_sym.results.calculus import gradient
 
@@ -157,58 +293,217 @@ class Formula:
         name = Gradient(sympy.Symbol(unused) if content.name is None else content.name)
         return Formula(replace(gradient(content), name=name, proportional=content.proportional))
 
+    @working("simplifying")
     def simplify(self) -> Formula:
-        """An equal formula that is no longer."""
+        """The shortest equal formula that we find on these ranges.
+
+        Returns
+        -------
+        Formula
+            It never has more operations than this one.
+
+        Examples
+        --------
+        >>> Formula("gamma(a + 1)/gamma(a)", "a > 0").simplify()
+        a
+        """
         result = copy.copy(self)
         result.content = self.content.simplified()
         return result
 
+    @working("expanding")
     def expansion(self, order: int = 2) -> Formula:
-        """A divergence to this order in the differences, `Delta_mu` = μ′ − μ and so on."""
+        """A divergence as a series in the differences of the parameters, such as `Delta_mu` = μ′ − μ.
+
+        Parameters
+        ----------
+        order : int, default 2
+            The highest order that is kept, up to 4.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        InputError
+            If the formula has no primed parameters.
+        UnsupportedError
+            If the series could not be found.
+
+        Examples
+        --------
+        >>> families.poisson.i2().expansion()
+        Delta_lambda**2/lambda
+        """
         from jeffreys_sym.results.calculus import expansion
 
         return Formula(expansion(self._scalar("expand"), order))
 
-    def integrate(self, over: Any, weight: Any = 1, *, known: Any = None) -> Formula:
-        """The integral or sum over some symbols' ranges. Raises `DivergentError` if it exists nowhere.
+    @working("integrating")
+    def integrate(self, over: Names, weight: Expression = 1, *, known: Ranges | None = None) -> Formula:
+        """The integral over the ranges of some symbols, or the sum if they are integers.
 
-        The weight may be improper, and `known` gives ranges to its new constants. Over a constant that each
-        observation has, the weight is that of one observation.
+        Parameters
+        ----------
+        over : names
+            The symbols. Over a constant that each observation has, the result is a product of like integrals.
+        weight : str, sympy.Expr or Formula, default 1
+            A factor, which may be an improper prior.
+        known : str or SymPy objects, optional
+            Ranges for its new names, which otherwise are real constants.
+
+        Returns
+        -------
+        Formula
+            Its `conditions` say where the integral converges absolutely.
+
+        Raises
+        ------
+        DivergentError
+            If it converges nowhere.
+        UnsupportedError
+            If neither convergence nor divergence could be shown.
+
+        Examples
+        --------
+        >>> Formula("x", "x > 0").integrate("x", weight="exp(-r*x)")
+        r**(-2)  for r > 0
         """
         from jeffreys_sym.results.integrating import integrated
 
         return Formula(integrated(self.content, over, weight, known))
 
-    def times(self, factor: Any, *, known: Any = None) -> Formula:
-        """The product with text, an expression or a formula, on the ranges that both have."""
+    @working("multiplying")
+    def times(self, factor: Expression, *, known: Ranges | None = None) -> Formula:
+        """The product with a factor, on the ranges that both have.
+
+        Parameters
+        ----------
+        factor : str, sympy.Expr or Formula
+            Its symbols are matched by name.
+        known : str or SymPy objects, optional
+            Ranges for its new names, which otherwise are real constants.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        InputError
+            If the two have no point in common.
+
+        Examples
+        --------
+        >>> Formula("x", "x > 0").times("exp(-x)")
+        x*exp(-x)
+        """
         from jeffreys_sym.results.combining import multiplied
 
         return Formula(multiplied(self.content, factor, known))
 
-    def posterior(self, prior: Any = 1, over: Any = None, *, known: Any = None) -> Formula:
-        """The product with a prior, divided by its integral over some symbols: by default, the parameters."""
+    @working("deriving the posterior")
+    def posterior(
+        self, prior: Expression = 1, over: Names | None = None, *, known: Ranges | None = None
+    ) -> Formula:
+        """The product with a prior, divided by its integral.
+
+        Parameters
+        ----------
+        prior : str, sympy.Expr or Prior, default 1
+            It may be improper.
+        over : names, optional
+            The symbols to normalise over. By default they are the parameters.
+        known : str or SymPy objects, optional
+            Ranges for its new names, which otherwise are real constants.
+
+        Returns
+        -------
+        Formula
+            A normaliser with no closed form stays an exact integral.
+
+        Raises
+        ------
+        DivergentError
+            If the posterior is improper for all values of the other symbols.
+
+        Examples
+        --------
+        >>> families.exponential.likelihood().posterior("1/lambda")
+        x*exp(-lambda*x)
+        """
         from jeffreys_sym.results.integrating import posterior
 
         return Formula(posterior(self._scalar("normalise"), prior, over, known))
 
-    def limit(self, mapping: Mapping[Any, Any] | None = None, /, **values: Any) -> Formula:
-        """The limit as each symbol in turn tends to its value, from inside its range."""
+    @working("taking the limit")
+    def limit(self, mapping: Values | None = None, /, **values: Expression) -> Formula:
+        """The limit as each symbol in turn tends to its value, from inside its range.
+
+        Parameters
+        ----------
+        mapping : dict, optional
+            Values for names that cannot be keywords.
+        **values
+            The value that each symbol tends to. It may be "oo".
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        DivergentError
+            If the limit is infinite, or differs between the two sides.
+        UnsupportedError
+            If it could not be established.
+
+        Examples
+        --------
+        >>> Formula("(1 + x/n)^n", "x > 0, n > 0").limit(n="oo")
+        exp(x)
+        """
         from jeffreys_sym.results.substituting import limit
 
         return Formula(limit(self.content, {**(mapping or {}), **values}))
 
+    @working("substituting")
     def subs(
         self,
-        mapping: Mapping[Any, Any] | None = None,
+        mapping: Values | None = None,
         /,
         *,
-        params: Any = None,
-        varying: Any = None,
-        **values: Any,
+        params: Ranges | None = None,
+        varying: Ranges | None = None,
+        **values: Expression,
     ) -> Formula:
-        """With symbols replaced all at once, and no Jacobian.
+        """The formula with some symbols replaced all at once. There is no Jacobian; see `Prior.transform`.
 
-        `params` gives the ranges of new names, and `varying` of those that take a value for each observation.
+        Parameters
+        ----------
+        mapping : dict, optional
+            Replacements for names that cannot be keywords.
+        params : str or SymPy objects, optional
+            Ranges for the new names.
+        varying : str or SymPy objects, optional
+            Ranges for new names that take a value for each observation.
+        **values
+            A number or a formula for each symbol.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        InputError
+            If a name is unknown, or a value is outside its range.
+
+        Examples
+        --------
+        >>> families.gamma.expect("x").subs(beta=2)
+        alpha/2
         """
         from jeffreys_sym.results.substituting import substituted
 
@@ -216,48 +511,210 @@ class Formula:
             raise InputError("Give subs() a dict or keywords, as in subs(sigma=2), or use expr.subs().")
         return Formula(substituted(self.content, {**(mapping or {}), **values}, params, varying))
 
+    @working("collecting moments")
     def moments(self) -> Formula:
-        """With the sums over observations written in sample means and central moments: `xbar`, `s_xy`."""
+        """The formula with its sums over the observations written in sample moments.
+
+        Returns
+        -------
+        Formula
+            In n, the means `xbar`, `ybar` and the central moments `s_xx`, `s_xy`.
+
+        Raises
+        ------
+        UnsupportedError
+            If a sum does not reduce to a few statistics of the data.
+
+        Examples
+        --------
+        >>> families.exponential.repeated().likelihood().log().moments().symbols
+        (lambda, n, xbar)
+        """
         from jeffreys_sym.results.moments import in_moments
 
         return Formula(in_moments(self.content))
 
-    def to_numpy(self) -> Callable[..., Any]:
-        """A function of `symbols` that broadcasts, and is accurate over the whole ranges."""
+    @working("exporting")
+    def to_numpy(self) -> Callable[..., NDArray[np.float64]]:
+        """A NumPy function of `symbols`, accurate over the whole ranges.
+
+        Returns
+        -------
+        callable
+            It takes its arguments by position or by keyword, and broadcasts them. It raises
+            `ConvergenceError` where it cannot reach its accuracy.
+
+        Examples
+        --------
+        >>> families.normal.prior().to_numpy()(mu=0, sigma=[1, 2])
+        array([1.  , 0.25])
+        """
         from jeffreys_sym.codegen.targets import to_numpy
 
         return to_numpy(self.content.spec)
 
+    @working("exporting")
     def to_mpmath(self, dps: int | None = None) -> Callable[..., Any]:
-        """A function of `symbols`, right to `dps` digits or else to mpmath's precision at the call."""
+        """An mpmath function of `symbols`.
+
+        Parameters
+        ----------
+        dps : int, optional
+            The number of correct digits. By default it is mpmath's precision at the time of the call.
+
+        Returns
+        -------
+        callable
+            It reads a string or a `Fraction` exactly.
+
+        Raises
+        ------
+        InputError
+            If `dps` is not a positive integer.
+
+        Examples
+        --------
+        >>> float(families.normal.prior().to_mpmath(30)(0, "0.1"))
+        100.0
+        """
         from jeffreys_sym.codegen.targets import to_mpmath
 
         return to_mpmath(self.content.spec, dps)
 
+    @working("exporting")
     def to_jax(self) -> Callable[..., Any]:
+        """A JAX function of `symbols`, for `jit`, `grad` and `vmap`. JAX must be in 64-bit mode.
+
+        Returns
+        -------
+        callable
+
+        Raises
+        ------
+        UnsupportedError
+            If the formula holds a function that this target lacks.
+
+        Examples
+        --------
+        >>> import jax
+        >>> jax.config.update("jax_enable_x64", True)
+        >>> log_prior = families.normal.prior().log().to_jax()
+        >>> float(jax.grad(log_prior, argnums=1)(0.0, 4.0))
+        -0.5
+        """
         from jeffreys_sym.codegen.targets import to_jax
 
         return to_jax(self.content.spec)
 
+    @working("exporting")
     def to_pytensor(self) -> Callable[..., Any]:
+        """A function from PyTensor variables for `symbols` to a PyTensor variable, as PyMC needs.
+
+        Returns
+        -------
+        callable
+
+        Raises
+        ------
+        UnsupportedError
+            If the formula holds a function that this target lacks.
+
+        Examples
+        --------
+        >>> import pytensor.tensor as pt
+        >>> families.normal.prior().log().to_pytensor()(pt.dscalar("mu"), pt.dscalar("sigma")).dtype
+        'float64'
+        """
         from jeffreys_sym.codegen.targets import to_pytensor
 
         return to_pytensor(self.content.spec)
 
+    @working("exporting")
     def to_python(self, name: str) -> str:
-        """The source of a function that needs only NumPy and SciPy."""
+        """The source of a Python module that needs only NumPy and SciPy.
+
+        Parameters
+        ----------
+        name : str
+            The name of the function.
+
+        Returns
+        -------
+        str
+
+        Raises
+        ------
+        InputError
+            If the name is not valid in that language.
+        UnsupportedError
+            If the formula holds a function that this target lacks.
+
+        Examples
+        --------
+        >>> "def log_prior(" in families.normal.prior().log().to_python("log_prior")
+        True
+        """
         from jeffreys_sym.codegen.targets import to_python
 
         return to_python(self.content.spec, name)
 
+    @working("exporting")
     def to_stan(self, name: str) -> str:
-        """The source of a Stan function."""
+        """The source of a `functions` block for Stan.
+
+        Parameters
+        ----------
+        name : str
+            The name of the function.
+
+        Returns
+        -------
+        str
+
+        Raises
+        ------
+        InputError
+            If the name is not valid in that language.
+        UnsupportedError
+            If the formula holds a function that this target lacks.
+
+        Examples
+        --------
+        >>> "real log_prior(" in families.normal.prior().log().to_stan("log_prior")
+        True
+        """
         from jeffreys_sym.codegen.targets import to_stan
 
         return to_stan(self.content.spec, name)
 
-    def plot(self, ax: Any = None, over: Any = None, **values: Any) -> Any:
-        """Axes with a curve or contours. A keyword fixes a symbol, or gives its (low, high) window."""
+    def plot(self, ax: Axes | None = None, over: Names | None = None, **values: ArrayLike) -> Axes:
+        """Draw a curve for one free symbol, or contours for two.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure is made.
+        over : names, optional
+            The symbols on the axes.
+        **values
+            A number fixes a symbol, and a pair (low, high) gives its window.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Raises
+        ------
+        InputError
+            If the formula is a matrix, or more than two symbols are left free.
+        UnsupportedError
+            If Matplotlib is not installed.
+
+        Examples
+        --------
+        >>> len(Formula("x*exp(-x)", "x > 0").plot(x=(0, 8)).lines)
+        1
+        """
         from jeffreys_sym.display.latex.formulas import latex
         from jeffreys_sym.display.plots import plot
 
@@ -273,7 +730,7 @@ class Formula:
             **values,
         )
 
-    def __getitem__(self, index: Any) -> Formula:
+    def __getitem__(self, index: int | slice | tuple[int | slice, int | slice]) -> Formula:
         """Entries of a matrix."""
         if not self.content.value.is_Matrix:
             raise TypeError("Only a formula for a matrix has entries.")
@@ -288,7 +745,7 @@ class Formula:
     __truediv__, __rtruediv__ = _arithmetic(operator.truediv), _arithmetic(operator.truediv, True)
     __pow__ = _arithmetic(operator.pow)
 
-    def __neg__(self) -> Any:
+    def __neg__(self) -> sympy.Expr:
         return -self.expr
 
     def __float__(self) -> float:
@@ -307,7 +764,7 @@ class Formula:
         """This is how `sympy.Matrix` reads a matrix that is not its own."""
         return np.array(self.expr, dtype=dtype or object)
 
-    def _sympy_(self) -> Any:
+    def _sympy_(self) -> sympy.Basic:
         return self.expr
 
     def _latex(self, printer: Any) -> str:

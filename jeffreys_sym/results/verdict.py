@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sympy import Expr, Symbol
 
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.results.formula import Formula
 from jeffreys_sym.steps import Steps
+
+if TYPE_CHECKING:
+    from jeffreys_sym.display.explanations import Explanation
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,14 @@ class Counterexample:
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """It is truthy only if invariance was proved."""
+    """The outcome of a check. It is truthy only if the property was proved.
+
+    Examples
+    --------
+    >>> verdict = families.poisson.check_invariance("t = log(lambda)", rule="uniform")
+    >>> verdict.holds, verdict.counterexample is None
+    (False, False)
+    """
 
     holds: bool | None
     """`True` is proved, `False` comes with a counterexample, and `None` is undecided."""
@@ -49,8 +59,18 @@ class Verdict:
     def __bool__(self) -> bool:
         return self.holds is True
 
-    def explain(self) -> Any:
-        """Both derivations, and their comparison."""
+    def explain(self) -> Explanation:
+        """The derivations, and their comparison.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> "Jacobian" in str(families.poisson.check_invariance("t = log(lambda)").explain())
+        True
+        """
         from jeffreys_sym.display.explanations import Explanation
 
         return Explanation(self.steps)

@@ -23,7 +23,9 @@ STEPS = [
 def test_terminal():
     text = str(Explanation(iter(STEPS)))
     assert "1. The law\n  100% of x_1 lies where x > 0." in text
-    assert "pi(sigma) ∝ 1/sigma" in text and "g = [[sigma**(-2), 0],\n         [0, 1]]" in text
+    assert (
+        "pi(sigma) is proportional to 1/sigma" in text and "g = [[sigma**(-2), 0],\n         [0, 1]]" in text
+    )
 
 
 def test_text_stays_text():
