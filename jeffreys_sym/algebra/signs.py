@@ -5,12 +5,14 @@ A sign holds at almost every point: a square counts as positive, and so does an 
 
 from __future__ import annotations
 
+from itertools import chain
 from math import comb, lcm
 from typing import TYPE_CHECKING
 
 import sympy
 
-from jeffreys_sym.algebra.generators import ABS, CONSTANT, FAILURES, LOG, POWERS, ROOT, SYMBOL
+from jeffreys_sym.algebra.costs import written_number
+from jeffreys_sym.algebra.generators import ABS, CONSTANT, EXP, FAILURES, LOG, POWERS, ROOT, SYMBOL
 from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, total
 
 if TYPE_CHECKING:
@@ -19,8 +21,11 @@ if TYPE_CHECKING:
 MOST_TERMS = 400
 MOST_DEGREE = 40
 MOST_NESTING = 3
+MOST_CONCAVE_TERMS = 16
 # The polynomials that one proof may look at. Each can lead to several more, so a hopeless proof would explode.
 MOST_STEPS = 600
+# How many proofs may wait on each other. It keeps the recursion within Python's limit.
+MOST_DEPTH = 90
 
 
 class Undecided(Exception):
@@ -66,8 +71,7 @@ class Signs:
         return max(poly.gens, key=lambda gen: (bool(self._field.gens[gen].uses), gen))
 
     def _of_constant(self, poly: Rat) -> int | None:
-        from jeffreys_sym.algebra.tidy import literally
-
+        """The sign of a polynomial in constants such as π and log 2, from its value to 30 digits."""
         expr = literally(self._field, poly)
         if expr.has(sympy.Integral, sympy.Sum):
             return None
@@ -83,7 +87,7 @@ class Signs:
             return self._proved[value]
         if not self._depth:
             self._steps = 0
-        elif self._steps > MOST_STEPS:
+        elif self._steps > MOST_STEPS or self._depth > MOST_DEPTH:
             return None
         self._proved[value] = None  # a proof may not lean on itself
         self._depth += 1
@@ -191,6 +195,7 @@ class Signs:
             or self._from_facts(poly)
             or self._from_monotony(poly)
             or self._from_tangent(gen, coefficients)
+            or self._from_concavity(poly)
         )
 
     def _shared(self, values: list[Rat]) -> int | None:
@@ -241,18 +246,60 @@ class Signs:
         return None
 
     def _from_tangent(self, gen: int, coefficients: list[Rat]) -> int | None:
-        """log z lies below z − 1 and above 1 − 1/z."""
-        own = self._field.gens[gen]
-        if own.head is not LOG or len(coefficients) != 2 or not (side := self.of(coefficients[1])):
+        """1 − 1/z < log z < z − 1, and exp z > 1 + z."""
+        field, own = self._field, self._field.gens[gen]
+        if own.head not in (LOG, EXP) or len(coefficients) != 2:
             return None
-        rest, slope = coefficients
-        if (sign := self.of(own.args[0])) is None or any(self._field.gens[g].args for g in rest.gens):
+        (rest, slope), z = coefficients, own.args[0]
+        if any(field.gens[g].args for g in rest.gens):
             return None
-        z = own.args[0] * sign
-        for bound, direction in ((z - 1, -side), (1 - 1 / z, side)):
-            if self.of(rest + slope * bound) in (0, direction):
-                return direction
+        # Each pair is a bound on the polynomial, or on it over exp z, and what has the sign of the rest.
+        if own.head is EXP:
+            bounds = [(rest + slope * (1 + z), slope), (rest * (1 - z) + slope, rest)]
+        else:
+            z *= self.of(z) or 0
+            bounds = [(rest + slope * (z - 1), -slope), (rest + slope * (1 - 1 / z), slope)] if z else []
+        for bound, excess in bounds:
+            if (sign := self.of(excess)) and self.of(bound) in (0, sign):
+                return sign
         return None
+
+    def _from_concavity(self, poly: Rat) -> int | None:
+        """A linear function of a symbol plus logs of linear functions, with weights of one sign, lies on one
+        side of each of its tangents. We try those at its stationary point and at the ends of the range."""
+        field = self._field
+        logs = [g for g in sorted(poly.gens) if field.gens[g].head is LOG and field.gens[g].uses]
+        if not logs or poly.length > MOST_CONCAVE_TERMS or self._nesting:
+            return None
+        for symbol in sorted(field.uses(poly), reverse=True):
+            moving = field.moving(poly, symbol)
+            insides = [field.gens[g].args[0] for g in moving if g in logs]
+            if (
+                insides
+                and set(moving) <= {symbol, *logs}
+                and max(map(sum, poly.collect(moving))) == 1
+                and all(field.moving(z, symbol) == [symbol] and z.degree(symbol) == 1 for z in insides)
+                and (side := self._shared([-poly.partial(g) for g in moving if g != symbol]))
+                and all(map(self.of, insides))
+                and self._beyond_a_tangent(poly, symbol, insides, side)
+            ):
+                return side
+        return None
+
+    def _beyond_a_tangent(self, poly: Rat, symbol: int, insides: list[Rat], side: int) -> bool:
+        field, slope = self._field, self._field.diff(poly, symbol)
+        linear = [f for f, k in field.factored(slope)[1].items() if k > 0 and f.degree(symbol) == 1]
+        roots = [-rest / lead for rest, lead in (f.coefficients(symbol) for f in linear) if self.of(lead)]
+        self._nesting += 1
+        try:
+            for point in (*roots, *chain(*self._limits(symbol))):
+                if all(self.of(z.compose({symbol: point})) == self.of(z) for z in insides):
+                    height, rate = (field.substitute(f, {symbol: point}) for f in (poly, slope))
+                    if self.of(height + rate * (Rat.generator(symbol) - point)) in (0, side):
+                        return True
+            return False
+        finally:
+            self._nesting -= 1
 
     def _from_facts(self, poly: Rat) -> int | None:
         for fact in self._facts:
@@ -294,3 +341,19 @@ def shifted(coefficients: list[Rat], centre: Rat) -> list[Rat]:
             for k in range(len(result) - 2, start - 1, -1):
                 result[k] += result[k + 1] * centre
     return result
+
+
+def literally(field: Field, value: Rat) -> sympy.Expr:
+    """Term by term, with no search for a short form and no use of signs."""
+
+    def generator(gen: int) -> sympy.Expr:
+        if (key := ("literally", gen)) not in field.memo:
+            own = field.gens[gen]
+            field.memo[key] = own.head.written([literally(field, arg) for arg in own.args], own.data)
+        return field.memo[key]
+
+    def polynomial(poly: Rat) -> sympy.Expr:
+        terms = ((c, [generator(gen) ** k for gen, k in m.powers().items()]) for c, m in poly.terms())
+        return sympy.Add(*(sympy.Mul(written_number(c), *powers) for c, powers in terms))
+
+    return polynomial(value.numer) / polynomial(value.denom)

@@ -23,6 +23,7 @@ from jeffreys_sym.algebra.respelling import (
     with_neighbours,
     with_whole_angles,
 )
+from jeffreys_sym.algebra.signs import literally as literally
 from jeffreys_sym.algebra.signs import shifted
 
 # After costing this many parts of one grouping, we group only by special function; and after twice as many,
@@ -41,22 +42,6 @@ def tidy(field: Field, value: Rat) -> sp.Expr:
         writer = Writer(field)
         field.memo[key] = writer.form(writer.respelled(field.reduce(value))).build()
     return field.memo[key]
-
-
-def literally(field: Field, value: Rat) -> sp.Expr:
-    """Term by term, with no search for a short form and no use of signs."""
-
-    def generator(gen: int) -> sp.Expr:
-        if (key := ("literally", gen)) not in field.memo:
-            own = field.gens[gen]
-            field.memo[key] = own.head.written([literally(field, arg) for arg in own.args], own.data)
-        return field.memo[key]
-
-    def polynomial(poly: Rat) -> sp.Expr:
-        terms = ((c, [generator(gen) ** k for gen, k in m.powers().items()]) for c, m in poly.terms())
-        return sp.Add(*(sp.Mul(written_number(c), *powers) for c, powers in terms))
-
-    return polynomial(value.numer) / polynomial(value.denom)
 
 
 def briskly(field: Field, value: Rat) -> sp.Expr:

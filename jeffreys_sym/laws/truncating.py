@@ -133,6 +133,11 @@ def _by_variable(law: Law, low: Any, high: Any) -> dict[Symbol, tuple[Any, Any]]
 def _read_bound(source: Any, side: int, scope: Scope) -> tuple[Expr, Scope]:
     if source is None:
         return side * S.Infinity, scope
+    if isinstance(source, str) and source.strip() in {"e", "E"} - scope.symbols.keys():
+        raise InputError(
+            f"The bound {source.strip()} could be a new name or Euler's number.",
+            "Choose another name, or write exp(1).",
+        )
     return read_expression(source, scope, new_names=True)
 
 
