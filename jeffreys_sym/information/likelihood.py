@@ -7,7 +7,7 @@ from dataclasses import replace
 import sympy
 from sympy import S
 
-from jeffreys_sym.algebra.simplification import simplified
+from jeffreys_sym.domains import simplified
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.information.observations import observations_of
 from jeffreys_sym.laws.law import Law
@@ -38,6 +38,5 @@ def likelihood(law: Law) -> FormulaData:
         value, known = simplified(power, law.ambient) * exponential, known.parted(count_of(design).symbols)[1]
     name = sympy.Function("L")(*law.params.symbols) if law.params.ranges else sympy.Symbol("L")
     steps = Steps(law.statement(), Step("The likelihood", "", ((name, value),)))
-    return FormulaData(
-        value, law.params, known, law.scope, name, steps=steps, outside=S.Zero, observations=design
-    )
+    content = FormulaData(value, law.params, known, law.scope, name, steps=steps, observations=design)
+    return replace(content, outside=S.Zero, with_atoms=support.symbols if law.atoms else ())

@@ -9,8 +9,7 @@ from typing import Any
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.calculus.sampling import sample
+from jeffreys_sym.domains import Domain, Range, sample
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
@@ -22,8 +21,8 @@ from jeffreys_sym.steps import Step, Steps
 def declared(source: Any, params: Any, known: Any) -> FormulaData:
     if params is None:
         raise InputError("A formula needs the ranges of its symbols, as in Formula('x^2', '0 < x < 1').")
-    constants, scope = new_ranges(known, Scope())
-    domain, scope = new_ranges(params, scope)
+    constants, scope = _with_closed_ends(*new_ranges(known, Scope()))
+    domain, scope = _with_closed_ends(*new_ranges(params, scope))
     matrix = isinstance(source, sympy.MatrixBase)
     entries = []
     for entry in source if matrix else [source]:
@@ -35,6 +34,21 @@ def declared(source: Any, params: Any, known: Any) -> FormulaData:
     return FormulaData(
         value, domain, constants, scope, steps=Steps(Step("The formula", "", ((None, value),)))
     )
+
+
+def _with_closed_ends(domain: Domain, scope: Scope) -> tuple[Domain, Scope]:
+    """A symbol that may be 0 must not be assumed positive, or SymPy would drop a branch for x = 0."""
+    weaker = {
+        span.symbol: Symbol(span.symbol.name, **{assumption: True})
+        for span in domain.ranges
+        for end, closed, assumption in (
+            (span.low, span.low_closed, "nonnegative"),
+            (span.high, span.high_closed, "nonpositive"),
+        )
+        if closed and end == 0 and not span.integer
+    }
+    outer = {weaker.get(own, own): users for own, users in scope.outer.items()}
+    return domain.xreplace(weaker), Scope.of([weaker.get(s, s) for s in scope.symbols.values()], outer)
 
 
 def new_ranges(source: Any, scope: Scope) -> tuple[Domain, Scope]:
@@ -70,15 +84,18 @@ def with_zeros(content: FormulaData, symbols: Collection[Symbol]) -> FormulaData
 
 
 def joined(
-    content: FormulaData, factor: Any, known: Any, over: Collection[Symbol] = ()
+    content: FormulaData, factor: Any, known: Any, over: Collection[Symbol] = (), up_to_constant: bool = False
 ) -> tuple[FormulaData, Expr]:
-    """The formula with the factor's symbols, ranges and conditions added, and the factor in its symbols."""
+    """The formula with the factor's symbols, ranges and conditions added, and the factor in its symbols.
+
+    `over` are the symbols to be integrated. With `up_to_constant`, a constant factor is going to cancel.
+    """
     constants, scope = new_ranges(known, content.scope)
     content = replace(with_zeros(content, over), known=content.known + constants, scope=scope)
     other = getattr(factor, "content", None)
     if isinstance(other, FormulaData):
         return _with_formula(content, other, over)
-    value, scope = read_expression(factor, scope, new_names=True)
+    value, scope = read_expression(factor, scope, new_names=True, up_to_constant=up_to_constant)
     if value.is_infinite:
         raise InputError("The weight is infinite. Give a finite one.")
     new = undeclared(scope, content.domain + count_of(content.observations), value)
@@ -180,8 +197,13 @@ def require_shared(content: FormulaData, factor: Expr) -> None:
         )
 
 
-def multiplied(content: FormulaData, factor: Any, known: Any, over: Collection[Symbol] = ()) -> FormulaData:
-    content, value = joined(content, factor, known, over)
+def multiplied(content: FormulaData, factor: Any, known: Any) -> FormulaData:
+    """The product with text, an expression or a formula. The arguments are those of `Formula.times`."""
+    return product_with(*joined(content, factor, known))
+
+
+def product_with(content: FormulaData, value: Expr) -> FormulaData:
+    """The product with an expression in the formula's own symbols."""
     require_shared(content, value)
     kept = {name: S.Zero if getattr(content, name) == 0 else S.NaN for name in ("outside", "unmet")}
     product = replace(content, value=content.value * value).simplified().value

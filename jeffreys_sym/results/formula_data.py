@@ -2,42 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy
-from sympy import S
+from sympy import Expr, S, Symbol
+from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.signs import DOUBTS
-from jeffreys_sym.algebra.simplification import simplified, with_conditions
+from jeffreys_sym.domains import Domain, assuming, simplified
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.spec import Observations, Spec
 from jeffreys_sym.parsing import Scope, read_names
 from jeffreys_sym.steps import Step, Steps
 
+Value = Expr | sympy.ImmutableMatrix
+
 
 @dataclass(frozen=True)
 class FormulaData:
-    """A formula in the internal symbols."""
+    """A formula in the internal symbols, whose assumptions match their ranges."""
 
-    value: Any
+    value: Value
     params: Domain
     known: Domain
     scope: Scope
     name: sympy.Basic | None = None
     """The left side of its equation."""
-    conditions: Any = S.true
+    conditions: Boolean = S.true
+    """Where, inside the ranges, the value holds."""
     steps: Steps = field(default_factory=Steps, compare=False)
     primed: Domain = field(default_factory=Domain)
-    outside: sympy.Expr = S.NaN
-    unmet: sympy.Expr = S.NaN
+    """The parameters of the second law in a divergence."""
+    outside: Expr = S.NaN
+    """The value outside the ranges."""
+    unmet: Expr = S.NaN
+    """The value inside the ranges where the conditions fail."""
     vector: bool = False
+    """Whether the matrix is one column that exports as a vector."""
     proportional: bool = False
+    """Whether the value is given only up to a constant factor."""
     observations: Observations | None = None
+    with_atoms: tuple[Symbol, ...] = ()
+    """The observed variables for which a branch such as x = c gives a probability, and not a density."""
+
+    @property
+    def entries(self) -> list[Expr]:
+        """The entries of a matrix, row by row, or else the one value."""
+        return list(self.value) if self.value.is_Matrix else [self.value]
+
+    def shaped(self, entries: Sequence[Expr]) -> Value:
+        """A value of the same shape, with these entries."""
+        return sympy.ImmutableMatrix(*self.value.shape, entries) if self.value.is_Matrix else entries[0]
 
     @property
     def domain(self) -> Domain:
@@ -46,7 +62,7 @@ class FormulaData:
     @property
     def valid(self) -> Domain:
         """The domain, narrowed by the conditions as far as ranges can say."""
-        return with_conditions(self.known + self.params + self.primed, self.conditions)
+        return assuming(self.known + self.params + self.primed, self.conditions)
 
     @property
     def spec(self) -> Spec:
@@ -62,12 +78,13 @@ class FormulaData:
             self.observations,
         )
 
-    def then(self, value: Any, step: str, **changes: Any) -> FormulaData:
-        """After one more step."""
-        told = Step(step, "", ((changes.get("name", self.name), value),))
-        return replace(self, value=value, steps=Steps(self.steps, told), **changes)
+    def then(self, value: Value, title: str, **changes: Any) -> FormulaData:
+        """With a new value, and a step of the derivation that shows it."""
+        step = Step(title, "", ((changes.get("name", self.name), value),))
+        return replace(self, value=value, steps=Steps(self.steps, step), **changes)
 
     def simplified(self) -> FormulaData:
+        """With an equal value that has no more operations."""
         value, valid = self.value, self.valid
 
         def shorter(entry: sympy.Expr) -> sympy.Expr:
@@ -100,25 +117,3 @@ class FormulaData:
         counts = sorted(self.observations.count.free_symbols, key=str) if self.observations else []
         scope = Scope.of([*whole.symbols, *counts], self.scope.outer)
         return replace(self, params=params, primed=primed, known=known, scope=scope)
-
-
-def narrowed_by(domain: Domain, conditions: Iterable[Any]) -> Domain:
-    """Strict conditions narrow the ranges, and so do those between integers, which lose no point by it."""
-    parts = sorted(sympy.And.make_args(sympy.And(*conditions)), key=sympy.default_sort_key)
-    gaps = [c.gts - c.lts for c in parts if isinstance(c, sympy.Ge | sympy.Le)]
-    return with_conditions(domain, sympy.And(*parts)).where(gap + S.Half for gap in gaps if gap.is_integer)
-
-
-def unsettled(conditions: Iterable[Any], domain: Domain) -> Any:
-    """The conditions, without the inequalities that the ranges and the others imply. It may be false."""
-    kept = [
-        sympy.Or(*(unsettled([case], domain) for case in c.args)) if isinstance(c, sympy.Or) else c
-        for c in sorted(sympy.And.make_args(sympy.And(*conditions)), key=sympy.default_sort_key)
-    ]
-    for own in [c for c in kept if c.is_Relational and not isinstance(c, sympy.Eq | sympy.Ne)]:
-        others = [c for c in kept if c != own]
-        with suppress(*DOUBTS):
-            if not Converter(field_over(narrowed_by(domain, others))).holds(own):
-                return S.false if not others else sympy.And(*kept)
-            kept = others
-    return sympy.And(*kept)

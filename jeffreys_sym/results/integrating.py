@@ -8,75 +8,82 @@ from typing import Any
 
 import sympy
 from sympy import Expr, S, Symbol
+from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.simplification import simplified, with_conditions
+from jeffreys_sym.calculus.branching import by_branches
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.calculus.sampling import concretely, sample
+from jeffreys_sym.calculus.multiple_integrals import integral, throughout
+from jeffreys_sym.domains import Domain, assuming, holds, positivity, simplified, without_implied
+from jeffreys_sym.domains.branches import atoms_of
 from jeffreys_sym.errors import DivergentError, InputError, UnsupportedError
-from jeffreys_sym.numerics.quadrature import evaluate
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.results.combining import joined, multiplied, require_shared
-from jeffreys_sym.results.formula_data import FormulaData, narrowed_by, unsettled
+from jeffreys_sym.results.checking import checked_integral, checked_posterior
+from jeffreys_sym.results.combining import joined, product_with, require_shared
+from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.moments import summarised
-from jeffreys_sym.results.multiple import integral, throughout
 from jeffreys_sym.results.rows import count_of, like_factors, row_product, unindexed
 from jeffreys_sym.steps import Step, Steps
 
-ROUNDING = 1e-6
+_USE_A_PROPER_WEIGHT = (
+    "Use a proper weight; for an improper prior, take posterior() under a proper one, and then its limit()."
+)
 
 
 def integrated(content: FormulaData, over: Any, weight: Any, known: Any) -> FormulaData:
+    """The integral or sum of the formula times a weight. The arguments are those of `Formula.integrate`."""
     symbols = content.own(over)
     varying = content.observations.varying if content.observations else ()
     each, shared = [s for s in symbols if s in varying], [s for s in symbols if s not in varying]
-    content, factor = joined(content, weight, known, symbols)
+    declared, factor = joined(content, weight, known, symbols)
     if each and shared and factor != 1:
         raise InputError(
             f"{each[0]} has a value for each observation and {shared[0]} has not, so it is unclear how often "
-            "the weight counts. Integrate in two calls, each with its own weight."
+            "the weight counts.",
+            "Integrate in two calls, each with its own weight.",
         )
     how = " It is a product of like integrals, one for each observation." if each else ""
     places = ", ".join(f"{{{k + 1}}}" for k in range(len(symbols)))
     task = Step("Integration", f"Over {places}, with the weight {{0}}.{how}", inline=(factor, *symbols))
-    content = replace(content, steps=Steps(content.steps, task))
+    content = replace(declared, steps=Steps(declared.steps, task))
     if each:
         content = _over_each(content, each, factor)
     if shared:
         require_shared(content, factor)
         content = _over_shared(content, shared, factor)
     outside = S.Zero if content.outside == 0 else S.NaN
-    return content.then(
+    result = content.then(
         content.value, "The integral", name=None, proportional=False, outside=outside, unmet=S.NaN
     )
+    return checked_integral(result, declared, symbols, factor)
 
 
 def posterior(content: FormulaData, prior: Any, over: Any, known: Any) -> FormulaData:
+    """The formula times a prior, over its integral. The arguments are those of `Formula.posterior`."""
     symbols = content.params.symbols if over is None else content.own(over)
     if not symbols or (content.observations and set(symbols) & set(content.observations.varying)):
-        raise InputError("A posterior is for symbols that the observations share. Name some in over=.")
-    summary = summarised(multiplied(content, prior, known, symbols), symbols)
-    joint = summary.content
+        raise InputError("A posterior is for symbols that the observations share.", "Name some in over=.")
+    declared, factor = joined(content, prior, known, symbols, up_to_constant=True)
+    form = summarised(product_with(declared, factor), symbols)
+    joint = form.content
     try:
-        total = _plain(joint, symbols, S.One)
+        total = _integral(joint, symbols, S.One)
     except DivergentError as error:
-        raise DivergentError(f"The posterior is improper. {error}") from None
+        raise DivergentError(f"The posterior is improper. {error.cause}", error.advice) from None
     if total.value == 0:
-        raise InputError("The formula times the prior has a total of 0. Give a prior that overlaps it.")
-    conditions = unsettled([joint.conditions, total.conditions], joint.domain)
+        raise InputError("The formula times the prior has a total of 0.", "Give a prior that overlaps it.")
+    conditions = without_implied([joint.conditions, total.conditions], joint.domain)
     ratio = replace(joint, value=joint.value / total.value, conditions=conditions, steps=total.steps)
-    ratio = summary.restored(ratio.simplified(), ())
-    return ratio.then(
-        ratio.value, "The ratio", name=sympy.Function("p")(*symbols), outside=S.Zero, unmet=S.NaN
-    )
+    ratio = form.restored(ratio.simplified(), (), total.value)
+    name = sympy.Function("p")(*symbols)
+    result = ratio.then(ratio.value, "The ratio", name=name, outside=S.Zero, unmet=S.NaN, with_atoms=())
+    return checked_posterior(result, declared, symbols, factor)
 
 
 def _over_shared(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> FormulaData:
-    if not weight.has(sympy.Indexed):
-        summary = summarised(content, symbols)
-    else:
-        summary, weight = summarised(replace(content, value=content.value * weight), symbols), S.One
-    return summary.restored(_plain(summary.content, symbols, weight), symbols)
+    if weight.has(sympy.Indexed):
+        content, weight = replace(content, value=content.value * weight), S.One
+    form = summarised(content, symbols)
+    return form.restored(_integral(form.content, symbols, weight), symbols)
 
 
 def _over_each(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> FormulaData:
@@ -88,7 +95,8 @@ def _over_each(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) ->
     if content.value.is_Matrix or weight.has(sympy.Indexed) or any(c.has(*symbols) for c in on_sums):
         raise UnsupportedError(
             f"We can integrate over {symbols[0]} of each observation only in a likelihood, with a weight for "
-            "one observation. Do that integral before the others."
+            "one observation.",
+            "Do that integral before the others.",
         )
     shared, factor = like_factors(content.value, design, symbols)
     one = replace(
@@ -98,7 +106,7 @@ def _over_each(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) ->
         conditions=sympy.And(*(unindexed(c) for c in conditions if c not in on_sums)),
         observations=None,
     )
-    one = _plain(one, symbols, weight)
+    one = _integral(one, symbols, weight)
     left = replace(design, varying=tuple(s for s in design.varying if s not in symbols))
     power, exponential = (
         row_product(left, one.value, one.valid) if left.varying else (one.value**design.count, 1)
@@ -112,73 +120,102 @@ def _over_each(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) ->
     )
 
 
-def _plain(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> FormulaData:
+def _integral(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> FormulaData:
     """The integral of a formula that has no sums over observations."""
-    names = ", ".join(map(str, symbols))
     conditions = sympy.And.make_args(content.conditions)
-    moving = sympy.And(*(c for c in conditions if c.has(*symbols)))
-    held = [c for c in conditions if not c.has(*symbols)]
+    on_symbols = sympy.And(*(c for c in conditions if c.has(*symbols)))
+    required = [c for c in conditions if not c.has(*symbols)]
     over, ambient = content.domain.parted(symbols)
-    ambient = ambient.where(_shadows(over, ambient))
-    if moving is not S.true:
-        found = throughout(moving, weight, over, with_conditions(ambient, sympy.And(*held)))
-        if found.values is None or not found.certain:
-            raise (DivergentError if found.certain else UnsupportedError)(
-                f"The formula is finite only where {write_text(moving)}, which "
-                f"{'fails' if found.certain else 'may fail'} on a part of the range of {names}. Give a "
-                "weight that is 0 there, such as a Prior with a narrower range."
-            )
-        held.append(found.conditions)
+    ambient = ambient.where(_projected_constraints(over, ambient))
+    if on_symbols is not S.true:
+        required.append(_where_finite(on_symbols, weight, over, assuming(ambient, *required)))
 
     steps, values = [content.steps], []
-    for entry in content.value if content.value.is_Matrix else [content.value]:
-        integrand = _finite(entry) * weight
-        if moving is not S.true and weight.has(sympy.Piecewise):
-            integrand = sympy.Piecewise((integrand, moving), (0, True))
-        _require_real(integrand, over, ambient, sympy.And(*held))
-        found = Derived(None) if entry.is_infinite else integral(integrand, over, narrowed_by(ambient, held))
+    for entry in content.entries:
+        integrand = _finite_branch(entry) * weight
+        if on_symbols is not S.true and weight.has(sympy.Piecewise):
+            integrand = sympy.Piecewise((integrand, on_symbols), (0, True))
+        valid = assuming(ambient, *required)
+        _require_real(integrand, over, valid)
+        observed = [symbol for symbol in content.with_atoms if symbol in symbols]
+        found = Derived(None) if entry.is_infinite else _with_atoms(integrand, over, valid, observed)
         if found.values is None:
             waves = ", or converges only by cancellation" if integrand.has(sympy.sin, sympy.cos) else ""
-            raise DivergentError(
-                f"The integral over {names} diverges{waves}. Use a proper weight; for an improper prior, "
-                "take posterior() under a proper one, and then its limit()."
-            )
-        held.append(found.conditions)
+            names = ", ".join(map(str, symbols))
+            raise DivergentError(f"The integral over {names} diverges{waves}.", _USE_A_PROPER_WEIGHT)
+        required.append(found.conditions)
         steps.append(found.steps)
         values.append(found.values[0])
-    value = sympy.ImmutableMatrix(*content.value.shape, values) if content.value.is_Matrix else values[0]
-    conditions = unsettled(sympy.And.make_args(sympy.And(*held)), ambient)
-    return replace(content.within(ambient), value=value, conditions=conditions, steps=Steps(*steps))
+    return replace(
+        content.within(ambient),
+        value=content.shaped(values),
+        conditions=without_implied(required, ambient),
+        steps=Steps(*steps),
+    )
 
 
-def _require_real(integrand: Expr, over: Domain, ambient: Domain, where: Any) -> None:
-    """The algebra takes roots and logs of sizes, so it would not notice a negative base."""
+def _with_atoms(integrand: Expr, over: Domain, ambient: Domain, observed: Sequence[Symbol]) -> Derived:
+    """The integral, plus the value at each atom of the observed variables."""
+    if not over.ranges:
+        return Derived((integrand,))
+    parts = [by_branches(integrand, over.symbols, ambient, lambda f, domain: integral(f, over, domain))]
+    for symbol in observed:
+        span, others = over[symbol], over.parted([symbol])[1]
+        for place in dict.fromkeys(atoms_of(integrand, symbol)):
+            inside = without_implied(
+                [bound.xreplace({symbol: place}) for bound in span.inequalities()], ambient
+            )
+            mass = sympy.Piecewise((integrand.xreplace({symbol: place}), inside), (0, True))
+            parts.append(_with_atoms(mass, others.xreplace({symbol: place}), ambient, []))
+    if len(parts) == 1 or any(part.values is None for part in parts):
+        return min(parts, key=lambda part: part.values is not None)
+    total = simplified(sympy.Add(*(part.values[0] for part in parts if part.values)), ambient)
+    step = Step("Atoms", "The probability of each atom is added.", ((None, total),))
+    return Derived(
+        (total,), sympy.And(*(p.conditions for p in parts)), Steps(*(p.steps for p in parts), step)
+    )
+
+
+def _where_finite(conditions: Boolean, weight: Expr, over: Domain, ambient: Domain) -> Boolean:
+    """Where a formula's conditions hold on all of the range that the weight counts."""
+    found = throughout(conditions, weight, over, ambient)
+    if found.values is None or not found.certain:
+        raise (DivergentError if found.certain else UnsupportedError)(
+            f"The formula is finite only where {write_text(conditions)}, which "
+            f"{'fails' if found.certain else 'may fail'} on a part of the range of "
+            f"{', '.join(map(str, over.symbols))}.",
+            "Give a weight that is 0 there, such as a Prior with a narrower range.",
+        )
+    return found.conditions
+
+
+def _require_real(integrand: Expr, over: Domain, ambient: Domain) -> None:
+    """The algebra takes roots and logs of absolute values, so it would not notice a negative base."""
     cases = integrand.atoms(sympy.Piecewise, sympy.Integral, sympy.Sum)
     plain = integrand.xreplace({part: sympy.Dummy() for part in cases})
     bases = {p.base for p in plain.atoms(sympy.Pow) if not p.exp.is_integer}
     bases |= {log.args[0] for log in plain.atoms(sympy.log)}
     doubtful = [b for b in bases if b.has(*over.symbols) and not b.has(sympy.Dummy) and not b.is_positive]
-    points = sample(ambient + over, 32, where, spread=2.0) if doubtful else None
     for base in sorted(doubtful, key=sympy.default_sort_key):
-        if points and (evaluate([concretely(base)], points) < -ROUNDING).any():
+        if positivity(base, ambient + over).counterexample is not None:
             raise InputError(
-                f"The integrand is not real where {write_text(base)} is negative. Narrow the ranges."
+                f"The integrand is not real where {write_text(base)} is negative.", "Narrow the ranges."
             )
 
 
-def _shadows(over: Domain, ambient: Domain) -> Iterator[Expr]:
+def _projected_constraints(over: Domain, ambient: Domain) -> Iterator[Expr]:
     """What ties to the integrated symbols still say of the others: q < 1, where q < 1 − p and p > 0."""
     for gap in over.constraints:
         for span in reversed(over.nested()):
             if not span.integer and (slope := gap.diff(span.symbol)).is_Rational and slope:
                 gap = gap.xreplace({span.symbol: span.high if slope > 0 else span.low})
         free = gap.is_finite and gap.free_symbols and not gap.has(*over.symbols)
-        if free and unsettled([sympy.Gt(gap, 0, evaluate=False)], ambient) is not S.true:
+        if free and not holds(sympy.Gt(gap, 0, evaluate=False), ambient):
             yield gap
 
 
-def _finite(entry: Expr) -> Expr:
-    """A divergence without the infinite case, which its conditions exclude."""
+def _finite_branch(entry: Expr) -> Expr:
+    """A divergence without its infinite branch, which its conditions exclude."""
     if isinstance(entry, sympy.Piecewise) and len(entry.args) == 2 and entry.args[1].expr.is_infinite:
         return entry.args[0].expr
     return entry

@@ -8,11 +8,9 @@ from dataclasses import replace
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.calculus.sampling import sample
+from jeffreys_sym.domains import Domain, Range, sample, without_implied
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import write_ranges, write_text, write_values
-from jeffreys_sym.results.formula_data import unsettled
 
 
 def restricted(domain: Domain, values: Mapping[Symbol, Expr], *, strict: bool = False) -> Domain:
@@ -36,9 +34,9 @@ def restricted(domain: Domain, values: Mapping[Symbol, Expr], *, strict: bool = 
         left = left.eliminating(olds[symbol], value)
     ranges = sorted(left.ranges, key=lambda span: domain.symbols.index(span.symbol))
     free = Domain(tuple(r.xreplace({old: values[s] for s, old in olds.items()}) for r in ranges))
-    open_ = unsettled([sympy.Gt(gap, 0, evaluate=False) for gap in left.constraints], free)
-    left = free.where(gap for gap in left.constraints if open_.has(sympy.Gt(gap, 0, evaluate=False)))
-    if open_ is S.false or sample(left, 1) is None:
+    needed = without_implied([sympy.Gt(gap, 0, evaluate=False) for gap in left.constraints], free)
+    left = free.where(gap for gap in left.constraints if needed.has(sympy.Gt(gap, 0, evaluate=False)))
+    if needed is S.false or sample(left, 1) is None:
         given = write_values(values)
         raise InputError(f"{given} is outside the ranges {write_ranges(domain)}. Choose a value inside them.")
     return left

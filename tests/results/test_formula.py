@@ -183,3 +183,22 @@ def test_an_ambiguous_density_blames_a_name_only_if_it_is_the_cause():
         js.Model("e^-x^2/a", "x real", "a > 0", normalize=True)
     with pytest.raises(js.InputError, match="rename the symbol gamma"):
         js.Model("exp(-gamma(1 + x))", "0 < x < 1", "gamma > 0", normalize=True)
+
+
+@pytest.mark.parametrize(
+    ("integral", "slope"),
+    [
+        ("Integral(exp(-t^2)/(1+t^4)*(t<a), (t,0,oo))", lambda a: np.exp(-a * a) / (1 + a**4)),
+        ("Integral(exp(-t^4)*(t^2 > a), (t,-oo,oo))", lambda a: -np.exp(-a * a) / np.sqrt(a)),
+        ("Integral(exp(-t^4)*sign(t - 2*a), (t,0,1))", lambda a: -4 * np.exp(-16 * a**4) * (a < 1 / 2)),
+        ("log(Integral(Piecewise((t, t < a), (0, True)), (t,0,5)))", lambda a: 2 / a),
+    ],
+)
+def test_the_gradient_of_an_integral_sees_a_step_that_moves(integral, slope):
+    a = np.array([0.3, 1.1])
+    np.testing.assert_allclose(Formula(integral, "a > 0").grad().to_numpy()(a)[:, 0], slope(a), rtol=1e-8)
+
+
+def test_a_step_that_cannot_be_located_gives_no_gradient():
+    with pytest.raises(js.UnsupportedError, match="steps"):
+        Formula("Integral(exp(-t)*floor(t/a), (t,0,oo))", "a > 0").grad()

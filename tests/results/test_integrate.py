@@ -205,3 +205,24 @@ def test_a_likelihood_with_no_sufficient_statistic_is_refused():
 def test_a_censored_likelihood_has_its_atom():
     likelihood = js.Model("r*exp(-r*x)", "x > 0", "r > 0").censored(high=2).repeated().likelihood()
     assert likelihood.to_numpy()(3.0, [1.0, 2.0]) == pytest.approx(3 * math.exp(-9))
+
+
+def test_a_normaliser_that_stays_an_integral_evaluates():
+    model, data = js.families.gamma.fix(beta=1), np.array([0.3, 1.1, 2.9, 1.7])
+    posterior = model.repeated().likelihood().posterior(model.prior())
+    assert posterior.to_numpy()(1.2, data) == pytest.approx(0.652521, rel=1e-6)
+    assert float(posterior.to_mpmath()(1.2, data)) == pytest.approx(0.652521, rel=1e-6)
+
+
+def test_too_few_observations_give_a_divergent_integral():
+    with pytest.raises(js.DivergentError):
+        js.families.gamma.repeated(1).likelihood().integrate("beta, alpha")
+    with pytest.raises(js.DivergentError):
+        NORMAL.repeated(1).likelihood().posterior("1/sigma")
+
+
+def test_a_prior_whose_divisor_would_cancel_is_refused():
+    with pytest.raises(js.InputError):
+        js.Prior("(1+b^2)^3/2", "b real")
+    with pytest.raises(js.InputError):
+        NORMAL.likelihood().posterior("(1+mu^2)^3/2", over="mu")

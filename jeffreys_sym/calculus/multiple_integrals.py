@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sympy
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.convert import Converter, field_over
@@ -21,13 +22,14 @@ from jeffreys_sym.calculus.ends import End, ends_of
 from jeffreys_sym.calculus.engine import Outcome
 from jeffreys_sym.calculus.integrals import integrals, pieces_of
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.calculus.sampling import sample
+from jeffreys_sym.domains import assuming, sample, sign
 from jeffreys_sym.errors import UnsupportedError
-from jeffreys_sym.results.formula_data import narrowed_by
+from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps
 
 # Up to this many symbols are tried in every order.
 MOST_REORDERED = 3
+_STEPS = (sympy.Piecewise, sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling, sympy.frac, sympy.Mod)
 
 
 def throughout(condition: Any, weight: Expr, over: Domain, ambient: Domain) -> Derived:
@@ -51,7 +53,7 @@ def integral(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
         found = whole if whole.values is None or _closed(whole) else found
     if found.values is None:
         return found
-    valid = narrowed_by(ambient, [found.conditions])
+    valid = assuming(ambient, found.conditions)
     if not _closed(found):
         converges = _by_ends(integrand, over, valid)
         if converges is False:
@@ -129,7 +131,7 @@ def _iterated(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
                 None, steps=Steps(inner.steps, Step("Divergence", text, inline=(inner.conditions,)))
             )
         if _closed(inner) and held.certain:
-            outer = _iterated(inner.values[0], others, narrowed_by(ambient, [held.conditions]))
+            outer = _iterated(inner.values[0], others, assuming(ambient, held.conditions))
             step = Step(f"The integral over {span.symbol}", "", ((None, inner.values[0]),))
             found = Derived(
                 outer.values,
@@ -163,3 +165,48 @@ def _converges_numerically(integrand: Expr, over: Domain, ambient: Domain, condi
         return bool(np.isfinite(quadrature_of([Definition(integrand, [S.One], over)])(points)[0]).all())
     except UnsupportedError:
         return False
+
+
+def integrand_and_domain(expr: Expr) -> tuple[Expr, Domain]:
+    """The parts of an unevaluated integral or sum. Any other expression is an integral over no symbols."""
+    ranges: list[Range] = []
+    while isinstance(expr, sympy.Integral | sympy.Sum):
+        ranges += [Range(x, low, high, isinstance(expr, sympy.Sum)) for x, low, high in expr.limits[::-1]]
+        expr = expr.function
+    return expr, Domain(tuple(ranges))
+
+
+def without_steps(expr: Expr, symbols: Collection[Symbol], ambient: Domain) -> Expr:
+    """With each integral cut at the steps that these symbols move, so that it can be differentiated inside."""
+
+    def has_moving_step(part: Expr) -> bool:
+        if not isinstance(part, sympy.Integral):
+            return False
+        places = [p for step in part.function.atoms(*_STEPS) for p in _arguments_that_place(step)]
+        return any(place.has(*symbols) and place.has(*part.variables) for place in places)
+
+    def cut(part: sympy.Integral) -> Expr:
+        integrand, over = integrand_and_domain(part)
+        ordered = all(sign(span.high - span.low, ambient + over) == 1 for span in over.ranges)
+        found = (
+            _at_once(integrand, over, ambient)
+            if ordered and part.free_symbols <= {*ambient.symbols}
+            else None
+        )
+        if (
+            found
+            and found.values
+            and found.conditions is S.true
+            and not found.values[0].find(has_moving_step)
+        ):
+            return found.values[0]
+        raise UnsupportedError(
+            f"We cannot locate the steps in the integrand of {write_text(part)}, and its derivative depends on them.",
+            "Write it as one integral for each stretch between them.",
+        )
+
+    return expr.replace(has_moving_step, cut) if expr.has(sympy.Integral) else expr
+
+
+def _arguments_that_place(step: Expr) -> tuple[sympy.Basic, ...]:
+    return tuple(condition for _, condition in step.args) if isinstance(step, sympy.Piecewise) else (step,)

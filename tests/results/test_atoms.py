@@ -1,0 +1,156 @@
+"""Likelihoods with atoms and other branches. The expected values are SciPy's quadrature of SciPy's densities."""
+
+import math
+
+import numpy as np
+import pytest
+import sympy
+from scipy import stats
+from scipy.integrate import quad
+
+import jeffreys_sym as js
+from jeffreys_sym import Formula
+from jeffreys_sym.domains.branches import Branch
+from jeffreys_sym.results import moments
+
+F = js.families
+
+
+def censored_exponential():
+    return F.exponential.censored(high="c").repeated().likelihood()
+
+
+def test_a_censored_posterior_and_evidence():
+    likelihood, data = censored_exponential(), [0.1, 2, 2, 2, 2]
+    posterior = likelihood.posterior("1/lambda").to_numpy()
+    assert posterior(0.5, data, 2) == pytest.approx(8.1 * math.exp(-4.05))
+    assert posterior(0.5, [0.1, 1.9], 2) == pytest.approx(stats.gamma.pdf(0.5, 2, scale=1 / 2))
+    assert np.isnan(posterior(0.5, [2, 2, 2], 2))
+    assert likelihood.integrate("lambda", weight="1/lambda").to_numpy()(data, 2) == pytest.approx(1 / 8.1)
+    assert likelihood.integrate("lambda").to_numpy()([2, 2, 2], 2) == pytest.approx(1 / 6)
+
+
+def test_the_check_alone_catches_a_lost_atom(monkeypatch):
+    def only_the_density(terms, _):
+        return [Branch(sympy.true, terms.replace(sympy.Eq, lambda *_: sympy.false))]
+
+    monkeypatch.setattr(moments, "branches", only_the_density)
+    likelihood = F.exponential.censored(high=2).repeated().likelihood()
+    for operation in (
+        lambda: likelihood.posterior("1/lambda"),
+        lambda: likelihood.integrate("lambda"),
+        likelihood.moments,
+    ):
+        with pytest.raises(js.UnsupportedError, match="disagrees with the definition"):
+            operation()
+
+
+def test_censored_moments_count_the_censored_points():
+    likelihood = F.normal.fix(sigma=1).censored(low=0).repeated().likelihood()
+    expected = stats.norm.cdf(-0.3) ** 3 * stats.norm.pdf([0.5, 1.2], 0.3).prod()
+    found = likelihood.moments().to_numpy()(mu=0.3, n=5, n_1=3, xbar=0.85, s_xx=0.35**2)
+    assert found == pytest.approx(expected)
+
+
+def at_or_past(law, x, low=-np.inf, high=np.inf):
+    return np.where(x <= low, law.cdf(low), np.where(x >= high, law.sf(high), law.pdf(x))).prod()
+
+
+def with_zeros(w, mass, k):
+    return (w * (k == 0) + (1 - w) * mass).prod()
+
+
+ZERO_INFLATED = "w*(k == 0) + (1 - w)*exp(-r)*r^k/k!", "k in 0..oo", "0 < w < 1, r > 0"
+HURDLE = "Piecewise((w, k == 0), ((1 - w)*p*(1 - p)^(k - 1), True))", "k in 0..oo", "0 < w < 1, 0 < p < 1"
+POSTERIORS = {
+    "normal below": (
+        lambda: F.normal.fix(sigma=1).censored(low=0),
+        "1",
+        lambda m, x: at_or_past(stats.norm(m), x, low=0),
+        (-9, 9),
+        [[0, 0, 0, 0.5, 1.2], [0, 0.5], [0.5, 1.2]],
+    ),
+    "rayleigh": (
+        lambda: F.rayleigh.censored(high=2),
+        "1/sigma",
+        lambda s, x: at_or_past(stats.rayleigh(scale=s), x, high=2) / s,
+        (0, np.inf),
+        [[0.4, 2, 1.1, 2], [0.7, 0.7]],
+    ),
+    "exponential on both sides": (
+        lambda: F.exponential.censored(low="1/2", high=2),
+        "exp(-lambda)",
+        lambda r, x: at_or_past(stats.expon(scale=1 / r), x, 0.5, 2) * np.exp(-r),
+        (0, np.inf),
+        [[0.5, 2, 1.1, 0.5], [0.5, 2], [1.0]],
+    ),
+    "pareto": (
+        lambda: F.pareto.fix(m=1).censored(high=3),
+        "1/alpha",
+        lambda a, x: at_or_past(stats.pareto(a), x, high=3) / a,
+        (0, np.inf),
+        [[1.5, 3, 3], [1.5]],
+    ),
+    "zero-inflated": (
+        lambda: js.Model(*ZERO_INFLATED).fix(w="1/4"),
+        "exp(-r)",
+        lambda r, k: with_zeros(0.25, stats.poisson.pmf(k, r), k) * np.exp(-r),
+        (0, np.inf),
+        [[0, 0, 3, 1], [0, 0], [2, 5]],
+    ),
+    "hurdle": (
+        lambda: js.Model(*HURDLE).fix(p="1/3"),
+        "1",
+        lambda w, k: with_zeros(w, stats.geom.pmf(k, 1 / 3), k),
+        (0, 1),
+        [[0, 0, 3, 1], [0, 0], [2, 5]],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", POSTERIORS)
+def test_posteriors_with_atoms(name):
+    model, prior, joint, ends, samples = POSTERIORS[name]
+    posterior = model().repeated().likelihood().posterior(prior).to_numpy()
+    for data in map(np.array, samples):
+        total = quad(joint, *ends, args=(data,), epsabs=0)[0]
+        assert posterior(0.6, data) == pytest.approx(joint(0.6, data) / total, rel=1e-7)
+
+
+def test_each_observation_may_have_its_own_censoring_time():
+    likelihood = F.exponential.censored(high="c").repeated(varying="c").likelihood()
+    posterior = likelihood.posterior("1/lambda").to_numpy()
+    assert posterior(0.5, [1, 3, 0.5], [1, 4, 2]) == pytest.approx(stats.gamma.pdf(0.5, 2, scale=1 / 4.5))
+    assert posterior(0.5, [1, 3, 0.5], [2, 4, 2]) == pytest.approx(stats.gamma.pdf(0.5, 3, scale=1 / 4.5))
+
+
+@pytest.mark.parametrize("rows", [None, 1])
+def test_one_censored_observation(rows):
+    model = F.exponential.censored(high=2)
+    likelihood = (model.repeated(rows) if rows else model).likelihood()
+    evidence = likelihood.integrate("lambda", "exp(-lambda)").to_numpy()
+    assert evidence([2.0]) == pytest.approx(1 / 3) and evidence([1.0]) == pytest.approx(1 / 4)
+    assert np.isnan(likelihood.posterior("1/lambda").to_numpy()(1.0, [2.0]))
+
+
+def test_an_integral_over_the_data_counts_the_atoms():
+    model = F.exponential.censored(high="c")
+    assert model.likelihood().integrate("x").expr == model.repeated().likelihood().integrate("x").expr == 1
+    mean = model.likelihood().integrate("x", "x").to_numpy()
+    assert mean(0.5, 2) == pytest.approx(2 * (1 - math.exp(-1)))
+
+
+@pytest.mark.parametrize(
+    ("expr", "known", "edge"),
+    [
+        ("Piecewise((exp(-2*r), x == 0), (r*exp(-r*x), True))", "x >= 0", 0),
+        ("Piecewise((exp(-2*r), x >= 3), (r*exp(-r*x), True))", "0 < x <= 3", 3),
+    ],
+)
+def test_a_declared_branch_on_an_edge_is_kept_by_each_operation(expr, known, edge):
+    formula = Formula(expr, "r > 0", known=known)
+    assert formula.integrate("r").to_numpy()([edge, 1]) == pytest.approx([1 / 2, 1])
+    assert formula.limit(r=0).to_numpy()([edge, 1]) == pytest.approx([1, 0])
+    assert formula.times("1/r").simplify().to_numpy()(1, edge) == pytest.approx(math.exp(-2))
+    assert formula.log().grad().to_numpy()(1, edge) == pytest.approx([-2])
+    assert formula.subs(r=1).to_numpy()(edge) == pytest.approx(math.exp(-2))
