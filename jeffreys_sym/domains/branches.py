@@ -59,10 +59,10 @@ def branches(expr: Expr, variables: Collection[Symbol]) -> list[Branch]:
 
 
 def _using_equality(expr: Expr, condition: Relational) -> Expr:
-    """Where a symbol equals a value, the value replaces it, unless the expression would then be 0/0."""
+    """Where a symbol equals a value, the value replaces it, unless that adds a symbol or gives 0/0."""
     if isinstance(condition, sympy.Eq):
         for symbol, value in (condition.args, condition.args[::-1]):
-            if symbol.is_Symbol and not value.has(symbol):
+            if symbol.is_Symbol and value.free_symbols <= expr.free_symbols - {symbol}:
                 there = expr.xreplace({symbol: value})
                 return expr if there.has(S.NaN, S.ComplexInfinity) else there
     return expr

@@ -41,7 +41,8 @@ class MomentForm:
             return result
         # A formula that stays finite on an edge is right there too, by Fatou's lemma.
         entries, valid = [*result.entries, total], result.valid
-        excluded = [e.gap for e in self.edges if not is_finite_at(entries, e.statistics, valid)]
+        edges = [e for e in self.edges if S(result.conditions).xreplace(e.statistics) is not S.false]
+        excluded = [e.gap for e in edges if not is_finite_at(entries, e.statistics, valid)]
         whole = self.original.domain.parted(removed)[1]
         whole = whole.where(c for c in result.domain.constraints if not c.has(*self.definitions))
         conditions = sympy.And(

@@ -100,10 +100,12 @@ class Statistics:
             raise UnsupportedError(
                 f"A sum has more than {MOST_FEATURES} functions of the data.", "Use fewer."
             )
-        total = self._sum(group.condition, weight)
+        size = group.size.xreplace(self.definitions)
+        total = size if weight == 1 else self._sum(group.condition, weight)
         moments = _Moments(group.size if weight == 1 else self._new("W", total, S.Zero))
         if group.condition is not S.true:
-            self.divisors[total] = total + sympy.Max(1 - self._sum(group.condition, S.One), 0)
+            safe = sympy.Max(size, 1) if weight == 1 else total + sympy.Max(1 - size, 0)
+            self.divisors |= {total: safe, -total: -safe}
             if weight != 1:
                 self.edges.append(Edge(moments.total, {moments.total: S.Zero}))
 
