@@ -53,7 +53,9 @@ class MomentForm:
         value = result.value.xreplace(self.definitions)
         if self.original.observations.index in value.free_symbols:
             # SymPy takes a branch out of its sum once that sum is in the condition of another branch.
-            raise UnsupportedError("The result has cases that depend on counts of the data.", "Use moments() first.")
+            raise UnsupportedError(
+                "The result has cases that depend on counts of the data.", "Use moments() first."
+            )
         content = replace(self.original.within(whole), value=value, steps=result.steps)
         content = replace(content, conditions=conditions).simplified()
         return replace(content, value=self._guarded(content.value), conditions=self._guarded(conditions))
