@@ -27,7 +27,9 @@ def declared_prior(source: Any, params: Any, known: Any) -> FormulaData:
     domain, scope = new_ranges(params, scope)
     if not domain.ranges:
         raise InputError("A prior needs at least one parameter. Give its range, such as 'sigma > 0'.")
-    density, scope = read_expression(source, scope, new_names=not isinstance(source, str), up_to_constant=True)
+    density, scope = read_expression(
+        source, scope, new_names=not isinstance(source, str), up_to_constant=True
+    )
     constants += undeclared(scope, domain + constants)
     density = as_density(density, domain, constants)
     step = Step("The prior", "It is given.", ((sympy.Function("pi")(*domain.symbols), density),))
