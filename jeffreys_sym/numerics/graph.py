@@ -50,8 +50,8 @@ class Node:
 
     @property
     def operation(self) -> Operation:
-        """Its row of the table. The operation "custom" carries a row of its own."""
-        return self.data if self.op == "custom" else OPERATIONS[self.op]
+        """Its row of the table, unless its data is a row that was made for it alone."""
+        return self.data if isinstance(self.data, Operation) else OPERATIONS[self.op]
 
     def apply(self, op: str, *others: Operand) -> Node:
         """The operation with this node as its first argument."""
@@ -173,7 +173,8 @@ class Graph:
         key = (op, frozenset(args) if op in ("add", "mul") else args, data)
         if key not in self.nodes:
             rule = span or (OPERATIONS.get(op) or _UNDEFINED[op]).span
-            self.nodes[key] = Node(self, op, args, data, rule(*args) if callable(rule) else rule)
+            # Of two threads that make the same node, both must be given the first.
+            self.nodes.setdefault(key, Node(self, op, args, data, rule(*args) if callable(rule) else rule))
         return self.nodes[key]
 
     def _shortcut(self, op: str, args: tuple[Node, ...]) -> Node | None:

@@ -17,6 +17,7 @@ import numpy as np
 from flint import arb
 
 from jeffreys_sym.numerics import spans
+from jeffreys_sym.numerics.by_element import by_element
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, within
 from jeffreys_sym.numerics.spans import INF, Interval
 from jeffreys_sym.numerics.wide import Array, Wide, choose, elementwise, from_log, through_zero
@@ -54,6 +55,13 @@ class Operation:
     """The relative and the absolute error of a library's float64 value, in units of the rounding error."""
     targets: Mapping[str, str] = field(default_factory=dict)
     """For a special function, the template by which each target calls it."""
+
+    def on_arrays(self, *args: Wide) -> Wide:
+        """The value in wide floats, which is NaN where it is not real."""
+        if self.wide is not None:
+            return self.wide(*args)
+        assert self.ball is not None
+        return by_element(self.ball, *args)
 
 
 OPERATIONS: dict[str, Operation] = {}
@@ -253,4 +261,16 @@ _PLANNED = {
     "leverage": Operation(span=(0, 1)),
 }
 
-OPERATIONS.update(_ARITHMETIC | _LOGIC | _ELEMENTARY | _PLANNED)
+# The node's data says what these are.
+_DESCRIBED_BY_DATA = {
+    # An argument, an argument with a value for each observation, and a constant truth value.
+    **dict.fromkeys(("input", "column", "truth"), Operation()),
+    # A number that a float holds exactly, and one that it does not.
+    **dict.fromkeys(("number", "rounded"), Operation()),
+    # A function that has no row here. The data is an `Operation` that was made for it.
+    "custom": Operation(),
+    # An `Integral` or a `Sum` inside an expression, as a function of its free symbols.
+    "nested": Operation(),
+}
+
+OPERATIONS.update(_DESCRIBED_BY_DATA | _ARITHMETIC | _LOGIC | _ELEMENTARY | _PLANNED)

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import mpmath
 from flint import arb, ctx
 
 _LOCK = threading.RLock()
@@ -36,3 +37,11 @@ def within(x: arb, low: float, high: float = math.inf) -> arb:
     if x < low or x > high:
         raise NotReal
     return x
+
+
+def to_mpf(x: arb | float) -> mpmath.mpf:
+    """The midpoint of a ball, unrounded."""
+    if isinstance(x, float):
+        return mpmath.mpf(x)
+    mantissa, exponent = x.mid().man_exp()
+    return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(int(mantissa), int(exponent)))
