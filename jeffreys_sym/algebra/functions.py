@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
 import sympy as sp
@@ -108,3 +108,8 @@ FUNCTIONS: dict[Any, Callable[..., Rat]] = {
     sp.floor: floor,
     sp.ceiling: lambda f, z: -floor(f, -z),
 }
+
+
+def register(forms: Mapping[Any, Callable[..., Rat]]) -> None:
+    """Add the canonical forms of further functions. `jeffreys_sym.functions` adds those of its families."""
+    FUNCTIONS.update(forms)

@@ -63,6 +63,10 @@ class Head:
     def bounds(self, field: Field, own: Generator) -> Bounds:
         return None, None
 
+    def margins(self, own: Generator) -> list[Rat]:
+        """Values that keep the function continuous for as long as they are positive."""
+        raise Unknown
+
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         raise Unknown
 

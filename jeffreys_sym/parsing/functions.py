@@ -1,4 +1,4 @@
-"""The functions and constants that text may name, as standard SymPy objects."""
+"""The functions and constants that text may name. The special functions bring their own spellings."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 import sympy as sp
 from sympy import Expr, S
 
-from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.functions import SPELLINGS
+from jeffreys_sym.functions.contract import Size
+from jeffreys_sym.functions.incomplete_beta import regularised_beta
 from jeffreys_sym.parsing import limits
 
 CONSTANTS: dict[str, Expr] = {
@@ -19,6 +21,7 @@ CONSTANTS: dict[str, Expr] = {
     "Catalan": S.Catalan,
 }
 _MANY = range(1, 11)
+_LIMITS = {Size.ANY: None, Size.ARGUMENT: limits.MAX_ARGUMENT, Size.ORDER: limits.MAX_ORDER}
 
 
 @dataclass
@@ -39,6 +42,8 @@ class Builtin:
 
 
 FUNCTIONS: dict[str, Builtin] = {}
+SUBSCRIPTED: dict[str, Builtin] = {}
+"""Functions whose first argument is written as a subscript."""
 
 
 def _add(names: str, form: Callable[..., Expr], *largest: int | None) -> None:
@@ -49,6 +54,9 @@ def _add(names: str, form: Callable[..., Expr], *largest: int | None) -> None:
 
 
 def _root(x: Expr, n: Expr | int = 2) -> Expr:
+    """The real root. An odd one has the sign of its argument, as in NumPy and R."""
+    if S(n).is_odd and not x.is_nonnegative:
+        return sp.sign(x) * limits.power(sp.Abs(x), S.One / n)
     return limits.power(x, S.One / n)
 
 
@@ -67,22 +75,19 @@ def _normal_probability(x: Expr, mean: Expr = S.Zero, sd: Expr = S.One) -> Expr:
     return (1 + sp.erf((x - mean) / (sd * sp.sqrt(2)))) / 2
 
 
-def _regularized_beta(a: Expr, b: Expr, x: Expr) -> Expr:
-    return sp.betainc(a, b, 0, x) / sp.beta(a, b)
-
-
 def _reciprocal(function: Callable[[Expr], Expr]) -> Callable[[Expr], Expr]:
     return lambda x: 1 / function(x)
 
 
-def _fill() -> None:
-    big, order, free = limits.MAX_ARGUMENT, limits.MAX_ORDER, None
+def _add_elementary() -> None:
+    big, free = limits.MAX_ARGUMENT, None
     _add("exp Exp", limits.exponential, free)
     _add("expm1", lambda x: limits.exponential(x) - 1, free)
     _add("exp2", lambda x: limits.power(S(2), x), free)
     _add("log ln Log Ln", sp.log, free)
     _add("log", sp.log, free, free)
     _add("Log", lambda base, x: sp.log(x, base), free, free)
+    FUNCTIONS["log"].keywords, SUBSCRIPTED["log"] = (("x", None), ("base", S.Exp1)), FUNCTIONS["Log"]
     _add("log2 Log2", lambda x: sp.log(x, 2), free)
     _add("log10 Log10", lambda x: sp.log(x, 10), free)
     _add("log1p", lambda x: sp.log(1 + x), free)
@@ -118,76 +123,35 @@ def _fill() -> None:
     )
     _add("softplus log1p_exp", lambda x: sp.log(1 + limits.exponential(x)), free)
 
-    _add("gamma Gamma tgamma", sp.gamma, big)
-    _add("lgamma loggamma gammaln LogGamma", sp.loggamma, big)
-    _add("factorial Factorial", sp.factorial, big)
-    _add("lfactorial", lambda n: sp.loggamma(n + 1), big)
-    _add("digamma psi PolyGamma", lambda x: sp.polygamma(0, x), big)
-    _add("trigamma psi'", lambda x: sp.polygamma(1, x), big)
-    _add("polygamma PolyGamma", sp.polygamma, order, big)
-    _add("psigamma", lambda x, n: sp.polygamma(n, x), big, order)
-    _add("beta Beta B", sp.beta, big, big)
-    _add("lbeta betaln", lambda a, b: sp.log(sp.beta(a, b)), big, big)
-    _add("binomial Binomial choose comb binom nchoosek C", _binomial, free, free)
-    _add("lchoose", lambda n, k: sp.log(_binomial(n, k)), free, free)
-    _add("rf RisingFactorial poch Pochhammer", sp.RisingFactorial, free, order)
-    _add("ff FallingFactorial FactorialPower", sp.FallingFactorial, free, order)
-    _add("lowergamma", sp.lowergamma, order, big)
-    _add("uppergamma Gamma", sp.uppergamma, order, big)
-    _add("gammainc", lambda a, x: sp.lowergamma(a, x) / sp.gamma(a), order, big)
-    _add("gammaincc GammaRegularized", lambda a, x: sp.uppergamma(a, x) / sp.gamma(a), order, big)
-    _add("pgamma", lambda x, a: sp.lowergamma(a, x) / sp.gamma(a), big, order)
-    _add("betainc", _regularized_beta, big, big, free)
-    _add("betainc", sp.betainc, big, big, free, free)
-    _add("betainc_regularized", sp.betainc_regularized, big, big, free, free)
-    _add("pbeta BetaRegularized", lambda x, a, b: _regularized_beta(a, b, x), free, big, big)
-    _add("Beta B", lambda x, a, b: sp.betainc(a, b, 0, x), free, big, big)
 
-    for name in ("erf", "erfc", "erfi", "erfinv"):
-        _add(f"{name} {name.title()}", getattr(sp, name), big)
-    _add("erfcx", lambda x: limits.exponential(x**2) * sp.erfc(x), big)
+def _add_special() -> None:
+    for spelling in SPELLINGS:
+        _add(spelling.names, spelling.build, *(_LIMITS[size] for size in spelling.sizes))
+        for name in spelling.names.split() if spelling.keywords else ():
+            FUNCTIONS[name].keywords = spelling.keywords
+        if spelling.subscripted:
+            SUBSCRIPTED[spelling.subscripted] = FUNCTIONS[spelling.names.split()[0]]
+    # These check their sizes in ways of their own.
+    _add("binomial Binomial choose comb binom nchoosek C", _binomial, None, None)
+    _add("lchoose", lambda n, k: sp.log(_binomial(n, k)), None, None)
+    _add("erfcx", lambda x: limits.exponential(x**2) * sp.erfc(x), limits.MAX_ARGUMENT)
+
+
+def _add_distributions() -> None:
+    big, order, free = limits.MAX_ARGUMENT, limits.MAX_ORDER, None
+    _add("pgamma", lambda x, a: sp.lowergamma(a, x) / sp.gamma(a), big, order)
+    _add("pbeta", lambda x, a, b: regularised_beta(a, b, x), free, big, big)
     _add("phi", _normal_density, big)
     _add("Phi ndtr", _normal_probability, big)
     for count in (1, 2, 3):
         _add("dnorm norm.pdf normpdf", _normal_density, *[free] * count)
         _add("pnorm norm.cdf normcdf", _normal_probability, *[free] * count)
-
     for name in ("dnorm", "pnorm", "norm.pdf", "norm.cdf"):
         FUNCTIONS[name].keywords = ("x q", None), ("mean loc", S.Zero), ("sd scale", S.One)
-    FUNCTIONS["log"].keywords = ("x", None), ("base", S.Exp1)
     FUNCTIONS["pgamma"].keywords = ("q", None), ("shape", None)
     FUNCTIONS["pbeta"].keywords = ("q", None), ("shape1", None), ("shape2", None)
 
-    for letter in "ijky":
-        bessel = getattr(sp, f"bessel{letter}")
-        _add(f"bessel{letter} Bessel{letter.upper()} {letter}v", bessel, big, big)
-        # R puts the order last.
-        _add(f"bessel{letter.upper()}", lambda x, n, f=bessel: f(n, x), big, big)
-        FUNCTIONS[f"bessel{letter.upper()}"].keywords = ("x", None), ("nu", None)
-        for n in (0, 1):
-            _add(f"{letter}{n} {letter.upper()}{n}", lambda x, n=n, f=bessel: f(n, x), big)
-    _add("zeta Zeta", sp.zeta, big)
-    _add("zeta Zeta HurwitzZeta", sp.zeta, order, big)
-    _add("zeta_derivative", zeta_derivative, order, order, big)
-    _add("polylog PolyLog", sp.polylog, order, big)
-    _add("lerchphi LerchPhi", sp.lerchphi, big, order, big)
-    _add("harmonic HarmonicNumber", sp.harmonic, big)
-    _add("harmonic HarmonicNumber", sp.harmonic, big, order)
-    _add("expint expn ExpIntegralE", sp.expint, order, big)
-    _add("E1 exp1", lambda x: sp.expint(1, x), big)
-    _add("Ei expi ExpIntegralEi", sp.Ei, big)
-    _add("elliptic_k ellipk EllipticK", sp.elliptic_k, big)
-    _add("elliptic_e ellipe EllipticE", sp.elliptic_e, big)
-    _add("LambertW lambertw ProductLog", sp.LambertW, big)
 
-
-_fill()
-
-SUBSCRIPTED: dict[str, Builtin] = {
-    **{letter: FUNCTIONS[f"Bessel{letter}"] for letter in "IJKY"},
-    "psi": FUNCTIONS["polygamma"],
-    "log": FUNCTIONS["Log"],
-    "E": FUNCTIONS["expint"],
-    "Li": FUNCTIONS["polylog"],
-}
-"""Functions whose first argument is written as a subscript."""
+_add_elementary()
+_add_special()
+_add_distributions()

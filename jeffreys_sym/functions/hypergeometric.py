@@ -1,0 +1,276 @@
+"""Kummer's function ₁F₁(a; b; z) and Gauss's ₂F₁(a, b; c; z), the latter for z ≤ 1.
+
+SymPy's `hyper` holds its parameters in tuples, which it sorts and cancels. These two are plain functions.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
+from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, rising, total
+from jeffreys_sym.functions.arrays import evaluate
+from jeffreys_sym.functions.contract import (
+    Family,
+    Lowering,
+    Notation,
+    PowerSeries,
+    Scaled,
+    Size,
+    SpecialFunction,
+    Spelling,
+    operation,
+)
+from jeffreys_sym.functions.euler_integrals import log_gauss, log_kummer
+from jeffreys_sym.functions.routines import REALS, Routine, scipy_call
+from jeffreys_sym.numerics.by_element import by_element
+from jeffreys_sym.numerics.graph import INF, Graph, Node
+from jeffreys_sym.numerics.operations import Operation
+from jeffreys_sym.numerics.precision import SingularPoint, within
+from jeffreys_sym.numerics.wide import Wide, choose
+
+_QUADRATURE_ERROR = 1e5
+"""The relative error of SciPy's value that quadrature accepts, in units of the rounding error."""
+
+
+class _Hypergeometric(sp.Function):
+    is_real = True
+
+    @classmethod
+    def eval(cls, *args: sp.Expr) -> sp.Expr | None:
+        *upper, lower, z = args
+        if z == 0 or 0 in upper:
+            return sp.S.One
+        if lower in upper and lower.is_positive:
+            return sp.exp(z) if len(upper) == 1 else (1 - z) ** (lower - sum(upper))
+        return None
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        *upper, lower, z = self.args
+        if argindex < len(self.args):
+            return super().fdiff(argindex)
+        return sp.Mul(*upper) / lower * self.func(*(p + 1 for p in (*upper, lower)), z)
+
+    def _eval_rewrite_as_hyper(self, *args: sp.Expr, **hints: Any) -> sp.Expr:
+        return sp.hyper(args[:-2], args[-2:-1], args[-1])
+
+
+class hyp1f1(_Hypergeometric):
+    """`hyp1f1(a, b, z)`: Kummer's confluent hypergeometric function."""
+
+    nargs = 3
+    _imp_ = staticmethod(mpmath.hyp1f1)
+
+
+class hyp2f1(_Hypergeometric):
+    """`hyp2f1(a, b, c, z)`: Gauss's hypergeometric function."""
+
+    nargs = 4
+    _imp_ = staticmethod(mpmath.hyp2f1)
+
+
+def _series_term(upper: Sequence[Rat], lower: Rat, z: Rat, k: int) -> Rat:
+    return product(rising(p, k) for p in upper) / (rising(lower, k) * math.factorial(k)) * z**k
+
+
+class _HypergeometricHead(Head):
+    """Either function, by its number of arguments. Contiguous functions are separate generators."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        *upper, lower, z = map(field.reduce, args)
+        degrees = [-p.integer for p in upper if p.integer is not None and -MOST_SHIFT <= p.integer <= 0]
+        if lower.integer is not None and lower.integer <= 0:
+            raise Unknown
+        if degrees or not z:
+            return total(_series_term(upper, lower, z, k) for k in range(min(degrees, default=0) + 1))
+        if lower in upper:
+            return field.exp(z) if len(upper) == 1 else field.power(1 - z, lower - total(upper))
+        if len(upper) == 2 and z == 1:  # Gauss's sum
+            (a, b), excess = upper, lower - total(upper)
+            if field.signs.decide(excess) != 1:
+                raise Singular
+            return (
+                GAMMA(field, lower)
+                * GAMMA(field, excess)
+                / (GAMMA(field, lower - a) * GAMMA(field, lower - b))
+            )
+        # ₂F₁ is symmetric in its upper parameters, and the order that was met first stands for both.
+        upper = field.memo.setdefault(("upper parameters", frozenset(upper)), upper)
+        return field.generator(self, *upper, lower, z)
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        *upper, lower, z = own.args
+        if place <= len(upper):
+            raise Unknown
+        return product(upper) / lower * self(field, *(p + 1 for p in (*upper, lower)), z)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        *upper, lower, _ = own.args
+        by_series = all(field.sign(value) == 1 for value in own.args)
+        by_integral = any(field.sign(p) == field.sign(lower - p) == 1 for p in upper)
+        return (ONE if by_series else ZERO if by_integral else None), None
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[-2], *([1 - own.args[-1]] if len(own.args) == 4 else [])]
+
+    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
+        return (hyp1f1 if len(args) == 3 else hyp2f1)(*args)
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        if len(own.args) != 3:
+            raise Unknown
+        (a, b, _), side = own.args, field.signs.decide(large)
+        a, x = a if side > 0 else b - a, large * side  # Kummer's transformation turns −∞ into +∞
+        if field.sign(a) != 1:
+            raise Unknown
+        series = total(rising(1 - a, k) * rising(b - a, k) / (math.factorial(k) * x**k) for k in range(order))
+        size = GAMMA(field, b) / GAMMA(field, a) * field.power(x, a - b) * (field.exp(x) if side > 0 else 1)
+        return size * (series + error / x**order)
+
+
+HYPERGEOMETRIC = _HypergeometricHead()
+
+
+def _by_scipy(name: str) -> Routine:
+    """SciPy's function. It fails in regions that no simple rule describes, so its error is measured at each call.
+
+    The measure is the residual of the differential equation, in which the derivatives are calls of their own.
+    """
+
+    def value(g: Graph, *args: Node) -> tuple[Node, Node]:
+        *parameters, z = args
+        # Past these sizes, one call can take seconds.
+        return g.all([*(g("lt", abs(p), 1e4) for p in parameters), g("lt", abs(z), 1e8)]), scipy_call(
+            name, *args
+        )
+
+    def error(found: Node, *args: Node) -> Node:
+        g, (*upper, lower, z) = found.graph, args
+        first, second = (routine(*(p + k for p in (*upper, lower)), z) / lower for k in (1, 2))
+        second *= g.product(p + 1 for p in upper) / (lower + 1) * z * (1 - z if len(upper) == 2 else 1)
+        drift = z * (g.sum(upper) + 1 if len(upper) == 2 else 1)
+        residual = abs(second + (lower - drift) * first - found)
+        if len(upper) == 2:  # left of −2, the three calls share one formula, and can err alike
+            (a, b), left = upper, g("lt", z, -1)
+            pfaff = g("pow", 1 - z, -a) * routine(a, lower - b, lower, z / (z - 1))
+            residual += g.where(left, abs(pfaff - found), 0)
+        return residual * 2.0**58 + 16 * (abs(second) + (abs(lower) + abs(drift)) * abs(first)) + 1e-270
+
+    routine = Routine(f"{name}_of_any_parameters", None, REALS, 4096, error, scipy=value)
+    return routine
+
+
+_SCIPY = {3: _by_scipy("hyp1f1"), 4: _by_scipy("hyp2f1")}
+
+
+def _scaled(lower: Lowering, *args: sp.Expr) -> Scaled:
+    """Euler's integral, which every target has, where the ranges show that it applies."""
+    *upper, c, z = args
+    for b, *others in (upper, upper[::-1]):
+        if lower(b).sign > 0 and lower(c - b).sign > 0:
+            routine, last = (log_gauss, 1 - z) if others else (log_kummer, z)
+            return lower.graph.node(1), lower.name(routine(*map(lower, (*others, b, c, last))))
+    return _SCIPY[len(args)](*map(lower, args)), 0
+
+
+def _ball(*args: arb) -> arb:
+    *upper, lower, z = args
+    ends = any(p.is_integer() and p <= 0 and not p < lower for p in upper)
+    if lower.is_integer() and lower <= 0 and not ends:
+        raise SingularPoint
+    if len(upper) == 1:
+        return z.hypgeom_1f1(*upper, lower)
+    is_polynomial = any(p.is_integer() and p <= 0 for p in upper)
+    return (z if is_polynomial else within(z, -INF, 1)).hypgeom_2f1(*upper, lower)
+
+
+def _checked(g: Graph, *args: Node) -> Node:
+    routine = _SCIPY[len(args)]
+    value = routine(*args)
+    return g.where(g("lt", routine.own_error(value, *args), _QUADRATURE_ERROR * abs(value)), value, math.nan)
+
+
+_CHECKED = Routine("checked_hypergeometric", _checked, REALS)
+
+
+def _wide(*args: Wide) -> Wide:
+    """SciPy's value where it passes its check, and FLINT's elsewhere."""
+    value = evaluate(_CHECKED, *(arg.plain() for arg in args))
+    doubtful = np.isnan(value)
+    if not doubtful.any():
+        return Wide(value)
+    others = [*args[:-1], choose(doubtful, args[-1], Wide(np.float64(0)))]
+    return choose(doubtful, by_element(_ball, *others), Wide(value))
+
+
+def _slopes(name: str, count: int) -> tuple[Callable[..., Node] | None, ...]:
+    def by_argument(*args: Node) -> Node:
+        *upper, lower, z = args
+        return z.graph.product(upper) / lower * z.graph(name, *(p + 1 for p in (*upper, lower)), z)
+
+    return (*[None] * count, by_argument)
+
+
+def _slope_in_parameter(place: int, *args: sp.Expr) -> sp.Expr | None:
+    """The power series, differentiated term by term. For ₂F₁ left of 0 it is the series of Pfaff's form."""
+    *upper, lower, z = args
+    if place > len(upper):
+        return None
+    j = sp.Dummy("j", integer=True, nonnegative=True)
+
+    def series(upper: Sequence[sp.Expr], moves: Sequence[int], z: sp.Expr) -> sp.Expr:
+        term = sp.Mul(*(sp.rf(p, j) for p in upper)) / sp.rf(lower, j) * z**j / sp.factorial(j)
+        rates = (
+            k * (sp.digamma(p + j) - sp.digamma(p)) for p, k in zip((*upper, lower), moves, strict=True) if k
+        )
+        return sp.Sum(term * sp.Add(*rates), (j, 0, sp.oo))
+
+    # How each rising factorial moves with the parameter. That of the lower one divides.
+    unit = [int(k == place) for k in range(len(upper) + 1)]
+    direct = series(upper, [*unit[:-1], -unit[-1]], z)
+    if len(upper) == 1:
+        (a,), (da, db) = upper, unit
+        return sp.Piecewise((direct, z >= 0), (sp.exp(z) * series([lower - a], [db - da, -db], -z), True))
+    (a, b), (da, db, dc) = upper, unit
+    pfaff = (1 - z) ** -a * series([a, lower - b], [da, dc - db, -dc], z / (z - 1))
+    return sp.Piecewise((direct, z >= 0), (pfaff - da * sp.log(1 - z) * hyp2f1(*args), True))
+
+
+def _at_zero(*parameters: arb) -> PowerSeries:
+    *upper, lower = parameters
+    return PowerSeries(
+        lambda k: math.prod((p.rising(k) for p in upper), start=1 / lower.rising(k)) / arb.fac_ui(k)
+    )
+
+
+def _rules(name: str, count: int) -> SpecialFunction:
+    return SpecialFunction(
+        lambda *args: Notation(f"{{}}_{{{count}}}F_{{1}}", args, semicolons=(count, count + 1)),
+        canonical=HYPERGEOMETRIC,
+        nodes=operation(name),
+        scaled=_scaled,
+        slope_in_order=_slope_in_parameter,
+        at_zero=_at_zero,
+    )
+
+
+FAMILY = Family(
+    functions={hyp1f1: _rules("hyp1f1", 1), hyp2f1: _rules("hyp2f1", 2)},
+    spellings=[
+        Spelling("hyp1f1 Hypergeometric1F1 hyperg_1F1 kummerM", hyp1f1, (Size.ARGUMENT,) * 3),
+        Spelling("hyp2f1 Hypergeometric2F1 hyperg_2F1", hyp2f1, (Size.ARGUMENT,) * 4),
+    ],
+    operations={
+        "hyp1f1": Operation(_wide, _ball, slopes=_slopes("hyp1f1", 2)),
+        "hyp2f1": Operation(_wide, _ball, slopes=_slopes("hyp2f1", 3)),
+    },
+)

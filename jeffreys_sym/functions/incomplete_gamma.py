@@ -1,0 +1,310 @@
+"""The incomplete gamma functions Γ(a, z) and γ(a, z), and their derivatives in the shape a."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar
+
+import mpmath
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, UPPER_GAMMA, representative
+from jeffreys_sym.algebra.generators import Generator, Head, Singular, Unknown
+from jeffreys_sym.algebra.rational import ZERO, Rat, rising, total
+from jeffreys_sym.functions import gamma_tails
+from jeffreys_sym.functions.arrays import TINY, evaluate, scipy_special
+from jeffreys_sym.functions.contract import (
+    Family,
+    Lowering,
+    Notation,
+    PowerSeries,
+    Scaled,
+    Size,
+    SpecialFunction,
+    Spelling,
+    named,
+    operation,
+)
+from jeffreys_sym.functions.gamma import wide_gamma
+from jeffreys_sym.functions.gamma_balls import lower_gamma, shape_derivative, upper_gamma
+from jeffreys_sym.functions.routines import EMPTY
+from jeffreys_sym.numerics.graph import INF, Node
+from jeffreys_sym.numerics.operations import Operation
+from jeffreys_sym.numerics.precision import NotReal, SingularPoint, within
+from jeffreys_sym.numerics.wide import Array, Wide, choose, from_log
+
+_HIGHEST_ORDER = 6
+"""Past this derivative, the power of the log makes the tails too long for the routine's window."""
+
+
+class _ShapeDerivative(sp.Function):
+    nargs = 3
+    is_real = True
+    plain: ClassVar[Callable[[sp.Expr, sp.Expr], sp.Expr]]
+    end_sign: ClassVar[int]
+
+    @classmethod
+    def eval(cls, n: sp.Expr, a: sp.Expr, z: sp.Expr) -> sp.Expr | None:
+        if n == 0:
+            return cls.plain(a, z)
+        if n.is_Integer and (z is sp.oo or (z == 0 and a.is_positive)):
+            t = sp.Dummy()
+            return sp.gamma(t).diff(t, n).subs(t, a) if (z == 0) == (cls.end_sign < 0) else sp.S.Zero
+        return None
+
+    def fdiff(self, argindex: int = 3) -> sp.Expr:
+        n, a, z = self.args
+        if argindex == 2:
+            return self.func(n + 1, a, z)
+        if argindex == 3:
+            return self.end_sign * z ** (a - 1) * sp.exp(-z) * sp.log(z) ** n
+        return super().fdiff(argindex)
+
+    @classmethod
+    def _imp_(cls, n: Any, a: Any, z: Any) -> Any:
+        ends = (0, z) if cls.end_sign > 0 else (z, mpmath.inf)
+        return mpmath.diff(lambda shape: mpmath.gammainc(shape, *ends), a, int(n))
+
+    def _eval_mpmath(self) -> tuple[Any, Any]:
+        return self._imp_, self.args
+
+
+class uppergamma_derivative(_ShapeDerivative):
+    """`uppergamma_derivative(n, a, z)`: ∂ⁿΓ(a, z)/∂aⁿ, the integral of t^(a−1) e^(−t) logⁿt from z to ∞."""
+
+    plain, end_sign = sp.uppergamma, -1
+
+
+class lowergamma_derivative(_ShapeDerivative):
+    """`lowergamma_derivative(n, a, z)`: ∂ⁿγ(a, z)/∂aⁿ, the integral of t^(a−1) e^(−t) logⁿt from 0 to z."""
+
+    plain, end_sign = sp.lowergamma, 1
+
+
+def _by_shape(field: Field, function: Callable[[Rat], Rat], a: Rat, order: int) -> Rat:
+    """A derivative of a function of the shape."""
+    shape = field.variable(ZERO if field.sign(a) == 1 else None)
+    value, index = function(shape), max(shape.gens)
+    for _ in range(order):
+        value = field.diff(value, index)
+    return field.substitute(value, {index: a})
+
+
+def _complete(field: Field, a: Rat, order: int) -> Rat:
+    """Γ⁽ⁿ⁾(a)."""
+    return _by_shape(field, partial(GAMMA, field), a, order)
+
+
+class _UpperGammaDerivative(Head):
+    """∂ⁿΓ(a, z)/∂aⁿ, for z > 0, with n in `data`. With −n it is that of γ(a, z), which is only ever printed."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        a, z = map(field.reduce, args)
+        if not data:
+            return UPPER_GAMMA(field, a, z)
+        if not z:
+            if field.sign(a) != 1:
+                raise Singular
+            return _complete(field, a, data)
+        shift = representative(field, a)[1] if a.integer is None else a.integer
+        if not shift or abs(shift) > MOST_SHIFT:
+            return field.generator(self, a, z, data=data)
+        # Differentiate Γ(b + 1, z) = b Γ(b, z) + z^b e^(−z), and solve for the side that is further out.
+        b = a - 1 if shift > 0 else a
+        rest = (
+            data * self(field, b, z, data=data - 1) + field.power(z, b) * field.exp(-z) * field.log(z) ** data
+        )
+        if shift > 0:
+            return rest + b * self(field, b, z, data=data) if b else rest
+        return (self(field, b + 1, z, data=data) - rest) / b
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        a, z = own.args
+        if place == 0:
+            return self(field, a, z, data=own.data + 1)
+        slope: Rat = -field.power(z, a - 1) * field.exp(-z) * field.log(z) ** own.data
+        return slope
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[1]]
+
+    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
+        return (uppergamma_derivative if data > 0 else lowergamma_derivative)(abs(data), *args)
+
+    def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
+        if own.data < 0 or field.sign(own.args[0]) != 1:
+            return []
+        return [_complete(field, own.args[0], own.data) - field.generator(self, *own.args, data=-own.data)]
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        def series(a: Rat) -> Rat:
+            terms = total(rising(a - k, k) / large**k for k in range(order)) + error / large**order
+            return field.power(large, a - 1) * field.exp(-large) * terms
+
+        return _by_shape(field, series, own.args[0], own.data)
+
+    def at_zero(self, field: Field, own: Generator, small: Rat, order: int, error: Rat) -> Rat:
+        if not own.args[0]:
+            raise Unknown
+
+        def series(a: Rat) -> Rat:
+            terms = total((-small) ** k / (math.factorial(k) * (a + k)) for k in range(order))
+            return GAMMA(field, a) - field.power(small, a) * (terms + error * small**order)
+
+        return _by_shape(field, series, own.args[0], own.data)
+
+
+UPPER_GAMMA_DERIVATIVE = _UpperGammaDerivative()
+
+
+def _canonical(upper: bool, field: Field, order: Rat, a: Rat, z: Rat) -> Rat:
+    if (n := order.integer) is None or n < 0:
+        raise Unknown
+    tail = UPPER_GAMMA_DERIVATIVE(field, a, z, data=n)
+    return tail if upper else _complete(field, a, n) - tail
+
+
+def _scaled(upper: bool, lower: Lowering, order: sp.Expr, shape: sp.Expr, argument: sp.Expr) -> Scaled | None:
+    g, a, x = lower.graph, lower(shape), lower(argument)
+    if not (order.is_Integer and 0 <= order <= _HIGHEST_ORDER and (upper or a.sign > 0)):
+        return None
+    n = int(order)
+    mean = gamma_tails.log_moment(n, upper)(a, x) if n else g.node(1)
+    # The routines take neither end of the half-line. At one the tail is empty, and at the other it is whole.
+    empty, whole = (g("eq", x, end) for end in ((INF, 0) if upper else (0, INF)))
+    whole_mean = gamma_tails.complete_log_moment(n, a)
+    if a.sign > 0:
+        log, whole_log, scale = gamma_tails.log_share(upper)(a, x), g.node(0), sp.loggamma(shape)
+    else:
+        log, whole_log, scale = gamma_tails.log_upper(a, x), g.where(g("lt", 0, a), g("lgamma", a), INF), 0
+    mantissa = g.where(empty, 0, g.where(whole, whole_mean, mean))
+    return mantissa, scale + lower.name(g.where(empty, EMPTY, g.where(whole, whole_log, log)))
+
+
+def _wide_upper(order: Wide, argument: Wide) -> Wide:
+    a, z = order.plain(), argument.plain()
+    log = evaluate(gamma_tails.log_upper, a, np.clip(z, TINY, 1e300))
+    result = from_log(np.where(argument.mantissa < 0, np.nan, log)).narrowed()
+    if not (z < TINY).any():
+        return result
+    # Below TINY the integrand is a power, whose integral this is. It has no pole at a = 0.
+    gap = np.maximum(math.log(TINY) - argument.log(), 0)
+    peak = a * np.where(a < 0, argument.log(), math.log(TINY))
+    share = np.where(np.isinf(gap), 1 / np.abs(a), gap * scipy_special().exprel(-np.abs(a) * gap))
+    return choose(z < TINY, result + from_log(peak, share), result)
+
+
+def _wide_lower(order: Wide, argument: Wide) -> Wide:
+    a, z = order.plain(), argument.plain()
+    log = evaluate(gamma_tails.log_share(False), np.where(a > 0, a, 1.0), np.clip(z, TINY, 1e300))
+    result = from_log(log).narrowed() * wide_gamma(order)
+    if (z < TINY).any():
+        result = choose(z < TINY, from_log(a * argument.log(), np.sign(argument.mantissa) / a), result)
+    if (a <= 0).any():
+        result = choose(a <= 0, wide_gamma(order) - _wide_upper(order, argument), result)
+    return result
+
+
+def _wide_derivative(upper: bool, order: Wide, shape: Wide, argument: Wide) -> Wide:
+    n, a, z = int(np.max(order.plain())), shape.plain(), argument.plain()
+    mean = evaluate(gamma_tails.log_moment(n, upper), a, np.clip(z, TINY, 1e300))
+    if upper:  # below TINY, a positive shape adds nothing unless it is minute
+        return Wide(np.where((z < TINY) & (a < 0.1), np.nan, mean)) * _wide_upper(shape, argument)
+    # Below TINY, log(z/t) is exponential with the rate a.
+    log = np.maximum(argument.log(), -1e30)
+    near = sum(math.perm(n, k) * log ** (n - k) / (-a) ** k for k in range(n + 1))
+    return Wide(np.where(a > 0, np.where(z < TINY, near, mean), np.nan)) * _wide_lower(shape, argument)
+
+
+def _lower_tail(order: Wide, z: Wide) -> tuple[Array, Array, Wide]:
+    limit = wide_gamma(order).plain()
+    return (z.plain() > order.plain() + 2) & np.isfinite(limit), limit, -_wide_upper(order, z)
+
+
+def _ball_derivative(upper: bool, order: arb, a: arb, x: arb) -> arb:
+    if not upper and a <= 0:
+        raise NotReal
+    if within(x, 0).is_zero() and upper:
+        raise SingularPoint
+    if x.is_zero():
+        return x
+    if not (x > 0 and (upper or a > 0)):
+        return arb.nan()
+    reach = 2 + abs(x.log()) + (1 + abs(a)).log() + (0 if upper else 1 / a)
+    return shape_derivative(upper_gamma if upper else lower_gamma, int(order.unique_fmpz()), a, x, reach)
+
+
+def _integrand(a: Node, z: Node) -> Node:
+    return z ** (a - 1) * (-z).apply("exp")
+
+
+def _operations(name: str, upper: bool, **plain: Any) -> dict[str, Operation]:
+    """The tail, and its derivative in the shape."""
+    derivative, sign = f"{name} derivative", -1 if upper else 1
+    slopes = (lambda a, z: a.graph(derivative, 1, a, z), lambda a, z: sign * _integrand(a, z))
+    further = (
+        None,
+        lambda n, a, z: (n + 1).apply(derivative, a, z),
+        lambda n, a, z: sign * _integrand(a, z) * z.apply("log") ** n,
+    )
+    return {
+        name: Operation(slopes=slopes, **plain),
+        derivative: Operation(
+            partial(_wide_derivative, upper), partial(_ball_derivative, upper), slopes=further
+        ),
+    }
+
+
+def _derivative_rules(name: str, upper: bool, letter: str) -> SpecialFunction:
+    return SpecialFunction(
+        lambda n, a, z: Notation(letter, [a, z], derivative=n),
+        canonical=partial(_canonical, upper),
+        nodes=operation(f"{name} derivative"),
+        scaled=partial(_scaled, upper),
+    )
+
+
+_SHAPE_FIRST = (Size.ORDER, Size.ARGUMENT)
+
+FAMILY = Family(
+    functions={
+        sp.uppergamma: SpecialFunction(
+            named(r"\Gamma"),
+            canonical=UPPER_GAMMA,
+            nodes=operation("uppergamma"),
+            scaled=lambda lower, a, z: _scaled(True, lower, sp.S.Zero, a, z),
+            slope_in_order=lambda place, a, z: None if place else uppergamma_derivative(1, a, z),
+            at_infinity=lambda a: PowerSeries(lambda k: (a - k).rising(k), a - 1, rate=-1),
+            series_from_slope=True,
+        ),
+        sp.lowergamma: SpecialFunction(
+            named(r"\gamma"),
+            canonical=lambda field, a, z: GAMMA(field, a) - UPPER_GAMMA(field, a, z),
+            nodes=operation("lowergamma"),
+            scaled=lambda lower, a, z: _scaled(False, lower, sp.S.Zero, a, z),
+            slope_in_order=lambda place, a, z: None if place else lowergamma_derivative(1, a, z),
+            series_from_slope=True,
+        ),
+        uppergamma_derivative: _derivative_rules("uppergamma", True, r"\Gamma"),
+        lowergamma_derivative: _derivative_rules("lowergamma", False, r"\gamma"),
+    },
+    spellings=[
+        Spelling("lowergamma", sp.lowergamma, _SHAPE_FIRST),
+        Spelling("uppergamma Gamma", sp.uppergamma, _SHAPE_FIRST),
+        Spelling("gammainc gamma_p", lambda a, x: sp.lowergamma(a, x) / sp.gamma(a), _SHAPE_FIRST),
+        Spelling(
+            "gammaincc gamma_q GammaRegularized", lambda a, x: sp.uppergamma(a, x) / sp.gamma(a), _SHAPE_FIRST
+        ),
+        Spelling("uppergamma_derivative", uppergamma_derivative, (Size.ORDER, *_SHAPE_FIRST)),
+        Spelling("lowergamma_derivative", lowergamma_derivative, (Size.ORDER, *_SHAPE_FIRST)),
+    ],
+    operations={
+        **_operations("uppergamma", True, wide=_wide_upper, ball=upper_gamma),
+        **_operations("lowergamma", False, wide=_wide_lower, ball=lower_gamma, tail=_lower_tail),
+    },
+)

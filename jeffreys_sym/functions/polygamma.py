@@ -1,0 +1,122 @@
+"""The derivatives ψₙ of log Γ, and the harmonic numbers. The algebra's head is in `algebra/gamma_functions.py`."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from itertools import count
+
+import numpy as np
+import sympy as sp
+from flint import acb, arb, fmpq
+
+from jeffreys_sym.functions.arrays import scipy_special
+from jeffreys_sym.functions.contract import (
+    Family,
+    Lowering,
+    Notation,
+    Scaled,
+    Size,
+    SpecialFunction,
+    Spelling,
+    operation,
+)
+from jeffreys_sym.functions.gamma import off_poles
+from jeffreys_sym.functions.routines import REALS, Routine
+from jeffreys_sym.numerics.graph import Graph, Node
+from jeffreys_sym.numerics.operations import Operation
+from jeffreys_sym.numerics.wide import Wide
+
+_HIGHEST_ORDER = 24
+"""A plan's series need many orders. Past this one, the powers in the routine overflow too soon."""
+
+
+@cache
+def polygamma(n: int) -> Routine:
+    """|ψₙ(x)| for x > 0, or ψ(x): a fixed number of steps of the recurrence, then the asymptotic series."""
+    steps = 8 + n
+    tail = []
+    for k in count(1):
+        tail.append(float(fmpq.bernoulli(2 * k) * math.factorial(2 * k + n - 1) / math.factorial(2 * k)))
+        # The most, over x, of this term's share in the result.
+        share = (n / (n + 2 * k)) ** n * (2 * k / (n + 2 * k) / steps) ** (2 * k)
+        if abs(tail[-1]) * share < 1e-16 * math.factorial(max(n - 1, 0)):
+            break
+
+    def body(g: Graph, x: Node) -> Node:
+        r = 1 / (x + steps)
+        series = g.polynomial(r * r, tail, steps**-2)
+        near = g.sum((1 / (x + k)) ** (n + 1) for k in reversed(range(steps)))
+        if n == 0:
+            return g("log", x + steps) - r * (0.5 + r * series) - near
+        far = r**n * (math.factorial(n - 1) + r * (math.factorial(n) / 2 + r * series))
+        return far + math.factorial(n) * near
+
+    if n == 0:
+        return Routine("digamma", body, REALS, 4, 12)
+    return Routine(f"abs_polygamma{n}", body, relative_error=3 + 2 * n, condition=n + 1)
+
+
+def signed_polygamma(n: int, x: Node) -> Node:
+    """ψₙ(x), for x > 0."""
+    return ((-1) ** (n + 1) if n else 1) * polygamma(n)(x)
+
+
+def _scaled(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled | None:
+    if not (order.is_Integer and 0 <= order <= _HIGHEST_ORDER):
+        return None
+    g, n, x = lower.graph, int(order), lower(argument)
+    if x.sign > 0:
+        return signed_polygamma(n, x), 0
+    # The reflection formula. Each derivative of cot is a polynomial in it.
+    c = sp.Dummy()
+    derivative = sp.Poly(c, c)
+    for _ in range(n):
+        derivative = derivative.diff() * sp.Poly(-1 - c**2, c)
+    cot = 1 / g("tan", g.constant(math.pi) * (x - g("floor", x + 0.5)))
+    wave = g.sum(int(k) * cot**power for (power,), k in derivative.terms())
+    reflected = (-1) ** n * signed_polygamma(n, 1 - x) - g.constant(math.pi ** (n + 1)) * wave
+    return g.where(g("lt", 0, x), signed_polygamma(n, x), reflected), 0
+
+
+def _wide(order: Wide, argument: Wide) -> Wide:
+    special, n, z = scipy_special(), order.plain(), argument.plain()
+    if (n == 0).all():
+        return Wide(np.where(z > 1e300, argument.log(), special.psi(z)) + n)
+    higher = (-1.0) ** (n + 1) * special.gamma(n + 1) * special.zeta(n + 1, z)
+    return Wide(np.where(n == 0, special.psi(z), higher))
+
+
+def _ball(n: arb, x: arb) -> arb:
+    return off_poles(x).digamma() if n == 0 else acb(off_poles(x)).polygamma(acb(n)).real
+
+
+def _harmonic(n: sp.Expr, power: sp.Expr = sp.S.One) -> sp.Expr:
+    if power == 1:
+        return sp.polygamma(0, n + 1) + sp.EulerGamma
+    return sp.zeta(power) - sp.zeta(power, n + 1)
+
+
+FAMILY = Family(
+    functions={
+        sp.polygamma: SpecialFunction(
+            lambda n, z: Notation(r"\psi", [z], None if n == 0 else n),
+            nodes=operation("polygamma"),
+            scaled=_scaled,
+        ),
+        sp.harmonic: SpecialFunction(identity=_harmonic),
+    },
+    spellings=[
+        Spelling("digamma psi PolyGamma", lambda x: sp.polygamma(0, x)),
+        Spelling("trigamma psi'", lambda x: sp.polygamma(1, x)),
+        Spelling("polygamma PolyGamma", sp.polygamma, (Size.ORDER, Size.ARGUMENT), subscripted="psi"),
+        Spelling("psigamma", lambda x, n: sp.polygamma(n, x), (Size.ARGUMENT, Size.ORDER)),
+        Spelling("harmonic HarmonicNumber", sp.harmonic),
+        Spelling("harmonic HarmonicNumber", sp.harmonic, (Size.ARGUMENT, Size.ORDER)),
+    ],
+    operations={
+        "polygamma": Operation(
+            wide=_wide, ball=_ball, slopes=(None, lambda n, z: z.graph("polygamma", n + 1, z))
+        )
+    },
+)

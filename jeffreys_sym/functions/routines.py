@@ -1,0 +1,118 @@
+"""Functions written in the graph's elementary operations, so that every target has them, with gradients.
+
+A library's special function is often good only on part of its domain, and its derivative on less. A routine
+is differentiated by the target's own automatic differentiation, which is as accurate as the routine itself.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from flint import arb
+
+from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.numerics.graph import INF, Graph, Interval, Node, Operand
+from jeffreys_sym.numerics.precision import precision
+
+REALS = (-INF, INF)
+NEGLIGIBLE = 40.0
+"""An integral is cut off where the log of its integrand has fallen by this much, to below rounding."""
+FLAT = 30.0
+"""exp(−exp(v)) differs from 1 by 1e-13 at v = −FLAT, so beyond it a panel may be of any length."""
+EMPTY = -1e15
+"""The log of a tail that is empty. It is finite, so that its error is, and far below any other term's."""
+
+
+class Rule(NamedTuple):
+    """The points and weights of a finite sum."""
+
+    points: tuple[float, ...]
+    weights: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A function that is printed once and called. Errors are in units of the rounding error."""
+
+    name: str
+    body: Callable[..., Node] | None = field(compare=False)
+    """From a graph and the arguments. None if only SciPy has the function."""
+    span: Interval = (0, INF)
+    relative_error: float = 16
+    absolute_error: float | Callable[..., Node] = field(default=0, compare=False)
+    """A number, or a function of the value and the arguments."""
+    condition: float | None = None
+    """A bound on |x f'(x) / f(x)|, if there is one."""
+    scipy: Callable[..., tuple[Node, Node]] | None = field(default=None, compare=False)
+    """From a graph and the arguments: whether they are in SciPy's good range, and its faster value."""
+    targets: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Templates for the targets whose own function is good on the whole domain."""
+    rule: Rule | None = field(default=None, compare=False)
+    """If given, the value is the rule's sum of the body, which then takes a point before the arguments."""
+
+    def __call__(self, *args: Node) -> Node:
+        return args[0].graph("routine", *args, data=self, span=self.span)
+
+    def define(self, arity: int, target: str) -> tuple[list[Node], Node]:
+        """The inputs and the result of the body, in a graph of its own."""
+        graph = Graph()
+        inputs = [graph.leaf("input", k) for k in range(arity + (self.rule is not None))]
+        if self.scipy is not None and target == "numpy":
+            own = math.nan if self.body is None else self.body(graph, *inputs)
+            return inputs, graph.where(*self.scipy(graph, *inputs), own)
+        if self.body is None:
+            raise UnsupportedError(
+                f"This target has no reliable {self.name}, which this formula needs.",
+                "Use to_numpy(), to_mpmath() or to_python().",
+            )
+        return inputs, self.body(graph, *inputs)
+
+    def own_error(self, value: Node, *args: Node) -> Node:
+        """The absolute error of a call, at exact arguments."""
+        error = self.absolute_error
+        return error(value, *args) if callable(error) else value.graph.node(error)
+
+
+def scipy_call(name: str, *args: Node) -> Node:
+    """A call of `scipy.special`, for use in `Routine.scipy`."""
+    return args[0].graph("scipy", *args, data=name)
+
+
+def between(low: Operand, x: Node, high: Operand) -> Node:
+    """The test low < x < high, which a NaN fails."""
+    g = x.graph
+    return g("and", g("lt", low, x), g("lt", x, high))
+
+
+def side_of_zero(x: Node) -> Node:
+    """−1 or 1. Its product with x is |x| with the slope 1 at 0, where each target's `abs` has its own."""
+    return x.graph.where(x.graph("lt", x, 0), -1, 1)
+
+
+@cache
+def _gauss_rule() -> Rule:
+    """Gauss and Legendre's rule on (0, 1). With 32 points it is exact to rounding on exp(−80t)."""
+    with precision(128):
+        roots = [arb.legendre_p_root(32, k, weight=True) for k in range(32)]
+        return Rule(tuple(float((1 - x) / 2) for x, _ in roots), tuple(float(w / 2) for _, w in roots))
+
+
+def integral(
+    name: str, integrand: Callable[..., Node], args: Sequence[Node], start: Node, end: Node, *cuts: Node
+) -> Node:
+    """∫ integrand(graph, t, *args) dt, by Gauss's rule between the rising cuts that lie in (start, end).
+
+    The integrand has no branch, and `name` is its own.
+    """
+
+    def term(g: Graph, share: Node, low: Node, width: Node, *others: Node) -> Node:
+        return width * integrand(g, low + width * share, *others)
+
+    g, panel = start.graph, Routine(name, term, REALS, rule=_gauss_rule())
+    edges = [start, *(g("min", g("max", cut, start), end) for cut in cuts), end]
+    return g.sum(panel(low, high - low, *args) for low, high in pairwise(edges))
