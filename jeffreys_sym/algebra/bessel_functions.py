@@ -54,6 +54,9 @@ class _Bessel(Head):
         positive = field.sign(z) == 1 and (self.growth < 0 or field.sign(order + 1) == 1)
         return (ZERO if positive else None), None
 
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[-1]]
+
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         return (sympy.besseli if self.growth > 0 else sympy.besselk)(*args, evaluate=False)
 

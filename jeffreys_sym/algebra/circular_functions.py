@@ -81,6 +81,9 @@ class _Cos(Head):
     def partial(self, field: Field, own: Generator, place: int) -> Rat:
         return -turn(field, own.args[0])[1]
 
+    def margins(self, own: Generator) -> list[Rat]:
+        return []
+
     def bounds(self, field: Field, own: Generator) -> Bounds:
         angle, half = own.args[0], fmpq(1, 2)
         side = (
@@ -104,6 +107,9 @@ class _Sin(Head):
 
     def partial(self, field: Field, own: Generator, place: int) -> Rat:
         return turn(field, own.args[0])[0]
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return []
 
     def bounds(self, field: Field, own: Generator) -> Bounds:
         angle = own.args[0]
@@ -147,6 +153,9 @@ class _Inverse(Head):
                     return angle * side
         pi(field)  # the bounds must be older than the generator
         return field.generator(self, z)
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return []
 
     def bounds(self, field: Field, own: Generator) -> Bounds:
         return side_of(ZERO, field.sign(own.args[0]), (-pi(field) / 2, pi(field) / 2))

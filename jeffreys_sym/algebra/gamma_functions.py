@@ -78,6 +78,9 @@ class _Gamma(Head):
     def bounds(self, field: Field, own: Generator) -> Bounds:
         return (ZERO if field.sign(own.args[0]) == 1 else None), None
 
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[-1]]
+
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         if args[0].is_Add and args[0].args[0] == 1 and args[0].is_integer:
             return sympy.factorial(args[0] - 1, evaluate=False)
@@ -132,6 +135,9 @@ class _Polygamma(Head):
         if own.data == 0 or field.sign(own.args[0]) != 1:
             return None, None
         return side_of(ZERO, 1 if own.data % 2 else -1, (None, None))
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[-1]]
 
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         return sympy.polygamma(data, args[0], evaluate=False)
@@ -212,6 +218,9 @@ class _Zeta(Head):
             return None, None
         return (ONE if a == 1 else ZERO), None
 
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[0] - 1, own.args[1]]
+
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         return zeta_derivative(data, *args)
 
@@ -250,6 +259,9 @@ class _UpperGamma(Head):
         whole = GAMMA(field, a) if field.sign(a) == 1 else None
         return ZERO, (whole if whole is not None and max(whole.gens, default=0) < own.index else None)
 
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[-1]]
+
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         function = sympy.lowergamma if data else sympy.uppergamma
         return sympy.expint(1, args[1]) if args[0] == 0 else function(*args, evaluate=False)
@@ -274,6 +286,8 @@ class _UpperGamma(Head):
 class _Erf(Head):
     """erf. With `data` of ±1 it is 1 ± erf, which is only ever printed."""
 
+    has_tails = True
+
     def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
         z = field.reduce(args[0])
         if not z:
@@ -285,6 +299,9 @@ class _Erf(Head):
 
     def bounds(self, field: Field, own: Generator) -> Bounds:
         return (ZERO, None) if own.data else side_of(ZERO, field.sign(own.args[0]), (-ONE, ONE))
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return []
 
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         return sympy.erfc(args[0]) if data == -1 else sympy.erf(args[0]) + (data or 0)

@@ -42,7 +42,10 @@ class Generator:
 
 
 class Head:
-    """A kind of generator."""
+    """A kind of generator: the algebra's rules for one function. A rule that is left out raises `Unknown`."""
+
+    has_tails = False
+    """Whether the function runs from −1 to 1, so that 1 ± f is a tail, which is best kept as one factor."""
 
     def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
         """The canonical form of the function at these arguments."""
@@ -100,6 +103,9 @@ class Unnamed(sympy.Symbol):
 
 
 class _Symbol(Head):
+    def margins(self, own: Generator) -> list[Rat]:
+        return []
+
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         if isinstance(data, tuple):
             return Unnamed(f"u{data[0]}", **{"integer" if data[1] else "real": True})
@@ -143,6 +149,9 @@ class _Exp(Head):
     def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
         return field.log(value)
 
+    def margins(self, own: Generator) -> list[Rat]:
+        return []
+
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         return sympy.exp(args[0])
 
@@ -162,6 +171,9 @@ class _Root(Head):
     def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
         power: Rat = value ** (own.data or 1)
         return power * field.signs.decide(own.args[0])
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return []
 
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         return abs(args[0]) ** sympy.Rational(1, data or 1)

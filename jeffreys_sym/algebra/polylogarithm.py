@@ -45,6 +45,9 @@ class _Polylog(Head):
         side = field.sign(z)
         return side_of(ZERO, side if side == 1 or field.sign(s) == 1 else None, (None, None))
 
+    def margins(self, own: Generator) -> list[Rat]:
+        return [1 - own.args[1]]
+
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         return sympy.polylog(*args, evaluate=False)
 

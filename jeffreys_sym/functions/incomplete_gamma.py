@@ -262,7 +262,7 @@ def _operations(name: str, upper: bool, **plain: Any) -> dict[str, Operation]:
 
 def _derivative_rules(name: str, upper: bool, letter: str) -> SpecialFunction:
     return SpecialFunction(
-        lambda n, a, z: Notation(letter, [a, z], derivative=n),
+        lambda n, a, z: Notation(f"{letter}^{{({n}, 0)}}", [a, z]) if n.is_Integer else None,
         canonical=partial(_canonical, upper),
         nodes=operation(f"{name} derivative"),
         scaled=partial(_scaled, upper),
