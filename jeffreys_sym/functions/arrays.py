@@ -14,11 +14,17 @@ from jeffreys_sym.numerics.wide import Array, Wide, elementwise
 
 TINY = 1e-280
 """Below this a float has lost digits to underflow, or soon will."""
-_UFUNCS = {
+UFUNCS = {
     **{"sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative", "pow": "power"},
     **{"max": "maximum", "min": "minimum", "lt": "less", "le": "less_equal", "eq": "equal"},
-    **{"and": "logical_and", "or": "logical_or", "not": "logical_not", "asinh": "arcsinh"},
+    **{
+        "and": "logical_and",
+        "or": "logical_or",
+        "not": "logical_not",
+    },
+    **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
 }
+"""NumPy's name for each elementary operation, where it differs."""
 
 
 def scipy_special() -> ModuleType:
@@ -65,7 +71,7 @@ class _Values(dict[Node, Array]):
             return np.polyval(node.data[0][::-1], *args)
         if op in ("scipy", "lgamma", "erf", "erfc", "erfcinv"):
             return getattr(scipy_special(), node.data or op.replace("lgamma", "gammaln"))(*args)
-        return getattr(np, _UFUNCS.get(op, op))(*args)
+        return getattr(np, UFUNCS.get(op, op))(*args)
 
     def _branch(self, condition: Node, then: Node, otherwise: Node) -> Array:
         taken = self[condition]

@@ -275,7 +275,7 @@ FAMILY = Family(
             _wide_erfcinv,
             lambda z: within(z, 0, 2).erfcinv(),
             slopes=(lambda z: -1 / _bell(-(z.apply("erfcinv") ** 2)),),
-            error=(16, 0),
+            error=(16, 2.0**-1021),
             targets={
                 **_library("erfcinv", "inv_erfc", "(qnorm({0} / 2) / -sqrt(2))"),
                 "jax": "(special.ndtri({0} / 2) / -np.sqrt(2.0))",

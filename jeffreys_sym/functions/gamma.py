@@ -136,7 +136,7 @@ FAMILY = Family(
             slopes=(lambda z: z.graph("gamma", z) * _digamma(z),),
             log_slopes=(_digamma,),
             span=spans.positive_if_first_is,
-            error=(32, 0),
+            error=(32, 2.0**-1021),
             targets={
                 **dict.fromkeys(("numpy", "jax", "pytensor"), "special.gamma({all})"),
                 **{"stan": "tgamma({all})", "r": "gamma({all})"},

@@ -58,7 +58,7 @@ class Routine:
     def __call__(self, *args: Node) -> Node:
         return args[0].graph("routine", *args, data=self, span=self.span)
 
-    def define(self, arity: int, target: str) -> tuple[list[Node], Node]:
+    def define(self, arity: int, target: str = "numpy") -> tuple[list[Node], Node]:
         """The inputs and the result of the body, in a graph of its own."""
         graph = Graph()
         inputs = [graph.leaf("input", k) for k in range(arity + (self.rule is not None))]

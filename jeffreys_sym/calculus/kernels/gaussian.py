@@ -5,11 +5,11 @@ from __future__ import annotations
 from math import comb, prod
 
 from jeffreys_sym.algebra.circular_functions import added, turn
-from jeffreys_sym.algebra.gamma_functions import ERF
 from jeffreys_sym.algebra.generators import pi
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
 from jeffreys_sym.calculus.kernels.trigonometric import harmonics_of
 from jeffreys_sym.calculus.terms import Term, Value
+from jeffreys_sym.functions.error_function import ERF
 
 
 def gaussian(term: Term) -> Value | None:

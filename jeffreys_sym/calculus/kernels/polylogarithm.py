@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from math import perm
 
-from jeffreys_sym.algebra.polylogarithm import POLYLOG
 from jeffreys_sym.algebra.rational import Rat, total
 from jeffreys_sym.calculus.terms import Term, Value, pole_of_order
+from jeffreys_sym.functions.polylogarithm import POLYLOG
 
 
 def polylogarithm(term: Term) -> Value | None:

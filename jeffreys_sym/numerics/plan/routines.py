@@ -3,37 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from itertools import count
 
 import sympy as sp
 
+from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.balls.ball_values import constant
-from jeffreys_sym.numerics.graph import INF, Graph, Interval, Node
-
-
-@dataclass(frozen=True)
-class Routine:
-    """A function that is printed once and called. Errors are in units of the rounding error."""
-
-    name: str
-    body: Callable[..., Node] = field(compare=False)
-    span: Interval = (0, INF)
-    relative_error: float = 16
-    absolute_error: float = 0
-    condition: float | None = None
-    """A bound on |x f'(x) / f(x)|, if there is one."""
-
-    def __call__(self, *args: Node) -> Node:
-        return args[0].graph("routine", *args, data=self, span=self.span)
-
-    def define(self, arity: int) -> tuple[list[Node], Node]:
-        graph = Graph()
-        inputs = [graph.leaf("input", k) for k in range(arity)]
-        return inputs, self.body(graph, *inputs)
+from jeffreys_sym.numerics.graph import INF, Graph, Node
 
 
 @cache
