@@ -23,6 +23,7 @@ from jeffreys_sym.functions.contract import (
     SpecialFunction,
     Spelling,
 )
+from jeffreys_sym.functions.euler_integrals import log_gauss
 from jeffreys_sym.functions.gamma import stirling_remainder
 from jeffreys_sym.functions.routines import EMPTY, FLAT, NEGLIGIBLE, Routine, between, integral, scipy_call
 from jeffreys_sym.numerics.graph import INF, Graph, Node
@@ -138,6 +139,10 @@ def _tail(lower: Lowering, a: sp.Expr, b: sp.Expr, end: sp.Expr) -> tuple[Node, 
 
 def _scaled(regularised: bool, lower: Lowering, *args: sp.Expr) -> Scaled | None:
     g, (a, b, low, high) = lower.graph, args
+    if lower(b).sign <= 0 < lower(a).sign and low == 0 and not regularised:
+        # x^a/a · ₂F₁(1 − b, a; a + 1; x), for which b may have either sign.
+        log = log_gauss(*map(lower, (1 - b, a, a + 1, 1 - high)))
+        return g("pow", lower(high), lower(a)) / lower(a), lower.name(log)
     if lower(a).sign <= 0 or lower(b).sign <= 0:
         return None
     scale = 0 if regularised else _log_complete(a, b)

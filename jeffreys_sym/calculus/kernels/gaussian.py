@@ -9,33 +9,35 @@ from jeffreys_sym.algebra.generators import pi
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
 from jeffreys_sym.calculus.kernels.trigonometric import harmonics_of
 from jeffreys_sym.calculus.terms import Term, Value
-from jeffreys_sym.functions.error_function import ERF
+from jeffreys_sym.functions.error_function import ERF, ERFI
 
 
 def gaussian(term: Term) -> Value | None:
-    """∫ tⁿ e^(−at²) dt, lowered by parts to ∫ e^(−at²) dt = √(π/a)·erf(√a·t)/2."""
+    """∫ tⁿ e^(−at²) dt, lowered by parts to ∫ e^(−at²) dt = √(π/a)·erf(√a·t)/2, or erfi if a < 0."""
     quadratic = term.coefficients_of(term.exponent, 2)
     if term.bases or term.others != 1 or quadratic is None or not quadratic[2]:
         return None
     field, a = term.field, -quadratic[2]
     centre = quadratic[1] / (2 * a)
     bounded = [end for _, end in term.interval.ends if end is not None]
-    if bounded and field.signs.decide(a) < 0:
+    grows = bool(bounded) and field.signs.decide(a) < 0
+    if grows and len(bounded) < 2:
         return None
+    size, function = (-a, ERFI) if grows else (a, ERF)
     weights, at_ends = term.about(centre), {}
     for n in range(len(weights) - 1, 0, -1):
         at_ends[n - 1] = -weights[n] / (2 * a)
         if n > 1:
             weights[n - 2] -= at_ends[n - 1] * (n - 1)
-    value, mass = Value.of(ZERO, ZERO, [a]), ZERO
+    value, mass = Value.of(ZERO, ZERO, [size]), ZERO
     for side, end in term.interval.ends:
         if end is None:
             mass += 1
             continue
-        mass += ERF(field, field.sqrt(a) * (end - centre)) * side
+        mass += function(field, field.sqrt(size) * (end - centre)) * side
         height = total(c * (end - centre) ** n for n, c in at_ends.items())
         value += Value.of(height * side, term.exponent.compose({term.var: end}))
-    log: Rat = a * centre**2 + (field.log(pi(field)) - field.log(a)) / 2
+    log: Rat = a * centre**2 + (field.log(pi(field)) - field.log(size)) / 2
     return value + Value.of(weights[0] * mass / 2, log)
 
 
