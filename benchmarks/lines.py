@@ -1,6 +1,7 @@
 """Coverage and speed of `fit_line`, beside odrpack and least squares.
 
 python benchmarks/lines.py coverage [--trials 1000] [--sizes 20 2000] [--modes ratio scalar per-point]
+python benchmarks/lines.py scatter [--trials 1000] [--sizes 20 2000]
 python benchmarks/lines.py unknown [--trials 400]
 python benchmarks/lines.py speed
 python benchmarks/lines.py uses
@@ -74,10 +75,38 @@ def coverage(args):
                     if mode == "per-point":
                         sx, sy = sx * rng.uniform(0.4, 1.6, count), sy * rng.uniform(0.4, 1.6, count)
                     x, y = simulate(rng, count, sx, sy)
-                    options = {"ratio": sy / sx} if mode == "ratio" else {"sx": sx, "sy": sy}
+                    options = {"ratio": sy / sx} if mode == "ratio" else {"sx": sx, "sy": sy, "scatter": 0}
                     fits = [ours(x, y, true_points=prior, **options) for prior in ("gaussian", "flat")]
                     intervals.append([*fits, odr(x, y, sx, sy, known=mode != "ratio"), least_squares(x, y)])
                 print(f"| {mode} | {count} | {error} | {shares(intervals)} |", flush=True)
+
+
+def scatter(args):
+    """The errors are half of the spread in x, and large scatter is twice the error in y."""
+    heading(
+        args.trials,
+        "errors",
+        "n",
+        "scatter",
+        "fit_line",
+        "scatter=0",
+        "odrpack",
+        "width over that of scatter=0",
+    )
+    for mode in (mode for mode in args.modes if mode != "ratio"):
+        for count in args.sizes:
+            for size in (0, 0.3, 1.2):
+                rng, intervals = np.random.default_rng(count), []
+                for _ in range(args.trials):
+                    sx, sy = 0.5, 0.6
+                    if mode == "per-point":
+                        sx, sy = sx * rng.uniform(0.4, 1.6, count), sy * rng.uniform(0.4, 1.6, count)
+                    x, y = simulate(rng, count, sx, np.hypot(sy, size))
+                    fits = [ours(x, y, sx=sx, sy=sy, scatter=stated) for stated in (None, 0)]
+                    intervals.append([*fits, odr(x, y, sx, sy, known=False)])
+                widths = np.diff(intervals)[..., 0]
+                wider = np.median(widths[:, 0] / widths[:, 1])
+                print(f"| {mode} | {count} | {size} | {shares(intervals)} | {wider:.2f} |", flush=True)
 
 
 def unknown(args):
@@ -112,6 +141,8 @@ def problems(sizes):
             "scalar": {"sx": 0.3, "sy": 0.4},
             "neither": {},
             "per-point": each,
+            "scalar, scatter=0": {"sx": 0.3, "sy": 0.4, "scatter": 0},
+            "per-point, scatter=0": each | {"scatter": 0},
         }
         for mode, options in modes.items():
             errors = options.get("sx", 0.3), options.get("sy", 0.4)
@@ -154,7 +185,7 @@ def uses(args):
 
 
 if __name__ == "__main__":
-    tables = {"coverage": coverage, "unknown": unknown, "speed": speed, "uses": uses}
+    tables = {"coverage": coverage, "scatter": scatter, "unknown": unknown, "speed": speed, "uses": uses}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--trials", type=int, default=1000)

@@ -6,9 +6,10 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.numerics.quadrature.wide import Array
+from jeffreys_sym.numerics.wide import Array
 
 
 class Errors(NamedTuple):
@@ -25,12 +26,19 @@ class Errors(NamedTuple):
         sx, sy = (_median(s[s > 0]) if s.any() else np.float64(0) for s in self[:2])
         return Errors(sx, sy, _median(self.corr))
 
+    def with_scatter(self, scatter: float) -> Errors:
+        """Scatter in y adds to the variance of y, and leaves its covariance with x as it is."""
+        if not scatter:
+            return self
+        sy = np.hypot(self.sy, scatter)
+        return Errors(self.sx, sy, self.corr * self.sy / sy)
+
 
 def _median(values: Array) -> Array:
     return values[0] if values.min() == values.max() else np.median(values)
 
 
-def numbers(name: str, values: Any) -> Array:
+def numbers(name: str, values: ArrayLike) -> Array:
     """A new array of floats, with NaN for what is masked."""
     try:
         array = np.asanyarray(values)
@@ -50,7 +58,7 @@ def require(name: str, array: Array, good: Array, advice: str) -> None:
         raise InputError(f"{place} is {array[index]}. {advice}")
 
 
-def _column(name: str, values: Any) -> Array:
+def _column(name: str, values: ArrayLike) -> Array:
     array = numbers(name, values)
     if sum(length != 1 for length in array.shape) > 1:
         raise InputError(f"{name} has shape {array.shape}. Give one value for each point.")
@@ -59,7 +67,7 @@ def _column(name: str, values: Any) -> Array:
     return array
 
 
-def _coordinate(name: str, values: Any) -> Array:
+def _coordinate(name: str, values: ArrayLike) -> Array:
     array = np.atleast_1d(_column(name, values))
     # Past 2⁵³, as with times in nanoseconds, floats lose the last digits of whole numbers.
     if len(array) and abs(array[0]) > 2**52 and (whole := np.asarray(values)).dtype.kind in "iu":
@@ -92,7 +100,7 @@ def read_points(x: Any, y: Any) -> tuple[Array, Array]:
     return x, y
 
 
-def read_ratio(ratio: Any) -> float:
+def read_ratio(ratio: ArrayLike) -> float:
     value = numbers("ratio", ratio)
     if value.ndim:
         raise InputError("ratio must be one number. For errors that differ between points, give sx and sy.")
@@ -100,7 +108,18 @@ def read_ratio(ratio: Any) -> float:
     return float(value)
 
 
-def read_errors(sx: Any, sy: Any, corr: Any, count: int | None) -> Errors:
+def read_scatter(scatter: ArrayLike) -> float:
+    value = numbers("scatter", scatter)
+    if value.ndim or isinstance(scatter, bool | np.bool_):
+        raise InputError("scatter must be one number.", "Give its standard deviation, or None to infer it.")
+    advice = "Give a standard deviation, or None to infer it."
+    require("scatter", value, np.isfinite(value) & (value >= 0), advice)
+    return float(value)
+
+
+def read_errors(
+    sx: ArrayLike | None, sy: ArrayLike | None, corr: ArrayLike | None, count: int | None
+) -> Errors:
     """With no `count`, these are the errors of one point."""
     for name, given, other in (("sx", sx, "x"), ("sy", sy, "y")):
         if given is None:

@@ -6,34 +6,31 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from jeffreys_sym.lines.angles import AngleTable, crowded_edges
 from jeffreys_sym.lines.data import Errors
-from jeffreys_sym.lines.ellipses import across_line, ellipses, require_fit
-from jeffreys_sym.lines.frame import Frame
-from jeffreys_sym.lines.known_errors import KnownErrors, noise_across
-from jeffreys_sym.numerics.quadrature.special import scipy_special
-from jeffreys_sym.numerics.quadrature.wide import Array
+from jeffreys_sym.lines.ellipses import across_line, ellipses, noise_across, require_fit
+from jeffreys_sym.lines.known_errors import KnownErrors
+from jeffreys_sym.lines.likelihood import PointLikelihood
+from jeffreys_sym.numerics.wide import Array
 
 
 class EqualErrors:
     """e^(-nS/2) T^(-m/2) γ(m/2, nT/2) in the units of the errors. See `Posterior` for the methods."""
 
-    def __init__(self, frame: Frame, x: Array, y: Array, errors: Errors, gaussian: bool) -> None:
-        self._frame, self._errors, self._count, self._gaussian = frame, errors, len(x), gaussian
-        factors = frame.error_factors(errors)
+    def __init__(self, likelihood: PointLikelihood, gaussian: bool) -> None:
+        self._likelihood, self._count, self._gaussian = likelihood, likelihood.count, gaussian
+        factors = likelihood.frame.error_factors(likelihood.typical)
         self._ellipse = ellipses(factors)
-        points = frame.vector(x - frame.x0, y - frame.y0)
-        self._mean = points.mean(axis=1, keepdims=True)
-        points -= self._mean
-        values, vectors = np.linalg.eigh(np.einsum("in,jn", points, points) / len(x))
-        self._arms = vectors * np.sqrt(np.maximum(values, 0))
+        self._mean = likelihood.points.mean(axis=1, keepdims=True)
+        self._arms = (likelihood.points[:, :2] - self._mean) / np.sqrt(2)
         # The two covariances sum to the identity, so the best line is square to the errors' long axis.
         (short, long), axes = np.linalg.eigh(factors.T @ factors)
-        require_fit(len(x) * (1 / long - 1), len(x))
-        sharpness = len(x) * (long - short) / long**2
+        require_fit(self._count * (1 / long - 1), self._count)
+        sharpness = self._count * (long - short) / long**2
         if gaussian:
-            sharpness *= max(1 - short / max(1 - short, 0.5), len(x) ** -0.5)
+            sharpness *= max(1 - short / max(1 - short, 0.5), self._count**-0.5)
         self.edges = crowded_edges([(np.arctan2(-axes[0, 1], axes[1, 1]), (1 + sharpness) ** -0.5)])
 
     def log_density(self, angles: Array) -> Array:
@@ -44,7 +41,7 @@ class EqualErrors:
         log = -np.log(a) - self._count / 2 * (across * across).sum(axis=0) / a
         if not self._gaussian or self._ellipse[-1] == 0:
             return log
-        special, shape = scipy_special(), (self._count - 1) / 2
+        shape = (self._count - 1) / 2
         z = self._count / 2 * ((xi * cos + eta * sin - k * across) ** 2).sum(axis=0) / c
         # Below its mean, the incomplete gamma function would underflow.
         low = z < shape
@@ -59,16 +56,12 @@ class EqualErrors:
         return np.stack([np.ones_like(angles), offset, log_variance], axis=1)[..., None]
 
     def noise_across(self, errors: Errors | None) -> Callable[[Array, Array], Array] | None:
-        return noise_across(self._frame, errors or self._errors, self._gaussian)
+        return noise_across(self._likelihood.frame, errors or self._likelihood.typical, self._gaussian)
 
     @cached_property
     def _with_spread(self) -> AngleTable:
-        """A new point depends on the true points' spread too. Four points can carry the moments."""
-        points = self._mean + np.sqrt(2) * np.hstack([self._arms, -self._arms])
-        errors = Errors(*(np.full(4, part) for part in self._errors))
-        return AngleTable(
-            KnownErrors(self._frame, points, errors, self._errors, True, copies=self._count / 4)
-        )
+        """A new point depends on the true points' spread too."""
+        return AngleTable(KnownErrors(self._likelihood, gaussian=True))
 
-    def new_points(self, table: AngleTable, errors: Errors | None) -> Array:
-        return self._with_spread.posterior.new_points(self._with_spread, errors)
+    def new_points(self, table: AngleTable, errors: Errors | None, reach: float) -> Array:
+        return self._with_spread.posterior.new_points(self._with_spread, errors, reach)

@@ -4,35 +4,44 @@ from __future__ import annotations
 
 from functools import cached_property
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.lines.angles import AngleTable, Posterior
+from jeffreys_sym.lines.angles import AngleTable
 from jeffreys_sym.lines.data import (
     Errors,
     numbers,
     read_errors,
     read_points,
     read_ratio,
+    read_scatter,
     require,
     require_one_order,
 )
 from jeffreys_sym.lines.equal_errors import EqualErrors
 from jeffreys_sym.lines.frame import frame_of
 from jeffreys_sym.lines.known_errors import KnownErrors
-from jeffreys_sym.lines.marginals import Height, Marginal, Regression, Slope, rounded
+from jeffreys_sym.lines.likelihood import PointLikelihood
+from jeffreys_sym.lines.marginals import Height, Marginal, Regression, Slope, StatedValue, rounded
 from jeffreys_sym.lines.picture import plot_fit
+from jeffreys_sym.lines.scatter import FlatWithScatter, InferredScatter
 from jeffreys_sym.lines.summary import Summary
 from jeffreys_sym.lines.unknown_errors import UnknownErrors
-from jeffreys_sym.numerics.quadrature.wide import Array
+from jeffreys_sym.numerics.wide import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _TRUE_POINTS = {
     "gaussian": "The true points are taken as Gaussian along the line, with unknown centre and spread.",
     "flat": "The true points are taken as uniform along the line.",
 }
+_POOR_FIT = 0.01
+"""The summary points out a χ² whose p-value is below this."""
 _DRAWS = 2**13
 """Drawn at once, so that the temporaries stay in the cache."""
 
@@ -52,13 +61,43 @@ def fit_line(
     sx: ArrayLike | None = None,
     sy: ArrayLike | None = None,
     corr: ArrayLike | None = None,
+    scatter: float | None = None,
     true_points: str = "gaussian",
 ) -> LineFit:
     """The posterior of the line y = α + βx, where both x and y are measured with Gaussian errors.
 
-    Give `ratio` = σy/σx (from 0 to inf), or the standard deviations `sx` and `sy` and perhaps their
-    correlation `corr`, each one number or one per point. With neither, the result is averaged over the ratio.
-    `true_points` is the prior of the true points along the line: "gaussian", or Jaynes' "flat".
+    Give the errors or their ratio. With neither, the result is averaged over the ratio.
+
+    Parameters
+    ----------
+    x, y : array_like
+        At least three measured points.
+    ratio : float, optional
+        σy/σx, from 0 to inf, where the size of the errors is unknown.
+    sx, sy : array_like, optional
+        The standard deviations of the errors: one number, or one for each point.
+    corr : array_like, optional
+        The correlation of the two errors of a point.
+    scatter : float, optional
+        With `sx` and `sy`, the standard deviation in y of the true points about the line. By default it
+        is inferred, and may be 0. Give 0 to believe the errors alone.
+    true_points : {"gaussian", "flat"}
+        The prior of the true points along the line. "flat" is Jaynes' choice.
+
+    Returns
+    -------
+    LineFit
+
+    Raises
+    ------
+    InputError
+        If the data or the errors are invalid, or leave the slope with no posterior.
+
+    Examples
+    --------
+    >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+    >>> round(fit.slope.median(), 6)
+    1.01
     """
     if not isinstance(true_points, str) or true_points.lower() not in _TRUE_POINTS:
         raise InputError(f"true_points is {true_points!r}. Give 'gaussian' or 'flat'.")
@@ -67,35 +106,127 @@ def fit_line(
         raise InputError("Both ratio and the errors were given. Give either ratio, or sx and sy.")
     if corr is not None and not known:
         raise InputError("corr was given without the errors. Give sx and sy too.")
+    scatter = None if scatter is None else read_scatter(scatter)
+    if scatter and not known:
+        raise InputError(
+            "scatter was given without the errors, whose size is then inferred.", "Give sx and sy too."
+        )
     require_one_order(x=x, y=y, sx=sx, sy=sy, corr=corr)
     x, y = read_points(x, y)
     errors = read_errors(sx, sy, corr, len(x)) if known else None
-    return LineFit(x, y, None if ratio is None else read_ratio(ratio), errors, true_points.lower())
+    return LineFit(x, y, None if ratio is None else read_ratio(ratio), errors, scatter, true_points.lower())
+
+
+def _likelihood(x: Array, y: Array, errors: Errors) -> PointLikelihood:
+    typical = errors.typical()
+    return PointLikelihood(frame_of(x, y, errors, typical), x, y, errors, typical)
 
 
 class LineFit:
-    """The posterior of a line, as made by `fit_line`."""
+    """The posterior of a line, as made by `fit_line`. Its `slope` is a `Marginal`.
+
+    Examples
+    --------
+    >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+    >>> fit.slope
+    median 1.010, 95% interval (0.886, 1.134)
+    """
 
     def __init__(
-        self, x: Array, y: Array, ratio: float | None, errors: Errors | None, true_points: str
+        self,
+        x: Array,
+        y: Array,
+        ratio: float | None,
+        errors: Errors | None,
+        scatter: float | None,
+        true_points: str,
     ) -> None:
         self.x, self.y, self.ratio, self.errors, self.true_points = x, y, ratio, errors, true_points
-        typical, gaussian = errors and errors.typical(), true_points == "gaussian"
-        frame = self._frame = frame_of(x, y, errors, typical)
-        self._posterior: Posterior
-        if errors is None or typical is None:
-            self._posterior = UnknownErrors(frame, len(x), ratio, gaussian)
-        elif all((part == usual).all() for part, usual in zip(errors, typical, strict=True)):
-            self._posterior = EqualErrors(frame, x, y, typical, gaussian)
+        self._stated_scatter, gaussian = scatter, true_points == "gaussian"
+        self._inferred: tuple[InferredScatter, AngleTable] | None = None
+        if errors is None:
+            self._frame = frame_of(x, y, None, None)
+            self._table = AngleTable(UnknownErrors(self._frame, len(x), ratio, gaussian))
         else:
-            points = frame.vector(x - frame.x0, y - frame.y0)
-            self._posterior = KnownErrors(frame, points, errors, typical, gaussian, measured=(x, y))
-        self._table = AngleTable(self._posterior)
-        self.slope: Marginal = Slope(frame, self._table)
+            likelihood = _likelihood(x, y, errors.with_scatter(scatter or 0.0))
+            self._frame = likelihood.frame
+            if scatter is None:
+                inferred = InferredScatter(likelihood)
+                self._inferred = inferred, AngleTable(inferred)
+                self._table = self._inferred[1] if gaussian else AngleTable(FlatWithScatter(*self._inferred))
+            else:
+                posterior = EqualErrors if likelihood.has_equal_errors else KnownErrors
+                self._table = AngleTable(posterior(likelihood, gaussian))
+        self.slope: Marginal = Slope(self._frame, self._table)
 
     @cached_property
     def intercept(self) -> Marginal:
+        """The posterior of the line's height at x = 0.
+
+        Returns
+        -------
+        Marginal
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> round(fit.intercept.median(), 4)
+        0.02
+        """
         return self.predict(0.0)
+
+    @cached_property
+    def scatter(self) -> Marginal | None:
+        """The posterior of the standard deviation in y of the true points about the line.
+
+        Returns
+        -------
+        Marginal or None
+            It is `None` if no errors were given, since scatter and error then cannot be told apart.
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> fit.scatter
+        0, as stated
+        """
+        if self._inferred is not None:
+            posterior, table = self._inferred
+            return posterior.scatter(table)
+        return None if self.errors is None else StatedValue(self._stated_scatter or 0.0)
+
+    @cached_property
+    def chi_squared(self) -> float | None:
+        """χ² of the stated errors alone, about the line that fits best.
+
+        Returns
+        -------
+        float or None
+            It is `None` if no errors were given.
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> round(fit.chi_squared, 3)
+        3.775
+        """
+        return None if self.errors is None else _likelihood(self.x, self.y, self.errors).least_chi_squared()
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        """The degrees of freedom of `chi_squared`.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> fit.degrees_of_freedom
+        3
+        """
+        return len(self.x) - 2
 
     def predict(
         self,
@@ -106,26 +237,77 @@ class LineFit:
         sy: float | None = None,
         corr: float | None = None,
     ) -> Marginal:
-        """The line's height at each true x, or with `measured`, a new measurement of y at each measured x.
+        """The posterior of the line's height, or of a new measurement.
 
-        If the fit was given errors, `sx`, `sy` and `corr` are the new point's: by default, their medians.
+        Parameters
+        ----------
+        x : array_like
+            True values of x, or measured ones if `measured` is set.
+        measured : bool, default False
+            Predict a new measurement of y, with its scatter and its error.
+        sx, sy, corr : float, optional
+            The errors of the new point, if the fit was given errors. By default they are the medians of
+            those.
+
+        Returns
+        -------
+        Marginal
+            With the shape of `x`.
+
+        Raises
+        ------
+        InputError
+            If an x is not finite, or errors are given where they do not apply.
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> round(fit.predict(2).median(), 4)
+        2.04
         """
         places = numbers("x", x)
         require("x", places, np.isfinite(places), "Predict at finite values.")
         errors = None if sx is None and sy is None and corr is None else read_errors(sx, sy, corr, None)
+        if errors is not None and self._stated_scatter:
+            errors = errors.with_scatter(self._stated_scatter)
         if not measured:
             if errors is not None:
                 raise InputError("The line's height has no measurement errors. Add measured=True.")
             return Height(self._frame, self._table, places)
-        noise = self._posterior.noise_across(errors)
+        noise = self._table.posterior.noise_across(errors)
         if noise is not None:
             return Height(self._frame, self._table, places, noise)
-        return Regression(self._frame, self._posterior.new_points(self._table, errors), places)
+        reach = np.abs(places - self._frame.x0).max(initial=0) / self._frame.x_unit
+        return Regression(self._frame, self._table.posterior.new_points(self._table, errors, reach), places)
 
     def sample(
         self, size: int | tuple[int, ...] = 1000, rng: np.random.Generator | int | None = None
     ) -> Lines:
-        """Independent draws of the intercept and the slope. `rng` is a generator or a seed."""
+        """Independent draws of the intercept and the slope from their joint posterior.
+
+        Parameters
+        ----------
+        size : int or tuple of int, default 1000
+            The shape of each array.
+        rng : numpy.random.Generator or int, optional
+            A generator or a seed.
+
+        Returns
+        -------
+        Lines
+            The named pair of arrays (intercept, slope).
+
+        Raises
+        ------
+        InputError
+            If `size` is not a whole number.
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> fit.sample(10, rng=0).slope.shape
+        (10,)
+        """
         shape = size if isinstance(size, tuple) else (size,)
         if not all(isinstance(length, Integral) and length >= 0 for length in shape):
             raise InputError(f"size is {size!r}. Give a whole number of draws.")
@@ -138,32 +320,93 @@ class LineFit:
         intercepts = frame.y0 + frame.y_unit * offsets / np.cos(angles) - slopes * frame.x0
         return Lines(intercepts.reshape(shape), slopes.reshape(shape))
 
-    def plot(self, ax: Any = None, level: float = 0.95) -> Any:
-        """Draw the data, the median line and its pointwise credible band, and return the Matplotlib axes."""
+    def plot(self, ax: Axes | None = None, level: float = 0.95) -> Axes:
+        """Draw the data, the median line and its pointwise credible band.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure is made.
+        level : float, default 0.95
+            The probability in the band.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Raises
+        ------
+        UnsupportedError
+            If Matplotlib is not installed.
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> fit.plot().get_xlabel()
+        'x'
+        """
         return plot_fit(self, ax, level)
 
     def summary(self, level: float = 0.95) -> Summary:
-        """The medians and central intervals, and what was assumed."""
-        estimates = [
-            (name, *rounded(marginal.median(), *marginal.interval(level)))
-            for name, marginal in (("slope β", self.slope), ("intercept α", self.intercept))
-        ]
+        """A table of the medians and central intervals, with χ² and what was assumed.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability in each interval.
+
+        Returns
+        -------
+        Summary
+            It displays itself as text or as HTML.
+
+        Raises
+        ------
+        InputError
+            If `level` is not a probability.
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> fit.summary().rows[1]
+        ('slope', '1.010', '0.886', '1.134')
+        """
+        marginals = {"slope": self.slope, "intercept": self.intercept}
+        if self._inferred is not None and self.scatter is not None:
+            marginals["scatter"] = self.scatter
+        estimates = [(name, *rounded(m.median(), *m.interval(level))) for name, m in marginals.items()]
         heading = ("", "median", f"{50 * (1 - level):g}%", f"{50 * (1 + level):g}%")
         notes = (self._about_errors(), _TRUE_POINTS[self.true_points])
-        return Summary(f"y = α + βx, from {len(self.x):,} points", (heading, *estimates), notes)
+        return Summary(
+            f"y = intercept + slope * x, from {len(self.x):,} points", (heading, *estimates), notes
+        )
+
+    def _about_known_errors(self, errors: Errors) -> str:
+        chance = special.chdtrc(self.degrees_of_freedom, self.chi_squared)
+        text = (
+            f"The errors are known{', point by point' if errors.sx.ndim else ''}. Their χ² is "
+            f"{self.chi_squared:.6g} on {self.degrees_of_freedom} degrees of freedom (p = {chance:.2g})."
+        )
+        if self._stated_scatter is None:
+            return f"{text} The scatter of the true points in y is inferred."
+        if self._stated_scatter:
+            return f"{text} The scatter of the true points in y is stated as {self._stated_scatter:g}."
+        if chance < _POOR_FIT:
+            return f"{text} They do not explain the residuals. Leave out scatter=0 to infer the scatter."
+        return f"{text} The true points are taken to lie on the line."
 
     def _about_errors(self) -> str:
         if self.errors is not None:
-            return f"The errors are known{', point by point' if self.errors.sx.ndim else ''}."
+            return self._about_known_errors(self.errors)
         if self.ratio is None:
             return (
-                "The error ratio σy/σx is unknown, so the data do not identify the slope. This is the "
+                "The error ratio sy/sx is unknown, so the data do not identify the slope. This is the "
                 "average over all ratios: however many the points, the interval spans the regressions of "
                 "y on x and of x on y. Give ratio, or sx and sy, to narrow it."
             )
         if self.ratio in (0, np.inf):
             return f"The errors are in {'y' if self.ratio else 'x'} only, and their size is unknown."
-        return f"The error ratio σy/σx is {self.ratio:g}, and the errors' size is unknown."
+        return f"The error ratio sy/sx is {self.ratio:g}, and the errors' size is unknown."
 
     def __repr__(self) -> str:
         return repr(self.summary())

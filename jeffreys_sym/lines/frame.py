@@ -12,7 +12,7 @@ import numpy as np
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.lines.data import Errors
-from jeffreys_sym.numerics.quadrature.wide import EPSILON, Array
+from jeffreys_sym.numerics.wide import EPSILON, Array
 
 
 @dataclass(frozen=True)

@@ -6,55 +6,148 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, wrapped
 from jeffreys_sym.lines.data import numbers, require
+from jeffreys_sym.lines.density_table import DensityTable
 from jeffreys_sym.lines.frame import Frame
 from jeffreys_sym.lines.smooth import Smooth
-from jeffreys_sym.numerics.quadrature.special import scipy_special
-from jeffreys_sym.numerics.quadrature.wide import Array
+from jeffreys_sym.numerics.wide import Array
 
 _ROOT_TWO_PI = np.sqrt(2 * np.pi)
 _STEPS = np.concatenate([[0], 2.5 ** np.arange(16), -(2.5 ** np.arange(16))])
 _FEW_LEVELS, _MANY_PLACES = 9, 40
 """With these, a quantile is cheaper as a polynomial in the place."""
+Floats: TypeAlias = float | NDArray[np.float64]
 Curve = Callable[[float], tuple[float, float]]
 """From η to the distribution function and the density there."""
 
 
 class Marginal(ABC):
-    """A distribution, or an array of them. It has Cauchy tails, so it offers quantiles and no moments."""
+    """A distribution, or an array of them. Its tails are heavy, so it offers quantiles and no moments.
+
+    Examples
+    --------
+    >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+    >>> fit.predict([0, 2]).median().round(3)
+    array([0.02, 2.04])
+    """
 
     _dimensions = 0
+    _ends = -np.inf, np.inf
 
     @abstractmethod
-    def pdf(self, value: ArrayLike) -> Any:
-        """The density."""
+    def pdf(self, value: ArrayLike) -> Floats:
+        """The density.
+
+        Parameters
+        ----------
+        value : array_like
+
+        Returns
+        -------
+        float or numpy.ndarray
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> round(fit.slope.pdf(1.01), 3)
+        6.308
+        """
 
     @abstractmethod
-    def cdf(self, value: ArrayLike) -> Any:
-        """The probability of this value or less."""
+    def cdf(self, value: ArrayLike) -> Floats:
+        """The probability of this value or less.
+
+        Parameters
+        ----------
+        value : array_like
+
+        Returns
+        -------
+        float or numpy.ndarray
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> round(fit.slope.cdf(1.01), 6)
+        0.5
+        """
 
     @abstractmethod
     def _quantiles(self, levels: Array) -> Array:
         """For levels strictly between 0 and 1."""
 
-    def ppf(self, level: ArrayLike) -> Any:
-        """The inverse of `cdf`."""
+    def ppf(self, level: ArrayLike) -> Floats:
+        """The quantile, which is the inverse of `cdf`.
+
+        Parameters
+        ----------
+        level : array_like
+            A probability.
+
+        Returns
+        -------
+        float or numpy.ndarray
+
+        Raises
+        ------
+        InputError
+            If a level is not a probability.
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> round(fit.slope.ppf(0.975), 3)
+        1.134
+        """
         levels = _probabilities(level)
         inner = self._quantiles(np.where((levels > 0) & (levels < 1), levels, 0.5))
-        return _unwrapped(np.where(levels == 0, -np.inf, np.where(levels == 1, np.inf, inner)))
+        return _unwrapped(np.where(levels == 0, self._ends[0], np.where(levels == 1, self._ends[1], inner)))
 
-    def median(self) -> Any:
+    def median(self) -> Floats:
+        """The quantile at 1/2.
+
+        Returns
+        -------
+        float or numpy.ndarray
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> round(fit.slope.median(), 6)
+        1.01
+        """
         return self.ppf(0.5)
 
-    def interval(self, level: ArrayLike = 0.95) -> tuple[Any, Any]:
-        """The central interval that holds this probability."""
+    def interval(self, level: ArrayLike = 0.95) -> tuple[Floats, Floats]:
+        """The central interval that holds a given probability.
+
+        Parameters
+        ----------
+        level : array_like, default 0.95
+
+        Returns
+        -------
+        low, high : float or numpy.ndarray
+
+        Raises
+        ------
+        InputError
+            If a level is not a probability.
+
+        Examples
+        --------
+        >>> fit = fit_line([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1], sx=0, sy=0.2, scatter=0)
+        >>> [round(end, 3) for end in fit.slope.interval()]
+        [0.886, 1.134]
+        """
         levels = _probabilities(level)
         signs = np.reshape([-1, 1], (2,) + (1,) * max(levels.ndim, self._dimensions))
         low, high = self.ppf((1 + signs * levels) / 2)
@@ -83,7 +176,7 @@ def _probabilities(level: ArrayLike) -> Array:
     return levels
 
 
-def _unwrapped(array: Array) -> Any:
+def _unwrapped(array: Array) -> Floats:
     return float(array) if np.ndim(array) == 0 else array
 
 
@@ -95,17 +188,59 @@ class Slope(Marginal):
     def _tangent(self, value: ArrayLike) -> Array:
         return (numbers("value", value) - self._frame.tilt) / self._unit
 
-    def pdf(self, value: ArrayLike) -> Any:
+    def pdf(self, value: ArrayLike) -> Floats:
         tangent = self._tangent(value)
         density = self._table.pdf(np.arctan(np.nan_to_num(tangent)).ravel()).reshape(tangent.shape)
         return _unwrapped(density * np.hypot(1, tangent) ** -2.0 / self._unit)
 
-    def cdf(self, value: ArrayLike) -> Any:
+    def cdf(self, value: ArrayLike) -> Floats:
         tangent = self._tangent(value)
         return _unwrapped(np.where(np.isinf(tangent), tangent > 0, self._table.cdf(np.arctan(tangent))))
 
     def _quantiles(self, levels: Array) -> Array:
         return self._frame.slope(self._table.ppf(levels))
+
+
+class StatedValue(Marginal):
+    """A number that was stated, and so has all the probability."""
+
+    def __init__(self, value: float) -> None:
+        self._ends = value, value
+
+    def pdf(self, value: ArrayLike) -> Floats:
+        return _unwrapped(np.where(numbers("value", value) == self._ends[0], np.inf, 0.0))
+
+    def cdf(self, value: ArrayLike) -> Floats:
+        return _unwrapped(np.heaviside(numbers("value", value) - self._ends[0], 1.0))
+
+    def _quantiles(self, levels: Array) -> Array:
+        return np.full_like(levels, self._ends[0])
+
+    def __repr__(self) -> str:
+        return f"{self._ends[0]:g}, as stated"
+
+
+class Scatter(Marginal):
+    """The standard deviation s of the scatter, from a table in asinh(s/unit)."""
+
+    _ends = 0.0, np.inf
+
+    def __init__(self, table: DensityTable, unit: float) -> None:
+        self._table, self._unit = table, unit
+
+    def pdf(self, value: ArrayLike) -> Floats:
+        ratios = numbers("value", value) / self._unit
+        places = np.arcsinh(ratios)
+        inside = np.clip(np.nan_to_num(places), self._table.low[0], self._table.high[-1])
+        density = self._table.pdf(inside.ravel()).reshape(places.shape) * (inside == places)
+        return _unwrapped(density / np.hypot(1, ratios) / self._unit)
+
+    def cdf(self, value: ArrayLike) -> Floats:
+        places = np.arcsinh(numbers("value", value) / self._unit)
+        return _unwrapped(np.where(np.isposinf(places), 1.0, self._table.cdf(places) * ~(places <= 0)))
+
+    def _quantiles(self, levels: Array) -> Array:
+        return self._unit * np.sinh(self._table.ppf(levels))
 
 
 class AtPlaces(Marginal):
@@ -138,10 +273,10 @@ class AtPlaces(Marginal):
             np.isnan(heights), np.nan, np.where(np.isinf(heights), (heights > 0) & (which == 0), found)
         )
 
-    def cdf(self, value: ArrayLike) -> Any:
+    def cdf(self, value: ArrayLike) -> Floats:
         return _unwrapped(np.clip(self._evaluated(value, 0), 0, 1))
 
-    def pdf(self, value: ArrayLike) -> Any:
+    def pdf(self, value: ArrayLike) -> Floats:
         return _unwrapped(self._evaluated(value, 1) / self._frame.y_unit)
 
     def _quantiles(self, levels: Array) -> Array:
@@ -173,12 +308,12 @@ class AtPlaces(Marginal):
         )
         if smooth is None:
             return np.concatenate([self._table_of(half, levels) for half in np.array_split(xi, 2)])
-        return smooth(places)[0]
+        return smooth(places)
 
 
 def _inverse(level: float, curve: Curve, centre: float, width: float) -> float:
     """Newton's method on the normal scores, in asinh units to suit heavy tails, kept inside a bracket."""
-    ndtri = scipy_special().ndtri
+    ndtri = special.ndtri
     target = ndtri(np.clip(level, 1e-14, 1 - 1e-14))
     low, high, place = -200.0, 200.0, np.arcsinh(target)
     for _ in range(200):
@@ -201,7 +336,7 @@ def _normal_mixture(weights: Array, scores: Array, rates: Array) -> tuple[float,
         near = sizes < 37
     whole, weights, scores = weights @ (~near & (scores > 0)), weights[near], scores[near]
     density = (weights * rates[near]) @ np.exp(-scores * scores / 2)
-    return whole + weights @ scipy_special().ndtr(scores), density / _ROOT_TWO_PI
+    return whole + weights @ special.ndtr(scores), density / _ROOT_TWO_PI
 
 
 class Height(AtPlaces):
@@ -221,10 +356,9 @@ class Height(AtPlaces):
         """The offset's mean, and its deviation in the narrowest component that matters. See `joint`."""
         weights, means, log_variance = self._table.joint(angles)
         weights += 1e-300
-        narrowest = np.where(weights > 1e-3 * weights.max(axis=-1, keepdims=True), log_variance, 200).min(
-            axis=-1
-        )
-        return (weights * means).sum(axis=-1) / weights.sum(axis=-1), self._deviations(angles, narrowest)
+        matters = weights > 1e-3 * weights.max(axis=-1, keepdims=True)
+        narrowest = np.where(matters, self._deviations(angles[..., None], log_variance), np.inf).min(axis=-1)
+        return (weights * means).sum(axis=-1) / weights.sum(axis=-1), narrowest
 
     @cached_property
     def _grid(self) -> tuple[Array, Array]:

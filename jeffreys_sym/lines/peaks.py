@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from jeffreys_sym.numerics.quadrature.wide import Array
+from jeffreys_sym.lines.angles import QUARTER_TURN, wrapped
+from jeffreys_sym.numerics.wide import Array
 
 LogDensity = Callable[[Array], Array]
 
@@ -18,16 +19,22 @@ class Peak(NamedTuple):
     log: float
 
 
-def find_peaks(log_density: LogDensity, scan: Array) -> list[Peak]:
+def scan(count: int, peaks: Sequence[Peak] = ()) -> Array:
+    """Angles spread evenly over half a turn, and a few round each peak that is already known."""
+    even = (np.arange(count) + 0.5) * np.pi / count - QUARTER_TURN
+    return np.unique(np.append(even, [wrapped(p.centre + k * p.width) for p in peaks for k in (-2, 0, 2)]))
+
+
+def find_peaks(log_density: LogDensity, angles: Array) -> list[Peak]:
     """The highest peaks that show on a scan of half a turn. The highest is first."""
-    logs = log_density(scan)
-    scan, logs = (
-        np.concatenate([[scan[-1] - np.pi], scan, [scan[0] + np.pi]]),
+    logs = log_density(angles)
+    angles, logs = (
+        np.concatenate([[angles[-1] - np.pi], angles, [angles[0] + np.pi]]),
         logs[[-1, *range(len(logs)), 0]],
     )
     tops = np.flatnonzero((logs[1:-1] >= logs[:-2]) & (logs[1:-1] >= logs[2:]))
     tops = tops[np.argsort(-logs[tops + 1])][:4]
-    peaks = [_climbed(log_density, scan[top : top + 3], logs[top : top + 3]) for top in tops]
+    peaks = [_climbed(log_density, angles[top : top + 3], logs[top : top + 3]) for top in tops]
     return sorted(peaks, key=lambda peak: -peak.log)
 
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jeffreys_sym.errors import UnsupportedError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from jeffreys_sym.lines.fit import LineFit
 
 _MOST_POINTS = 5000
 
 
-def plot_fit(fit: LineFit, ax: Any, level: float) -> Any:
+def plot_fit(fit: LineFit, ax: Axes | None, level: float) -> Axes:
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:

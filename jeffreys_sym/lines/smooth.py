@@ -1,4 +1,4 @@
-"""A polynomial that stands for a dear function on an interval, where one is as good."""
+"""A polynomial that stands for a costly function on an interval, where one is as good."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts2, chebvander
 
-from jeffreys_sym.numerics.quadrature.wide import Array
+from jeffreys_sym.numerics.wide import Array
 
 
 @cache
@@ -41,8 +41,15 @@ class Smooth:
                 return cls(low, high, series)
         return None
 
-    def __call__(self, x: Array) -> tuple[Array, Array]:
-        """The values, and which of them mean nothing because they are outside the interval."""
+    def __call__(self, x: Array) -> Array:
+        """The values at points of the interval."""
         place = np.clip((2 * x - self.low - self.high) / (self.high - self.low), -1, 1)
         basis = np.cos(np.multiply.outer(np.arccos(place), np.arange(len(self.series))))
-        return np.tensordot(basis, self.series, 1), (x < self.low) | (x > self.high)
+        return np.tensordot(basis, self.series, 1)
+
+    def or_else(self, function: Callable[[Array], Array], x: Array) -> Array:
+        """The values at any points, from the function itself for those outside the interval."""
+        values, outside = self(x), (x < self.low) | (x > self.high)
+        if outside.any():
+            values[outside] = function(x[outside])
+        return values

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from html import escape
 from textwrap import fill
 
+from jeffreys_sym.display.plain_text import in_ascii
+
 
 @dataclass(frozen=True, repr=False)
 class Summary:
@@ -20,7 +22,7 @@ class Summary:
             "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
             for name, *cells in self.rows
         ]
-        return "\n".join([self.title, *table, *(fill(note, 88) for note in self.notes)])
+        return "\n".join([self.title, *table, *(fill(in_ascii(note), 88) for note in self.notes)])
 
     def _repr_html_(self) -> str:
         def row(cells: tuple[str, ...], tag: str) -> str:

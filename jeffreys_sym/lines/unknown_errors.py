@@ -10,13 +10,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from scipy import special
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges, gauss_nodes, log_total
+from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges, log_total
 from jeffreys_sym.lines.data import Errors
+from jeffreys_sym.lines.density_table import gauss_nodes
 from jeffreys_sym.lines.frame import Frame
-from jeffreys_sym.numerics.quadrature.special import scipy_special
-from jeffreys_sym.numerics.quadrature.wide import Array
+from jeffreys_sym.numerics.wide import Array
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
 _TRIALS = np.pi / 4 * (1 + np.sinh(np.linspace(-12, 12, 401)) / np.sinh(12))
@@ -104,7 +105,7 @@ class UnknownErrors:
             doubtful = (elongation < sure) & (elongation > (0 if self._shape < 100 else 1 / sure))
             chance = (elongation > 1).astype(float)
             share = elongation[doubtful] / (1 + elongation[doubtful])
-            chance[doubtful] = scipy_special().betainc(self._shape, self._shape, share)
+            chance[doubtful] = special.betainc(self._shape, self._shape, share)
             log = log + np.log(chance + 1e-300)
         return log, elongation
 
@@ -127,7 +128,7 @@ class UnknownErrors:
 
     def conditional(self, angles: Array) -> Array:
         # The offset's variance is 1/(2g), where g has a gamma law but for the bound on the spread.
-        special, shape = scipy_special(), self._shape
+        shape = self._shape
         ends = np.log([special.gammaincinv(shape, 1e-11), special.gammainccinv(shape, 1e-16)])
         g = np.exp(np.arange(ends[0], ends[1] + shape**-0.5, 0.6 / np.sqrt(shape + 2)))
         weights = np.tile(np.exp(shape * (np.log(g / shape) + 1) - g), (len(angles), 1))
@@ -155,7 +156,7 @@ class UnknownErrors:
     def _noise(self, angles: Array, offset_variance: Array) -> Array:
         return self._count * offset_variance
 
-    def new_points(self, table: AngleTable, errors: Errors | None) -> Array:
+    def new_points(self, table: AngleTable, errors: Errors | None, reach: float) -> Array:
         """By a lattice rule over the ratio, the angle, and the variances across and along the line.
 
         Only the covariance of the points matters here, and that is the same with the two variances swapped
@@ -165,7 +166,7 @@ class UnknownErrors:
             levels = (np.outer(_LATTICE, np.arange(_LATTICE_SIZE)) % _LATTICE_SIZE + 0.5) / _LATTICE_SIZE
             part = np.minimum(np.searchsorted(np.cumsum(self._shares), levels[3]), len(self._shares) - 1)
             turn, narrowness, axis = self._turns(part, levels[0]), self._narrowness[part], self._axis[part]
-            across, along = self._count / (2 * scipy_special().gammaincinv(self._shape, levels[1:3]))
+            across, along = self._count / (2 * special.gammaincinv(self._shape, levels[1:3]))
             cos, sin = np.cos(turn), np.sin(turn)
             a = cos**2 + narrowness * sin**2
             along *= (cos**2 + (narrowness * sin) ** 2) / a**2

@@ -21,6 +21,8 @@ ERRORS = {
     "neither": {},
     "scalar": {"sx": 0.6, "sy": 0.5, "corr": 0.3},
     "per point": EACH,
+    "per point, no scatter": EACH | {"scatter": 0},
+    "scalar, no scatter": {"sx": 0.6, "sy": 0.5, "corr": 0.3, "scatter": 0},
     "exact y": {"sx": EACH["sx"], "sy": 0.0},
     "some exact x": {"sx": EACH["sx"] * (np.arange(12) % 3 > 0), "sy": 0.5},
 }
@@ -54,6 +56,7 @@ def test_follows_shifts_and_units(options, x_unit, y_unit):
 
 
 def test_follows_a_swap_of_the_axes(options):
+    options = options | {"scatter": 0}  # Scatter in y would single out an axis.
     swapped = {{"sx": "sy", "sy": "sx"}.get(key, key): value for key, value in options.items()}
     if "ratio" in options:
         swapped["ratio"] = 1 / options["ratio"] if options["ratio"] else np.inf
@@ -122,14 +125,14 @@ def test_collinear_points():
         with pytest.raises(InputError, match=re.escape("exactly on the line y = 1 + 3·x")):
             fit_line(x, 1 + 3 * x, **options)
     error = 1e-9 * np.sqrt(10 / (6 * x.var()))
-    slope = fit_line(x, 1 + 3 * x, sx=1e-9, sy=1e-9).slope
+    slope = fit_line(x, 1 + 3 * x, sx=1e-9, sy=1e-9, scatter=0).slope
     assert (np.array(slope.interval(0.6827)) - 3) / error == pytest.approx([-1, 1], abs=1e-3)
 
 
 def test_vertical_points():
     with pytest.raises(InputError, match="vertical"):
         fit_line([0.1] * 7, np.arange(7), ratio=1)
-    slope = fit_line([0.1] * 7, np.arange(7), sx=0.01, sy=0.01).slope
+    slope = fit_line([0.1] * 7, np.arange(7), sx=0.01, sy=0.01, scatter=0).slope
     # 1/β is then normal about 0, with the least-squares error.
     assert slope.cdf(-np.sqrt(28) / 0.01) == pytest.approx(stats.norm.cdf(1) - 0.5, abs=1e-4)
 
@@ -232,7 +235,7 @@ GOOD = [1.0, 2.0, 4.0, 3.0]
         (GOOD[::-1], {"sx": [1, 1], "sy": 1}, "sx has 2 values"),
         (GOOD[::-1], {"sx": [1, 0, 1, 1], "sy": 0}, "sx[1] is 0"),
         (GOOD[::-1], {"sx": 1, "sy": 1, "corr": 1}, "corr is 1"),
-        (GOOD[::-1], {"sx": 1e-9, "sy": 1e-9}, "times their errors"),
+        (GOOD[::-1], {"sx": 1e-9, "sy": 1e-9, "scatter": 0}, "times their errors"),
         (GOOD[::-1], {"true_points": "normal"}, "'gaussian' or 'flat'"),
     ],
 )

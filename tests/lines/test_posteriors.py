@@ -1,11 +1,16 @@
 """The posteriors against published values, and against integrals done directly in the data's own units."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from jeffreys_sym.lines import fit_line
+from jeffreys_sym import lines
 from jeffreys_sym.lines.smooth import Smooth
+
+# These posteriors believe the errors. test_scatter.py has those that infer the scatter.
+fit_line = partial(lines.fit_line, scatter=0)
 
 X = np.array([0, 0.9, 1.8, 2.6, 3.3, 4.4, 5.2, 6.1, 6.5, 7.4])
 Y = np.array([5.9, 5.4, 4.4, 4.6, 3.5, 3.7, 2.8, 2.8, 2.4, 1.5])
@@ -314,5 +319,5 @@ def test_a_measurement_far_away_follows_the_law_of_the_spread():
 
 def test_a_polynomial_stands_only_for_a_smooth_function():
     assert Smooth.fitted(np.abs, -1, 2) is None
-    values, outside = Smooth.fitted(np.exp, -1, 2)(np.array([0.3, 2.5]))
-    assert values[0] == pytest.approx(np.exp(0.3), rel=1e-13) and outside.tolist() == [False, True]
+    values = Smooth.fitted(np.exp, -1, 2).or_else(np.sin, np.array([0.3, 2.5]))
+    np.testing.assert_allclose(values, [np.exp(0.3), np.sin(2.5)], rtol=1e-13)
