@@ -37,11 +37,11 @@ def finite_integral(weight: Expr, region: Domain, ambient: Domain, taken: Iterab
     # Conditions can then only say where a formula holds.
     settled = found.conditions is S.true or not can_fail(found.conditions, ambient)
     value = found.values[0] if found.values is not None and settled else plain_integrals(parts)[0]
-    return Probability(_bound_apart(value, {symbol.name for symbol in taken}), found.steps)
+    return Probability(with_unused_variables(value, {symbol.name for symbol in taken}), found.steps)
 
 
-def _bound_apart(expr: Expr, taken: set[str]) -> Expr:
-    """With new names for those variables of integration whose names are taken."""
+def with_unused_variables(expr: Expr, taken: set[str]) -> Expr:
+    """The expression with new names for those variables of integration whose names are taken."""
     used = taken | {symbol.name for symbol in expr.atoms(sympy.Symbol)}
 
     def renamed(part: sympy.Integral | sympy.Sum) -> Expr:

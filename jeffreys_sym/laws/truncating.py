@@ -10,7 +10,6 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.domains import (
-    Domain,
     Range,
     at_least,
     larger,
@@ -21,11 +20,12 @@ from jeffreys_sym.domains import (
     smaller,
 )
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.laws.bounds import clamped, fixed_ends, mass_if_at_least, read_bounds, requiring
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.probabilities import probability
-from jeffreys_sym.parsing import Scope, read_expression, write_ranges, write_text
+from jeffreys_sym.parsing import write_ranges, write_text
 from jeffreys_sym.steps import Step, Steps
 
 
@@ -66,9 +66,12 @@ def censored(law: Law, low: Any, high: Any) -> Law:
     heaps, steps = [], []
     for side, bound, end in ((-1, window.low, span.low), (1, window.high, span.high)):
         if not at_least(side * bound, side * end, ambient):
-            tail = _clamped(ambient, span, *((bound, S.Infinity) if side > 0 else (-S.Infinity, bound)))
+            start, stop = (bound, S.Infinity) if side > 0 else (-S.Infinity, bound)
+            tail = clamped(span, start, stop, ambient)
             found = probability(law, law.support.with_range(tail))
-            past = [_provided(ambient, atom.mass, side * atom.location, side * bound) for atom in law.atoms]
+            past = [
+                mass_if_at_least(atom.mass, side * atom.location, side * bound, ambient) for atom in law.atoms
+            ]
             heaps.append((side, Atom(bound, simplified(sympy.Add(found.value, *past), ambient))))
             steps.append(found.steps)
     if not heaps:
@@ -82,11 +85,14 @@ def censored(law: Law, low: Any, high: Any) -> Law:
     for side, heap in heaps:
         # What did not go to the heap stays.
         atoms = [
-            Atom(a.location, a.mass - _provided(ambient, a.mass, side * a.location, side * heap.location))
+            Atom(
+                a.location,
+                a.mass - mass_if_at_least(a.mass, side * a.location, side * heap.location, ambient),
+            )
             for a in atoms
         ]
     atoms = [atom for atom in atoms if atom.mass != 0] + [heap for _, heap in heaps]
-    inside = _clamped(ambient, span, window.low, window.high)
+    inside = clamped(span, window.low, window.high, ambient)
     return replace(law, support=law.support.with_range(inside), atoms=tuple(atoms))
 
 
@@ -101,9 +107,9 @@ def _with_heaped_ends(law: Law, window: Range, heaps: list[tuple[int, Atom]]) ->
             f"The support {write_ranges(law.support)} may lie wholly past a bound. "
             "Declare ranges under which it reaches the bounds."
         )
-    law = _requiring(law, gaps)
+    law = requiring(law, gaps)
     ambient = law.ambient
-    inside = _clamped(ambient, span, window.low, window.high)
+    inside = clamped(span, window.low, window.high, ambient)
     branches = [
         (heap.mass, (sympy.Ge if side > 0 else sympy.Le)(span.symbol, heap.location)) for side, heap in heaps
     ]
@@ -130,30 +136,13 @@ def _by_variable(law: Law, low: Any, high: Any) -> dict[Symbol, tuple[Any, Any]]
     return {v: (sides[0].get(v), sides[1].get(v)) for v in variables if v in sides[0] or v in sides[1]}
 
 
-def _read_bound(source: Any, side: int, scope: Scope) -> tuple[Expr, Scope]:
-    if source is None:
-        return side * S.Infinity, scope
-    if isinstance(source, str) and source.strip() in {"e", "E"} - scope.symbols.keys():
-        raise InputError(
-            f"The bound {source.strip()} could be a new name or Euler's number.",
-            "Choose another name, or write exp(1).",
-        )
-    return read_expression(source, scope, new_names=True)
-
-
 def _window(law: Law, variable: Symbol, low: Any, high: Any, rounding: bool) -> tuple[Law, Range]:
     """The bounds as read, and the law with their new names as known constants."""
     span = law.support[variable]
-    low, scope = _read_bound(low, -1, law.scope)
-    high, scope = _read_bound(high, 1, scope)
-    if clash := sorted(map(str, (low.free_symbols | high.free_symbols) & set(law.support.symbols))):
-        raise InputError(f"A bound cannot use the variable {clash[0]}. Give a number, or a new name.")
-    met = [s for bound in (low, high) for s in sorted(bound.free_symbols, key=str)]
-    new = Domain.assumed(dict.fromkeys(s for s in met if s not in law.ambient.symbols))
+    sources = (-S.Infinity if low is None else low, S.Infinity if high is None else high)
+    (low, high), new, scope = read_bounds(law, span, sources)
     if span.integer:
-        new = Domain(tuple(_whole(r) for r in new.ranges))
-        new, scope, renamed = redeclared(new, scope)
-        low, high = (_integer_bound(S(b.xreplace(renamed)), k, rounding) for b, k in ((low, -1), (high, 1)))
+        low, high = _integer_bound(low, -1, rounding), _integer_bound(high, 1, rounding)
     gaps = [gap for gap in _implied_gaps(law, span, low, high) if gap.free_symbols & set(new.symbols)]
     new, scope, renamed = redeclared(narrowed(new, gaps, law.known), scope)
     low, high = S(low.xreplace(renamed)), S(high.xreplace(renamed))
@@ -162,7 +151,7 @@ def _window(law: Law, variable: Symbol, low: Any, high: Any, rounding: bool) -> 
     if at_least(low, high + int(span.integer and rounding), law.ambient) or sample(law.ambient, 1) is None:
         raise _nothing_left(law, window)
     if low.is_finite is not False and high.is_finite is not False:
-        law = _requiring(law, [high - low + int(span.integer and rounding)])
+        law = requiring(law, [high - low + int(span.integer and rounding)])
     return _with_idle_bounds(law, span, window), window
 
 
@@ -181,10 +170,6 @@ def _with_idle_bounds(law: Law, support: Range, window: Range) -> Law:
     return replace(law, known=known)
 
 
-def _whole(span: Range) -> Range:
-    return replace(span, low=S.One if span.symbol.is_positive else span.low, integer=True)
-
-
 def _integer_bound(bound: Expr, side: int, rounding: bool) -> Expr:
     if bound.is_infinite or bound.is_integer:
         return bound
@@ -198,22 +183,11 @@ def _integer_bound(bound: Expr, side: int, rounding: bool) -> Expr:
 def _implied_gaps(law: Law, span: Range, low: Expr, high: Expr) -> list[Expr]:
     """What is positive if the bounds are in order and inside the support, as far as the constants can say."""
     moving = {*law.params.symbols, *law.support.symbols}
-    first, last = span.low, span.high
-    if first.free_symbols & moving:
-        first = S.Zero if span.symbol.is_nonnegative else S.NegativeInfinity
-    if last.free_symbols & moving:
-        last = S.Zero if span.symbol.is_nonpositive else S.Infinity
+    first, last = fixed_ends(law, span)
     slack = S.One if span.integer else S.Zero
     pairs = [(first, low + slack), (low, last), (first, high), (low, high), (high, last + slack)]
     gaps = [b - a for a, b in pairs if not (a.is_infinite or b.is_infinite)]
     return [gap for gap in gaps if not gap.free_symbols & moving]
-
-
-def _requiring(law: Law, gaps: list[Expr]) -> Law:
-    """With the ranges narrowed to where each gap is positive."""
-    on_params = [gap for gap in gaps if gap.free_symbols & set(law.params.symbols)]
-    known = narrowed(law.known, [gap for gap in gaps if gap not in on_params], Domain())
-    return replace(law, known=known, params=narrowed(law.params, on_params, known))
 
 
 def _nothing_left(law: Law, window: Range) -> InputError:
@@ -221,27 +195,6 @@ def _nothing_left(law: Law, window: Range) -> InputError:
         f"No part of the support {write_ranges(law.support)} lies between {write_text(window.low)} and "
         f"{write_text(window.high)}. Give low < high, with a part of the support between them."
     )
-
-
-def _clamped(ambient: Domain, span: Range, low: Expr, high: Expr) -> Range:
-    """The part of a range between two bounds. Where there is none, its ends meet and do not cross."""
-    low, high = larger(span.low, low, ambient), smaller(span.high, high, ambient)
-    high = larger(high, low - int(span.integer), ambient)
-    return Range(
-        span.symbol,
-        low,
-        high,
-        span.integer,
-        span.low_closed and low == span.low,
-        span.high_closed and high == span.high,
-    )
-
-
-def _provided(ambient: Domain, mass: Expr, a: Expr, b: Expr) -> Expr:
-    """The mass if a ≥ b, and otherwise 0."""
-    if at_least(a, b, ambient):
-        return mass
-    return S.Zero if at_least(b, a, ambient) else sympy.Piecewise((mass, a >= b), (0, True))
 
 
 def _overlap(span: Range, window: Range) -> list[Expr]:
@@ -258,15 +211,18 @@ def _cut_to(law: Law, window: Range) -> Law:
     ):
         raise _nothing_left(law, window)
     variables = set(law.support.symbols)
-    law = _requiring(law, [gap for gap in _overlap(span, window) if not gap.free_symbols & variables])
+    law = requiring(law, [gap for gap in _overlap(span, window) if not gap.free_symbols & variables])
     ambient, atoms = law.ambient, []
     for atom in law.atoms:
-        mass = _provided(
-            ambient, _provided(ambient, atom.mass, atom.location, window.low), window.high, atom.location
+        mass = mass_if_at_least(
+            mass_if_at_least(atom.mass, atom.location, window.low, ambient),
+            window.high,
+            atom.location,
+            ambient,
         )
         atoms += [Atom(atom.location, mass)] if mass != 0 else []
     if span.bound_symbols & variables:
-        inside = _clamped(ambient + law.support, span, window.low, window.high)
+        inside = clamped(span, window.low, window.high, ambient + law.support)
     else:
         low, high = larger(span.low, window.low, ambient), smaller(span.high, window.high, ambient)
         inside = replace(span, low=low, high=high)
@@ -291,7 +247,7 @@ def _where_positive(law: Law, mass: Expr) -> tuple[Law, Expr]:
             f"The range between the bounds has no probability where {write_text(empty)}. "
             "Declare ranges for the parameters that exclude this."
         )
-    law = _requiring(law, [need.gts - need.lts for need in sorted(needs, key=sympy.default_sort_key)])
+    law = requiring(law, [need.gts - need.lts for need in sorted(needs, key=sympy.default_sort_key)])
     *first, (last, _) = (branch for branch in folded.args if branch[0] != 0)
     return law, sympy.Piecewise(*first, (last, True))
 
