@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy as sp
@@ -88,6 +88,9 @@ class _EllipticK(Head):
     def bounds(self, field: Field, own: Generator) -> Bounds:
         return ZERO, None
 
+    def margins(self, own: Generator) -> list[Rat]:
+        return [1 - own.args[0]]
+
     def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
         return sp.elliptic_k(args[0])
 
@@ -97,9 +100,6 @@ class _EllipticK(Head):
 
 
 OPAQUE, ELLIPTIC_K = _Opaque(), _EllipticK()
-
-
-_FUNCTIONS: dict[Any, Callable[..., Rat]] = {**FUNCTIONS, sp.elliptic_k: ELLIPTIC_K}
 
 
 def is_opaque_in(field: Field, value: Rat, var: int) -> bool:
@@ -193,12 +193,12 @@ class Converter:
             if field.uses(inner) & self._smooth_in:
                 field.signs.decide(inner)
             return field.abs(inner) / (inner if inner and isinstance(expr, sp.sign) else 1)
-        elif expr.func in _FUNCTIONS:
+        elif expr.func in FUNCTIONS:
             args = [self(arg) for arg in expr.args]
             if isinstance(expr, TrigonometricFunction) and args[0].length > 1:
                 field.memo.setdefault("angles", {})[args[0]] = None
             try:
-                return _FUNCTIONS[expr.func](field, *args)
+                return FUNCTIONS[expr.func](field, *args)
             except Unknown:
                 pass
         return self._opaque(expr)

@@ -13,7 +13,7 @@ import sympy as sp
 from jeffreys_sym.algebra.circular_functions import SIN
 from jeffreys_sym.algebra.costs import Form, applied, power_of, product_of, sum_of, written_number
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA
+from jeffreys_sym.algebra.gamma_functions import GAMMA
 from jeffreys_sym.algebra.generators import CONSTANT, LOG, POWERS, SYMBOL, Generator
 from jeffreys_sym.algebra.polynomials import Number
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
@@ -116,7 +116,7 @@ class Writer:
         return value.lone is not None and self._field.gens[value.lone].head is LOG
 
     def _is_tail(self, value: Rat) -> bool:
-        return value.length == 2 and len(value.gens) == 1 and self._field.gens[max(value.gens)].head is ERF
+        return value.length == 2 and len(value.gens) == 1 and self._field.gens[max(value.gens)].head.has_tails
 
     def _special(self, value: Rat) -> list[int]:
         return sorted(g for g in value.gens if self._field.gens[g].head is not SYMBOL)
