@@ -14,6 +14,8 @@ from typing import NamedTuple
 from jeffreys_sym.numerics.graph import LARGEST_PREDICTOR, Node, reachable
 
 UNIT = 2.0**-53
+EXACT_AT_A_TIE = "exact at a tie"
+"""The data of a difference between two copies of one number, if they are equal, whose errors then cancel."""
 _UNDERFLOW = 2.0**-1021
 _LARGEST_LOG = 745
 _NUDGE = 2.0**16
@@ -121,6 +123,8 @@ class Bounds:
         (ra, ea), (rb, eb) = self[a], self[b]
         if op in ("neg", "abs"):
             return ra, ea
+        if op == "sub" and v.data == EXACT_AT_A_TIE:
+            return 1, g.where(g("eq", a, b), 0, self.total(a) + self.total(b))
         if op in ("add", "sub"):
             if a.sign and a.sign == (b.sign if op == "add" else -b.sign):
                 return max(ra, rb) + 1, ea + eb

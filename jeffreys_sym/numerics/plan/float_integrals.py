@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import sympy as sp
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.numerics import quadrature
 from jeffreys_sym.numerics.plan.error_bounds import UNIT
+from jeffreys_sym.numerics.plan.integrands import switches
 from jeffreys_sym.numerics.quadrature.shaking import SHAKE, STRENGTH
 
 _LEAST_ERROR = 1e-300
@@ -48,17 +48,6 @@ def scaled_estimate(
     change = np.where(np.isnan(change), np.inf, change)
     noise = np.where(change < 1e-3 * magnitude, 4 / STRENGTH, 1.0) * change + _LEAST_ERROR
     return value, error + noise + 4 * UNIT * np.abs(scale) * magnitude, magnitude, scale
-
-
-def switches(expr: sp.Basic) -> list[sp.Expr]:
-    """Expressions at whose zeros a formula changes from one branch to another."""
-    found = []
-    for node in sp.preorder_traversal(expr):
-        if isinstance(node, sp.Abs | sp.sign | sp.Heaviside):
-            found.append(node.args[0])
-        elif isinstance(node, sp.Min | sp.Max) or node.is_Relational:
-            found += [a - b for a, b in combinations(node.args, 2)]
-    return list(dict.fromkeys(found))
 
 
 @lru_cache(maxsize=256)

@@ -36,6 +36,7 @@ class Body:
         self,
         name: str,
         counter: Node,
+        last: int,
         slots: Sequence[Node],
         results: Sequence[tuple[Reduction, Node]],
     ) -> None:
@@ -45,7 +46,7 @@ class Body:
             if varying.intersection(node.args):
                 varying.add(node)
         always, graph = set(unconditional(roots)), Graph()
-        copies = {counter: graph.leaf("input", 0, (counter.low, counter.high))}
+        copies = {counter: graph.leaf("input", 0, (0, last))}
         self._graph, self._arguments = counter.graph, []
 
         def copy(node: Node) -> Node:
@@ -62,22 +63,21 @@ class Body:
                     copies[node] = graph.leaf("input", len(self._arguments), span)
             return copies[node]
 
-        outputs = [copy(root) for root in roots]
-        inputs = tuple(copies[node] for node in (counter, *self._arguments))
-        # Each output must have a value for each count.
+        # An array target reduces over an axis, which an output that is free of the counter would lack.
+        zero = graph("min", copies[counter], 0)
         outputs = [
-            output if inputs[0] in reachable([output]) else output + graph("floor", inputs[0] * 2.0**-40)
-            for output in outputs
+            output if copies[counter] in reachable([output]) else output + zero for output in map(copy, roots)
         ]
-        reductions = tuple(reduction for reduction, _ in results)
-        self._loop = Loop(name, int(counter.low), int(counter.high), inputs, tuple(outputs), reductions)
+        inputs = [copies[node] for node in (counter, *self._arguments)]
+        if not self._arguments:  # an operation needs one
+            self._arguments.append(counter.graph.node(0))
+            inputs.append(graph.leaf("input", 1))
+        self._loop = Loop(name, 0, last, tuple(inputs), tuple(outputs), tuple(kind for kind, _ in results))
 
     def __call__(self, values: Mapping[Node, Node], *, detached: bool = False) -> list[Node]:
         """The results for these values of the slots. No derivative passes through a `detached` run."""
         g, arguments = self._graph, [values.get(node, node) for node in self._arguments]
-        if detached:
-            arguments = [g("exact", argument) for argument in arguments]
-        run = g("loop", *(arguments or [0]), data=self._loop if arguments else _with_idle_input(self._loop))
+        run = g("loop", *(g("exact", a) if detached else a for a in arguments), data=self._loop)
         return [g("item", run, data=k) for k in range(len(self._loop.outputs))]
 
 
@@ -85,12 +85,6 @@ _TRUTHS = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 """A loop's arguments are floats."""
 _WHOLE = frozenset({"item", "rowsum", "rowmax", "count", "gram", "collinearity", "leverage", "integral"})
 """These reduce over something else, which cannot be done inside the loop."""
-
-
-def _with_idle_input(loop: Loop) -> Loop:
-    """An operation needs an argument."""
-    inputs = (*loop.inputs, loop.inputs[0].graph.leaf("input", 1))
-    return Loop(loop.name, loop.first, loop.last, inputs, loop.outputs, loop.reductions)
 
 
 def unconditional(roots: Sequence[Node]) -> list[Node]:

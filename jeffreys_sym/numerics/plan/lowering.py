@@ -7,8 +7,8 @@ gamma, Bessel and error functions cancels symbolically in a ratio, and a logarit
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections import ChainMap
+from collections.abc import Callable, Mapping
 
 import sympy as sp
 
@@ -17,23 +17,20 @@ from jeffreys_sym.numerics.balls.ball_values import constant
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.plan import polygamma_cancellation, regrouping
 from jeffreys_sym.numerics.plan.expansion import IDENTITIES
-from jeffreys_sym.numerics.plan.patches import Patches, SingularPlace
+from jeffreys_sym.numerics.plan.open_parts import OpenParts
+from jeffreys_sym.numerics.plan.patches import Patches
 from jeffreys_sym.numerics.plan.row_sums import Rows
+from jeffreys_sym.numerics.plan.scaled import Scaled, SingularPlace
 from jeffreys_sym.numerics.plan.scaled_functions import lower_function
 from jeffreys_sym.numerics.spec import Observations
 
-_LONGEST_WRITTEN_SUM = 64
-
-
-class Scaled(NamedTuple):
-    mantissa: Node
-    exponent: sp.Expr = sp.S.Zero
-    poles: tuple[SingularPlace, ...] = ()
-    """Places inside the ranges where these operations fail, and a larger expression may have a limit."""
-
 
 class Lowering:
-    """If `careful`, it also takes the slow steps that only extreme arguments need."""
+    """Turns SymPy expressions in the given symbols into nodes of a graph.
+
+    If `careful`, it also takes the slow steps that only extreme arguments need. With `fixed_rules`, an
+    integral becomes a loop over nodes where it can, and not a call of the adaptive quadrature.
+    """
 
     def __init__(
         self,
@@ -42,9 +39,15 @@ class Lowering:
         observations: Observations | None = None,
         *,
         careful: bool = True,
+        fixed_rules: bool = False,
     ) -> None:
-        self.graph, self.symbols, self.careful = graph, dict(symbols), careful
-        self.patches, self.rows = Patches(self), Rows(self, observations)
+        self.graph, self.careful, self.fixed_rules = graph, careful, fixed_rules
+        self.symbols = ChainMap(dict(symbols))
+        self.patches, self.rows, self.open_parts = Patches(self), Rows(self, observations), OpenParts(self)
+        self.depth = 0
+        """How many integrals or sums lie around what is lowered here."""
+        self._outer: Lowering | None = None
+        self._own_form: Callable[[sp.Expr], Node | None] = lambda _: None
         self._found: dict[sp.Expr, Scaled] = {}
         self._names: dict[Node, sp.Symbol] = {}
         self._logarithmic: set[sp.Expr] = set()
@@ -52,6 +55,13 @@ class Lowering:
 
     def __call__(self, expr: sp.Expr) -> Node:
         return self.join(self.scaled(expr))
+
+    def with_variable(self, x: sp.Symbol, node: Node, own_form: Callable[[sp.Expr], Node | None]) -> Lowering:
+        """The lowering for an integrand in x. It asks `own_form` first for any part that depends on x."""
+        inner = Lowering(self.graph, {}, careful=True, fixed_rules=True)
+        inner.symbols, inner.depth = self.symbols.new_child({x: node}), self.depth + 1
+        inner._outer, inner._own_form, inner.patches.suspects = self, own_form, self.patches.suspects
+        return inner
 
     def logarithm(self, expr: sp.Expr) -> Node:
         """An expression of which only the absolute error matters, so that its logs may be taken apart."""
@@ -110,8 +120,14 @@ class Lowering:
     def _lower(self, expr: sp.Expr) -> Scaled:
         if expr.is_Symbol:
             return Scaled(self.symbols[expr])
+        if self._outer is not None and expr.free_symbols.isdisjoint(self.symbols.maps[0]):
+            return self._outer.scaled(expr)
+        if (node := self._own_form(expr)) is not None:
+            return Scaled(node)
         if not expr.free_symbols and not expr.has(sp.Integral, sp.Sum):
             value, exact = constant(expr)
+            if expr.is_Rational and expr != 0 and not 1e-300 < abs(value) < 1e300:
+                return Scaled(self.graph.node(1 if expr > 0 else -1), sp.log(abs(expr), evaluate=False))
             if exact or expr.is_Atom or 1e-300 < abs(value) < 1e300:
                 return Scaled(self.graph.constant(value, exact))
         if expr.is_Add:
@@ -127,28 +143,23 @@ class Lowering:
         if expr.func in IDENTITIES:
             return self.scaled(IDENTITIES[expr.func](*expr.args))
         if isinstance(expr, sp.Piecewise):
-            node = self.graph.node(math.nan)
-            for piece, condition in reversed(expr.args):
-                node = self.graph.where(self.condition(condition), self(piece), node)
-            return Scaled(node)
+            return self._piecewise(expr)
         if self.rows.handles(expr):
             return Scaled(*self.rows.lower(expr))
         if isinstance(expr, sp.Integral | sp.Sum):
-            return self._integral(expr)
+            return self.open_parts(expr)
         mantissa, exponent = lower_function(self, expr)
         poles = [p for arg in expr.args for p in self.scaled(arg).poles]
         return Scaled(mantissa, sp.S(exponent), _distinct(poles + self.patches.poles_of_function(expr)))
 
-    def _integral(self, expr: sp.Expr) -> Scaled:
-        if any(len(limit) != 3 for limit in expr.limits):
-            raise UnsupportedError(f"{expr} has no value. Give it both of its limits.")
-        index, low, high = expr.limits[-1]
-        if isinstance(expr, sp.Sum) and (high - low).is_Integer and 0 <= high - low < _LONGEST_WRITTEN_SUM:
-            body = sp.Sum(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
-            return self.scaled(sp.Add(*(body.subs(index, low + k) for k in range(high - low + 1))))
-        symbols = tuple(s for s in self.symbols if s in expr.free_symbols)
-        found = self.graph("quadrature", *(map(self, symbols) if symbols else [0]), data=(expr, symbols))
-        return Scaled(self.graph("integral", found), self.name(self.graph("integral_scale", found)))
+    def _piecewise(self, expr: sp.Piecewise) -> Scaled:
+        g = self.graph
+        pieces = [(self.condition(condition), self.scaled(piece)) for piece, condition in expr.args]
+        mantissa, exponent = g.node(math.nan), g.node(0)
+        for test, value in reversed(pieces):
+            mantissa = g.where(test, value.mantissa if self.careful else self.join(value), mantissa)
+            exponent = g.where(test, self(value.exponent) if self.careful else 0, exponent)
+        return Scaled(mantissa, sp.S.Zero if exponent.number == 0 else self.name(exponent))
 
     def _sum(self, expr: sp.Expr) -> Scaled:
         if (determinant := self.rows.as_determinant(expr)) is not None:

@@ -15,11 +15,12 @@ from jeffreys_sym.numerics.balls.ball_values import NotReal, Point, SingularPoin
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan import regrouping
 from jeffreys_sym.numerics.plan.expansion import Expansion
+from jeffreys_sym.numerics.plan.scaled import Scaled, SingularPlace
 from jeffreys_sym.numerics.plan.scaled_functions import MissingFunction
 from jeffreys_sym.numerics.plan.series import Coefficient, NoSeries, Series, Variable, as_node, ball, is_zero
 
 if TYPE_CHECKING:
-    from jeffreys_sym.numerics.plan.lowering import Lowering, Scaled
+    from jeffreys_sym.numerics.plan.lowering import Lowering
 
 BITS = 320
 _TERMS = 44
@@ -28,11 +29,6 @@ _VARIABLE_TERMS = 6
 _LOSS = 64
 """The cancellation that we put up with."""
 _POLE_RADIUS = 2.0**-7
-
-
-class SingularPlace(NamedTuple):
-    symbol: sp.Symbol
-    point: sp.Expr
 
 
 class Patch(NamedTuple):

@@ -106,6 +106,9 @@ def check(spec: Spec) -> None:
 class Plan:
     """With `Extremes.TRAPPED` it is fastest, and good only if nothing overflows or underflows."""
 
+    fixed_rules = False
+    """Whether an integral becomes a loop over nodes where it can, and not a call of the quadrature."""
+
     def __init__(self, spec: Spec, extremes: Extremes, *, loose: bool = False) -> None:
         self.spec, self.extremes, self.graph = spec, extremes, Graph()
         g = self.graph
@@ -116,7 +119,8 @@ class Plan:
         if spec.observations and stated_length(spec) is None and spec.observations.count not in symbols:
             column = symbols[spec.observations.varying[0]]
             symbols[spec.observations.count] = g("count", column, span=(1, INF))
-        self.lower = Lowering(g, symbols, spec.observations, careful=extremes is not Extremes.TRAPPED)
+        careful = extremes is not Extremes.TRAPPED
+        self.lower = Lowering(g, symbols, spec.observations, careful=careful, fixed_rules=self.fixed_rules)
         for r in ranges(spec):
             node = symbols[r.symbol]
             node.low, node.high = max(node.low, self.lower(r.low).low), self.lower(r.high).high
@@ -132,6 +136,7 @@ class Plan:
     def lowered(self, exprs: list[sp.Expr], *, logarithmic: bool) -> list[Node]:
         """Parts of the formula as nodes. Where they are `logarithmic`, only their absolute error matters."""
         self.lower.patches.survey(parts(self.spec.expr))
+        self.lower.open_parts.survey(*exprs)
         lower = self.lower.logarithm if logarithmic else self.lower
         return list(map(lower, self.lower.without_matrices(exprs)))
 
@@ -222,7 +227,7 @@ class Plan:
         # A prior or a metric is never too small for its digits to count. A divergence or a slope can be 0.
         if self.extremes is Extremes.ALONE and self.spec.outside != 0 and len(shape(self.spec)) != 2:
             return 1
-        summed = any(n.op in ("integral", "rowsum") for n in reachable([self.values[k]]))
+        summed = any(n.op in ("integral", "loop", "rowsum") for n in reachable([self.values[k]]))
         if not summed and self.extremes is not Extremes.ALONE:
             return 0
         if len(shape(self.spec)) == 2 and shape(self.spec)[0] == (size := shape(self.spec)[1]):

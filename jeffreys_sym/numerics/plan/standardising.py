@@ -13,6 +13,7 @@ from itertools import combinations, islice, permutations, product
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from jeffreys_sym.algebra.ranges import Range
 from jeffreys_sym.numerics import quadrature
@@ -147,16 +148,17 @@ class _Test:
 
     def __init__(self, ranges: Sequence[Range], measure: Measure, basis: list[sp.Expr]) -> None:
         self.ranges, self.measure, self.basis = ranges, measure, basis
-        widths = np.append(np.full(_NEAR, 1.0), np.geomspace(2, 14, _FAR))
+        widths = np.append(np.full(4 * _NEAR, 1.2), np.geomspace(2, 14, _FAR))
         random = np.random.default_rng(0)
         self.points = points_at(
             ranges, {r.symbol: widths * random.uniform(-1, 1, len(widths)) for r in ranges}
         )
         self.values, self.errors = measure(self.points)
+        self._near = np.argsort(self.errors[:-_FAR])[:_NEAR]  # floats may be poor at most ordinary points
 
     def offset(self, guess: Standardised) -> sp.Expr | None:
         """The offset with which the identity holds, if there is one."""
-        changes, errors, columns = self._compared(guess, slice(_NEAR))
+        changes, errors, columns = self._compared(guess, self._near)
         if len(changes) < len(self.basis) + 4:
             return None
         independent: list[int] = []
@@ -167,12 +169,12 @@ class _Test:
         weights[independent] = np.round(12 * np.linalg.lstsq(columns[:, independent], changes)[0]) / 12
         if not np.all(np.abs(changes - columns @ weights) <= errors):
             return None
-        changes, errors, columns = self._compared(guess, slice(_NEAR, None))
+        changes, errors, columns = self._compared(guess, slice(None))
         if not np.all(np.abs(changes - columns @ weights) <= errors):
             return None
         return sp.Add(*(sp.Rational(round(12 * w), 12) * b for w, b in zip(weights, self.basis, strict=True)))
 
-    def _compared(self, guess: Standardised, rows: slice) -> tuple[Array, Array, Array]:
+    def _compared(self, guess: Standardised, rows: slice | NDArray[np.intp]) -> tuple[Array, Array, Array]:
         """Where both are accurate: the change in the function, its error, and the change in each basis term."""
         points = {symbol: x[rows] for symbol, x in self.points.items()}
         axes = _values([coordinate(*pair) for pair in zip(guess.ranges, guess.numbers, strict=True)], points)

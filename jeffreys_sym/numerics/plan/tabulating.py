@@ -36,7 +36,7 @@ from jeffreys_sym.numerics.wide import Array
 
 _DOUBTFUL = 3e-8
 """A closed formula with a larger error bound is tabulated. Its gradient loses more digits than its value."""
-_TOLERANCES = {1: 1.2e-11, 2: 3e-9}
+_TOLERANCES = {1: 1.2e-11, 2: 3e-8}
 """For a table in this many numbers. The first keeps a log-prior within the accuracy of `to_numpy`."""
 _BREAKS = {1: (-32, -16, -8, -4, -2, 0, 2, 4, 8, 16, 32), 2: (-7, -3, 0, 3, 7)}
 """The first boxes along each axis, for a table in this many numbers."""
@@ -48,16 +48,22 @@ _INTEGRAL_WORK = 8_000
 """What one integral in ball arithmetic is counted as."""
 
 
+class _DirectPlan(planning.Plan):
+    fixed_rules = True
+
+
 class _Logarithm:
     """The logarithm that is to be tabulated: in floats with an error bound, and in balls while work is left."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec, self.ranges = spec, planning.ranges(spec)
-        self._plan = planning.Plan(spec, Extremes.ALONE)
+        self._plan = _DirectPlan(spec, Extremes.ALONE)
         value = self._plan.values[0]
         self._roots = [value, UNIT * Bounds([value], Extremes.ALONE).total(value), self._plan.admitted]
         self.is_open = any(node.op == "loop" for node in reachable([value]))
-        self.work = _BALL_WORK
+        if any(node.op == "quadrature" for node in reachable([value])):
+            raise UnsupportedError("Adaptive quadrature is too slow to fill a table.")
+        self.work = 1 if self.is_open else _BALL_WORK
         parts = subexpressions(spec.expr)
         self._cost = len(parts) + _INTEGRAL_WORK * sum(isinstance(e, sp.Integral | sp.Sum) for e in parts)
 
@@ -145,7 +151,7 @@ class Tabulation:
     table: Table
 
 
-class TabulatedPlan(planning.Plan):
+class TabulatedPlan(_DirectPlan):
     """A plan that looks its value up wherever a table holds it."""
 
     @cached_property

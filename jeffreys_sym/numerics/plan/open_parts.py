@@ -1,0 +1,108 @@
+"""The integrals and sums of a formula, each lowered by a fixed rule or handed to the adaptive quadrature."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.numerics.plan import rules, sums
+from jeffreys_sym.numerics.plan.integrands import NoRule
+from jeffreys_sym.numerics.plan.regrouping import subexpressions
+from jeffreys_sym.numerics.plan.row_sums import is_row_sum
+from jeffreys_sym.numerics.plan.scaled import Scaled
+from jeffreys_sym.numerics.plan.scaled_functions import MissingFunction
+
+if TYPE_CHECKING:
+    from jeffreys_sym.numerics.plan.lowering import Lowering
+
+_LONGEST_WRITTEN_SUM = 64
+_DEEPEST = 2
+"""A rule inside a rule takes a hundred thousand nodes, and one more level would take too many."""
+
+
+class OpenParts:
+    """Integrals over one range share their nodes, and so most of their work."""
+
+    def __init__(self, lower: Lowering) -> None:
+        self.lower = lower
+        self._companions: dict[sp.Expr, list[sp.Expr]] = {}
+        self._found: dict[sp.Expr, Scaled] = {}
+
+    def survey(self, *exprs: sp.Basic) -> None:
+        """Note which integrals are needed together. One in another branch or integrand may be undefined."""
+        ranges: dict[tuple[object, ...], list[sp.Expr]] = {}
+        waiting, seen = list(exprs), set()
+        while waiting:
+            expr = waiting.pop()
+            if expr in seen:
+                continue
+            seen.add(expr)
+            if isinstance(expr, sp.Piecewise):
+                for piece in expr.args:
+                    self.survey(piece.expr)
+            elif not isinstance(expr, sp.Integral | sp.Sum):
+                waiting += expr.args
+            elif not expr.function.has(sp.Integral, sp.Sum) and len(expr.limits) == 1:
+                companions = ranges.setdefault((expr.func, *expr.limits[0][1:]), [])
+                self._companions.setdefault(expr, companions)
+                companions.append(expr)
+
+    def __call__(self, expr: sp.Expr) -> Scaled:
+        if any(len(limit) != 3 for limit in expr.limits):
+            raise UnsupportedError(f"{expr} has no value. Give it both of its limits.")
+        index, low, high = expr.limits[-1]
+        if isinstance(expr, sp.Sum) and (high - low).is_Integer and 0 <= high - low < _LONGEST_WRITTEN_SUM:
+            return self.lower.scaled(
+                sp.Add(*(_body(expr).subs(index, low + k) for k in range(high - low + 1)))
+            )
+        if any(index in part.free_symbols for part in self._sums_over_rows(expr)):
+            raise MissingFunction(f"{expr} sums over the observations at each point. Use to_numpy().")
+        if self.lower.fixed_rules and expr not in self._found:
+            companions = self._companions.get(expr, [expr])
+            for group in dict.fromkeys([tuple(e for e in companions if e not in self._found), (expr,)]):
+                with suppress(NoRule):
+                    self._found.update(zip(group, self._by_rule(group), strict=True))
+                    break
+        return self._found.get(expr) or self._adaptively(expr)
+
+    def _sums_over_rows(self, expr: sp.Expr) -> list[sp.Expr]:
+        return [part for part in subexpressions(*expr.args) if is_row_sum(part, self.lower.rows.observations)]
+
+    def _by_rule(self, group: tuple[sp.Expr, ...]) -> list[Scaled]:
+        if self.lower.depth >= _DEEPEST:
+            raise NoRule
+        own, low, high = group[0].limits[-1]
+        # SymPy's assumptions on the variable would otherwise differ from one integrand to the next.
+        sign = {"positive": True} if low.is_positive or (low == 0 and own.is_positive) else {"real": True}
+        x = sp.Dummy("x", **sign, **({"integer": True} if own.is_integer else {}))
+        bodies = [_body(expr).xreplace({expr.limits[-1][0]: x}) for expr in group]
+        if isinstance(group[0], sp.Integral):
+            return rules.integrals(self.lower, bodies, x, low, high)
+        if not low.is_infinite:
+            return sums.sums(self.lower, bodies, x, low, high)
+        k = sp.Dummy("k", integer=True, positive=True)
+        top = sp.S.Zero if high.is_infinite else high + 1
+        halves = [
+            sp.Sum(body.xreplace({x: top - k}), (k, 1, sp.oo))
+            + (sp.Sum(body.xreplace({x: k - 1}), (k, 1, sp.oo)) if high.is_infinite else 0)
+            for body in bodies
+        ]
+        self.survey(*halves)
+        return list(map(self.lower.scaled, halves))
+
+    def _adaptively(self, expr: sp.Expr) -> Scaled:
+        lower, g = self.lower, self.lower.graph
+        if lower.depth:
+            raise NoRule
+        expr = expr.xreplace({part: lower.name(lower(part)) for part in self._sums_over_rows(expr)})
+        symbols = tuple(s for s in lower.symbols if s in expr.free_symbols)
+        found = g("quadrature", *(map(lower, symbols) if symbols else [0]), data=(expr, symbols))
+        return Scaled(g("integral", found), lower.name(g("integral_scale", found)))
+
+
+def _body(expr: sp.Expr) -> sp.Expr:
+    """What the outermost integral or sum is taken of."""
+    return expr.func(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
