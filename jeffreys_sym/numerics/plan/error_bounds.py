@@ -46,8 +46,6 @@ _EXACT = frozenset(
 _LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 _OWN_ERROR = {
     # (relative, absolute), with a margin over what we measured in SciPy.
-    "lgamma": (4, 12),
-    "gamma": (32, 0),
     **dict.fromkeys(("ive", "kve", "gammainc", "gammaincc", "betainc"), (2e4, _UNDERFLOW * 1e20)),
 }
 
@@ -192,19 +190,18 @@ class Bounds:
     def _by_difference(self, v: Node) -> tuple[float, Node]:
         """Any other function: see how far it moves when each argument moves by a multiple of its error."""
         g = self.g
-        own = (
-            (v.data.relative_error, v.data.absolute_error)
-            if v.op == "routine"
-            else _OWN_ERROR.get(v.op, (4, 0))
-        )
-        error = g.node(own[1])
+        if v.op == "routine":
+            relative, error = v.data.relative_error, v.data.own_error(v, *v.args)
+        else:
+            relative, absolute = _OWN_ERROR.get(v.op) or v.operation.error
+            error = g.node(absolute)
+        # SciPy raises no flags, and a routine may give up with a NaN, so their bounds must see the value.
+        watched = v.op in _OWN_ERROR or error.number != 0
         for k, arg in enumerate(v.args):
             if self[arg] != (0, self.zero):
                 moved = [*v.args[:k], arg + _NUDGE * UNIT * self.total(arg), *v.args[k + 1 :]]
                 error += abs(g(v.op, *moved, data=v.data) - v) / (_NUDGE * UNIT)
-        if v.op in _OWN_ERROR:  # SciPy clears the flags, so an overflow must show in the bound
-            return 0, own[0] * abs(v) + error + (_UNDERFLOW if v.op == "gamma" else 0)
-        return own[0], error
+        return (0, relative * abs(v) + error) if watched else (relative, error)
 
     def _count(self, node: Node) -> Node:
         return self.g("count", next(n for n in reachable([node]) if n.op == "column"), span=(1, math.inf))

@@ -11,17 +11,16 @@ from operator import add, mul
 import sympy as sp
 from flint import acb, arb
 
+from jeffreys_sym.functions import FUNCTIONS
+from jeffreys_sym.functions.contract import PowerSeries, SpecialFunction
 from jeffreys_sym.numerics.balls.ball_values import NotReal, SingularPoint
 from jeffreys_sym.numerics.plan.series import ZERO, Coefficient, NoSeries, Series, as_fraction, ball
 
-_HALF = Fraction(1, 2)
+_NO_RULES = SpecialFunction()
 _INVERSE = Fraction(-1)
-_BY_DERIVATIVE = (sp.erf, sp.erfc, sp.erfi, sp.atan, sp.asin, sp.acos, sp.asinh, sp.atanh, sp.Ei)
+_BY_DERIVATIVE = (sp.atan, sp.asin, sp.acos, sp.asinh, sp.atanh)
 IDENTITIES: dict[type, Callable[..., sp.Expr]] = {
-    sp.factorial: lambda n: sp.gamma(n + 1),
-    sp.beta: lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b),
-    sp.binomial: lambda n, k: sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1)),
-    sp.RisingFactorial: lambda x, k: sp.gamma(x + k) / sp.gamma(x),
+    **{call: rules.identity for call, rules in FUNCTIONS.items() if rules.identity},
     sp.sinh: lambda x: (sp.exp(x) - sp.exp(-x)) / 2,
     sp.cosh: lambda x: (sp.exp(x) + sp.exp(-x)) / 2,
     sp.sech: lambda x: 1 / sp.cosh(x),
@@ -89,7 +88,7 @@ class Expansion:
         return self._function(expr, expr.args[-1])
 
     def _function(self, expr: sp.Expr, argument: sp.Expr) -> Series:
-        f, x = expr.func, self(argument)
+        f, x, rules = expr.func, self(argument), FUNCTIONS.get(expr.func, _NO_RULES)
         if f in (sp.exp, sp.log):
             return x.exp() if f is sp.exp else x.log()
         if f in (sp.Abs, sp.sign):
@@ -103,19 +102,19 @@ class Expansion:
         if x.power < 0:
             if not (isinstance(x.plain[0], arb) and x.plain[0] > 0):
                 raise NoSeries
+            if rules.at_infinity:
+                return _summed(rules.at_infinity(*self._orders(expr)), x, x**_INVERSE)
             return self._at_infinity(expr, x)
         centre = x.plain[0] if x.power == 0 else ZERO
         if f in (sp.gamma, sp.loggamma, sp.polygamma):
             return self._gamma_family(expr, x, centre)
-        if f is sp.besseli and centre is ZERO:
-            order = self._order(expr)
-            terms = (x * x).compose(lambda k: ball(order + k + 1).rgamma() / (4**k * math.factorial(k)))
-            return terms * x.times(arb(0.5)) ** order
+        if rules.at_zero and centre is ZERO:
+            return _summed(rules.at_zero(*self._orders(expr)), x, x)
         if f in (sp.sin, sp.cos):
             start = argument.xreplace({self.symbol: self.point})
             cycle = [self._at_centre(f(start + k * sp.pi / 2)) for k in range(4)]
             return x.plus(-centre).compose(lambda k: cycle[k % 4] / math.factorial(k))
-        if f in _BY_DERIVATIVE or f in (sp.lowergamma, sp.uppergamma):
+        if f in _BY_DERIVATIVE or rules.series_from_slope:
             slope = self(expr.fdiff(len(expr.args)))
             return x.chain(slope).plus(self._at_centre(expr.xreplace({self.symbol: self.point})))
         raise NoSeries
@@ -127,6 +126,10 @@ class Expansion:
 
     def _order(self, expr: sp.Expr) -> Fraction:
         return as_fraction(self.coefficient(expr.args[0]))
+
+    def _orders(self, expr: sp.Expr) -> list[arb]:
+        """The arguments before the last, which must be fractions."""
+        return [ball(as_fraction(self.coefficient(order))) for order in expr.args[:-1]]
 
     def _gamma_family(self, expr: sp.Expr, x: Series, centre: Coefficient) -> Series:
         argument = expr.args[-1]
@@ -168,19 +171,13 @@ class Expansion:
                 return arb.bernoulli(k) * size * (-1) ** (n + k + 1)
 
             return r.compose(term) * r ** Fraction(n) if n else x.log() + r.compose(term)
-        if f in (sp.besseli, sp.besselk):
-            order, sign = ball(self._order(expr)), 1 if f is sp.besseli else -1
-            factor = (2 * arb.pi()).rsqrt() if f is sp.besseli else (arb.pi() / 2).sqrt()
-            series = r.compose(
-                lambda k: (0.5 + order).rising(k) * (0.5 - order).rising(k) / arb.fac_ui(k) / (2 * sign) ** k
-            )
-            return series.times(factor) * r**_HALF * x.times(arb(sign)).exp()
-        if f is sp.erfc:
-            series = (r * r).compose(lambda k: arb(0.5).rising(k) * (-1) ** k / arb.pi().sqrt())
-            return series * r * (x * x).times(arb(-1)).exp()
-        if f is sp.expint:
-            order = ball(self._order(expr))
-            return r.compose(lambda k: order.rising(k) * (-1) ** k) * r * x.times(arb(-1)).exp()
         if f is sp.atan:
             return r.compose(lambda k: arb((-1) ** (k // 2 + 1) * (k % 2)) / k if k else arb.pi() / 2)
         raise NoSeries
+
+
+def _summed(form: PowerSeries, x: Series, small: Series) -> Series:
+    """A special function's series at the argument x, where `small` is x or 1/x."""
+    step = Fraction(form.step)
+    series = (small**step).compose(form.coefficient) * x ** as_fraction(arb(form.power))
+    return series * (x**step).times(arb(form.rate)).exp() if form.rate else series

@@ -8,28 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from jeffreys_sym.functions.arrays import UFUNCS, evaluate
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.plan.loops import Loop, Reduction, unconditional
 from jeffreys_sym.numerics.wide import Array
 
 _RENAMED: dict[str, Callable[..., Any]] = {
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "neg": np.negative,
-    "pow": np.power,
-    "max": np.maximum,
-    "min": np.minimum,
-    "lt": np.less,
-    "le": np.less_equal,
-    "eq": np.equal,
-    "and": np.logical_and,
-    "or": np.logical_or,
-    "not": np.logical_not,
+    **{op: getattr(np, name) for op, name in UFUNCS.items()},
     "exact": lambda x: x,
     "truncated": lambda x, _: x,
-    **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "atan2")},
-    **{name: getattr(np, f"arc{name[1:]}") for name in ("asinh", "acosh", "atanh")},
 }
 
 
@@ -60,8 +47,7 @@ def _apply(node: Node, *args: Any) -> Any:
     if op == "polynomial":
         return np.polynomial.polynomial.polyval(args[0], data[0])
     if op == "routine":
-        inputs, output = _defined(data, len(args))
-        return run([output], dict(zip(inputs, args, strict=True)))[0]
+        return evaluate(data, *args)
     if op == "table":
         return data(*args)
     if op == "loop":
@@ -87,11 +73,6 @@ def _reduced(reduction: Reduction, values: Array, counts: Array) -> Any:
     order = slice(None, None, 1 if reduction == "first" else -1)
     high = values >= values.max(axis=-1, keepdims=True) - 1
     return counts[order][high[..., order].argmax(axis=-1)]
-
-
-@cache
-def _defined(routine: Any, arity: int) -> tuple[list[Node], Node]:
-    return routine.define(arity)
 
 
 @cache

@@ -82,8 +82,6 @@ def _check_smooth(bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr) -> None
 def _terms(
     lower: Lowering, bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr, high: sp.Expr, place: Node
 ) -> tuple[list[rules.Term], list[Node]]:
-    g = lower.graph
-
     def own_form(expr: sp.Expr) -> Node | None:
         """A line such as n - k + 1, written so that it is seen to be positive."""
         slope = linear_slope(expr, k) if expr.is_Add else None
