@@ -52,9 +52,16 @@ def identifiers(
     return [found[k] for k in range(len(wanted))]
 
 
+def renaming(symbols: Iterable[Symbol], names: Iterable[str]) -> dict[Symbol, Symbol]:
+    """A symbol of the given name for each that has another, so that generated text quotes only identifiers."""
+    pairs = zip(symbols, names, strict=True)
+    return {symbol: Symbol(name, **symbol.assumptions0) for symbol, name in pairs if symbol.name != name}
+
+
 def check_function_name(name: str, is_reserved: Callable[[str], bool], language: str) -> None:
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or is_reserved(name):
         raise InputError(
-            f"{name!r} cannot name a {language} function. Use ASCII letters, digits and underscores, "
-            "starting with a letter, and avoid the language's own words."
+            f"{name!r} cannot name a function in {language}.",
+            "Use ASCII letters, digits and underscores, starting with a letter, and avoid the language's own "
+            "words and functions.",
         )

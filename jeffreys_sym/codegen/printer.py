@@ -1,46 +1,57 @@
-"""What all targets share: putting a plan's operations in order, as statements."""
+"""What all targets share: writing the operations of a plan in order, as statements and expressions.
+
+A printer for a language subclasses one of the two classes of `branching.py`, and fills in the tables that
+`Printer` declares. Whatever it leaves out of them is refused at export.
+"""
 
 from __future__ import annotations
 
-import math
+import re
 import textwrap
-from collections import ChainMap, Counter
-from collections.abc import Callable, Iterable, MutableMapping, Sequence
-from typing import ClassVar, NamedTuple
+from abc import ABC, abstractmethod
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import contextmanager
+from typing import ClassVar
 
-from jeffreys_sym.errors import UnsupportedError
+import numpy as np
+
+from jeffreys_sym.codegen.expressions import ATOM, OPERATORS, SIGN, Code, filled, infix
+from jeffreys_sym.codegen.local_names import LocalNames
+from jeffreys_sym.errors import Advice, UnsupportedError
+from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.graph import Node, reachable
-from jeffreys_sym.numerics.plan.routines import Routine
+from jeffreys_sym.numerics.operations import OPERATIONS, Operation
+from jeffreys_sym.numerics.plan.loops import Loop
+from jeffreys_sym.numerics.plan.tables import Table
+from jeffreys_sym.numerics.wide import Array
 
-_ATOM = 9
-_INFIX = {"add": ("+", 4), "sub": ("-", 4), "mul": ("*", 5), "div": ("/", 5)}
-_LONGEST_INLINE = 60
-_FUNCTION_NAMES = {
-    "ive": "besseli of this order",
-    "kve": "besselk",
-    "betainc": "the incomplete beta function",
-}
 INDENT = "    "
-
-
-class Code(NamedTuple):
-    code: str
-    binding: int = _ATOM
-
-    def inside(self, binding: int) -> str:
-        return self.code if self.binding >= binding else f"({self.code})"
+ELEMENTARY = ("sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh", "floor", "abs")
+INVERSES = ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
+LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
+LITERALS = frozenset({"number", "rounded", "truth"})
+_INTEGRAL_PARTS = {"integral": 0, "integral_error": 1, "integral_scale": 2}
+"""Where each of these stands in the result of a "quadrature"."""
+_LONGEST_INLINE = 75
+"""A longer expression gets a name, even if it is used once."""
+_OTHER_TARGETS = Advice("Use to_numpy(), to_mpmath() or to_python().", "Use --format python.")
 
 
 class Block:
-    """Statements, and the nodes that they and the statements around them have computed."""
+    """A run of statements, and the code for each node that they or the statements around them computed.
+
+    If there is a `gate`, each value from outside passes through it on its first use in the block.
+    """
 
     def __init__(
-        self, known: MutableMapping[Node, Code], gate: Callable[[Block, Node], Code] | None = None
+        self, outer: MutableMapping[Node, Code], gate: Callable[[Block, Node], Code] | None = None
     ) -> None:
         self.own: dict[Node, Code] = {}
-        self.known, self.outer, self.gate = ChainMap(self.own, known), known, gate
+        self.known, self.gate = ChainMap(self.own, outer), gate
         self.lines: list[str] = []
         self.pending: list[Node] = []
+        self.results: Sequence[Node] = ()
         self.started: set[Node] = set()
 
     def __getitem__(self, node: Node) -> Code:
@@ -48,191 +59,296 @@ class Block:
             self.own[node] = self.gate(self, node)
         return self.known[node]
 
-    def indented(self) -> list[str]:
-        return [INDENT + line for line in self.lines]
+    def missing(self, roots: Iterable[Node], operands: Callable[[Node], Sequence[Node]]) -> set[Node]:
+        """The roots and, in turn, their operands, as far as they have not been computed yet."""
+        found, waiting = set(), list(roots)
+        while waiting:
+            node = waiting.pop()
+            if node not in found and node not in self.known:
+                found.add(node)
+                waiting.extend(operands(node))
+        return found
+
+    def below(self, nodes: Iterable[Node]) -> set[Node]:
+        """All that the nodes may still need, on either side of any branch."""
+        return self.missing((arg for node in nodes for arg in node.args), lambda node: node.args)
 
 
-class SourcePrinter:
-    """A target gives a template for each operation, and says how to branch and how to define a function."""
+class Printer(ABC):
+    """Writes graphs as functions of one language, and collects the `definitions` that those call.
 
-    target: ClassVar[str]
-    templates: ClassVar[dict[str, str]]
-    helpers: ClassVar[dict[str, str]] = {}
-    """Source for the operations that need some. Here and in templates, `$` is the prefix of our names."""
-    constants: ClassVar[dict[str, str]]
+    In templates and helpers, `$` stands for the prefix that keeps our names apart from the user's.
+    """
+
+    language: ClassVar[str]
+    """As messages name it."""
+    key: ClassVar[str]
+    """Under which the special functions list their names in this target."""
+    operators: ClassVar[Mapping[str, tuple[str, int]]] = OPERATORS
+    """The symbol and precedence of each operation that is written between its operands."""
+    templates: ClassVar[Mapping[str, str]]
+    """Each other operation, in the form that `expressions.filled` takes. "square" is optional."""
+    helpers: ClassVar[Mapping[str, str]] = {}
+    """The source of each function `$name`. It is included if anything calls it."""
+    constants: ClassVar[Mapping[str, str]]
+    """How to write "inf", "-inf" and "nan", and "True" and "False" if not so."""
+    prefers_library: ClassVar[bool] = True
+    """Whether to call the target's own function in place of a routine, where the routine says it is as good."""
+    assignment: ClassVar[str] = "{} = {}"
 
     def __init__(self, prefix: str = "_") -> None:
         self.prefix = prefix
         self.definitions: dict[object, str] = {}
-        self._uses: Counter[Node] = Counter()
-        self._count = 0
+        self.defined_names: dict[object, str] = {}
+        self.uses: Counter[Node] = Counter()
+        self.names = LocalNames({}, {}, self.is_reserved)
+        self._parts: dict[Node, list[Node]] = {}
+        self.depth = 0
+        """1 in the body of the exported function, and more in the functions that it calls."""
 
-    def body(self, inputs: dict[Node, str], outputs: Sequence[Node]) -> tuple[list[str], list[str]]:
+    @abstractmethod
+    def is_reserved(self, name: str) -> bool:
+        """Whether a local variable must not have this name."""
+
+    @abstractmethod
+    def branch(self, block: Block, condition: Node, group: Sequence[Node]) -> list[Code]:
+        """The value of each "where" node of the group, all of which have this condition."""
+
+    @abstractmethod
+    def define(self, name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
+        """The source of a function of real numbers."""
+
+    @abstractmethod
+    def constant_array(self, name: str, values: Array) -> str:
+        """Code for an array of numbers, which joins the definitions under this name."""
+
+    @abstractmethod
+    def define_table(self, name: str, table: Table) -> str:
+        """The source of a function that evaluates the table."""
+
+    @abstractmethod
+    def define_loop(self, name: str, loop: Loop) -> str:
+        """The source of a function that runs the loop, and returns its results together."""
+
+    @abstractmethod
+    def define_rule(self, name: str, routine: Routine, inputs: Mapping[Node, str], term: Node) -> str:
+        """The source of the weighted sum of the term over the routine's rule. The first input is the point."""
+
+    @contextmanager
+    def scope(
+        self, inputs: Mapping[Node, str], outputs: Sequence[Node], roles: Mapping[Node, str] | None = None
+    ) -> Iterator[Block]:
+        """An empty function body. `roles` suggests names for the nodes that have a meaning of their own."""
+        around = self.uses, self.names, self._parts
+        self.uses, self._parts = Counter(outputs), defaultdict(list)
+        self.names = LocalNames(inputs, roles or {}, self.is_reserved)
+        for node in reachable(outputs):
+            self.uses.update(self._printed_operands(node))
+            if node.op == "item" or node.op in _INTEGRAL_PARTS:
+                self._parts[node.args[0]].append(node)
+        self.depth += 1
+        yield Block({node: Code(name) for node, name in inputs.items()})
+        self.depth -= 1
+        self.uses, self.names, self._parts = around
+
+    def body(
+        self, inputs: Mapping[Node, str], outputs: Sequence[Node], roles: Mapping[Node, str] | None = None
+    ) -> tuple[list[str], list[str]]:
         """Statements, and then an expression for each output."""
-        before = self._uses, self._count
-        self._uses, self._count = uses(outputs), 0
-        block = Block({node: Code(name) for node, name in inputs.items()})
-        results = self.fill(block, outputs)
-        self._uses, self._count = before
-        return block.lines, [result.code for result in results]
+        with self.scope(inputs, outputs, roles) as block:
+            return block.lines, [result.text for result in self.fill(block, outputs)]
+
+    def function(self, name: str, inputs: Mapping[Node, str], output: Node) -> str:
+        """The source of a function with one result."""
+        lines, (result,) = self.body(inputs, [output])
+        return self.define(name, list(inputs.values()), lines, result)
 
     def fill(self, block: Block, roots: Sequence[Node]) -> list[Code]:
-        block.pending = self.needed(block, roots)
+        """Add to the block what the roots need whichever way their branches go, and give their code."""
+        block.pending = sorted(block.missing(roots, self.operands), key=lambda node: node.order)
+        block.results = roots if len(roots) == 1 and not self.names.is_key(roots[0]) else ()
         for node in block.pending:
             self.emit(block, node)
-        return [self.text(block, root) for root in roots]
-
-    def needed(self, block: Block, roots: Iterable[Node]) -> list[Node]:
-        """What the roots need whichever way their branches go, in the order to compute it."""
-        found, waiting = set(), list(roots)
-        while waiting:
-            node = waiting.pop()
-            if node not in found and node not in block.known:
-                found.add(node)
-                waiting.extend(self.operands(node))
-        return sorted(found, key=lambda node: node.order)
+        return [self.code(block, root) for root in roots]
 
     def operands(self, node: Node) -> Sequence[Node]:
-        return node.args[:1] if node.op == "where" else node.args
+        """What must be computed before the node, in the same block."""
+        return node.args[:1] if node.op == "where" else self._printed_operands(node)
 
-    def text(self, block: Block, node: Node) -> Code:
-        if node.op in ("number", "rounded", "truth"):
-            code = self.number(node.data)
-            return Code(code, 3 if code.startswith("-") else _ATOM)
+    def _printed_operands(self, node: Node) -> Sequence[Node]:
+        is_square = node.op == "mul" and node.args[0] is node.args[1] and "square" in self.templates
+        return node.args[:1] if is_square or node.op == "truncated" else node.args
+
+    def code(self, block: Block, node: Node) -> Code:
+        if node.op in LITERALS:
+            text = self.number(node.data)
+            return Code(text, SIGN if text.startswith("-") else ATOM)
         self.emit(block, node)
         return block[node]
 
+    def named(self, block: Block, node: Node) -> Code:
+        """Code for the node that costs nothing to repeat."""
+        code = self.code(block, node)
+        if node.args and not code.text.isidentifier():
+            code = block.own[node] = self.assign(block, code, node)
+        return code
+
     def number(self, value: float) -> str:
-        return (
-            self.constants.get(repr(value), repr(value)) if not math.isnan(value) else self.constants["nan"]
-        )
+        text = repr(value if isinstance(value, bool) else float(value))
+        return self.constants.get(text, text)
 
     def emit(self, block: Block, node: Node) -> None:
-        if node in block.known or node.op in ("number", "rounded", "truth"):
+        if node in block.known or node.op in LITERALS:
             return
         if node.op == "where":
-            condition = self.named(block, node.args[0])
-            group = self.gather(block, node, lambda n: n.op == "where" and n.args[0] is node.args[0])
-            block.own.update(zip(group, self.branch(block, condition, group), strict=True))
-            return
-        text = self.operation(block, node)
-        inline = self._uses[node] == 1 and len(text.code) <= _LONGEST_INLINE
-        block.own[node] = text if inline or text.code.isidentifier() else self.assign(block, text.code, node)
+            condition = node.args[0]
+            self.emit(block, condition)
+            group = self.gather(block, node, lambda other: other.op == "where" and other.args[0] is condition)
+            for member, code in zip(group, self.branch(block, condition, group), strict=True):
+                self._record(block, member, code)
+        elif node in self._parts:
+            # Its parts are taken out at once, so that a branch is never handed anything but numbers.
+            whole = block.own[node] = self.assign(block, self.operation(block, node), node)
+            for part in self._parts[node]:
+                block.own[part] = Code(self.item(whole.text, _INTEGRAL_PARTS.get(part.op, part.data)))
+        else:
+            self._record(block, node, self.operation(block, node))
+
+    def _record(self, block: Block, node: Node, code: Code) -> None:
+        is_inline = len(code.text) <= _LONGEST_INLINE and not self.names.is_key(node)
+        # A block's only result is used at once, so a name for it would add nothing.
+        if code.text.isidentifier() or (self.uses[node] == 1 and (is_inline or node in block.results)):
+            block.own[node] = code
+        else:
+            block.own[node] = self.assign(block, code, node)
+
+    def assign(self, block: Block, code: Code, node: Node) -> Code:
+        name = self.variable(node)
+        block.lines.append(self.assignment.format(name, code.text))
+        return Code(name)
+
+    def variable(self, node: Node) -> str:
+        """A new name for the node's value."""
+        return self.names.describing(node)
+
+    def item(self, whole: str, index: int) -> str:
+        """One of the results of a loop, counted from 0."""
+        return f"{whole}[{index}]"
 
     def gather(self, block: Block, first: Node, alike: Callable[[Node], bool]) -> list[Node]:
         """`first` and the like nodes that can share its branch or loop. What they need is emitted."""
         block.started.add(first)
-        group = [first]
+        group, pending = [first], set(block.pending)
         for node in block.pending:
-            if alike(node) and node not in block.known and node not in block.started:
-                below = self._below(block, [node])
-                if not any(n in block.started or alike(n) for n in below if n in block.pending):
-                    group.append(node)
+            is_free = alike(node) and node not in block.known and node not in block.started
+            if is_free and not any(n in block.started or alike(n) for n in block.below([node]) & pending):
+                group.append(node)
         block.started.update(group)
-        below = self._below(block, group)
+        below = block.below(group)
         for node in block.pending:
             if node in below:
                 self.emit(block, node)
         block.started.difference_update(group)
         return group
 
-    def _below(self, block: Block, nodes: Sequence[Node]) -> set[Node]:
-        found, waiting = set(), [arg for node in nodes for arg in node.args]
-        while waiting:
-            node = waiting.pop()
-            if node not in found and node not in block.known:
-                found.add(node)
-                waiting.extend(node.args)
-        return found
-
     def operation(self, block: Block, node: Node) -> Code:
-        op, args = node.op, [self.text(block, arg) for arg in node.args]
-        if op in _INFIX:
-            sign, binding = _INFIX[op]
-            return Code(f"{args[0].inside(binding)} {sign} {args[1].inside(binding + 1)}", binding)
+        """The expression for one node, whose operands have been emitted."""
+        op, operands = node.op, [self.code(block, arg) for arg in self._printed_operands(node)]
+        if op in ("routine", "table", "loop"):
+            return filled(self.call(node), operands)
+        if op == "polynomial":
+            coefficients = ", ".join(map(self.number, reversed(node.data[0])))
+            return filled(self.template(op), [*operands, Code(coefficients)])
+        if op == "scipy":
+            return filled(f"special.{node.data}({{all}})", operands)
+        if op == "mul" and len(operands) == 1:
+            return filled(self.template("square"), operands)
+        if op in self.templates:
+            return filled(self.template(op), operands)
+        if op in self.operators:
+            return infix(*self.operators[op], *operands)
         if op == "neg":
-            return Code(f"-{args[0].inside(_ATOM)}", 3)
+            return Code(f"-{operands[0].within(ATOM)}", SIGN)
         if op in ("exact", "truncated"):
-            return args[0]
-        codes = [arg.code for arg in args]
-        if op == "routine":
-            return Code(f"{self.routine(node.data, len(args))}({', '.join(codes)})")
-        template = self.template(op)
-        is_call = template.endswith(")") and template.split("(")[0].replace(".", "").isidentifier()
-        every = ", ".join(map(self.number, node.data[0][::-1]) if op == "polynomial" else codes)
-        if is_call:
-            return Code(
-                template.format(*codes, all=every, rest=", ".join(codes[1:]), columns=", ".join(codes[2:]))
-            )
-        return Code(template.format(*(arg.inside(3) for arg in args)), 2)
+            return operands[0]
+        return filled(self.template(op), operands)
 
     def template(self, op: str) -> str:
         if op == "quadrature" and op not in self.templates:
             raise UnsupportedError(
-                f"This formula holds an integral or sum with no closed form, which {self.target} cannot "
-                "evaluate with a checked error. Use to_numpy(), to_mpmath() or to_python()."
+                f"This formula holds an integral or sum with no closed form, which {self.language} cannot "
+                "evaluate with a checked error.",
+                _OTHER_TARGETS,
             )
-        if op not in self.templates:
-            raise UnsupportedError(
-                f"{self.target} lacks {_FUNCTION_NAMES.get(op, op)}, which this formula needs. "
-                "Use to_numpy(), to_mpmath() or to_python()."
-            )
-        if op in self.helpers:
-            self.definitions.setdefault(
-                op, textwrap.dedent(self.helpers[op]).strip().replace("$", self.prefix)
-            )
-        return self.templates[op].replace("$", self.prefix)
+        found = self.templates.get(op) or OPERATIONS.get(op, Operation()).targets.get(self.key)
+        if found is None:
+            name = {"ive": "besseli of this order", "kve": "besselk"}.get(op, op)
+            raise UnsupportedError(f"{self.language} lacks {name}, which this formula needs.", _OTHER_TARGETS)
+        return self.with_helpers(found)
 
-    def routine(self, routine: Routine, arity: int) -> str:
-        name = self.prefix + routine.name
-        if routine not in self.definitions:
-            inputs, output = routine.define(arity)
-            names = list("xy"[:arity])
-            lines, (result,) = self.body(dict(zip(inputs, names, strict=True)), [output])
-            self.definitions[routine] = self.define(name, names, lines, result)
+    def with_helpers(self, source: str) -> str:
+        """The source with our prefix in place. The helpers that it calls join the definitions."""
+        for name in re.findall(r"\$(\w+)", source):
+            if name in self.helpers and name not in self.defined_names:
+                self.defined_names[name] = self.prefix + name
+                self.definitions[name] = self.with_helpers(textwrap.dedent(self.helpers[name]).strip())
+        return source.replace("$", self.prefix)
+
+    def call(self, node: Node) -> str:
+        """The template for a routine, table or loop, which is defined on its first use."""
+        subject = node.data
+        if self.is_in_library(node):
+            return self.with_helpers(subject.targets[self.key])
+        if node.op == "routine":
+            self.routine(subject, len(node.args))
+        elif subject not in self.defined_names:
+            define = self.define_table if node.op == "table" else self.define_loop
+            self.definitions[subject] = define(self.reserve(subject, subject.name), subject)
+        return self.defined_names[subject] + "({all})"
+
+    def is_in_library(self, node: Node) -> bool:
+        """Whether the node calls a routine for which the target has a function of its own."""
+        return node.op == "routine" and self.prefers_library and self.key in node.data.targets
+
+    def reserve(self, subject: object, wanted: str) -> str:
+        """A name for the subject's function that no other definition has."""
+        taken = {*self.defined_names.values(), *(self.prefix + name for name in self.helpers)}
+        name, serial = self.prefix + wanted, 2
+        while name in taken:
+            name, serial = f"{self.prefix}{wanted}_{serial}", serial + 1
+        self.defined_names[subject] = name
         return name
 
-    def named(self, block: Block, node: Node) -> Code:
-        text = self.text(block, node)
-        if node.args and not text.code.isidentifier():
-            text = block.own[node] = self.assign(block, text.code, node)
-        return text
+    def routine(self, routine: Routine, arity: int) -> str:
+        """The name of the routine's function, which is defined on its first use."""
+        if routine not in self.defined_names:
+            name, (inputs, output) = self.reserve(routine, routine.name), routine.define(arity, self.key)
+            if routine.rule is None:
+                self.definitions[routine] = self.function(name, parameter_names(inputs), output)
+            else:
+                names = {inputs[0]: "point", **parameter_names(inputs[1:])}
+                self.definitions[routine] = self.define_rule(name, routine, names, output)
+        return self.defined_names[routine]
 
-    def fresh(self) -> str:
-        self._count += 1
-        return f"{self.temporary}{self._count}"
-
-    temporary: ClassVar[str] = "_"
-
-    def assign(self, block: Block, code: str, node: Node) -> Code:
-        name = self.fresh()
-        block.lines.append(f"{name} = {code}")
-        return Code(name)
-
-    def arms(self, block: Block, group: Sequence[Node]) -> list[tuple[Block, list[Code]]]:
-        """The statements and results of the two sides of a branch."""
-        sides = [Block(block.known), Block(block.known)]
-        return [(side, self.fill(side, [node.args[k] for node in group])) for k, side in enumerate(sides, 1)]
-
-    def branch(self, block: Block, condition: Code, group: Sequence[Node]) -> list[Code]:
-        raise NotImplementedError
-
-    def define(self, name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
-        body = [INDENT + line for line in (*lines, f"return {result}")]
-        return "\n".join([f"def {name}({', '.join(parameters)}):", *body])
+    def rule_arrays(self, routine: Routine) -> list[str]:
+        """Code for the points and for the weights of the routine's rule, which other routines may share."""
+        assert routine.rule is not None
+        name = self.defined_names.get(routine.rule) or self.reserve(routine.rule, "rule")
+        return [
+            self.constant_array(f"{name}_{part}", np.array(x)) for part, x in routine.rule._asdict().items()
+        ]
 
 
-def uses(outputs: Sequence[Node]) -> Counter[Node]:
-    return Counter(arg for node in reachable(outputs) for arg in node.args) + Counter(outputs)
+def parameter_names(inputs: Sequence[Node]) -> dict[Node, str]:
+    if len(inputs) <= 3:
+        return dict(zip(inputs, "xyz", strict=False))
+    return {node: f"x{k}" for k, node in enumerate(inputs, 1)}
 
 
-def wrapped(source: str, width: int = 110) -> str:
-    """Long lists of coefficients, broken after their commas, which are always inside brackets."""
-    lines = []
-    for line in source.split("\n"):
-        margin, breakable = " " * (len(line) - len(line.lstrip()) + len(INDENT)), "horner(" in line
-        while breakable and len(line) > width and (cut := line.rfind(", ", 0, width)) > 0:
-            lines.append(line[: cut + 1])
-            line = margin + line[cut + 2 :]
-        lines.append(line)
-    return "\n".join(lines)
+def loop_names(loop: Loop) -> dict[Node, str]:
+    """Names for the counter and then the arguments."""
+    return {loop.inputs[0]: "j", **parameter_names(loop.inputs[1:])}
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [INDENT + line for line in lines]

@@ -1,23 +1,36 @@
-"""Printers for the targets whose language is Python: floats, NumPy, JAX and PyTensor."""
+"""What the targets whose language is Python share: NumPy's names, which JAX and PyTensor follow."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+import builtins
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from jeffreys_sym.codegen.printer import INDENT, Block, Code, SourcePrinter
+from jeffreys_sym.codegen.branching import ElementwisePrinter, Side
+from jeffreys_sym.codegen.expressions import ATOM, BITWISE_AND, BITWISE_OR, OPERATORS, Code
+from jeffreys_sym.codegen.identifiers import is_reserved_in_python
+from jeffreys_sym.codegen.printer import (
+    ELEMENTARY,
+    INDENT,
+    INVERSES,
+    Block,
+    indented,
+    loop_names,
+)
+from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.plan.loops import Loop
+from jeffreys_sym.numerics.plan.tables import Table
+from jeffreys_sym.numerics.wide import Array
 
-LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
-COMPARISONS = {"lt": "{} < {}", "le": "{} <= {}", "eq": "{} == {}"}
-ELEMENTARY = "sqrt exp expm1 log log1p sin cos tan tanh floor"
-INVERSES = "asin acos atan atan2 asinh acosh atanh"
-_SPECIAL = "gamma erf erfc gammainc gammaincc betainc ive kve"
+SPECIAL = ("gammainc", "gammaincc", "betainc", "ive", "kve")
+_LONGEST_EXPRESSION = 80
+"""Python can break a line only inside brackets, so a longer expression gets a pair."""
 
 
-def _calls(module: str, names: str) -> dict[str, str]:
-    return {name: f"{module}.{name}({{all}})" for name in names.split()}
+def calls(module: str, names: Sequence[str]) -> dict[str, str]:
+    """Templates for the operations that a module has under the same names."""
+    return {name: f"{module}.{name}({{all}})" for name in names}
 
 
 def execute(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
@@ -26,90 +39,92 @@ def execute(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
     return namespace
 
 
-class FloatPrinter(SourcePrinter):
-    """For one point, where a NumPy call would cost twenty times its arithmetic."""
-
-    target = "Python"
-    constants: ClassVar = {"inf": "math.inf", "-inf": "-math.inf", "nan": "math.nan"}
-    templates: ClassVar = {
-        **{name: f"float(special.{name}({{all}}))" for name in _SPECIAL.split()},
-        **_calls("math", f"{ELEMENTARY} isnan {INVERSES} pow erf erfc gamma lgamma"),
-        **{name: f"{name}({{all}})" for name in ("abs", "min", "max")},
-        **COMPARISONS,
-        **{"and": "{} and {}", "or": "{} or {}"},
-        "not": "not {}",
-        "sign": "float(np.sign({}))",
-    }
-
-    def operation(self, block: Block, node: Node) -> Code:
-        if node.op != "polynomial":
-            return super().operation(block, node)
-        x, (*lower, code) = self.named(block, node.args[0]).code, map(self.number, node.data[0])
-        for coefficient in reversed(lower):
-            code = f"({code} * {x} + {coefficient})"
-        return Code(code)
-
-    def branch(self, block: Block, condition: Code, group: Sequence[Node]) -> list[Code]:
-        names = [self.fresh() for _ in group]
-        for head, (side, results) in zip(
-            (f"if {condition.code}:", "else:"), self.arms(block, group), strict=True
-        ):
-            side.lines += [f"{name} = {result.code}" for name, result in zip(names, results, strict=True)]
-            block.lines += [head, *side.indented()]
-        return list(map(Code, names))
+def python_function(name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
+    return "\n".join([f"def {name}({', '.join(parameters)}):", *indented([*lines, f"return {result}"])])
 
 
-class ArrayPrinter(SourcePrinter):
-    """Both sides of a branch are computed. `np` is whichever module follows NumPy's names."""
+def is_taken_in_python(name: str) -> bool:
+    """Whether a variable or function of this name would hide one that generated code may call."""
+    return is_reserved_in_python(name) or hasattr(builtins, name)
 
-    target = "NumPy"
+
+class ArrayPrinter(ElementwisePrinter):
+    """For NumPy and SciPy, or any modules that take their places as `np` and `special`."""
+
+    language = "NumPy"
+    key = "numpy"
     constants: ClassVar = {"inf": "np.inf", "-inf": "-np.inf", "nan": "np.nan"}
-    templates: ClassVar = {
-        **_calls("np", f"{ELEMENTARY} isnan abs sign"),
-        **{name: f"np.arc{name[1:]}({{all}})" for name in INVERSES.split()},
-        **_calls("special", _SPECIAL),
-        **{"min": "np.minimum({all})", "max": "np.maximum({all})", "pow": "np.power({all})"},
-        **COMPARISONS,
-        **{"and": "{} & {}", "or": "{} | {}"},
+    operators: ClassVar = {**OPERATORS, "and": ("&", BITWISE_AND), "or": ("|", BITWISE_OR)}
+    templates: ClassVar[Mapping[str, str]] = {
+        **calls("np", (*ELEMENTARY, "isnan", "sign")),
+        **calls("special", SPECIAL),
+        **{name: f"np.arc{name[1:]}({{all}})" for name in INVERSES},
+        "min": "np.minimum({all})",
+        "max": "np.maximum({all})",
+        "pow": "np.power({all})",
         "not": "np.logical_not({})",
-        "lgamma": "special.gammaln({})",
-        "where": "np.where({}, {}, {})",
-        "polynomial": "$horner({}, [{all}])",
+        "where": "np.where({all})",
+        "polynomial": "$horner({}, [{}])",
+        "array": "np.array({})",
+        "new axis": "np.expand_dims({}, -1)",
         "rowsum": "np.sum({}, axis=-1, keepdims=True)",
         "rowmax": "np.max({}, axis=-1, keepdims=True)",
         "count": "np.float64(np.shape({})[-1])",
+        "loop sum": "np.sum({}, axis=-1)",
+        "loop max": "np.max({}, axis=-1)",
+        "loop first": "np.min(np.where($is_near_top({}), j, j[-1]), axis=-1)",
+        "loop last": "np.max(np.where($is_near_top({}), j, j[0]), axis=-1)",
         "qr": "$factor({all})",
         "gram": "$log_determinant({})",
         "collinearity": "$collinearity({})",
         "leverage": "$leverage({all})",
     }
-    helpers: ClassVar = {
-        "polynomial": """
+    helpers: ClassVar[Mapping[str, str]] = {
+        "horner": """
             def $horner(x, coefficients):
-                total = coefficients[0] * x
-                for c in coefficients[1:-1]:
-                    total += c
-                    total *= x
-                total += coefficients[-1]
+                total = coefficients[0]
+                for coefficient in coefficients[1:]:
+                    total = total * x + coefficient
                 return total
             """,
-        "qr": """
+        "interpolate": '''
+            def $interpolate(boxes, coefficients, *arguments):
+                """The polynomial of the first box that holds the arguments, each mapped onto [-1, 1]."""
+                point = np.stack(np.broadcast_arrays(*arguments), axis=-1)
+                low, high = boxes[..., 0], boxes[..., 1]
+                inside = np.all((low <= point[..., None, :]) & (point[..., None, :] <= high), axis=-1)
+                box, found = np.argmax(inside, axis=-1), np.any(inside, axis=-1)
+                low, high, value = low[box], high[box], coefficients[box]
+                local = (2 * np.where(found[..., None], point, low) - low - high) / (high - low)
+                if len(arguments) == 2:
+                    value = $polynomial(local[..., 1:], value)
+                return np.where(found, $polynomial(local[..., 0], value), np.nan)
+            ''',
+        "polynomial": """
+            def $polynomial(x, coefficients):
+                return $horner(x, [coefficients[..., k] for k in reversed(range(coefficients.shape[-1]))])
+            """,
+        "is_near_top": """
+            def $is_near_top(values):
+                return values >= np.max(values, axis=-1, keepdims=True) - 1
+            """,
+        "design": """
             def $design(log_root, *columns):
                 root, *columns = np.broadcast_arrays(np.exp(log_root), *columns)
                 return np.stack([root * column for column in columns], axis=-2).swapaxes(-1, -2)
-
-
+            """,
+        "factor": """
             def $factor(*rows):
                 design = $design(*rows)
                 if design.shape[-2] < design.shape[-1]:
                     design = np.concatenate([design] + [0 * design] * design.shape[-1], axis=-2)
                 return np.linalg.qr(design, mode="r")
-
-
+            """,
+        "inverse": """
             def $inverse(r):
                 return np.linalg.inv(np.where(np.eye(r.shape[-1], dtype=bool) & (r == 0), np.nan, r))
             """,
-        "gram": """
+        "log_determinant": """
             def $log_determinant(r):
                 return 2 * np.sum(np.log(np.abs(np.diagonal(r, axis1=-2, axis2=-1))), axis=-1, keepdims=True)
             """,
@@ -123,105 +138,59 @@ class ArrayPrinter(SourcePrinter):
                 return np.sum(($design(*rows) @ $inverse(r)) ** 2, axis=-1)
             """,
     }
-    stand_in: str | None = None
-    """If set, what a branch gets in place of the arguments for which it is not taken."""
 
-    def select(self, *codes: str) -> str:
-        return self.template("where").format(*codes)
+    def is_reserved(self, name: str) -> bool:
+        return is_taken_in_python(name)
 
-    def branch(self, block: Block, condition: Code, group: Sequence[Node]) -> list[Code]:
-        # A side that varies by observation gives the result its length, even where it is not taken.
-        sides, skippable = [], all(node.args[0].per_row == node.per_row for node in group)
-        for k in (1, 2):
-
-            def gate(side: Block, node: Node, k: int = k) -> Code:
-                # Without this, an infinite slope on the side not taken makes the gradient NaN.
-                outer = block[node]
-                if self.stand_in is None or node.op in LOGICAL or node.op in ("qr", "column", "quadrature"):
-                    return outer
-                pair = (outer.code, self.stand_in)
-                return self.assign(side, self.select(condition.code, *(pair if k == 1 else pair[::-1])), node)
-
-            roots = [node.args[k] for node in group]
-            computes = any(root.args and root not in block.known for root in roots)
-            side = Block(block.known, gate if computes else lambda _, node: block[node])
-            sides.append(
-                self.settle(block, side, self.fill(side, roots), condition if skippable else None, k == 1)
-            )
-        pairs = zip(group, *sides, strict=True)
-        return [self.assign(block, self.select(condition.code, a.code, b.code), node) for node, a, b in pairs]
-
-    def settle(
-        self, block: Block, side: Block, results: list[Code], condition: Code | None, taken: bool
-    ) -> list[Code]:
-        block.lines += side.lines
-        return results
+    def assign(self, block: Block, code: Code, node: Node) -> Code:
+        return super().assign(
+            block, Code(code.within(ATOM)) if len(code.text) > _LONGEST_EXPRESSION else code, node
+        )
 
     def define(self, name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
-        return super().define(name, parameters, freeing(lines, result) if self.frees else lines, result)
+        return python_function(name, parameters, lines, result)
 
-    frees = False
+    def define_table(self, name: str, table: Table) -> str:
+        parameters = list("xy"[: table.boxes.shape[1]])
+        boxes = self.constant_array(f"{name}_boxes", table.boxes)
+        coefficients = self.constant_array(f"{name}_coefficients", table.coefficients)
+        call = self.with_helpers(f"$interpolate({', '.join([boxes, coefficients, *parameters])})")
+        return self.define(name, parameters, [], call)
 
+    def constant_array(self, name: str, values: Array) -> str:
+        self.definitions[name] = f"{name} = {self.template('array').format(values.tolist())}"
+        return name
 
-def freeing(lines: Sequence[str], result: str) -> list[str]:
-    """The statements, with a `del` after the last use of each name that they always set."""
-    mine = {m[1] for line in lines if (m := re.match(r"(_\d+) = ", line))}
-    mine -= set(re.findall(r"\b_\d+\b", result))
-    statements: list[list[str]] = []
-    for line in lines:
-        if line.startswith((INDENT, "else")):
-            statements[-1].append(line)
-        else:
-            statements.append([line])
-    for statement in reversed(statements):
-        done = [name for name in dict.fromkeys(re.findall(r"\b_\d+\b", " ".join(statement))) if name in mine]
-        mine.difference_update(done)
-        statement += [f"del {', '.join(done)}"] if done else []
-    return [line for statement in statements for line in statement]
+    def define_loop(self, name: str, loop: Loop) -> str:
+        """All counts are taken at once, along a new last axis."""
+        names = loop_names(loop)
+        counter, *parameters = names.values()
+        lines, terms = self.body(names, loop.outputs)
+        start = [f"{counter} = np.arange({loop.first}.0, {loop.last + 1}.0, dtype='float64')"]
+        start += self._with_new_axis(parameters)
+        results = (
+            self.template(f"loop {how}").format(x) for how, x in zip(loop.reductions, terms, strict=True)
+        )
+        return self.define(name, parameters, [*start, *lines], f"({', '.join(results)},)")
 
+    def define_rule(self, name: str, routine: Routine, inputs: Mapping[Node, str], term: Node) -> str:
+        (points, weights), (point, *parameters) = self.rule_arrays(routine), inputs.values()
+        lines, (result,) = self.body(inputs, [term])
+        start = [f"{point} = {points}", *self._with_new_axis(parameters)]
+        return self.define(name, parameters, [*start, *lines], f"np.sum({weights} * ({result}), axis=-1)")
 
-class JaxPrinter(ArrayPrinter):
-    target = "JAX"
-    templates: ClassVar = {
-        op: t for op, t in ArrayPrinter.templates.items() if op not in ("ive", "kve", "betainc")
-    }
-    stand_in = "1.0"
+    def _with_new_axis(self, names: Sequence[str]) -> list[str]:
+        return [f"{name} = {self.template('new axis').format(name)}" for name in names]
 
+    def skipping(
+        self, block: Block, side: Side, condition: Code, taken: bool, roots: Sequence[Node]
+    ) -> list[Code]:
+        test = f"np.any({condition.text})" if taken else f"not np.all({condition.text})"
+        return self.only_if(block, side, test, roots)
 
-class PyTensorPrinter(ArrayPrinter):
-    target = "PyTensor"
-    constants: ClassVar = {word: f"float({word!r})" for word in ("inf", "-inf", "nan")}
-    templates: ClassVar = {
-        **ArrayPrinter.templates,
-        **{op: f"$compare(np.{op}, {{all}})" for op in ("lt", "le", "eq")},
-        "not": "np.eq({}, 0)",
-        "where": "np.switch({}, $float({}), $float({}))",
-        "pow": "np.pow({all})",
-        "count": "$float({}.shape[-1])",
-    }
-    helpers: ClassVar = {
-        **ArrayPrinter.helpers,
-        # One tensor operation: forty scalar ones would each be rewritten, differentiated and compiled.
-        "polynomial": """
-            def $horner(x, coefficients):
-                constant, linear, *higher = coefficients[::-1]
-                powers = $float(x)[..., None] ** $float(range(2, len(coefficients)))
-                return constant + (linear * x + (np.sum($float(higher) * powers, axis=-1) if higher else 0))
-            """,
-        "qr": """
-            def $design(log_root, *columns):
-                root, *columns = np.broadcast_arrays(np.exp($float(log_root)), *map($float, columns))
-                return np.stack([root * column for column in columns], axis=-1)
-
-
-            def $factor(*rows):
-                design = $design(*rows)
-                padding = np.zeros((*design.shape[:-2], len(rows) - 1, len(rows) - 1))
-                return np.linalg.qr(np.concatenate([design, padding], axis=-2), mode="economic")[1]
-
-
-            def $inverse(r):
-                return np.linalg.solve_triangular(r, np.eye(r.shape[-1]), b_ndim=2, check_finite=False)
-            """,
-    }
-    stand_in = "1.0"
+    def only_if(self, block: Block, side: Side, test: str, roots: Sequence[Node]) -> list[Code]:
+        """Add the side to the block under a test. Where that fails, its results are arbitrary numbers."""
+        names = list(map(self.variable, roots))
+        lines = [*side[0].lines, *(f"{x} = {code.text}" for x, code in zip(names, side[1], strict=True))]
+        block.lines += [f"if {test}:", *indented(lines), "else:", f"{INDENT}{' = '.join(names)} = 0.0"]
+        return list(map(Code, names))

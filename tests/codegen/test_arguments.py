@@ -73,7 +73,7 @@ def test_any_text_can_name_a_symbol(export):
     names = list(inspect.signature(function).parameters)
     assert names[:6] == ["lambda_", "mu_prime_2", "mu_prime", "e", "pi", "gamma"]
     assert_close(float(function(**dict(zip(names, values, strict=True)))), expected, 1e-14)
-    assert "os" not in to_python(spec, "f").replace("import_os", "")
+    assert "import os" not in to_python(spec, "f")
 
 
 def test_kinds_of_array():

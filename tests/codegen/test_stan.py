@@ -27,7 +27,7 @@ from jeffreys_sym.codegen.targets import to_stan
 
 def together(specs):
     blocks = [
-        to_stan(spec, f"f{k}").strip().removeprefix("functions {").removesuffix("}")
+        to_stan(spec, f"f{k}").partition("functions {")[2].strip().removesuffix("}")
         for k, spec in enumerate(specs)
     ]
     return "functions {" + "".join(blocks) + "}\n"

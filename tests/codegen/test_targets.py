@@ -163,7 +163,7 @@ def test_a_stated_length_is_required():
     check_stated_length(prior.to_mpmath())
     exec(prior.to_python("function"), namespace)
     check_stated_length(namespace["function"], ValueError)
-    assert "if (num_elements(t) != 4) reject(" in prior.to_stan("f")
+    assert "if (rows(t) != 4) reject(" in prior.to_stan("f")
 
 
 def test_a_stated_length_is_required_by_jax(jax):

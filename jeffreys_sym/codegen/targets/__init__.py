@@ -1,50 +1,23 @@
-"""A numeric function, or its source, for each target. Each module is imported when it is first used."""
+"""The targets. Each is one file here, and one line below that registers it.
 
-from __future__ import annotations
+A target is a function `to_<target>(spec, ...)` that gives a callable, or source text. Its contract:
 
-from collections.abc import Callable
-from typing import Any
+1. It takes the spec's symbols in order, under the names that `identifiers` gives them.
+2. Its value is right to the accuracy that `docs/exports.md` states, or it is NaN or an error.
+   Outside the ranges it is `spec.outside`, and a NaN parameter gives NaN.
+3. Data that no parameters allow are an error that names the argument, wherever their values can be seen.
+4. A function that it lacks raises `UnsupportedError` at export, not when it is called.
+5. No text of the user's is executed or reaches the source, other than as an identifier.
+6. Importing its file is cheap, and needs no optional library.
 
-from jeffreys_sym.numerics.spec import Spec
+A target in float64 gets nearly all of this by printing a `Program` with a subclass of `ScalarPrinter` or
+`ElementwisePrinter`, as `stan.py` does. A callable subclasses `Exported`, which reads its arguments.
+"""
 
-
-def to_numpy(spec: Spec) -> Callable[..., Any]:
-    """A broadcasting function that is accurate wherever its value is a float64."""
-    from jeffreys_sym.codegen.targets.numpy import NumPyFunction
-
-    return NumPyFunction(spec).function
-
-
-def to_mpmath(spec: Spec, dps: int | None = None) -> Callable[..., Any]:
-    """A function that is right to `dps` digits, or to mpmath's precision at the time of the call."""
-    from jeffreys_sym.codegen.targets.mpmath import MpmathFunction
-
-    return MpmathFunction(spec, dps)
-
-
-def to_jax(spec: Spec) -> Callable[..., Any]:
-    """A function for `jit`, `grad` and `vmap`. JAX must be in 64-bit mode when it is called."""
-    from jeffreys_sym.codegen.targets.python import JaxFunction
-
-    return JaxFunction(spec)
-
-
-def to_pytensor(spec: Spec) -> Callable[..., Any]:
-    """A function from tensor variables to a tensor variable."""
-    from jeffreys_sym.codegen.targets.python import PyTensorFunction
-
-    return PyTensorFunction(spec)
-
-
-def to_python(spec: Spec, name: str) -> str:
-    """A module that defines the function `name`, and imports only NumPy and SciPy."""
-    from jeffreys_sym.codegen.targets.python import python_source
-
-    return python_source(spec, name)
-
-
-def to_stan(spec: Spec, name: str) -> str:
-    """A `functions` block that defines `name`."""
-    from jeffreys_sym.codegen.targets.stan import stan_source
-
-    return stan_source(spec, name)
+from jeffreys_sym.codegen.targets.jax import to_jax as to_jax
+from jeffreys_sym.codegen.targets.mpmath import to_mpmath as to_mpmath
+from jeffreys_sym.codegen.targets.numpy import to_numpy as to_numpy
+from jeffreys_sym.codegen.targets.pytensor import to_pytensor as to_pytensor
+from jeffreys_sym.codegen.targets.python import to_python as to_python
+from jeffreys_sym.codegen.targets.r import to_r as to_r
+from jeffreys_sym.codegen.targets.stan import to_stan as to_stan

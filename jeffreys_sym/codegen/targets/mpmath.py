@@ -1,23 +1,30 @@
-"""The mpmath function of a `Spec`."""
+"""An mpmath function, which ball arithmetic makes right to any number of digits."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from numbers import Integral, Rational
 from typing import Any
 
 import mpmath
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
-from jeffreys_sym.codegen.targets.numpy import Exported
+from jeffreys_sym.codegen.arguments import Exported
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.balls.ball_values import to_mpf
 from jeffreys_sym.numerics.balls.precise import Precise, exactly
-from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.spec import Spec
+
+
+def to_mpmath(spec: Spec, dps: int | None = None) -> Callable[..., Any]:
+    """A function that is right to `dps` digits, or to mpmath's precision at the time of the call."""
+    return MpmathFunction(spec, dps)
 
 
 class MpmathFunction(Exported):
@@ -34,40 +41,44 @@ class MpmathFunction(Exported):
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         bits = mpmath.libmp.dps_to_prec(self.dps) if self.dps else mpmath.mp.prec
-        arrays, points, _ = self._lay_out([np.asarray(a, dtype=object) for a in self._bind(args, keywords)])
-        arrays = [
-            np.broadcast_to(a, points + (a.shape[-1:] if self.spec.observations else ())) for a in arrays
-        ]
+        given = zip(self._bind(args, keywords), self.names, strict=True)
+        arrays = [_elementwise(partial(_read, name=name, bits=bits), value) for value, name in given]
+        points, count = self._sizes([array.shape for array in arrays])
+        rows = slice(-1, None) if self.spec.observations else slice(0)
+        spread = [np.broadcast_to(a, points + a.shape[rows]) for a in self._lay_out(arrays, count)]
         out = np.empty((*points, math.prod(self.shape)), dtype=object)
         for index in np.ndindex(points):
-            rows = [np.ravel(a[(*index, ...)]) for a in arrays]
-            numbers = [
-                [_read(x, name, bits) for x in row] for row, name in zip(rows, self.names, strict=True)
+            numbers = [np.ravel(array[(*index, ...)]).tolist() for array in spread]
+            arguments = [row if varies else row[0] for row, varies in zip(numbers, self._varies, strict=True)]
+            special = [x for row in numbers for x in row if isinstance(x, float)]
+            if special:
+                otherwise = sp.nan if any(map(math.isnan, special)) else self.spec.outside
+            else:
+                otherwise = self._precise.admit(arguments)
+            if otherwise is None:
+                values = self._precise(arguments, bits)
+            else:
+                self._check_data([array.astype(float) for array in arrays])
+                values = [float(otherwise)] * out.shape[-1]
+            out[index] = [
+                mpmath.mp.make_mpf(mpmath.libmp.mpf_pos(to_mpf(v)._mpf_, bits, "n")) for v in values
             ]
-            out[index] = self._at(numbers, bits)
         out = out.reshape(points + self.shape)
         return out if points else mpmath.matrix(out.tolist()) if self.shape else out[()]
 
-    def _at(self, numbers: list[list[Any]], bits: int) -> list[Any]:
-        special = [x for row in numbers for x in row if isinstance(x, float)]
-        arguments = [row if varies else row[0] for row, varies in zip(numbers, self._varies, strict=True)]
-        if special:
-            otherwise = sp.nan if any(map(math.isnan, special)) else self.spec.outside
-        else:
-            otherwise = self._precise.admit(arguments)
-        values = (
-            self._precise(arguments, bits)
-            if otherwise is None
-            else [float(otherwise)] * len(planning.entries(self.spec))
-        )
-        return [mpmath.mp.make_mpf(mpmath.libmp.mpf_pos(to_mpf(v)._mpf_, bits, "n")) for v in values]
+
+def _elementwise(function: Callable[[Any], Any], value: Any) -> NDArray[Any]:
+    array = np.array(value, dtype=object)
+    for index in np.ndindex(array.shape):
+        array[index] = function(array[index])
+    return array
 
 
 def _read(x: Any, name: str, bits: int) -> Any:
     """The number, exactly where it has a finite form. A float only if it is not finite."""
     try:
         if isinstance(x, sp.Expr) and x.is_number and not x.is_Rational:
-            x = x._to_mpmath(2 * bits + 64)
+            x = x.evalf(mpmath.libmp.prec_to_dps(2 * bits + 64))
         if isinstance(x, str | Decimal):
             x = Fraction(x) if abs(Decimal(x).adjusted()) < 10_000 else None
         if isinstance(x, Rational):

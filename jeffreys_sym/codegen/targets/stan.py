@@ -1,62 +1,121 @@
-"""Stan source for a plan."""
+"""The source of a Stan `functions` block."""
 
 from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, ClassVar
 
+from jeffreys_sym.codegen import stan_names
+from jeffreys_sym.codegen.branching import ScalarPrinter, Side
+from jeffreys_sym.codegen.expressions import AND, ATOM, LOOSEST, OPERATORS, OR, Code, filled, wrapped
 from jeffreys_sym.codegen.identifiers import check_function_name, identifiers
-from jeffreys_sym.codegen.printer import INDENT, Block, Code, SourcePrinter, wrapped
-from jeffreys_sym.codegen.python_printers import COMPARISONS, ELEMENTARY, INVERSES, LOGICAL
+from jeffreys_sym.codegen.printer import ELEMENTARY, INDENT, INVERSES, LOGICAL, Block, indented, loop_names
+from jeffreys_sym.codegen.program import Program, grouped
+from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.operations import OPERATIONS
 from jeffreys_sym.numerics.plan import planning
-from jeffreys_sym.numerics.plan.error_bounds import Extremes
+from jeffreys_sym.numerics.plan.loops import Loop
+from jeffreys_sym.numerics.plan.tables import Table
 from jeffreys_sym.numerics.spec import Spec
+from jeffreys_sym.numerics.wide import Array
 
 _OVER_ROWS = frozenset({"rowsum", "rowmax", "qr", "leverage"})
-# Stan's own words, and those of the C++ that it becomes.
-_WORDS = """
-    for in while repeat until if then else true false target int real complex vector simplex unit_vector
-    ordered sum_to_zero_vector sum_to_zero_matrix positive_ordered row_vector matrix complex_vector
-    complex_row_vector complex_matrix cholesky_factor_corr cholesky_factor_cov corr_matrix cov_matrix
-    column_stochastic_matrix row_stochastic_matrix functions model data parameters quantities transformed
-    generated var fvar struct typedef export auto extern static void return break continue print reject
-    fatal_error profile lower upper offset multiplier array tuple jacobian get_lp increment_log_prob alignas
-    alignof and and_eq asm bitand bitor bool case catch char class compl const constexpr const_cast decltype
-    default delete do double dynamic_cast enum explicit float friend goto inline long mutable namespace new
-    noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast short
-    signed sizeof static_assert static_cast switch template this thread_local throw try typeid typename
-    union unsigned using virtual volatile wchar_t xor xor_eq std stan Eigen boost
-    """
+_SPECIAL_ENDING = re.compile(r"_(lpdf|lupdf|lpmf|lupmf|cdf|lcdf|lccdf|rng|lp|jacobian)$")
 
 
-class StanPrinter(SourcePrinter):
-    """Only the side that is taken is computed, since Stan's functions reject bad arguments."""
+def to_stan(spec: Spec, name: str) -> str:
+    """A `functions` block that defines `name`."""
+    check_function_name(name, lambda wanted: not _can_name(spec, wanted), "Stan")
+    program = Program(spec, stan_arguments(spec, name))
+    return program.header(name, "//") + stan_block(stan_definitions(program, name, f"{name}_"))
 
-    target = "Stan"
-    temporary = "v"
+
+def stan_arguments(spec: Spec, name: str) -> list[str]:
+    """An identifier for each symbol, which no function that starts with `name` has."""
+
+    def is_taken(wanted: str) -> bool:
+        return _is_reserved(wanted) or wanted == name or wanted.startswith(f"{name}_")
+
+    return identifiers(spec.symbols, is_taken, ascii_only=True)
+
+
+def stan_definitions(program: Program, name: str, prefix: str) -> list[str]:
+    """The helpers that the function needs, whose names start with `prefix`, and last the function."""
+    columns = program.columns
+    printer = StanPrinter(prefix, f"rows({columns[0]})" if columns else "")
+    lines = [
+        f'if (rows({other}) != {printer.length}) reject("{other} and {columns[0]} differ in length");'
+        for other in columns[1:]
+    ]
+    if program.length:
+        message = f"{columns[0]} must have {program.length} values"
+        lines.append(f'if ({printer.length} != {program.length}) reject("{message}");')
+    for inputs, test, message in program.checks():
+        lines += printer.rejecting(inputs, test, message)
+
+    def whole(entries: Sequence[str]) -> str:
+        for size in reversed(program.shape):
+            entries = [f"[{', '.join(row)}]" for row in grouped(entries, size)]
+        return entries[0] + ("'" if len(program.shape) == 1 else "")
+
+    with printer.scope(program.inputs, program.outputs, program.roles) as block:
+        result = printer.returning(block, program.outputs, whole)
+    parameters = [f"{'vector' if argument in columns else 'real'} {argument}" for argument in program.names]
+    kind = ("real", "vector", "matrix")[len(program.shape)]
+    return [
+        *printer.definitions.values(),
+        _function(f"{kind} {name}", parameters, lines + block.lines, result),
+    ]
+
+
+def stan_block(definitions: Sequence[str]) -> str:
+    return wrapped("functions {\n" + textwrap.indent("\n\n".join(definitions), INDENT) + "\n}\n")
+
+
+def _function(head: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
+    return "\n".join([f"{head}({', '.join(parameters)}) {{", *indented([*lines, f"return {result};"]), "}"])
+
+
+def _literal(values: Any) -> str:
+    """Nested lists of floats as a Stan array."""
+    return str(values).replace("[", "{").replace("]", "}")
+
+
+class StanPrinter(ScalarPrinter):
+    """Stan's functions reject bad arguments, so only the side of a branch that is taken may be computed."""
+
+    language = "Stan"
+    key = "stan"
     constants: ClassVar = {
-        **{"inf": "positive_infinity()", "-inf": "negative_infinity()", "nan": "not_a_number()"},
-        **{"True": "1", "False": "0"},
+        "inf": "positive_infinity()",
+        "-inf": "negative_infinity()",
+        "nan": "not_a_number()",
+        "True": "1",
+        "False": "0",
     }
+    operators: ClassVar = {**OPERATORS, "and": ("&&", AND), "or": ("||", OR)}
     templates: ClassVar = {
-        **{name: f"{name}({{all}})" for name in f"{ELEMENTARY} {INVERSES} abs pow erf erfc lgamma".split()},
-        **COMPARISONS,
-        **{"and": "{} && {}", "or": "{} || {}"},
-        **{"min": "fmin({all})", "max": "fmax({all})", "isnan": "is_nan({})", "gamma": "tgamma({})"},
-        **{"gammainc": "gamma_p({all})", "gammaincc": "gamma_q({all})", "betainc": "inc_beta({all})"},
-        "not": "logical_negation({})",
-        "sign": "$sign({})",
+        **{name: f"{name}({{all}})" for name in (*ELEMENTARY, *INVERSES, "pow", "square")},
+        **{"gammainc": "gamma_p({all})", "gammaincc": "gamma_q({all})"},
+        "betainc": "inc_beta({all})",
         "ive": "$scaled_bessel_i({all})",
-        "polynomial": "$horner({}, {{{all}}})",
+        "min": "fmin({all})",
+        "max": "fmax({all})",
+        "isnan": "is_nan({})",
+        "not": "!{}",
+        "sign": "$sign({})",
+        "exact": "$without_gradient({})",
+        "polynomial": "$horner({}, {{}})",
         "rowsum": "sum({})",
         "rowmax": "max({})",
-        "qr": "$factor({}, {{{rest}}})",
+        "qr": "$factor({}, {{1:}})",
         "gram": "$log_determinant({})",
         "collinearity": "$collinearity({})",
-        "leverage": "$leverage({}, {}, {{{columns}}})",
+        "leverage": "$leverage({}, {}, {{2:}})",
     }
     helpers: ClassVar = {
         "sign": """
@@ -64,36 +123,58 @@ class StanPrinter(SourcePrinter):
                 return (x > 0) - (x < 0);
             }
             """,
-        "ive": """
+        "without_gradient": """
+            real $without_gradient(real x) {
+                return abs(x) < 1e100 ? floor(x * 2.0 ^ 600) / 2.0 ^ 600 : floor(x);
+            }
+            """,
+        "scaled_bessel_i": """
             real $scaled_bessel_i(real order, real x) {
                 return exp(log_modified_bessel_first_kind(order, x) - x);
             }
             """,
-        "polynomial": """
+        "horner": """
             real $horner(real x, array[] real coefficients) {
                 real total = 0;
                 for (c in coefficients) total = total * x + c;
                 return total;
             }
             """,
-        "qr": """
+        "horner2": """
+            real $horner2(real x, real y, array[,] real coefficients) {
+                real total = 0;
+                for (k in 1:size(coefficients)) total = total * x + $horner(y, coefficients[k]);
+                return total;
+            }
+            """,
+        "near_top": """
+            real $near_top(vector values, int start, int direction) {
+                real least = max(values) - 1;
+                int place = start;
+                while (values[place] < least) place += direction;
+                return place - 1;
+            }
+            """,
+        "design": """
             matrix $design(vector log_root, array[] vector columns) {
                 vector[rows(log_root)] root = exp(log_root);
                 matrix[rows(log_root), size(columns)] design;
                 for (k in 1:size(columns)) design[:, k] = root .* columns[k];
                 return design;
             }
-
+            """,
+        "factor": """
             matrix $factor(vector log_root, array[] vector columns) {
                 int k = size(columns);
                 return qr_thin_R(append_row($design(log_root, columns), rep_matrix(0, k, k)));
             }
-
+            """,
+        "inverse": """
             matrix $inverse(matrix r) {
                 return mdivide_left_tri_low(r', identity_matrix(rows(r)))';
             }
             """,
-        "gram": """
+        "log_determinant": """
             real $log_determinant(matrix r) {
                 return 2 * sum(log(abs(diagonal(r))));
             }
@@ -111,27 +192,62 @@ class StanPrinter(SourcePrinter):
     }
 
     def __init__(self, prefix: str, length: str) -> None:
+        """`length` is code for the number of observations."""
         super().__init__(prefix)
-        self.length, self.indices = length, [""]
+        self.length, self._indices = length, [""]
 
-    def assign(self, block: Block, code: str, node: Node) -> Code:
-        name = self.fresh()
+    def is_reserved(self, name: str) -> bool:
+        # A serial number would not free a name that merely starts with the prefix.
+        is_ours = name == self.prefix[:-1] or name in self.defined_names.values()
+        return _is_reserved(name) or name in stan_names.FUNCTIONS or is_ours
+
+    def assign(self, block: Block, code: Code, node: Node) -> Code:
         kind = "int" if node.op in LOGICAL else "real"
         if node.op in ("qr", "leverage"):
             size = len(node.args) - 1
             kind = f"matrix[{size}, {size}]" if node.op == "qr" else f"vector[{self.length}]"
-        block.lines.append(f"{kind} {name} = {code};")
+        elif node.op == "loop":
+            kind = f"array[{len(node.data.outputs)}] real"
+        block.lines.append(f"{kind} {(name := self.variable(node))} = {code.text};")
         return Code(name)
 
-    def branch(self, block: Block, condition: Code, group: Sequence[Node]) -> list[Code]:
-        names = [self.fresh() for _ in group]
-        block.lines += [f"real {name};" for name in names]
-        heads = (f"if ({condition.code}) {{", "} else {")
-        for head, (side, results) in zip(heads, self.arms(block, group), strict=True):
-            side.lines += [f"{name} = {result.code};" for name, result in zip(names, results, strict=True)]
-            block.lines += [head, *side.indented()]
-        block.lines.append("}")
-        return list(map(Code, names))
+    def item(self, whole: str, index: int) -> str:
+        return f"{whole}[{index + 1}]"
+
+    def select(self, condition: Code, then: Code, otherwise: Code) -> Code:
+        return Code(f"{condition.within(OR)} ? {then.within(OR)} : {otherwise.within(OR)}", LOOSEST)
+
+    def if_else(self, condition: Code, names: Sequence[str], then: Side, otherwise: Side) -> list[str]:
+        lines = [f"real {', '.join(names)};"]
+        for head, (side, results) in ((f"if ({condition.text}) {{", then), ("} else {", otherwise)):
+            ends = [f"{name} = {result.text};" for name, result in zip(names, results, strict=True)]
+            lines += [head, *indented([*side.lines, *ends])]
+        return [*lines, "}"]
+
+    def returning(self, block: Block, roots: Sequence[Node], whole: Callable[[Sequence[str]], str]) -> str:
+        """Statements and a last expression for the roots. The shorter side of an outer branch returns early."""
+        while all(r.op == "where" and r.args[0] is roots[0].args[0] and r not in block.known for r in roots):
+            (test,) = self.fill(block, roots[0].args[:1])
+            sides = [[root.args[k] for root in roots] for k in (1, 2)]
+            work = [sum(bool(n.args) for n in block.missing(side, lambda node: node.args)) for side in sides]
+            if not any(work):
+                break
+            taken = work[0] < work[1]
+            early, results = self.side(block, sides[not taken])
+            head = f"if ({test.text})" if taken else f"if (!{test.within(ATOM)})"
+            statement = f"return {whole([result.text for result in results])};"
+            block.lines += _governed(head, [*early.lines, statement])
+            roots = sides[taken]
+        return whole([result.text for result in self.fill(block, roots)])
+
+    def rejecting(self, inputs: Mapping[Node, str], test: Node, message: str) -> list[str]:
+        """Statements that reject the arguments unless the test holds for every observation."""
+        with self.scope(inputs, [test]) as block:
+            self._indices.append(self.names.new("i"))
+            (passed,) = self.fill(block, [test])
+        lines = [*block.lines, f'if (!{passed.within(ATOM)}) reject("{message}");']
+        head = f"for ({self._indices.pop()} in 1:{self.length})"
+        return _governed(head, lines) if test.per_row else _governed("", lines)
 
     def operands(self, node: Node) -> Sequence[Node]:
         """For a loop over the observations: what can be computed before it."""
@@ -148,92 +264,121 @@ class StanPrinter(SourcePrinter):
                     found.append(arg)
         return found
 
-    def text(self, block: Block, node: Node) -> Code:
-        text = super().text(block, node)
-        return Code(f"{text.code}[{self.indices[-1]}]") if node.op in ("column", "leverage") else text
+    def code(self, block: Block, node: Node) -> Code:
+        code = super().code(block, node)
+        return Code(f"{code.text}[{self._indices[-1]}]") if node.op in ("column", "leverage") else code
 
     def emit(self, block: Block, node: Node) -> None:
         if node in block.known or node.op not in (*_OVER_ROWS, "count"):
-            return super().emit(block, node)
-        if node.op == "count":
-            block.own[node] = self.assign(block, self.length, node)
-            return None
-        group = self.gather(block, node, lambda n: n.op in _OVER_ROWS)
+            super().emit(block, node)
+        elif node.op == "count":
+            block.own[node] = self.assign(block, Code(self.length), node)
+        else:
+            self._loop_over_rows(block, self.gather(block, node, lambda other: other.op in _OVER_ROWS))
+
+    def _loop_over_rows(self, block: Block, group: Sequence[Node]) -> None:
+        """One loop fills a vector for each argument of the reductions in the group."""
         for operand in (operand for member in group for operand in self.operands(member)):
             if operand.op != "leverage":
                 self.named(block, operand)
-        vectors = {arg: self.fresh() for member in group for arg in member.args if arg.op != "qr"}
-        self.indices.append(self.fresh())
+        terms = dict.fromkeys(arg for member in group for arg in member.args if arg.op != "qr")
+        vectors = {arg: self.names.new("terms") for arg in terms}
+        self._indices.append(index := self.names.new("i"))
         loop = Block(
-            {n: text for n, text in block.known.items() if not n.per_row or n.op in ("column", "leverage")}
+            {n: code for n, code in block.known.items() if not n.per_row or n.op in ("column", "leverage")}
         )
-        for name, result in zip(vectors.values(), self.fill(loop, list(vectors)), strict=True):
-            block.lines.append(f"vector[{self.length}] {name};")
-            loop.lines.append(f"{name}[{self.indices[-1]}] = {result.code};")
-        block.lines += [f"for ({self.indices.pop()} in 1:{self.length}) {{", *loop.indented(), "}"]
+        results = self.fill(loop, list(vectors))
+        self._indices.pop()
+        ends = [
+            f"{name}[{index}] = {code.text};" for name, code in zip(vectors.values(), results, strict=True)
+        ]
+        block.lines.append(f"vector[{self.length}] {', '.join(vectors.values())};")
+        block.lines += _governed(f"for ({index} in 1:{self.length})", [*loop.lines, *ends])
         for member in group:
-            codes = [vectors.get(arg) or block[arg].code for arg in member.args]
-            code = self.template(member.op).format(
-                *codes, rest=", ".join(codes[1:]), columns=", ".join(codes[2:])
-            )
-            block.own[member] = self.assign(block, code, member)
-        return None
+            operands = [Code(vectors[arg]) if arg in vectors else block[arg] for arg in member.args]
+            block.own[member] = self.assign(block, filled(self.template(member.op), operands), member)
+
+    def function(self, name: str, inputs: Mapping[Node, str], output: Node) -> str:
+        with self.scope(inputs, [output]) as block:
+            result = self.returning(block, [output], lambda entries: entries[0])
+        return self.define(name, list(inputs.values()), block.lines, result)
 
     def define(self, name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
-        return _function(f"real {name}", [f"real {p}" for p in parameters], lines, result)
+        return _function(f"real {name}", [f"real {parameter}" for parameter in parameters], lines, result)
+
+    def constant_array(self, name: str, values: Array) -> str:
+        self.definitions[name] = _function(f"array[] real {name}", [], [], _literal(values.tolist()))
+        return f"{name}()"
+
+    def define_rule(self, name: str, routine: Routine, inputs: Mapping[Node, str], term: Node) -> str:
+        (points, weights), (point, *parameters) = self.rule_arrays(routine), inputs.values()
+        with self.scope(inputs, [term]) as block:
+            terms, index = self.names.new("terms"), self.names.new("i")
+            (result,) = self.fill(block, [term])
+        inside = [f"real {point} = {terms}[{index}];", *block.lines, f"{terms}[{index}] = {result.text};"]
+        lines = [f"array[size({points})] real {terms} = {points};"]
+        lines += _governed(f"for ({index} in 1:size({terms}))", inside)
+        return self.define(name, parameters, lines, f"dot_product({weights}, {terms})")
+
+    def define_table(self, name: str, table: Table) -> str:
+        """Each box has its own statement, so that a call copies only the coefficients that it uses."""
+        parameters, lines = "xy"[: table.boxes.shape[1]], []
+        horner = self.with_helpers("$horner" if len(parameters) == 1 else "$horner2")
+        for box, coefficients in zip(table.boxes.tolist(), table.coefficients, strict=True):
+            axes = list(zip(parameters, box, strict=True))
+            inside = " && ".join(f"{x} >= {low} && {x} <= {high}" for x, (low, high) in axes)
+            local = ", ".join(f"(2 * {x} - ({low + high})) / {high - low}" for x, (low, high) in axes)
+            highest_first = coefficients[(slice(None, None, -1),) * len(axes)].tolist()
+            lines.append(f"if ({inside}) return {horner}({local}, {_literal(highest_first)});")
+        return self.define(name, parameters, lines, self.constants["nan"])
+
+    def define_loop(self, name: str, loop: Loop) -> str:
+        names, size = loop_names(loop), loop.last - loop.first + 1
+        counter, *parameters = names.values()
+        with self.scope(names, loop.outputs) as block:
+            index, vectors = self.names.new("i"), [self.names.new("terms") for _ in loop.outputs]
+            terms = self.fill(block, loop.outputs)
+        ends = [f"{vector}[{index}] = {term.text};" for vector, term in zip(vectors, terms, strict=True)]
+        inside = [f"real {counter} = {index} + ({loop.first - 1});", *block.lines, *ends]
+        lines = [f"vector[{size}] {', '.join(vectors)};", *_governed(f"for ({index} in 1:{size})", inside)]
+        reductions = {
+            "sum": "sum({})",
+            "max": "max({})",
+            "first": f"{loop.first} + $near_top({{}}, 1, 1)",
+            "last": f"{loop.first} + $near_top({{}}, {size}, -1)",
+        }
+        results = [
+            self.with_helpers(reductions[how]).format(v)
+            for how, v in zip(loop.reductions, vectors, strict=True)
+        ]
+        return _function(
+            f"array[] real {name}", [f"real {x}" for x in parameters], lines, f"{{{', '.join(results)}}}"
+        )
 
 
-def _function(head: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
-    return "\n".join(
-        [f"{head}({', '.join(parameters)}) {{", *(INDENT + x for x in (*lines, f"return {result};")), "}"]
+def _governed(head: str, lines: Sequence[str]) -> list[str]:
+    """Statements under an `if` or a `for`, with braces if there are several."""
+    return (
+        [f"{head} {lines[0]}".lstrip()] if len(lines) == 1 else [f"{head} {{".lstrip(), *indented(lines), "}"]
     )
+
+
+@cache
+def _called() -> frozenset[str]:
+    """The functions of Stan that a printed function may call."""
+    special = [operation.targets.get(StanPrinter.key, "") for operation in OPERATIONS.values()]
+    source = " ".join([*StanPrinter.templates.values(), *StanPrinter.constants.values(), *special, "rows()"])
+    return frozenset(re.findall(r"(?<![\w$])\w+(?=\()", source))
 
 
 def _is_reserved(name: str) -> bool:
-    called = re.findall(
-        r"(\w+)\(", " ".join([*StanPrinter.templates.values(), *StanPrinter.constants.values()])
-    )
-    return name in {*_WORDS.split(), *called, "num_elements", "reject"} or bool(
-        re.fullmatch(r"v\d+|.*__", name)
-    )
+    """Whether no variable should have this name."""
+    return name in stan_names.KEYWORDS or name in _called() or name.endswith(("__", "_lupdf", "_lupmf"))
 
 
-def stan_source(spec: Spec, name: str) -> str:
-    planning.check(spec)
-    # Stan gives a special meaning to these endings.
-    endings = ("_lpdf", "_lupdf", "_lpmf", "_lupmf", "_cdf", "_lcdf", "_lccdf", "_rng", "_lp", "_jacobian")
-    check_function_name(
-        name, lambda n: _is_reserved(n) or (n.endswith(endings) and not _can_be_density(spec, n)), "Stan"
-    )
-    names = identifiers(
-        spec.symbols, lambda n: _is_reserved(n) or n == name or n.startswith(f"{name}_"), ascii_only=True
-    )
-    columns = [n for n, s in zip(names, spec.symbols, strict=True) if s in planning.varying(spec)]
-    planned = planning.Plan(spec, Extremes.ALONE)
-    printer = StanPrinter(f"{name}_", f"num_elements({columns[0]})" if columns else "")
-    lines, results = printer.body(dict(zip(planned.inputs, names, strict=True)), planned.complete())
-    for other in columns[1:]:
-        message = f"{other} and {columns[0]} differ in length"
-        lines.insert(0, f'if (num_elements({other}) != {printer.length}) reject("{message}");')
-    if count := planning.stated_length(spec):
-        lines.insert(0, f'if ({printer.length} != {count}) reject("{columns[0]} must have {count} values");')
-    shape = planning.shape(spec)
-    rows = (
-        [f"[{', '.join(results[k : k + shape[-1]])}]" for k in range(0, len(results), shape[-1])]
-        if shape
-        else []
-    )
-    kind, result = (
-        ("real", results[0])
-        if not shape
-        else ("vector", f"{rows[0]}'")
-        if spec.vector
-        else ("matrix", f"[{', '.join(rows)}]")
-    )
-    parameters = [f"{'vector' if n in columns else 'real'} {n}" for n in names]
-    parts = [*printer.definitions.values(), _function(f"{kind} {name}", parameters, lines, result)]
-    return wrapped("functions {\n" + textwrap.indent("\n\n".join(parts), INDENT) + "\n}\n")
-
-
-def _can_be_density(spec: Spec, name: str) -> bool:
-    return name.endswith("_lpdf") and bool(spec.symbols) and not planning.shape(spec)
+def _can_name(spec: Spec, name: str) -> bool:
+    """Whether the function can have this name. Of the endings that mean something to Stan, one may suit it."""
+    if _SPECIAL_ENDING.search(name):
+        is_density = name.endswith("_lpdf") and bool(spec.symbols) and not planning.shape(spec)
+        return is_density and name.removesuffix("_lpdf") not in stan_names.DISTRIBUTIONS
+    return not (_is_reserved(name) or name in stan_names.FUNCTIONS or name in stan_names.DISTRIBUTIONS)

@@ -1,0 +1,112 @@
+"""The whole function that a target with only float64 prints, and the comment that opens its source."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from functools import cached_property
+
+import sympy as sp
+
+from jeffreys_sym.codegen.data_checks import DataCheck
+from jeffreys_sym.codegen.identifiers import identifiers, renaming
+from jeffreys_sym.codegen.printer import LOGICAL
+from jeffreys_sym.codegen.python_printers import ArrayPrinter
+from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.plan import planning
+from jeffreys_sym.numerics.plan.error_bounds import Extremes
+from jeffreys_sym.numerics.spec import Spec
+from jeffreys_sym.parsing import write_ranges, write_text
+
+_MOST_QUOTED_PARTS = 300
+"""A formula with more subexpressions would fill more of the page than its code does."""
+_COMMENT_WIDTH = 100
+
+
+class Program:
+    """A spec as nodes for a printer, with `names` for its arguments.
+
+    Each of the `outputs` is one entry of the result, row by row. It includes the tests of the ranges, and
+    is NaN where rounding has spoilt it.
+    """
+
+    def __init__(self, spec: Spec, names: Sequence[str]) -> None:
+        planning.check(spec)
+        self.spec, self.names, self.shape = spec, names, planning.shape(spec)
+        self.columns = [n for n, s in zip(names, spec.symbols, strict=True) if s in planning.varying(spec)]
+        """The names of the arguments that have a value for each observation."""
+        self.length = planning.stated_length(spec)
+        self._plan = planning.Plan(spec, Extremes.ALONE)
+        self.inputs = dict(zip(self._plan.inputs, names, strict=True))
+        self.outputs = self._plan.complete()
+
+    @cached_property
+    def roles(self) -> dict[Node, str]:
+        """Names for the nodes that mean something to a reader."""
+        plan = self._plan
+        arithmetic = set(reachable([*plan.values, plan.admitted, plan.otherwise]))
+        bounding = set(reachable(excess for excess in plan.excesses if excess)) - arithmetic
+        roles = {node: "error" for node in bounding if node.op not in LOGICAL}
+        for node in set(reachable(self.outputs)) - arithmetic - bounding:
+            roles[node] = "is_accurate" if node.op in LOGICAL else "result"
+        if not self.shape:
+            roles[plan.values[0]] = "value"
+        return roles | {plan.admitted: "in_range"}
+
+    def laying_out(self) -> list[str]:
+        """Python statements that give every array an axis for the observations, if there are any."""
+        return [f"{x} = {x}[..., None]" for x in self.names if self.columns and x not in self.columns]
+
+    def on_arrays(self, printer: ArrayPrinter) -> tuple[list[str], str]:
+        """Python statements from the arrays so laid out, and an expression for the whole result."""
+        lines, results = printer.body(self.inputs, self.outputs, self.roles)
+        if self.columns:
+            results = [f"{result}[..., 0]" for result in results]
+        for axis, size in enumerate(reversed(self.shape), 1):
+            results = [f"np.stack([{', '.join(row)}], axis=-{axis})" for row in grouped(results, size)]
+        return lines, results[0]
+
+    def checks(self) -> list[tuple[dict[Node, str], Node, str]]:
+        """For each test that all elements of the data must pass: its inputs, its node, and the message."""
+        check = DataCheck(self.spec, self.names)
+        inputs = dict(zip(check.inputs, self.names, strict=True))
+        return [(inputs, r.test, f"The data must have {r.declared}.") for r in check.requirements]
+
+    def header(self, name: str, mark: str) -> str:
+        """Comment lines that start with `mark`, and give the formula, the ranges and the accuracy."""
+        spec, parts = self.spec, planning.parts(self.spec.expr)
+        # Only identifiers are quoted, so that no name can end the comment.
+        every = sp.Tuple(*parts, spec.conditions).atoms(sp.Symbol) | planning.known_symbols(spec)
+        inner = sorted(every - set(spec.symbols), key=sp.default_sort_key)
+        renamed = renaming([*inner, *spec.symbols], [*identifiers(inner, ascii_only=True), *self.names])
+        is_short = len(parts) <= _MOST_QUOTED_PARTS
+        formula = write_text(spec.expr.xreplace(renamed)) if is_short else "a formula too long to quote"
+        sentences = []
+        if spec.symbols:
+            ranges = write_ranges(spec.domain.xreplace(renamed))
+            sentences.append(f"Ranges: {ranges}. Outside them it is {float(spec.outside)}.")
+        if spec.conditions is not sp.true:
+            conditions = write_text(spec.conditions.xreplace(renamed))
+            sentences.append(f"Conditions: {conditions}. Where they fail it is {float(spec.unmet)}.")
+        if self.columns:
+            sentences.append(f"One value for each observation: {', '.join(self.columns)}.")
+        lines = [
+            *textwrap.wrap(f"{name}({', '.join(self.names)}), written by jeffreys_sym, is", _COMMENT_WIDTH),
+            *textwrap.wrap(formula, _COMMENT_WIDTH, initial_indent="    ", subsequent_indent="    "),
+            *(
+                line
+                for text in (*sentences, self._accuracy())
+                for line in textwrap.wrap(text, _COMMENT_WIDTH)
+            ),
+        ]
+        return "".join(f"{mark} {line}\n" for line in lines)
+
+    def _accuracy(self) -> str:
+        is_relative = self.spec.outside == 0 or len(self.shape) == 2
+        measure = "of the value" if is_relative else "of the value, or of 1 if that is larger"
+        return f"Accuracy: the error is at most {self._plan.tolerance:g} {measure}. Otherwise it is nan."
+
+
+def grouped(entries: Sequence[str], size: int) -> list[Sequence[str]]:
+    """The rows of a matrix with this many columns."""
+    return [entries[start : start + size] for start in range(0, len(entries), size)]

@@ -1,0 +1,73 @@
+"""A function for JAX's `jit`, `grad` and `vmap`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from jeffreys_sym.codegen.arguments import as_floats
+from jeffreys_sym.codegen.python_printers import ArrayPrinter
+from jeffreys_sym.codegen.tracing import Traced, not_installed
+from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.numerics.spec import Spec
+from jeffreys_sym.numerics.wide import Array
+
+
+def to_jax(spec: Spec) -> Callable[..., Any]:
+    """A function of JAX arrays. JAX must be in 64-bit mode when it is called."""
+    return JaxFunction(spec)
+
+
+class JaxPrinter(ArrayPrinter):
+    language = "JAX"
+    key = "jax"
+    stand_in = "1.0"
+    templates: ClassVar = {
+        **{op: text for op, text in ArrayPrinter.templates.items() if op not in ("ive", "kve", "betainc")},
+        "exact": "lax.stop_gradient({})",
+        # Tables are made at export, when JAX may still be in float32.
+        "array": "numpy.array({})",
+    }
+
+    def constant_array(self, name: str, values: Array) -> str:
+        return f"np.asarray({super().constant_array(name, values)})"
+
+
+class JaxFunction(Traced):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        try:
+            import jax
+            import jax.scipy.special
+            import numpy
+        except ImportError:
+            raise not_installed("jax") from None
+        modules = {"np": jax.numpy, "special": jax.scipy.special, "lax": jax.lax, "numpy": numpy}
+        self._jax, self._function = jax, jax.jit(self._compile(JaxPrinter(), modules))
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        jax = self._jax
+        if not jax.config.jax_enable_x64:
+            raise UnsupportedError(
+                "JAX is in float32, which is too coarse for these formulas.",
+                'Call jax.config.update("jax_enable_x64", True) at the start of the program.',
+            )
+        values = self._bind(args, keywords)
+        concrete = [
+            None if self._is_traced(x) else as_floats(x, n) for x, n in zip(values, self.names, strict=True)
+        ]
+        arrays = [
+            jax.numpy.asarray(value, dtype="float64") if array is None else array
+            for value, array in zip(values, concrete, strict=True)
+        ]
+        _, count = self._sizes([array.shape for array in arrays])
+        self._check_data(concrete)
+        described = zip(arrays, self._varies, strict=True)
+        return self._function(
+            *(jax.numpy.full(count, a) if varies and not a.ndim else a for a, varies in described)
+        )
+
+    def _is_traced(self, value: Any) -> bool:
+        if isinstance(value, list | tuple):
+            return any(map(self._is_traced, value))
+        return isinstance(value, self._jax.core.Tracer)
