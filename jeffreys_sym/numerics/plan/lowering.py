@@ -19,7 +19,7 @@ from jeffreys_sym.numerics.plan import polygamma_cancellation, regrouping
 from jeffreys_sym.numerics.plan.expansion import IDENTITIES
 from jeffreys_sym.numerics.plan.open_parts import OpenParts
 from jeffreys_sym.numerics.plan.patches import Patches
-from jeffreys_sym.numerics.plan.row_sums import Rows
+from jeffreys_sym.numerics.plan.row_sums import Rows, is_row_sum
 from jeffreys_sym.numerics.plan.scaled import Scaled, SingularPlace
 from jeffreys_sym.numerics.plan.scaled_functions import lower_function
 from jeffreys_sym.numerics.spec import Observations
@@ -167,6 +167,10 @@ class Lowering:
         if expr not in self._rewritten and (better := regrouping.better_sum(expr)) is not None:
             self._rewritten.add(expr)  # no identity may lead back to where it began
             return self.scaled(better)
+        if (merged := self._in_one_row_sum(expr)) is not None:
+            return self.scaled(merged)
+        if self.careful and (found := regrouping.error_function_difference(expr)):
+            return self._difference_of_tails(*found)
         if len(expr.free_symbols) > 1 and expr not in self._logarithmic:
             for variable, argument, rewritten in regrouping.in_one_argument(expr):
                 if not any(self.scaled(term).poles for term in expr.args):
@@ -182,6 +186,30 @@ class Lowering:
         total = self._add(terms)
         cancels = total.mantissa.sign == 0 and not _is_expm1(terms)
         return Scaled(*self.patches.apply(expr, total, cancels, absolute=expr in self._logarithmic))
+
+    def _in_one_row_sum(self, expr: sp.Expr) -> sp.Expr | None:
+        """With factors such as 1/ξ moved into the sums over the observations, whose terms may cancel them."""
+        observations = self.rows.observations
+        if observations is None or not expr.has(sp.Sum):
+            return None
+        shares, sums = {}, []
+        for term in sp.Add.make_args(expr):
+            factors = sp.Mul.make_args(term)
+            own = [f for f in factors if is_row_sum(f, observations) and len(f.limits) == 1]
+            counted = own or [f for f in factors if f == observations.count]
+            cofactor = sp.Mul(*(f for f in factors if f not in counted))
+            if len(counted) == 1 and not cofactor.has(sp.Sum) and self.scaled(cofactor).poles:
+                shares[term] = cofactor * (own[0].function if own else 1)
+                sums += own
+        if not sums or len({total.limits for total in sums}) > 1:
+            return None
+        return expr - sp.Add(*shares) + sums[0].func(sp.Add(*shares.values()), *sums[0].limits)
+
+    def _difference_of_tails(self, c: sp.Expr, a: sp.Expr, b: sp.Expr) -> Scaled:
+        """c (erf(a) - erf(b)), from the complementary function on the side where both may be small."""
+        side = self.graph.where(self.graph("lt", self(a) + self(b), 0), -1, 1)
+        first, second = (sp.erfc(self.name(side * self(x)), evaluate=False) for x in (a, b))
+        return self._multiply([Scaled(side), self._add([self.scaled(c * second), self.scaled(-c * first)])])
 
     def _with_remainders(self, expr: sp.Expr, calls: dict[sp.Symbol, sp.Expr], depth: int) -> Scaled:
         names = {}
@@ -201,6 +229,10 @@ class Lowering:
         common = sp.Add(
             *(t for t in sp.Add.make_args(exponents[0]) if all(t in sp.Add.make_args(e) for e in exponents))
         )
+        if _is_expm1(terms) and (gap := regrouping.with_ratios(exponents[1] - exponents[0])) != (
+            exponents[1] - exponents[0]
+        ):
+            common, terms = exponents[0], [terms[0], terms[1]._replace(exponent=exponents[0] + gap)]
         nodes = [self(term.exponent - common) for term in terms]
         shift = g.node(0)
         if self.careful:
@@ -222,6 +254,8 @@ class Lowering:
         return Scaled(_signed_sum(g, parts), common, poles)
 
     def _product(self, expr: sp.Expr) -> Scaled:
+        if (merged := self._in_one_row_sum(expr)) is not None:
+            return self.scaled(merged)
         factors = list(expr.args)
         for symbol in dict.fromkeys(p.symbol for f in factors for p in self.scaled(f).poles):
             group = [f for f in factors if f.free_symbols == {symbol}]
@@ -268,7 +302,12 @@ class Lowering:
         if value.mantissa.sign <= 0 and exponent.is_integer:
             return Scaled(g("pow", self(base), self(exponent)))
         logarithm = exponent * sp.log(base)
-        return Scaled(g.node(1), logarithm, self.scaled(logarithm).poles)
+        poles = self.scaled(logarithm).poles
+        if self.depth or not (base.has(sp.Abs) or self.patches.zeros(base)):
+            return Scaled(g.node(1), logarithm, poles)
+        is_zero, power = g("eq", value.mantissa, 0), self(exponent)
+        at_zero = g.where(g("lt", 0, power), 0, g.where(g("eq", power, 0), 1, math.inf))
+        return Scaled(g.where(is_zero, at_zero, 1), self.name(g.where(is_zero, 0, self(logarithm))), poles)
 
     def _log(self, expr: sp.Expr) -> Scaled:
         g, argument = self.graph, expr.args[0]

@@ -67,9 +67,55 @@ def by_tail(expr: sp.Expr) -> sp.Expr | None:
     return None
 
 
+def by_complement(expr: sp.Expr) -> sp.Expr | None:
+    """A sum such as Γ(a) - γ(a, x) or 1 - 2 atan(y)/π, with the total less a part as the other part."""
+    for term in expr.args:
+        for call in sp.Mul.make_args(term):
+            if isinstance(call, sp.lowergamma | sp.uppergamma):
+                other = sp.uppergamma if isinstance(call, sp.lowergamma) else sp.lowergamma
+                total, complement = sp.gamma(call.args[0]), other(*call.args, evaluate=False)
+            elif isinstance(call, sp.atan) and call.args[0].is_positive:
+                total, complement = sp.pi / 2, sp.atan(1 / call.args[0])
+            else:
+                continue
+            if (whole := -term / call * total) in expr.args:
+                return expr - whole - term - term / call * complement
+    return None
+
+
+def error_function_difference(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
+    """(c, a, b) for c (erf(a) - erf(b)), which cancels where a and b lie in one tail."""
+    pairs = [term.as_coeff_Mul() for term in expr.args]
+    if len(pairs) != 2 or not all(isinstance(f, sp.erf) for _, f in pairs):
+        return None
+    (c, first), (other, second) = pairs
+    return (c, first.args[0], -other / c * second.args[0]) if abs(other) == abs(c) else None
+
+
+def with_ratios(exponent: sp.Expr) -> sp.Expr:
+    """The exponent with log(a + b) - log(a) as log(1 + b/a), which keeps its digits where it nears 0."""
+
+    def split(expr: sp.Expr) -> sp.Expr:
+        logs = {log: split_logs(log, lambda f: bool(f.is_positive)) for log in expr.atoms(sp.log)}
+        return sp.expand_mul(sp.expand_log(expr.xreplace(logs), deep=False), deep=False)
+
+    if not any(log.args[0].has(sp.Add) for log in exponent.atoms(sp.log)) or not is_transparent(exponent):
+        return exponent
+    best, terms = exponent, sp.Add(*map(split, sp.Add.make_args(exponent)))
+    fewest = len(sp.Add.make_args(terms))
+    for log in sorted(terms.atoms(sp.log), key=sp.default_sort_key):
+        for lead in [t for t in log.args[0].args if t.is_positive and t != 1] if log.args[0].is_Add else []:
+            ratio = sp.log(sp.Add(*(sp.powsimp(term / lead) for term in log.args[0].args)))
+            moved = terms.xreplace({log: sp.expand_log(sp.log(lead)) + ratio})
+            moved = sp.Add(*(sp.expand_mul(term, deep=False) for term in sp.Add.make_args(moved)))
+            if len(sp.Add.make_args(moved)) < fewest:
+                best, fewest = moved, len(sp.Add.make_args(moved))
+    return best
+
+
 def better_sum(expr: sp.Expr) -> sp.Expr | None:
     """A form of the sum that does not cancel, if an identity gives one."""
-    if (tail := by_tail(expr)) is not None:
+    if (tail := by_tail(expr) or by_complement(expr)) is not None:
         return tail
     one, rest = expr.as_coeff_Add()
     if one != 0 and not rest.is_Add:

@@ -20,6 +20,8 @@ _NEGLIGIBLE = 40
 _TOP = 0.5
 """The top of a peak is where the log has fallen by less than this."""
 _FARTHEST = 1e4
+_OVERFLOWING = 80
+"""From this log of a distance on, a power of it may overflow."""
 _WIDEST = 3.5
 """In the log of a distance, a bend is about one unit wide, however long the tails beside it are."""
 
@@ -71,7 +73,8 @@ class Survey:
         g, self._count = self.graph, len(logs)
         heights = [g.where(g("lt", log, INF), log, -INF) for log in (*logs, *components)]
         top = reduce(lambda a, b: g("max", a, b), heights[: len(logs)]) / _TOP
-        results: list[tuple[Reduction, Node]] = [("first", top), ("last", top)]
+        alive = g.where(g("lt", -INF, top), 0, -INF)
+        results: list[tuple[Reduction, Node]] = [("first", top), ("last", top), ("last", alive)]
         for height in heights:
             results += [("max", height), ("first", height / _NEGLIGIBLE), ("last", height / _NEGLIGIBLE)]
         self._body = Body("survey", self.counter, STEPS, [*self.axis, self._step, *slots], results)
@@ -79,8 +82,10 @@ class Survey:
     def __call__(self, axis: Axis, values: Mapping[Node, Node], passes: int = 2) -> Finding:
         """Each pass can narrow the range about thirty-fold."""
         g = self.graph
-        for _ in range(passes):
-            top_first, top_last, *found = self._body({**values, **self.slots(axis, STEPS)}, detached=True)
+        for remaining in reversed(range(passes)):
+            top_first, top_last, alive, *found = self._body(
+                {**values, **self.slots(axis, STEPS)}, detached=True
+            )
             first, last, peaks = top_first, top_last, []
             for k, (height, begins, ends) in enumerate(zip(*(found[i::3] for i in range(3)), strict=True)):
                 counts = g("lt", -INF, height)
@@ -89,7 +94,11 @@ class Survey:
                     peaks.append(g.where(counts, 1, 0))
                 first = g("min", first, g.where(counts, begins, STEPS))
                 last = g("max", last, g.where(counts, ends, 0))
-            axis = _fitted(*(axis.at(j / STEPS)[0] for j in (first - 1, top_first, top_last, last + 1)))
+            first, last = first - 1, last + 1
+            if not remaining:  # a slow tail may run on to where floats overflow
+                is_remote = g("lt", _OVERFLOWING, axis.at(last / STEPS)[0])
+                last = g.where(is_remote, g("min", last, alive + 1e-3), last)
+            axis = _fitted(*(axis.at(j / STEPS)[0] for j in (first, top_first, top_last, last)))
         return Finding(axis, [g("exact", height) for height in found[::3]], peaks)
 
 
