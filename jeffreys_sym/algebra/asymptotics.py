@@ -22,9 +22,10 @@ from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, rising
 from jeffreys_sym.algebra.signs import Undecided
 
 T = TypeVar("T")
+# The lengths of series that are tried in turn. Most limits need the first, and each costs several times the last.
 ORDERS = (1, 2, 3, 5, 8)
 NEVER = -ONE
-"""The need that no values meet."""
+"""A convergence condition that is never positive."""
 
 
 class _Imprecise(Exception):
@@ -32,7 +33,10 @@ class _Imprecise(Exception):
 
 
 class Approach:
-    """A variable that tends to `end` (`None`: infinity), which lies on `side` of it."""
+    """The behaviour of values as a variable tends to `end`, where `None` is infinity.
+
+    `side` is 1 if the end lies above the variable, and −1 if it lies below. `small` is the variable t.
+    """
 
     def __init__(self, field: Field, var: int, side: int, end: Rat | None) -> None:
         self.field = field
@@ -41,20 +45,22 @@ class Approach:
         self._near = Substitution(field, {var: side / self.small if end is None else end - self.small * side})
         self._log_t = field.log(self.small)
         self._log_step = -self._log_t if end is None else self._log_t
-        self._errors: set[int] = set()
+        self._remainders: set[int] = set()
         self._order = 1
         self._series: dict[tuple[int, int], Rat] = {}
         self._trends: dict[Rat, int] = {}
 
     @staticmethod
     def to(field: Field, var: int, side: int, end: Rat | None) -> Approach:
+        """The field's one `Approach` to this end, so that the series it has found are used again."""
         key = ("approach", var, side, end)
         if key not in field.memo:
             field.memo[key] = Approach(field, var, side, end)
         found: Approach = field.memo[key]
         return found
 
-    def _refining(self, attempt: Callable[[], T]) -> T:
+    def _with_longer_series(self, attempt: Callable[[], T]) -> T:
+        """The result of the attempt, with the shortest series that are long enough for it."""
         for self._order in ORDERS:
             try:
                 return attempt()
@@ -69,87 +75,90 @@ class Approach:
             series = self._expand(self._near(value))
             if not series:
                 return ZERO
-            coefficient, scale = self._lead(series)
+            coefficient, scale = self._leading_term(series)
             trend = self._trend(scale)
             if trend < 0:
                 return ZERO
-            self._trust(coefficient)
+            self._require_exact(coefficient)
             return self.field.signs.decide(coefficient * scale) * math.inf if trend else coefficient
 
-        return self._refining(attempt)
+        return self._with_longer_series(attempt)
 
     def sign(self, value: Rat) -> int:
-        """The sign that the value ends up with."""
+        """The sign of the value close enough to the end."""
 
         def attempt() -> int:
-            coefficient, scale = self._lead(self._expand(self._near(value)))
-            self._trust(coefficient)
+            coefficient, scale = self._leading_term(self._expand(self._near(value)))
+            self._require_exact(coefficient)
             return self.field.signs.decide(coefficient * scale)
 
-        return self._refining(attempt)
+        return self._with_longer_series(attempt)
 
     def series(self, value: Rat, order: int) -> Rat:
         """The terms that are at least as large as `small` to this power."""
 
         def attempt() -> Rat:
             unit = self.small**order
-            large, constant, _ = self._parts(self._expand(self._near(value)) / unit)
+            large, constant, _ = self._by_growth(self._expand(self._near(value)) / unit)
             return (large + constant) * unit
 
-        return self._refining(attempt)
+        return self._with_longer_series(attempt)
 
     def needs(self, log: Rat, factor: Rat) -> list[Rat]:
-        """What must be positive, and is enough, for exp(log)·factor to be integrable at this end."""
+        """Values that are all positive if and only if exp(log)·factor is integrable at this end."""
 
         def attempt() -> list[Rat]:
             series = self._expand(self._near(factor))
             below, scale = self._dominant(series.denom)
-            self._trust(below)
+            self._require_exact(below)
             size = self._expand(self._near(log)) + self._log_step - self.field.log(scale)
             terms = self._terms(series.numer)
-            exact = [scale for scale, c in terms.items() if not c.gens & self._errors]
+            exact = [scale for scale, c in terms.items() if not c.gens & self._remainders]
             found = []
             for scale, coefficient in terms.items():
-                if any(self._below(scale, other) for other in exact):
+                if any(self._is_negligible(scale, other) for other in exact):
                     continue
-                need = self.field.signs.strictly(self._decay(size + self.field.log(scale), self._log_t))
-                if self.field.sign(need) != 1:
-                    self._trust(coefficient)
-                    found.append(need)
+                condition = self.field.signs.strictly(self._decay(size + self.field.log(scale), self._log_t))
+                if self.field.sign(condition) != 1:
+                    self._require_exact(coefficient)
+                    found.append(condition)
             return found
 
-        return self._refining(attempt)
+        return self._with_longer_series(attempt)
 
     def _decay(self, size: Rat, measure: Rat) -> Rat:
-        """What must be positive for exp(size)·d(measure) to be integrable. The measure is log t, or a log of that."""
+        """A value that is positive if exp(size) is integrable by `measure`, which is log t or an iterated log."""
         if not size:
             return NEVER
         below, unit = self._dominant(size.denom)
-        self._trust(below)
-        needs, finer = [], self.field.log(measure)
+        self._require_exact(below)
+        conditions, finer = [], self.field.log(measure)
         for coefficient, scale in self._undominated(size.numer):
             coefficient, scale = coefficient / below, scale / unit
             speed = self._trend(scale / finer)
             if speed < 0:
                 return NEVER
-            self._trust(coefficient)
-            needs.append(-coefficient * self.field.signs.decide(scale) - int(speed == 0))
-            if not needs[-1]:  # on the edge, as for 1/(t·log t), so the next scale decides
+            self._require_exact(coefficient)
+            conditions.append(-coefficient * self.field.signs.decide(scale) - int(speed == 0))
+            if not conditions[-1]:  # on the edge, as for 1/(t·log t), so the next scale decides
                 return self._decay(size + finer, finer)
-        if len({self.field.sign(need) or need for need in needs}) > 1:
+        if len({self.field.sign(condition) or condition for condition in conditions}) > 1:
             self._dominant(size.numer)
-        return needs[0]
+        return conditions[0]
 
-    def _trust(self, value: Rat) -> None:
-        if value.gens & self._errors:
+    def _require_exact(self, value: Rat) -> None:
+        """Ask for longer series if the value holds the coefficient of a remainder."""
+        if value.gens & self._remainders:
             raise _Imprecise
 
-    def _error(self) -> Rat:
+    def _remainder(self) -> Rat:
+        """A new symbol for the unknown, bounded coefficient of a remainder."""
         error = self.field.variable()
-        self._errors |= error.gens
+        self._remainders |= error.gens
         return error
 
     def _terms(self, poly: Rat) -> dict[Rat, Rat]:
+        """The coefficient of each product of scales."""
         scales = self.field.moving(poly, self._t)
         return {monomial(scales, powers): c for powers, c in poly.collect(scales).items()}
 
@@ -164,7 +173,7 @@ class Approach:
                 first = min(powers, key=ranks.__getitem__)
                 trend = (1 if powers[first] > 0 else -1) * (1 if ranks[first] else -1)
             elif size := self.field.log(scale):
-                coefficient, largest = self._lead(size)
+                coefficient, largest = self._leading_term(size)
                 trend = self.field.signs.decide(coefficient * largest)
             else:
                 trend = 0
@@ -179,34 +188,38 @@ class Approach:
         inner = own.args[0].lone if own.head is LOG else None
         return -1 if inner is None or self._rank(inner) < 0 else self._rank(inner) + 1
 
-    def _below(self, scale: Rat, other: Rat) -> bool:
+    def _is_negligible(self, scale: Rat, other: Rat) -> bool:
+        """Whether it is proved that scale/other tends to 0."""
         try:
             return scale is not other and self._trend(scale / other) < 0
         except Undecided:
             return False
 
     def _undominated(self, poly: Rat) -> list[tuple[Rat, Rat]]:
+        """The terms that are not negligible beside another, each as (coefficient, scale)."""
         kept: list[tuple[Rat, Rat]] = []
         for scale, coefficient in self._terms(poly).items():
             self.field.spend()
-            if not any(self._below(scale, other) for _, other in kept):
-                kept = [(c, other) for c, other in kept if not self._below(other, scale)]
+            if not any(self._is_negligible(scale, other) for _, other in kept):
+                kept = [(c, other) for c, other in kept if not self._is_negligible(other, scale)]
                 kept.append((coefficient, scale))
         return kept
 
     def _dominant(self, poly: Rat) -> tuple[Rat, Rat]:
+        """The one term beside which all the others are negligible, as (coefficient, scale)."""
         first, *rivals = self._undominated(poly)
         if rivals:
             self._trend(first[1] / rivals[0][1])  # raises Undecided, with the reason
             raise Unknown
         return first
 
-    def _lead(self, series: Rat) -> tuple[Rat, Rat]:
+    def _leading_term(self, series: Rat) -> tuple[Rat, Rat]:
+        """The same for a ratio of two series."""
         (above, top), (below, bottom) = self._dominant(series.numer), self._dominant(series.denom)
-        self._trust(below)
+        self._require_exact(below)
         return above / below, top / bottom
 
-    def _parts(self, series: Rat) -> tuple[Rat, Rat, Rat]:
+    def _by_growth(self, series: Rat) -> tuple[Rat, Rat, Rat]:
         """The terms that diverge, the constant, and the terms that vanish."""
         parts = {1: ZERO, 0: ZERO, -1: ZERO}
         if len(self._terms(series.denom)) == 1:
@@ -214,16 +227,17 @@ class Approach:
             for scale, coefficient in self._terms(series.numer).items():
                 parts[self._trend(scale / unit)] += coefficient / below * scale / unit
         else:
-            while series and (trend := self._trend((lead := self._lead(series))[1])) >= 0:
+            while series and (trend := self._trend((lead := self._leading_term(series))[1])) >= 0:
                 self.field.spend(20)
-                self._trust(lead[0])
+                self._require_exact(lead[0])
                 parts[trend] += lead[0] * lead[1]
                 series = self.field.reduce(series - lead[0] * lead[1])
             parts[-1] = series
-        self._trust(parts[1] + parts[0])
+        self._require_exact(parts[1] + parts[0])
         return parts[1], parts[0], parts[-1]
 
     def _expand(self, value: Rat) -> Rat:
+        """The value with each function of t replaced by its series."""
         field = self.field
         field.spend(1 + value.length // 4)
         images = {}
@@ -236,9 +250,10 @@ class Approach:
         return series
 
     def _power_series(self, coefficient: Callable[[int], Rat], small: Rat) -> Rat:
+        """Σ coefficient(k)·small^k up to the present order, with a remainder."""
         if not small:
             return coefficient(0)
-        series = self._error()
+        series = self._remainder()
         for k in reversed(range(self._order)):
             series = series * small + coefficient(k)
         return series
@@ -248,19 +263,21 @@ class Approach:
         if self._rank(own.index) >= 0:
             return own.value
         if own.head is EXP:
-            large, constant, small = self._parts(self._expand(own.args[0]))
+            large, constant, small = self._by_growth(self._expand(own.args[0]))
             return field.exp(large + constant) * self._power_series(lambda k: ONE / math.factorial(k), small)
         if own.head not in (LOG, ROOT, ABS):
             return self._expand_function(own)
         if own.head is LOG and (gen := own.args[0].lone) is not None and field.gens[gen].head is GAMMA:
             z = field.gens[gen].args[0]
-            if self._parts(self._expand(z))[0] and field.sign(z) == 1:
-                return self._expand(stirling(field, z, self._order) + self._error() / z ** (self._order | 1))
+            if self._by_growth(self._expand(z))[0] and field.sign(z) == 1:
+                return self._expand(
+                    stirling(field, z, self._order) + self._remainder() / z ** (self._order | 1)
+                )
         inner = self._expand(own.args[0])
         if not inner:
             raise Singular
-        coefficient, scale = self._lead(inner)
-        self._trust(coefficient)
+        coefficient, scale = self._leading_term(inner)
+        self._require_exact(coefficient)
         lead = coefficient * scale
         if own.head is LOG:
             series = self._power_series(
@@ -272,23 +289,24 @@ class Approach:
         return field.exp(power * field.log(lead)) * series
 
     def _expand_function(self, own: Generator) -> Rat:
+        """The series of a special function: its head's own at 0 or at infinity, or else Laurent's."""
         field = self.field
         places = [place for place, arg in enumerate(own.args) if field.depends(arg, self._t)]
         if len(places) > 1 or not own.head.is_smooth(own):
             raise Unknown
         place, arg = places[0], own.args[places[0]]
         inner = self._expand(arg)
-        large, point, small = self._parts(inner)
+        large, point, small = self._by_growth(inner)
         if large and own.head in (COS, SIN):
-            return self._error()
+            return self._remainder()
         if place == len(own.args) - 1 and (large or not point):
-            coefficient, scale = self._lead(inner)
-            self._trust(coefficient)
+            coefficient, scale = self._leading_term(inner)
+            self._require_exact(coefficient)
             side = field.sign(coefficient * scale)
             stand_in = field.variable(ZERO if side == 1 else None, ZERO if side == -1 else None)
             try:
                 rule = own.head.at_infinity if large else own.head.at_zero
-                series = rule(field, own, stand_in, self._order, self._error())
+                series = rule(field, own, stand_in, self._order, self._remainder())
             except Undecided as doubt:
                 raise Undecided(coefficient if doubt.value == stand_in else doubt.value) from None
             except Unknown:
@@ -300,6 +318,7 @@ class Approach:
         return self._laurent(own, place, point, small)
 
     def _laurent(self, own: Generator, place: int, point: Rat, small: Rat) -> Rat:
+        """The series about a finite `point` of the argument at `place`, which is point + small."""
         field = self.field
         step = field.variable(-HALF, HALF)
         var = max(step.gens)
@@ -339,11 +358,11 @@ def convergence(field: Field, log: Rat, factor: Rat, interval: Interval) -> list
     ends = [
         (side, end) for side, end in interval.ends if factor and not (interval.integer and end is not None)
     ]
-    needs = []
+    conditions = []
     for side, end in ends:
         parts = (log, factor) if end is not None else _by_stirling(field, log, factor, interval.var, side)
-        needs += Approach.to(field, interval.var, side, end).needs(*parts)
-    return needs
+        conditions += Approach.to(field, interval.var, side, end).needs(*parts)
+    return conditions
 
 
 def _by_stirling(field: Field, log: Rat, factor: Rat, var: int, side: int) -> tuple[Rat, Rat]:

@@ -30,12 +30,12 @@ from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, product, rising,
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 
-# A limit that nobody asked for is not worth a long series.
+# Where a formula is 0/0 on the edge of a case its limit is taken, but that is not worth a long series.
 MOST_EDGE_WORK = 1_000
 
 
 class _Opaque(Head):
-    """Any other expression. `data` is a SymPy `Lambda`-like pair: its free symbols, and itself."""
+    """A function that the algebra has no rules for. `data` is a pair: its symbols, and its SymPy expression."""
 
     def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
         return Converter(field)(self.written([tidy(field, arg) for arg in args], data))
@@ -152,6 +152,7 @@ class Converter:
         return found
 
     def bound(self, expr: sp.Expr) -> Rat | None:
+        """An end of a range, with `None` for an infinite one."""
         return None if expr in (sp.oo, -sp.oo) else self(expr)
 
     def _convert(self, expr: Any) -> Rat:
@@ -174,7 +175,7 @@ class Converter:
                 return field.power(self(expr.base), exponent)
             shift, rest = expr.exp.as_coeff_Add()
             if shift and shift.is_Integer and expands(self(expr.base), int(shift)):
-                return self(expr.base) ** int(shift) * self(expr.base**rest)
+                return field.power(self(expr.base), self(shift)) * self(expr.base**rest)
         elif expr is sp.E:
             return field.exp(ONE)
         elif expr.is_NumberSymbol:
@@ -204,6 +205,7 @@ class Converter:
         return self._opaque(expr)
 
     def _undeclared(self, symbol: sp.Symbol) -> Rat:
+        """A new variable for a symbol that has no range, with the sign that its assumptions give."""
         low, high = (ZERO if symbol.is_positive else None), (ZERO if symbol.is_negative else None)
         return self.field.variable(low, high, symbol=symbol)
 
@@ -221,7 +223,7 @@ class Converter:
         return self.field.generator(OPAQUE, *args, data=(tuple(tidy(self.field, a) for a in args), renamed))
 
     def _is_real_power(self, expr: sp.Pow) -> bool:
-        """Whether |base| can stand for the base: not in (−1)^k, and a root of a negative is not real."""
+        """Whether |base| may stand for the base, as it may in any real power except one like (−1)^k."""
         exponent = self(expr.exp)
         if exponent.integer is not None:
             return True
@@ -242,7 +244,7 @@ class Converter:
         return log + self.field.log(factor)
 
     def split(self, expr: sp.Expr) -> tuple[Rat, Rat]:
-        """(a, b) such that the expression is exp(a)·b, with exponentials and real powers in a."""
+        """(log, factor) such that the expression is exp(log)·factor. Exponentials and real powers go in `log`."""
         try:
             return self._split(expr)
         except Singular:
@@ -271,6 +273,7 @@ class Converter:
         return ZERO, self(expr)
 
     def branch(self, expr: sp.Piecewise) -> sp.Expr:
+        """The one case that holds on the field's ranges. Raises `Undecided` if they do not settle it."""
         for value, condition in expr.args:
             if self.holds(condition):
                 return value

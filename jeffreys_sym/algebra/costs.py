@@ -1,4 +1,4 @@
-"""Expressions that are costed by their operations before any is built, since building is slow."""
+"""Candidate expressions with a count of their operations. SymPy is slow, so only the cheapest is built."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from jeffreys_sym.algebra.polynomials import Number
 
 @dataclass(frozen=True)
 class Form:
+    """An expression that is not built yet. Its `cost` is about its number of operations."""
+
     cost: float
     build: Callable[[], sp.Expr]
 
@@ -29,6 +31,7 @@ def power_of(base: Form, exponent: Form | int) -> Form:
 
 
 def applied(function: Callable[..., sp.Expr], *args: Form) -> Form:
+    """A function of some forms."""
     return Form(sum(arg.cost for arg in args) + 1, lambda: function(*(arg.build() for arg in args)))
 
 

@@ -17,6 +17,7 @@ from jeffreys_sym.algebra.tidy import tidy
 def with_differences(
     field: Field, value: Rat, pairs: Sequence[tuple[sympy.Symbol, sympy.Symbol]]
 ) -> sympy.Expr:
+    """The value in SymPy, with a − b kept whole for each pair (a, b) of locations that enter only so."""
     names = {}
     for first, second in pairs:
         a, b = field.symbols[first], field.symbols[second]

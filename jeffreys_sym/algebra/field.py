@@ -21,15 +21,24 @@ from jeffreys_sym.algebra.polynomials import Number, TooLarge
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, product, total
 from jeffreys_sym.algebra.signs import Signs
 
+# Every operation slows as the polynomial rings widen.
 MOST_GENERATORS = 1_000
 MOST_WORK = 600_000
-# What all the searches of one derivation may spend in vain.
+# The work that one derivation may spend on searches that fail, after which its searches are cut short.
 PATIENCE = 24_000
-# Beyond these, exp(c*m) is a generator of its own and not a power of exp(m).
+# For a larger numerator or denominator of c, exp(c*m) is a generator of its own and not a power of exp(m),
+# which keeps the degrees of polynomials low.
 MOST_EXP_MULTIPLE = 48
 # Larger powers of a positive sum are not multiplied out.
 MOST_EXPANDED_POWER = 12
 MOST_EXPANDED_TERMS = 2_000
+
+
+def quotient(top: Rat, bottom: Rat) -> Rat:
+    """top/bottom where a zero divisor is a pole of the user's formula. With `/` it would be a bug of ours."""
+    if not bottom:
+        raise Singular
+    return top / bottom
 
 
 def expands(base: Rat, power: int) -> bool:
@@ -40,7 +49,7 @@ def expands(base: Rat, power: int) -> bool:
 
 @dataclass(frozen=True)
 class Relation:
-    """`gen ** degree == value`."""
+    """An algebraic relation of a generator g, such as a root or a sine: g**degree equals `value`."""
 
     degree: int
     value: Rat
@@ -77,7 +86,7 @@ class Field:
             raise TooLarge
 
     def renew(self) -> None:
-        """A fresh budget, for writing down what was found."""
+        """Start a new allowance of work and of generators, so that a result that was found can be written."""
         self._limit, self._most_gens = self.work + MOST_WORK, len(self.gens) + MOST_GENERATORS
 
     @contextmanager
@@ -91,7 +100,7 @@ class Field:
             self._limit = limit
 
     def generator(self, head: Head, *args: Rat, data: Any = None) -> Rat:
-        """The generator with exactly these arguments."""
+        """The generator with exactly these arguments, which must be canonical. It is made on first use."""
         key = (head, args, data)
         if key not in self._known:
             index = len(self.gens)
@@ -120,18 +129,21 @@ class Field:
         return frozenset().union(*(self.gens[gen].uses for gen in value.gens))
 
     def moving(self, value: Rat, symbol: int) -> list[int]:
-        """The value's generators that depend on a symbol, oldest first."""
+        """Those generators of the value that depend on a symbol, in the order in which they were made."""
         return sorted(gen for gen in value.gens if symbol in self.gens[gen].uses)
 
     def depends(self, value: Rat, symbol: int) -> bool:
+        """Whether the value is a function of the symbol."""
         return any(symbol in self.gens[gen].uses for gen in value.gens)
 
     def is_integer(self, value: Rat) -> bool:
+        """Whether the value is a polynomial with integer coefficients in integer symbols."""
         return (
             value.is_polynomial and value.gens <= self.integers and all(c.q == 1 for c in value.num.coeffs())
         )
 
     def factored(self, value: Rat) -> tuple[Number, dict[Rat, int]]:
+        """`Rat.factored`, remembered and counted as work."""
         if value not in self._factored:
             self.spend(1 + value.length // 8)
             self._factored[value] = value.factored()
@@ -160,6 +172,7 @@ class Field:
         return value
 
     def _lowered(self, value: Rat, gen: int) -> Rat:
+        """The value with each power of the generator brought below the degree of its relation."""
         relation, root = self.relations[gen], Rat.generator(gen)
         if value.degree(gen) < relation.degree:
             return value
@@ -179,6 +192,7 @@ class Field:
         return self.reduce(value.numer * conjugate) / norm if norm else value
 
     def is_zero(self, value: Rat) -> bool:
+        """Whether the value is 0 by the relations. False does not prove that it is not."""
         value = self.reduce(value.numer)
         gens = sorted(g for g in value.gens if self.gens[g].head in POWERS)
         if len(gens) < 2 or value.length > 16:
@@ -191,6 +205,7 @@ class Field:
         return not any(sums.values())
 
     def abs(self, value: Rat) -> Rat:
+        """|value|, in which each factor of unknown sign becomes a generator."""
         if not value:
             return value
         number, factors = self.factored(value)
@@ -249,6 +264,7 @@ class Field:
         return self.generator(LOG, factor)
 
     def exp(self, value: Rat) -> Rat:
+        """exp(value), as a product with one generator for each term of the exponent."""
         if not value:
             return ONE
         if value not in self._exps:
@@ -257,7 +273,7 @@ class Field:
         return self._exps[value]
 
     def summands(self, value: Rat) -> list[tuple[Number, Rat]]:
-        """The value as a combination of monomials over denominators, which are independent over Q."""
+        """The value as a sum of rational numbers times terms that are linearly independent over Q."""
         if value.is_polynomial:
             return value.terms()
         found = []
@@ -301,7 +317,7 @@ class Field:
     def power(self, base: Rat, exponent: Rat) -> Rat:
         """base^exponent. Unless the exponent is an integer, the base must not be negative."""
         if (whole := exponent.integer) is not None and (abs(whole) <= 64 or self.sign(base) != 1):
-            return base**whole
+            return base**whole if whole >= 0 else quotient(ONE, base**-whole)
         if not base:
             if self.sign(exponent) == 1:
                 return ZERO
@@ -312,6 +328,7 @@ class Field:
         return self.power(value, HALF)
 
     def diff(self, value: Rat, symbol: int) -> Rat:
+        """The derivative by a symbol, with the chain rule through every generator."""
         gens = self.moving(value, symbol)
         self.spend(len(gens))
         up = total(value.numer.partial(gen) * self._derivative(gen, symbol) for gen in gens)
@@ -340,11 +357,12 @@ class Field:
         return self._derivatives[gen, symbol]
 
     def substitute(self, value: Rat, images: Mapping[int, Rat]) -> Rat:
+        """The value with symbols replaced, in canonical form. Raises `Singular` at a pole."""
         return Substitution(self, images)(value)
 
 
 def with_exponent(field: Field, log: Rat, factor: Rat) -> tuple[Rat, Rat]:
-    """The same exp(log)·factor, with the factor's exponentials and roots moved into the log."""
+    """The same product exp(log)·factor, with the exponentials and roots of `factor` moved into `log`."""
     for base, power in field.factored(factor)[1].items() if factor else ():
         if base.lone is not None and field.gens[base.lone].head in POWERS:
             log, factor = log + field.log(base) * power, factor / base**power

@@ -16,34 +16,40 @@ from jeffreys_sym.algebra.signs import Contradiction
 from jeffreys_sym.algebra.tidy import tidy
 
 
-def essential(domain: Domain, field: Field, needs: Iterable[Rat]) -> list[Rat]:
-    """The needs, each to be positive, that the domain and the others do not imply. Raises `Contradiction`."""
-    signs = {need: field.sign(need) for need in needs}
+def essential(domain: Domain, field: Field, conditions: Iterable[Rat]) -> list[Rat]:
+    """Of values that must each be positive, those that the domain and the others do not imply.
+
+    Raises `Contradiction` if they cannot all be positive.
+    """
+    signs = {gap: field.sign(gap) for gap in conditions}
     if any(sign in (0, -1) for sign in signs.values()):
         raise Contradiction
-    kept = list(dict.fromkeys(plainer(field, need) for need, sign in signs.items() if sign is None))
+    kept = list(dict.fromkeys(plainer(field, gap) for gap, sign in signs.items() if sign is None))
     for place in [*range(len(kept))] * 2 if len(kept) > 1 else ():
         rest = field_over(domain.where(tidy(field, n) for k, n in enumerate(kept) if k != place and n.gens))
-        need = rest.signs.doubtful(Converter(rest)(tidy(field, kept[place])))
-        if (sign := rest.sign(need)) in (0, -1):
+        gap = rest.signs.doubtful(Converter(rest)(tidy(field, kept[place])))
+        if (sign := rest.sign(gap)) in (0, -1):
             raise Contradiction
-        kept[place] = ONE if sign else Converter(field)(tidy(rest, need))
-    return [need for need in kept if need.gens]
+        kept[place] = ONE if sign else Converter(field)(tidy(rest, gap))
+    return [gap for gap in kept if gap.gens]
 
 
-def plainer(field: Field, need: Rat) -> Rat:
-    """With the same sign, and without logs or exponentials where they can be undone."""
-    need = field.signs.doubtful(need)
-    other = field.signs.comparable(need)
+def plainer(field: Field, gap: Rat) -> Rat:
+    """A value with the same sign, without its factors of known sign and with fewer logs and exponentials."""
+    gap = field.signs.doubtful(gap)
+    other = field.signs.comparable(gap)
     functions = [
         sum(bool(field.gens[g].args and field.gens[g].uses) for g in value.gens)
-        for value in (other or need, need)
+        for value in (other or gap, gap)
     ]
-    return field.signs.doubtful(other) if other and functions[0] < functions[1] else need
+    return field.signs.doubtful(other) if other and functions[0] < functions[1] else gap
 
 
 def solved(field: Field, value: Rat, besides: Rat = ZERO) -> tuple[sympy.Symbol, sympy.Expr] | None:
-    """A symbol, the latest that will do, and what it equals where the value is 0."""
+    """The latest symbol for which value = 0 can be solved linearly, and the solution.
+
+    The symbols of `besides` are not solved for.
+    """
     for gen in sorted(value.gens - besides.gens, reverse=True):
         if field.gens[gen].head is SYMBOL and field.moving(value, gen) == [gen] and value.degree(gen) == 1:
             rest, slope = value.coefficients(gen)
@@ -53,7 +59,7 @@ def solved(field: Field, value: Rat, besides: Rat = ZERO) -> tuple[sympy.Symbol,
 
 
 def inequality(field: Field, positive: Rat) -> Any:
-    """`positive > 0`, as k > 2 or as 2·a > b."""
+    """The inequality `positive > 0` as a person would write it, such as k > 2 or 2·a > b."""
     gen = max(positive.gens)
     if positive.gens == {gen} and positive.degree(gen) == 1:
         rest, slope = positive.coefficients(gen)

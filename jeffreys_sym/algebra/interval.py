@@ -19,6 +19,7 @@ class Interval:
 
     @staticmethod
     def fresh(field: Field, low: Rat | None, high: Rat | None, integer: bool = False) -> Interval:
+        """A new variable of the field with these ends."""
         return Interval(max(field.variable(low, high, integer=integer).gens), low, high, integer)
 
     @property

@@ -1,4 +1,4 @@
-"""Solving for a variable, by peeling one function at a time."""
+"""Solving an equation for a variable, by undoing one function at a time."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import LOG, ROOT, Unknown
 from jeffreys_sym.algebra.rational import Rat, monomial, product
 
+# Rewriting an equation need not simplify it, so the steps are counted.
 MOST_LAYERS = 10
 
 
@@ -36,6 +37,7 @@ def invert(field: Field, form: Rat, var: int, target: Rat) -> Rat:
 
 
 def _solve(field: Field, form: Rat, gen: int, target: Rat) -> Rat:
+    """The value of one generator at which form = target, if that is a binomial or a quadratic in it."""
     first, *middle, last = (form.numer - target * form.denom).coefficients(gen)
     degree = len(middle) + 1
     if not any(middle):
@@ -52,6 +54,7 @@ def _solve(field: Field, form: Rat, gen: int, target: Rat) -> Rat:
 
 
 def _fewer_generators(field: Field, form: Rat, gens: list[int], target: Rat) -> tuple[Rat, Rat]:
+    """An equivalent equation (form, target), with its logs joined, its logs taken, or a root squared."""
     equation = (form.numer - target * form.denom).numer
     terms = equation.collect(gens)
     heads = [field.gens[gen].head for gen in gens]

@@ -11,10 +11,12 @@ Rows = Sequence[Sequence[Rat]]
 
 
 def _bulk(value: Rat) -> int:
+    """The number of terms. The pivot with the fewest keeps the entries small."""
     return value.length + value.denom.length
 
 
 def determinant(field: Field, matrix: Rows) -> Rat:
+    """The determinant, by Gaussian elimination with the smallest pivots."""
     rows, result = [list(row) for row in matrix], ONE
     while rows:
         places = [(i, k) for i, row in enumerate(rows) for k, entry in enumerate(row) if entry]

@@ -18,6 +18,7 @@ def divide(a: Rat, b: Rat, var: int) -> tuple[Rat, Rat]:
 
 
 def _inverse_modulo(a: Rat, modulus: Rat, var: int) -> Rat:
+    """The inverse of a polynomial modulo another, by the extended Euclidean algorithm."""
     (r0, s0), (r1, s1) = (modulus, ZERO), (divide(a, modulus, var)[1], ONE)
     while r1.degree(var):
         quotient, remainder = divide(r0, r1, var)
@@ -26,7 +27,7 @@ def _inverse_modulo(a: Rat, modulus: Rat, var: int) -> Rat:
 
 
 def partial_fractions(top: Rat, poles: Mapping[Rat, int], var: int) -> Iterator[tuple[Rat, dict[Rat, int]]]:
-    """top/∏ f^k as a polynomial, with no pole, and terms that each have one pole of higher degree than theirs."""
+    """The terms of top/∏ f^k, each as a numerator and {f: its power}. The polynomial part has no pole."""
     left = dict(poles)
     for factor, order in poles.items():
         del left[factor]

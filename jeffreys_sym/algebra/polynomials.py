@@ -12,11 +12,14 @@ from jeffreys_sym.budget import TooLarge
 Poly = Any
 Number = Any  # an int or an fmpq
 
+# Past these sizes, one product or one factorisation can take seconds.
 MOST_PRODUCT_TERMS = 2_000_000
+MOST_FACTORED_TERMS, MOST_FACTORED_DEGREE = 20_000, 400
 
 
 @cache
 def ring(size: int) -> tuple[Any, tuple[Poly, ...], Poly]:
+    """The ring of polynomials in `size` generators: its context, its generators, and its 1."""
     # Later generators sort first, so that dividing by r² − f lowers the power of the root r.
     context = fmpq_mpoly_ctx.get(tuple(f"g{i}" for i in reversed(range(size))), "lex")
     return context, context.gens()[::-1], context.constant(1)
@@ -28,6 +31,7 @@ def _embedding(size: int, larger: int) -> dict[int, int]:
 
 
 def embedded(poly: Poly, size: int, larger: int) -> Poly:
+    """The same polynomial in a ring with more generators."""
     context, _, one = ring(larger)
     if poly.is_one():
         return one
@@ -38,13 +42,14 @@ def embedded(poly: Poly, size: int, larger: int) -> Poly:
 
 
 def times(a: Poly, b: Poly) -> Poly:
+    """The product. Raises `TooLarge` if it could have too many terms."""
     if len(a) * len(b) > MOST_PRODUCT_TERMS:
         raise TooLarge
     return a * b
 
 
 def irreducibles(poly: Poly) -> tuple[Number, list[tuple[Poly, int]]]:
-    """The factors of a polynomial that no generator divides."""
+    """A constant and the irreducible factors with their powers, for a polynomial with no monomial factor."""
     if poly.is_constant():
         return poly.leading_coefficient(), []
     degrees = poly.degrees()
@@ -59,7 +64,7 @@ def irreducibles(poly: Poly) -> tuple[Number, list[tuple[Poly, int]]]:
             content = content.gcd(coefficient)
         content = content if rest.leading_coefficient() > 0 else -content
         return unit * content, [*factors, (rest / content, 1)]
-    if len(poly) > 20_000 or poly.total_degree() > 400:
+    if len(poly) > MOST_FACTORED_TERMS or poly.total_degree() > MOST_FACTORED_DEGREE:
         raise TooLarge
     # Flint factors much faster in a ring with no idle variables.
     used = [place for place, degree in enumerate(degrees) if degree]

@@ -86,6 +86,7 @@ class Domain:
         )
 
     def where(self, positive: Iterable[Expr]) -> Domain:
+        """The part of the domain in which each of these expressions is positive."""
         return self + Domain((), tuple(positive))
 
     def xreplace(self, mapping: Mapping[Symbol, Expr]) -> Domain:
@@ -96,7 +97,7 @@ class Domain:
         )
 
     def eliminating(self, symbol: Symbol, value: Expr) -> Domain:
-        """The other symbols' domain where this one has that value, which must then be inside its range."""
+        """The domain of the other symbols where this one has the given value, which must be inside its range."""
         own, image = self[symbol], {symbol: value}
         gaps = [value - own.low, own.high - value]
         ranges, constraints = [], [g + S.Half * int(own.integer) for g in gaps if not g.has(S.Infinity)]
@@ -112,7 +113,7 @@ class Domain:
         return Domain(tuple(ranges), tuple(c for c in constraints if not c.is_positive))
 
     def parted(self, inner: Iterable[Symbol]) -> tuple[Domain, Domain]:
-        """The domain of these symbols given the others, and the others' domain, which does not use them."""
+        """The domain of the `inner` symbols given the others, and the domain of the others, which is free of them."""
         own = set(inner)
         constraints, outer = list(self.constraints), []
         for span in (r for r in self.ranges if r.symbol not in own):
@@ -168,6 +169,7 @@ class Domain:
         return replace(self, ranges=tuple(span if r.symbol == span.symbol else r for r in self.ranges))
 
     def condition(self) -> Boolean:
+        """The ranges and the constraints as one condition."""
         return And(*self.inequalities())
 
 

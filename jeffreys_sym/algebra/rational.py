@@ -11,6 +11,7 @@ from flint import fmpq
 
 from jeffreys_sym.algebra.polynomials import Number, Poly, TooLarge, embedded, irreducibles, ring, times
 
+# A power or a rising factorial of a higher degree would fill the memory.
 MOST_DEGREE = 2_000
 
 
@@ -31,12 +32,14 @@ class Rat:
 
     @staticmethod
     def of(value: Number, size: int = 16) -> Rat:
+        """A rational number, in the ring of `size` generators."""
         context, _, one = ring(size)
         return Rat(context.constant(value), one, size)
 
     @staticmethod
     @cache
     def generator(index: int) -> Rat:
+        """The generator with this index."""
         size = 16 * (index // 16 + 1) if index < 64 else 1 << index.bit_length()
         _, gens, one = ring(size)
         return Rat(gens[index], one, size, frozenset((index,)))
@@ -45,6 +48,7 @@ class Rat:
         return Rat(poly, ring(self.size)[2], self.size)
 
     def _fraction(self, num: Poly, den: Poly, *, coprime: bool = False) -> Rat:
+        """num/den in lowest terms. If they are known to be `coprime`, the gcd is skipped."""
         if not coprime and not den.is_constant():
             common = num.gcd(den)
             if not common.is_one():
@@ -53,6 +57,7 @@ class Rat:
         return Rat(num, den, self.size) if leading == 1 else Rat(num / leading, den / leading, self.size)
 
     def _widened(self, size: int) -> Rat:
+        """The same value in a ring of at least `size` generators."""
         if size <= self.size:
             return self
         # Read once: the constants are shared by all threads.
@@ -72,6 +77,7 @@ class Rat:
 
     @property
     def gens(self) -> frozenset[int]:
+        """The indices of the generators that occur."""
         if self._gens is None:
             indices = range(self.size - 1, -1, -1)
             found = frozenset(() if self.num.is_constant() else compress(indices, self.num.degrees()))
@@ -87,6 +93,7 @@ class Rat:
 
     @property
     def integer(self) -> int | None:
+        """The value, if it is an integer."""
         value = self.number
         return int(value.p) if value is not None and value.q == 1 else None
 
@@ -109,6 +116,7 @@ class Rat:
 
     @property
     def leading(self) -> Number:
+        """The leading coefficient of the numerator."""
         return self.num.leading_coefficient()
 
     def __bool__(self) -> bool:
@@ -215,6 +223,7 @@ class Rat:
         return max(int(self.num.degrees()[self.size - 1 - gen]), 0) if gen < self.size else 0
 
     def _split(self, poly: Poly, gens: Sequence[int]) -> dict[tuple[int, ...], Poly]:
+        """The coefficient of each monomial in `gens`, keyed by its exponents."""
         parts: dict[tuple[int, ...], Poly] = {(): poly}
         variables = ring(self.size)[1]
         for gen in gens:
@@ -263,15 +272,17 @@ class Rat:
         return a._polynomial(quotient), a._polynomial(remainder)
 
     def whole_part(self) -> Rat:
-        """The quotient of numerator by denominator. Adding a polynomial to the value adds it to this."""
+        """The polynomial part: the quotient of the numerator by the denominator."""
         return self if self.is_polynomial else self._polynomial(divmod(self.num, self.den)[0])
 
     def constant_term(self) -> Number:
+        """The constant term of `whole_part`."""
         whole = self.whole_part().num
         last = len(whole) - 1
         return whole.coefficient(last) if last >= 0 and not any(whole.monomial(last)) else fmpq(0)
 
     def partial(self, gen: int) -> Rat:
+        """The partial derivative by one generator, with all the others held fixed."""
         if gen not in self.gens:
             return ZERO
         position = self.size - 1 - gen
@@ -327,7 +338,7 @@ class Rat:
 
     @property
     def lone(self) -> int | None:
-        """The generator's index, if the value is just a generator."""
+        """The index of the generator that the value is, or `None` if it is anything else."""
         if len(self.num) == 1 and self.den.is_one() and self.num.total_degree() == 1 and self.leading == 1:
             return next(iter(self.gens))
         return None
@@ -348,6 +359,7 @@ def product(values: Iterable[Rat]) -> Rat:
 
 
 def monomial(gens: Sequence[int], powers: Sequence[int]) -> Rat:
+    """The product of the generators to these powers."""
     return product(Rat.generator(gen) ** power for gen, power in zip(gens, powers, strict=True) if power)
 
 

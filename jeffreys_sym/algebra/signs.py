@@ -18,9 +18,12 @@ from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, total
 if TYPE_CHECKING:
     from jeffreys_sym.algebra.field import Field
 
+# A polynomial with more terms, or of a higher degree, is too dear to factor or to expand about a bound.
 MOST_TERMS = 400
 MOST_DEGREE = 40
+# Taking logs or exponentials makes new values to decide, and could do so for ever.
 MOST_NESTING = 3
+# A longer sum of logs is hardly ever concave, so it is not tested.
 MOST_CONCAVE_TERMS = 16
 # The polynomials that one proof may look at. Each can lead to several more, so a hopeless proof would explode.
 MOST_STEPS = 600
@@ -44,6 +47,11 @@ DOUBTS = (Undecided, Contradiction, *FAILURES)
 
 
 class Signs:
+    """What is known of signs in one field: the bounds of each generator, assumed facts, and past proofs.
+
+    A proof factors the value, and eliminates one generator at a time from each factor, the latest first.
+    """
+
     def __init__(self, field: Field) -> None:
         self._field = field
         self._bounds: dict[int, tuple[list[Rat], list[Rat]]] = {}
@@ -52,13 +60,15 @@ class Signs:
         self._proved: dict[Rat, int | None] = {}
 
     def bound(self, gen: int, low: Rat | None, high: Rat | None) -> None:
-        lows, highs = self._limits(gen)
+        """Record that a generator lies above `low` and below `high`."""
+        lows, highs = self._bounds_of(gen)
         if low is not None:
             lows.insert(0, low)
         if high is not None:
             highs.insert(0, high)
 
-    def _limits(self, gen: int) -> tuple[list[Rat], list[Rat]]:
+    def _bounds_of(self, gen: int) -> tuple[list[Rat], list[Rat]]:
+        """The known lower bounds of a generator and its upper ones, the tightest first."""
         if gen not in self._bounds:
             self._bounds[gen] = [], []
             own = self._field.gens[gen]
@@ -81,6 +91,7 @@ class Signs:
         return 1 if sum(terms) > 0 else -1
 
     def of(self, value: Rat) -> int | None:
+        """1, 0 or −1 if that sign is proved, and otherwise `None`."""
         if (number := value.number) is not None:
             return int(number > 0) - int(number < 0)
         if value in self._proved:
@@ -100,7 +111,7 @@ class Signs:
         return sign
 
     def doubtful(self, value: Rat) -> Rat:
-        """A polynomial with the value's sign, without the factors whose sign is known."""
+        """The product of those factors whose sign is unknown, negated if need be to have the value's sign."""
         number, factors = self._field.factored(value)
         result = Rat.of(1 if number > 0 else -1)
         for factor, power in factors.items():
@@ -109,6 +120,7 @@ class Signs:
         return result
 
     def decide(self, value: Rat) -> int:
+        """The sign of the value. Raises `Undecided`, naming one factor, if it is not proved."""
         sign = self.of(value)
         if sign is None:
             _, factors = self._field.factored(value)
@@ -116,21 +128,21 @@ class Signs:
         return sign
 
     def at_least(self, a: Rat, b: Rat) -> bool:
-        """Whether a ≥ b. Integers may be equal at whole points, so they are compared across a half."""
+        """Whether a ≥ b. Raises `Undecided` unless it is proved true or false."""
         return self.decide(self.strictly(b - a)) <= 0
 
     def strictly(self, value: Rat) -> Rat:
-        """A value that is positive just where this one is, and is not 0 at any integer point."""
+        """For an integer value v, v − 1/2: it is positive exactly where v is, and never 0. Others are unchanged."""
         if not value.gens or not value.is_polynomial or not value.gens <= self._field.integers:
             return value
         return value * lcm(*(int(c.q) for c in value.num.coeffs())) - HALF
 
     def exact(self, value: Rat) -> int:
-        """As `decide`, but 0 for an integer value that is 0."""
+        """As `decide`, but an integer value must have the sign at every point, and not just at almost every one."""
         return int(not self.at_least(ZERO, value)) - int(not self.at_least(value, ZERO))
 
     def assume(self, value: Rat) -> None:
-        """From now on, the value is positive."""
+        """Take the value to be positive from here on. Raises `Contradiction` if it is proved not to be."""
         sign = self.of(value)
         if sign == 1:
             return
@@ -151,7 +163,7 @@ class Signs:
                 del self._bounds[index]
         if direction:
             edge = -rest[0] / slope
-            opposite = list(self._limits(gen)[direction > 0])
+            opposite = list(self._bounds_of(gen)[direction > 0])
             self.bound(gen, *((edge, None) if direction > 0 else (None, edge)))
             for other in opposite:
                 self.assume((other - edge) * direction)
@@ -193,12 +205,13 @@ class Signs:
             self._from_bounds(gen, coefficients)
             or self._from_square(gen, coefficients)
             or self._from_facts(poly)
-            or self._from_monotony(poly)
+            or self._from_logs(poly)
             or self._from_tangent(gen, coefficients)
             or self._from_concavity(poly)
         )
 
-    def _shared(self, values: list[Rat]) -> int | None:
+    def _common_sign(self, values: list[Rat]) -> int | None:
+        """The one sign that all the values have, apart from those that are 0."""
         found = 0
         for value in values:
             sign = self.of(value)
@@ -209,11 +222,11 @@ class Signs:
 
     def _from_bounds(self, gen: int, coefficients: list[Rat]) -> int | None:
         """A polynomial has the sign that its Bernstein coefficients share, or its Taylor ones at an end."""
-        lows, highs = self._limits(gen)
+        lows, highs = self._bounds_of(gen)
         degree = len(coefficients) - 1
         for low in lows:
             taylor = shifted(coefficients, low)
-            if not highs and (sign := self._shared(taylor)):
+            if not highs and (sign := self._common_sign(taylor)):
                 return sign
             for high in highs:
                 scaled = [c * (high - low) ** k for k, c in enumerate(taylor)]
@@ -221,15 +234,20 @@ class Signs:
                     total(scaled[k] * comb(degree - k, j - k) for k in range(j + 1))
                     for j in range(degree + 1)
                 ]
-                if sign := self._shared(bernstein):
+                if sign := self._common_sign(bernstein):
                     return sign
         for high in highs if not lows else ():
-            if sign := self._shared([c * (-1) ** k for k, c in enumerate(shifted(coefficients, high))]):
+            if sign := self._common_sign([c * (-1) ** k for k, c in enumerate(shifted(coefficients, high))]):
                 return sign
         return None
 
     def _from_square(self, gen: int, coefficients: list[Rat]) -> int | None:
-        if len(coefficients) > 2 and not any(coefficients[1::2]) and (sign := self._shared(coefficients)):
+        """From even powers, from a discriminant, or by squaring a + b·r for a square root r."""
+        if (
+            len(coefficients) > 2
+            and not any(coefficients[1::2])
+            and (sign := self._common_sign(coefficients))
+        ):
             return sign
         if len(coefficients) == 3:
             c, b, a = coefficients
@@ -265,8 +283,11 @@ class Signs:
         return None
 
     def _from_concavity(self, poly: Rat) -> int | None:
-        """A linear function of a symbol plus logs of linear functions, with weights of one sign, lies on one
-        side of each of its tangents. We try those at its stationary point and at the ends of the range."""
+        """A linear function plus logs of linear functions lies on one side of each of its tangents.
+
+        That holds if the logs have weights of one sign. We try the tangents at the stationary point and at
+        the ends of the symbol's range.
+        """
         field = self._field
         logs = [g for g in sorted(poly.gens) if field.gens[g].head is LOG and field.gens[g].uses]
         if not logs or poly.length > MOST_CONCAVE_TERMS or self._nesting:
@@ -279,7 +300,7 @@ class Signs:
                 and set(moving) <= {symbol, *logs}
                 and max(map(sum, poly.collect(moving))) == 1
                 and all(field.moving(z, symbol) == [symbol] and z.degree(symbol) == 1 for z in insides)
-                and (side := self._shared([-poly.partial(g) for g in moving if g != symbol]))
+                and (side := self._common_sign([-poly.partial(g) for g in moving if g != symbol]))
                 and all(map(self.of, insides))
                 and self._beyond_a_tangent(poly, symbol, insides, side)
             ):
@@ -292,7 +313,7 @@ class Signs:
         roots = [-rest / lead for rest, lead in (f.coefficients(symbol) for f in linear) if self.of(lead)]
         self._nesting += 1
         try:
-            for point in (*roots, *chain(*self._limits(symbol))):
+            for point in (*roots, *chain(*self._bounds_of(symbol))):
                 if all(self.of(z.compose({symbol: point})) == self.of(z) for z in insides):
                     height, rate = (field.substitute(f, {symbol: point}) for f in (poly, slope))
                     if self.of(height + rate * (Rat.generator(symbol) - point)) in (0, side):
@@ -302,14 +323,15 @@ class Signs:
             self._nesting -= 1
 
     def _from_facts(self, poly: Rat) -> int | None:
+        """If poly = q·fact + r for a fact that is assumed positive, it has any sign that q and r share."""
         for fact in self._facts:
             quotient, remainder = poly.divided(fact)
-            if quotient and (sign := self._shared([quotient, remainder])):
+            if quotient and (sign := self._common_sign([quotient, remainder])):
                 return sign
         return None
 
-    def _from_monotony(self, poly: Rat) -> int | None:
-        # Logs and exponentials make new values to decide, and could do so for ever.
+    def _from_logs(self, poly: Rat) -> int | None:
+        """From the sign of `comparable`."""
         if self._nesting >= MOST_NESTING:
             return None
         self._nesting += 1
@@ -320,7 +342,7 @@ class Signs:
             self._nesting -= 1
 
     def comparable(self, poly: Rat) -> Rat | None:
-        """With the same sign: the gap between the logs of two products, or a sum of logs exponentiated."""
+        """Another value with the same sign: log a − log b for a − b, or exp(s) − 1 for a sum s of logs."""
         field = self._field
         heads = {field.gens[gen].head for gen in poly.gens}
         if poly.length == 2 and heads & set(POWERS):
@@ -344,7 +366,7 @@ def shifted(coefficients: list[Rat], centre: Rat) -> list[Rat]:
 
 
 def literally(field: Field, value: Rat) -> sympy.Expr:
-    """Term by term, with no search for a short form and no use of signs."""
+    """The value in SymPy, term by term. Unlike `tidy`, it looks for no short form and proves no sign."""
 
     def generator(gen: int) -> sympy.Expr:
         if (key := ("literally", gen)) not in field.memo:

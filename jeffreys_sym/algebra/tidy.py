@@ -26,15 +26,19 @@ from jeffreys_sym.algebra.respelling import (
 from jeffreys_sym.algebra.signs import literally as literally
 from jeffreys_sym.algebra.signs import shifted
 
-# After costing this many parts of one grouping, we group only by special function; and after twice as many,
-# not at all.
+# The search for groupings is exponential. After costing this many parts of one grouping, we group only by
+# special function; and after twice as many, not at all.
 MOST_TRIES = 150
+# A longer sum is grouped only by special function, since the other groupings would take too long to cost.
 MOST_TERMS_TO_REGROUP = 120
+# This many groupings of the outermost sum are each given new tries, so that the first cannot use them all up.
 MOST_FRESH_GROUPINGS = 5
+# A sum with more terms is first split into groups that share no symbol.
 FEW_TERMS = 12
 
 
 def tidy(field: Field, value: Rat) -> sp.Expr:
+    """The value as a short SymPy expression."""
     if (number := value.number) is not None:
         return written_number(number)
     key = ("tidy", value)
@@ -45,7 +49,7 @@ def tidy(field: Field, value: Rat) -> sp.Expr:
 
 
 def briskly(field: Field, value: Rat) -> sp.Expr:
-    """Factored but not regrouped, for a result that no person will read."""
+    """The value factored but not regrouped. It is quicker than `tidy`, for a result that no person will read."""
     return Writer(field, tries=0).form(field.reduce(value)).build()
 
 
@@ -54,6 +58,8 @@ def _is_call(own: Generator) -> bool:
 
 
 class Writer:
+    """Finds the cheapest `Form` of a value. `tries` limits how many groupings are costed."""
+
     def __init__(self, field: Field, tries: int = MOST_TRIES) -> None:
         self._field = field
         self._forms: dict[Rat, Form] = field.memo.setdefault("forms", {})
@@ -72,6 +78,7 @@ class Writer:
         return decaying if costs[0] <= costs[1] + 1 else value
 
     def form(self, value: Rat) -> Form:
+        """The cheapest of the candidates."""
         if value not in self._forms:
             self._tries -= 1
             self._depth += 1
@@ -82,6 +89,7 @@ class Writer:
         return self._forms[value]
 
     def _candidates(self, value: Rat) -> Iterator[Form]:
+        """Ways to write the value: as a product of its factors, and as a sum in several groupings."""
         if (number := value.number) is not None:
             yield Form(number.q != 1, lambda: written_number(number))
             return
@@ -116,9 +124,11 @@ class Writer:
         return value.lone is not None and self._field.gens[value.lone].head is LOG
 
     def _is_tail(self, value: Rat) -> bool:
+        """Whether the value is like 1 ± erf, which has a name of its own such as erfc."""
         return value.length == 2 and len(value.gens) == 1 and self._field.gens[max(value.gens)].head.has_tails
 
     def _special(self, value: Rat) -> list[int]:
+        """The generators of the value that are not symbols."""
         return sorted(g for g in value.gens if self._field.gens[g].head is not SYMBOL)
 
     def _generator(self, own: Generator) -> Form:
@@ -130,6 +140,7 @@ class Writer:
         return Form(cost, lambda: own.head.written([arg.build() for arg in args], own.data))
 
     def _positive(self, value: Rat) -> Form:
+        """|value|, with no `Abs` if its sign is known."""
         sign = self._field.sign(value)
         return self.form(value * sign) if sign else applied(sp.Abs, self.form(value))
 
@@ -214,11 +225,13 @@ class Writer:
         return [c * (base / slope) ** k for k, c in enumerate(about) if c]
 
     def _common(self, terms: list[Rat]) -> Rat:
+        """The factor that all the terms share."""
         first, *others = (self._field.factored(term)[1] for term in terms)
         shared = {f: [k, *(other.get(f, 0) for other in others)] for f, k in first.items()}
         return product(f ** (max(min(ks), 0) + min(max(ks), 0)) for f, ks in shared.items())
 
     def _factored(self, number: Number, factors: dict[Rat, int]) -> Form:
+        """A product, with its exponentials and roots gathered into powers, and its gamma functions into B."""
         field = self._field
         plain: dict[Rat, int] = {}
         exponent = ZERO
@@ -248,7 +261,10 @@ class Writer:
         return Form(cost, lambda: self._oriented(number, parts, [form.build() for form in forms]))
 
     def _oriented(self, number: Number, parts: list[tuple[Rat, Form, int]], others: list[sp.Expr]) -> sp.Expr:
-        """The product, with 1 − p for p < 1; and where no sign is known, with as few minus signs as we can."""
+        """The product with each sum written so as to be positive, as 1 − p for p < 1.
+
+        Where no sign is known, it has as few minus signs as it can.
+        """
         sides, free = [], []
         for place, (factor, _, power) in enumerate(parts):
             plus = sum(c > 0 for c in factor.num.coeffs())
@@ -301,6 +317,7 @@ class Writer:
         return list(forms.values())
 
     def _raised(self, base: Rat, exponent: Rat) -> Form:
+        """|base|^exponent, with a ratio turned over if that rids the exponent of its minus signs."""
         if base.denom.gens and all(c < 0 for c in exponent.num.coeffs()):
             base, exponent = 1 / base, -exponent
         return self._positive(base) if exponent == 1 else power_of(self._positive(base), self.form(exponent))

@@ -1,4 +1,4 @@
-"""One result from the results on each side of a sign."""
+"""Merging the results of a derivation for each sign of a gap into one formula, with as few cases as it can have."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ from jeffreys_sym.steps import Step, Steps
 
 @dataclass(frozen=True)
 class Derived:
+    """The values of some integrals, the conditions under which they converge, and how they were found."""
+
     values: tuple[sympy.Expr, ...] | None
     """`None` if the integrals exist nowhere."""
     conditions: Any = sympy.true
@@ -54,6 +56,8 @@ class _Side:
 def merged(
     algebra: Field, domain: Domain, gap: Rat, above: Derived, between: Derived | None, below: Derived
 ) -> Derived:
+    """One result from those where the gap is positive (`above`), 0 (`between`) and negative (`below`)."""
+
     def pruned(expr: Any) -> Any:
         return expr.xreplace({both: _needed(algebra, both) for both in expr.atoms(sympy.And)})
 
@@ -63,7 +67,7 @@ def merged(
 
 
 def _needed(algebra: Field, both: sympy.And) -> Any:
-    """Without each inequality that has more room than another of them has."""
+    """The conjunction without each inequality whose gap exceeds that of another."""
     with suppress(*DOUBTS):
         kinds = sympy.Gt | sympy.Lt | sympy.Ge | sympy.Le
         gaps = {own: Converter(algebra)(own.gts - own.lts) for own in both.args if isinstance(own, kinds)}
@@ -108,7 +112,7 @@ def _merged(
 
 
 def with_exception(usual: Derived, symbol: sympy.Symbol, value: sympy.Expr, there: Derived | None) -> Derived:
-    """A result that is another where one symbol has one value. `there` is `None` if it cannot have it."""
+    """The `usual` result, except where the symbol has this value. `there` is `None` if it cannot have it."""
     if (
         there is None
         or usual.values is None
@@ -128,7 +132,7 @@ def with_exception(usual: Derived, symbol: sympy.Symbol, value: sympy.Expr, ther
 
 
 def _closed(region: Any) -> Any:
-    """With its edge. Between integers the edge is a part of one side already."""
+    """The inequality with its edge included. Between integers the edge belongs to one side already."""
     if (region.lhs - region.rhs).is_integer:
         return region
     return {sympy.Gt: sympy.Ge, sympy.Lt: sympy.Le}.get(region.func, region.func)(*region.args)
@@ -169,6 +173,7 @@ def _continues(algebra: Field, domain: Domain, gap: Rat, edge: Derived, inside: 
 def _one_formula(
     algebra: Field, domain: Domain, gap: Rat, pair: tuple[sympy.Expr, sympy.Expr], sides: tuple[_Side, _Side]
 ) -> sympy.Expr:
+    """A formula that is right on both sides: either side's own, one in |gap|, or else two cases."""
     above, below = pair
     for formula, other, side in sorted(((above, below, sides[1]), (below, above, sides[0])), key=_size):
         if side.equal(formula, other):

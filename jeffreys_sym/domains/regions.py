@@ -122,7 +122,10 @@ def _solved(line: Domain, others: Domain) -> tuple[Range, tuple[Expr, ...]]:
 
 
 def narrowed(domain: Domain, gaps: Iterable[Expr], outside: Domain) -> Domain:
-    """Where each gap is also positive. A gap becomes a bound of its latest symbol, or else a constraint."""
+    """The part of the domain where each gap is positive. `outside` holds the other symbols that the gaps use.
+
+    A linear gap becomes a bound of its latest symbol if it can, and any other becomes a constraint.
+    """
     waiting = list(gaps)
     while waiting:
         whole = outside + domain
@@ -153,11 +156,12 @@ def narrowed(domain: Domain, gaps: Iterable[Expr], outside: Domain) -> Domain:
 
 
 def is_linear(gap: Expr) -> bool:
+    """Whether the expression is linear in its symbols, with numbers for coefficients."""
     return all(gap.diff(symbol).is_number for symbol in gap.free_symbols)
 
 
 def _between_roots(gap: Expr) -> list[Expr]:
-    """1 − ρ² > 0 as two linear gaps."""
+    """A quadratic that is positive between two rational roots, such as 1 − ρ², as two linear gaps."""
     if len(gap.free_symbols) != 1 or not gap.is_polynomial():
         return []
     (symbol,) = gap.free_symbols
@@ -171,6 +175,7 @@ def _between_roots(gap: Expr) -> list[Expr]:
 
 
 def _tightened(domain: Domain, span: Range, gap: Expr) -> Range | None:
+    """The range with the gap as one of its bounds, if that is proved to be tighter than the present one."""
     slope = gap.diff(span.symbol)
     if not slope.is_Rational or slope == 0:
         return None

@@ -18,14 +18,16 @@ from jeffreys_sym.numerics.quadrature import evaluate
 Array = NDArray[np.float64]
 Point = dict[sympy.Symbol, float]
 Points = dict[sympy.Symbol, Array]
+# Where constraints reject some of the points, this many are drawn.
 DRAWS = 400
+# Each range is cut into this many parts of equal probability, which successive draws visit in turn.
 STRATA = 4
 # Past this spread, values on the whole line range over orders of magnitude too.
 FAR = 5
 
 
 def concretely(expr: Any) -> Any:
-    """With each arbitrary function replaced by a smooth, positive and increasing one."""
+    """The expression with each arbitrary function replaced by a smooth, positive and increasing one."""
     if not expr.has(AppliedUndef):
         return expr
 
@@ -79,7 +81,7 @@ def sample(
 
 
 def far_and_wide(domain: Domain, count: int) -> Iterator[Points]:
-    """Batches of points, ever further towards the ends: the last reaches from about 1e-8 to 1e8."""
+    """Batches of points that reach ever further towards the ends, the last from about 1e-8 to 1e8."""
     for seed, spread in enumerate((2.5, 5, 8, 14), 1):
         if (points := sample(domain, count, spread=spread, seed=seed)) is not None:
             yield points

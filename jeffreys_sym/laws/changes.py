@@ -36,7 +36,10 @@ from jeffreys_sym.steps import Step
 
 @dataclass(frozen=True)
 class ParameterChange:
-    """A name may stand for an old parameter and for a new one, so each substitution is made all at once."""
+    """A one-to-one change from the `old` parameters to the `new`.
+
+    One name may stand for both an old and a new parameter, so each substitution is made all at once.
+    """
 
     old: Domain
     new: Domain
@@ -98,7 +101,7 @@ class ParameterChange:
 
 
 def substituted(expr: Any, values: Mapping[Symbol, Expr]) -> Any:
-    """All at once, and with no symbol captured by an integral."""
+    """The expression with all the symbols replaced at once, and with none captured by an integral."""
     incoming = {symbol.name for value in values.values() for symbol in value.free_symbols}
     for part in expr.atoms(sympy.Integral, sympy.Sum):
         clashes = [s for s in part.variables if s.name in incoming and not part.has(sympy.Indexed)]
@@ -110,6 +113,7 @@ def substituted(expr: Any, values: Mapping[Symbol, Expr]) -> Any:
 
 
 def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Scope) -> ParameterChange:
+    """Read a change of parameters, check that it is one-to-one, and find its inverse and the new ranges."""
     names = read_renaming(source, ranges, params, known, scope)
     order = [names.successors.get(symbol, symbol) for symbol in params.symbols]
     if set(order) == set(names.given.symbols) and all(n.name != f"{o}'" for o, n in names.successors.items()):
@@ -122,7 +126,7 @@ def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Sc
             name = old.name if span.symbol.name == old.name + "'" else span.symbol.name
             final[span.symbol] = symbol_for(name, *(S(end.xreplace(final)) for end in (span.low, span.high)))
     proved = image.one_to_one or not image.equations
-    image, unsolved = _completed(image, names, params) if image.equations else (image, {})
+    image, unsolved = _with_unknown_inverse(image, names, params) if image.equations else (image, {})
     backward, forward = (image.inverse, names.equations)[:: 1 if names.new_in_old else -1]
     if names.new_in_old and unsolved:
         new = _ordered(image.domain.parted(order)[0], order)
@@ -154,7 +158,7 @@ def _inherited(names: Renaming, params: Domain) -> dict[Symbol, Range]:
     return {span.symbol: span for span in (*kept, *names.given.ranges)}
 
 
-def _completed(image: Image, names: Renaming, params: Domain) -> tuple[Image, dict[Expr, Expr]]:
+def _with_unknown_inverse(image: Image, names: Renaming, params: Domain) -> tuple[Image, dict[Expr, Expr]]:
     ranges = _inherited(names, params) if names.new_in_old else {r.symbol: r for r in params.ranges}
     return with_implicit_inverse(image, ranges, "old" if names.new_in_old else "new")
 
@@ -162,16 +166,17 @@ def _completed(image: Image, names: Renaming, params: Domain) -> tuple[Image, di
 def _from_new_in_old(
     names: Renaming, params: Domain, known: Domain, order: Sequence[Symbol]
 ) -> tuple[Domain, Image, bool]:
+    """The new ranges, the image, and whether all the old ranges are covered."""
     image = _checked_image(names, known + params, list(names.successors), "Narrow the ranges.")
     if image.equations:
         return Domain(tuple(_inherited(names, params)[symbol] for symbol in order)), image, False
-    whole = _plain(_ordered(image.domain.parted(order)[0], order), known)
+    whole = _with_bounds(_ordered(image.domain.parted(order)[0], order), known)
     if not names.given.ranges:
         return whole, image, True
     new = _ordered(names.given + Domain(whole.ranges), order)
     if set(names.given.symbols) != set(order) or any(c.has(AppliedUndef) for c in whole.constraints):
         new = new.where(unproved(whole.constraints, known + new))
-    if point := _escape(whole.gaps(), known + new):
+    if point := _violation(whole.gaps(), known + new):
         raise InputError(
             f"The ranges in params reach {write_point(point)}, which no old value gives. The change maps the old "
             f"ranges to {write_ranges(whole)}: use those, or leave params out."
@@ -182,9 +187,10 @@ def _from_new_in_old(
 def _from_old_in_new(
     names: Renaming, params: Domain, known: Domain, order: Sequence[Symbol]
 ) -> tuple[Domain, Image, bool]:
+    """The same for a change that gives the old parameters in terms of the new."""
     equations, coming = names.equations, list(names.successors.values())
-    needs = [
-        *_needs_to_be_real(list(equations.values())),
+    gaps = [
+        *_positive_if_real(list(equations.values())),
         *(gap.xreplace(equations) for gap in params.gaps()),
     ]
     arbitrary = any(value.has(AppliedUndef) for value in equations.values())
@@ -192,10 +198,10 @@ def _from_old_in_new(
     new = _ordered(names.given + params.parted(equations)[1] + free, order)
     derived = not set(coming) <= set(names.given.symbols)
     if derived or arbitrary:
-        new = _plain(new.where(unproved(needs, known + new)), known)
+        new = _with_bounds(new.where(unproved(gaps, known + new)), known)
     if sample(known + new, 1) is None and not arbitrary:
         raise InputError(f"No values of the new parameters give {write_ranges(params)}. Correct the change.")
-    if point := _escape(needs, known + new):
+    if point := _violation(gaps, known + new):
         raise InputError(
             f"At {write_point(point)} the change leaves the old ranges "
             f"{write_ranges(params)}. Narrow the new ranges."
@@ -205,29 +211,30 @@ def _from_old_in_new(
     return new, image, not image.equations and not unproved(image.domain.gaps(), known + params)
 
 
-def _plain(params: Domain, known: Domain) -> Domain:
-    """With constraints turned into bounds, where that leaves no more of them."""
+def _with_bounds(params: Domain, known: Domain) -> Domain:
+    """The ranges with their constraints turned into bounds, unless that leaves more constraints."""
     if not params.constraints and not any(span.bound_symbols & {*params.symbols} for span in params.ranges):
         return params
     return min(nested(params, known, params.symbols), params, key=lambda domain: len(domain.constraints))
 
 
-def _needs_to_be_real(formulas: Sequence[Expr]) -> list[Expr]:
-    """Inner parts first, since the outer ones mean nothing without them."""
-    needs = []
+def _positive_if_real(formulas: Sequence[Expr]) -> list[Expr]:
+    """What must be positive for the formulas to be real. Inner parts come first, as outer ones rest on them."""
+    gaps = []
     for part in (part for formula in formulas for part in sympy.postorder_traversal(formula)):
         if isinstance(part, sympy.log) or (part.is_Pow and not part.exp.is_integer):
-            needs.append(part.args[0])
+            gaps.append(part.args[0])
         elif isinstance(part, sympy.asin | sympy.acos | sympy.atanh):
-            needs += [1 + part.args[0], 1 - part.args[0]]
+            gaps += [1 + part.args[0], 1 - part.args[0]]
         elif isinstance(part, sympy.acosh):
-            needs.append(part.args[0] - 1)
-    return [need for need in needs if need.free_symbols]
+            gaps.append(part.args[0] - 1)
+    return [gap for gap in gaps if gap.free_symbols]
 
 
 def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], advice: str) -> Image:
+    """The image of the domain. Raises `InputError` if the change is not real or not one-to-one."""
     formulas = list(names.equations.values())
-    if point := _escape(_needs_to_be_real(formulas), domain):
+    if point := _violation(_positive_if_real(formulas), domain):
         raise InputError(f"The change is not real at {write_point(point)}. Correct it, or narrow the ranges.")
     image = image_of(domain, names.equations, sources)
     if not image.equations:
@@ -264,7 +271,7 @@ def _is_monotonic(formulas: Sequence[Expr], sources: Sequence[Symbol], domain: D
     return any(proved_positive(formula.diff(source) * side, domain) for side in (1, -1))
 
 
-def _escape(gaps: Sequence[Expr], domain: Domain) -> Point | None:
+def _violation(gaps: Sequence[Expr], domain: Domain) -> Point | None:
     """A point of the domain at which one of the gaps is negative, if the search finds any."""
     for gap in unproved([gap for gap in gaps if not gap.has(AppliedUndef)], domain):
         if (point := positivity(gap, domain).counterexample) is not None:

@@ -1,4 +1,4 @@
-"""New known constants, and narrower ranges for the symbols of a law."""
+"""New known constants: their symbols, and the ranges that a formula implies for them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from jeffreys_sym.parsing import Scope
 
 
 def redeclared(domain: Domain, scope: Scope) -> tuple[Domain, Scope, dict[Symbol, Symbol]]:
-    """With each symbol replaced by one that has the assumptions of its range, and that replacement."""
+    """The domain and scope with each symbol given the assumptions of its range, and the old symbols' images."""
     renamed: dict[Symbol, Symbol] = {}
     for span in domain.nested():
         low, high = S(span.low.xreplace(renamed)), S(span.high.xreplace(renamed))
@@ -30,7 +30,7 @@ def gaps_of(span: Range) -> list[Expr]:
 
 
 def under_roots(expr: Expr) -> list[Expr]:
-    """What a formula takes to be positive: bases of real powers, and the arguments of logs and gammas."""
+    """What must be positive for a formula to be real: bases of real powers, and arguments of logs and gammas."""
     if isinstance(expr, sympy.Piecewise):
         return []
     found = [gap for arg in expr.args for gap in under_roots(arg)]
@@ -45,7 +45,7 @@ def under_roots(expr: Expr) -> list[Expr]:
 
 
 def presumed_positive(density: Expr) -> list[Expr]:
-    """Those, and the linear factors of a density with no leading minus. The simplest come first."""
+    """What a density takes to be positive: `under_roots`, and its linear factors. The simplest come first."""
     found = under_roots(density)
     if not density.as_coeff_Mul()[0].is_negative:
         powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(density))

@@ -34,6 +34,7 @@ def named(values: Mapping[Any, Any], scope: Scope, allowed: Domain, role: str) -
 
 
 def fixed(law: Law, given: Mapping[Any, Any]) -> Law:
+    """The law with some symbols set to values. A parameter whose value is `None` becomes a known constant."""
     given = named(given, law.scope, law.ambient, "a parameter or a known constant")
     scope, values = law.scope, {}
     for symbol, source in given.items():
@@ -60,7 +61,7 @@ def fixed(law: Law, given: Mapping[Any, Any]) -> Law:
 
 
 def at_values(law: Law, values: Mapping[Symbol, Expr], ambient: Domain) -> Law:
-    """The law there, also where its formula has a removable singularity, as the extreme value law has at ξ = 0."""
+    """The law at these values, or its limit if the formula is 0/0 there, as the extreme value law's is at ξ = 0."""
     result = law.xreplace(values)
     if not result.density.has(sympy.nan, sympy.zoo):
         return result

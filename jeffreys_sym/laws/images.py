@@ -34,11 +34,14 @@ from jeffreys_sym.domains import (
 )
 from jeffreys_sym.domains.regions import Ends, ends_in_sympy, joined_intervals
 
+# The orders in which the coordinates can be replaced are too many to try them all.
 MOST_FAILURES = 24
 
 
 @dataclass(frozen=True)
 class Image:
+    """A map from *sources* to *targets*, of which some have replaced their sources as coordinates."""
+
     domain: Domain
     """Of the present coordinates, and the constants."""
     inverse: Mapping[Symbol, Expr]
@@ -60,7 +63,7 @@ class Image:
 
 
 def image_of(domain: Domain, equations: Mapping[Symbol, Expr], sources: Sequence[Symbol]) -> Image:
-    """As far as it can be found: equations are left over where no replacement could be proved."""
+    """The image and the inverse, as far as they can be found. Equations that were not solved are left over."""
     failures = 0
 
     def search(state: Image) -> Image:
@@ -88,7 +91,7 @@ def _only_arbitrary_left(state: Image) -> bool:
 
 
 def _choices(state: Image) -> Iterator[tuple[Symbol, Symbol]]:
-    """The simplest equations first, and in each the innermost range."""
+    """Pairs (target, source) to try: the simplest equation first, and in each the innermost range."""
     depth = [span.symbol for span in state.domain.nested()]
     for target, value in sorted(
         state.equations.items(), key=lambda e: len(e[1].free_symbols & {*state.sources})
@@ -100,6 +103,7 @@ def _choices(state: Image) -> Iterator[tuple[Symbol, Symbol]]:
 
 
 def _replaced(state: Image, target: Symbol, source: Symbol) -> Image:
+    """The state with one source replaced by one target. The equation must be monotonic in that source."""
     line, others = innermost(state.domain, source)
 
     def attempt(field: Field) -> tuple[Ends, Expr]:
@@ -167,7 +171,7 @@ def _by_inner_part(state: Image, target: Symbol) -> tuple[Image, dict[Symbol, Ex
     return state, {}
 
 
-def _determining(state: Image) -> dict[Symbol, set[Symbol]]:
+def _determining_targets(state: Image) -> dict[Symbol, set[Symbol]]:
     """For each source, the targets of the fewest equations that fix it, whatever their form."""
     uses = {t: [s for s in state.sources if s in value.free_symbols] for t, value in state.equations.items()}
     solved_by: dict[Symbol, Symbol] = {}
@@ -183,10 +187,13 @@ def _determining(state: Image) -> dict[Symbol, set[Symbol]]:
 
     if not all(matched(target, set()) for target in uses):
         return {source: set(uses) for source in state.sources}
-    needs = {source: {target} for source, target in solved_by.items()}
+    determined_by = {source: {target} for source, target in solved_by.items()}
     for _ in uses:
-        needs = {s: own.union(*(needs[other] for other in uses[solved_by[s]])) for s, own in needs.items()}
-    return needs
+        determined_by = {
+            s: own.union(*(determined_by[other] for other in uses[solved_by[s]]))
+            for s, own in determined_by.items()
+        }
+    return determined_by
 
 
 def with_implicit_inverse(
@@ -203,10 +210,10 @@ def with_implicit_inverse(
         state, more = _by_inner_part(state, target)
         parts |= {symbol: part.xreplace(parts) for symbol, part in more.items()}
     sources = set(state.sources)
-    needs = _determining(state)
+    determined_by = _determining_targets(state)
 
     def unknown(name: str, symbols: set[Symbol]) -> Expr:
-        own = [target for target in targets if any(target in needs[s] for s in symbols & sources)]
+        own = [target for target in targets if any(target in determined_by[s] for s in symbols & sources)]
         used = symbols.union(*(state.equations[target].free_symbols for target in own)) - sources
         return sympy.Function(name, real=True)(*own, *(s for s in state.domain.symbols if s in used))
 

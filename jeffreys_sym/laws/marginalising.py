@@ -33,6 +33,7 @@ class PriorLike(Protocol):
 
 
 def marginalised(law: Law, over: Any, weight: Any) -> Law:
+    """The law with the parameters in `over` integrated out against `weight`, a formula or a proper prior."""
     symbols = read_names(over, law.scope)
     if not symbols:
         raise InputError("There is nothing to integrate out. Name a parameter in `over`.")
@@ -88,7 +89,7 @@ def _parted(law: Law, symbols: tuple[Symbol, ...]) -> tuple[Domain, Domain]:
 
 
 def _from_formula(blank: Law, source: Any, law: Law) -> Law:
-    """New names are known constants, with the ranges on which the formula is a density."""
+    """The weight as a law. Its new names are known constants, with the ranges on which it is a density."""
     weight, scope = read_expression(source, blank.scope, new_names=True)
     if clash := sorted(map(str, weight.free_symbols & set(law.support.symbols))):
         raise InputError(f"The weight uses {clash[0]}, a variable of the law. It may use only other names.")
@@ -107,7 +108,7 @@ def _from_formula(blank: Law, source: Any, law: Law) -> Law:
 
 
 def _where_one(totals: tuple[Expr, ...] | None) -> list[Expr]:
-    """What is positive where a total that has two cases is 1."""
+    """For a total with two cases of which one is 1, what is positive in that case."""
     if totals is None or not isinstance(totals[0], sympy.Piecewise) or len(totals[0].args) != 2:
         return []
     (first, case), (second, _) = totals[0].args
@@ -124,7 +125,7 @@ def _checked(mixing: Law, remedy: str) -> Law:
 
 
 def _from_prior(blank: Law, prior: PriorLike) -> Law:
-    """The prior's symbols are matched to the law's by name."""
+    """The normalised prior as a law, with its symbols matched to the law's by name."""
     names = sorted(s.name for s in prior.content.params.symbols)
     wanted = sorted(s.name for s in blank.support.symbols)
     if names != wanted:
@@ -166,7 +167,7 @@ def _from_prior(blank: Law, prior: PriorLike) -> Law:
 
 
 def _hull(support: Domain, inner: Domain, ambient: Domain) -> tuple[Domain, list[Expr]]:
-    """The union of a domain over the `inner` symbols, and what is positive inside one member of it."""
+    """The union of the supports over the `inner` symbols, and what is positive inside each one of them."""
     symbols = set(inner.symbols)
     gaps = [gap for gap in support.gaps() if gap.free_symbols & symbols]
     ranges = tuple(
@@ -177,7 +178,7 @@ def _hull(support: Domain, inner: Domain, ambient: Domain) -> tuple[Domain, list
 
 
 def _farthest(span: Range, side: int, inner: Domain, ambient: Domain) -> Expr:
-    """How far one end of a range can move."""
+    """The farthest that one end of a range moves as the `inner` symbols vary."""
     end = span.high if side > 0 else span.low
     for own in reversed(inner.nested()):
         symbol: Symbol = own.symbol

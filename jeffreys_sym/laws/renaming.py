@@ -18,7 +18,7 @@ from jeffreys_sym.parsing.names import suggestion
 
 @dataclass(frozen=True)
 class Renaming:
-    """New symbols are as they were written, so that σ′ is still distinct from σ."""
+    """The equations of a change. New symbols are as they were written, so σ′ is still distinct from σ."""
 
     equations: Mapping[Symbol, Expr]
     new_in_old: bool
@@ -87,7 +87,7 @@ def read_renaming(change: Any, ranges: Any, params: Domain, known: Domain, scope
 def _without_new_names(
     equations: Mapping[Symbol, Expr], new: Sequence[Symbol], old: Sequence[Symbol]
 ) -> dict[Symbol, Expr]:
-    """An equation may use a new name that another defines."""
+    """The equations with each new name on a right side replaced by its definition."""
     found = dict(equations)
     for _ in equations:
         found = {left: right.xreplace(equations) for left, right in found.items()}
@@ -107,6 +107,7 @@ def _without_new_names(
 def _replaced_by(
     equations: Mapping[Symbol, Expr], old: Sequence[Symbol], staying: set[Symbol]
 ) -> list[Symbol]:
+    """The old parameters that the new ones replace."""
     primed = [symbol for symbol in old if any(left.name == symbol.name + "'" for left in equations)]
     others = {left: right for left, right in equations.items() if left.name not in [f"{s}'" for s in primed]}
     candidates = [s for s in old if s not in (*primed, *staying) and any(r.has(s) for r in others.values())]
@@ -155,6 +156,7 @@ def _check_old_in_new(equations: Mapping[Symbol, Expr], new: Sequence[Symbol], o
 def _successors(
     gone: Sequence[Symbol], new: Sequence[Symbol], old: Sequence[Symbol], given: Domain
 ) -> dict[Symbol, Symbol]:
+    """For each old parameter that goes, the new one that takes its place in the order."""
     primed = {o: n for o in old for n in new if n.name == o.name + "'"}
     if stays := [symbol for symbol in primed if symbol not in gone]:
         raise InputError(

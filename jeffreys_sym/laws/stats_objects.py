@@ -17,6 +17,7 @@ from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.laws.constants import presumed_positive, under_roots
 from jeffreys_sym.parsing import without_floats
 
+# Each outcome in a table is a case of the density.
 MOST_LISTED = 24
 # How SymPy says that a family cannot take these arguments.
 _REFUSALS = (ValueError, TypeError, AttributeError, NotImplementedError)
@@ -24,6 +25,8 @@ _REFUSALS = (ValueError, TypeError, AttributeError, NotImplementedError)
 
 @dataclass(frozen=True)
 class Description:
+    """A `sympy.stats` family at its arguments."""
+
     density: Expr
     ranges: tuple[Range, ...]
     """The declared support, which may be wrong."""
@@ -36,6 +39,7 @@ class Description:
 
 
 def described(X: Any) -> Description:
+    """The density, the declared support and the conditions on the arguments of a `sympy.stats` variable."""
     if not isinstance(X, RandomSymbol):
         raise InputError(
             f"Cannot read a {type(X).__name__} as a random variable. Give one sympy.stats variable, such as "

@@ -28,6 +28,7 @@ from jeffreys_sym.domains import (
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.steps import Step, Steps
 
+# Each candidate for T costs a derivative and perhaps an inversion.
 MOST_TRIES = 6
 
 
@@ -57,12 +58,13 @@ def _forms(density: Expr, x: Symbol) -> Iterator[Expr]:
 
 
 def _is_simple(form: Expr, x: Symbol) -> bool:
-    """The engine does these itself, and faster."""
+    """Whether the engine makes this substitution itself, which is faster."""
     polynomial = form.is_Add and form.is_polynomial(x) and sympy.degree(form, x) < 3
     return polynomial or isinstance(form, sympy.exp | sympy.Abs) or form == sympy.log(x)
 
 
 def _replaced(expr: sympy.Basic, form: Expr, u: Symbol) -> sympy.Basic:
+    """The expression with `form` replaced by u, also where a multiple of it is part of a longer sum."""
     if expr == form:
         return u
     if not expr.args:
@@ -76,6 +78,7 @@ def _replaced(expr: sympy.Basic, form: Expr, u: Symbol) -> sympy.Basic:
 
 
 def _in_terms_of(law: Law, form: Expr) -> Law | None:
+    """The law of `form`, if the density is a function of it times its derivative."""
     (span,), u = law.support.ranges, sympy.Dummy(real=True)
     outside, inside = _replaced(law.density, form, u).as_independent(span.symbol, as_Add=False)
     if not outside.has(u) or inside.free_symbols - {span.symbol, u}:

@@ -51,7 +51,7 @@ def truncated(law: Law, low: Any, high: Any) -> Law:
 
 
 def censored(law: Law, low: Any, high: Any) -> Law:
-    """The law of x held to low ≤ x ≤ high."""
+    """The law in which an observation below `low` is recorded as `low`, and one above `high` as `high`."""
     if len(law.support.ranges) > 1:
         raise UnsupportedError(
             "Censoring a joint law puts probability on lines and faces, which a Model cannot hold. "
@@ -63,40 +63,40 @@ def censored(law: Law, low: Any, high: Any) -> Law:
     span, ambient = law.support[variable], law.ambient
     if at_least(window.low, span.high, ambient) or at_least(span.low, window.high, ambient):
         raise _nothing_left(law, window)
-    heaps, steps = [], []
+    tails, steps = [], []
     for side, bound, end in ((-1, window.low, span.low), (1, window.high, span.high)):
         if not at_least(side * bound, side * end, ambient):
             start, stop = (bound, S.Infinity) if side > 0 else (-S.Infinity, bound)
-            tail = clamped(span, start, stop, ambient)
-            found = probability(law, law.support.with_range(tail))
+            beyond = clamped(span, start, stop, ambient)
+            found = probability(law, law.support.with_range(beyond))
             past = [
                 mass_if_at_least(atom.mass, side * atom.location, side * bound, ambient) for atom in law.atoms
             ]
-            heaps.append((side, Atom(bound, simplified(sympy.Add(found.value, *past), ambient))))
+            tails.append((side, Atom(bound, simplified(sympy.Add(found.value, *past), ambient))))
             steps.append(found.steps)
-    if not heaps:
+    if not tails:
         return law
     text = "The probability past each bound is put at the bound."
-    equations = tuple((sympy.Function("P")(heap.location), heap.mass) for _, heap in heaps)
+    equations = tuple((sympy.Function("P")(tail.location), tail.mass) for _, tail in tails)
     law = replace(law, history=Steps(before.statement(), *steps, Step("Censoring", text, equations)))
     if span.integer:
-        return _with_heaped_ends(law, window, heaps)
+        return _with_tails_at_ends(law, window, tails)
     atoms = list(law.atoms)
-    for side, heap in heaps:
-        # What did not go to the heap stays.
+    for side, tail in tails:
+        # What did not go to the tail stays.
         atoms = [
             Atom(
                 a.location,
-                a.mass - mass_if_at_least(a.mass, side * a.location, side * heap.location, ambient),
+                a.mass - mass_if_at_least(a.mass, side * a.location, side * tail.location, ambient),
             )
             for a in atoms
         ]
-    atoms = [atom for atom in atoms if atom.mass != 0] + [heap for _, heap in heaps]
+    atoms = [atom for atom in atoms if atom.mass != 0] + [tail for _, tail in tails]
     inside = clamped(span, window.low, window.high, ambient)
     return replace(law, support=law.support.with_range(inside), atoms=tuple(atoms))
 
 
-def _with_heaped_ends(law: Law, window: Range, heaps: list[tuple[int, Atom]]) -> Law:
+def _with_tails_at_ends(law: Law, window: Range, tails: list[tuple[int, Atom]]) -> Law:
     """A discrete law needs no atoms: the end of its range takes the whole tail."""
     span = law.support[window.symbol]
     gaps = _overlap(span, window)
@@ -111,7 +111,7 @@ def _with_heaped_ends(law: Law, window: Range, heaps: list[tuple[int, Atom]]) ->
     ambient = law.ambient
     inside = clamped(span, window.low, window.high, ambient)
     branches = [
-        (heap.mass, (sympy.Ge if side > 0 else sympy.Le)(span.symbol, heap.location)) for side, heap in heaps
+        (tail.mass, (sympy.Ge if side > 0 else sympy.Le)(span.symbol, tail.location)) for side, tail in tails
     ]
     return replace(
         law, density=sympy.Piecewise(*branches, (law.density, True)), support=law.support.with_range(inside)
@@ -119,6 +119,7 @@ def _with_heaped_ends(law: Law, window: Range, heaps: list[tuple[int, Atom]]) ->
 
 
 def _by_variable(law: Law, low: Any, high: Any) -> dict[Symbol, tuple[Any, Any]]:
+    """The low and the high bound of each variable that has either."""
     if low is None and high is None:
         raise InputError("There is no bound. Give low, high or both.")
     variables, sides = law.support.symbols, []
@@ -137,7 +138,7 @@ def _by_variable(law: Law, low: Any, high: Any) -> dict[Symbol, tuple[Any, Any]]
 
 
 def _window(law: Law, variable: Symbol, low: Any, high: Any, rounding: bool) -> tuple[Law, Range]:
-    """The bounds as read, and the law with their new names as known constants."""
+    """The law with the new names in the bounds as known constants, and the range between the bounds."""
     span = law.support[variable]
     sources = (-S.Infinity if low is None else low, S.Infinity if high is None else high)
     (low, high), new, scope = read_bounds(law, span, sources)
@@ -181,7 +182,7 @@ def _integer_bound(bound: Expr, side: int, rounding: bool) -> Expr:
 
 
 def _implied_gaps(law: Law, span: Range, low: Expr, high: Expr) -> list[Expr]:
-    """What is positive if the bounds are in order and inside the support, as far as the constants can say."""
+    """Expressions in the constants that are positive if the bounds are in order and inside the support."""
     moving = {*law.params.symbols, *law.support.symbols}
     first, last = fixed_ends(law, span)
     slack = S.One if span.integer else S.Zero
@@ -230,7 +231,7 @@ def _cut_to(law: Law, window: Range) -> Law:
 
 
 def _where_positive(law: Law, mass: Expr) -> tuple[Law, Expr]:
-    """The truncated law exists only where the window has some probability."""
+    """The law on the ranges where the mass is not 0, and the mass there."""
     if mass == 0:
         raise InputError("The range between the bounds has no probability. Widen it.")
     folded = sympy.piecewise_fold(mass)
@@ -253,6 +254,6 @@ def _where_positive(law: Law, mass: Expr) -> tuple[Law, Expr]:
 
 
 def _divided(density: Expr, mass: Expr, law: Law) -> Expr:
-    """The density's own constant often cancels against the mass."""
+    """density/mass, where the density's own constant often cancels against the mass."""
     constant, moving = density.as_independent(*law.support.symbols, as_Add=False)
     return simplified(constant / mass, law.ambient) * moving
