@@ -9,7 +9,7 @@ import sympy as sp
 
 from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
 from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
-from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.field import Field, quotient
 from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
 from jeffreys_sym.algebra.generators import (
     Unknown,
@@ -29,7 +29,9 @@ def _binomial(field: Field, n: Rat, k: Rat) -> Rat:
 
 def _rising(field: Field, start: Rat, count: Rat) -> Rat:
     whole = count.integer
-    return GAMMA(field, start + count) / GAMMA(field, start) if whole is None else rising(start, whole)
+    if whole is None:
+        return GAMMA(field, start + count) / GAMMA(field, start)
+    return rising(start, whole) if whole >= 0 else quotient(ONE, rising(start + whole, -whole))
 
 
 def _order(value: Rat) -> int:
@@ -40,10 +42,6 @@ def _order(value: Rat) -> int:
 
 def _hyperbolic(field: Field, z: Rat, side: int) -> Rat:
     return (field.exp(z) + field.exp(-z) * side) / 2
-
-
-def _ratio(pair: tuple[Rat, Rat]) -> Rat:
-    return pair[0] / pair[1]
 
 
 def _step(field: Field, z: Rat, middle: Rat = HALF) -> Rat:
@@ -86,22 +84,22 @@ FUNCTIONS: dict[Any, Callable[..., Rat]] = {
     sp.besselk: BESSEL_K,
     sp.cos: lambda f, z: turn(f, z)[0],
     sp.sin: lambda f, z: turn(f, z)[1],
-    sp.tan: lambda f, z: _ratio(turn(f, z)[::-1]),
-    sp.cot: lambda f, z: _ratio(turn(f, z)),
-    sp.sec: lambda f, z: 1 / turn(f, z)[0],
-    sp.csc: lambda f, z: 1 / turn(f, z)[1],
+    sp.tan: lambda f, z: quotient(*turn(f, z)[::-1]),
+    sp.cot: lambda f, z: quotient(*turn(f, z)),
+    sp.sec: lambda f, z: quotient(ONE, turn(f, z)[0]),
+    sp.csc: lambda f, z: quotient(ONE, turn(f, z)[1]),
     sp.atan: ARCTAN,
     sp.asin: ARCSIN,
     sp.acos: lambda f, z: pi(f) / 2 - ARCSIN(f, z),
     sp.cosh: lambda f, z: _hyperbolic(f, z, 1),
     sp.sinh: lambda f, z: _hyperbolic(f, z, -1),
     sp.sech: lambda f, z: 1 / _hyperbolic(f, z, 1),
-    sp.csch: lambda f, z: 1 / _hyperbolic(f, z, -1),
+    sp.csch: lambda f, z: quotient(ONE, _hyperbolic(f, z, -1)),
     sp.tanh: lambda f, z: _hyperbolic(f, z, -1) / _hyperbolic(f, z, 1),
-    sp.coth: lambda f, z: _hyperbolic(f, z, 1) / _hyperbolic(f, z, -1),
+    sp.coth: lambda f, z: quotient(_hyperbolic(f, z, 1), _hyperbolic(f, z, -1)),
     sp.asinh: lambda f, z: f.log(z + f.sqrt(z**2 + 1)),
     sp.acosh: lambda f, z: f.log(z + f.sqrt(z**2 - 1)),
-    sp.atanh: lambda f, z: f.log((1 + z) / (1 - z)) / 2,
+    sp.atanh: lambda f, z: f.log(quotient(1 + z, 1 - z)) / 2,
     sp.Heaviside: _step,
     sp.Max: lambda f, *values: _extreme(f, 1, values),
     sp.Min: lambda f, *values: _extreme(f, -1, values),

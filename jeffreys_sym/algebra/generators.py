@@ -25,7 +25,7 @@ class Unknown(Exception):
 
 
 # The ways in which an attempt can fail without anything being wrong with the input.
-FAILURES = (Singular, Unknown, TooLarge, RecursionError)
+FAILURES = (Singular, Unknown, TooLarge)
 
 
 @dataclass(frozen=True)
