@@ -76,6 +76,7 @@ class FormulaData:
             self.unmet,
             self.vector,
             self.observations,
+            known=self.known.symbols,
         )
 
     def then(self, value: Value, title: str, **changes: Any) -> FormulaData:
