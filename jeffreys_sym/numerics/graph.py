@@ -14,7 +14,6 @@ from typing import Any
 
 from sympy import Expr, Rational
 
-from jeffreys_sym.numerics import spans
 from jeffreys_sym.numerics.operations import OPERATIONS, Operation
 
 INF = math.inf
@@ -231,15 +230,6 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "sub": float.__sub__,
     "mul": float.__mul__,
 }
-
-for _name, _bounds in {
-    "erf": spans.increasing(math.erf),
-    "erfc": (0, 2),
-    "kve": (0, INF),
-    **dict.fromkeys(("ive", "gamma"), spans.positive_if_first_is),
-    **dict.fromkeys(("gammainc", "gammaincc", "betainc"), (0, 1)),
-}.items():
-    _UNDEFINED[_name] = Operation(span=_bounds)
 
 
 def reachable(roots: Iterable[Node], level: int = NUMBER_LEVEL) -> list[Node]:

@@ -1,152 +1,141 @@
-"""Integrands in ball arithmetic along one variable. Those over one range share their nodes and their parts."""
+"""Integrands in ball arithmetic along one variable. Those over one range share their nodes and their values."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from fractions import Fraction
 from functools import lru_cache
-from typing import Any
 
-import sympy as sp
 from flint import arb, ctx
 
-from jeffreys_sym.numerics.balls.ball_values import ZERO_BITS, NotReal, Point, SingularPoint, precision
+from jeffreys_sym import budget
+from jeffreys_sym.numerics.balls.ball_values import ZERO_BITS, Point
+from jeffreys_sym.numerics.derivatives import derivative
+from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
+from jeffreys_sym.numerics.quadrature.landmarks import linear_arguments
+from jeffreys_sym.numerics.translation import Translator
 
-Memory = dict[Any, arb]
-"""The values of the parts at one place and one precision. That of the variable is under None."""
-Program = Callable[[Memory], arb]
 _MOST_BITS = 2 * ZERO_BITS
+_UNITS_PER_VALUE, _UNITS_PER_OPERATION, _BITS_PER_DOUBLING = 0.3, 0.05, 500
+"""What a value of an integrand costs of the budget of work. That of an operation grows with the precision."""
 
 
 class Abscissa:
     """A value of the variable, as an exact distance from an end, so that any precision can tell them apart."""
 
-    __slots__ = ("end", "memories", "offset", "weight")
+    __slots__ = ("end", "offset", "points", "weight")
 
-    def __init__(self, end: sp.Expr, offset: arb, weight: arb) -> None:
+    def __init__(self, end: Node, offset: arb, weight: arb) -> None:
         self.end, self.offset, self.weight = end, offset.mid(), weight
-        self.memories: dict[int, Memory] = {}
-
-    def exactly(self) -> sp.Expr:
-        mantissa, exponent = self.offset.man_exp()
-        return self.end + sp.Integer(int(mantissa)) * sp.Integer(2) ** int(exponent)
+        self.points: dict[int, Point] = {}
+        """What has been computed here, at each precision."""
 
 
 class LineIntegrands:
-    """Functions of `x`, with the other symbols as at `point`."""
+    """Functions of the one `variable` of a graph, with the other symbols as at `point`."""
 
-    def __init__(self, point: Point, x: sp.Symbol) -> None:
-        self.x, self._point = x, point
+    def __init__(self, point: Point, translate: Translator, variable: Node) -> None:
+        self.translate, self.graph, self.variable = translate, translate.graph, variable
+        anchor = point.anchor and Point(
+            point.anchor.values, point.anchor.accumulate, last=True, translate=translate
+        )
+        self._point = Point(point.values, point.accumulate, anchor=anchor, translate=translate)
         self._points: dict[int, Point] = {}
-        self._programs: dict[tuple[sp.Expr, int], Program] = {}
-        self._stretches: dict[tuple[sp.Expr, sp.Expr], Stretch] = {}
+        self._stretches: dict[tuple[Node, Node], Stretch] = {}
         self._whole: dict[int, Abscissa] = {}
-        self.peaks: list[sp.Expr] = []
+        self._lines: dict[Node, tuple[Node, Node]] = {}
+        self.peaks: list[Node] = []
         """Where earlier integrands were cut."""
 
     def point(self) -> Point:
-        """For the present precision."""
+        """The given values, at the present precision."""
         if ctx.prec not in self._points:
-            self._points[ctx.prec] = fresh = self._point.at({})
-            fresh.last = False
+            self._points[ctx.prec] = self._point.at({})
         return self._points[ctx.prec]
 
-    def number(self, expr: sp.Expr) -> arb:
+    def number(self, node: Node) -> arb:
+        """The value of what is free of the variable, or NaN."""
         try:
-            return arb(self.point()(expr))
+            return self.point()[node]
         except (NotReal, SingularPoint):
             return arb.nan()
 
-    def stretch(self, low: sp.Expr, high: sp.Expr) -> Stretch:
+    def exactly(self, place: Abscissa) -> Node:
+        mantissa, exponent = place.offset.man_exp()
+        return place.end + self.graph.fraction(int(mantissa) * Fraction(2) ** int(exponent))
+
+    def zeros_of_lines(self, integrand: Node) -> list[Node]:
+        """Where the linear arguments of the integrand's functions vanish."""
+        lines = linear_arguments([integrand], self.variable)
+        for line in lines:
+            slope = derivative(line, self.variable)
+            self._lines[line] = slope, -self._intercept(line) / slope
+        return [self._lines[line][1] for line in lines]
+
+    def _intercept(self, line: Node) -> Node:
+        if line.level < self.variable.level:
+            return line
+        return self.graph(line.op, *map(self._intercept, line.args)) if line.args else self.graph.zero
+
+    def stretch(self, low: Node, high: Node) -> Stretch:
         if (low, high) not in self._stretches:
             self._stretches[low, high] = Stretch(self, low, high)
         return self._stretches[low, high]
 
     def whole(self, k: int) -> Abscissa:
         if k not in self._whole:
-            self._whole[k] = Abscissa(sp.Integer(k), arb(0), arb(1))
+            self._whole[k] = Abscissa(self.graph.zero, arb(k), arb(1))
         return self._whole[k]
 
-    def value(self, expr: sp.Expr, place: Abscissa, bits: int, floor: arb) -> arb:
+    def value(self, node: Node, place: Abscissa, bits: int, floor: arb) -> arb:
         """The weighted value, good to `bits` of itself or to `floor`, at whatever precision that takes."""
-        value, working = self._attempt(expr, place), ctx.prec
+        value, working = self._attempt(node, place), ctx.prec
         most = max(64 * working, _MOST_BITS)
-        while value.rel_accuracy_bits() < bits and not value.rad() <= floor:
+        while value.rel_accuracy_bits() < bits and not value.rad() <= floor and not is_infinite(value):
             if working >= most:
                 return arb(0) if value.contains(0) and value.rad() < arb(2) ** -ZERO_BITS else value
             working, before = 2 * working, value
             with precision(working):
-                value = self._attempt(expr, place)
+                value = self._attempt(node, place)
             if value.rel_accuracy_bits() > 0 and 2 * value.rad() > before.rad():
                 break  # the error is that of an inner integral, or of an argument
         return value
 
-    def _attempt(self, expr: sp.Expr, place: Abscissa) -> arb:
-        memory = place.memories.get(ctx.prec)
-        if memory is None:
-            memory = place.memories[ctx.prec] = {None: self.number(place.end) + place.offset}
+    def _attempt(self, node: Node, place: Abscissa) -> arb:
+        point = place.points.get(ctx.prec)
+        if point is None:
+            point = place.points[ctx.prec] = self._at(place)
+        count = len(point.known)
         try:
-            return self._program(expr)(memory) * place.weight
+            return point[node] * place.weight
         except (NotReal, SingularPoint):
             return arb.nan()
+        finally:
+            operations = (len(point.known) - count) * (1 + ctx.prec / _BITS_PER_DOUBLING)
+            budget.spend(_UNITS_PER_VALUE + _UNITS_PER_OPERATION * operations)
 
-    def _program(self, expr: sp.Expr) -> Program:
-        """Closures are ten times faster than a walk through the expression."""
-        program = self._programs.get((expr, ctx.prec))
-        if program is None:
-            program = self._programs[expr, ctx.prec] = self._compile(expr)
-        return program
-
-    def _compile(self, expr: sp.Expr) -> Program:
-        point, x, key = self.point(), self.x, object()
-        if expr == x:
-            return lambda memory: memory[None]
-        if not _varies(expr, x):
-            constant = arb(point(expr))
-            return lambda _: constant
-        if isinstance(expr, sp.Piecewise) and point.anchor is None:
-            return lambda memory: self._chosen(expr, memory)
-        if (function := point.operation(expr)) is None:
-            return lambda memory: arb(point.at({x: memory[None]})(expr))
-        parts = list(map(self._program, _grouped(expr, x)))
-
-        def program(memory: Memory) -> arb:
-            value = memory.get(key)
-            if value is None:
-                value = memory[key] = function(*[part(memory) for part in parts])
-            return value
-
-        return program
-
-    def _chosen(self, expr: sp.Piecewise, memory: Memory) -> arb:
-        for piece, condition in expr.args:
-            point = self.point().at({self.x: memory[None]}) if condition.has(self.x) else self.point()
-            if (holds := point.holds(condition)) is not False:
-                return self._program(piece)(memory) if holds else arb.nan()
-        raise NotReal
+    def _at(self, place: Abscissa) -> Point:
+        point = self.point().inner(self.variable, self.number(place.end) + place.offset)
+        # A line that vanishes at the end is known from the offset alone, however small that is.
+        for line, (slope, zero) in self._lines.items():
+            if zero is place.end:
+                point.known[line] = self.number(slope) * place.offset
+        return point
 
 
-@lru_cache(maxsize=4096)
-def _varies(expr: sp.Expr, x: sp.Symbol) -> bool:
-    return x in expr.free_symbols
-
-
-@lru_cache(maxsize=4096)
-def _grouped(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...]:
-    """The arguments, with the constant terms or factors as one."""
-    fixed = [arg for arg in expr.args if not _varies(arg, x)]
-    if len(fixed) < 2 or not (expr.is_Add or expr.is_Mul):
-        return tuple(expr.args)
-    return expr.func(*fixed, evaluate=False), *(arg for arg in expr.args if _varies(arg, x))
+def is_infinite(value: arb) -> bool:
+    return bool(abs(value) == math.inf)
 
 
 class Stretch:
     """A range with a finite end, as the image of g > 0. Powers of g reach every distance from both ends."""
 
-    def __init__(self, line: LineIntegrands, low: sp.Expr, high: sp.Expr) -> None:
-        self.start, self.stop, self.direction = (high, low, -1) if low.is_infinite else (low, high, 1)
-        self.length = None if self.stop.is_infinite else line.number(high - low)
-        self._places: dict[Any, Abscissa] = {}
+    def __init__(self, line: LineIntegrands, low: Node, high: Node) -> None:
+        is_reversed = is_infinite(line.number(low))
+        self.start, self.stop, self.direction = (high, low, -1) if is_reversed else (low, high, 1)
+        self.length = None if is_infinite(line.number(self.stop)) else _length(line, low, high)
+        self._places: dict[int | tuple[int, float], Abscissa] = {}
         octaves = 0 if self.length is None else min(max(float(self.length.log()) / math.log(2), 0), 1000)
         reach = 60 + 2 * int(octaves / 2)
         self.octaves = sorted({*range(-reach, reach + 1, 2), *range(-4, 5)})
@@ -166,15 +155,22 @@ class Stretch:
         return self._places[k]
 
     def rate(self, centre: int) -> float:
+        """The constant c of the rule's map g = 2^centre · exp(π c sinh t)."""
         return 1.0 if self.length is not None and centre == 0 else 0.5
 
     def node(self, centre: int, t: float) -> Abscissa:
-        """Of the double-exponential rule round g = 2^centre."""
+        """The node at t of the double-exponential rule round g = 2^centre."""
         place = self._places.get((centre, t))
         if place is None:
             growth, slope = _double_exponential(t, self.rate(centre), ctx.prec)
             place = self._places[centre, t] = self.at(growth * arb(2) ** centre, slope)
         return place
+
+
+def _length(line: LineIntegrands, low: Node, high: Node) -> arb:
+    """high - low, with all its digits even if the two are close."""
+    with precision(ctx.prec + _MOST_BITS // 4):
+        return line.number(high - low)
 
 
 def power_of_two(k: int) -> arb:

@@ -9,26 +9,24 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
+from jeffreys_sym.budget import TooLarge, allowance
 from jeffreys_sym.errors import ConvergenceError
-from jeffreys_sym.numerics.balls.ball_values import (
-    ZERO_BITS,
-    Ball,
-    NotReal,
-    Point,
-    SingularPoint,
-    ball,
-    precision,
-)
+from jeffreys_sym.numerics.balls.ball_values import ZERO_BITS, Ball, Point, ball
 from jeffreys_sym.numerics.balls.precise_integrals import Integrator
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.regrouping import by_tail, subexpressions
 from jeffreys_sym.numerics.plan.row_sums import is_row_sum, summand
+from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
+from jeffreys_sym.numerics.quadrature.problems import nested_integral
 from jeffreys_sym.numerics.spec import Spec
+from jeffreys_sym.numerics.translation import Translator
 
 _GUARD_BITS = 64
 _GOAL_BITS = 36
 _MOST_CANCELLED_BITS = ZERO_BITS // 2 + 16
 """How far integrals may cancel each other."""
+_UNITS_PER_ELEMENT = 250_000
+"""The budget of work for the integrals of one point, which is about ten seconds."""
 _MOST_ROW_OPERATIONS = 3e6
 _CANCELS = "No precision that we tried gave a value at these arguments. Try less extreme ones."
 
@@ -56,6 +54,11 @@ class Precise:
         self.row_sums = [e for e in found if is_row_sum(e, spec.observations)]
         self.integrates = max((len(e.limits) - is_row_sum(e, spec.observations) for e in found), default=0)
         """The most variables in any integral or sum, but for the observations."""
+        self._translate = Translator(nested_integral)
+        self._may_diverge = set(found) - (
+            _inside_functions(self.entries) if found and spec.unmet is not sp.oo else set()
+        )
+        """An infinite term makes the formula infinite, but an infinite normaliser must not make it 0."""
 
     def admit(self, arguments: Sequence[Any]) -> sp.Expr | None:
         """The value, if the arguments are outside the domain or fail the conditions."""
@@ -102,9 +105,16 @@ class Precise:
         """The entries, or those wanted, each with `bits` right. A float is an infinity or NaN."""
         values = self._values(arguments)
         exprs = self.entries if wanted is None else [self.entries[k] for k in wanted]
-        found = self._refine(list(dict.fromkeys(exprs)), values, bits)
-        singular = [expr for expr, value in found.items() if value is None]
-        found.update({expr: self._limit(expr, values, bits) for expr in singular})
+        try:
+            with allowance(_UNITS_PER_ELEMENT):
+                found = self._refine(list(dict.fromkeys(exprs)), values, bits)
+                singular = [expr for expr, value in found.items() if value is None]
+                found.update({expr: self._limit(expr, values, bits) for expr in singular})
+        except TooLarge:
+            raise ConvergenceError(
+                "An integral or sum did not converge to this accuracy within the budget of work for one point.",
+                "Ask for fewer digits, or less extreme arguments.",
+            ) from None
         return [found[expr] for expr in exprs]
 
     def _values(self, arguments: Sequence[Any]) -> Values:
@@ -138,7 +148,7 @@ class Precise:
             )
 
         base = None if anchor is None else self._point(anchor)
-        return Point(values, accumulate, last=last, anchor=base)
+        return Point(values, accumulate, last=last, anchor=base, translate=self._translate)
 
     def _over_rows(self, point: Point, expr: sp.Sum) -> arb:
         """All the sums in one pass, since they share most of their work."""
@@ -169,7 +179,7 @@ class Precise:
 
         Precision is cheap and quadrature dear, so the integrals are kept until their error is what limits us.
         """
-        working, integrate = bits + _GUARD_BITS, Integrator(bits + _GOAL_BITS, values)
+        working, integrate = bits + _GUARD_BITS, Integrator(bits + _GOAL_BITS, values, self._may_diverge)
         most, highest_goal = working + ZERO_BITS + 4 * self._size(values), bits + _MOST_CANCELLED_BITS
         found: dict[sp.Expr, Ball] = {}
         while True:
@@ -279,6 +289,12 @@ class Precise:
                     if not self._inside(self._point(moved)):
                         moved[symbol] = (start - step).mid()
         return moved
+
+
+def _inside_functions(exprs: Sequence[sp.Expr]) -> set[sp.Basic]:
+    """The parts on which the expressions depend other than as terms, factors or pieces."""
+    functions = (e for e in subexpressions(*exprs) if e.is_Pow or (e.is_Function and not e.is_Piecewise))
+    return set(subexpressions(*functions))
 
 
 def _value(point: Point, expr: sp.Expr) -> Ball | None:

@@ -21,7 +21,7 @@ from jeffreys_sym.numerics.wide import EPSILON, LOG_LIMIT, Array, Wide, by_row
 
 _ROUNDS = 40
 _MANY_PANELS = 100
-_SLOWEST_DECAY = 1e-4
+_SLOWEST_DECAY = 1e-7
 """A tail that does not fall in log d is charged as if it fell at this rate."""
 
 

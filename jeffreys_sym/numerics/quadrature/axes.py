@@ -1,4 +1,4 @@
-"""The ranges of an integral as nodes, and the limit on the work spent over them."""
+"""The ranges of an integral as nodes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 from sympy import Add, Max, Min, S
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.numerics.quadrature.graph import Node
+from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
 from jeffreys_sym.numerics.wide import Array
@@ -24,28 +24,12 @@ class Axis:
     integer: bool
     marks: Landmarks
     signed: bool
-    """Bounds in the wrong order negate the result, as in SymPy, and do not mean an empty range."""
+    """Whether bounds in the wrong order negate the result, as those of an `Integral` do. Otherwise it is 0."""
 
     def bounds(self, scope: GridValues) -> tuple[Array, Array]:
         """For integers, the first that is in the range and the first that is past it."""
         low, high = scope.flat(self.low), scope.flat(self.high)
         return (np.ceil(low - 1e-9), np.floor(high + 1e-9) + 1) if self.integer else (low, high)
-
-
-class OutOfBudgetError(Exception):
-    """The integral would take too long."""
-
-
-@dataclass
-class Budget:
-    """How many more values of the integrand may be computed."""
-
-    left: float
-
-    def spend(self, count: float) -> None:
-        self.left -= count
-        if self.left < 0:
-            raise OutOfBudgetError
 
 
 def with_constraints_as_bounds(over: Domain) -> Domain:

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.quadrature.adaptive import Totals
-from jeffreys_sym.numerics.quadrature.axes import Axis, Budget
-from jeffreys_sym.numerics.quadrature.functions import FUNCTIONS
-from jeffreys_sym.numerics.quadrature.graph import Node, walk
+from jeffreys_sym.numerics.quadrature.axes import Axis
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.landmarks import peaked_terms
@@ -24,13 +23,15 @@ from jeffreys_sym.numerics.quadrature.panels import offsets
 from jeffreys_sym.numerics.wide import LOG_LIMIT, Array, Wide, by_row
 
 _REACH = 19.5
+"""How far out the tails are followed, in the variable t of the trapezoidal rule."""
 _OFF_CENTRE = 0.0137
 """So that no node falls on a removable singularity."""
-_SEARCH_COST = 20_000
-"""The time that finding the peak takes, in values of the integrand."""
 _STEPS = 0.8 * 0.76 ** np.arange(9)
+"""The steps of the rule, which are tried in turn until two agree."""
 _MOST_NODES = 2e6
+"""A finer grid than this takes seconds."""
 _CHUNK = 16_000
+"""The nodes that are evaluated at once, so that the arrays stay in the processor's cache."""
 
 
 class StandardCoordinates(NamedTuple):
@@ -43,21 +44,23 @@ class StandardCoordinates(NamedTuple):
 
 
 def is_smooth(integrand: Integrand, axes: Sequence[Axis]) -> bool:
+    """Whether the product rule applies: two to four real variables, and no corner or jump."""
     if not 2 <= len(axes) <= 4 or any(axis.integer for axis in axes):
         return False
-    nodes = walk([integrand.density, *integrand.factors], axes[0].variable.level)
-    return not any(n.op == "mod" or (n.op in FUNCTIONS and FUNCTIONS[n.op].steps) for n in nodes)
+    return not any(
+        n.op == "mod" or n.operation.steps for n in reachable(integrand.roots, axes[0].variable.level)
+    )
 
 
 def cubature(
-    integrand: Integrand, axes: Sequence[Axis], scope: GridValues, tolerance: float, budget: Budget
+    integrand: Integrand, axes: Sequence[Axis], scope: GridValues, tolerance: float
 ) -> Totals | None:
     """The integrals at the scope's one point, or None if this rule cannot vouch for them."""
 
     def fit(node: Node) -> StandardCoordinates | None:
         return _peak(lambda y: _log_height(node, axes, scope, y), len(axes))
 
-    terms = peaked_terms([integrand.density, *integrand.factors], [axis.variable for axis in axes])
+    terms = peaked_terms(integrand.roots, [axis.variable for axis in axes])
     bumps = [frame for frame in map(fit, terms) if frame is not None]
     main = fit(integrand.density) if integrand.density.level > scope.level else None
     if main is None and not bumps:
@@ -67,14 +70,13 @@ def cubature(
         return None
     frame = _around(frames)
     box = _box(integrand, axes, scope, frame)
-    budget.spend(_SEARCH_COST)
     tries = [] if box is None else [(frame, box)]
     if not bumps and (box is None or np.abs(box).min() > 9):
         radial = frame._replace(radial=True)
         box = _box(integrand, axes, scope, radial)
         tries = tries if box is None else [(radial, box), *tries]
     for frame, box in tries:
-        found = _refined(integrand, axes, scope, frame, box, frames, tolerance, budget)
+        found = _refined(integrand, axes, scope, frame, box, frames, tolerance)
         if found is not None:
             return found
     return None
@@ -88,7 +90,6 @@ def _refined(
     box: Array,
     bumps: Sequence[StandardCoordinates],
     tolerance: float,
-    budget: Budget,
 ) -> Totals | None:
     previous = None
     for level, step in enumerate(_STEPS[:4] if frame.radial else _STEPS):
@@ -98,7 +99,6 @@ def _refined(
         count = math.prod(map(len, ticks))
         if count > _MOST_NODES:
             break
-        budget.spend(count)
         value, magnitude, scale = _trapezoid(integrand, axes, scope, frame, ticks, step)
         if not np.isfinite(magnitude).all():
             break

@@ -1,4 +1,4 @@
-"""Evaluating nodes over arrays, without losing the digits that cancel.
+"""Running a graph in wide floats over a grid, without losing the digits that cancel.
 
 A variable is given as an anchor (an end, a corner or a mode) plus an offset. Where a sum cancels, its terms
 are taken apart in the same way, into a base and a small rest. The bases then cancel exactly, and the rests
@@ -7,15 +7,16 @@ are left: so 1 - x**a near x = 1, 1 + erf(-z) and log(1 + tiny) need no rule of 
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+import math
+from fractions import Fraction
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from jeffreys_sym.numerics.quadrature import special
-from jeffreys_sym.numerics.quadrature.derivatives import partial
-from jeffreys_sym.numerics.quadrature.functions import FUNCTIONS
-from jeffreys_sym.numerics.quadrature.graph import Node
+from jeffreys_sym import budget
+from jeffreys_sym.numerics.derivatives import partial
+from jeffreys_sym.numerics.exact_graph import SUMS, is_number
+from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.quadrature.shaking import STRENGTH, error_of, shaken
 from jeffreys_sym.numerics.wide import (
     EPSILON,
@@ -29,7 +30,11 @@ from jeffreys_sym.numerics.wide import (
 )
 
 _SMALL = 1e-4
+"""A sum that is less than this share of its terms has lost enough digits to be worth recovering."""
 _LEAST = 1e-290
+"""A base below this may have lost digits to underflow."""
+_UNITS_PER_OPERATION, _VALUES_PER_UNIT = 0.2, 1500
+"""What an operation costs of the budget of work, by itself and for the size of its arrays."""
 
 
 class Parts(NamedTuple):
@@ -41,7 +46,11 @@ class Parts(NamedTuple):
 
 
 class GridValues:
-    """The values of nodes on a grid of one variable. Each row of it belongs to one element of the parent."""
+    """The values of nodes on a grid of one variable, each computed when it is first asked for.
+
+    Row i of the grid belongs to the element `owner[i]` of the `parent`, which holds the outer variables. The
+    outermost scope has the given symbols, with a row for each point. `shake` is described in `shaking`.
+    """
 
     def __init__(self, shape: tuple[int, int], parent: GridValues | None = None, owner: Array = None) -> None:
         self.shape, self.parent, self.owner = shape, parent, owner
@@ -75,6 +84,7 @@ class GridValues:
         return self.spread(self[node].plain())
 
     def spread(self, array: Array) -> Array:
+        """An array that broadcasts to the grid, with one entry for each element."""
         if array.shape != self.shape:
             array = np.full(self.shape, array)
         return array.reshape(-1)
@@ -99,28 +109,20 @@ class GridValues:
 
     def _compute(self, node: Node) -> Wide:
         op, args = node.op, node.args
-        if op == "number":
-            return Wide(node.data)
+        if is_number(node):
+            return _number(node)
         if node.level < self.level and self.parent is not None:
             return self.parent[node].map(self._inherited)
-        if op == "mul":
-            return self[args[0]] * self[args[1]]
-        if op == "rough add":
-            return self[args[0]] + self[args[1]]
+        budget.spend(_UNITS_PER_OPERATION + self.size / _VALUES_PER_UNIT)
         if op == "add":
             return self._sum(node)
         if op == "pow":
             return self._power(*args)
         if op == "log":
             return self._log(args[0])
-        if op == "where":
-            condition = self[args[0]].mantissa
-            value = choose(condition != 0, self[args[1]], self[args[2]])
-            return Wide(value.mantissa + 0 * condition, value.scale)
-        function: Callable[..., Wide] = node.data if op == "opaque" else FUNCTIONS[op].value
-        if self.shake is not None and hasattr(function, "shaken"):  # an inner integral
-            return function.shaken(self.shake, *[self[arg] for arg in args])  # type: ignore[no-any-return]
-        value = function(*[self[arg] for arg in args])
+        if op == "nested":
+            return cast(Wide, node.data(*[self[arg] for arg in args], shake=self.shake))
+        value = node.operation.on_arrays(*[self[arg] for arg in args])
         return self._near_root(node, value) if op in ("sin", "cos") else value
 
     def _sum(self, node: Node) -> Wide:
@@ -136,6 +138,7 @@ class GridValues:
         return self._repaired(node, value, np.abs(value.mantissa) < _SMALL**2)
 
     def _repaired(self, node: Node, value: Wide, cancelled: Array) -> Wide:
+        """The value, computed again from its parts wherever it has cancelled."""
         if not cancelled.any():
             return value
         base, rest, _ = self.parts(node)
@@ -189,6 +192,7 @@ class GridValues:
         return base if self.level == 0 else np.where(np.abs(base) <= self._snapping * noise, 0.0, base)
 
     def parts(self, node: Node) -> Parts:
+        """The node's value as its value at the anchor, and the change from there."""
         found = self._parts.get(node)
         if found is None:
             found = self._parts[node] = self._take_apart(node)
@@ -196,11 +200,11 @@ class GridValues:
 
     def _take_apart(self, node: Node) -> Parts:
         op, args = node.op, node.args
-        if node.level < self.level or not args or (op in FUNCTIONS and FUNCTIONS[op].steps):
+        if node.level < self.level or not args or node.operation.steps:
             value = self[node].plain()
             found = Parts(value, ZERO, EPSILON * np.abs(value))
             return self._unless_lost(node, found, value, self[node].mantissa != 0)
-        if op in ("add", "rough add"):
+        if op in SUMS:
             return self._sum_parts(*args)
         if op == "mul":
             a, b = self.parts(args[0]), self.parts(args[1])
@@ -215,13 +219,22 @@ class GridValues:
         whole = Parts(ZERO.mantissa, self[node], ZERO.mantissa)
         if op in ("pow", "log"):
             return _either(*self._power_parts(node), whole)
-        if op in FUNCTIONS and FUNCTIONS[op].slope is not None:
+        operation = node.operation
+        # The last argument of a ratio of gamma functions only repeats the others, and cannot be moved alone.
+        if (
+            op != "gamma ratio"
+            and operation.wide
+            and len(operation.slopes) == len(args)
+            and operation.slopes[-1]
+        ):
             whole = _either(*self._function_parts(node), whole)
-        if op in ("erf", "erfc", "atan", "lowergamma"):
-            return _either(*self._limit_parts(node), whole)
+        if operation.tail is not None:
+            far, limit, rest = operation.tail(*[self[arg] for arg in args])
+            return _either(far, Parts(limit, rest, EPSILON * np.abs(limit)), whole)
         return whole
 
     def _rounded(self, node: Node, base: Array, exact: Array) -> Array:
+        """A base with the error that a shaken run gives its operation."""
         return base if self.shake is None else np.where(exact, base, base * (1 + error_of(node, self.shake)))
 
     def _unless_lost(self, node: Node, found: Parts, base: Array, is_not_zero: Array) -> Parts:
@@ -236,7 +249,7 @@ class GridValues:
         # A base that is much the smaller would be rounded away, so it joins the rest. But beside anything
         # other than a number it must stay, for an anchor may have been rounded in just the same way.
         for small, large, other in ((a.base, b.base, second), (b.base, a.base, first)):
-            if self.level > 0 and other.op != "number":
+            if self.level > 0 and not is_number(other):
                 continue
             dwarfed = (np.abs(small) < _SMALL * np.abs(large)) & (small != 0)
             if dwarfed.any():
@@ -245,6 +258,7 @@ class GridValues:
         return Parts(base, rest, np.where(base == 0, 0.0, noise))
 
     def _power_parts(self, node: Node) -> tuple[Array, Parts]:
+        """Where a power or a log can be taken apart, by (b + r)^p = b^p exp(p log1p(r/b)), and its parts."""
         inner, rest, noise = self.parts(node.args[0])
         ratio = rest * Wide(1 / inner)
         close, log_ratio = np.abs(ratio.plain()) < 0.5, _log1p(ratio)
@@ -269,7 +283,7 @@ class GridValues:
         inner = self.parts(argument)
         tiny = np.abs(self[argument].plain()) < _SMALL
         inner = _either(tiny, Parts(0.0, self[argument], 0.0), inner)
-        at_base = FUNCTIONS[node.op].value(*[self[order] for order in orders], Wide(inner.base))
+        at_base = node.operation.on_arrays(*[self[order] for order in orders], Wide(inner.base))
         base, size = self._rounded(node, at_base.plain(), inner.base == 0), np.abs(inner.rest.plain())
         if node.op == "exp":
             found = Parts(base, Wide(base) * _expm1(inner.rest), base * (inner.noise + EPSILON))
@@ -292,28 +306,19 @@ class GridValues:
         """The derivative of a function by its last argument, at other values of that argument."""
         graph = node.graph
         slots = tuple(
-            arg if arg.op == "number" and i < len(node.args) - 1 else graph.node("symbol", (), i, 0)
+            arg if is_number(arg) and i < len(node.args) - 1 else graph.leaf("input", i)
             for i, arg in enumerate(node.args)
         )
         scope = GridValues(self.shape)
         scope.values.update(zip(slots, [*(self[arg] for arg in node.args[:-1]), at], strict=True))
-        return scope[partial(graph.node(node.op, slots), len(slots) - 1)]
+        return scope[partial(graph(node.op, *slots, data=node.data), len(slots) - 1)]
 
-    def _limit_parts(self, node: Node) -> tuple[Array, Parts]:
-        """A function that levels off, as its limit and the distance from it."""
-        z = self[node.args[-1]]
-        sign, far = z.sign(), np.abs(z.plain()) > 2
-        if node.op == "lowergamma":
-            order = self[node.args[0]]
-            limit, rest = special.gamma(order).plain(), -special.uppergamma(order, z)
-            far = (z.plain() > order.plain() + 2) & np.isfinite(limit)
-        elif node.op == "atan":
-            limit, rest = sign * np.pi / 2, -FUNCTIONS["atan"].value(z**-1.0)
-        elif node.op == "erf":
-            limit, rest = sign, Wide(-sign) * special.erfc(abs(z))
-        else:
-            limit, rest = 1 - sign, Wide(sign) * special.erfc(abs(z))
-        return far, Parts(limit, rest, EPSILON * np.abs(limit))
+
+def _number(node: Node) -> Wide:
+    if isinstance(node.data, Fraction) and not _LEAST < abs(node.low) < 1 / _LEAST:
+        log = math.log(abs(node.data.numerator)) - math.log(node.data.denominator)
+        return from_log(np.float64(log), np.float64(1 if node.data > 0 else -1))
+    return Wide(np.float64(node.data if node.op == "number" else node.low))
 
 
 def _either(condition: Array, a: Parts, b: Parts) -> Parts:

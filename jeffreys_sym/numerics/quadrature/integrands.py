@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.quadrature.adaptive import Sample, Totals
-from jeffreys_sym.numerics.quadrature.graph import Node, walk
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.panels import FAR
 from jeffreys_sym.numerics.wide import (
@@ -36,6 +36,10 @@ class Integrand:
     def columns(self) -> int:
         return len(self._pairs[0]) if self.pairs else len(self.factors)
 
+    @property
+    def roots(self) -> list[Node]:
+        return [self.density, *self.factors]
+
     @cached_property
     def _pairs(self) -> Array:
         count = len(self.factors)
@@ -44,7 +48,7 @@ class Integrand:
     @cached_property
     def _trusted(self) -> float:
         """Inner integrals and rare functions give up sooner than the usual functions do."""
-        return 9.0 if any(node.op == "opaque" for node in walk([self.density, *self.factors], 1)) else FAR
+        return 9.0 if any(node.op == "nested" or _is_slow(node) for node in reachable(self.roots, 1)) else FAR
 
     def weighted(self, scope: GridValues, log_weight: Array) -> tuple[Wide, Array, Array]:
         """Each factor times the weighted density (for pairs, its root); and that density's sign and log."""
@@ -88,6 +92,10 @@ class Integrand:
         first, second = self._pairs
         products = (rows * scope.spread(sign)) @ rows.T
         return products[first, second], (sizes @ sizes.T)[first, second], scale[first] + scale[second]
+
+
+def _is_slow(node: Node) -> bool:
+    return node.op == "custom" or (node.operation.ball is not None and node.operation.wide is None)
 
 
 def _constant_size(score: Node, scope: GridValues) -> Array:

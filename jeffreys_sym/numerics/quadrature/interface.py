@@ -11,16 +11,19 @@ from numpy.typing import ArrayLike, NDArray
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.numerics.quadrature.graph import Node
-from jeffreys_sym.numerics.quadrature.problems import TOLERANCE, nested_integral, root_scope
+from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.quadrature.problems import TOLERANCE, nested_integral, range_of, root_scope
 from jeffreys_sym.numerics.quadrature.products import Integrals, mean_columns, score_matrix
-from jeffreys_sym.numerics.quadrature.translation import Translator
-from jeffreys_sym.numerics.wide import Array, Wide, from_log
+from jeffreys_sym.numerics.quadrature.shaking import SHAKE, STRENGTH
+from jeffreys_sym.numerics.translation import Translator
+from jeffreys_sym.numerics.wide import EPSILON, Array, Wide, from_log
 
 Points = Mapping[Symbol, ArrayLike]
 """For each symbol, its P values. With no symbols, P is 1."""
 
 _quietly = np.errstate(all="ignore")
+_LEAST_ERROR = 1e-300
+"""A zero may be a rounded one."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,8 @@ def columns_of(points: Points) -> tuple[dict[Symbol, Wide], int]:
 
 @lru_cache(maxsize=256)
 def _translated(exprs: tuple[Expr, ...]) -> tuple[list[Node], dict[Symbol, Node]]:
-    translate = Translator((), nested_integral)
-    return [translate.whole(expr) for expr in exprs], translate.given
+    translate = Translator(nested_integral)
+    return [translate(expr) for expr in exprs], translate.given
 
 
 @_quietly
@@ -81,14 +84,16 @@ def means(
     breaks: Sequence[Expr] = (),
     tolerance: float = TOLERANCE,
     scaled: bool = False,
+    signed: bool = False,
 ) -> Estimate:
     """The integral or sum of density * multiplier, of shape (P, len(multipliers)).
 
-    `breaks` are values of a variable at which to cut its range. They are only hints.
+    `breaks` are values of a variable at which to cut its range. They are only hints. With `scaled`, a result
+    that would overflow has a `scale`. With `signed`, bounds in the wrong order negate an integral.
     """
     values, count = columns_of(points)
     columns = mean_columns(
-        S(density), tuple(map(S, multipliers)), over, tuple(breaks), values, count, tolerance
+        S(density), tuple(map(S, multipliers)), over, tuple(breaks), values, count, tolerance, signed
     )
     fields = zip(*(_plain(column, scaled) for column in columns), strict=True)
     return Estimate(*(np.stack(field, axis=1) for field in fields))
@@ -105,3 +110,29 @@ def score_products(
     """
     found = score_matrix(S(density), tuple(params), over, tuple(breaks), *columns_of(points), TOLERANCE)
     return Estimate(*(np.moveaxis(field, -1, 0) for field in _plain(found)))
+
+
+@_quietly
+def scaled_estimate(
+    expr: Expr, symbols: Sequence[Symbol], *arguments: ArrayLike, tolerance: float = 1e-12
+) -> tuple[Array, Array, Array, Array]:
+    """An `Integral` or `Sum`, its error and its magnitude, as multiples of exp(scale); and that scale.
+
+    The error is infinite where the quadrature failed. It includes rounding inside the integrand, such as that of
+    (√p' - √p)², which is measured by two more runs that are shaken.
+    """
+    arrays = np.broadcast_arrays(0.0, *arguments)
+    points = {s: np.tile(a.ravel(), 3) for s, a in zip(symbols, arrays[1:], strict=False)}
+    points[SHAKE] = np.repeat([0, 1, 2], arrays[0].size)
+    body, over = range_of(expr)
+    found = means(body, [S.One], over, points, tolerance=tolerance, scaled=True, signed=True)
+    error = np.where(found.error < 1e-4 * found.magnitude, 1000 * found.error, np.inf)
+    parts = (found.value, np.where(found.converged, found.error, error), found.magnitude, found.scale)
+    (value, *sides), (error, *_), (magnitude, *_), (scale, *scales) = (
+        part.reshape(3, *arrays[0].shape) for part in parts
+    )
+    change = sum(np.abs(side * np.exp(own - scale) - value) for side, own in zip(sides, scales, strict=True))
+    # A change as large as the value has no proportion to its cause.
+    change = np.where(np.isnan(change), np.inf, change)
+    noise = np.where(change < 1e-3 * magnitude, 4 / STRENGTH, 1.0) * change + _LEAST_ERROR
+    return value, error + noise + 2 * EPSILON * np.abs(scale) * magnitude, magnitude, scale

@@ -1,24 +1,22 @@
-"""Where to cut a range: at the integrand's corners, singularities and separate peaks."""
+"""The landmarks of an integrand: the nodes at whose zeros its range is cut, in floats and in balls alike.
+
+Between two cuts an integrand should be smooth, with one term of each sum in charge. Then its logarithm is smooth
+too, and a rule that samples it cannot pass over a peak. The terms of a sum are compared by their ratio, which a
+common factor does not change, so a mixture keeps its landmarks however it is written.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
+from jeffreys_sym.numerics.derivatives import derivative
+from jeffreys_sym.numerics.exact_graph import SUMS, is_number
+from jeffreys_sym.numerics.graph import Node, reachable
 
-from jeffreys_sym.numerics.quadrature.derivatives import derivative
-from jeffreys_sym.numerics.quadrature.graph import Node, walk
-from jeffreys_sym.numerics.quadrature.grid_values import GridValues
-from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
-from jeffreys_sym.numerics.quadrature.shaking import error_of
-from jeffreys_sym.numerics.wide import EPSILON, Array, Wide
-
-_MOST_ROOTS = 40
-_CROWD = np.outer([-1, 1], 8.0 ** -np.arange(1, 13)).ravel()
-_EVEN = np.linspace(0, 1, 9)
-_SUMS = ("add", "rough add")
+_HIGHEST_TAME_POWER = 8
+"""Up to this power, a polynomial changes slowly enough for the nodes of a panel to follow it."""
+_SMOOTH_AT_ZERO = ("mul", "exp", "sin", "cos", *SUMS)
 
 
 @dataclass(frozen=True)
@@ -29,12 +27,42 @@ class Landmarks:
     hints: tuple[Node, ...]
     """These are places themselves."""
     lines: tuple[Node, ...]
-    """Linear in the variable."""
+    """The arguments of functions that are linear in the variable."""
     peaks: tuple[Node, ...]
-    """The log-derivatives of the terms that may peak."""
-    turns: tuple[Node, ...]
-    """The derivatives of the corners' arguments, which have at most one zero between two turns."""
+    """The terms of sums that may have a peak of their own, which lies at a zero of `log_slope`."""
+    ratios: tuple[Node, ...]
+    """For each sum a + b, a/b. One term comes nearest to the other where it turns, and takes over where it is ±1."""
     corners: tuple[Node, ...]
+    """The arguments of steps, and the denominators that may vanish."""
+    turns: tuple[Node, ...]
+    """The derivatives of the arguments of steps, which have at most one zero between two turns."""
+
+    def log_slope(self, node: Node) -> Node:
+        return derivative(node, self.variable, of_log=True)
+
+
+def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node], *, poles: bool) -> Landmarks:
+    """With `poles`, denominators are searched too: a pole far out in a tail would otherwise go unseen."""
+    peaks = peaked_terms(roots, [variable])
+    corners = [arg for arg in step_arguments(roots, variable) if not is_linear(arg, variable)]
+    slopes = [derivative(term, variable, of_log=True) for term in peaks]
+    turns = [derivative(corner, variable) for corner in corners]
+    lines = linear_arguments(roots, variable) + [node for node in slopes + turns if is_linear(node, variable)]
+    return Landmarks(
+        variable,
+        hints=tuple(hint for hint in hints if hint.level < variable.level),
+        lines=_distinct(_without_coefficient(line) for line in lines if line.level == variable.level),
+        peaks=_distinct(
+            term for term, slope in zip(peaks, slopes, strict=True) if not is_linear(slope, variable)
+        ),
+        ratios=_distinct(_steep_ratios(roots, variable)),
+        corners=_distinct(corners + (_denominators(roots, variable) if poles else [])),
+        turns=_distinct(turn for turn in turns if not is_linear(turn, variable)),
+    )
+
+
+def _distinct(nodes: Iterable[Node]) -> tuple[Node, ...]:
+    return tuple(dict.fromkeys(nodes))
 
 
 def is_linear(node: Node, variable: Node) -> bool:
@@ -42,7 +70,36 @@ def is_linear(node: Node, variable: Node) -> bool:
         return True
     if node.op == "mul":
         return node.args[0].level < variable.level and is_linear(node.args[1], variable)
-    return node.op in _SUMS and all(is_linear(arg, variable) for arg in node.args)
+    return node.op in SUMS and all(is_linear(arg, variable) for arg in node.args)
+
+
+def linear_arguments(roots: Sequence[Node], variable: Node) -> list[Node]:
+    """Where one of these vanishes, the integrand may have a corner, a singularity or its peak."""
+    return [
+        arg
+        for node in reachable(roots, variable.level)
+        if node.level > variable.level or node.op not in _SMOOTH_AT_ZERO
+        for arg in node.args
+        if arg.level == variable.level and is_linear(arg, variable)
+    ]
+
+
+def step_arguments(roots: Sequence[Node], variable: Node) -> list[Node]:
+    """The arguments of signs and comparisons, at whose zeros the integrand may jump or have a corner."""
+    steps = (node.args[0] for node in reachable(roots, variable.level) if node.op in ("sign", "positive"))
+    return [arg for arg in steps if arg.level == variable.level]
+
+
+def _denominators(roots: Sequence[Node], variable: Node) -> list[Node]:
+    powers = (node.args for node in reachable(roots, variable.level) if node.op == "pow")
+    bases = (base for base, exponent in powers if exponent.high < 0 and base.level == variable.level)
+    return [
+        base
+        for base in bases
+        if base.op in ("add", "log", "sin", "cos")
+        and not _is_positive(base)
+        and not is_linear(base, variable)
+    ]
 
 
 def _without_coefficient(node: Node) -> Node:
@@ -55,173 +112,46 @@ def _is_positive(node: Node) -> bool:
     if node.op in ("add", "mul"):
         return all(map(_is_positive, node.args))
     if node.op == "pow":
-        return _is_positive(node.args[0]) or (node.args[1].op == "number" and node.args[1].data % 2 != 1)
-    return node.op == "exp" or (node.op == "number" and node.data > 0)
+        return _is_positive(node.args[0]) or (is_number(node.args[1]) and node.args[1].low % 2 != 1)
+    return node.op == "exp" or node.low > 0
+
+
+def _may_be_steep(term: Node, variable: Node, *, or_pole: bool = False) -> bool:
+    """Whether the term can change by many orders of magnitude over a short distance."""
+    lowest = 0 if or_pole else -_HIGHEST_TAME_POWER
+    return any(
+        not lowest < node.args[1].low <= node.args[1].high <= _HIGHEST_TAME_POWER
+        if node.op == "pow"
+        else node.op not in ("input", "mul", "log", "sin", "cos", "where", *SUMS) and not node.operation.steps
+        for node in reachable([term], variable.level)
+    )
 
 
 def _may_peak(term: Node, variable: Node) -> bool:
     """Whether a term of a sum can have a narrow peak of its own, as a mixture's component does."""
     core = _without_coefficient(term)
-    if core.op in _SUMS or (core.op in ("exp", "pow") and all(is_linear(a, variable) for a in core.args)):
+    if core.op in SUMS or (core.op in ("exp", "pow") and all(is_linear(a, variable) for a in core.args)):
         return False
-    return any(
-        node.op in ("exp", "gamma", "gamma ratio")
-        or (node.op == "pow" and node.args[1].op != "number")
-        or (node.op == "pow" and not 0 < node.args[1].data <= 8)
-        for node in walk([core], variable.level)
-    )
+    return _may_be_steep(core, variable, or_pole=True) and not _has_inner_integral(core, variable)
+
+
+def _has_inner_integral(node: Node, variable: Node) -> bool:
+    """Its derivative would cost more than all the rest of the integrand."""
+    return any(n.op in ("nested", "custom") for n in reachable([node], variable.level))
 
 
 def peaked_terms(roots: Sequence[Node], variables: Sequence[Node]) -> list[Node]:
+    """The terms of sums, and the branches of choices, that may have a peak which the others hide."""
     by_level = {variable.level: variable for variable in variables}
-    # Terms and branches alike can hide each other's peaks.
-    terms = (t for node in walk(roots, min(by_level)) if node.op in ("add", "where") for t in node.args[-2:])
-    return list(dict.fromkeys(t for t in terms if t.level in by_level and _may_peak(t, by_level[t.level])))
+    nodes = reachable(roots, min(by_level))
+    terms = _distinct(term for node in nodes if node.op in ("add", "where") for term in node.args[-2:])
+    return [term for term in terms if term.level in by_level and _may_peak(term, by_level[term.level])]
 
 
-def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node], *, poles: bool) -> Landmarks:
-    """With `poles`, denominators are searched too: a pole far out in a tail would otherwise go unseen."""
-    lines, corners, denominators = [], [], []
-    for node in walk(roots, variable.level):
-        mine = [arg for arg in node.args if arg.level == variable.level]
-        linear = [arg for arg in mine if is_linear(arg, variable)]
-        if node.level > variable.level or node.op not in ("mul", "exp", "sin", "cos", *_SUMS):
-            lines += linear
-        if node.op in ("sign", "positive") and mine and not linear:
-            corners.append(mine[0])
-        if poles and node.op == "pow" and node.args[1].op == "number" and node.args[1].data < 0:
-            denominators += [
-                arg for arg in mine if arg.op in ("add", "log", "sin", "cos") and not _is_positive(arg)
-            ]
-    peaks = [derivative(term, variable, of_log=True) for term in peaked_terms(roots, [variable])]
-    turns = [derivative(corner, variable) for corner in corners]
-    lines += [slope for slope in peaks + turns if is_linear(slope, variable)]
-
-    def curved(nodes: list[Node]) -> tuple[Node, ...]:
-        return tuple(dict.fromkeys(node for node in nodes if not is_linear(node, variable)))
-
-    distinct = dict.fromkeys(_without_coefficient(line) for line in lines if line.level == variable.level)
-    usable = tuple(hint for hint in hints if hint.level < variable.level)
-    return Landmarks(
-        variable, usable, tuple(distinct), curved(peaks), curved(turns), curved(corners + denominators)
-    )
-
-
-def cuts(marks: Landmarks, scope: GridValues, low: Array, high: Array, integer: bool) -> Array:
-    """For each element of the scope, a sorted row of places from `low` to `high`, with repeats."""
-    places = [scope.flat(hint) for hint in marks.hints]
-    blur = [8 * EPSILON * np.abs(place) for place in places]
-    if marks.lines:
-        zeros = np.zeros((scope.size, 1))
-        origin = scope.inner(marks.variable, np.arange(scope.size), zeros, Wide(zeros))
-        for line in marks.lines:
-            slope = scope.flat(derivative(line, marks.variable))
-            base, rest, noise = origin.parts(line)
-            places.append(-origin.spread(base + rest.plain()) / slope)
-            blur.append(8 * origin.spread(noise) / np.abs(slope))
-    found = np.stack([low, high], axis=1)
-    for place, width in zip(places, blur, strict=True):
-        found = _with_places(found, place[:, None], width[:, None])
-    found = _with_places(found, np.where(np.isinf(found).all(axis=1, keepdims=True), 0.0, np.nan), 0.0)
-    for nodes, peaks in ((marks.peaks + marks.turns, marks.peaks), (marks.corners, ())):
-        if nodes:
-            for place in _zeros(nodes, peaks, marks.variable, scope, np.sort(found, axis=1)).T[:, :, None]:
-                if scope.shake is not None and scope.level == 0:
-                    place = place * (1 + (-1) ** found.shape[1] * error_of(marks.variable, scope.shake))
-                found = _with_places(found, place, 64 * EPSILON * np.abs(place))
-    return np.sort(np.ceil(found) if integer else found, axis=1)
-
-
-def _with_places(found: Array, place: Array, blur: Array) -> Array:
-    """Add a column. A place outside the range, or one that we have but for rounding, repeats the top."""
-    new = (
-        (place > found[:, :1])
-        & (place < found[:, 1:2])
-        & (np.abs(found - place) > blur).all(1, keepdims=True)
-    )
-    return np.hstack([found, np.where(new, place, found[:, 1:2])]) if new.any() else found
-
-
-def _zeros(
-    nodes: Sequence[Node], peaks: Sequence[Node], variable: Node, scope: GridValues, known: Array
-) -> Array:
-    """Where the nodes change sign, as a row for each element of the scope, padded with NaN.
-
-    The zero of one of the `peaks` is wanted only if the peak is too narrow for the panels to see.
-    """
-    panels = cover(known, integer=False, lean=scope.level > 0)
-    offset = grid(panels, integer=False).offset.plain()
-    scan = scope.inner(variable, panels.owner, panels.anchor[:, None], Wide(offset))
-    owners, places = [], []
-    for node in nodes:
-        sign = np.broadcast_to(scan[node].sign(), offset.shape)
-        row, column = np.nonzero((sign[:, 1:] * sign[:, :-1] <= 0) & (sign[:, 1:] != sign[:, :-1]))
-        if not len(row):
-            continue
-        owner, anchor, side = panels.owner[row], panels.anchor[row], sign[row, column]
-        pair = row[:, None], column[:, None] + np.arange(2)
-        ends, logs = offset[pair], np.broadcast_to(scan[node].log_abs(), offset.shape)[pair]
-        wanted = np.abs(ends[:, 1]) > 64 * EPSILON * np.abs(anchor)
-        if node in peaks:
-            wanted &= (side * ends[:, 0] > 0) & ~_is_gentle(ends, logs) & (np.abs(ends[:, 0]) < np.exp(FAR))
-        # Rounding noise changes sign at random. Real zeros are likelier at moderate distances.
-        kept = np.flatnonzero(wanted)
-        kept = kept[_first_of_each(owner[kept], np.abs(np.log(np.abs(ends[kept, 0]))))]
-        if len(kept):
-            brackets = _Brackets(*(part[kept] for part in (owner, anchor, side, ends, logs)))
-            owners.append(brackets.owner)
-            places.append(_narrow(node, variable, scope, brackets, peak=node in peaks))
-    if not owners:
-        return np.empty((scope.size, 0))
-    owner, place = np.concatenate(owners), np.concatenate(places)
-    order = np.argsort(owner, kind="stable")
-    rank = _ranks(owner[order])
-    table = np.full((scope.size, rank.max() + 1), np.nan)
-    table[owner[order], rank] = place[order]
-    return table
-
-
-def _ranks(sorted_owner: Array) -> Array:
-    return np.arange(len(sorted_owner)) - np.searchsorted(sorted_owner, sorted_owner)
-
-
-def _first_of_each(owner: Array, cost: Array) -> Array:
-    order = np.lexsort((cost, owner))
-    return order[_ranks(owner[order]) < _MOST_ROOTS]
-
-
-def _is_gentle(ends: Array, log_slopes: Array) -> Array:
-    """Whether a term's log changes little across the bracket."""
-    return log_slopes.max(axis=1) + np.log(np.abs(ends[:, 1] - ends[:, 0])) < 0.5
-
-
-class _Brackets(NamedTuple):
-    owner: Array
-    anchor: Array
-    side: Array
-    """The sign at the first end."""
-    ends: Array
-    logs: Array
-    """Of the sizes at the two ends."""
-
-
-def _narrow(node: Node, variable: Node, scope: GridValues, brackets: _Brackets, *, peak: bool) -> Array:
-    """Shrink each bracket to the last digit, with trials that crowd round the secant's guess."""
-    owner, anchor, side, ends, logs = brackets
-    rows = np.arange(len(owner))[:, None]
-    for _ in range(24):
-        width = ends[:, 1:] - ends[:, :1]
-        guess = np.nan_to_num(1 / (1 + np.exp(logs[:, 1:] - logs[:, :1])), nan=0.5)
-        shares = np.sort(np.hstack([np.clip(guess + _CROWD, 0, 1), 0 * guess + _EVEN]), axis=1)
-        offset = np.where(shares == 1, ends[:, 1:], ends[:, :1] + width * shares)
-        values = scope.inner(variable, owner, anchor[:, None], Wide(offset))[node]
-        crossed = np.broadcast_to(values.sign(), offset.shape) != side[:, None]
-        crossed[:, 0], crossed[:, -1] = False, True
-        pair = rows, crossed.argmax(axis=1)[:, None] + np.arange(-1, 1)
-        ends, logs = offset[pair], np.broadcast_to(values.log_abs(), offset.shape)[pair]
-        closed = np.abs(ends[:, 1] - ends[:, 0]) <= 2 * EPSILON * np.maximum(
-            np.abs(anchor), np.abs(ends[:, 1])
-        )
-        if (closed | (peak & _is_gentle(ends, logs))).all():
-            break
-    return anchor + ends[:, 1]
+def _steep_ratios(roots: Sequence[Node], variable: Node) -> list[Node]:
+    sums = (n for n in reachable(roots, variable.level) if n.op == "add" and n.level == variable.level)
+    return [
+        node.args[1] / node.args[0]
+        for node in sums
+        if _may_be_steep(node, variable) and not _has_inner_integral(node, variable)
+    ]

@@ -8,10 +8,10 @@ import numpy as np
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.numerics.quadrature.graph import Node, walk
+from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.quadrature.cutting import cuts
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.interface import Points, columns_of
-from jeffreys_sym.numerics.quadrature.landmarks import cuts
 from jeffreys_sym.numerics.quadrature.panels import cover, grid
 from jeffreys_sym.numerics.quadrature.problems import Problem, problem, root_scope
 from jeffreys_sym.numerics.wide import Array, Wide
@@ -77,14 +77,14 @@ def _log_size(node: Node, scope: GridValues, known: dict[Node, Array]) -> Array:
 def _is_complex(density: Node, scope: GridValues) -> Array:
     """Where a NaN comes from outside a function's domain, and not from 0/0 or a failed evaluation."""
     found = np.False_
-    for node in walk([density]):
-        if node.op in ("pow", "log", "besseli", "besselk", "uppergamma", "lowergamma", "loggamma"):
+    for node in reachable([density]):
+        if node.op in ("pow", "log", "besseli", "besselk", "uppergamma", "lowergamma", "lgamma"):
             argument = node.args[0 if node.op == "pow" else -1]
             outside = scope[argument].sign() < 0
             outside = outside & (scope[argument].log_abs() > _log_size(argument, scope, {}) - 20)
         elif node.op in ("asin", "acos"):
             outside = scope[node.args[0]].log_abs() > 1e-9
-        elif node.op == "opaque" and not hasattr(node.data, "symbols"):
+        elif node.op == "custom":
             outside = np.all(np.broadcast_arrays(True, *(scope[a].log_abs() < 5 for a in node.args)), axis=0)
         else:
             continue

@@ -16,7 +16,7 @@ from numpy.polynomial.legendre import legvander
 from jeffreys_sym.numerics.wide import Array, Wide
 
 NODES = 32
-LOG_REACH = 1e6
+LOG_REACH = 1e9
 """How far log d may go."""
 FAR = 39.0
 """Beyond this |log d|, floats run out of digits, and a function may fail where it does not matter."""

@@ -63,11 +63,14 @@ def mean_columns(
     values: Values,
     count: int,
     tolerance: float,
+    signed: bool = False,
 ) -> list[Integrals]:
-    """One entry for each multiplier."""
+    """The integral of the density times each multiplier. `signed` is as for an `Axis`."""
     parts = _parts((density, *multipliers), over)
     if len(parts) == 1:
-        whole = _solved(problem(density, over, multipliers, None, breaks), values, count, tolerance)
+        whole = _solved(
+            problem(density, over, multipliers, None, breaks, signed=signed), values, count, tolerance
+        )
         return [whole.column(index) for index in range(len(multipliers))]
     sums = [separated(multiplier, parts) for multiplier in multipliers]
     wanted = [tuple(dict.fromkeys(term[i] for terms in sums for term in terms)) for i in range(len(parts))]
@@ -75,7 +78,10 @@ def mean_columns(
     for weights in separated(density, parts):
         solved = [
             _solved(
-                problem(weight, part, factors, None, _usable(breaks, over, part)), values, count, tolerance
+                problem(weight, part, factors, None, _usable(breaks, over, part), signed=signed),
+                values,
+                count,
+                tolerance,
             )
             for weight, part, factors in zip(weights, parts, wanted, strict=True)
         ]

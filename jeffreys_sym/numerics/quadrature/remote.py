@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from jeffreys_sym.numerics.quadrature.graph import Node
+from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
 from jeffreys_sym.numerics.quadrature.panels import FAR, Panels, joined, offsets
 from jeffreys_sym.numerics.wide import Array, Wide
 
 _LOGS = 0.8 * FAR * 4.0 ** np.arange(21)
+"""The logs of the distances at which the landmarks are sampled."""
+_FARTHEST = 1e9
+"""Beyond this |log d|, the rounding of a logarithm leaves the integrand too few digits."""
 _SHARES = np.linspace(0, 1, 65)
 _POWERS = (1, 2)
 """A term counts by itself, as in a mixture, or by its square, as in I1."""
 
 
-def with_remote_edges(panels: Panels, marks: Landmarks, scope: GridValues) -> Panels:
-    """The panels, extended and split so that each such place is a node."""
-    if not (marks.peaks or marks.corners):
-        return panels
+def with_remote_edges(panels: Panels, marks: Landmarks, scope: GridValues) -> tuple[Panels, Array]:
+    """The panels, extended and split so that each such place is a node; and the elements with one out of reach."""
+    out_of_reach = np.zeros(scope.size, dtype=bool)
     ends = panels.take(panels.open_low | panels.open_high)
-    for row, log in _places(ends, marks, scope):
+    for row, log in remote_places(ends, marks, scope):
+        if abs(log) > _FARTHEST:
+            out_of_reach[ends.owner[row]] = True
+            continue
         end = ends.take(row)
         mine = (
             (panels.owner == end.owner) & (panels.anchor == end.anchor) & (panels.direction == end.direction)
@@ -38,31 +44,56 @@ def with_remote_edges(panels: Panels, marks: Landmarks, scope: GridValues) -> Pa
                 low=edges[:-1], high=edges[1:], open_low=place == 0, open_high=is_open & (place == place[-1])
             )
             panels = joined(rest, half)
-    return panels
+    return panels, out_of_reach
 
 
-def _places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator[tuple[int, float]]:
+def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator[tuple[int, float]]:
+    """Each place past one of these open ends, as the row of that end and the log of its distance."""
+    searches = [_Search(term, marks.log_slope(term), power) for term in marks.peaks for power in _POWERS]
+    searches += [_Search(ratio, marks.log_slope(ratio)) for ratio in marks.ratios]
+    searches += map(_Search, marks.corners)
+    if not searches:
+        return
+
     def at(ends: Panels, logs: Array) -> tuple[GridValues, Wide]:
         offset = offsets(ends.direction[:, None], logs, np.exp(logs))
         return scope.inner(marks.variable, ends.owner, ends.anchor[:, None], offset), offset
 
-    def signs(node: Node, power: int, inner: GridValues, offset: Wide) -> Array:
-        """Of a corner's argument, or of the slope in log d of the mass of a power of a term."""
-        found = (inner[node] * offset).plain() * power + 1 if power else inner[node].sign()
-        return np.broadcast_to(np.sign(found), inner.shape)
-
-    scan = np.where(ends.open_low[:, None], -_LOGS[::-1], _LOGS)
+    scan = np.where(ends.open_low[:, None], -_LOGS, _LOGS)
     scanned = at(ends, scan)
-    searches = [(node, power) for node in marks.peaks for power in _POWERS]
-    for node, power in searches + [(node, 0) for node in marks.corners]:
-        sign = signs(node, power, *scanned)
-        crossed = (sign[:, :-1] * sign[:, 1:] < 0) & ((sign[:, :-1] > 0) | (power == 0))
+    for search in searches:
+        sign = search.signs(scan, *scanned)
+        crossed = sign[:, :-1] * sign[:, 1:] < 0
+        if search.power:
+            is_rising = sign * scan > 0
+            crossed &= is_rising[:, :-1]
+            # A term that is negligible at the last sample, and still rising, peaks further out.
+            is_negligible = (scanned[0][search.node].log_abs() + scan)[:, -1] < -_LOGS[0]
+            yield from ((row, np.inf) for row in np.flatnonzero(is_rising[:, -1] & is_negligible))
         # Rounding noise changes sign again and again.
         rows, column = np.nonzero(crossed & (crossed.sum(axis=1, keepdims=True) <= 2))
-        low, high, side = scan[rows, column], scan[rows, column + 1], sign[rows, column]
+        near, far, side = scan[rows, column], scan[rows, column + 1], sign[rows, column]
         for _ in range(8 if len(rows) else 0):
-            logs = low[:, None] + (high - low)[:, None] * _SHARES
-            past = signs(node, power, *at(ends.take(rows), logs)) != side[:, None]
+            logs = near[:, None] + (far - near)[:, None] * _SHARES
+            past = search.signs(logs, *at(ends.take(rows), logs)) != side[:, None]
             past[:, 0], past[:, -1] = False, True
-            low, high = (logs[np.arange(len(rows)), past.argmax(axis=1) + k] for k in (-1, 0))
-        yield from zip(rows, high, strict=True)
+            near, far = (logs[np.arange(len(rows)), past.argmax(axis=1) + k] for k in (-1, 0))
+        yield from zip(rows, far, strict=True)
+
+
+class _Search(NamedTuple):
+    """The zeros of a node; or with its `log_slope`, its turns; or with a `power` too, the peaks of its mass."""
+
+    node: Node
+    log_slope: Node | None = None
+    power: int = 0
+
+    def signs(self, logs: Array, scope: GridValues, offset: Wide) -> Array:
+        """The signs whose changes are sought, at these logs of the distance. They are 0 where rounding hides them."""
+        if self.log_slope is None:
+            return np.broadcast_to(scope[self.node].sign(), scope.shape)
+        slope = (scope[self.log_slope] * offset).plain()
+        slope = slope * self.power + 1 if self.power else slope
+        # A node that is exponential in the distance, as a normal density is, has no digits so far out.
+        is_moderate = np.abs(scope[self.node].log_abs()) < 1e17 + 1e8 * logs**2
+        return np.where(is_moderate & (np.abs(slope) > 1e-12 * np.abs(logs)), np.sign(slope), 0.0)

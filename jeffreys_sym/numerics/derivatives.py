@@ -1,22 +1,26 @@
-"""Forward-mode derivatives of nodes, as further nodes of the same graph."""
+"""Derivatives of the nodes of an `ExactGraph`, as further nodes. They share no rule with the algebra."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import cast
 
 import numpy as np
+from flint import arb, ctx
 
-from jeffreys_sym.numerics.quadrature.functions import FUNCTIONS
-from jeffreys_sym.numerics.quadrature.graph import Node, call, where
+from jeffreys_sym.numerics.exact_graph import SUMS, ExactGraph, is_number, operands
+from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.operations import Formula, Operation
 from jeffreys_sym.numerics.wide import Array, Wide, aligned
 
 
 def derivative(node: Node, by: Node, *, of_log: bool = False) -> Node:
     """d node / d by, or with `of_log` the same for log|node|, which stays finite where the node does not."""
-    graph = node.graph
+    graph = _graph(node)
     if node.level < by.level or (not node.args and node is not by):
         return graph.zero
     key = (node, by, of_log)
@@ -25,21 +29,21 @@ def derivative(node: Node, by: Node, *, of_log: bool = False) -> Node:
     return graph.derivatives[key]
 
 
+def _graph(node: Node) -> ExactGraph:
+    return cast(ExactGraph, node.graph)
+
+
 def _sum(terms: Iterable[Node], like: Node) -> Node:
-    return like.graph.total(terms, "rough add")
+    return _graph(like).sum(terms, "rough add")
 
 
-def _leaves(node: Node, op: str) -> list[Node]:
-    return [leaf for arg in node.args for leaf in _leaves(arg, op)] if node.op == op else [node]
-
-
-def _collected(terms: Iterable[Node], like: Node) -> Node:
+def _without_opposites(terms: Iterable[Node], like: Node) -> Node:
     """A sum without the terms that cancel exactly, as the poles in the log-derivative of z^ν K_ν(z) do."""
     groups: dict[frozenset[tuple[Node, int]], list[tuple[float, Node]]] = {}
-    for term in (leaf for whole in terms for leaf in _leaves(whole, "rough add")):
-        factors = _leaves(term, "mul")
-        key = frozenset(Counter(factor for factor in factors if factor.op != "number").items())
-        groups.setdefault(key, []).append((math.prod(f.data for f in factors if f.op == "number"), term))
+    for term in (leaf for whole in terms for leaf in operands(whole, "rough add")):
+        factors = operands(term, "mul")
+        key = frozenset(Counter(factor for factor in factors if not is_number(factor)).items())
+        groups.setdefault(key, []).append((math.prod(f.low for f in factors if is_number(f)), term))
     kept = (group for group in groups.values() if sum(number for number, _ in group) != 0)
     return _sum((term for group in kept for _, term in group), like)
 
@@ -47,71 +51,83 @@ def _collected(terms: Iterable[Node], like: Node) -> Node:
 def _log_derivative(node: Node, by: Node) -> Node:
     op, args = node.op, node.args
     if op == "mul":
-        return _collected((derivative(arg, by, of_log=True) for arg in args), node)
-    if op == "exp":
-        return derivative(args[0], by)
+        return _without_opposites((derivative(arg, by, of_log=True) for arg in args), node)
     if op == "pow":
         base, exponent = args
         through_base = exponent * derivative(base, by, of_log=True)
-        return _sum((through_base, derivative(exponent, by) * call("log", base)), node)
-    if op in ("gamma", "gamma ratio"):
-        signed = zip((1.0, -1.0), args, strict=False)
-        return _sum((sign * derivative(z, by) * call("polygamma", 0, z) for sign, z in signed), node)
-    if op == "besselk":
-        order, z = args
-        pole = -order * derivative(z, by, of_log=True)
-        rest = -derivative(z, by) * call(op, order - 1, z) / node
-        return _sum((pole, rest, derivative(order, by) * partial(node, 0) / node), node)
+        return _sum((through_base, derivative(exponent, by) * base.apply("log")), node)
     if op == "where":
-        return where(args[0], *(derivative(arg, by, of_log=True) for arg in args[1:]))
-    return derivative(node, by) / node
+        return node.graph(
+            op, args[0], *(derivative(arg, by, of_log=True) for arg in args[1:]), data=node.data
+        )
+    if not node.operation.log_slopes:
+        return derivative(node, by) / node
+    terms = []
+    for index, arg in enumerate(args):
+        if derivative(arg, by) is not _graph(node).zero:
+            rule = _rule(node.operation.log_slopes, index)
+            slope = partial(node, index) / node if rule is None else rule(*args)
+            terms += [_chained(term, arg, by) for term in operands(slope, *SUMS)]
+    return _sum(terms, node)
+
+
+def _chained(slope: Node, arg: Node, by: Node) -> Node:
+    """slope · d arg. A pole c/arg becomes c · d log(arg), in which form it can cancel that of a power."""
+    factors, inverse = operands(slope, "mul"), arg**-1
+    if inverse not in factors:
+        return slope * derivative(arg, by)
+    factors.remove(inverse)
+    return arg.graph.product(factors) * derivative(arg, by, of_log=True)
 
 
 def _derivative(node: Node, by: Node) -> Node:
-    graph, op, args = node.graph, node.op, node.args
+    graph, op, args = _graph(node), node.op, node.args
     if node is by:
         return graph.one
-    if op in FUNCTIONS and FUNCTIONS[op].steps:
+    if node.operation.steps:
         return graph.zero
-    if op == "log":
+    if op in ("log", "log abs"):
         return derivative(args[0], by, of_log=True)
-    if op == "gamma ratio":
-        return node * derivative(node, by, of_log=True)
     slopes = [derivative(arg, by) for arg in args]
-    if op in ("add", "rough add"):
+    if op in SUMS:
         return _sum(slopes, node)
     if op == "mul":
         return _sum((slopes[0] * args[1], slopes[1] * args[0]), node)
     if op == "where":
-        return where(args[0], slopes[1], slopes[2])
+        return graph(op, args[0], *slopes[1:], data=node.data)
     return _sum((slope * partial(node, i) for i, slope in enumerate(slopes) if slope is not graph.zero), node)
+
+
+def _rule(rules: Sequence[Formula | None], index: int) -> Formula | None:
+    return rules[index] if index < len(rules) else None
 
 
 def partial(node: Node, index: int) -> Node:
     """The derivative of a function by one of its arguments."""
-    op, args = node.op, node.args
-    if op == "pow":
-        base, exponent = args
-        if index == 0:
-            return exponent * base ** (exponent - 1)
-        return where(call("sign", base), node * call("log", base), 0.0)
-    if op == "atan2" and index == 0:
-        return args[1] / (args[0] ** 2 + args[1] ** 2)
-    if op == "zeta" and index == 1:
-        n, a, s = args
-        lower = n * call(op, n - 1, a, s + 1) if n is not node.graph.zero else n
-        return -(s * call(op, n, a, s + 1) + lower)
-    if op == "opaque":
-        exact = node.data.partial(index) if hasattr(node.data, "partial") else None
-        return node.graph.node(op, args, exact or Difference(node.data, index))
-    function = FUNCTIONS[op]
-    if function.slope is not None and index == len(args) - 1:
-        return function.slope(*args)
-    return node.graph.node("opaque", args, Difference(function.value, index))
+    if (rule := _rule(node.operation.slopes, index)) is not None:
+        return rule(*node.args)
+    if node.op != "nested":
+        return node.graph("custom", *node.args, data=_by_differences(node.operation, index))
+    if (under_the_sign := node.data.partial(index)) is not None:
+        return node.graph("nested", *node.args, data=under_the_sign)
+    return node.graph("custom", *node.args, data=Operation(_WideDifference(node.data, index)))
+
+
+@lru_cache(maxsize=256)
+def _by_differences(operation: Operation, index: int) -> Operation:
+    def ball(*args: arb) -> arb:
+        assert operation.ball is not None
+        step = arb(2) ** -(ctx.prec // 3)
+        ahead, behind = (
+            operation.ball(*args[:index], args[index] + move, *args[index + 1 :]) for move in (step, -step)
+        )
+        return (ahead - behind) / (2 * step) * arb(1, 1024 * step * step)
+
+    return Operation(operation.wide and _WideDifference(operation.wide, index), ball)
 
 
 @dataclass(frozen=True)
-class Difference:
+class _WideDifference:
     """A partial derivative by central differences; NaN unless two orders agree at some step."""
 
     function: Callable[..., Wide]
