@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from jeffreys_sym.numerics.derivatives import derivative
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
-from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
+from jeffreys_sym.numerics.quadrature.landmarks import Landmarks, ratio
 from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
 from jeffreys_sym.numerics.quadrature.shaking import error_of
 from jeffreys_sym.numerics.wide import EPSILON, Array, Wide
@@ -30,6 +31,8 @@ class _Search(NamedTuple):
     happens between them. Without it, every zero is wanted."""
     falling: bool = False
     """Whether only a change from positive to negative is wanted."""
+    is_signal: Callable[[GridValues], Array] | None = None
+    """Where the node's sign is not mere rounding. It must be so at one end of a bracket."""
 
 
 def cuts(marks: Landmarks, scope: GridValues, low: Array, high: Array, integer: bool) -> Array:
@@ -58,14 +61,33 @@ def cuts(marks: Landmarks, scope: GridValues, low: Array, high: Array, integer: 
 
 def _stages(marks: Landmarks) -> tuple[list[_Search], list[_Search]]:
     """The turning points come first, since a pair of zeros round one may lie between two nodes."""
-    slopes = (marks.log_slope(ratio) for ratio in marks.ratios)
-    turning = [
-        *(_Search(marks.log_slope(term), _is_narrow_peak, falling=True) for term in marks.peaks),
-        *(_Search(slope, _is_sharp_turn) for slope in slopes if slope.level == marks.variable.level),
-        *map(_Search, marks.turns),
-    ]
-    crossings = (_Search(ratio.apply("log abs"), _is_sharp_crossing) for ratio in marks.ratios)
-    return turning, [*map(_Search, marks.corners), *crossings]
+    turning = [_Search(marks.log_slope(term), _is_narrow_peak, falling=True) for term in marks.peaks]
+    turning += map(_Search, marks.turns)
+    crossing = list(map(_Search, marks.corners))
+    for total in marks.sums:
+        if (slope := marks.log_slope(ratio(total))).level == marks.variable.level:
+            turning.append(_Search(slope, _is_sharp_turn, is_signal=partial(slopes_differ, marks, total)))
+        log_ratio = ratio(total).apply("log abs")
+        crossing.append(_Search(log_ratio, _is_sharp_crossing, is_signal=partial(_sizes_differ, total)))
+    return turning, crossing
+
+
+def _log_sizes(total: Node, scope: GridValues) -> Array:
+    """The sum of the sizes of the logs of a sum's terms. Times EPSILON, it is their relative error."""
+    return sum(np.abs(scope[term].log_abs()) for term in total.args)
+
+
+def _sizes_differ(total: Node, scope: GridValues) -> Array:
+    """Where the terms of a sum differ in size by more than their rounding can explain."""
+    return np.abs(scope[ratio(total)].log_abs()) >= 1e-10 * _log_sizes(total, scope)
+
+
+def slopes_differ(marks: Landmarks, total: Node, scope: GridValues) -> Array:
+    """Where the log-derivatives of the terms of a sum differ by more than their rounding can explain."""
+    first, second = (scope[marks.log_slope(term)] for term in total.args)
+    share = (first - second).log_abs() - (abs(first) + abs(second)).log_abs()
+    noise = np.minimum(1000 * EPSILON * (1 + _log_sizes(total, scope)), 0.1)
+    return ~(share < np.log(noise)) & _sizes_differ(total, scope)
 
 
 def _log_change(ends: Array, log_slopes: Array) -> Array:
@@ -113,6 +135,8 @@ def _zeros(searches: Sequence[_Search], variable: Node, scope: GridValues, known
         wanted = np.abs(ends[:, 1]) > 64 * EPSILON * np.abs(anchor)
         if search.is_sharp is not None:
             wanted &= search.is_sharp(ends, logs) & (np.abs(ends[:, 0]) < np.exp(FAR))
+        if search.is_signal is not None and wanted.any():
+            wanted &= np.broadcast_to(search.is_signal(scan), offset.shape)[pair].any(axis=1)
         if search.falling:
             wanted &= side * ends[:, 0] > 0
         # Rounding noise changes sign at random. Real zeros are likelier at moderate distances.

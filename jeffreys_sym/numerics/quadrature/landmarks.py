@@ -30,8 +30,9 @@ class Landmarks:
     """The arguments of functions that are linear in the variable."""
     peaks: tuple[Node, ...]
     """The terms of sums that may have a peak of their own, which lies at a zero of `log_slope`."""
-    ratios: tuple[Node, ...]
-    """For each sum a + b, a/b. One term comes nearest to the other where it turns, and takes over where it is ±1."""
+    sums: tuple[Node, ...]
+    """Sums of two terms whose `ratio` may be steep. One term comes nearest to the other where that ratio turns,
+    and takes over from it where that ratio is ±1."""
     corners: tuple[Node, ...]
     """The arguments of steps, and the denominators that may vanish."""
     turns: tuple[Node, ...]
@@ -55,7 +56,7 @@ def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node],
         peaks=_distinct(
             term for term, slope in zip(peaks, slopes, strict=True) if not is_linear(slope, variable)
         ),
-        ratios=_distinct(_steep_ratios(roots, variable)),
+        sums=tuple(_steep_sums(roots, variable)),
         corners=_distinct(corners + (_denominators(roots, variable) if poles else [])),
         turns=_distinct(turn for turn in turns if not is_linear(turn, variable)),
     )
@@ -148,10 +149,13 @@ def peaked_terms(roots: Sequence[Node], variables: Sequence[Node]) -> list[Node]
     return [term for term in terms if term.level in by_level and _may_peak(term, by_level[term.level])]
 
 
-def _steep_ratios(roots: Sequence[Node], variable: Node) -> list[Node]:
+def _steep_sums(roots: Sequence[Node], variable: Node) -> list[Node]:
     sums = (n for n in reachable(roots, variable.level) if n.op == "add" and n.level == variable.level)
     return [
-        node.args[1] / node.args[0]
-        for node in sums
-        if _may_be_steep(node, variable) and not _has_inner_integral(node, variable)
+        node for node in sums if _may_be_steep(node, variable) and not _has_inner_integral(node, variable)
     ]
+
+
+def ratio(total: Node) -> Node:
+    """The ratio of the two terms of a sum."""
+    return total.args[1] / total.args[0]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.quadrature.cutting import slopes_differ
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
-from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
+from jeffreys_sym.numerics.quadrature.landmarks import Landmarks, ratio
 from jeffreys_sym.numerics.quadrature.panels import FAR, Panels, joined, offsets
 from jeffreys_sym.numerics.wide import Array, Wide
 
@@ -50,7 +52,9 @@ def with_remote_edges(panels: Panels, marks: Landmarks, scope: GridValues) -> tu
 def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator[tuple[int, float]]:
     """Each place past one of these open ends, as the row of that end and the log of its distance."""
     searches = [_Search(term, marks.log_slope(term), power) for term in marks.peaks for power in _POWERS]
-    searches += [_Search(ratio, marks.log_slope(ratio)) for ratio in marks.ratios]
+    for total in marks.sums:
+        if (slope := marks.log_slope(ratio(total))).level == marks.variable.level:
+            searches.append(_Search(ratio(total), slope, is_signal=partial(slopes_differ, marks, total)))
     searches += map(_Search, marks.corners)
     if not searches:
         return
@@ -87,6 +91,7 @@ class _Search(NamedTuple):
     node: Node
     log_slope: Node | None = None
     power: int = 0
+    is_signal: Callable[[GridValues], Array] = lambda _: True
 
     def signs(self, logs: Array, scope: GridValues, offset: Wide) -> Array:
         """The signs whose changes are sought, at these logs of the distance. They are 0 where rounding hides them."""
@@ -96,4 +101,6 @@ class _Search(NamedTuple):
         slope = slope * self.power + 1 if self.power else slope
         # A node that is exponential in the distance, as a normal density is, has no digits so far out.
         is_moderate = np.abs(scope[self.node].log_abs()) < 1e17 + 1e8 * logs**2
-        return np.where(is_moderate & (np.abs(slope) > 1e-12 * np.abs(logs)), np.sign(slope), 0.0)
+        return np.where(
+            is_moderate & self.is_signal(scope) & (np.abs(slope) > 1e-12 * np.abs(logs)), np.sign(slope), 0.0
+        )
