@@ -29,8 +29,8 @@ class _Search(NamedTuple):
     is_sharp: Callable[[Array, Array], Array] | None = None
     """From the ends of brackets and the logs of the node's sizes there, whether the panels could miss what
     happens between them. Without it, every zero is wanted."""
-    falling: bool = False
-    """Whether only a change from positive to negative is wanted."""
+    peak_of: Node | None = None
+    """A term of which the node is the log-derivative. Only its maxima are then wanted."""
     is_signal: Callable[[GridValues], Array] | None = None
     """Where the node's sign is not mere rounding. It must be so at one end of a bracket."""
 
@@ -61,7 +61,7 @@ def cuts(marks: Landmarks, scope: GridValues, low: Array, high: Array, integer: 
 
 def _stages(marks: Landmarks) -> tuple[list[_Search], list[_Search]]:
     """The turning points come first, since a pair of zeros round one may lie between two nodes."""
-    turning = [_Search(marks.log_slope(term), _is_narrow_peak, falling=True) for term in marks.peaks]
+    turning = [_Search(marks.log_slope(term), _is_narrow_peak, peak_of=term) for term in marks.peaks]
     turning += map(_Search, marks.turns)
     crossing = list(map(_Search, marks.corners))
     for total in marks.sums:
@@ -137,7 +137,7 @@ def _zeros(searches: Sequence[_Search], variable: Node, scope: GridValues, known
             wanted &= search.is_sharp(ends, logs) & (np.abs(ends[:, 0]) < np.exp(FAR))
         if search.is_signal is not None and wanted.any():
             wanted &= np.broadcast_to(search.is_signal(scan), offset.shape)[pair].any(axis=1)
-        if search.falling:
+        if search.peak_of is not None:
             wanted &= side * ends[:, 0] > 0
         # Rounding noise changes sign at random. Real zeros are likelier at moderate distances.
         kept = np.flatnonzero(wanted)
@@ -200,4 +200,10 @@ def _narrow(search: _Search, variable: Node, scope: GridValues, brackets: _Brack
             closed |= ~search.is_sharp(ends, logs)
         if closed.all():
             break
-    return anchor + ends[:, 1]
+    if search.peak_of is None:
+        return anchor + ends[:, 1]
+    # Where a term is too small to have any digits, its slope is rounding noise.
+    has_digits = (
+        scope.inner(variable, owner, anchor[:, None], Wide(ends[:, 1:]))[search.peak_of].log_abs() > -1e9
+    )
+    return np.where(has_digits.reshape(-1), anchor + ends[:, 1], np.nan)

@@ -100,7 +100,9 @@ class _Search(NamedTuple):
         slope = (scope[self.log_slope] * offset).plain()
         slope = slope * self.power + 1 if self.power else slope
         # A node that is exponential in the distance, as a normal density is, has no digits so far out.
-        is_moderate = np.abs(scope[self.node].log_abs()) < 1e17 + 1e8 * logs**2
+        log_size = np.abs(scope[self.node].log_abs())
+        is_flat = np.ptp(np.broadcast_to(log_size, scope.shape), axis=1, keepdims=True) == 0
+        is_moderate = log_size < np.where(is_flat, 1e12, 1e17 + 1e8 * logs**2)
         return np.where(
             is_moderate & self.is_signal(scope) & (np.abs(slope) > 1e-12 * np.abs(logs)), np.sign(slope), 0.0
         )
