@@ -149,6 +149,9 @@ class Plan:
             r = declared.get(symbol, Range(symbol))
             low_closed = node.low > -INF and bool(r.integer or r.low_closed or r.low.free_symbols)
             high_closed = node.high < INF and bool(r.integer or r.high_closed or r.high.free_symbols)
+            if symbol in self.spec.known:  # a closed end of a datum may be infinite, as a censoring time's is
+                low_closed |= r.low_closed and r.low.is_infinite is True
+                high_closed |= r.high_closed and r.high.is_infinite is True
             found.append((node.low, low_closed, node.high, high_closed))
         return found
 
