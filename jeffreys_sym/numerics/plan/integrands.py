@@ -80,12 +80,24 @@ def _arguments(bodies: Sequence[sp.Expr], x: sp.Symbol) -> Iterator[sp.Expr]:
 
 
 def mixed_terms(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
-    """The terms of every sum in the integrands, any of which may be a component of a mixture."""
-    free = sp.Tuple(*bodies).free_symbols
-    sums = [part for part in subexpressions(*bodies) if part.is_Add and part.free_symbols <= free]
-    return list(dict.fromkeys(term for part in sums for term in part.args if x in term.free_symbols))
+    """The terms of every sum and the sides of every branch, any of which may be a component of a mixture."""
+    free, terms = sp.Tuple(*bodies).free_symbols, []
+    for part in subexpressions(*bodies):
+        if isinstance(part, sp.Add | sp.Max | sp.Min):
+            terms += part.args
+        elif isinstance(part, sp.Piecewise):
+            terms += [piece.expr for piece in part.args]
+    return [term for term in dict.fromkeys(terms) if x in term.free_symbols and term.free_symbols <= free]
 
 
 def is_monotonic(exponent: sp.Expr, x: sp.Symbol) -> bool:
-    """Whether it is plainly so on each piece, because x occurs in it once and we cut where that part is 0."""
-    return sum(part == x for part in sp.preorder_traversal(exponent)) <= 1
+    """Whether it is plainly so on each piece: it does not oscillate, and has x in one place, where we cut."""
+    waves = any(wave.has(x) for wave in exponent.atoms(sp.sin, sp.cos, sp.tan))
+    return not waves and sum(part == x for part in sp.preorder_traversal(exponent)) <= 1
+
+
+def has_one_peak(exponent: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether it plainly has at most one, as logs of x and two powers of x have by Descartes' rule of signs."""
+    parts = {term.as_independent(x, as_Add=False)[1] for term in sp.Add.make_args(exponent)}
+    powers = [part.as_base_exp() for part in parts - {sp.log(x)}]
+    return is_monotonic(exponent, x) or (len(powers) <= 2 and all(b == x and not e.has(x) for b, e in powers))

@@ -87,6 +87,21 @@ _WHOLE = frozenset({"item", "rowsum", "rowmax", "count", "gram", "collinearity",
 """These reduce over something else, which cannot be done inside the loop."""
 
 
+def substituted(roots: Sequence[Node], leaf: Node, value: Node) -> list[Node]:
+    """The same operations, with a value in place of one leaf."""
+    copies = {leaf: value}
+    for node in reachable(roots):
+        if any(arg in copies for arg in node.args):
+            args = (copies.get(arg, arg) for arg in node.args)
+            copies[node] = leaf.graph(node.op, *args, data=node.data, span=(node.low, node.high))
+    return [copies.get(root, root) for root in roots]
+
+
+def batched(results: Sequence[Node], size: int) -> list[Sequence[Node]]:
+    """A loop's results in consecutive groups of this size."""
+    return [results[start : start + size] for start in range(0, len(results), size)]
+
+
 def unconditional(roots: Sequence[Node]) -> list[Node]:
     """What the roots need whichever way their branches go, each after its arguments."""
     found, waiting = set(), list(roots)

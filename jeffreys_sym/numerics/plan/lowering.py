@@ -17,9 +17,9 @@ from jeffreys_sym.numerics.balls.ball_values import constant
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.plan import polygamma_cancellation, regrouping
 from jeffreys_sym.numerics.plan.expansion import IDENTITIES
-from jeffreys_sym.numerics.plan.open_parts import OpenParts
+from jeffreys_sym.numerics.plan.open_parts import Integration, OpenParts
 from jeffreys_sym.numerics.plan.patches import Patches
-from jeffreys_sym.numerics.plan.row_sums import Rows, is_row_sum
+from jeffreys_sym.numerics.plan.row_sums import Rows, is_row_sum, summand
 from jeffreys_sym.numerics.plan.scaled import Scaled, SingularPlace
 from jeffreys_sym.numerics.plan.scaled_functions import lower_function
 from jeffreys_sym.numerics.spec import Observations
@@ -28,8 +28,7 @@ from jeffreys_sym.numerics.spec import Observations
 class Lowering:
     """Turns SymPy expressions in the given symbols into nodes of a graph.
 
-    If `careful`, it also takes the slow steps that only extreme arguments need. With `fixed_rules`, an
-    integral becomes a loop over nodes where it can, and not a call of the adaptive quadrature.
+    If `careful`, it also takes the slow steps that only extreme arguments need.
     """
 
     def __init__(
@@ -39,11 +38,12 @@ class Lowering:
         observations: Observations | None = None,
         *,
         careful: bool = True,
-        fixed_rules: bool = False,
+        integration: Integration = Integration.ADAPTIVE,
     ) -> None:
-        self.graph, self.careful, self.fixed_rules = graph, careful, fixed_rules
+        self.graph, self.careful = graph, careful
         self.symbols = ChainMap(dict(symbols))
-        self.patches, self.rows, self.open_parts = Patches(self), Rows(self, observations), OpenParts(self)
+        self.patches, self.rows = Patches(self), Rows(self, observations)
+        self.open_parts = OpenParts(self, integration)
         self.depth = 0
         """How many integrals or sums lie around what is lowered here."""
         self._outer: Lowering | None = None
@@ -58,7 +58,7 @@ class Lowering:
 
     def with_variable(self, x: sp.Symbol, node: Node, own_form: Callable[[sp.Expr], Node | None]) -> Lowering:
         """The lowering for an integrand in x. It asks `own_form` first for any part that depends on x."""
-        inner = Lowering(self.graph, {}, careful=True, fixed_rules=True)
+        inner = Lowering(self.graph, {}, careful=True, integration=Integration.FIXED)
         inner.symbols, inner.depth = self.symbols.new_child({x: node}), self.depth + 1
         inner._outer, inner._own_form, inner.patches.suspects = self, own_form, self.patches.suspects
         return inner
@@ -144,6 +144,9 @@ class Lowering:
             return self.scaled(IDENTITIES[expr.func](*expr.args))
         if isinstance(expr, sp.Piecewise):
             return self._piecewise(expr)
+        if expr in self._logarithmic and (design := self.rows.observations) and is_row_sum(expr, design):
+            term = self.logarithm(summand(expr, {t: t for t in design.varying}))
+            return Scaled(self.graph("rowsum", term) if term.per_row else term * self(design.count))
         if self.rows.handles(expr):
             return Scaled(*self.rows.lower(expr))
         if isinstance(expr, sp.Integral | sp.Sum):
@@ -152,9 +155,13 @@ class Lowering:
         poles = [p for arg in expr.args for p in self.scaled(arg).poles]
         return Scaled(mantissa, sp.S(exponent), _distinct(poles + self.patches.poles_of_function(expr)))
 
+    def _logarithmic_part(self, expr: sp.Expr) -> Scaled:
+        return Scaled(self.logarithm(expr))
+
     def _piecewise(self, expr: sp.Piecewise) -> Scaled:
         g = self.graph
-        pieces = [(self.condition(condition), self.scaled(piece)) for piece, condition in expr.args]
+        lower = self._logarithmic_part if expr in self._logarithmic else self.scaled
+        pieces = [(self.condition(condition), lower(piece)) for piece, condition in expr.args]
         mantissa, exponent = g.node(math.nan), g.node(0)
         for test, value in reversed(pieces):
             mantissa = g.where(test, value.mantissa if self.careful else self.join(value), mantissa)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.plan import rules, sums
-from jeffreys_sym.numerics.plan.integrands import NoRule
+from jeffreys_sym.numerics.plan.integrands import NoRule, switches
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.row_sums import is_row_sum
 from jeffreys_sym.numerics.plan.scaled import Scaled
 from jeffreys_sym.numerics.plan.scaled_functions import MissingFunction
+from jeffreys_sym.numerics.plan.solving import linear_slope
 
 if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
@@ -23,11 +25,22 @@ _DEEPEST = 2
 """A rule inside a rule takes a hundred thousand nodes, and one more level would take too many."""
 
 
+class Integration(Enum):
+    """How a plan takes integrals and sums."""
+
+    ADAPTIVE = auto()
+    """By a call of adaptive quadrature, which only NumPy and stand-alone Python have."""
+    FIXED = auto()
+    """By a fixed rule, unless the integrand allows none."""
+    BOTH = auto()
+    """By a fixed rule, and adaptively at the points where that has not converged."""
+
+
 class OpenParts:
     """Integrals over one range share their nodes, and so most of their work."""
 
-    def __init__(self, lower: Lowering) -> None:
-        self.lower = lower
+    def __init__(self, lower: Lowering, integration: Integration) -> None:
+        self.lower, self.integration = lower, integration
         self._companions: dict[sp.Expr, list[sp.Expr]] = {}
         self._found: dict[sp.Expr, Scaled] = {}
 
@@ -60,7 +73,7 @@ class OpenParts:
             )
         if any(index in part.free_symbols for part in self._sums_over_rows(expr)):
             raise MissingFunction(f"{expr} sums over the observations at each point. Use to_numpy().")
-        if self.lower.fixed_rules and expr not in self._found:
+        if self.integration is not Integration.ADAPTIVE and expr not in self._found:
             companions = self._companions.get(expr, [expr])
             for group in dict.fromkeys([tuple(e for e in companions if e not in self._found), (expr,)]):
                 with suppress(NoRule):
@@ -80,9 +93,9 @@ class OpenParts:
         x = sp.Dummy("x", **sign, **({"integer": True} if own.is_integer else {}))
         bodies = [_body(expr).xreplace({expr.limits[-1][0]: x}) for expr in group]
         if isinstance(group[0], sp.Integral):
-            return rules.integrals(self.lower, bodies, x, low, high)
+            return list(map(self._scaled, group, rules.integrals(self.lower, bodies, x, low, high)))
         if not low.is_infinite:
-            return sums.sums(self.lower, bodies, x, low, high)
+            return list(map(self._scaled, group, sums.sums(self.lower, bodies, x, low, high)))
         k = sp.Dummy("k", integer=True, positive=True)
         top = sp.S.Zero if high.is_infinite else high + 1
         halves = [
@@ -92,6 +105,15 @@ class OpenParts:
         ]
         self.survey(*halves)
         return list(map(self.lower.scaled, halves))
+
+    def _scaled(self, expr: sp.Expr, estimate: rules.Estimate) -> Scaled:
+        lower, (mantissa, exponent, has_converged), x = self.lower, estimate, expr.limits[-1][0]
+        corners = [switch for switch in switches(expr.function) if switch.has(x)]
+        if self.integration is Integration.BOTH and all(linear_slope(corner, x) for corner in corners):
+            other = self._adaptively(expr)
+            mantissa = lower.graph.where(has_converged, mantissa, other.mantissa)
+            exponent = lower.graph.where(has_converged, exponent, lower(other.exponent))
+        return Scaled(mantissa, lower.name(exponent))
 
     def _adaptively(self, expr: sp.Expr) -> Scaled:
         lower, g = self.lower, self.lower.graph

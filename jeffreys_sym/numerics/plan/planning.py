@@ -14,6 +14,7 @@ from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.graph import INF, Graph, Node, reachable
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.lowering import Lowering
+from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.spec import Spec
 
@@ -106,10 +107,14 @@ def check(spec: Spec) -> None:
 class Plan:
     """With `Extremes.TRAPPED` it is fastest, and good only if nothing overflows or underflows."""
 
-    fixed_rules = False
-    """Whether an integral becomes a loop over nodes where it can, and not a call of the quadrature."""
-
-    def __init__(self, spec: Spec, extremes: Extremes, *, loose: bool = False) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        extremes: Extremes,
+        integration: Integration = Integration.ADAPTIVE,
+        *,
+        loose: bool = False,
+    ) -> None:
         self.spec, self.extremes, self.graph = spec, extremes, Graph()
         g = self.graph
         self.inputs = [
@@ -120,7 +125,7 @@ class Plan:
             column = symbols[spec.observations.varying[0]]
             symbols[spec.observations.count] = g("count", column, span=(1, INF))
         careful = extremes is not Extremes.TRAPPED
-        self.lower = Lowering(g, symbols, spec.observations, careful=careful, fixed_rules=self.fixed_rules)
+        self.lower = Lowering(g, symbols, spec.observations, careful=careful, integration=integration)
         for r in ranges(spec):
             node = symbols[r.symbol]
             node.low, node.high = max(node.low, self.lower(r.low).low), self.lower(r.high).high

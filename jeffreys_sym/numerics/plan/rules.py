@@ -18,10 +18,9 @@ import sympy as sp
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan import integrands
 from jeffreys_sym.numerics.plan.error_bounds import EXACT_AT_A_TIE, UNIT, Bounds, Extremes
-from jeffreys_sym.numerics.plan.loops import Body, Reduction
-from jeffreys_sym.numerics.plan.scaled import Scaled
+from jeffreys_sym.numerics.plan.loops import Body, Reduction, batched
 from jeffreys_sym.numerics.plan.solving import linear_slope
-from jeffreys_sym.numerics.plan.surveying import Axis, Finding, Survey, slot
+from jeffreys_sym.numerics.plan.surveying import Axis, Finding, Logs, Survey, slot
 
 if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
@@ -30,6 +29,8 @@ STEPS = 255
 _MOST_COMPONENTS = 8
 _UNRESOLVED = 0.05
 """A component whose even and odd nodes differ by this share may hide any mass between them."""
+_CONVERGED = 1e-10
+"""With a larger error, as a share of the integral of the absolute value, adaptive quadrature may do better."""
 _SHORTEST = 1e-150
 """A piece between two cuts that coincide is given this length wherever its log is taken."""
 
@@ -50,17 +51,32 @@ class Total(NamedTuple):
 
     value: Node
     error: Node
+    size: Node
+    """The same total of the absolute values."""
 
 
-def lowered_terms(inner: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol) -> tuple[list[Term], list[Node]]:
-    """The integrands at a node, and the logs of the components that may have narrow peaks of their own."""
+class Estimate(NamedTuple):
+    """An integral or a sum as mantissa * exp(exponent). The mantissa carries its own error bound."""
+
+    mantissa: Node
+    exponent: Node
+    has_converged: Node
+
+
+def lowered_terms(inner: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol) -> tuple[list[Term], Logs]:
+    """The integrands at a node, and what a survey must look at there."""
+
+    def moving_exponents(exprs: Sequence[sp.Expr]) -> list[sp.Expr]:
+        return list(dict.fromkeys(inner.scaled(e).exponent.as_independent(x, as_Add=True)[1] for e in exprs))
+
     terms = [Term(value.mantissa, inner(value.exponent)) for value in map(inner.scaled, bodies)]
-    exponents = [inner.scaled(term).exponent for term in integrands.mixed_terms(bodies, x)]
-    moving = dict.fromkeys(exponent.as_independent(x, as_Add=True)[1] for exponent in exponents)
-    components = [inner(exponent) for exponent in moving if not integrands.is_monotonic(exponent, x)]
+    mixed = moving_exponents(integrands.mixed_terms(bodies, x))
+    components = [inner(exponent) for exponent in mixed if not integrands.is_monotonic(exponent, x)]
     if len(components) > _MOST_COMPONENTS:
         raise integrands.NoRule
-    return terms, components
+    exponents = dict.fromkeys([*moving_exponents(bodies), *mixed])
+    wavy = [inner(exponent) for exponent in exponents if not integrands.has_one_peak(exponent, x)]
+    return terms, Logs([term.log for term in terms], components, wavy)
 
 
 class Summation:
@@ -94,23 +110,22 @@ class Summation:
 
     def __call__(self, values: Mapping[Node, Node], shifts: Sequence[Node], found: Finding) -> list[Total]:
         g, count = shifts[0].graph, self._count
-        own = [g.where(g("lt", 0, peak), height, 0) for peak, height in _with_heights(found, count)]
+        own = [
+            g.where(peak, height, 0) for peak, height in zip(found.peaks, found.heights[count:], strict=True)
+        ]
         sums = self._body({**values, **dict(zip(self._shifts, (*shifts, *own), strict=True))})
-        sizes, waves = sums[4 * count :: 2], sums[4 * count + 1 :: 2]
-        resolved = g.all(
-            g("or", g("eq", peak, 0), g("lt", abs(wave), _UNRESOLVED * size))
-            for peak, size, wave in zip(found.peaks, sizes, waves, strict=True)
-        )
-        totals = []
-        for value, wave, size, error in (sums[4 * k : 4 * k + 4] for k in range(count)):
+        resolved = [
+            g("or", g("not", peak), g("lt", abs(wave), _UNRESOLVED * size))
+            for peak, (size, wave) in zip(found.peaks, batched(sums[4 * count :], 2), strict=True)
+        ]
+        is_sound, totals = g.all([found.is_complete, *resolved]), []
+        for value, wave, size, error in batched(sums[: 4 * count], 4):
             # Halving the step squares the relative error. We claim a small part of that gain.
             gain = g("min", 0.01 + 10 * (abs(wave) / (size + 1e-300)) ** 0.5, 1)
-            totals.append(Total(value, g.where(resolved, error + gain * abs(wave) + 8 * UNIT * size, INF)))
+            totals.append(
+                Total(value, g.where(is_sound, error + gain * abs(wave) + 8 * UNIT * size, INF), size)
+            )
         return totals
-
-
-def _with_heights(found: Finding, count: int) -> list[tuple[Node, Node]]:
-    return list(zip(found.peaks, found.heights[count:], strict=True))
 
 
 def shifts_of(findings: Sequence[Finding], count: int) -> list[Node]:
@@ -120,12 +135,14 @@ def shifts_of(findings: Sequence[Finding], count: int) -> list[Node]:
     return [g.where(g("lt", -INF, height), height, 0) for height in highest]
 
 
-def combined(lower: Lowering, totals: Sequence[Total], shift: Node, sign: int) -> Scaled:
+def combined(totals: Sequence[Total], shift: Node, sign: int) -> Estimate:
     """The sum over the pieces. `sign` is that of the integrand, if it is known."""
-    g = lower.graph
-    value, error = (g.sum(part) for part in zip(*totals, strict=True))
+    g = shift.graph
+    value, error, size = (g.sum(part) for part in zip(*totals, strict=True))
     span = (0 if sign > 0 else -INF, 0 if sign < 0 else INF)
-    return Scaled(g("truncated", value, error, span=span), lower.name(shift))
+    return Estimate(
+        g("truncated", value, error, span=span), shift, g("le", error, _CONVERGED * size + 1e-290)
+    )
 
 
 def alternating(counter: Node) -> Node:
@@ -206,17 +223,17 @@ class _Rule:
         variable = _Variable(
             self.survey.place, start, None if _is_infinite(end) else end, direction, whole.span
         )
-        terms, components = lowered_terms(_inside(lower, x, variable, whole.anchors), bodies, x)
+        terms, logs = lowered_terms(_inside(lower, x, variable, whole.anchors), bodies, x)
         self.signs = [term.mantissa.sign for term in terms]
         size = variable.log_weight + g("log", g("max", variable.weight, _SHORTEST))
-        self.survey.prepare([t.log + size for t in terms], [c + size for c in components], self._slots)
+        self.survey.prepare(logs.plus(size), self._slots)
         counter, weight = self.survey.counter, variable.weight * self.survey.spacing
         self._summation = Summation(
             counter,
             STEPS,
             [*self._slots, *self.survey.slots(self.survey.axis, STEPS)],
             [Term(term.mantissa * weight, term.exponent + variable.log_weight) for term in terms],
-            [component + size for component in components],
+            logs.plus(size).components,
             wave=alternating(counter),
             beyond=g.where(g("lt", abs(counter - STEPS / 2), STEPS / 2), 0, 100),
         )
@@ -246,7 +263,7 @@ class _Whole(NamedTuple):
 
 def integrals(
     lower: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol, low: sp.Expr, high: sp.Expr
-) -> list[Scaled]:
+) -> list[Estimate]:
     """The integrals of several integrands over one range, on shared nodes."""
     g, ends, orientation = lower.graph, [lower(low), lower(high)], lower.graph.node(1)
     if not (low is -sp.oo or high is sp.oo or (high - low).is_nonnegative or lower(high - low).sign > 0):
@@ -270,7 +287,7 @@ def integrals(
     found = []
     for k, shift in enumerate(shifts):
         signs = {rule.signs[k] for rule in rules.values()}
-        value = combined(lower, [t[k] for t in totals], shift, signs.pop() if len(signs) == 1 else 0)
+        value = combined([t[k] for t in totals], shift, signs.pop() if len(signs) == 1 else 0)
         found.append(value._replace(mantissa=orientation * value.mantissa))
     return found
 
@@ -298,6 +315,8 @@ def _pieces(low: Node, high: Node, places: Sequence[Node]) -> list[_Piece]:
         for index, other in enumerate(cuts):
             cuts[index], place = _ordered(other, place)
         cuts.append(place)
+    # Between two peaks, one axis would have to serve both, at its opposite ends.
+    cuts = [place for a, b in pairwise(cuts) for place in (a, (a + b) / 2)] + cuts[-1:]
     edges = [edge for edge in (low, *cuts, high) if not _is_infinite(edge)] or [g.node(0)]
     pieces = [_Piece(a, b, g.node(1)) for a, b in pairwise(edges)]
     tails = [(low, edges[0], -1), (high, edges[-1], 1)]

@@ -15,9 +15,8 @@ import sympy as sp
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan import integrands, rules
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
-from jeffreys_sym.numerics.plan.scaled import Scaled
 from jeffreys_sym.numerics.plan.solving import linear_slope
-from jeffreys_sym.numerics.plan.surveying import Axis, Survey, slot
+from jeffreys_sym.numerics.plan.surveying import Axis, Logs, Survey, slot
 
 if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
@@ -33,22 +32,22 @@ _INTERIOR = 0.05
 
 def sums(
     lower: Lowering, bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr, high: sp.Expr
-) -> list[Scaled]:
+) -> list[rules.Estimate]:
     """The sums of several summands over one range that has a lowest term."""
     _check_smooth(bodies, k, low)
     g, first, last = lower.graph, lower(low), lower(high)
     survey = Survey(g)
     count = g("floor", g("exp", survey.place))
-    terms, components = _terms(lower, bodies, k, low, high, g("min", first + count, last))
+    _, logs = _terms(lower, bodies, k, low, high, g("min", first + count, last))
     weight = g.where(g("le", first + count, last), g("log1p", count), -INF)
-    survey.prepare([term.log + weight for term in terms], [c + weight for c in components], [])
+    survey.prepare(logs.plus(weight), [])
     found = survey(Axis.initial(g, lowest=-1), {}, passes=3)
     start, end = (first + g("floor", g("exp", found.axis.at(g.node(share))[0])) for share in (0, 1))
     start, end = g("min", start, last), g("min", end + 1, last)
 
     counter = slot(g, (0, INF))
     place, spacing, wave = _nodes(counter, g("exact", start), g("exact", end), first, last)
-    terms, components = _terms(lower, bodies, k, low, high, g("exact", place))
+    terms, logs = _terms(lower, bodies, k, low, high, g("exact", place))
     is_empty = g("lt", last, first)
     weight = g.where(is_empty, 0, spacing)
     # In one-by-one summation the end comes early, and the nodes after it repeat it with no weight.
@@ -60,13 +59,13 @@ def sums(
         STEPS,
         [],
         [rules.Term(term.mantissa * weight, term.exponent) for term in terms],
-        [component + g("log", weight) for component in components],
+        logs.plus(g("log", weight)).components,
         wave=wave,
         beyond=beyond / g("max", spacing, 1),
     )
     shifts = rules.shifts_of([found], len(bodies))
     totals = zip(summation({}, shifts, found), shifts, terms, strict=True)
-    return [rules.combined(lower, [total], shift, term.mantissa.sign) for total, shift, term in totals]
+    return [rules.combined([total], shift, term.mantissa.sign) for total, shift, term in totals]
 
 
 def _check_smooth(bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr) -> None:
@@ -81,7 +80,7 @@ def _check_smooth(bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr) -> None
 
 def _terms(
     lower: Lowering, bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr, high: sp.Expr, place: Node
-) -> tuple[list[rules.Term], list[Node]]:
+) -> tuple[list[rules.Term], Logs]:
     def own_form(expr: sp.Expr) -> Node | None:
         """A line such as n - k + 1, written so that it is seen to be positive."""
         slope = linear_slope(expr, k) if expr.is_Add else None

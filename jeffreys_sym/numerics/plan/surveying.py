@@ -9,10 +9,11 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 from jeffreys_sym.numerics.graph import INF, Graph, Node
-from jeffreys_sym.numerics.plan.loops import Body, Reduction
+from jeffreys_sym.numerics.plan.loops import Body, Reduction, batched, substituted
 
 STEPS = 63
 _NEGLIGIBLE = 40
@@ -20,6 +21,8 @@ _NEGLIGIBLE = 40
 _TOP = 0.5
 """The top of a peak is where the log has fallen by less than this."""
 _FARTHEST = 1e4
+_STEEP = 8
+"""Where a log changes by less from node to node, no peak between them rises far above both."""
 _OVERFLOWING = 80
 """From this log of a distance on, a power of it may overflow."""
 _WIDEST = 3.5
@@ -46,13 +49,28 @@ class Axis(NamedTuple):
         return self.centre + half * (growth - 1 / growth), half * self.length * (growth + 1 / growth)
 
 
+class Logs(NamedTuple):
+    """What a survey looks at, each as a logarithm at one node."""
+
+    integrands: Sequence[Node]
+    components: Sequence[Node]
+    """Terms that may each have a narrow peak of their own, as in a mixture."""
+    wavy: Sequence[Node]
+    """Exponents that may have several peaks. The nodes would then find one, and lose the others."""
+
+    def plus(self, log: Node) -> Logs:
+        return Logs(*([node + log for node in nodes] for nodes in self))
+
+
 class Finding(NamedTuple):
-    """The axis that covers the mass, and the highest log of each integrand and each component."""
+    """The axis that covers the mass, and the highest log of each integrand and then each component."""
 
     axis: Axis
     heights: list[Node]
     peaks: list[Node]
-    """For each component, 1 if it rises and falls inside the range, and otherwise 0."""
+    """For each component, whether it rises and falls inside the range."""
+    is_complete: Node
+    """False if an exponent has peaks with a deep valley between them."""
 
 
 class Survey:
@@ -68,38 +86,54 @@ class Survey:
     def slots(self, axis: Axis, steps: int) -> dict[Node, Node]:
         return {**dict(zip(self.axis, axis, strict=True)), self._step: self.graph.node(1 / steps)}
 
-    def prepare(self, logs: Sequence[Node], components: Sequence[Node], slots: Sequence[Node]) -> None:
-        """A component is the log of a term that may have a peak of its own, as in a mixture."""
-        g, self._count = self.graph, len(logs)
-        heights = [g.where(g("lt", log, INF), log, -INF) for log in (*logs, *components)]
-        top = reduce(lambda a, b: g("max", a, b), heights[: len(logs)]) / _TOP
-        alive = g.where(g("lt", -INF, top), 0, -INF)
-        results: list[tuple[Reduction, Node]] = [("first", top), ("last", top), ("last", alive)]
+    def prepare(self, logs: Logs, slots: Sequence[Node]) -> None:
+        """Make the loop that each pass runs. The logs may depend on the `slots` too."""
+        g, j, self._logs = self.graph, self.counter, logs
+        heights = [g.where(g("lt", log, INF), log, -INF) for log in (*logs.integrands, *logs.components)]
+        top = reduce(lambda a, b: g("max", a, b), heights[: len(logs.integrands)]) / _TOP
+        alive = g.where(g("lt", -INF, top), j, -1)
+        results: list[tuple[Reduction, Node]] = [("first", top), ("last", top), ("max", alive)]
         for height in heights:
             results += [("max", height), ("first", height / _NEGLIGIBLE), ("last", height / _NEGLIGIBLE)]
-        self._body = Body("survey", self.counter, STEPS, [*self.axis, self._step, *slots], results)
+        for log, following in zip(logs.wavy, substituted(logs.wavy, j, j + 1), strict=True):
+            steepness = _STEEP + 1e-9 * abs(log)
+            rises, falls = g("lt", steepness, following - log), g("lt", steepness, log - following)
+            results += [("max", g.where(test, at, -INF)) for test in (rises, falls) for at in (-j, j)]
+        self._body = Body("survey", j, STEPS, [*self.axis, self._step, *slots], results)
 
     def __call__(self, axis: Axis, values: Mapping[Node, Node], passes: int = 2) -> Finding:
         """Each pass can narrow the range about thirty-fold."""
-        g = self.graph
+        g, count, valleys = self.graph, len(self._logs.integrands), []
         for remaining in reversed(range(passes)):
-            top_first, top_last, alive, *found = self._body(
+            top_first, top_last, alive, *rest = self._body(
                 {**values, **self.slots(axis, STEPS)}, detached=True
             )
-            first, last, peaks = top_first, top_last, []
-            for k, (height, begins, ends) in enumerate(zip(*(found[i::3] for i in range(3)), strict=True)):
-                counts = g("lt", -INF, height)
-                if k >= self._count:
-                    counts = g("and", g("lt", 0, begins), g("lt", ends, STEPS))
-                    peaks.append(g.where(counts, 1, 0))
+            extents = list(batched(rest[: 3 * (count + len(self._logs.components))], 3))
+            valleys += [_has_valley(*turns) for turns in batched(rest[3 * len(extents) :], 4)]
+            counted = [g("lt", -INF, height) for height, _, _ in extents[:count]]
+            counted += [
+                g("and", g("lt", 0, begins), g("lt", ends, STEPS)) for _, begins, ends in extents[count:]
+            ]
+            first, last = top_first, top_last
+            for counts, (_, begins, ends) in zip(counted, extents, strict=True):
                 first = g("min", first, g.where(counts, begins, STEPS))
                 last = g("max", last, g.where(counts, ends, 0))
             first, last = first - 1, last + 1
             if not remaining:  # a slow tail may run on to where floats overflow
                 is_remote = g("lt", _OVERFLOWING, axis.at(last / STEPS)[0])
                 last = g.where(is_remote, g("min", last, alive + 1e-3), last)
-            axis = _fitted(*(axis.at(j / STEPS)[0] for j in (first, top_first, top_last, last)))
-        return Finding(axis, [g("exact", height) for height in found[::3]], peaks)
+            places = (axis.at(j / STEPS)[0] for j in (first, top_first, top_last, last))
+            # An integrand that vanishes at every node gets a range in which nothing overflows.
+            ordinary = (-_NEGLIGIBLE, 0, 0, 3)
+            axis = _fitted(*(g.where(g("lt", alive, 0), a, b) for a, b in zip(ordinary, places, strict=True)))
+        heights = [g("exact", height) for height, _, _ in extents]
+        return Finding(axis, heights, counted[count:], g.all(g("not", valley) for valley in valleys))
+
+
+def _has_valley(before_rise: Node, last_rise: Node, before_fall: Node, last_fall: Node) -> Node:
+    """Whether a log rises, falls, rises and falls. The first of each is given with a minus sign."""
+    g, turns = last_rise.graph, (-before_rise, -before_fall, last_rise, last_fall)
+    return g.all(g("lt", earlier, later) for earlier, later in pairwise(turns))
 
 
 def _fitted(low: Node, top_low: Node, top_high: Node, high: Node) -> Axis:

@@ -21,6 +21,7 @@ from jeffreys_sym.numerics.balls.precise import Precise
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning, tables
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
+from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.regrouping import split_logs, subexpressions
 from jeffreys_sym.numerics.plan.running import run
 from jeffreys_sym.numerics.plan.standardising import (
@@ -48,16 +49,12 @@ _INTEGRAL_WORK = 8_000
 """What one integral in ball arithmetic is counted as."""
 
 
-class _DirectPlan(planning.Plan):
-    fixed_rules = True
-
-
 class _Logarithm:
     """The logarithm that is to be tabulated: in floats with an error bound, and in balls while work is left."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec, self.ranges = spec, planning.ranges(spec)
-        self._plan = _DirectPlan(spec, Extremes.ALONE)
+        self._plan = planning.Plan(spec, Extremes.ALONE, Integration.FIXED)
         value = self._plan.values[0]
         self._roots = [value, UNIT * Bounds([value], Extremes.ALONE).total(value), self._plan.admitted]
         self.is_open = any(node.op == "loop" for node in reachable([value]))
@@ -151,7 +148,7 @@ class Tabulation:
     table: Table
 
 
-class TabulatedPlan(_DirectPlan):
+class TabulatedPlan(planning.Plan):
     """A plan that looks its value up wherever a table holds it."""
 
     @cached_property
