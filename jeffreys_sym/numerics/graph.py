@@ -212,7 +212,7 @@ class Graph:
             return b if a.data else a
         elif op == "and" and b.op == "truth":
             return a if b.data else b
-        elif op in ("rowmax", "exact") and not (a.per_row if op == "rowmax" else a.args):
+        elif (op == "rowmax" and not a.per_row) or (op == "exact" and a.op in CONSTANTS):
             return a
         elif op == "where" and (a.op == "truth" or args[1] is b):
             return args[1] if a.data else b
