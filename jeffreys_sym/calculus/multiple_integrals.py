@@ -1,38 +1,37 @@
-"""An integral over several symbols, for which either convergence or divergence has to be shown."""
+"""An integral over several symbols, with a proof that it converges or that it diverges."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import sympy
 from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.attempts import ask
+from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.check import POINTS, Definition, quadrature_of
-from jeffreys_sym.calculus.ends import End, ends_of
+from jeffreys_sym.calculus.convergence import ImproperIntegral, convergence
+from jeffreys_sym.calculus.convergence.improper_integral import STEPS
 from jeffreys_sym.calculus.engine import Outcome
 from jeffreys_sym.calculus.integrals import integrals, pieces_of
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.domains import assuming, sample, sign
+from jeffreys_sym.domains import Domain, Range, assuming, sample, sign
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps
 
 # Up to this many symbols are tried in every order.
 MOST_REORDERED = 3
-_STEPS = (sympy.Piecewise, sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling, sympy.frac, sympy.Mod)
 
 
-def throughout(condition: Any, weight: Expr, over: Domain, ambient: Domain) -> Derived:
+def throughout(condition: Boolean, weight: Expr, over: Domain, ambient: Domain) -> Derived:
     """Where in `ambient` a condition holds almost everywhere that the weight is not 0."""
 
     def fails(_: Cell, convert: Converter) -> bool:
@@ -55,10 +54,11 @@ def integral(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
         return found
     valid = assuming(ambient, found.conditions)
     if not _closed(found):
-        converges = _by_ends(integrand, over, valid)
-        if converges is False:
-            return Derived(None, steps=found.steps)
-        found = replace(found, certain=bool(converges))
+        proof = convergence(ImproperIntegral(integrand, over, valid), closed_forms=False)
+        if proof.holds is not None:
+            values = found.values if proof.holds else None
+            return Derived(values, found.conditions, Steps(found.steps, proof.steps))
+        found = replace(found, certain=False)
     # An iterated integral can be finite where the multiple one is not, unless the integrand keeps its sign.
     if found.certain and (len(over.ranges) == 1 or _keeps_sign(integrand, over, valid)):
         return found
@@ -75,33 +75,10 @@ def integral(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
     else:
         raise UnsupportedError(
             f"We could not show that the integral over {', '.join(map(str, over.symbols))} converges, nor "
-            "that it diverges, and its quadrature does not settle. Narrow the ranges, or use a weight that "
-            "falls faster."
+            "that it diverges, and its quadrature does not settle.",
+            "Narrow the ranges, or use a weight that falls faster.",
         )
     return replace(found, steps=Steps(found.steps, Step("Convergence", text)))
-
-
-def _by_ends(integrand: Expr, over: Domain, ambient: Domain) -> bool | None:
-    """Whether it converges, from its order at each end and pole. In several symbols only divergence shows."""
-    ends = [end for symbol in over.symbols for end in ends_of(integrand, symbol, over, ambient)]
-    ends += _along_rays(integrand, over, ambient)
-    if any(end.converges is False for end in ends):
-        return False
-    return (len(over.ranges) == 1 and all(end.converges for end in ends)) or None
-
-
-def _along_rays(integrand: Expr, over: Domain, ambient: Domain) -> list[End]:
-    """The ends of a cone about the diagonal, in which a pole at the origin or a slow tail may show."""
-    if len(over.ranges) == 1 or over.constraints or any(r.integer or r.bound_symbols for r in over.ranges):
-        return []
-    if not all(span.low.is_extended_nonpositive and span.high.is_extended_positive for span in over.ranges):
-        return []
-    radius, *slopes = (sympy.Dummy(positive=True) for _ in over.ranges)
-    rays = dict(zip(over.symbols, [radius, *(radius * slope for slope in slopes)], strict=True))
-    cone = Domain(
-        (Range(radius, S.Zero, min(r.high for r in over.ranges)), *(Range(s, S.Zero, S.One) for s in slopes))
-    )
-    return list(ends_of(integrand.xreplace(rays) * radius ** len(slopes), radius, cone, ambient))
 
 
 def _at_once(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
@@ -148,16 +125,16 @@ def _iterated(integrand: Expr, over: Domain, ambient: Domain) -> Derived:
 def _keeps_sign(integrand: Expr, over: Domain, ambient: Domain) -> bool:
     """Whether it has one sign on each of a few cells, but for factors that are free of the variables."""
     moving = integrand.as_independent(*over.symbols, as_Add=False)[1]
-    try:
-        field = field_over(ambient)
-        pieces = pieces_of(field, [Definition(moving, [S.One], over)])
-        signs = {field.sign(piece.factor) for piece in pieces} - {0}
-    except DOUBTS:
-        return bool(moving.is_nonnegative)
-    return signs <= {1} or signs == {-1}
+
+    def signs(convert: Converter) -> set[int | None]:
+        pieces = pieces_of(convert.field, [Definition(moving, [S.One], over)])
+        return {convert.field.sign(piece.factor) for piece in pieces} - {0}
+
+    found = ask(ambient, signs)
+    return bool(moving.is_nonnegative) if found is None else found <= {1} or found == {-1}
 
 
-def _converges_numerically(integrand: Expr, over: Domain, ambient: Domain, conditions: Any) -> bool:
+def _converges_numerically(integrand: Expr, over: Domain, ambient: Domain, conditions: Boolean) -> bool:
     points = sample(ambient, 2 * POINTS, conditions, spread=2.0)
     if points is None:
         return False
@@ -182,7 +159,7 @@ def without_steps(expr: Expr, symbols: Collection[Symbol], ambient: Domain) -> E
     def has_moving_step(part: Expr) -> bool:
         if not isinstance(part, sympy.Integral):
             return False
-        places = [p for step in part.function.atoms(*_STEPS) for p in _arguments_that_place(step)]
+        places = [p for step in part.function.atoms(*STEPS) for p in _arguments_that_place(step)]
         return any(place.has(*symbols) and place.has(*part.variables) for place in places)
 
     def cut(part: sympy.Integral) -> Expr:

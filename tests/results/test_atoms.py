@@ -63,6 +63,13 @@ def with_zeros(w, mass, k):
 ZERO_INFLATED = "w*(k == 0) + (1 - w)*exp(-r)*r^k/k!", "k in 0..oo", "0 < w < 1, r > 0"
 HURDLE = "Piecewise((w, k == 0), ((1 - w)*p*(1 - p)^(k - 1), True))", "k in 0..oo", "0 < w < 1, 0 < p < 1"
 POSTERIORS = {
+    "normal below": (
+        lambda: F.normal.fix(sigma=1).censored(low=0),
+        "1",
+        lambda m, x: at_or_past(stats.norm(m), x, low=0),
+        (-9, 9),
+        [[0, 0, 0, 0.5, 1.2], [0, 0.5], [0.5, 1.2]],
+    ),
     "rayleigh": (
         lambda: F.rayleigh.censored(high=2),
         "1/sigma",
@@ -70,12 +77,26 @@ POSTERIORS = {
         (0, np.inf),
         [[0.4, 2, 1.1, 2], [0.7, 0.7]],
     ),
+    "exponential on both sides": (
+        lambda: F.exponential.censored(low="1/2", high=2),
+        "exp(-lambda)",
+        lambda r, x: at_or_past(stats.expon(scale=1 / r), x, 0.5, 2) * np.exp(-r),
+        (0, np.inf),
+        [[0.5, 2, 1.1, 0.5], [0.5, 2], [1.0]],
+    ),
     "pareto": (
         lambda: F.pareto.fix(m=1).censored(high=3),
         "1/alpha",
         lambda a, x: at_or_past(stats.pareto(a), x, high=3) / a,
         (0, np.inf),
         [[1.5, 3, 3], [1.5]],
+    ),
+    "zero-inflated": (
+        lambda: js.Model(*ZERO_INFLATED).fix(w="1/4"),
+        "exp(-r)",
+        lambda r, k: with_zeros(0.25, stats.poisson.pmf(k, r), k) * np.exp(-r),
+        (0, np.inf),
+        [[0, 0, 3, 1], [0, 0], [2, 5]],
     ),
     "hurdle": (
         lambda: js.Model(*HURDLE).fix(p="1/3"),

@@ -207,6 +207,12 @@ def test_a_censored_likelihood_has_its_atom():
     assert likelihood.to_numpy()(3.0, [1.0, 2.0]) == pytest.approx(3 * math.exp(-9))
 
 
+def test_a_normaliser_that_stays_an_integral_evaluates():
+    model, data = js.families.gamma.fix(beta=1), np.array([0.3, 1.1, 2.9, 1.7])
+    posterior = model.repeated().likelihood().posterior(model.prior())
+    assert posterior.to_numpy()(1.2, data) == pytest.approx(0.652521, rel=1e-6)
+
+
 def test_too_few_observations_give_a_divergent_integral():
     with pytest.raises(js.DivergentError):
         js.families.gamma.repeated(1).likelihood().integrate("beta, alpha")

@@ -1,0 +1,117 @@
+"""The question that the prover is asked, and its answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+import sympy
+from sympy import Expr, Symbol
+
+from jeffreys_sym.domains import Domain, each_point, enclosure, far_and_wide, limit, sign
+from jeffreys_sym.domains.products import constant_and_rest, factors_in, linked
+from jeffreys_sym.steps import Step, Steps
+
+STEPS = (sympy.Piecewise, sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling, sympy.frac, sympy.Mod)
+"""The functions that jump."""
+OPEN = (sympy.Integral, sympy.Sum, sympy.Determinant)
+"""The parts that have no closed form, and so no series."""
+# The points of each batch at which we look for the part of a domain in which an integral diverges.
+POINTS = 6
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Whether an integral converges: `True` and `False` are proved, and `None` is undecided."""
+
+    holds: bool | None
+    reason: str
+    """The argument in one clause, for a message."""
+    steps: Steps = field(default_factory=Steps, compare=False)
+    """The argument in full."""
+
+    def after(self, *steps: Step | Steps, clause: str = "") -> Convergence:
+        """The same answer, to a question that these steps reduced to this one."""
+        return Convergence(self.holds, clause + self.reason, Steps(*steps, self.steps))
+
+
+@dataclass(frozen=True)
+class ImproperIntegral:
+    """The integral or sum of |integrand| over a domain.
+
+    It converges if it is finite for almost all values of the other symbols. It diverges if it is infinite for
+    almost all values of the constants, on a set of the data that has positive measure.
+    """
+
+    integrand: Expr
+    over: Domain
+    constants: Domain
+    data: Domain = field(default_factory=Domain)
+
+    @property
+    def ambient(self) -> Domain:
+        """The symbols that are not integrated."""
+        return self.constants + self.data
+
+    @property
+    def names(self) -> str:
+        return ", ".join(map(str, self.over.symbols))
+
+    def factors(self) -> list[ImproperIntegral]:
+        """The integrals of which this is the product, smallest first. Constant factors are left out."""
+        parts, over = factors_in(self.integrand), self.over
+        ties = [part.free_symbols for part in (*parts, *over.constraints)]
+        ties += [{span.symbol, *span.bound_symbols} for span in over.ranges]
+        return [
+            replace(
+                self,
+                integrand=sympy.Mul(*(part for part in parts if part.free_symbols & set(group))),
+                over=over.parted(group)[0],
+            )
+            for group in sorted(linked(over.symbols, ties), key=len)
+        ]
+
+    def separated(self, symbols: Collection[Symbol]) -> tuple[Expr, Expr]:
+        """The factors that are free of the symbols and are not 0 on any open set, and the other factors."""
+        constant, rest = constant_and_rest(self.integrand, symbols)
+        may_vanish = [f for f in sympy.Mul.make_args(constant) if _has_corner(f)]
+        return constant / sympy.Mul(*may_vanish), rest * sympy.Mul(*may_vanish)
+
+    def held(self, moving: Collection[Symbol]) -> Domain:
+        """The data and the other variables. By Tonelli's theorem, divergence for an open set of them is enough."""
+        return self.data + self.over.parted(moving)[1]
+
+
+Prover = Callable[[ImproperIntegral], Convergence]
+
+
+def _has_corner(factor: Expr) -> bool:
+    base = factor.as_base_exp()[0]
+    corners = (*STEPS, sympy.Max, sympy.Min, sympy.Abs)
+    return base.has(*corners) and not (isinstance(base, (sympy.Abs, *OPEN)) or base.has(*OPEN))
+
+
+def positive_somewhere(gaps: Sequence[Expr], free: Domain, constants: Domain) -> bool:
+    """Whether it is proved that, for almost all constants, every gap is positive on an open set of `free`."""
+    whole = constants + free
+    gaps = [gap for gap in gaps if sign(gap, whole) != 1]
+    if not gaps:
+        return True
+    part = whole.concerning(sympy.Tuple(*gaps).free_symbols)
+    if set(part.symbols) <= set(free.symbols):
+        points = (p for batch in far_and_wide(part.where(gaps), POINTS) for p in each_point(batch))
+        if any(all(enclosure(gap, point) > 0 for gap in (*gaps, *part.gaps())) for point in points):
+            return True
+    # What is positive in the limit at the end of a range is positive close to that end.
+    for span in (r for r in free.ranges if not r.integer and any(gap.has(r.symbol) for gap in gaps)):
+        line, others = free.parted([span.symbol])
+        for side, end in ((-1, span.low), (1, span.high)):
+            limits = [
+                limit(gap, span.symbol, end, side, whole) if gap.has(span.symbol) else gap
+                for gap in (*gaps, *line.constraints)
+            ]
+            room = [] if (width := span.high - span.low).is_infinite else [width]
+            finite = [gap for gap in limits if gap is not None]
+            if len(finite) == len(limits) and positive_somewhere(finite + room, others, constants):
+                return True
+    return False

@@ -1,0 +1,68 @@
+"""The order in which the rules of convergence are tried."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from jeffreys_sym.budget import TooLarge, allowance
+from jeffreys_sym.calculus.convergence.comparisons import by_equivalents, by_powers
+from jeffreys_sym.calculus.convergence.curves import by_curves, by_scaling
+from jeffreys_sym.calculus.convergence.ends import by_ends
+from jeffreys_sym.calculus.convergence.improper_integral import Convergence, ImproperIntegral
+from jeffreys_sym.calculus.convergence.majorants import by_majorant
+from jeffreys_sym.calculus.convergence.marginals import by_marginals
+from jeffreys_sym.calculus.convergence.poles import by_pole
+from jeffreys_sym.steps import Steps
+
+# The work for one question. Past it, the answer is undecided, and the caller has budget left to go on.
+MOST_WORK = 200_000
+
+
+def convergence(integral: ImproperIntegral, *, closed_forms: bool = True) -> Convergence:
+    """Whether the integral converges absolutely.
+
+    Pass `closed_forms=False` if the integrand may change sign, or if no closed form is worth seeking.
+    """
+    try:
+        with allowance(MOST_WORK):
+            return _of_product(integral, closed_forms)
+    except TooLarge:
+        return _undecided(integral)
+
+
+def _of_product(integral: ImproperIntegral, closed_forms: bool) -> Convergence:
+    """The ends of every factor are looked at before any other rule is tried, since that is far quicker."""
+    factors, found = integral.factors(), []
+    for factor in factors:
+        found.append(by_ends(factor) or _undecided(factor))
+        if found[-1].holds is False:
+            return found[-1]
+    for place, factor in enumerate(factors):
+        for answer in _answers(factor, closed_forms) if found[place].holds is None else ():
+            found[place] = answer or found[place]
+            if found[place].holds is False:
+                return found[place]
+            if found[place].holds:
+                break
+    doubtful = next((own for own in found if own.holds is None), None)
+    return doubtful or Convergence(
+        True, "; ".join(own.reason for own in found), Steps(*(o.steps for o in found))
+    )
+
+
+def _answers(integral: ImproperIntegral, closed_forms: bool) -> Iterator[Convergence | None]:
+    prove = partial(_of_product, closed_forms=closed_forms)
+    yield by_scaling(integral)
+    yield by_equivalents(integral, prove)
+    yield by_pole(integral)
+    if closed_forms:
+        yield by_marginals(integral, prove)
+    yield by_curves(integral)
+    yield by_majorant(integral)
+    if closed_forms:
+        yield by_powers(integral, prove)
+
+
+def _undecided(integral: ImproperIntegral) -> Convergence:
+    return Convergence(None, f"we could not tell whether its integral over {integral.names} is finite")
