@@ -29,6 +29,7 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, product, rising, total
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.budget import allowance
 
 # Where a formula is 0/0 on the edge of a case its limit is taken, but that is not worth a long series.
 MOST_EDGE_WORK = 1_000
@@ -129,13 +130,13 @@ class Converter:
         if (value := self.seen.get(expr)) is None:
             try:
                 value = self._convert(expr)
-            except (Singular, ZeroDivisionError):
+            except Singular:
                 value = self._at_edge(expr)
             self.seen[expr] = value
         return value
 
     def _at_edge(self, expr: sp.Basic) -> Rat:
-        with self.field.allowance(MOST_EDGE_WORK):
+        with allowance(MOST_EDGE_WORK):
             return self.at_limit(expr, self._pinned)
 
     def at_limit(self, expr: sp.Basic, pinned: Mapping[sp.Basic, Rat]) -> Rat:

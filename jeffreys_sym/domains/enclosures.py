@@ -12,8 +12,8 @@ from sympy import Expr, Symbol
 from jeffreys_sym.domains.sampling import concretely
 from jeffreys_sym.errors import JeffreysError
 from jeffreys_sym.numerics.balls.ball_values import Point as BallPoint
-from jeffreys_sym.numerics.plan.float_integrals import scaled_estimate
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
+from jeffreys_sym.numerics.quadrature import scaled_estimate
 
 BITS = 320
 # A quadrature's error is an estimate and not a bound, so it is enlarged by this factor,

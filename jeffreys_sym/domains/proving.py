@@ -23,16 +23,19 @@ from jeffreys_sym.domains.conditions import holds
 from jeffreys_sym.domains.enclosures import enclosure, is_negative_or_complex
 from jeffreys_sym.domains.sampling import Array, Point, concretely, far_and_wide, point_at, sample
 from jeffreys_sym.domains.searching import Search
+from jeffreys_sym.domains.signs import is_real, sign
+from jeffreys_sym.domains.subdivision import proved_by_subdivision
 from jeffreys_sym.errors import UnsupportedError
-from jeffreys_sym.numerics.quadrature import negative_at, within_reason
+from jeffreys_sym.numerics.quadrature import negative_at
 
 # A proof that needs more work than this is slower than the search that replaces it.
 MOST_PROOF_WORK = 10_000
 MOST_FACTORS = 8
 # Rounding can make many points look negative. This many of each batch are tested in balls.
 MOST_CONFIRMATIONS = 8
-# Where each value costs a quadrature, the search has this many points, and this many nested integrals in all.
-SMALL_CLOUD, MOST_QUADRATURES = 40, 30_000
+# Where each value costs a quadrature, the search has only this many random points.
+SMALL_CLOUD = 40
+MOST_SEARCH_WORK = 40_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,13 @@ def proved_positive(expr: Expr, domain: Domain) -> bool:
     """The first half of `positivity`: whether there is a proof."""
     domain = domain.concerning(expr.free_symbols)
     with allowance(MOST_PROOF_WORK):
-        return _by_algebra(expr, domain)
+        if _by_algebra(expr, domain):
+            return True
+    # Bounds are far tighter without the factors whose sign is known.
+    with allowance(MOST_PROOF_WORK):
+        factors = sympy.Mul.make_args(expr)
+        doubtful = sympy.Mul(*((is_real(f, domain) and sign(f, domain)) or f for f in factors))
+    return proved_by_subdivision(doubtful, domain.concerning(doubtful.free_symbols))
 
 
 def sign_change(expr: Expr, domain: Domain) -> tuple[Point, Point] | None:
@@ -101,7 +110,7 @@ def _counterexample(expr: Expr, domain: Domain, variables: Sequence[Symbol]) -> 
     if not domain.ranges:
         return {} if is_negative_or_complex(expr, {}) else None
     try:
-        with within_reason(MOST_QUADRATURES):
+        with allowance(MOST_SEARCH_WORK):
             suspects = _suspects(expr, domain, [s for s in variables if s in domain.symbols])
             point = next((p for p in suspects if _refutes(expr, domain, p)), None)
     except UnsupportedError:

@@ -71,8 +71,10 @@ def normalised(law: Law, divide: bool, noun: str = "density") -> Law:
         refuse_negative(law, noun)
     if (total := _finite_total(law, found.derived, noun)) == 1:
         return law
-    verdict = check([total], quadrature_of(found.parts), sample(law.ambient, POINTS))
-    if verdict.wrong:
+    # An open total that is only to be compared with 1 needs no check of its own: we use the declared integral.
+    is_used = divide or not total.has(*OPEN)
+    verdict = check([total], quadrature_of(found.parts), sample(law.ambient, POINTS) if is_used else None)
+    if verdict.wrong or not is_used:
         total = plain_integrals(found.parts)[0]
     # The search also raises an error if an integral has no value, so it is needed even if we divide.
     point = point_off_one(total, law.ambient, far=not divide)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import sympy
 from sympy import Expr, S
 
 from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.budget import TooLarge, allowance
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.check import Definition, plain_integrals
 from jeffreys_sym.calculus.integrals import draft_of, pieces_of
@@ -18,6 +21,8 @@ from jeffreys_sym.domains import (
     Domain,
     Point,
     Points,
+    Range,
+    at_least,
     concretely,
     each_point,
     enclosure,
@@ -26,22 +31,28 @@ from jeffreys_sym.domains import (
     positivity,
     regions_by_sign,
     sample,
+    symbol_for,
 )
 from jeffreys_sym.domains.searching import Search
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.transformed import peeled
 from jeffreys_sym.numerics.plan.float_integrals import switches
-from jeffreys_sym.numerics.quadrature import evaluate, within_reason
+from jeffreys_sym.numerics.quadrature import evaluate
+from jeffreys_sym.numerics.wide import Array
 
 OPEN = (sympy.Integral, sympy.Sum)
 # Each term of a density is integrated by itself, so more terms than this are not multiplied out.
 MOST_TERMS = 12
+# Exchanging the order of integration is only a short cut, so it may not cost much.
+MOST_EXCHANGE_WORK = 10_000
 # The least gaps from 1 that count: for a closed form in floats, and for a quadrature at moderate and far points.
 CLOSED_GAP, NEAR_GAP, FAR_GAP = sympy.Rational(1, 10**9), 1e-7, 1e-3
 # A quadrature loses its digits at the very corners, so they are visited at this share of the search's reach.
 CORNER_REACH = 0.3
-MOST_CORNERS, MOST_SWITCHES, MOST_QUADRATURES = 32, 3, 30_000
+MOST_CORNERS, MOST_SWITCHES = 16, 3
+# The work that the quadratures may spend, which keeps a nested or an oscillating integral from stalling.
+MOST_NEAR_WORK, MOST_FAR_WORK = 80_000, 25_000
 
 
 @dataclass(frozen=True)
@@ -63,20 +74,28 @@ class Total:
         return self.unconditional and not sympy.Tuple(*self.derived.values or ()).has(*OPEN)
 
 
+class _Batch(NamedTuple):
+    points: Points
+    values: Array
+    least_gap: float
+
+
 def total_of(law: Law) -> Total:
     """The total, term by term where that helps.
 
     A mixture's components close apart though not over a common denominator, and a quadrature of each one cannot
     miss a peak for another. But terms may also diverge apart, or close only together.
     """
+    if (exchanged := _innermost_first(law)) is not None:
+        return exchanged
     terms = _terms(law.density, law.support)
     if len(terms) == 1:
-        return _derived(law, terms)
+        return _derived(law, _parts(law, terms))
     is_mixture = law.density.as_independent(*law.support.symbols, as_Add=False)[1].is_Add
-    first = _derived(law, terms if is_mixture else [law.density])
+    first = _derived(law, _parts(law, terms if is_mixture else [law.density]))
     if first.closed:
         return first
-    second = _derived(law, [law.density] if is_mixture else terms)
+    second = _derived(law, _parts(law, [law.density] if is_mixture else terms))
     apart, whole = (first, second) if is_mixture else (second, first)
     return apart if apart.unconditional and not whole.closed else whole
 
@@ -93,8 +112,34 @@ def _terms(density: Expr, support: Domain) -> list[Expr]:
     return terms
 
 
-def _derived(law: Law, terms: Sequence[Expr]) -> Total:
-    parts = [peeled(replace(law, density=term)).parts(S.One)[0] for term in terms] + law.parts(S.One)[1:]
+def _innermost_first(law: Law) -> Total | None:
+    """The closed total of a density that is an integral or a sum of laws, from the total of each of those.
+
+    The order may be exchanged if the integrand is positive, by Tonelli's theorem.
+    """
+    weight, over = law.density, Domain()
+    while len(inner := [f for f in sympy.Mul.make_args(weight) if isinstance(f, OPEN)]) == 1:
+        body, discrete = inner[0].function, isinstance(inner[0], sympy.Sum)
+        for variable, low, high in reversed(inner[0].limits):
+            if not (discrete or at_least(high, low, law.ambient + over)):
+                return None
+            if sympy.Tuple(low, high).has(*law.support.symbols, *inner[0].variables):
+                return None
+            own = symbol_for(f"{variable.name}_{len(over.ranges)}_inner", low, high, discrete)
+            body, over = body.subs(variable, own), over + Domain((Range(own, low, high, discrete),))
+        weight = weight / inner[0] * body
+    if not over.ranges or weight.has(*OPEN):
+        return None
+    with allowance(MOST_EXCHANGE_WORK):
+        found = _derived(law, [Definition(weight, [S.One], over + law.support), *law.parts(S.One)[1:]])
+    return replace(found, parts=law.parts(S.One)) if found.closed and found.positive else None
+
+
+def _parts(law: Law, terms: Sequence[Expr]) -> list[Definition]:
+    return [peeled(replace(law, density=term)).parts(S.One)[0] for term in terms] + law.parts(S.One)[1:]
+
+
+def _derived(law: Law, parts: Sequence[Definition]) -> Total:
     proofs: list[bool] = []
 
     def draft(field: Field) -> Draft:
@@ -121,18 +166,29 @@ def point_off_one(total: Expr, ambient: Domain, *, far: bool = True) -> Point | 
 
 
 def _open_off_one(total: Expr, near: Points, ambient: Domain, far: bool) -> Point | None:
-    values = _by_quadrature(total, near)
-    if not np.isfinite(values).any():
+    # One point goes first, so that an integral that is too dear for all of them is still checked at one.
+    batches = [
+        ({s: column[rows] for s, column in near.items()}, NEAR_GAP) for rows in (slice(1), slice(1, None))
+    ]
+    found = _quadratures(total, batches, MOST_NEAR_WORK)
+    if not any(np.isfinite(values).any() for _, values, _ in found):
         raise UnsupportedError(
-            "The density's total has no closed form, and its quadrature did not converge.",
+            "The density's total has no closed form, and its quadrature did not converge within the budget of work.",
             "Check that the density is integrable over the support.",
         )
-    if (point := _worst(total, near, values, NEAR_GAP)) is not None or not far:
-        return point
-    for points, gap in _far_batches(total, ambient):
-        if (point := _worst(total, points, _by_quadrature(total, points), gap)) is not None:
-            return point
-    return None
+    point = _furthest(total, found)
+    if point is None and far:
+        return _furthest(total, _quadratures(total, _far_batches(total, ambient), MOST_FAR_WORK))
+    return point
+
+
+def _quadratures(total: Expr, batches: Iterable[tuple[Points, float]], most_work: int) -> list[_Batch]:
+    """The total on as many of the batches as this much work allows."""
+    found = []
+    with suppress(TooLarge), allowance(most_work):
+        for points, least_gap in batches:
+            found.append(_Batch(points, evaluate([total], points)[:, 0], least_gap))
+    return found
 
 
 def _far_batches(total: Expr, ambient: Domain) -> Iterator[tuple[Points, float]]:
@@ -141,28 +197,21 @@ def _far_batches(total: Expr, ambient: Domain) -> Iterator[tuple[Points, float]]
     for region in regions_by_sign(ambient, own[:MOST_SWITCHES]) if own else ():
         if points := sample(region, 4):
             yield points, NEAR_GAP
-    # An integral or a sum inside the density is too slow to follow far out.
-    is_nested = any(part.function.has(*OPEN) for part in total.atoms(*OPEN))
-    for place, points in enumerate(far_and_wide(ambient, 16)):
+    is_nested = any(part.function.has(*OPEN) or len(part.limits) > 1 for part in total.atoms(*OPEN))
+    for place, points in enumerate(far_and_wide(ambient, 4 if is_nested else 16)):
         yield points, FAR_GAP if place else NEAR_GAP
-        if is_nested:
-            return
     search = Search(ambient)
     points, inside = search.points(search.corners(MOST_CORNERS) * CORNER_REACH)
     if points and inside.any():
         yield {symbol: column[inside] for symbol, column in points.items()}, FAR_GAP
 
 
-def _by_quadrature(total: Expr, points: Points) -> np.ndarray:
-    try:
-        with within_reason(MOST_QUADRATURES):
-            return evaluate([total], points)[:, 0]
-    except UnsupportedError:
-        return np.full(1, np.nan)
-
-
-def _worst(total: Expr, points: Points, values: np.ndarray, least_gap: float) -> Point | None:
-    """The point that is furthest from 1, unless the quadrature's error or its integrand's rounding explains that."""
-    gaps = np.nan_to_num(abs(values - 1))
-    point = point_at(points, gaps.argmax())
-    return point if gaps.max() > least_gap and abs(enclosure(total - 1, point)) > 0 else None
+def _furthest(total: Expr, batches: Sequence[_Batch]) -> Point | None:
+    """A batch's furthest point from 1, unless the quadrature's error or its integrand's rounding explains it."""
+    for points, values, least_gap in batches:
+        gaps = np.nan_to_num(abs(values - 1))
+        if (gaps > least_gap).any() and abs(
+            enclosure(total - 1, point := point_at(points, gaps.argmax()))
+        ) > 0:
+            return point
+    return None

@@ -9,13 +9,14 @@ import sympy as sp
 
 from jeffreys_sym.algebra.attempts import attempt
 from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.generators import Singular
 from jeffreys_sym.algebra.inequalities import inequality
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.limits import limit, series
 from jeffreys_sym.algebra.matrices import determinant, null_space
 from jeffreys_sym.algebra.partial_fractions import partial_fractions
 from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.algebra.rational import Rat, product, total
+from jeffreys_sym.algebra.rational import ZERO, Rat, product, total
 from jeffreys_sym.algebra.tidy import tidy
 
 a, p, q, m = sp.symbols("a p q m", real=True)
@@ -167,3 +168,21 @@ def test_an_inequality_between_integers_is_written_with_the_same_solutions(seed)
     written = inequality(convert.field, convert(gap))
     for point in ({k: sp.S(i), n: sp.S(j)} for i in range(-5, 6) for j in range(-3, 4)):
         assert written.xreplace(point) == (gap.xreplace(point) > 0)
+
+
+def recurse():
+    return recurse()
+
+
+@pytest.mark.parametrize(("bug", "error"), [(recurse, RecursionError), (ZERO.inverse, ZeroDivisionError)])
+def test_a_bug_does_not_pass_for_a_missing_answer(bug, error):
+    with pytest.raises(error):
+        attempt(bug)
+
+
+@pytest.mark.parametrize(
+    "function", [sp.cot, sp.csc, sp.csch, sp.coth, lambda z: 1 / z, lambda z: sp.atanh(z + 1)]
+)
+def test_a_pole_of_the_users_formula_is_no_bug(function):
+    with pytest.raises(Singular):
+        Converter(field_over(DOMAIN))(function((a + 1) ** 2 - a**2 - 2 * a - 1))

@@ -38,7 +38,7 @@ NEGATIVE_SOMEWHERE = [
     ("gamma(a) - 0.8857", "a > 0"),
     ("a + b - 2.0001*sqrt(a*b)", "a > 0, b > 0"),
     ("x - y", "x > 0, y > 0, x^2 + y^2 < 1, x > 0.999*y"),
-    ("Integral(exp(-t^4)*cos(a*t), (t, 0, oo))", "a > 0"),
+    ("Integral(exp(-t^4)*cos(a*t), (t, 0, oo))", "0 < a < 4"),
 ]
 
 
@@ -58,16 +58,21 @@ def test_a_counterexample_is_found_and_is_one(text, ranges):
         ("1 + a*(1 - 2*u)*(1 - 2*v)", "0 < u < 1, 0 < v < 1, -1 < a < 1"),
         ("abs(x - 1) + x - 1", "x real"),
         ("x*(1 - exp(-x))", "x real"),
+        ("x^6 - x + 1", "x > 0"),
+        ("x - sin(x)", "x > 0"),
+        ("gamma(a) - 0.88", "1/2 < a < 3"),
+        ("sin(m)", "0 < m < 3.14"),
+        ("exp(-x)*(3 + sin(5*x) + a*cos(x))", "x > 0, -1 < a < 1.9"),
+        ("1 - p*exp(q) + q^2/2", "0 < p < 0.9, 0 < q < 1 - p"),
     ],
 )
-def test_the_algebra_proves_a_sign(text, ranges):
+def test_a_sign_is_proved(text, ranges):
     assert positivity(*read(text, ranges)).proved
 
 
 @pytest.mark.parametrize(
     ("text", "ranges"),
     [
-        ("x - sin(x)", "x > 0"),
         ("exp(x) - 1 - x - x^2/2", "x > 0"),
         ("a*polygamma(1, a) - 1", "a > 0"),
         ("loggamma(a) + loggamma(b) - 2*loggamma((a + b)/2)", "a > 0, b > 0"),
