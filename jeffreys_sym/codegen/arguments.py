@@ -5,10 +5,11 @@ from __future__ import annotations
 import inspect
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from jeffreys_sym.codegen.closed_ends import closed_ends, with_limits
 from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.codegen.identifiers import identifiers
 from jeffreys_sym.errors import InputError
@@ -60,6 +61,7 @@ class Exported:
 
     def __init__(self, spec: Spec) -> None:
         planning.check(spec)
+        self._ends = [(spec.symbols.index(end.span.symbol), float(end.point)) for end in closed_ends(spec)]
         self.spec, self.names, self.shape = spec, identifiers(spec.symbols), planning.shape(spec)
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         self.__signature__ = inspect.Signature([inspect.Parameter(name, kind) for name in self.names])
@@ -74,6 +76,17 @@ class Exported:
     @cached_property
     def _check_data(self) -> DataCheck:
         return DataCheck(self.spec, self.names)
+
+    def _for_data(self, arrays: Sequence[Array]) -> Self:
+        """This function, or if a datum is at a closed end of its range, the one that has the limits there."""
+        return self._with_limits if any(np.any(arrays[place] == end) for place, end in self._ends) else self
+
+    @cached_property
+    def _with_limits(self) -> Self:
+        kind, (spec, *options) = self.__reduce__()
+        function: Self = kind(with_limits(spec), *options)
+        function._ends = []
+        return function
 
     def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Sequence[Any]:
         """The value of each symbol, in order."""

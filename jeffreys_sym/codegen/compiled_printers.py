@@ -22,9 +22,9 @@ from jeffreys_sym.codegen.python_printers import (
 )
 from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.graph import LARGEST_PREDICTOR, REDUCTIONS, Graph, Node
-from jeffreys_sym.numerics.plan.float_integrals import scaled_estimate
 from jeffreys_sym.numerics.plan.loops import Loop
 from jeffreys_sym.numerics.plan.tables import Table
+from jeffreys_sym.numerics.quadrature import scaled_estimate
 from jeffreys_sym.numerics.wide import Array
 
 Function = Callable[..., tuple[Any, ...]]

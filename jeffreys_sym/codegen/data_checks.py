@@ -140,6 +140,11 @@ class DataCheck:
         label, value = values[requirement.subjects[0]]
         if np.isnan(value):
             return InputError(f"{label} is NaN.", "Leave out the missing data, or fill them in.")
+        if np.isinf(value):
+            return InputError(
+                f"{label} is {value}, and this formula has no known value there.",
+                "Pass a finite number. For a bound that cuts nothing off, use the law without it.",
+            )
         stated = {
             place: f"{label} = {value!r}".removesuffix(".0") for place, (label, value) in values.items()
         }

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import sympy as sp
 
+from jeffreys_sym.codegen.closed_ends import closed_ends, with_limits
 from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.codegen.identifiers import identifiers, renaming
 from jeffreys_sym.codegen.printer import LOGICAL
@@ -15,12 +17,32 @@ from jeffreys_sym.codegen.python_printers import ArrayPrinter
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.error_bounds import Extremes
+from jeffreys_sym.numerics.plan.open_parts import Integration
+from jeffreys_sym.numerics.plan.tabulating import TabulatedPlan
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.parsing import write_ranges, write_text
 
 _MOST_QUOTED_PARTS = 300
 """A formula with more subexpressions would fill more of the page than its code does."""
 _COMMENT_WIDTH = 100
+
+
+class _FloatPlan(TabulatedPlan):
+    """A plan with the limits at the closed ends of the data. It keeps them out of the formula that is tabulated."""
+
+    def __init__(self, spec: Spec, integration: Integration) -> None:
+        whole = with_limits(spec)
+        has_cases = whole.expr.is_Piecewise and whole.expr.args[-1].expr == spec.expr
+        self._cases = whole.expr.args[:-1] if has_cases else ()
+        super().__init__(replace(whole, expr=spec.expr) if has_cases else whole, Extremes.ALONE, integration)
+
+    @cached_property
+    def values(self) -> list[Node]:
+        values = super().values
+        for limit, test in reversed(self._cases):
+            (at_end,) = self.lowered([limit], logarithmic=self.is_log)
+            values = [self.graph.where(self.lower.condition(test), at_end, *values)]
+        return values
 
 
 class Program:
@@ -30,13 +52,15 @@ class Program:
     is NaN where rounding has spoilt it.
     """
 
-    def __init__(self, spec: Spec, names: Sequence[str]) -> None:
+    def __init__(
+        self, spec: Spec, names: Sequence[str], integration: Integration = Integration.FIXED
+    ) -> None:
         planning.check(spec)
         self.spec, self.names, self.shape = spec, names, planning.shape(spec)
         self.columns = [n for n, s in zip(names, spec.symbols, strict=True) if s in planning.varying(spec)]
         """The names of the arguments that have a value for each observation."""
         self.length = planning.stated_length(spec)
-        self._plan = planning.Plan(spec, Extremes.ALONE)
+        self._plan = _FloatPlan(spec, integration)
         self.inputs = dict(zip(self._plan.inputs, names, strict=True))
         self.outputs = self._plan.complete()
 
@@ -68,7 +92,7 @@ class Program:
 
     def checks(self) -> list[tuple[dict[Node, str], Node, str]]:
         """For each test that all elements of the data must pass: its inputs, its node, and the message."""
-        check = DataCheck(self.spec, self.names)
+        check = DataCheck(self._plan.spec, self.names)
         inputs = dict(zip(check.inputs, self.names, strict=True))
         return [(inputs, r.test, f"The data must have {r.declared}.") for r in check.requirements]
 
@@ -85,6 +109,11 @@ class Program:
         if spec.symbols:
             ranges = write_ranges(spec.domain.xreplace(renamed))
             sentences.append(f"Ranges: {ranges}. Outside them it is {float(spec.outside)}.")
+        for end in closed_ends(self._plan.spec):
+            if end.point.is_infinite:
+                sentences.append(
+                    f"{renamed.get(end.span.symbol, end.span.symbol)} may be {float(end.point)}."
+                )
         if spec.conditions is not sp.true:
             conditions = write_text(spec.conditions.xreplace(renamed))
             sentences.append(f"Conditions: {conditions}. Where they fail it is {float(spec.unmet)}.")

@@ -13,7 +13,7 @@ import sympy as sp
 from jeffreys_sym.codegen.python_printers import ArrayPrinter
 from jeffreys_sym.errors import Advice, UnsupportedError
 from jeffreys_sym.numerics.graph import Graph, Node
-from jeffreys_sym.numerics.plan.float_integrals import corners, linear_zeros
+from jeffreys_sym.numerics.plan.integrands import switches
 from jeffreys_sym.numerics.plan.lowering import Lowering
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 
@@ -119,7 +119,8 @@ def template(printer: ArrayPrinter, node: Node) -> str:
     expr, symbols = node.data
     x, low, high = expr.limits[-1]
     body = expr.func(expr.function, *expr.limits[:-1]) if expr.limits[:-1] else expr.function
-    if any(not corner.is_polynomial(x) or corner.diff(x).has(x) for corner in corners(body, x)):
+    corners = [c for c in switches(body) if c.has(x) and c.free_symbols <= body.free_symbols]
+    if any(not corner.is_polynomial(x) or corner.diff(x).has(x) for corner in corners):
         raise UnsupportedError(
             f"Stand-alone source cannot find the corners of {expr}.",
             Advice("Use to_numpy().", "Use --format text, or the library."),
@@ -127,7 +128,7 @@ def template(printer: ArrayPrinter, node: Node) -> str:
     graph = Graph()
     inputs = [graph.leaf("input", k, (arg.low, arg.high)) for k, arg in enumerate(node.args)]
     given = dict(zip(symbols, inputs, strict=False))
-    places = list(map(Lowering(graph, given), (low, high, *linear_zeros(body, x))))
+    places = list(map(Lowering(graph, given), (low, high, *_linear_zeros(body, x, corners))))
     variable = graph.leaf("input", -1, (places[0].low, places[1].high))
     lower = Lowering(graph, {**given, x: variable})
     parameters = {leaf: f"p{k}" for k, leaf in enumerate(inputs, 1)}
@@ -147,6 +148,17 @@ def template(printer: ArrayPrinter, node: Node) -> str:
     ]
     rule = "$series" if isinstance(expr, sp.Sum) else "$integral"
     return printer.with_helpers(f"$each({rule}, {', '.join(functions)}, {{all}})")
+
+
+def _linear_zeros(body: sp.Expr, x: sp.Symbol, corners: list[sp.Expr]) -> list[sp.Expr]:
+    """Where a linear part of the integrand vanishes: the likely places of its corners and peaks."""
+    parts = [e for e in sp.preorder_traversal(body) if e.is_Add and e.free_symbols <= body.free_symbols]
+    parts += [e.diff(x) for e in parts if e.is_polynomial(x)]  # the vertex of a parabola
+    lines = [
+        (e, e.diff(x)) for e in dict.fromkeys(parts + corners) if not e.has(sp.Function) or e.is_polynomial(x)
+    ]
+    zeros = [-e.xreplace({x: sp.S.Zero}) / slope for e, slope in lines if slope != 0 and not slope.has(x)]
+    return list(dict.fromkeys(zeros))
 
 
 def _log_ratios(lower: Lowering, body: sp.Expr, x: sp.Symbol) -> list[Node]:

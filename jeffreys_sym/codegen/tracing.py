@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from jeffreys_sym.codegen.arguments import Exported
+from jeffreys_sym.codegen.closed_ends import with_limits
+from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.codegen.program import Program
 from jeffreys_sym.codegen.python_printers import ArrayPrinter, execute
 from jeffreys_sym.errors import UnsupportedError
@@ -15,6 +17,7 @@ class Traced(Exported):
     def _compile(self, printer: ArrayPrinter, namespace: dict[str, Any]) -> Callable[..., Any]:
         """A function of float64 arrays, which runs with the library's modules from `namespace`."""
         program = Program(self.spec, [f"x{k}" for k in range(len(self.names))])
+        self._check_data = DataCheck(with_limits(self.spec), self.names)
         lines, result = program.on_arrays(printer)
         source = printer.define("function", program.names, [*program.laying_out(), *lines], result)
         function: Callable[..., Any]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -16,10 +16,12 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from jeffreys_sym.codegen.arguments import Exported
+from jeffreys_sym.codegen.closed_ends import LARGEST
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.numerics.balls.ball_values import to_mpf
 from jeffreys_sym.numerics.balls.precise import Precise, exactly
+from jeffreys_sym.numerics.precision import to_mpf
 from jeffreys_sym.numerics.spec import Spec
+from jeffreys_sym.numerics.wide import Array
 
 
 def to_mpmath(spec: Spec, dps: int | None = None) -> Callable[..., Any]:
@@ -43,28 +45,39 @@ class MpmathFunction(Exported):
         bits = mpmath.libmp.dps_to_prec(self.dps) if self.dps else mpmath.mp.prec
         given = zip(self._bind(args, keywords), self.names, strict=True)
         arrays = [_elementwise(partial(_read, name=name, bits=bits), value) for value, name in given]
+        floats = [array.astype(float) for array in arrays]
+        return self._for_data(floats)._on_arrays(arrays, floats, bits)
+
+    def _on_arrays(self, arrays: list[NDArray[Any]], floats: list[Array], bits: int) -> Any:
         points, count = self._sizes([array.shape for array in arrays])
         rows = slice(-1, None) if self.spec.observations else slice(0)
         spread = [np.broadcast_to(a, points + a.shape[rows]) for a in self._lay_out(arrays, count)]
         out = np.empty((*points, math.prod(self.shape)), dtype=object)
         for index in np.ndindex(points):
-            numbers = [np.ravel(array[(*index, ...)]).tolist() for array in spread]
-            arguments = [row if varies else row[0] for row, varies in zip(numbers, self._varies, strict=True)]
-            special = [x for row in numbers for x in row if isinstance(x, float)]
-            if special:
-                otherwise = sp.nan if any(map(math.isnan, special)) else self.spec.outside
-            else:
-                otherwise = self._precise.admit(arguments)
-            if otherwise is None:
-                values = self._precise(arguments, bits)
-            else:
-                self._check_data([array.astype(float) for array in arrays])
-                values = [float(otherwise)] * out.shape[-1]
+            values = self._at([np.ravel(array[(*index, ...)]).tolist() for array in spread], floats, bits)
             out[index] = [
                 mpmath.mp.make_mpf(mpmath.libmp.mpf_pos(to_mpf(v)._mpf_, bits, "n")) for v in values
             ]
         out = out.reshape(points + self.shape)
         return out if points else mpmath.matrix(out.tolist()) if self.shape else out[()]
+
+    def _at(self, numbers: list[list[Any]], floats: list[Array], bits: int) -> Sequence[Any]:
+        """The entries at one point. The data are checked in `floats` only if it is in doubt, as floats are rounded."""
+        unusual = {s for s, row in zip(self.spec.symbols, numbers, strict=True) if float in map(type, row)}
+        if unusual:
+            self._check_data(floats)
+        if unusual - set(self.spec.known):
+            is_nan = any(isinstance(x, float) and math.isnan(x) for row in numbers for x in row)
+            return [math.nan if is_nan else float(self.spec.outside)] * math.prod(self.shape)
+        finite = [
+            [exactly(math.copysign(LARGEST, x)) if isinstance(x, float) else x for x in row]
+            for row in numbers
+        ]
+        arguments = [row if varies else row[0] for row, varies in zip(finite, self._varies, strict=True)]
+        if (otherwise := self._precise.admit(arguments)) is None:
+            return self._precise(arguments, bits)
+        self._check_data(floats)
+        return [float(otherwise)] * math.prod(self.shape)
 
 
 def _elementwise(function: Callable[[Any], Any], value: Any) -> NDArray[Any]:

@@ -17,12 +17,15 @@ from numpy.typing import NDArray
 
 from jeffreys_sym.codegen.arguments import Exported, Shape, as_floats
 from jeffreys_sym.codegen.array_loops import CompiledGraph
+from jeffreys_sym.codegen.closed_ends import LARGEST
 from jeffreys_sym.codegen.compiled_printers import FloatPrinter, Function, compiled
 from jeffreys_sym.numerics.balls.precise import Precise
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.error_bounds import Extremes
+from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.scaled_functions import MissingFunction
+from jeffreys_sym.numerics.plan.tabulating import TabulatedPlan
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 
@@ -47,13 +50,21 @@ class NumPyFunction(Exported):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         self._precise = Precise(spec)
-        self._fast_plan = self._plan(Extremes.TRAPPED)
+        # For integrals, the fast plan has tables and fixed rules, and the careful one adaptive quadrature.
+        is_line = self._precise.integrates == 1
+        self._fast_plan = (
+            TabulatedPlan(spec, Extremes.BOUNDED, Integration.FIXED)
+            if is_line
+            else self._plan(Extremes.TRAPPED)
+        )
         try:
             self._has_floats = bool(self._fast_plan.values)
         except MissingFunction:
             self._has_floats = False
-        # An integral is too dear to compute twice, so it goes straight to the careful plan.
-        self._is_quick = self._has_floats and not self._precise.integrates
+        # Adaptive quadrature is too dear to run twice, so it is left to the careful plan.
+        self._is_quick = self._has_floats and all(
+            node.op != "quadrature" for node in reachable(self._fast_plan.values)
+        )
 
     def _plan(self, extremes: Extremes) -> planning.Plan:
         # Quadrature in several variables can promise no more.
@@ -83,7 +94,7 @@ class NumPyFunction(Exported):
     @cached_property
     def _in_floats(self) -> Function:
         """For one point: whether the values can be handed out, and then the values."""
-        plan = self._careful_plan
+        plan = self._fast_plan if self._precise.integrates else self._careful_plan
         g, accurate = plan.graph, _outputs(plan)[len(plan.values) :]
         # Arguments that are not admitted may hold a mistake in the data, which the arrays' path reports.
         settled = g.where(plan.admitted, g.all(accurate), not self.spec.known)
@@ -109,7 +120,8 @@ class NumPyFunction(Exported):
                     )
             except (ArithmeticError, ValueError):  # Python's floats raise where NumPy's give inf or NaN
                 pass
-        return self._on_arrays(list(map(as_floats, values, self.names)))
+        arrays = list(map(as_floats, values, self.names))
+        return self._for_data(arrays)._on_arrays(arrays)
 
     def _on_arrays(self, arrays: list[Array]) -> Any:
         points, count = self._sizes([array.shape for array in arrays])
@@ -148,7 +160,7 @@ class NumPyFunction(Exported):
         if not self._is_quick or not all(map(_is_within, columns, self._fast_plan.box)):
             return False
         try:
-            with np.errstate(all="raise"):
+            with np.errstate(all="raise" if self._fast_plan.extremes is Extremes.TRAPPED else "ignore"):
                 admitted, *results = self._fast(*columns)
         except FloatingPointError:
             return False
@@ -199,7 +211,7 @@ class NumPyFunction(Exported):
     def _in_balls(self, point: list[Array], wanted: list[int]) -> list[float]:
         arguments = [
             list(map(arb, x.tolist())) if varies else arb(x.item())
-            for x, varies in zip(point, self._varies, strict=True)
+            for x, varies in zip((np.clip(x, -LARGEST, LARGEST) for x in point), self._varies, strict=True)
         ]
         bits = 36 if self._precise.integrates else 53
         values = [float(value) for value in self._precise(arguments, bits, wanted)]

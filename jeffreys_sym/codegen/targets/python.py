@@ -15,13 +15,14 @@ from jeffreys_sym.codegen.program import Program
 from jeffreys_sym.codegen.python_printers import ArrayPrinter, is_taken_in_python
 from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.spec import Spec
 
 
 def to_python(spec: Spec, name: str) -> str:
     """A module that defines the function `name`."""
     check_function_name(name, is_taken_in_python, "Python")
-    program = Program(spec, identifiers(spec.symbols))
+    program = Program(spec, identifiers(spec.symbols), Integration.BOTH)
     return program.header(name, "#") + python_module(python_definitions(program, name))
 
 
