@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -77,6 +77,70 @@ class Model:
         model = object.__new__(cls)
         model.__dict__["law"] = law
         return model
+
+    @classmethod
+    @working("checking the distribution function")
+    def from_cdf(
+        cls, cdf: Expression, support: Ranges, params: Ranges, *, known: Ranges | None = None
+    ) -> Model:
+        """The law with a given distribution function, continuous or discrete.
+
+        Parameters
+        ----------
+        cdf : str or sympy.Expr
+            P(X ≤ x), on the support.
+        support, params, known : str or SymPy objects
+            As for `Model`.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        InputError
+            If the function does not rise from 0 to 1, or jumps although the variable is continuous.
+
+        Examples
+        --------
+        >>> Model.from_cdf("1 - exp(-r*x)", "x > 0", "r > 0").density
+        r*exp(-r*x)
+        """
+        from jeffreys_sym.laws.distribution_functions import law_of_cdf
+
+        return cls.of(law_of_cdf(read_declaration(cdf, support, params, known)))
+
+    @classmethod
+    @working("checking the hazard")
+    def from_hazard(
+        cls, hazard: Expression, support: Ranges, params: Ranges, *, known: Ranges | None = None
+    ) -> Model:
+        """The law with a given hazard.
+
+        Parameters
+        ----------
+        hazard : str or sympy.Expr
+            The density over the survival function. For a discrete law it is P(X = k | X ≥ k).
+        support, params, known : str or SymPy objects
+            As for `Model`.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        InputError
+            If the hazard is negative, or its total over the support stays finite.
+
+        Examples
+        --------
+        >>> Model.from_hazard("b*t", "t > 0", "b > 0").density
+        b*t*exp(-b*t**2/2)
+        """
+        from jeffreys_sym.laws.distribution_functions import law_of_hazard
+
+        return cls.of(law_of_hazard(read_declaration(hazard, support, params, known)))
 
     @classmethod
     @working("checking the density")
@@ -417,7 +481,9 @@ class Model:
         return prior_by_rule(self.law, _on_laws(rule), options, lambda: self._metric.content)
 
     @working("changing the parameters")
-    def reparametrize(self, change: Change, params: Ranges | None = None) -> Model:
+    def reparametrize(
+        self, change: Change, params: Ranges | None = None, *, known: Ranges | None = None
+    ) -> Model:
         """The same law in new parameters.
 
         Parameters
@@ -427,6 +493,8 @@ class Model:
         params : str or SymPy objects, optional
             The new ranges. By default they are the image of the old; give them to choose a branch or to
             narrow it.
+        known : str or SymPy objects, optional
+            The ranges of new constants that the change uses.
 
         Returns
         -------
@@ -446,7 +514,7 @@ class Model:
         """
         from jeffreys_sym.laws.reparametrising import reparametrised
 
-        return Model.of(reparametrised(self.law, change, params))
+        return Model.of(reparametrised(self.law, change, params, known))
 
     @working("checking invariance")
     def check_invariance(
@@ -612,6 +680,36 @@ class Model:
 
         return Model.of(censored(self.law, low, high))
 
+    @working("grouping")
+    def grouped(self, edges: str | Iterable[Expression]) -> Model:
+        """The law of the index of the interval that an observation falls in.
+
+        Parameters
+        ----------
+        edges : sequence of numbers or names, or str
+            In increasing order. A new name becomes a known constant.
+
+        Returns
+        -------
+        Model
+            Its variable keeps its name, and is 0 up to the first edge. Intervals are closed on the right.
+
+        Raises
+        ------
+        InputError
+            If the edges are out of order, or none is inside the support.
+        UnsupportedError
+            For a joint law.
+
+        Examples
+        --------
+        >>> families.exponential.grouped([1, 2]).support
+        x in 0..2
+        """
+        from jeffreys_sym.laws.grouping import grouped
+
+        return Model.of(grouped(self.law, edges))
+
     @working("marginalising")
     def marginalize(self, over: Names, weight: Expression) -> Model:
         """The law with some parameters integrated out, or summed out if they are integers.
@@ -638,7 +736,7 @@ class Model:
         >>> families.binomial.marginalize("p", "1").density
         1/(n + 1)
         """
-        from jeffreys_sym.priors.marginalising import marginalised
+        from jeffreys_sym.laws.marginalising import marginalised
 
         return Model.of(marginalised(self.law, over, weight))
 
