@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import re
 import sys
 from collections.abc import Sequence
@@ -18,19 +19,6 @@ QUANTITIES = {
     "i2": "Jeffreys' I2 against primed parameters",
 }
 EXAMPLE = 'example: jeffreys-sym prior "r*exp(-r*x)" --support "x > 0" --params "r > 0"'
-# The library's advice, and what it comes to here.
-ADVICE = {
-    r"Use fix\((\S+)=None\)": r"Move \1 from --params to --known",
-    r"with fix\([^()]*\)": "by moving to --known",
-    r"or i1\(\)": "or run i1",
-    r"normalize=True": "--normalize",
-    r"base=\{'(.*)': value\}": r'--base "\1 = value"',
-    r"rate='lam'": "--rate lam",
-    r"Use reparametrize\(\)": "Rewrite the density",
-    r"Use to_numpy\(\), to_mpmath\(\) or to_python\(\)": "Use --format python",
-    r"Use to_numpy\(\)( or to_mpmath\(\))?": "Use --format text, or the library",
-    r", or a function from a Model to an expression": "",
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -49,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--known", help='constants, such as "n in 1..oo"')
     parser.add_argument("--normalize", action="store_true", help="divide the density by its total")
     parser.add_argument(
-        "--rule", help="jeffreys (the default), location-scale, independence, reference, mdi, pc or uniform"
+        "--rule", help="the rule for a prior: jeffreys by default; any unknown name lists them all"
     )
     parser.add_argument("--groups", help='for the independence rule, such as "mu; sigma, nu"')
     parser.add_argument(
@@ -58,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--base", help='for the pc rule, such as "rho = 0"')
     parser.add_argument("--rate", help="for the pc rule: a number or a name")
     parser.add_argument("--log", action="store_true", help="print the logarithm")
-    parser.add_argument("--format", choices=("text", "latex", "python", "stan"), default="text")
+    parser.add_argument("--format", choices=("text", "latex", "python", "stan", "r"), default="text")
     return parser
 
 
@@ -104,12 +92,13 @@ def _holds_everywhere(formula: jeffreys_sym.Formula) -> bool:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # A user's own names may hold letters that the terminal's encoding lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         print(_result(sys.argv[1:] if arguments is None else arguments).rstrip())
     except JeffreysError as error:
         message = " ".join(f"{error.cause} {error.advice.command}".split())
-        for call, option in ADVICE.items():
-            message = re.sub(call, option, message)
         print("jeffreys-sym:", message, file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -35,7 +35,8 @@ def _knots(variances: Array, floor: float, accuracy: float) -> tuple[Array, Arra
         return variances, None
     logs = np.log(variances + floor)
     middle, half = (logs[-1] + logs[0]) / 2, (logs[-1] - logs[0]) / 2
-    count = max(int(np.ceil(-np.log(accuracy) / np.arcsinh(np.pi / max(half, 1e-12)))), 3)
+    # The misfit goes like 1/variance, so the low end may be larger than what matters by exp(2·half).
+    count = max(int(np.ceil((2 * half - np.log(accuracy)) / np.arcsinh(np.pi / max(half, 1e-12)))), 3)
     if count >= len(variances) or half < 1e-12:
         return variances, None
     knots = chebpts1(count)

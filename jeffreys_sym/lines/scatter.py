@@ -31,6 +31,8 @@ _TRIALS = 11
 """The points along each side of the box at which it is tested."""
 _ROUGH = 1e-2
 """An error in the log density that cannot mislead the search for the box."""
+_SHRINKING_ROUNDS = 20
+"""After so many rounds the box only grows."""
 _CLOSEST = 8
 """A prediction uses at most this many times the usual nodes."""
 _LARGEST_LOG = 60.0
@@ -58,6 +60,21 @@ def _adjusted(trials: Array, logs: Array, least: float, most: float) -> tuple[Si
     low = max(trials[0] - length, least) if too_high else trials[max(inside[0] - 1, 0)]
     high = min(trials[-1] + length, most) if too_low else trials[min(inside[-1] + 1, len(trials) - 1)]
     return Side(low, high, trials[logs.argmax()]), high - low > length / 2 and not too_high and not too_low
+
+
+def _funnels(peaks: list[Peak], length: float) -> Array:
+    """Each peak's centre, and angles at distances from it that grow until they reach the spacing of the trials."""
+    angles = []
+    for centre, width, _ in peaks:
+        steps = width * 10.0 ** np.arange(16)
+        steps = steps[steps < length / (2 * _TRIALS)]
+        angles += [centre, *(centre + steps), *(centre - steps)]
+    return wrapped(np.array(angles))
+
+
+def _node_count(side: Side, least: int) -> int:
+    """Few points leave a long side, on which the density may have several humps."""
+    return int(np.clip(2.5 * (side.high - side.low), least, 80))
 
 
 class InferredScatter:
@@ -123,20 +140,30 @@ class InferredScatter:
             Side(0.0, np.arcsinh(3 / self._unit), 0.0),
             Side(max(middle - 2 * reach - 0.6, least_spread), middle + 2 * reach + 0.2, middle),
         ]
-        centres = wrapped(np.array([peak.centre for peak in peaks]))
         for attempt in range(40):
             trials = [side.trials() for side in sides]
-            low, high, top = sides[0]
-            inner = centres[(centres > low) & (centres < high)] if attempt else centres
+            before, (low, high, top) = sides, sides[0]
+            funnels = _funnels(peaks, high - low) if sides[1].low == 0 else np.empty(0)
+            inner = funnels[(funnels > low) & (funnels < high)] if attempt else funnels
             trials[0] = np.unique(np.concatenate([trials[0], inner, [top]]))
-            logs = self._fields(*trials, _ROUGH)[:, 0]
+            # What counts is mass: the neck of a funnel is high, but may hold little.
+            logs = self._fields(*trials, _ROUGH)[:, 0] + np.log(np.gradient(trials[0]))[:, None, None]
             profiles = logs.max(axis=(1, 2)), logs.max(axis=(0, 2)), logs.max(axis=(0, 1))
-            sides, fits = zip(
-                *(_adjusted(t, p, *b) for t, p, b in zip(trials, profiles, bounds, strict=True)), strict=True
-            )
+            moves = [_adjusted(t, p, *b) for t, p, b in zip(trials, profiles, bounds, strict=True)]
+            sides, fits = [side for side, _ in moves], [fit for _, fit in moves]
             if max(-sides[0].low, sides[0].high) == QUARTER_TURN:  # The two ends are the same vertical line.
-                fits += (high - low == np.pi,)
-                sides = Side(-QUARTER_TURN, QUARTER_TURN, sides[0].top), *sides[1:]
+                sides[0] = Side(-QUARTER_TURN, QUARTER_TURN, sides[0].top)
+                fits[0] = high - low == np.pi
+            if attempt >= _SHRINKING_ROUNDS:
+                # A side that holds a ridge only just can lose it and find it again, for ever.
+                fits = [
+                    old.low <= new.low and new.high <= old.high
+                    for old, new in zip(before, sides, strict=True)
+                ]
+                sides = [
+                    Side(min(o.low, n.low), max(o.high, n.high), n.top)
+                    for o, n in zip(before, sides, strict=True)
+                ]
             if all(fits):
                 return self._place_rules(*sides, peaks)
         raise ConvergenceError(
@@ -145,8 +172,8 @@ class InferredScatter:
 
     def _place_rules(self, angle: Side, scatter: Side, spread: Side, peaks: list[Peak]) -> None:
         self._top_angle = angle.top
-        self.scatter_rule = StretchedRule(*scatter, count=32 if scatter.high - scatter.low < 5 else 48)
-        self._spread_rule = StretchedRule(*spread, count=24 if spread.high - spread.low < 5 else 40)
+        self.scatter_rule = StretchedRule(*scatter, count=_node_count(scatter, 32))
+        self._spread_rule = StretchedRule(*spread, count=_node_count(spread, 24))
         self.scatters = self._variances(self.scatter_rule.nodes, self._spread_rule.nodes)[0]
         self._log_weights = self.scatter_rule.log_weights[:, None] + self._spread_rule.log_weights
         length = angle.high - angle.low

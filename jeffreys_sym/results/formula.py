@@ -687,6 +687,38 @@ class Formula:
 
         return to_stan(self.content.spec, name)
 
+    @working("exporting")
+    def to_r(self, name: str) -> str:
+        """The source of an R function that needs only base R.
+
+        It is vectorised over its arguments. If there are observations, those are its vectors.
+
+        Parameters
+        ----------
+        name : str
+            The name of the function.
+
+        Returns
+        -------
+        str
+            A script for `source()`. It opens with a comment that gives the formula, ranges and accuracy.
+
+        Raises
+        ------
+        InputError
+            If the name is not an identifier, or R needs it for something else.
+        UnsupportedError
+            If the formula needs a function that R lacks.
+
+        Examples
+        --------
+        >>> "log_prior <- function(mu, sigma)" in families.normal.prior().log().to_r("log_prior")
+        True
+        """
+        from jeffreys_sym.codegen.targets import to_r
+
+        return to_r(self.content.spec, name)
+
     def plot(self, ax: Axes | None = None, over: Names | None = None, **values: ArrayLike) -> Axes:
         """Draw a curve for one free symbol, or contours for two.
 

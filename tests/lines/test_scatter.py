@@ -120,6 +120,23 @@ def test_negligible_errors_give_least_squares(count, true_points):
     np.testing.assert_allclose(fit.predict(5, measured=True).cdf(values), LEVELS, atol=1e-5)
 
 
+def test_two_precise_points_among_three():
+    """With exact x the line integrates out, and leaves one integral over the scatter."""
+    x, y, sy = np.array([0, 2.4, 1.1]), np.array([-0.5, 73, 32.8]), np.array([1e-3, 1.5, 1e-3])
+    design, scatters = np.column_stack([np.ones(3), x]), np.geomspace(1e-9, 1e6, 3001)
+    weights = 1 / (sy**2 + scatters[:, None] ** 2)
+    covariance = np.linalg.inv(np.einsum("sn,ni,nj->sij", weights, design, design))
+    best = np.einsum("sij,nj,sn,n->si", covariance, design, weights, y)
+    logs = np.log(weights).sum(axis=1) - (weights * (y - best @ design.T) ** 2).sum(axis=1)
+    masses = special.softmax(
+        (logs + np.log(np.linalg.det(covariance) / (np.median(sy) ** 2 + scatters**2))) / 2 + np.log(scatters)
+    )
+    slopes = fit_line(x, y, sx=0, sy=sy).slope.ppf(LEVELS)[:, None]
+    np.testing.assert_allclose(
+        special.ndtr((slopes - best[:, 1]) / np.sqrt(covariance[:, 1, 1])) @ masses, LEVELS, atol=1e-4
+    )
+
+
 def test_many_points_with_nearly_equal_errors_agree_with_their_moments():
     x, y = simulated(3000, 0.5, 0.4, 0.3)
     each, shared = (fit_line(x, y, sx=sx, sy=0.4) for sx in (0.5 + 1e-12 * np.arange(3000), 0.5))
