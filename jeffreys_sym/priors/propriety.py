@@ -13,12 +13,16 @@ from jeffreys_sym.calculus.convergence.marginals import marginals
 from jeffreys_sym.calculus.open_integrals import plain_integral
 from jeffreys_sym.domains import Domain, innermost, nested
 from jeffreys_sym.domains.products import constant_and_rest
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.priors.total_volume import total_volume
+from jeffreys_sym.results.binding import with_data_written_out
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
 
 def total_to_find(content: FormulaData) -> ImproperIntegral:
     """The integral of a density over its parameters, with its conditions worked into the ranges."""
+    content = with_data_written_out(content)
     density, domain = content.value, content.known + content.params
     for condition in sorted(sympy.And.make_args(content.conditions), key=sympy.default_sort_key):
         if isinstance(condition, sympy.Gt | sympy.Lt | sympy.Ge | sympy.Le):
@@ -36,9 +40,18 @@ def total_to_find(content: FormulaData) -> ImproperIntegral:
     return ImproperIntegral(density, params, known)
 
 
-def propriety_of(content: FormulaData) -> Convergence:
-    """Whether the total of a density is finite, for all values of its known constants or for none."""
-    return convergence(total_to_find(content))
+def propriety_of(content: FormulaData, jeffreys_of: Law | None = None) -> Convergence:
+    """Whether the total of a density is finite, for all values of its known constants or for none.
+
+    If it is Jeffreys' prior of a law, that law may settle what the formula does not.
+    """
+    total = total_to_find(content)
+    if content.bound.keys() & {*total.constants.symbols}:
+        return Convergence(None, "the data are too many, or are not all given")
+    found = convergence(total)
+    if found.holds is None and jeffreys_of is not None and content.conditions is S.true:
+        return total_volume(jeffreys_of) or found
+    return found
 
 
 def total_of(integral: ImproperIntegral) -> tuple[Expr, Steps]:
@@ -60,7 +73,7 @@ def total_of(integral: ImproperIntegral) -> tuple[Expr, Steps]:
 def normalised(content: FormulaData, reason: str) -> FormulaData:
     """A prior that is known to be proper, divided by its total."""
     totals, steps = zip(*map(total_of, total_to_find(content).factors()), strict=True)
-    moving = constant_and_rest(content.value, content.params.symbols)[1]
+    moving = constant_and_rest(with_data_written_out(content).value, content.params.symbols)[1]
     return divided(replace(content, steps=Steps(content.steps, *steps)), moving, sympy.Mul(*totals), reason)
 
 

@@ -13,7 +13,7 @@ from jeffreys_sym.domains import Domain, Range, sample
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
-from jeffreys_sym.results.formula_data import FormulaData
+from jeffreys_sym.results.formula_data import BoundArray, FormulaData
 from jeffreys_sym.results.rows import count_of
 from jeffreys_sym.steps import Step, Steps
 
@@ -133,8 +133,21 @@ def _with_formula(
         outside=S.Zero if content.outside == other.outside == 0 else S.NaN,
         unmet=S.Zero if all(c.unmet == 0 for c in conditional) else S.NaN,
         observations=design,
+        data=_data(content, other, same),
     )
     return result.within(whole), other.value
+
+
+def _data(content: FormulaData, other: FormulaData, same: Mapping[Symbol, Symbol]) -> tuple[BoundArray, ...]:
+    """The bound arrays of a product. One name cannot stand for two of them."""
+    found = {own.symbol: own for own in content.data}
+    for theirs in (replace(own, symbol=same.get(own.symbol, own.symbol)) for own in other.data):
+        if found.setdefault(theirs.symbol, theirs) != theirs:
+            raise InputError(
+                f"The two formulas were given different values of {theirs.symbol}.",
+                "Rename it with subs() before given().",
+            )
+    return tuple(found.values())
 
 
 def _design(content: FormulaData, other: FormulaData, same: Mapping[Symbol, Symbol]) -> Observations | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import sympy
 from sympy import Expr, S, Symbol
 from sympy.logic.boolalg import Boolean
@@ -13,10 +14,28 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.domains import Domain, assuming, simplified
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.spec import Observations, Spec
+from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.parsing import Scope, read_names
 from jeffreys_sym.steps import Step, Steps
 
 Value = Expr | sympy.ImmutableMatrix
+
+
+@dataclass(frozen=True)
+class BoundArray:
+    """The numbers that a symbol was given. They are kept as bytes, so that formulas compare and hash."""
+
+    symbol: Symbol
+    shape: tuple[int, ...]
+    buffer: bytes = field(repr=False)
+
+    @staticmethod
+    def of(symbol: Symbol, array: Array) -> BoundArray:
+        return BoundArray(symbol, array.shape, array.tobytes())
+
+    @property
+    def array(self) -> Array:
+        return np.frombuffer(self.buffer).reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -45,6 +64,19 @@ class FormulaData:
     observations: Observations | None = None
     with_atoms: tuple[Symbol, ...] = ()
     """The observed variables for which a branch such as x = c gives a probability, and not a density."""
+    data: tuple[BoundArray, ...] = ()
+    """The known constants that are bound to numbers."""
+
+    @property
+    def bound(self) -> dict[Symbol, Array]:
+        """The numbers of each bound symbol that the formula still has."""
+        return {own.symbol: own.array for own in self.data if own.symbol in self.known.symbols}
+
+    @property
+    def arguments(self) -> tuple[Symbol, ...]:
+        """The symbols that are not bound: parameters, primed parameters, then known constants."""
+        bound = self.bound
+        return tuple(symbol for symbol in self.domain.symbols if symbol not in bound)
 
     @property
     def entries(self) -> list[Expr]:
@@ -77,6 +109,7 @@ class FormulaData:
             self.vector,
             self.observations,
             known=self.known.symbols,
+            data=self.bound,
         )
 
     def then(self, value: Value, title: str, **changes: Any) -> FormulaData:
@@ -97,10 +130,10 @@ class FormulaData:
 
     def own(self, names: Any) -> tuple[sympy.Symbol, ...]:
         """Some of the formula's symbols, by name."""
-        symbols, listed = read_names(names, self.scope), ", ".join(map(str, self.domain.symbols)) or "none"
+        symbols, listed = read_names(names, self.scope), ", ".join(map(str, self.arguments)) or "none"
         if not symbols:
             raise InputError(f"Name at least one of the formula's symbols. They are: {listed}.")
-        if strangers := [symbol for symbol in symbols if symbol not in self.domain.symbols]:
+        if strangers := [symbol for symbol in symbols if symbol not in self.arguments]:
             raise InputError(f"{strangers[0]} is not one of the formula's symbols. They are: {listed}.")
         return symbols
 

@@ -1,0 +1,140 @@
+"""The posterior at given data, and the least sample that makes a posterior proper."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+import sympy
+from numpy.typing import ArrayLike
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.calculus.convergence import ImproperIntegral, convergence
+from jeffreys_sym.calculus.convergence.curves import by_curves
+from jeffreys_sym.domains import Domain, Range
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.information.likelihood import likelihood
+from jeffreys_sym.inputs import Expression, Name
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.repeating import repeated
+from jeffreys_sym.parsing import read_names
+from jeffreys_sym.priors.declaring import as_density
+from jeffreys_sym.priors.prior import Prior
+from jeffreys_sym.priors.propriety import total_to_find
+from jeffreys_sym.progress import working
+from jeffreys_sym.results.binding import given
+from jeffreys_sym.results.combining import joined, require_shared
+from jeffreys_sym.results.formula_data import FormulaData
+from jeffreys_sym.results.samples import Sample
+from jeffreys_sym.steps import Step, Steps
+
+if TYPE_CHECKING:
+    from jeffreys_sym.display.explanations import Explanation
+
+# How many observations beyond the number of parameters are tried, before the question is left undecided.
+SPARE_OBSERVATIONS = 4
+_CONCLUSIONS = {True: "The posterior is proper", False: "The posterior is improper", None: "It is undecided"}
+
+
+class Posterior(Prior):
+    """The likelihood at some data times a prior. Its explanation ends with the proof of `is_proper`."""
+
+    @working("writing the derivation")
+    def explain(self) -> Explanation:
+        """The likelihood and the prior, and then why the posterior is proper or improper."""
+        from jeffreys_sym.display.explanations import Explanation
+
+        found = self._propriety
+        conclusion = Step("Propriety", f"{_CONCLUSIONS[found.holds]}: {found.reason}.")
+        return Explanation(Steps(self.content.steps, found.steps, conclusion), self.content.scope.outer)
+
+
+def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) -> Prior:
+    """The likelihood times the prior, with the data bound. An array makes the law a repeated one."""
+    symbols = read_names(list(data), law.scope) if data else ()
+    if missing := [symbol for symbol in law.support.symbols if symbol not in symbols]:
+        raise InputError(
+            f"The data have no value for {missing[0]}.",
+            f"Give the observations, as in {missing[0]}=[1, 2, 3].",
+        )
+    arrays = [symbol for symbol, value in zip(symbols, data.values(), strict=False) if np.ndim(value)]
+    if arrays and law.repeats is None:
+        law = _repeated(law, [symbol for symbol in arrays if symbol in law.known.symbols])
+    return Posterior.of(given(_joint(law, prior), data))
+
+
+def _repeated(law: Law, varying: list[Symbol]) -> Law:
+    count = next(name for name in ("n", "N", "n_obs", "n_rows") if name not in law.scope.symbols)
+    return repeated(law, count, varying or None)
+
+
+def _joint(law: Law, prior: Expression) -> FormulaData:
+    """The likelihood times the prior. It is not simplified, since the prover reads the law as it was declared."""
+    params = law.params.symbols
+    if not params:
+        raise InputError("The law has no parameters, so it has no posterior.", "Declare some in params.")
+    own = likelihood(law)
+    content, density = joined(own, prior, None, up_to_constant=True)
+    require_shared(content, density)
+    if strangers := [s for s in content.params.symbols if s not in params]:
+        raise InputError(
+            f"The prior has the parameter {strangers[0]}, and the law has not.",
+            f"Give a prior for {', '.join(map(str, params))}.",
+        )
+    if not isinstance(prior, Prior):
+        density = as_density(density, content.params, content.known, content.conditions)
+    return content.then(content.value * density, "The likelihood times the prior", name=None)
+
+
+def minimal_sample(law: Law, prior: Expression) -> int | Expr | None:
+    """The least n at which the posterior is proper for almost every sample, `oo`, or `None` if undecided.
+
+    A posterior that is proper stays so with one more observation, almost surely, since the predictive density has
+    the total 1. So the answer is the first n that is proper, once each n before it is shown not to be.
+    """
+    if law.atoms or any(span.integer for span in law.support.ranges) or (law.repeats and law.repeats.varying):
+        raise UnsupportedError(
+            "A minimal sample is defined for identical observations of a continuous law. With counts, censoring or "
+            "covariates, propriety depends on the data themselves.",
+            "Ask posterior(prior, ...).is_proper with the data.",
+        )
+    joint = _joint(
+        law if law.repeats and law.repeats.count.is_Symbol else _repeated(replace(law, repeats=None), []),
+        prior,
+    )
+    for size in range(1, len(law.params.ranges) + SPARE_OBSERVATIONS + 1):
+        proper = convergence(_total_for(joint, Sample.symbolic(joint, size))).holds
+        if proper:
+            return size
+        if size == 1 and _is_never_proper(joint):
+            return S.Infinity
+        if proper is None:
+            return None
+    return None
+
+
+def _total_for(joint: FormulaData, sample: Sample, order: int = 1) -> ImproperIntegral:
+    """The total of the posterior. The values of one variable are put in order, which loses no generality."""
+    total = total_to_find(sample.formula(joint))
+    data, constants = total.constants.parted(symbol for row in sample.rows for symbol in row.values())
+    column = [next(iter(row.values())) for row in sample.rows][::order]
+    for lower, higher in pairwise(column):
+        data = data.with_range(replace(data[higher], low=lower, low_closed=False))
+    return replace(total, constants=constants, data=data)
+
+
+def _is_never_proper(joint: FormulaData) -> bool:
+    """Whether the total diverges for one observation x₁ and any number m of others that are close to some x₂.
+
+    Their likelihood is at least the m-th power of that of one of them. So they may be taken as equal, provided
+    that the curve along which the total diverges does not depend on them.
+    """
+    others = sympy.Dummy("m", integer=True, positive=True)
+    sample = Sample.symbolic(joint, 2, [S.One, others])
+    counted = replace(joint, known=Domain((Range(others, S.One, S.Infinity, integer=True),)) + joint.known)
+    return any(
+        by_curves(_total_for(counted, sample, order), list(sample.rows[1].values())) for order in (1, -1)
+    )

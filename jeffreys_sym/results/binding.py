@@ -1,0 +1,82 @@
+"""Binding a formula's known constants, columns and matrices to numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import sympy
+from numpy.typing import ArrayLike
+from sympy import Basic, Symbol
+
+from jeffreys_sym.codegen.arguments import as_floats
+from jeffreys_sym.codegen.data_checks import DataCheck
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import Name
+from jeffreys_sym.numerics.wide import Array
+from jeffreys_sym.results.formula_data import BoundArray, FormulaData
+from jeffreys_sym.results.samples import Sample, exactly
+from jeffreys_sym.results.substituting import substituted
+
+
+def given(content: FormulaData, values: Mapping[Name, ArrayLike]) -> FormulaData:
+    """A single number is substituted exactly. An array stays a symbol, and its numbers are kept beside it."""
+    symbols = content.own(list(values)) if values else ()
+    if len(symbols) != len(values):
+        raise InputError("A name is given twice.", "Give each name one value.")
+    if params := [symbol for symbol in symbols if symbol not in content.known.symbols]:
+        raise InputError(
+            f"{params[0]} is a parameter, and given() binds data.", "Use subs() to fix a parameter."
+        )
+    sources = dict(zip(symbols, values.values(), strict=True))
+    arrays = {symbol: _array(content, symbol, source) for symbol, source in sources.items()}
+    bound = replace(content, data=content.data + tuple(BoundArray.of(*pair) for pair in arrays.items()))
+    _require_one_length(bound)
+    names = [symbol.name for symbol in bound.domain.symbols]
+    DataCheck(bound.spec, names)(list(map(bound.bound.get, bound.domain.symbols)))
+    for span in content.known.nested():
+        array = arrays.get(symbol := span.symbol)
+        # A number whose range has a bound that is still unknown must be tested against it later.
+        if (
+            array is not None
+            and not array.ndim
+            and np.isfinite(array)
+            and not bound.known[symbol].bound_symbols
+        ):
+            source = sources[symbol]
+            exact = (
+                source if isinstance(source, Basic) and not source.has(sympy.Float) else exactly(float(array))
+            )
+            free = replace(bound, data=tuple(own for own in bound.data if own.symbol != symbol))
+            bound = substituted(free, {symbol: exact}, None, None)
+    return replace(bound, name=content.name, proportional=content.proportional)
+
+
+def _array(content: FormulaData, symbol: Symbol, source: ArrayLike) -> Array:
+    array = as_floats(source, symbol.name)
+    varies = content.observations is not None and symbol in content.observations.varying
+    if not varies and array.ndim:
+        raise InputError(
+            f"{symbol} is one number in this formula, and an array was given.",
+            f"If it has a value for each observation, call repeated() first, with varying='{symbol}' for a constant.",
+        )
+    if array.ndim > 1 and array.shape[1:] != (1,):
+        raise InputError(f"{symbol} is one column, and its value has the shape {array.shape}.")
+    return array.ravel() if array.ndim else array
+
+
+def _require_one_length(content: FormulaData) -> None:
+    lengths = {symbol: len(array) for symbol, array in content.bound.items() if array.ndim}
+    count = content.observations.count if content.observations else None
+    stated = {int(count)} if count is not None and count.is_Integer else set()
+    if len({*lengths.values(), *stated}) > 1 or 0 in lengths.values():
+        listed = " and ".join(f"{symbol} has {length}" for symbol, length in lengths.items())
+        each = f"each of the {count} observations" if stated else "each observation, and at least one"
+        raise InputError(f"The lengths are wrong: {listed}.", f"Give one value for {each}.")
+
+
+def with_data_written_out(content: FormulaData) -> FormulaData:
+    """With the bound columns as exact numbers in the value, where they are all bound and are not too long."""
+    sample = Sample.of_data(content)
+    return content if sample is None else sample.formula(content)
