@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import sympy
+from numpy.typing import ArrayLike
 
 from jeffreys_sym.information import quantities
 from jeffreys_sym.inputs import Change, Expression, Name, Names, Ranges, Values
@@ -479,6 +480,68 @@ class Model:
         from jeffreys_sym.priors.rules import prior_by_rule
 
         return prior_by_rule(self.law, _on_laws(rule), options, lambda: self._metric.content)
+
+    @working("forming the posterior")
+    def posterior(
+        self, prior: Expression, mapping: Mapping[Name, ArrayLike] | None = None, /, **data: ArrayLike
+    ) -> Prior:
+        """The likelihood at some data times a prior, which is not normalised.
+
+        Parameters
+        ----------
+        prior : Prior or str
+            It may be improper.
+        mapping : dict, optional
+            Data by name, for names that cannot be keywords.
+        **data : number or array_like
+            The observations, and any known constants. An array implies `repeated()`.
+
+        Returns
+        -------
+        Prior
+            Its `is_proper` is proved for these very data, and its `explain()` gives the proof.
+
+        Raises
+        ------
+        InputError
+            If the observations are missing, or no values of the parameters allow the data.
+
+        Examples
+        --------
+        >>> gamma = families.gamma
+        >>> [gamma.posterior(gamma.prior(), x=x).is_proper for x in ([1, 3], [2, 2])]
+        [True, False]
+        """
+        from jeffreys_sym.priors.posteriors import posterior_at
+
+        return posterior_at(self.law, prior, {**(mapping or {}), **data})
+
+    @working("finding the minimal sample")
+    def minimal_sample(self, prior: Expression) -> int | sympy.Expr | None:
+        """The least number of observations at which the posterior is proper for almost every sample.
+
+        Parameters
+        ----------
+        prior : Prior or str
+
+        Returns
+        -------
+        int, sympy.oo or None
+            A number is proved, and so is `sympy.oo`, which means that no number is enough. `None` is undecided.
+
+        Raises
+        ------
+        UnsupportedError
+            If the law is discrete, is censored, or has covariates. Ask `posterior` with the data.
+
+        Examples
+        --------
+        >>> families.normal.minimal_sample("1/sigma"), families.weibull.minimal_sample("1")
+        (2, oo)
+        """
+        from jeffreys_sym.priors.posteriors import minimal_sample
+
+        return minimal_sample(self.law, prior)
 
     @working("changing the parameters")
     def reparametrize(

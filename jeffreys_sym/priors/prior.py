@@ -16,7 +16,8 @@ from jeffreys_sym.progress import working
 from jeffreys_sym.results.formula import Formula, FormulaData
 
 if TYPE_CHECKING:
-    from jeffreys_sym.priors.propriety import Propriety
+    from jeffreys_sym.calculus.convergence import Convergence
+    from jeffreys_sym.laws.law import Law
 
 
 class Prior(Formula):
@@ -45,6 +46,8 @@ class Prior(Formula):
     _before_change: Prior | None = None
     _by_construction: Callable[[], FormulaData | None] | None = None
     """For a prior that its rule makes proper, the rule's own way to normalise it."""
+    _jeffreys_of: Law | None = None
+    """For Jeffreys' prior, its law, which may show whether it is proper where its formula does not."""
     _narrowed = False
     """A change may have cut some of the ranges away, so a constant that was kept may no longer normalise."""
 
@@ -71,18 +74,19 @@ class Prior(Formula):
         self.content = replace(self.content, value=with_roots_joined(self.content.value))
 
     @cached_property
-    def _propriety(self) -> Propriety:
-        from jeffreys_sym.priors.propriety import Propriety, propriety
+    def _propriety(self) -> Convergence:
+        from jeffreys_sym.calculus.convergence import Convergence
+        from jeffreys_sym.priors.propriety import propriety_of
 
         if not self.content.proportional:
-            return Propriety(True, "it was normalised")
+            return Convergence(True, "it was normalised")
         if self._by_construction:
-            return Propriety(True, "its rule makes it so")
+            return Convergence(True, "its rule makes it so")
         # A change of parameters keeps the total or cuts some of it away, so either form may settle it.
         before = self._before_change and self._before_change._propriety
-        if before and (before.proper or (before.proper is False and not self._narrowed)):
-            return Propriety(before.proper, f"before the change of parameters, {before.reason}")
-        return propriety(self.content)
+        if before and (before.holds or (before.holds is False and not self._narrowed)):
+            return Convergence(before.holds, f"before the change of parameters, {before.reason}")
+        return propriety_of(self.content, self._jeffreys_of)
 
     @property
     @working("deciding propriety")
@@ -99,7 +103,7 @@ class Prior(Formula):
         >>> Prior("1/s", "s > 0").is_proper
         False
         """
-        return self._propriety.proper
+        return self._propriety.holds
 
     @working("normalising")
     def normalized(self) -> Prior:
@@ -124,8 +128,8 @@ class Prior(Formula):
         if not (self.content.proportional or self._narrowed):
             return self
         found = self._propriety
-        if not found.proper:
-            state = "improper" if found.proper is False else "not known to be proper"
+        if not found.holds:
+            state = "improper" if found.holds is False else "not known to be proper"
             raise NoSuchPriorError(
                 f"The prior is {state}: {found.reason}. Narrow the ranges, or use it without normalising."
             )

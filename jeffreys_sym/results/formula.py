@@ -6,7 +6,7 @@ import copy
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import sympy
@@ -139,7 +139,7 @@ class Formula:
         >>> families.binomial.kl().symbols
         (p, p', n)
         """
-        return tuple(map(self._outer, self.content.domain.symbols))
+        return tuple(map(self._outer, self.content.arguments))
 
     @property
     def conditions(self) -> Boolean:
@@ -511,6 +511,39 @@ class Formula:
             raise InputError("Give subs() a dict or keywords, as in subs(sigma=2), or use expr.subs().")
         return Formula(substituted(self.content, {**(mapping or {}), **values}, params, varying))
 
+    @working("binding the data")
+    def given(self, mapping: Mapping[Name, ArrayLike] | None = None, /, **values: ArrayLike) -> Self:
+        """The formula with known constants, columns and matrices bound to numbers. They leave its `symbols`.
+
+        Parameters
+        ----------
+        mapping : dict, optional
+            Values by name, for names that cannot be keywords.
+        **values : number or array_like
+            A number for a constant, and an array for one that has a value for each observation. They are copied.
+
+        Returns
+        -------
+        Formula or Prior
+            Every export of it takes the other symbols alone.
+
+        Raises
+        ------
+        InputError
+            If a name is not a known constant, the lengths differ, or a value is NaN or outside its range.
+
+        Examples
+        --------
+        >>> log_likelihood = families.exponential.repeated().likelihood().log().given(x=[0.5, 1.5])
+        >>> float(log_likelihood.to_numpy()(1.0))
+        -2.0
+        """
+        from jeffreys_sym.results.binding import given
+
+        result = object.__new__(type(self))
+        result.content = given(self.content, {**(mapping or {}), **values})
+        return result
+
     @working("collecting moments")
     def moments(self) -> Formula:
         """The formula with its sums over the observations written in sample moments.
@@ -783,6 +816,8 @@ class Formula:
     def __float__(self) -> float:
         if self.symbols and self.content.value.free_symbols:
             raise TypeError("The formula still has symbols. Use to_numpy() to give them values.")
+        if self.content.bound and not self.symbols:
+            return float(self.to_numpy()())
         constant = replace(self.content, params=Domain(), primed=Domain(), known=Domain(), conditions=S.true)
         return float(Formula(constant).to_numpy()())
 
