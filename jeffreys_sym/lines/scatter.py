@@ -102,8 +102,8 @@ class InferredScatter:
         # In the frame, the covariances of the points and of a typical error add up to the identity.
         angle = float(np.arctan(-2 * error_x * error_y / max(1 - 2 * error_x**2, likelihood.count**-0.5)))
         residuals, variances = likelihood.residuals(angle)
-        # The smallest s² that the points could show. Any line passes through the two most precise.
-        informative = variances if likelihood.has_equal_errors else np.sort(variances)[2:]
+        # The smallest s² that the points could show. The offset takes up the most precise one.
+        informative = variances if likelihood.has_equal_errors else np.sort(variances)[1:]
         resolution = informative[0] / np.sqrt(likelihood.copies * ((informative[0] / informative) ** 2).sum())
         self._unit = np.sqrt(resolution) / np.cos(angle)
         excess = np.median(residuals**2) * 2 - np.median(variances)
