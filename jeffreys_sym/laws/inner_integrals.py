@@ -9,6 +9,7 @@ from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import Domain, Range, at_least, is_differentiable, symbol_for
+from jeffreys_sym.laws.theta_series import without_cancellation
 
 # An integral that the engine closes at all closes quickly, and a model should not wait long for one that does not.
 MOST_WORK = 8_000
@@ -30,7 +31,10 @@ def with_inner_closed(expr: Expr, domain: Domain) -> Expr:
     body = expr.func(expr.function, *inner) if inner else expr.function
     body = with_inner_closed(body.subs(variable, own), domain + over)
     closed = None if body.has(sympy.Integral, sympy.Sum) else _closed(body, over, domain)
-    return expr.func(body.subs(own, variable), (variable, low, high)) if closed is None else closed
+    if closed is not None:
+        return closed
+    whole = expr.func(body.subs(own, variable), (variable, low, high))
+    return without_cancellation(whole, domain) if isinstance(whole, sympy.Sum) else whole
 
 
 def _closed(body: Expr, over: Domain, domain: Domain) -> Expr | None:

@@ -167,9 +167,8 @@ def point_off_one(total: Expr, ambient: Domain, *, far: bool = True) -> Point | 
 
 def _open_off_one(total: Expr, near: Points, ambient: Domain, far: bool) -> Point | None:
     # One point goes first, so that an integral that is too dear for all of them is still checked at one.
-    batches = [
-        ({s: column[rows] for s, column in near.items()}, NEAR_GAP) for rows in (slice(1), slice(1, None))
-    ]
+    parts = (slice(1), slice(1, 2 if _is_nested(total) else None))
+    batches = [({symbol: column[rows] for symbol, column in near.items()}, NEAR_GAP) for rows in parts]
     found = _quadratures(total, batches, MOST_NEAR_WORK)
     if not any(np.isfinite(values).any() for _, values, _ in found):
         raise UnsupportedError(
@@ -191,14 +190,18 @@ def _quadratures(total: Expr, batches: Iterable[tuple[Points, float]], most_work
     return found
 
 
+def _is_nested(total: Expr) -> bool:
+    """Whether each value costs a quadrature in several dimensions, so that only a few points can be afforded."""
+    return any(part.function.has(*OPEN) or len(part.limits) > 1 for part in total.atoms(*OPEN))
+
+
 def _far_batches(total: Expr, ambient: Domain) -> Iterator[tuple[Points, float]]:
     """Points in each case of the formula, ever further out, and at the corners; each with the gap that counts."""
     own = [gap for gap in switches(total) if gap.free_symbols and gap.free_symbols <= {*ambient.symbols}]
     for region in regions_by_sign(ambient, own[:MOST_SWITCHES]) if own else ():
         if points := sample(region, 4):
             yield points, NEAR_GAP
-    is_nested = any(part.function.has(*OPEN) or len(part.limits) > 1 for part in total.atoms(*OPEN))
-    for place, points in enumerate(far_and_wide(ambient, 4 if is_nested else 16)):
+    for place, points in enumerate(far_and_wide(ambient, 4 if _is_nested(total) else 16)):
         yield points, FAR_GAP if place else NEAR_GAP
     search = Search(ambient)
     points, inside = search.points(search.corners(MOST_CORNERS) * CORNER_REACH)

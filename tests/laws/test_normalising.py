@@ -10,7 +10,9 @@ from scipy import stats
 
 import jeffreys_sym as js
 from jeffreys_sym.domains import Domain, Range
+from jeffreys_sym.laws.theta_series import without_cancellation
 from jeffreys_sym.laws.totals import point_off_one
+from jeffreys_sym.parsing import Scope, read_expression, read_ranges
 
 
 def test_the_exponentially_modified_normal_law_is_a_law():
@@ -59,6 +61,46 @@ def test_a_zero_deflated_law_is_refused_at_a_point_where_it_is_negative():
     point = {name: float(value) for name, value in re.findall(r"(\w) = ([-\d.e]*\d)", caught.value.cause)}
     assert point["k"] == 0 and point["w"] + (1 - point["w"]) * np.exp(-point["l"]) < 0
     assert len(js.Model(density, "k in 0..oo", "-0.00004 < w < 1, 0 < l < 10").params) == 2
+
+
+def test_a_tiny_alternating_series_is_not_negative():
+    law = js.Model("8*x/s^2*Sum((-1)^(j-1)*j^2*exp(-2*j^2*x^2/s^2), (j, 1, oo))", "x > 0", "s > 0")
+    places = np.array([0.3, 2.0, 5.0])
+    expected = stats.kstwobign(scale=1.7).pdf(places)
+    assert law.likelihood().to_numpy()(1.7, places) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("term", "first"),
+    [
+        ("j^2*(4*j^2*x^2 - 3)*exp(-2*j^2*x^2)", "1"),
+        ("j*exp(-j^2*pi^2*x/2)*sin(j*pi*w)", "1"),
+        ("(w + 2*j)*exp(-(w + 2*j)^2/(2*x))", "-oo"),
+        ("(-1)^j*(2*j + 1)*exp(-(2*j + 1)^2*x)", "0"),
+        ("w^(j^2)*cos(j*x)", "1"),
+    ],
+)
+def test_a_theta_series_equals_its_transform(term, first):
+    domain, scope = read_ranges("x > 0, 0 < w < 1", Scope())
+    series = read_expression(f"Sum({term}, (j, {first}, oo))", scope)[0]
+    rewritten, point = (
+        without_cancellation(series, domain),
+        dict(zip(domain.symbols, (0.6, 0.7), strict=True)),
+    )
+
+    def added(own):
+        j, low, _ = own.limits[0]
+        return float(sum(own.function.xreplace(point | {j: sp.S(k)}) for k in range(max(low, -12), 13)))
+
+    assert rewritten.function.xreplace(point) != series.function.xreplace(point)
+    assert added(rewritten) == pytest.approx(added(series), rel=1e-10)
+
+
+def test_a_sum_of_laws_is_a_law():
+    term = "exp(-l/2)*(l/2)^j/j! * x^(k/2+j-1)*(1-x)^(b-1)/beta(k/2+j, b)"
+    assert len(js.Model(f"Sum({term}, (j, 0, oo))", "0 < x < 1", "l, k, b > 0").params) == 3
+    with pytest.raises(js.InputError, match="not 1"):
+        js.Model(f"Sum({term}, (j, 1, oo))", "0 < x < 1", "l, k, b > 0")
 
 
 def test_an_inner_integral_is_closed():
