@@ -75,7 +75,7 @@ def test_a_tiny_alternating_series_is_not_negative():
     [
         ("j^2*(4*j^2*x^2 - 3)*exp(-2*j^2*x^2)", "1"),
         ("j*exp(-j^2*pi^2*x/2)*sin(j*pi*w)", "1"),
-        ("(w + 2*j)*exp(-(w + 2*j)^2/(2*x))", "-oo"),
+        ("(w + 2*j)*exp(-(w + 2*j)^2/(4*x))", "-oo"),
         ("(-1)^j*(2*j + 1)*exp(-(2*j + 1)^2*x)", "0"),
         ("w^(j^2)*cos(j*x)", "1"),
     ],
