@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import count
-
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.simplification import log_of, simplified
-from jeffreys_sym.laws.constants import sign_on
+from jeffreys_sym.arrays.rows import indexed, split_constant, sum_over_rows
+from jeffreys_sym.domains import Domain, log_of, sign, simplified
 from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.repeating import unused_name
 from jeffreys_sym.numerics.spec import Observations
-from jeffreys_sym.results.rows import row_sum
-
-
-def _index_names() -> Iterator[str]:
-    # Sums that the engine leaves open use j, k, l and m.
-    yield from ("i", "h", "r", "s")
-    yield from (f"i_{k}" for k in count(1))
+from jeffreys_sym.results.rows import limits_of
 
 
 def observations_of(law: Law) -> Observations | None:
     """The design, if some constants take a value for each observation."""
     if law.repeats is None or not law.repeats.varying:
         return None
-    name = next(name for name in _index_names() if name not in law.scope.symbols)
+    name = unused_name(law.scope, "i", "h", "r", "s")  # Sums that the engine leaves open use j, k, l and m.
     return Observations(law.repeats.count, Symbol(name, integer=True), law.repeats.varying)
 
 
@@ -49,24 +40,29 @@ def summed(law: Law, one: Expr) -> Expr:
     design, one = observations_of(law), law.repeats.copies * one
     if design is None or not varies(law, one):
         return law.repeats.count * one
-    terms = _by_shape(one, design.varying)
-    if len(terms) == 2 and S.One in terms:
-        coefficients = {shape: simplified(value, law.ambient) for shape, value in terms.items()}
+    return summed_terms(indexed(one, design.varying, design.index), design, law.ambient)
+
+
+def summed_terms(term: Expr, design: Observations, domain: Domain) -> Expr:
+    """The sum of a term in t[i]. A constant plus one function of the design is summed in two parts."""
+    limits, parts = limits_of(design), _coefficients(term, design.index)
+    if len(parts) == 2 and S.One in parts:
+        parts = {function: simplified(value, domain) for function, value in parts.items()}
         # Terms that may cancel, as in 1 − exp(−λc), stay in one sum.
-        if not any(value.could_extract_minus_sign() for value in coefficients.values()):
-            return sympy.Add(*(value * row_sum(design, shape) for shape, value in coefficients.items()))
-    return row_sum(design, one)
+        if not any(value.could_extract_minus_sign() for value in parts.values()):
+            return sympy.Add(*(value * sum_over_rows(function, limits) for function, value in parts.items()))
+    return sum_over_rows(term, limits)
 
 
-def _by_shape(value: Expr, varying: tuple[Symbol, ...]) -> dict[Expr, Expr]:
+def _coefficients(value: Expr, index: Symbol) -> dict[Expr, Expr]:
     """The coefficient of each function of the design, in a sum of such terms."""
-    coefficient, moving = value.as_independent(*varying, as_Add=False)
+    coefficient, moving = split_constant(value, index)
     if not moving.is_Add:
         return {moving: coefficient}
     terms: dict[Expr, Expr] = {}
     for term in moving.args:
-        for shape, own in _by_shape(term, varying).items():
-            terms[shape] = terms.get(shape, S.Zero) + coefficient * own
+        for function, own in _coefficients(term, index).items():
+            terms[function] = terms.get(function, S.Zero) + coefficient * own
     return terms
 
 
@@ -77,7 +73,7 @@ def multiplied(law: Law, one: Expr) -> Expr:
     if design is None or not varies(law, one**copies):
         return _power(one, law.repeats.count * copies)
     constant, moving = one.as_independent(*design.varying, as_Add=False)
-    if sign_on(law.ambient, constant) != 1:
+    if sign(constant, law.ambient) != 1:
         constant, moving = S.One, one
     return _power(constant, summed(law, S.One)) * sympy.exp(summed(law, log_of(moving, law.ambient)))
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.arrays.covariances import NormalDensity
 from jeffreys_sym.calculus.check import Definition
+from jeffreys_sym.domains import Domain, Range
+from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.parsing import Scope
 from jeffreys_sym.steps import Step, Steps
 
@@ -33,8 +35,23 @@ class Repeats:
 
 
 @dataclass(frozen=True)
+class Link:
+    """How a regression was made: from the law `base`, with a formula for each of its parameters and constants."""
+
+    base: Law
+    formulas: Mapping[Symbol, Expr]
+    result: tuple[object, ...]
+    """The `Law.form` that they gave. A law that has since been changed in another way no longer has it."""
+
+
+def _substituted(expr: Expr, mapping: Mapping[Symbol, Expr]) -> Expr:
+    bound = expr.has(sympy.Integral, sympy.Sum, sympy.Derivative)
+    return S(expr.subs(mapping, simultaneous=True) if bound else expr.xreplace(mapping))
+
+
+@dataclass(frozen=True)
 class Law:
-    """The density, support and atoms are those of one observation."""
+    """The density, support and atoms are those of one observation, unless the law is jointly normal."""
 
     density: Expr
     support: Domain
@@ -47,14 +64,38 @@ class Law:
     """The total as the engine finds it. It equals 1, perhaps through an identity that the algebra lacks."""
     history: Steps = field(default_factory=Steps, compare=False)
     """How this law was made from the declared one."""
+    link: Link | None = field(default=None, compare=False)
 
     @property
     def ambient(self) -> Domain:
         """The symbols on which the law depends."""
         return self.known + self.params
 
+    @property
+    def form(self) -> tuple[object, ...]:
+        """What fixes the probabilities of one observation."""
+        return self.density, self.support, self.atoms
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether `link` describes this law."""
+        return self.link is not None and self.link.result == self.form
+
+    @property
+    def is_jointly_normal(self) -> bool:
+        return isinstance(self.density, NormalDensity)
+
+    def require_independent(self, action: str) -> None:
+        """Refuse correlated observations. `action` is as in "truncate"."""
+        if self.is_jointly_normal:
+            raise UnsupportedError(
+                f"We cannot {action} jointly normal observations of any number.",
+                "Declare a few of them as one density, or use regression() if they are independent.",
+            )
+
     def parts(self, *multipliers: Expr) -> list[Definition]:
         """The means of the multipliers: the density's part first, then each atom's, as a sum of one term."""
+        self.require_independent("integrate over")
         variable = self.support.symbols[0]
         point = Domain((Range(Symbol("atom", integer=True), S.Zero, S.Zero, integer=True),))
         return [
@@ -65,20 +106,30 @@ class Law:
             ),
         ]
 
-    def xreplace(self, mapping: Mapping[Symbol, Expr]) -> Law:
+    def xreplace(
+        self,
+        mapping: Mapping[Symbol, Expr],
+        substitute: Callable[[Expr, Mapping[Symbol, Expr]], Expr] = _substituted,
+    ) -> Law:
         """With symbols replaced in the density, the support and the atoms. The other fields are the caller's."""
+        arrays = self.repeats.varying if self.repeats and self.is_jointly_normal else ()
+        if replaced := [array for array in arrays if not mapping.get(array, array).is_Symbol]:
+            raise UnsupportedError(f"{replaced[0]} is an array.", "Bind it to numbers with given().")
 
         def moved(expr: Expr) -> Expr:
-            bound = expr.has(sympy.Integral, sympy.Sum, sympy.Derivative)
-            return S(expr.subs(mapping, simultaneous=True) if bound else expr.xreplace(mapping))
+            return substitute(expr, mapping)
 
-        return replace(
+        law = replace(
             self,
             density=moved(self.density),
             support=self.support.xreplace(mapping),
             atoms=tuple(Atom(moved(atom.location), moved(atom.mass)) for atom in self.atoms),
             total=moved(self.total),
         )
+        if self.link is None or not self.is_linked:
+            return replace(law, link=None)
+        formulas = {symbol: moved(formula) for symbol, formula in self.link.formulas.items()}
+        return replace(law, link=Link(self.link.base, formulas, law.form))
 
     def statement(self) -> Steps:
         def write() -> list[Step]:

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 from typing import Any
 
 from sympy import Expr, Mul, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.domains import Domain, Range
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.parsing import Scope, read_expression, read_names, write_text
+from jeffreys_sym.parsing.names import find
 
 MOST_WRITTEN_OUT = 8
+"""The integrals of a joint law take too long in more variables than this."""
 
 
 def repeated(law: Law, n: Any, varying: Any) -> Law:
+    """The law of n observations. The known constants in `varying` take a value for each."""
+    law.require_independent("repeat")
     own = () if varying is None else _varying(law, varying)
-    count, law = _count(law, n)
+    count, law = counted(law, n)
     before = law.repeats
     if before is None:
         return replace(law, repeats=Repeats(count, own))
@@ -33,7 +38,7 @@ def repeated(law: Law, n: Any, varying: Any) -> Law:
     return replace(law, repeats=Repeats(count, own, copies) if own else Repeats(copies * count))
 
 
-def _count(law: Law, source: Any) -> tuple[Expr, Law]:
+def counted(law: Law, source: Any) -> tuple[Expr, Law]:
     """The number of observations, and the law with that number among its constants if it is a name."""
     if isinstance(source, bool):
         raise InputError(
@@ -47,7 +52,7 @@ def _count(law: Law, source: Any) -> tuple[Expr, Law]:
             f"The number of observations must be a positive integer or a new name, not {write_text(count)}."
         )
     if count.name in law.scope.symbols:
-        free = next(name for name in ("N", "m", "M", f"{count}_obs") if name not in law.scope.symbols)
+        free = unused_name(law.scope, "N", "m", "M")
         raise InputError(
             f"The name {count} is in use in this law, so it cannot also count the observations. "
             f"Choose another, as in repeated('{free}')."
@@ -56,6 +61,17 @@ def _count(law: Law, source: Any) -> tuple[Expr, Law]:
         raise InputError(f"The assumptions on {count} do not let it be a positive integer. Remove them.")
     new, scope, renamed = redeclared(Domain((Range(count, S.One, S.Infinity, integer=True),)), scope)
     return renamed[count], replace(law, known=law.known + new, scope=scope)
+
+
+def with_count(law: Law) -> tuple[Expr, Law]:
+    """As `counted`, with the first usual name that is free."""
+    return counted(law, unused_name(law.scope, "n", "N", "M"))
+
+
+def unused_name(scope: Scope, *wanted: str) -> str:
+    """The first of these names that the scope lacks, or else the first one with a number."""
+    names = itertools.chain(wanted, (f"{wanted[0]}_{k}" for k in itertools.count(1)))
+    return next(name for name in names if find(name, scope.symbols) is None)
 
 
 def _varying(law: Law, source: Any) -> tuple[Symbol, ...]:
@@ -78,6 +94,7 @@ def written_out(law: Law) -> Law:
     """A few identical observations as one joint law in x_1, x_2 and so on, which may then be coupled."""
     if law.repeats is None:
         return law
+    law.require_independent("integrate a parameter out of")
     count, variables = law.repeats.count * law.repeats.copies, law.support.symbols
     if law.repeats.varying or law.atoms or not count.is_Integer or count * len(variables) > MOST_WRITTEN_OUT:
         raise UnsupportedError(

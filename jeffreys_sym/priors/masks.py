@@ -1,18 +1,29 @@
-"""Integrals, sums and determinants as opaque functions of the parameters, for quick algebra."""
+"""Integrals, sums and determinants as opaque functions of the parameters, so that the algebra skips them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TypeVar
 
 import sympy
-from sympy import Expr, Symbol
+from sympy import Basic, Expr, Symbol
 
-OPEN = (sympy.Integral, sympy.Sum, sympy.Determinant)
+from jeffreys_sym.arrays.covariances import BlockDeterminant
+from jeffreys_sym.arrays.outer_products import GramDeterminant
+from jeffreys_sym.arrays.plain import OVER_ROWS
+from jeffreys_sym.arrays.rows import symbols_in
+from jeffreys_sym.arrays.rows import unindexed as per_row
+
+__all__ = ["OPEN", "Masks", "open_parts", "per_row"]
+
+T = TypeVar("T", bound=Basic)
+OPEN = (sympy.Integral, sympy.Determinant, *OVER_ROWS)
+"""The kinds of expression that have no closed form."""
+_DETERMINANTS = GramDeterminant | BlockDeterminant
 
 
-def open_parts(expr: sympy.Basic) -> Iterator[Expr]:
-    """The outermost ones."""
+def open_parts(expr: Basic) -> Iterator[Expr]:
+    """The outermost parts of the expression that have no closed form."""
     if isinstance(expr, OPEN):
         yield expr
     else:
@@ -20,24 +31,26 @@ def open_parts(expr: sympy.Basic) -> Iterator[Expr]:
             yield from open_parts(arg)
 
 
-def per_row(term: Expr) -> Expr:
-    """A term of a sum over the observations, with each constant of the design in place of its entry."""
-    return term.replace(lambda e: isinstance(e, sympy.Indexed), lambda e: e.base.label)
-
-
 class Masks:
+    """Stands an unknown function in for each open part. Its arguments are the parameters that the part uses."""
+
     def __init__(self, params: Iterable[Symbol]) -> None:
         self._params = tuple(params)
         self._calls: dict[Expr, Expr] = {}
 
     def of(self, part: Expr, positive: bool = False) -> Expr:
+        """The function for a part. The first call for that part says whether it is known to be positive."""
         if part not in self._calls:
-            function = sympy.Function(f"_open{len(self._calls)}", **({"positive": True} if positive else {}))
-            self._calls[part] = function(*(symbol for symbol in self._params if part.has(symbol)))
+            assumptions = {"positive": True} if positive or isinstance(part, _DETERMINANTS) else {}
+            function = sympy.Function(f"_open{len(self._calls)}", **assumptions)
+            self._calls[part] = function(*(symbol for symbol in self._params if symbol in symbols_in(part)))
         return self._calls[part]
 
-    def hide(self, expr: Any) -> Any:
-        return expr.xreplace({part: self.of(part) for part in open_parts(expr)})
+    def hide(self, expr: T) -> T:
+        """With each open part replaced by its function."""
+        hidden: T = expr.xreplace({part: self.of(part) for part in open_parts(expr)})
+        return hidden
 
-    def show(self, expr: Any) -> Any:
+    def show(self, expr: T) -> T:
+        """With the open parts put back."""
         return expr.xreplace({call: part for part, call in self._calls.items()}) if self._calls else expr

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.algebra.simplification import log_of
+from jeffreys_sym.arrays.covariances import Entries
+from jeffreys_sym.arrays.plain import written_out
+from jeffreys_sym.arrays.rows import RowSum, indexed, sum_over_rows, unindexed
+from jeffreys_sym.arrays.vectors import refuse_vectors
+from jeffreys_sym.domains import Domain, Range, log_of
 from jeffreys_sym.errors import UnsupportedError
-from jeffreys_sym.numerics.plan.row_sums import is_row_sum
 from jeffreys_sym.numerics.spec import Observations
+from jeffreys_sym.results.formula_data import FormulaData
 
 
 def count_of(design: Observations | None) -> Domain:
@@ -21,27 +25,38 @@ def count_of(design: Observations | None) -> Domain:
     return Domain(tuple(Range(n, S.One, S.Infinity, integer=True) for n in counts))
 
 
-def row_sums(expr: Any, design: Observations | None) -> list[sympy.Sum]:
-    return sorted((s for s in expr.atoms(sympy.Sum) if is_row_sum(s, design)), key=sympy.default_sort_key)
+def in_scalars(content: FormulaData, action: str) -> FormulaData:
+    """The formula with its determinants written in their sums. `action` is as in "integrate".
+
+    Raises `UnsupportedError` if it has a vector or a matrix, whose size is not fixed.
+    """
+    refuse_vectors(content.domain.symbols, f"{action} a formula in")
+    if content.value.has(Entries):
+        raise UnsupportedError(
+            f"We cannot {action} a formula in a covariance matrix of any size.",
+            "Export it, and do this step numerically.",
+        )
+    return replace(content, value=written_out(content.value))
 
 
-def unindexed(expr: Any) -> Any:
-    """With t_i as t."""
-    return expr.xreplace({entry: entry.base.label for entry in expr.atoms(sympy.Indexed)})
+def limits_of(design: Observations) -> sympy.Tuple:
+    """(i, 1, n)."""
+    return sympy.Tuple(design.index, 1, design.count)
 
 
-def term_of(row_sum: sympy.Sum) -> Expr:
-    """One observation's term. SymPy merges a sum inside it with the outer one."""
-    inner = row_sum.limits[:-1]
-    return unindexed(sympy.Sum(row_sum.function, *inner) if inner else row_sum.function)
+def row_sums(expr: Any, design: Observations | None) -> list[RowSum]:
+    """The sums over the observations, in a fixed order."""
+    return sorted(expr.atoms(RowSum), key=sympy.default_sort_key) if design else []
+
+
+def term_of(total: RowSum) -> Expr:
+    """One observation's term, with t in place of t[i]."""
+    return unindexed(total.function)
 
 
 def row_sum(design: Observations, term: Expr) -> Expr:
-    constant, moving = term.as_independent(*design.varying, as_Add=False)
-    if moving == 1 or term == 0:
-        return term * design.count
-    entries = {t: sympy.IndexedBase(t)[design.index] for t in design.varying}
-    return constant * sympy.Sum(moving.xreplace(entries), (design.index, 1, design.count))
+    """The sum of one observation's term, with the factors that all observations share outside it."""
+    return sum_over_rows(indexed(term, design.varying, design.index), limits_of(design))
 
 
 def row_product(design: Observations, factor: Expr, domain: Domain) -> tuple[Expr, Expr]:
