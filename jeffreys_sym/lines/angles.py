@@ -69,9 +69,9 @@ def log_total(logs: Array) -> Array:
 class AngleTable(DensityTable):
     """The posterior of the angle, and the law of the offset at each angle."""
 
-    def __init__(self, posterior: Posterior) -> None:
+    def __init__(self, posterior: Posterior, accuracy: float = 1e-10) -> None:
         self.posterior = posterior
-        super().__init__(posterior.log_density, posterior.edges)
+        super().__init__(posterior.log_density, posterior.edges, accuracy)
 
     @cached_property
     def _conditional(self) -> Array:

@@ -41,8 +41,8 @@ class DensityTable:
     The edges crowd round each peak, and the density is negligible outside them.
     """
 
-    def __init__(self, log_density: Callable[[Array], Array], edges: Array) -> None:
-        self._log_density = log_density
+    def __init__(self, log_density: Callable[[Array], Array], edges: Array, accuracy: float = 1e-10) -> None:
+        self._log_density, self._accuracy = log_density, accuracy
         logs = log_density(edges)
         self._top = logs.max()
         alive = np.maximum(logs[:-1], logs[1:]) > self._top - NEGLIGIBLE
@@ -65,7 +65,7 @@ class DensityTable:
         done: list[tuple[Array, Array, Array]] = []
         mass = 0.0
         # Rounding in the log density, which is large where the errors are understated, limits the accuracy.
-        tolerance = 1e-10 + 1e-14 * abs(self._top)
+        tolerance = self._accuracy + 1e-14 * abs(self._top)
         for _ in range(40):
             nodes, weights = gauss_nodes(low, high)
             values = np.exp(self._log_density(nodes.ravel()) - self._top).reshape(nodes.shape)

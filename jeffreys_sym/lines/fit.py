@@ -28,7 +28,7 @@ from jeffreys_sym.lines.known_errors import KnownErrors
 from jeffreys_sym.lines.likelihood import PointLikelihood
 from jeffreys_sym.lines.marginals import Height, Marginal, Regression, Slope, StatedValue, rounded
 from jeffreys_sym.lines.picture import plot_fit
-from jeffreys_sym.lines.scatter import FlatWithScatter, InferredScatter
+from jeffreys_sym.lines.scatter import ACCURACY, FlatWithScatter, InferredScatter
 from jeffreys_sym.lines.summary import Summary
 from jeffreys_sym.lines.unknown_errors import UnknownErrors
 from jeffreys_sym.numerics.wide import Array
@@ -152,7 +152,7 @@ class LineFit:
             self._frame = likelihood.frame
             if scatter is None:
                 inferred = InferredScatter(likelihood)
-                self._inferred = inferred, AngleTable(inferred)
+                self._inferred = inferred, AngleTable(inferred, ACCURACY)
                 self._table = self._inferred[1] if gaussian else AngleTable(FlatWithScatter(*self._inferred))
             else:
                 posterior = EqualErrors if likelihood.has_equal_errors else KnownErrors

@@ -33,6 +33,10 @@ _ROUGH = 1e-2
 """An error in the log density that cannot mislead the search for the box."""
 _SHRINKING_ROUNDS = 20
 """After so many rounds the box only grows."""
+ACCURACY = 1e-7
+"""What is asked of each interpolation, and of the table of the angle."""
+_ANGLES_AT_ONCE = 16
+"""This keeps the fields of all the nodes in the cache."""
 _CLOSEST = 8
 """A prediction uses at most this many times the usual nodes."""
 _LARGEST_LOG = 60.0
@@ -72,9 +76,9 @@ def _funnels(peaks: list[Peak], length: float) -> Array:
     return wrapped(np.array(angles))
 
 
-def _node_count(side: Side, least: int) -> int:
+def _node_count(side: Side, per_unit: float, least: int) -> int:
     """Few points leave a long side, on which the density may have several humps."""
-    return int(np.clip(2.5 * (side.high - side.low), least, 80))
+    return int(np.clip(per_unit * (side.high - side.low), least, 2.5 * least))
 
 
 class InferredScatter:
@@ -93,7 +97,7 @@ class InferredScatter:
         if spikes := likelihood.spikes(self._log_density_with_no_scatter, self._main_peak()):
             self._find_box(angle, peaks + spikes)
         if likelihood.points.shape[1] >= MANY_POINTS:
-            self._smooth = Smooth.fitted(self._exact_fields, *self.edges[[0, -1]], tolerance=1e-7)
+            self._smooth = Smooth.fitted(self._exact_fields, *self.edges[[0, -1]], tolerance=ACCURACY)
 
     def _guess_from_moments(self) -> float:
         """A first angle. It also sets the units of the scatter and the spread."""
@@ -172,8 +176,8 @@ class InferredScatter:
 
     def _place_rules(self, angle: Side, scatter: Side, spread: Side, peaks: list[Peak]) -> None:
         self._top_angle = angle.top
-        self.scatter_rule = StretchedRule(*scatter, count=_node_count(scatter, 32))
-        self._spread_rule = StretchedRule(*spread, count=_node_count(spread, 24))
+        self.scatter_rule = StretchedRule(*scatter, count=_node_count(scatter, 2.5, 32))
+        self._spread_rule = StretchedRule(*spread, count=_node_count(spread, 1.6, 24))
         self.scatters = self._variances(self.scatter_rule.nodes, self._spread_rule.nodes)[0]
         self._log_weights = self.scatter_rule.log_weights[:, None] + self._spread_rule.log_weights
         length = angle.high - angle.low
@@ -192,7 +196,7 @@ class InferredScatter:
         return np.logaddexp(self.log_density(angles), log_total(logs + self._spread_rule.log_weights))
 
     def _exact_fields(self, angles: Array) -> Array:
-        return self._fields(angles, self.scatter_rule.nodes, self._spread_rule.nodes, 1e-7)
+        return self._fields(angles, self.scatter_rule.nodes, self._spread_rule.nodes, ACCURACY)
 
     def _fields_at(self, angles: Array) -> Array:
         """The fields at the nodes of both rules."""
@@ -200,12 +204,23 @@ class InferredScatter:
             self._smooth.or_else(self._exact_fields, angles) if self._smooth else self._exact_fields(angles)
         )
 
+    def _in_pieces(self, function: Callable[[Array], Array], angles: Array) -> Array:
+        return np.concatenate(
+            [function(piece) for piece in np.array_split(angles, len(angles) // _ANGLES_AT_ONCE + 1)]
+        )
+
     def log_density(self, angles: Array) -> Array:
+        return self._in_pieces(self._log_density, angles)
+
+    def _log_density(self, angles: Array) -> Array:
         return log_total(
             (self._fields_at(angles)[:, 0] + self._log_weights).reshape(-1, self._log_weights.size)
         )
 
     def conditional(self, angles: Array) -> Array:
+        return self._in_pieces(self._conditional, angles)
+
+    def _conditional(self, angles: Array) -> Array:
         # The spread moves the offset's law only through unequal errors, and then little. One normal law with
         # the same mean and variance stands for all the spreads, which makes a prediction 30 times as fast.
         logs, offsets, log_variances = self._fields_at(angles)[:, :3].swapaxes(0, 1)

@@ -109,15 +109,17 @@ def test_against_a_grid(name):
 def test_negligible_errors_give_least_squares(count, true_points):
     x, y = simulated(count, 0, 0, 0.7)
     fit, line = fit_line(x, y, sx=0, sy=1e-7, true_points=true_points), stats.linregress(x, y)
-    t = stats.t(count - 2)
-    np.testing.assert_allclose(t.cdf((fit.slope.ppf(LEVELS) - line.slope) / line.stderr), LEVELS, atol=1e-5)
+    t, tolerance = stats.t(count - 2), 1e-4 if count == 3 else 1e-5  # The manual promises less for 3 points.
+    np.testing.assert_allclose(
+        t.cdf((fit.slope.ppf(LEVELS) - line.slope) / line.stderr), LEVELS, atol=tolerance
+    )
     squares = line.stderr**2 * (count - 2) * count * x.var()
     np.testing.assert_allclose(
-        stats.chi2.sf(squares / fit.scatter.ppf(LEVELS) ** 2, count - 2), LEVELS, atol=1e-5
+        stats.chi2.sf(squares / fit.scatter.ppf(LEVELS) ** 2, count - 2), LEVELS, atol=tolerance
     )
     scale = line.stderr * np.sqrt(x.var() * (1 + count) + (5 - x.mean()) ** 2)
     values = line.intercept + 5 * line.slope + scale * t.ppf(LEVELS)
-    np.testing.assert_allclose(fit.predict(5, measured=True).cdf(values), LEVELS, atol=1e-5)
+    np.testing.assert_allclose(fit.predict(5, measured=True).cdf(values), LEVELS, atol=tolerance)
 
 
 def test_two_precise_points_among_three():
