@@ -9,7 +9,7 @@ from codegen.test_targets import from_source
 
 from jeffreys_sym.codegen.targets import to_mpmath, to_numpy
 from jeffreys_sym.errors import ConvergenceError
-from jeffreys_sym.numerics.plan.float_integrals import float_estimate
+from jeffreys_sym.numerics.quadrature import scaled_estimate
 
 KNOWN = {
     "far peak": ("Integral(exp(-(x - a)**2/2), (x, -oo, oo))", "sqrt(2*pi) + 0*a", [0.5, 100]),
@@ -105,5 +105,6 @@ def test_a_divergent_integral_is_an_error_and_nothing_is_integrated_outside_the_
 def test_the_slope_of_an_integral_is_not_taken_for_error():
     a, x = sp.symbols("a x", positive=True)
     points = np.linspace(40.1, 50.1, 21)
-    value, error, _ = float_estimate(sp.Integral(sp.exp(-x), (x, a, sp.oo)), [a], points)
+    value, error, _, scale = scaled_estimate(sp.Integral(sp.exp(-x), (x, a, sp.oo)), [a], points)
+    value, error = value * np.exp(scale), error * np.exp(scale)
     assert np.all(np.abs(value - np.exp(-points)) <= error) and np.median(error / value) < 1e-12

@@ -24,6 +24,9 @@ from jeffreys_sym.numerics.plan.scaled import Scaled, SingularPlace
 from jeffreys_sym.numerics.plan.scaled_functions import lower_function
 from jeffreys_sym.numerics.spec import Observations
 
+_HIGHEST_PLAIN_POWER = 64
+"""A higher power may overflow at ordinary values, so it goes into the exponent."""
+
 
 class Lowering:
     """Turns SymPy expressions in the given symbols into nodes of a graph.
@@ -301,7 +304,7 @@ class Lowering:
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Scaled:
         g, value = self.graph, self.scaled(base)
-        if exponent.is_Rational:
+        if exponent.is_Rational and not (abs(exponent) > _HIGHEST_PLAIN_POWER and value.mantissa.sign > 0):
             poles = value.poles + (tuple(self.patches.zeros(base)) if exponent < 0 else ())
             power = self(abs(exponent))
             node = value.mantissa**power.number if power.number else g("pow", value.mantissa, power)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, islice, permutations, product
 
 import numpy as np
@@ -27,7 +28,7 @@ Measure = Callable[[Points], tuple[Array, Array]]
 
 _NEAR, _FAR = 24, 72
 """How many ordinary points test a guess, and how many remote ones then confirm it."""
-_MOST_GUESSES = 150
+_MOST_GUESSES = 40
 """Each guess costs an evaluation at the ordinary points, so this bounds the time of an export."""
 _LONGEST_NUMBER = 12
 """A standardised number is a short expression. This many parts are allowed in it."""
@@ -87,10 +88,15 @@ def standardised(
     logs = [sp.log(span.symbol) for span in used if span.symbol.is_positive]
     basis = list(dict.fromkeys([*logs, *(term.as_coeff_Mul()[1] for term in plain if term.free_symbols)]))
     test, parts = _Test(ranges, measure, basis), _candidates(expr, {span.symbol for span in used})
+    # A symbol inside an integral or a special function cannot leave it as part of an offset.
+    calls = (e for e in subexpressions(expr) if isinstance(e, sp.Function | sp.Integral | sp.Sum))
+    needed = {s for e in calls if not isinstance(e, sp.log | sp.Piecewise | sp.Abs) for s in e.free_symbols}
+    needed &= expr.free_symbols
     for count in range(1, most + 1):
         sections = combinations([span for span in used if not span.integer], count)
         guesses = (guess for kept in sections for guess in _guesses(parts, ranges, kept))
-        for guess in islice(guesses, _MOST_GUESSES):
+        complete = (guess for guess in guesses if needed <= sp.Tuple(*guess.numbers).free_symbols)
+        for guess in islice(complete, _MOST_GUESSES):
             if len(used) == count:
                 return guess
             if (offset := test.offset(guess)) is not None:
@@ -128,9 +134,10 @@ def _guesses(parts: list[sp.Expr], ranges: Sequence[Range], kept: Sequence[Range
             if (inverse := solved(part.xreplace(reference), symbol, unknown)) is not None:
                 numbers[inverse.xreplace({unknown: part})] = None
         choices.append(list(numbers))
-    needed = {symbol for part in parts for symbol in part.free_symbols}
-    # The likeliest guesses are those that take in the most symbols.
-    for chosen in sorted(product(*choices), key=lambda c: len(needed - sp.Tuple(*c).free_symbols)):
+    # The likeliest guesses take in the most symbols, and the shortest of those lose the fewest digits.
+    for chosen in sorted(
+        product(*choices), key=lambda c: (-len(sp.Tuple(*c).free_symbols), len(subexpressions(*c)))
+    ):
         in_numbers = dict(zip(symbols, chosen, strict=True))
         ends = [[end.xreplace(reference).xreplace(in_numbers) for end in (r.low, r.high)] for r in kept]
         spans = tuple(Range(symbol, *pair) for symbol, pair in zip(symbols, ends, strict=True))
@@ -153,12 +160,15 @@ class _Test:
         self.points = points_at(
             ranges, {r.symbol: widths * random.uniform(-1, 1, len(widths)) for r in ranges}
         )
-        self.values, self.errors = measure(self.points)
-        self._near = np.argsort(self.errors[:-_FAR])[:_NEAR]  # floats may be poor at most ordinary points
+
+    @cached_property
+    def _measured(self) -> tuple[Array, Array]:
+        return self.measure(self.points)
 
     def offset(self, guess: Standardised) -> sp.Expr | None:
         """The offset with which the identity holds, if there is one."""
-        changes, errors, columns = self._compared(guess, self._near)
+        near = np.argsort(self._measured[1][:-_FAR])[:_NEAR]  # floats may be poor at most ordinary points
+        changes, errors, columns = self._compared(guess, near)
         if len(changes) < len(self.basis) + 4:
             return None
         independent: list[int] = []
@@ -181,6 +191,6 @@ class _Test:
         moved = points_at(self.ranges, dict(zip((r.symbol for r in guess.ranges), axes, strict=True)))
         values, errors = self.measure(moved)
         columns = (_values(self.basis, points) - _values(self.basis, moved)).T
-        errors = errors + self.errors[rows] + 1e-11 * (1 + np.abs(values) + np.abs(columns).sum(axis=1))
+        errors = errors + self._measured[1][rows] + 1e-11 * (1 + np.abs(values) + np.abs(columns).sum(axis=1))
         good = (errors < 1e-5) & (np.abs(axes) < 12).all(axis=0)
-        return (self.values[rows] - values)[good], errors[good], columns[good]
+        return (self._measured[0][rows] - values)[good], errors[good], columns[good]

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -44,16 +46,40 @@ class Table:
     """A bound on each derivative, as a multiple of max(1, |value|)."""
 
     def __call__(self, *arguments: Array) -> Array:
+        if len(arguments) == 1:
+            (x,), (low, high) = arguments, self.boxes[:, 0].T
+            box = np.maximum(low.searchsorted(x, side="right") - 1, 0)
+            low, high = low[box], high[box]
+            value = _horner((2 * x - low - high) / (high - low), self.coefficients.T[:, box])
+            return np.where((low <= x) & (x <= high), value, np.nan)
         points = np.stack(np.broadcast_arrays(*arguments), axis=-1)
         low, high = self.boxes[..., 0], self.boxes[..., 1]
         inside = np.all((low <= points[..., None, :]) & (points[..., None, :] <= high), axis=-1)
         box = inside.argmax(axis=-1)
         local = (2 * points - low[box] - high[box]) / (high[box] - low[box])
-        total = self.coefficients[box]
-        for axis in reversed(range(len(arguments))):
-            powers = local[..., axis, None] ** np.arange(total.shape[-1])
-            total = np.sum(total * (powers[..., None, :] if axis else powers), axis=-1)
-        return np.where(inside.any(axis=-1), total, np.nan)
+        rows = _horner(local[..., 1], self.coefficients.T[:, :, box])
+        return np.where(inside.any(axis=-1), _horner(local[..., 0], rows), np.nan)
+
+    def at(self, *point: float) -> float:
+        """The value at one point. With one argument it makes no call of NumPy, which would cost far more."""
+        if len(point) > 1:
+            return float(self(*map(np.asarray, point)))
+        for low, high, coefficients in self._rows:
+            if low <= point[0] <= high:
+                return float(_horner((2 * point[0] - low - high) / (high - low), coefficients))
+        return math.nan
+
+    @cached_property
+    def _rows(self) -> list[tuple[float, float, list[float]]]:
+        return list(zip(*self.boxes[:, 0].T.tolist(), self.coefficients.tolist(), strict=True))
+
+
+def _horner(x: Any, coefficients: Any) -> Any:
+    """The polynomial whose coefficients lie along the first axis, with the constant term first."""
+    total = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        total = total * x + coefficient
+    return total
 
 
 @dataclass(frozen=True)
@@ -98,14 +124,12 @@ def cover(
 
 def fit(function: Function, box: Box, tolerance: float) -> Piece | None:
     """The interpolant, if its last coefficients are negligible and it agrees with the function elsewhere."""
-    values = function(*np.meshgrid(*(_mapped(_nodes(), ends) for ends in box), indexing="ij"))
-    coefficients = _transformed(values)
-    allowed = _allowed(values, tolerance)
-    if not all(_tail(coefficients, axis) <= allowed for axis in range(len(box))):
-        return None
-    piece = Piece(box, coefficients)
+    grid = np.meshgrid(*(_mapped(_nodes(), ends) for ends in box), indexing="ij")
     spots = [_mapped(local, ends) for local, ends in zip(_SPOT_CHECKS, box, strict=False)]
-    return piece if np.all(np.abs(piece(*spots) - function(*spots)) <= 2 * allowed) else None
+    values, expected = np.split(function(*map(np.append, grid, spots)), [grid[0].size])
+    piece, allowed = Piece(box, _transformed(values.reshape(grid[0].shape))), _allowed(values, tolerance)
+    has_converged = all(_tail(piece.coefficients, axis) <= allowed for axis in range(len(box)))
+    return piece if has_converged and np.all(np.abs(piece(*spots) - expected) <= 2 * allowed) else None
 
 
 def table_of(name: str, pieces: Sequence[Piece], tolerance: float) -> Table:

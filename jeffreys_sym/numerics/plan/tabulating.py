@@ -1,4 +1,4 @@
-"""Tables in place of a formula in one or two standardised numbers, made when it is exported.
+"""Tables in place of the log of a formula in one or two standardised numbers, made when it is exported.
 
 A closed formula is tabulated only where it cancels too much for float64, as the determinant of a
 truncated law does. One that holds integrals is tabulated all along its axis, because a table is faster.
@@ -6,217 +6,154 @@ truncated law does. One that holds integrals is tabulated all along its axis, be
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise, product
 
 import numpy as np
 import sympy as sp
-from flint import arb
 
-from jeffreys_sym.algebra.ranges import Range
-from jeffreys_sym.errors import ConvergenceError, UnsupportedError
-from jeffreys_sym.numerics.balls.precise import Precise
-from jeffreys_sym.numerics.graph import Node, reachable
-from jeffreys_sym.numerics.plan import planning, tables
-from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
-from jeffreys_sym.numerics.plan.open_parts import Integration
+from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.numerics.graph import INF, Node
+from jeffreys_sym.numerics.plan import planning, tables, whole_axis
 from jeffreys_sym.numerics.plan.regrouping import split_logs, subexpressions
-from jeffreys_sym.numerics.plan.running import run
-from jeffreys_sym.numerics.plan.standardising import (
-    Points,
-    Standardised,
-    coordinate,
-    points_at,
-    standardised,
-)
-from jeffreys_sym.numerics.plan.tables import Box, Piece, Table
+from jeffreys_sym.numerics.plan.shapes import Logarithm, Shape
+from jeffreys_sym.numerics.plan.standardising import coordinate, standardised
+from jeffreys_sym.numerics.plan.tables import Table
 from jeffreys_sym.numerics.spec import Spec
-from jeffreys_sym.numerics.wide import Array
 
-_DOUBTFUL = 3e-8
-"""A closed formula with a larger error bound is tabulated. Its gradient loses more digits than its value."""
-_TOLERANCES = {1: 1.2e-11, 2: 3e-8}
-"""For a table in this many numbers. The first keeps a log-prior within the accuracy of `to_numpy`."""
-_BREAKS = {1: (-32, -16, -8, -4, -2, 0, 2, 4, 8, 16, 32), 2: (-7, -3, 0, 3, 7)}
-"""The first boxes along each axis, for a table in this many numbers."""
-_SIMPLE_VALUES = (-2, -1, -1 / 2, -1 / 3, 0, 1 / 3, 1 / 2, 1, 2, 3, 4)
-"""Removable singularities are too thin for a grid to meet, and they lie at such values."""
-_BALL_WORK = 1_500_000
-"""Operations in ball arithmetic that one export may spend, which take a second or two."""
-_INTEGRAL_WORK = 8_000
-"""What one integral in ball arithmetic is counted as."""
-
-
-class _Logarithm:
-    """The logarithm that is to be tabulated: in floats with an error bound, and in balls while work is left."""
-
-    def __init__(self, spec: Spec) -> None:
-        self.spec, self.ranges = spec, planning.ranges(spec)
-        self._plan = planning.Plan(spec, Extremes.ALONE, Integration.FIXED)
-        value = self._plan.values[0]
-        self._roots = [value, UNIT * Bounds([value], Extremes.ALONE).total(value), self._plan.admitted]
-        self.is_open = any(node.op == "loop" for node in reachable([value]))
-        if any(node.op == "quadrature" for node in reachable([value])):
-            raise UnsupportedError("Adaptive quadrature is too slow to fill a table.")
-        self.work = 1 if self.is_open else _BALL_WORK
-        parts = subexpressions(spec.expr)
-        self._cost = len(parts) + _INTEGRAL_WORK * sum(isinstance(e, sp.Integral | sp.Sum) for e in parts)
-
-    def _run(self, points: Points) -> list[Array]:
-        inputs = dict(zip(self._plan.inputs, (points[s] for s in self.spec.symbols), strict=True))
-        value, error, admitted, *_ = np.broadcast_arrays(*run(self._roots, inputs), *points.values())
-        return [value, np.where(np.isfinite(value + error), error, np.inf), admitted]
-
-    def in_floats(self, points: Points) -> tuple[Array, Array]:
-        value, error, _ = self._run(points)
-        return value, error
-
-    def is_doubtful(self, points: Points) -> bool:
-        value, error, admitted = self._run(points)
-        return bool(np.any(admitted & ~(error <= _DOUBTFUL * np.fmax(np.minimum(np.abs(value), 1e300), 1))))
-
-    @cached_property
-    def _precise(self) -> Precise:
-        return Precise(self.spec)
-
-    def in_balls(self, point: list[float]) -> float:
-        self.work -= self._cost
-        if self.work < 0:
-            return math.nan
-        try:
-            return float(self._precise(list(map(arb, point)), 44)[0])
-        except ConvergenceError:
-            self.work -= 10 * self._cost
-            return math.nan
-
-
-class _Shape:
-    """What is left of the logarithm without its offset, as a function of places on the numbers' axes."""
-
-    def __init__(self, logarithm: _Logarithm, form: Standardised) -> None:
-        self.logarithm, self.form, self.tolerance = logarithm, form, _TOLERANCES[len(form.numbers)]
-
-    def points(self, *places: Array) -> Points:
-        symbols = (span.symbol for span in self.form.ranges)
-        return points_at(self.logarithm.ranges, dict(zip(symbols, places, strict=True)))
-
-    def in_floats(self, *places: Array) -> Array:
-        """NaN where floats are not accurate enough."""
-        points = self.points(*places)
-        value, error = self.logarithm.in_floats(points)
-        value = value - self.form.offset_at(points)
-        return np.where(error <= self.tolerance * np.maximum(np.abs(value), 1), value, np.nan)
-
-    def __call__(self, *places: Array) -> Array:
-        values, points = self.in_floats(*places), self.points(*places)
-        offsets = self.form.offset_at(points)
-        for index in map(tuple, np.argwhere(np.isnan(values))):
-            point = [float(points[symbol][index]) for symbol in self.logarithm.spec.symbols]
-            values[index] = self.logarithm.in_balls(point) - offsets[index]
-            if not np.isfinite(values[index]):  # the box is lost, so the other values would be wasted
-                return np.full_like(values, np.nan)
-        return values
-
-    def is_doubtful(self, box: Box) -> bool:
-        grids = [
-            np.append(np.linspace(low, high, 9)[1:-1] + 0.01, [s for s in simple if low <= s <= high])
-            for (low, high), simple in zip(box, self._simple_places, strict=True)
-        ]
-        return self.logarithm.work > 0 and self.logarithm.is_doubtful(self.points(*np.meshgrid(*grids)))
-
-    @cached_property
-    def _simple_places(self) -> list[list[float]]:
-        return [_simple_places(span) for span in self.form.ranges]
-
-
-def _simple_places(span: Range) -> list[float]:
-    if span.bound_symbols:
-        return []
-    return [float(coordinate(span, sp.Float(x))) for x in _SIMPLE_VALUES if span.low < x < span.high]
+_BREAKS = {1: (-32, -16, -8, -4, -2, 0, 2, 4, 8, 16, 32), 2: (-6, -3, 0, 3, 6)}
+"""The first boxes along each axis, for a closed formula in this many numbers."""
+_LONGEST_PLAIN_TERM = 10
+"""A term with fewer parts, such as k log λ, may belong to the offset."""
 
 
 @dataclass(frozen=True)
 class Tabulation:
-    """A formula's logarithm as `rest` + `part`, where the part is `offset` + the table at `coordinates`."""
+    """A `part` of a logarithm, which is `offset` plus the table's value at the `coordinates`."""
 
-    rest: sp.Expr
     part: sp.Expr
     offset: sp.Expr
-    coordinates: tuple[sp.Expr, ...]
     table: Table
+    coordinates: tuple[sp.Expr, ...]
+    slopes: tuple[float, float] | None
+    """If given, the table has no gaps, and goes on in straight lines with these slopes."""
+    zeros: tuple[sp.Expr, ...]
+    """Where one of these is 0, the offset is -inf."""
 
 
 class TabulatedPlan(planning.Plan):
-    """A plan that looks its value up wherever a table holds it."""
+    """A plan that looks a logarithm up wherever a table holds it."""
 
     @cached_property
     def values(self) -> list[Node]:
-        found, g = tabulation(self.spec), self.graph
-        if found is None:
+        g, found = self.graph, tabulations(self.spec)
+        if not found:
             return super().values
-        offset, *places = self.lowered([found.rest + found.offset, *found.coordinates], logarithmic=True)
-        looked_up = g("table", *places, data=found.table)
-        value = offset + looked_up if self.is_log else g("exp", offset + looked_up)
-        return [g.where(g("isnan", looked_up), super().values[0], value)]
+        own, *inner = found
+        rest = _logarithm(self.spec) + (self._looked_up(own) - own.part if own else 0)
+        rest = rest.xreplace({each.part: self._looked_up(each) for each in inner if each})
+        (value,) = self.lowered([rest], logarithmic=True)
+        value = value if self.is_log else g("exp", value)
+        # No error bound survives arithmetic on an infinity, so an exact zero of the prior is put in last.
+        for zero in own.zeros if own else ():
+            is_zero = g("and", g("eq", self.lower(zero), 0), g("not", g("isnan", self._read(own))))
+            value = g.where(is_zero, -INF if self.is_log else 0, value)
+        return [value]
+
+    def _looked_up(self, found: Tabulation) -> sp.Symbol:
+        g, value = self.graph, self._read(found)
+        whole = self.lowered([found.offset], logarithmic=True)[0] + value
+        if found.slopes is None:
+            whole = g.where(g("isnan", value), self.lowered([found.part], logarithmic=True)[0], whole)
+        return self.lower.name(whole)
+
+    def _read(self, found: Tabulation) -> Node:
+        g, places = self.graph, self.lowered(list(found.coordinates), logarithmic=True)
+        if found.slopes is None:
+            return g("table", *places, data=found.table)
+        (s,), low, high = places, found.table.boxes.min(), found.table.boxes.max()
+        inside = g.where(g("lt", s, low), low, g.where(g("lt", high, s), high, s))
+        slope = g.where(g("lt", s, 0), *found.slopes)
+        return g("table", inside, data=found.table) + slope * (s - inside)
 
 
 @lru_cache(maxsize=32)
 @np.errstate(all="ignore")
-def tabulation(spec: Spec) -> Tabulation | None:
-    """The table for a prior or a log-prior, if it needs one and depends on few enough numbers."""
-    if spec.expr.is_Matrix or spec.outside not in (0, -sp.oo):
-        return None
+def tabulations(spec: Spec) -> tuple[Tabulation | None, ...]:
+    """For a prior, a likelihood or the log of one: the tables that it needs, or nothing if it needs none.
+
+    The first is for its terms that are free of the observations, and the others for logs inside the rest.
+    """
+    if spec.expr.is_Matrix or spec.outside not in (0, -sp.oo) or not spec.symbols:
+        return ()
+    symbols = {r.symbol for r in planning.ranges(spec)} & set(spec.symbols) - set(planning.varying(spec))
+    whole = _logarithm(spec)
+    part = sp.Add(*(term for term in sp.Add.make_args(whole) if _is_in(term, symbols)))
+    inner = list(dict.fromkeys(_logs_in(whole - part, symbols))) if spec.outside != 0 else []
+    found = tuple(_tabulation(spec, each, symbols) for each in (part, *inner))
+    return found if any(found) else ()
+
+
+def _logarithm(spec: Spec) -> sp.Expr:
     whole = spec.expr if spec.outside != 0 else sp.log(spec.expr, evaluate=False)
-    terms = sp.Add.make_args(split_logs(whole, lambda factor: bool(factor.is_positive)))
-    own = {span.symbol for span in planning.ranges(spec)} & set(spec.symbols) - set(planning.varying(spec))
-    part = sp.Add(*(t for t in terms if t.free_symbols <= own and not t.has(sp.Indexed)))
-    if not any(
-        e.is_Add or isinstance(e, sp.Integral | sp.Sum) for e in subexpressions(*sp.Add.make_args(part))
+    return split_logs(whole, lambda factor: bool(factor.is_positive))
+
+
+def _is_in(expr: sp.Expr, symbols: set[sp.Symbol]) -> bool:
+    return expr.free_symbols <= symbols and not expr.has(sp.Indexed)
+
+
+def _logs_in(expr: sp.Basic, symbols: set[sp.Symbol]) -> Iterator[sp.Expr]:
+    """Logs such as that of a censored observation's chance, which are the same for every observation."""
+    if isinstance(expr, sp.log) and _is_in(expr, symbols):
+        yield expr
+    elif isinstance(expr, sp.Piecewise):
+        if not _is_in(expr, symbols):  # or the log may be undefined for the parameters of another piece
+            yield from (log for piece in expr.args for log in _logs_in(piece.expr, symbols))
+    elif isinstance(expr, sp.Add | sp.Mul | sp.Sum):
+        yield from (log for arg in expr.args for log in _logs_in(arg, symbols))
+
+
+def _tabulation(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Tabulation | None:
+    terms = sp.Add.make_args(part)
+    if not part.free_symbols or not any(
+        isinstance(e, sp.Add | sp.Integral | sp.Sum) for e in subexpressions(*terms)
     ):
         return None
     try:
-        logarithm = _Logarithm(_spec_of(spec, part, own))
+        logarithm = Logarithm(spec_of_part(spec, part, symbols))
     except UnsupportedError:
         return None
-    if not logarithm.is_open and not logarithm.is_doubtful(_survey(logarithm.ranges)):
+    if not (logarithm.is_open or logarithm.is_doubtful_anywhere()):
         return None
-    plain = [term for term in sp.Add.make_args(part) if len(subexpressions(term)) < 10]
+    plain = [term for term in terms if len(subexpressions(term)) < _LONGEST_PLAIN_TERM]
     form = standardised(part, logarithm.ranges, logarithm.in_floats, plain, 1 if logarithm.is_open else 2)
     if form is None:
         return None
-    shape = _Shape(logarithm, form)
-    boxes = product(*[pairwise(_BREAKS[len(form.numbers)])] * 1, repeat=len(form.numbers))
-    pieces: list[Piece] = tables.cover(shape, boxes, shape.tolerance, shape.is_doubtful)
+    zeros = Shape(logarithm, form).zeros()
+    form = replace(form, offset=form.offset + sum(power * sp.log(abs(zero)) for zero, power in zeros))
+    shape, count = Shape(logarithm, form), len(form.numbers)
+    if logarithm.is_open:
+        pieces, slopes = whole_axis.tabulated(shape)
+    else:
+        boxes = product(pairwise(_BREAKS[count]), repeat=count)
+        pieces, slopes = tables.cover(shape, boxes, shape.tolerance, shape.is_doubtful), None
     if not pieces:
         return None
-    coordinates = tuple(map(coordinate, form.ranges, form.numbers))
-    table = tables.table_of("shape", pieces, shape.tolerance)
-    return Tabulation(sp.Add(*terms) - part, part, form.offset, coordinates, table)
-
-
-def _spec_of(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Spec:
-    """The part as a log-prior of its own, with no observations."""
-    conditions = [c for c in sp.And.make_args(spec.conditions) if c.free_symbols <= symbols]
-    kept = tuple(symbol for symbol in spec.symbols if symbol in symbols)
-    domain = spec.domain.parted([s for s in spec.domain.symbols if s not in symbols])[1]
-    return replace(
-        spec,
-        expr=part,
-        symbols=kept,
-        domain=domain,
-        conditions=sp.And(*conditions),
-        outside=-sp.oo,
-        observations=None,
+    table, coordinates = (
+        tables.table_of("shape", pieces, shape.tolerance),
+        map(coordinate, form.ranges, form.numbers),
+    )
+    return Tabulation(
+        part, form.offset, table, tuple(coordinates), slopes, tuple(z for z, power in zeros if power > 0)
     )
 
 
-def _survey(ranges: list[Range]) -> Points:
-    """Points over the ordinary values of every symbol, many of them simple."""
-    random, places = np.random.default_rng(0), {}
-    for span in ranges:
-        spread = random.uniform(-1, 1, 400) * np.repeat([2.5, 6], 200)
-        simple = random.choice(_simple_places(span) or [0.0], 400)
-        places[span.symbol] = np.where(random.random(400) < 0.3, simple, spread)
-    return points_at(ranges, places)
+def spec_of_part(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Spec:
+    """The part as a log-prior of its own, in these symbols and with no observations."""
+    conditions = [c for c in sp.And.make_args(spec.conditions) if _is_in(c, symbols)]
+    kept = tuple(symbol for symbol in spec.symbols if symbol in symbols)
+    domain = spec.domain.parted([s for s in spec.domain.symbols if s not in symbols])[1]
+    return Spec(part, kept, domain, sp.And(*conditions), outside=-sp.oo)

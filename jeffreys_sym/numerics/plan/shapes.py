@@ -1,0 +1,207 @@
+"""The function that a table is fitted to: in floats where they are accurate, and otherwise in balls."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from jeffreys_sym import budget
+from jeffreys_sym.algebra.ranges import Range
+from jeffreys_sym.errors import ConvergenceError, UnsupportedError
+from jeffreys_sym.numerics.balls.ball_values import Point, ball_of_number
+from jeffreys_sym.numerics.balls.precise import Precise
+from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.plan import planning
+from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
+from jeffreys_sym.numerics.plan.open_parts import Integration
+from jeffreys_sym.numerics.plan.running import run
+from jeffreys_sym.numerics.plan.standardising import Points, Standardised, coordinate, points_at
+from jeffreys_sym.numerics.plan.tables import Box
+from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
+from jeffreys_sym.numerics.spec import Spec
+from jeffreys_sym.numerics.wide import Array
+
+_DOUBTFUL = 3e-8
+"""A closed formula with a larger error bound needs a table. Its gradient loses more digits than its value."""
+_TOLERANCES = {1: 1.2e-11, 2: 3e-8}
+"""For a table in this many numbers. The first keeps a log-prior within the accuracy of `to_numpy`."""
+_SIMPLE_VALUES = tuple(sp.Rational(sixths, 6) for sixths in (-12, -6, -3, -2, 0, 2, 3, 6, 12, 18, 24))
+"""Removable singularities are too thin for a grid to meet, and they lie at such values."""
+_BALL_OPERATIONS = 12_000_000
+"""What one table of a closed formula may spend, which takes a few seconds."""
+_INTEGRATING_UNITS = 50_000
+"""The same for a formula with integrals, in the units of `budget`."""
+_BESIDE = 0.03
+"""How far from a zero its power is measured."""
+_PRECISIONS = (192, 512, 2048)
+
+
+class Logarithm:
+    """A log-prior without observations, evaluated at many points while it is exported."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.ranges = spec, planning.ranges(spec)
+        self._plan = planning.Plan(spec, Extremes.ALONE, Integration.FIXED)
+        value = self._plan.values[0]
+        self._roots = [value, UNIT * Bounds([value], Extremes.ALONE).total(value), self._plan.admitted]
+        operations = {node.op for node in reachable([value])}
+        if "quadrature" in operations:
+            raise UnsupportedError("Adaptive quadrature is too slow to fill a table.")
+        self.is_open = "loop" in operations
+        self.work = _INTEGRATING_UNITS if self.is_open else _BALL_OPERATIONS
+        """What is left for ball arithmetic."""
+
+    def _run(self, points: Points) -> list[Array]:
+        inputs = dict(zip(self._plan.inputs, (points[s] for s in self.spec.symbols), strict=True))
+        value, error, admitted, *_ = np.broadcast_arrays(*run(self._roots, inputs), *points.values())
+        return [value, np.where(np.isfinite(value + error), error, np.inf), admitted]
+
+    def in_floats(self, points: Points) -> tuple[Array, Array]:
+        """The values, and bounds on their errors."""
+        value, error, _ = self._run(points)
+        return value, error
+
+    def is_doubtful(self, points: Points) -> bool:
+        value, error, admitted = self._run(points)
+        return bool(np.any(admitted & ~(error <= _DOUBTFUL * np.fmax(np.minimum(np.abs(value), 1e300), 1))))
+
+    def is_doubtful_anywhere(self) -> bool:
+        """Whether it is so at some ordinary values of the symbols, many of them simple."""
+        random, places = np.random.default_rng(0), {}
+        for span in self.ranges:
+            spread = random.uniform(-1, 1, 400) * np.repeat([2.5, 5], 200)
+            simple = random.choice(list(_simple_places(span).values()) or [0.0], 400)
+            places[span.symbol] = np.where(random.random(400) < 0.3, simple, spread)
+        return self.is_doubtful(points_at(self.ranges, places))
+
+    def in_balls(self, points: Points) -> Array:
+        """The values at points in a row. Once one cannot be had, or no work is left, they are all NaN."""
+        columns = [points[symbol] for symbol in self.spec.symbols]
+        values = np.full(len(columns[0]), np.nan)
+        if self.is_open:
+            for k, point in enumerate(zip(*columns, strict=True)):
+                values[k] = self._integrated(point) if self.work > 0 else np.nan
+                if not np.isfinite(values[k]):
+                    break
+            return values
+        for bits in _PRECISIONS:
+            if self.work > 0 and (left := np.isnan(values)).any():
+                values[left] = self._closed([column[left] for column in columns], bits)
+        return values
+
+    @cached_property
+    def _precise(self) -> Precise:
+        return Precise(self.spec)
+
+    @cached_property
+    def _exact_nodes(self) -> list[Node]:
+        translate = Point(dict.fromkeys(self.spec.symbols, 0.0)).translate
+        return reachable([translate(self._precise.entries[0])])
+
+    def _integrated(self, point: tuple[float, ...]) -> float:
+        with budget.allowance(self.work):
+            before = budget.spent()
+            try:
+                return float(self._precise(list(map(arb, point)), 40)[0])
+            except (ConvergenceError, budget.TooLarge):
+                return math.nan
+            finally:
+                self.work -= budget.spent() - before + 200
+
+    def _closed(self, columns: list[Array], bits: int) -> list[float]:
+        """NaN where this precision is too low. Arrays of balls spare most of the cost of walking the graph."""
+        self.work -= len(self._exact_nodes) * len(columns[0]) * (1 + bits // 256)
+        inputs, known = dict(zip(self.spec.symbols, columns, strict=True)), {}
+        with precision(bits):
+            for node in self._exact_nodes:
+                args = [inputs[node.data]] if node.op == "input" else [known[arg] for arg in node.args]
+                known[node] = _on_balls(node, args) if args else ball_of_number(node)
+        return [float(x) if x.rad() < 1e-14 or x.rel_accuracy_bits() > 46 else math.nan for x in known[node]]
+
+
+def _on_balls(node: Node, args: list[Any]) -> Any:
+    def function(*balls: arb) -> arb:
+        if node.op == "where":
+            return balls[2 if balls[0].is_zero() else 1] if balls[0].is_exact() else arb.nan()
+        try:
+            return (node.operation.ball or arb)(*balls)
+        except (NotReal, SingularPoint):
+            return arb.nan()
+
+    if node.op in ("add", "mul"):
+        return (np.add if node.op == "add" else np.multiply)(*args, dtype=object)
+    return np.frompyfunc(function, len(args), 1)(*args)
+
+
+class Shape:
+    """The logarithm without its offset, as a function of places on the axes of its standardised numbers."""
+
+    def __init__(self, logarithm: Logarithm, form: Standardised) -> None:
+        self.logarithm, self.form, self.tolerance = logarithm, form, _TOLERANCES[len(form.numbers)]
+
+    def _points(self, *places: Array) -> Points:
+        symbols = (span.symbol for span in self.form.ranges)
+        return points_at(self.logarithm.ranges, dict(zip(symbols, places, strict=True)))
+
+    def in_floats(self, *places: Array) -> tuple[Array, Array]:
+        """The values, and bounds on their errors."""
+        points = self._points(*places)
+        value, error = self.logarithm.in_floats(points)
+        return value - self.form.offset_at(points), error
+
+    def is_accurate(self, value: Array, error: Array) -> Array:
+        return np.asarray(error <= self.tolerance * np.maximum(np.abs(value), 1))
+
+    def __call__(self, *places: Array) -> Array:
+        """Values that are accurate enough for a table, or else NaN."""
+        values, errors = self.in_floats(*places)
+        if (doubtful := ~self.is_accurate(values, errors)).any():
+            points = {symbol: x[doubtful] for symbol, x in self._points(*places).items()}
+            values[doubtful] = self.logarithm.in_balls(points) - self.form.offset_at(points)
+        return values
+
+    def zeros(self) -> list[tuple[sp.Expr, sp.Expr]]:
+        """Each difference u - v that the formula holds to a power, and that power.
+
+        A prior vanishes where its law is not identifiable, as the skew normal's does at α = 0. No polynomial
+        could follow the log of that.
+        """
+        found = []
+        for axis, (span, number) in enumerate(zip(self.form.ranges, self.form.numbers, strict=True)):
+            simple = _simple_places(span)
+            _, errors = self.in_floats(*self._along(axis, np.array([0.1, *simple.values()])))
+            for value, place in (
+                pair for pair, error in zip(simple.items(), errors[1:], strict=True) if error > 1e-3
+            ):
+                near = self(*self._along(axis, place + _BESIDE * np.array([-2, 2, -1, 1])))
+                power = (near[:2].mean() - near[2:].mean()) / math.log(2)
+                if abs(2 * power - np.round(2 * power)) < 0.1 < abs(power):
+                    found.append((number - value, sp.Rational(round(2 * power), 2)))
+        return found
+
+    def _along(self, axis: int, places: Array) -> list[Array]:
+        """The places on one axis, with an arbitrary one on any other."""
+        return [places if k == axis else np.full_like(places, 1.3) for k in range(len(self.form.numbers))]
+
+    def is_doubtful(self, box: Box) -> bool:
+        """Whether the box needs a table, and there is work left to make one."""
+        grids = [
+            np.append(np.linspace(low, high, 9)[1:-1] + 0.01, [s for s in simple if low <= s <= high])
+            for (low, high), simple in zip(box, self._simple_places, strict=True)
+        ]
+        return self.logarithm.work > 0 and self.logarithm.is_doubtful(self._points(*np.meshgrid(*grids)))
+
+    @cached_property
+    def _simple_places(self) -> list[list[float]]:
+        return [list(_simple_places(span).values()) for span in self.form.ranges]
+
+
+def _simple_places(span: Range) -> dict[sp.Expr, float]:
+    """The simple values inside the range, and their places on its axis."""
+    inside = [] if span.bound_symbols else [x for x in _SIMPLE_VALUES if span.low < x < span.high]
+    return {x: float(coordinate(span, x)) for x in inside}
