@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.running import run
 from jeffreys_sym.numerics.plan.standardising import Points, Standardised, coordinate, points_at
-from jeffreys_sym.numerics.plan.tables import Box
+from jeffreys_sym.numerics.plan.tables import Box, at_each
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
@@ -32,13 +33,14 @@ _TOLERANCES = {1: 1.2e-11, 2: 3e-8}
 """For a table in this many numbers. The first keeps a log-prior within the accuracy of `to_numpy`."""
 _SIMPLE_VALUES = tuple(sp.Rational(sixths, 6) for sixths in (-12, -6, -3, -2, 0, 2, 3, 6, 12, 18, 24))
 """Removable singularities are too thin for a grid to meet, and they lie at such values."""
-_BALL_OPERATIONS = 12_000_000
+_BALL_OPERATIONS = 24_000_000
 """What one table of a closed formula may spend, which takes a few seconds."""
-_INTEGRATING_UNITS = 50_000
+_INTEGRATING_UNITS = 30_000
 """The same for a formula with integrals, in the units of `budget`."""
 _BESIDE = 0.03
 """How far from a zero its power is measured."""
-_PRECISIONS = (192, 512, 2048)
+_PRECISIONS = (160, 640)
+_BATCH = 256
 
 
 class Logarithm:
@@ -66,9 +68,10 @@ class Logarithm:
         value, error, _ = self._run(points)
         return value, error
 
-    def is_doubtful(self, points: Points) -> bool:
+    def doubts(self, points: Points) -> Array:
+        """Whether each point is admitted, and yet floats are too rough there."""
         value, error, admitted = self._run(points)
-        return bool(np.any(admitted & ~(error <= _DOUBTFUL * np.fmax(np.minimum(np.abs(value), 1e300), 1))))
+        return np.asarray(admitted & ~(error <= _DOUBTFUL * np.fmax(np.minimum(np.abs(value), 1e300), 1)))
 
     def is_doubtful_anywhere(self) -> bool:
         """Whether it is so at some ordinary values of the symbols, many of them simple."""
@@ -77,10 +80,10 @@ class Logarithm:
             spread = random.uniform(-1, 1, 400) * np.repeat([2.5, 5], 200)
             simple = random.choice(list(_simple_places(span).values()) or [0.0], 400)
             places[span.symbol] = np.where(random.random(400) < 0.3, simple, spread)
-        return self.is_doubtful(points_at(self.ranges, places))
+        return bool(self.doubts(points_at(self.ranges, places)).any())
 
     def in_balls(self, points: Points) -> Array:
-        """The values at points in a row. Once one cannot be had, or no work is left, they are all NaN."""
+        """The values at points in a row. They are NaN where there are none, or no work is left."""
         columns = [points[symbol] for symbol in self.spec.symbols]
         values = np.full(len(columns[0]), np.nan)
         if self.is_open:
@@ -89,8 +92,10 @@ class Logarithm:
                 if not np.isfinite(values[k]):
                     break
             return values
-        for bits in _PRECISIONS:
-            if self.work > 0 and (left := np.isnan(values)).any():
+        for start, bits in product(range(0, len(values), _BATCH), _PRECISIONS):
+            if self.work > 0 and len(
+                left := start + np.flatnonzero(np.isnan(values[start : start + _BATCH]))
+            ):
                 values[left] = self._closed([column[left] for column in columns], bits)
         return values
 
@@ -115,7 +120,7 @@ class Logarithm:
 
     def _closed(self, columns: list[Array], bits: int) -> list[float]:
         """NaN where this precision is too low. Arrays of balls spare most of the cost of walking the graph."""
-        self.work -= len(self._exact_nodes) * len(columns[0]) * (1 + bits // 256)
+        self.work -= len(self._exact_nodes) * len(columns[0]) * (1 + bits // 100) // 2
         inputs, known = dict(zip(self.spec.symbols, columns, strict=True)), {}
         with precision(bits):
             for node in self._exact_nodes:
@@ -178,7 +183,9 @@ class Shape:
             for value, place in (
                 pair for pair, error in zip(simple.items(), errors[1:], strict=True) if error > 1e-3
             ):
-                near = self(*self._along(axis, place + _BESIDE * np.array([-2, 2, -1, 1])))
+                beside = self._along(axis, place + _BESIDE * np.array([-2, 2, -1, 1]))
+                near, roughness = self.in_floats(*beside)
+                near = near if roughness.max() < 1e-2 else self(*beside)
                 power = (near[:2].mean() - near[2:].mean()) / math.log(2)
                 if abs(2 * power - np.round(2 * power)) < 0.1 < abs(power):
                     found.append((number - value, sp.Rational(round(2 * power), 2)))
@@ -188,13 +195,22 @@ class Shape:
         """The places on one axis, with an arbitrary one on any other."""
         return [places if k == axis else np.full_like(places, 1.3) for k in range(len(self.form.numbers))]
 
-    def is_doubtful(self, box: Box) -> bool:
-        """Whether the box needs a table, and there is work left to make one."""
-        grids = [
-            np.append(np.linspace(low, high, 9)[1:-1] + 0.01, [s for s in simple if low <= s <= high])
-            for (low, high), simple in zip(box, self._simple_places, strict=True)
+    def doubtful(self, boxes: list[Box]) -> list[Box]:
+        """The boxes that need a table, while there is work left to make one."""
+
+        def probes(box: Box) -> list[Array]:
+            grids = [
+                np.append(np.linspace(low, high, 9)[1:-1] + 0.01, [s for s in simple if low <= s <= high])
+                for (low, high), simple in zip(box, self._simple_places, strict=True)
+            ]
+            return [grid.ravel() for grid in np.meshgrid(*grids)]
+
+        found = at_each(
+            lambda *places: self.logarithm.doubts(self._points(*places)), list(map(probes, boxes))
+        )
+        return [
+            box for box, doubts in zip(boxes, found, strict=True) if doubts.any() and self.logarithm.work > 0
         ]
-        return self.logarithm.work > 0 and self.logarithm.is_doubtful(self._points(*np.meshgrid(*grids)))
 
     @cached_property
     def _simple_places(self) -> list[list[float]]:

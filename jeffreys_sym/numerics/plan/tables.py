@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import heapq
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -21,7 +20,7 @@ Function = Callable[..., Array]
 
 NODES = 18
 """Along each axis of a box. It is even, so that no node is a centre, where formulas are often singular."""
-_NARROWEST = 0.2
+_NARROWEST = 0.4
 """A box that still does not fit at this width holds a singularity, and is left out."""
 _SPOT_CHECKS = np.array([[-0.9993, 0.2718, 0.9991], [0.5772, -0.9989, 0.9995]])
 """Places between the nodes, and beyond the outermost, at which a fit is compared with its function."""
@@ -98,38 +97,54 @@ class Piece:
 
 
 def cover(
-    function: Function, boxes: Iterable[Box], tolerance: float, is_wanted: Callable[[Box], bool]
+    function: Function,
+    boxes: Iterable[Box],
+    tolerance: float,
+    wanted: Callable[[list[Box]], list[Box]] = list,
 ) -> list[Piece]:
-    """Pieces for the parts of the boxes that are wanted, halved until they fit.
+    """Pieces for the boxes, or for those of their parts that are `wanted`, which are halved until they fit.
 
-    Boxes near the origin come first, so that a function which runs out of work loses only remote ones.
+    A call of the function costs far more than one more point does, so each call serves many boxes.
     """
-    waiting, pieces = sorted((_remoteness(box), box) for box in boxes), []
-    while waiting:
-        box = heapq.heappop(waiting)[1]
-        if not is_wanted(box):
-            continue
-        rough = _rough_axis(function, box, tolerance) if len(box) > 1 else None
-        if rough is None and (piece := fit(function, box, tolerance)):
-            pieces.append(piece)
-            continue
-        axis = int(np.argmax(np.diff(box))) if rough is None else rough
-        low, high = box[axis]
-        if high - low > _NARROWEST:
-            for half in ((low, (low + high) / 2), ((low + high) / 2, high)):
-                part = (*box[:axis], half, *box[axis + 1 :])
-                heapq.heappush(waiting, (_remoteness(part), part))
+    pieces, waiting = [], list(boxes)
+    while waiting and (waiting := wanted(waiting)):
+        rough = dict(zip(waiting, _rough_axes(function, waiting, tolerance), strict=True))
+        smooth = [box for box, axis in rough.items() if axis is None]
+        fitted = {piece.box: piece for piece in _fits(function, smooth, tolerance)}
+        pieces += fitted.values()
+        waiting = [half for box, axis in rough.items() if box not in fitted for half in _halves(box, axis)]
     return pieces
 
 
-def fit(function: Function, box: Box, tolerance: float) -> Piece | None:
-    """The interpolant, if its last coefficients are negligible and it agrees with the function elsewhere."""
-    grid = np.meshgrid(*(_mapped(_nodes(), ends) for ends in box), indexing="ij")
-    spots = [_mapped(local, ends) for local, ends in zip(_SPOT_CHECKS, box, strict=False)]
-    values, expected = np.split(function(*map(np.append, grid, spots)), [grid[0].size])
-    piece, allowed = Piece(box, _transformed(values.reshape(grid[0].shape))), _allowed(values, tolerance)
-    has_converged = all(_tail(piece.coefficients, axis) <= allowed for axis in range(len(box)))
-    return piece if has_converged and np.all(np.abs(piece(*spots) - expected) <= 2 * allowed) else None
+def at_each(function: Function, places: Sequence[Sequence[Array]]) -> list[Array]:
+    """The function at several sets of points, each given by one flat array for each axis, in one call."""
+    if not places:
+        return []
+    values = function(*map(np.concatenate, zip(*places, strict=True)))
+    return np.split(values, np.cumsum([len(axes[0]) for axes in places[:-1]], dtype=int))
+
+
+def _halves(box: Box, axis: int | None) -> list[Box]:
+    axis = int(np.argmax(np.diff(box))) if axis is None else axis
+    low, high = box[axis]
+    halves = ((low, (low + high) / 2), ((low + high) / 2, high)) if high - low > _NARROWEST else ()
+    return [(*box[:axis], half, *box[axis + 1 :]) for half in halves]
+
+
+def _fits(function: Function, boxes: list[Box], tolerance: float) -> Iterator[Piece]:
+    """The interpolants whose last coefficients are negligible, and which agree with the function elsewhere."""
+    spots = [[_mapped(local, ends) for local, ends in zip(_SPOT_CHECKS, box, strict=False)] for box in boxes]
+    grids = [np.meshgrid(*(_mapped(_nodes(), ends) for ends in box), indexing="ij") for box in boxes]
+    found = at_each(function, [list(map(np.append, *pair)) for pair in zip(grids, spots, strict=True)])
+    for box, places, values in zip(boxes, spots, found, strict=True):
+        at_nodes, at_spots = np.split(values, [NODES ** len(box)])
+        piece, allowed = (
+            Piece(box, _transformed(at_nodes.reshape([NODES] * len(box)))),
+            _allowed(values, tolerance),
+        )
+        has_converged = all(_tail(piece.coefficients, axis) <= allowed for axis in range(len(box)))
+        if has_converged and np.all(np.abs(piece(*places) - at_spots) <= 2 * allowed):
+            yield piece
 
 
 def table_of(name: str, pieces: Sequence[Piece], tolerance: float) -> Table:
@@ -151,21 +166,20 @@ def table_of(name: str, pieces: Sequence[Piece], tolerance: float) -> Table:
     return Table(name, boxes, series, 4 * tolerance, float(f"{slope:.2g}"))
 
 
-def _remoteness(box: Box) -> float:
-    return max(max(low, -high, 0) for low, high in box) - 1e-3 * float(np.diff(box).sum())
-
-
-def _rough_axis(function: Function, box: Box, tolerance: float) -> int | None:
-    """An axis along which a line through the box does not fit. It spares us the whole grid."""
-    excesses = []
-    for axis, ends in enumerate(box):
-        others = _mapped(_nodes()[[0, -1], None], box[1 - axis])
-        line = np.broadcast_arrays(_mapped(_nodes(), ends), others)
-        rows = function(*(line[::-1] if axis else line))
-        excesses.append(max(_tail(_transformed(row), 0) / _allowed(row, tolerance) for row in rows))
-    if np.isnan(excesses).any():
-        return int(np.argmax(np.diff(box)))
-    return int(np.argmax(excesses)) if max(excesses) > 1 else None
+def _rough_axes(function: Function, boxes: list[Box], tolerance: float) -> list[int | None]:
+    """For each box, an axis along which one of its sides does not fit. That spares us the box's whole grid."""
+    if len(boxes[0]) == 1:
+        return [None] * len(boxes)
+    along, across = np.tile(_nodes(), 2), np.repeat(_nodes()[[0, -1]], NODES)
+    sides = [[_mapped(np.append(along, across), x), _mapped(np.append(across, along), y)] for x, y in boxes]
+    found: list[int | None] = []
+    for box, values in zip(boxes, at_each(function, sides), strict=True):
+        tails = [
+            _tail(_transformed(side), 0) / _allowed(side, tolerance) for side in values.reshape(4, NODES)
+        ]
+        worst = int(np.argmax(np.diff(box))) if np.isnan(tails).any() else int(np.argmax(tails)) // 2
+        found.append(None if np.max(tails) <= 1 else worst)
+    return found
 
 
 def _allowed(values: Array, tolerance: float) -> float:

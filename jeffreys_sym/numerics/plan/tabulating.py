@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import pairwise, product
+from itertools import chain, groupby, pairwise, product
 
 import numpy as np
 import sympy as sp
@@ -23,7 +23,7 @@ from jeffreys_sym.numerics.plan.standardising import coordinate, standardised
 from jeffreys_sym.numerics.plan.tables import Table
 from jeffreys_sym.numerics.spec import Spec
 
-_BREAKS = {1: (-32, -16, -8, -4, -2, 0, 2, 4, 8, 16, 32), 2: (-6, -3, 0, 3, 6)}
+_BREAKS = {1: (-16, -8, -4, -2, 0, 2, 4, 8, 16), 2: (-6, -3, 0, 3, 6)}
 """The first boxes along each axis, for a closed formula in this many numbers."""
 _LONGEST_PLAIN_TERM = 10
 """A term with fewer parts, such as k log λ, may belong to the offset."""
@@ -138,8 +138,10 @@ def _tabulation(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Tabulatio
     if logarithm.is_open:
         pieces, slopes = whole_axis.tabulated(shape)
     else:
-        boxes = product(pairwise(_BREAKS[count]), repeat=count)
-        pieces, slopes = tables.cover(shape, boxes, shape.tolerance, shape.is_doubtful), None
+        # The boxes at the origin come first, so that when the work runs out only remote ones are lost.
+        rings = groupby(sorted(product(pairwise(_BREAKS[count]), repeat=count), key=_reach), key=_reach)
+        covers = [tables.cover(shape, ring, shape.tolerance, shape.doubtful) for _, ring in rings]
+        pieces, slopes = list(chain(*covers)), None
     if not pieces:
         return None
     table, coordinates = (
@@ -149,6 +151,10 @@ def _tabulation(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Tabulatio
     return Tabulation(
         part, form.offset, table, tuple(coordinates), slopes, tuple(z for z, power in zeros if power > 0)
     )
+
+
+def _reach(box: tables.Box) -> float:
+    return float(np.abs(box).max())
 
 
 def spec_of_part(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Spec:

@@ -7,11 +7,11 @@ it carries the table on to where the integrals would cancel to hundreds of digit
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
+from numpy.polynomial.chebyshev import Chebyshev, chebvander
 
 from jeffreys_sym.numerics.plan import tables
 from jeffreys_sym.numerics.plan.shapes import Shape
@@ -22,10 +22,11 @@ _OUTWARD = np.concatenate([np.arange(0.1, 12, 0.5), np.arange(12, 80, 6)])
 """The distances from 0 at which we look whether floats are accurate."""
 _BREAKS = (-110, -40, -16, -8, -4, -2.5, -1, 1, 2.5, 4, 8, 16, 40, 110)
 """None is 0, so that no node comes very near a zero of the prior there. Beyond the outermost, every series that we fit has shrunk to its constant term."""
-_DEPTH = 8.2
-"""How far beyond its start an asymptote is fitted and checked."""
-_RETREATS = (_DEPTH, 2.3, 0.0)
-"""How far before the last accurate float an asymptote may start. The earlier, the less it needs of balls."""
+_RETREATS = (8, 4, 2.5, 1.6, 1, 0.5)
+"""How far before the last accurate float an asymptote may start."""
+_ANCHORS = (0.6, 1.5, 4.0)
+"""How far beyond it we turn to ball arithmetic, if floats alone leave the asymptote in doubt."""
+_DEGREES = (0, 2, 4, 6, 8, 10, 12, 14, 17)
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,15 @@ class Asymptote:
     start: float
     direction: int
     slope: float
-    series: Piece
+    series: Chebyshev
+    rate: int
+    """The series is in exp(-rate |s - start|). A function that is even in the number has the rate 2."""
 
     def holds(self, s: Array) -> Array:
         return self.direction * (s - self.start) >= 0
 
     def __call__(self, s: Array) -> Array:
-        return self.slope * s + self.series(np.exp(-self.direction * (s - self.start)))
+        return self.slope * s + self.series(np.exp(-self.rate * self.direction * (s - self.start)))
 
 
 def tabulated(shape: Shape) -> tuple[list[Piece], tuple[float, float] | None]:
@@ -69,7 +72,7 @@ def tabulated(shape: Shape) -> tuple[list[Piece], tuple[float, float] | None]:
 
     breaks = [low, *(s for s in _BREAKS if low + 0.5 < s < high - 0.5), high]
     boxes = [((float(a), float(b)),) for a, b in pairwise(breaks) if a < b]
-    pieces = tables.cover(function, boxes, shape.tolerance, lambda _: True)
+    pieces = tables.cover(function, boxes, shape.tolerance)
     covered = sum(piece.box[0][1] - piece.box[0][0] for piece in pieces)
     if ends[0] and ends[1] and covered == high - low:
         return pieces, (ends[0].slope, ends[1].slope)
@@ -77,32 +80,56 @@ def tabulated(shape: Shape) -> tuple[list[Piece], tuple[float, float] | None]:
 
 
 def _asymptote(shape: Shape, last: float, direction: int) -> Asymptote | None:
-    for retreat in _RETREATS:
+    """Fitted to floats on both sides of the last accurate one, and if need be to a few balls beyond it."""
+    s = last + direction * np.concatenate(
+        [np.arange(-8, -3, 0.1), np.arange(-3, 1, 0.04), np.arange(1, 6, 0.25)]
+    )
+    values, errors = shape.in_floats(s)
+    s, values, errors = (x[errors < 1e-3] for x in (s, values, errors))
+    if len(s) < 50 or (slope := _final_slope(s, values, direction)) is None:
+        return None
+    if found := _fitted(s, values, errors, last, direction, slope, shape.tolerance):
+        return found
+    anchors = last + direction * np.array(_ANCHORS)
+    if not np.isfinite(exact := shape(anchors)).all():
+        return None
+    data = map(np.append, (s, values, errors), (anchors, exact, 1e-13 * np.abs(exact)))
+    return _fitted(*data, last, direction, slope, shape.tolerance)
+
+
+def _final_slope(s: Array, values: Array, direction: int) -> float | None:
+    """The simple fraction at which the slope is levelling off. None for logs of logs, or faster growth."""
+    earlier, later = np.diff(np.interp(direction * s[-1] - np.array([2, 1, 0]), direction * s, values))
+    slope = np.round(2 * later) / 2
+    return (
+        float(direction * slope) if abs(later - slope) < min(0.1, abs(earlier - slope) / 2 + 2e-3) else None
+    )
+
+
+def _fitted(
+    s: Array, values: Array, errors: Array, last: float, direction: int, slope: float, tolerance: float
+) -> Asymptote | None:
+    """By weighted least squares: a series that fits all the values, and that they fix all the way to its end."""
+    allowed = tolerance * max(
+        1, abs(np.interp(direction * last, np.sort(direction * s), values[np.argsort(direction * s)]))
+    )
+    errors = errors + allowed / 8
+    for retreat, rate, degree in product(_RETREATS, (2, 1), _DEGREES):
         start = last - direction * retreat
-        if direction * start < -2 or not _settles(shape, start, direction, by_floats=retreat == _DEPTH):
+        used = direction * (s - start) >= 0
+        if used.sum() < 2 * degree + 8:
             continue
-        near, far = shape(start + direction * np.array([_DEPTH - 1, _DEPTH]))
-        slope = direction * (far - near)
-        if not abs(4 * slope - np.round(4 * slope)) < 0.02:  # as with logs of logs, or faster growth
-            if retreat == _DEPTH:
-                continue
-            return None
-        slope = float(np.round(4 * slope)) / 4
-        if series := tables.fit(_less_line(shape, start, direction, slope), ((0.0, 1.0),), shape.tolerance):
-            return Asymptote(start, direction, slope, series)
+        design = (
+            chebvander(2 * np.exp(-rate * direction * (s[used] - start)) - 1, degree) / errors[used, None]
+        )
+        wanted = (values - slope * s)[used] / errors[used]
+        q, r = np.linalg.qr(design)
+        coefficients = np.linalg.solve(r, q.T @ wanted)
+        if np.abs(design @ coefficients - wanted).max() <= 0.5:
+            # The deviation of the fit, if each value's were its whole bound, which is many times too large.
+            deviation = np.linalg.norm(
+                np.linalg.solve(r.T, chebvander(np.linspace(-1, 1, 41), degree).T), axis=0
+            )
+            if deviation.max() <= 8 * allowed:
+                return Asymptote(start, direction, slope, Chebyshev(coefficients, domain=(0, 1)), rate)
     return None
-
-
-def _settles(shape: Shape, start: float, direction: int, *, by_floats: bool) -> bool:
-    """Whether the slope is levelling off, as far as floats can tell. If it is not, balls would be wasted."""
-    values, errors = shape.in_floats(start + direction * np.arange(4.0))
-    first, second = np.abs(np.diff(values, 2))
-    return by_floats or not second - 4 * errors.max() > 0.7 * first + 1e-9
-
-
-def _less_line(shape: Shape, start: float, direction: int, slope: float) -> Callable[[Array], Array]:
-    def function(y: Array) -> Array:
-        s = start - direction * np.log(y)
-        return shape(s) - slope * s
-
-    return function
