@@ -21,7 +21,8 @@ from jeffreys_sym.numerics.wide import Array
 _OUTWARD = np.concatenate([np.arange(0.1, 12, 0.5), np.arange(12, 80, 6)])
 """The distances from 0 at which we look whether floats are accurate."""
 _BREAKS = (-110, -40, -16, -8, -4, -2.5, -1, 1, 2.5, 4, 8, 16, 40, 110)
-"""None is 0, so that no node comes very near a zero of the prior there. Beyond the outermost, every series that we fit has shrunk to its constant term."""
+"""None is 0, so that no node comes very near a zero of the prior there.
+Beyond the outermost, every series that we fit has shrunk to its constant term."""
 _RETREATS = (8, 4, 2.5, 1.6, 1, 0.5)
 """How far before the last accurate float an asymptote may start."""
 _ANCHORS = (0.6, 1.5, 4.0)
