@@ -683,6 +683,98 @@ class Model:
 
         return Model.of(repeated(self.law, n, varying))
 
+    @working("declaring the regression")
+    def regression(
+        self,
+        mapping: Values | None = None,
+        /,
+        *,
+        params: Ranges | None = None,
+        known: Ranges | None = None,
+        varying: Ranges | Names | None = None,
+        **formulas: Expression,
+    ) -> Model:
+        """The law of n independent observations, with some parameters replaced by formulas.
+
+        In `X @ beta`, `X` is a design matrix and `beta` a real vector. Neither is declared, and their sizes
+        stay symbolic. New parameters take the places of those that they replace.
+
+        Parameters
+        ----------
+        mapping : mapping, optional
+            Formulas by name, for names such as `lambda` that cannot be keywords.
+        params : ranges, optional
+            The new scalar parameters.
+        known : ranges, optional
+            New constants that the observations share.
+        varying : ranges or names, optional
+            New columns with their ranges, or known constants that become columns.
+        **formulas : expression
+            A formula for each parameter that is replaced.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        InputError
+            If a name is not a parameter, or a formula is never inside its parameter's range.
+
+        Examples
+        --------
+        >>> families.poisson.regression({"lambda": "t*exp(X @ beta)"}, varying="t > 0").prior()
+        sqrt(det(X.T @ diag(exp(X[i] @ beta)*t[i]) @ X))
+        """
+        from jeffreys_sym.laws.regression import regression
+
+        return Model.of(regression(self.law, {**(mapping or {}), **formulas}, params, known, varying))
+
+    @classmethod
+    @working("declaring the law")
+    def gaussian(
+        cls,
+        mean: Expression,
+        cov: Expression,
+        params: Ranges | None = None,
+        *,
+        known: Ranges | None = None,
+        varying: Ranges | Names | None = None,
+    ) -> Model:
+        """The law of n jointly normal observations `y`.
+
+        Parameters
+        ----------
+        mean : expression
+            The mean of row i. It may hold `X @ beta`.
+        cov : expression
+            The covariance of rows i and j. A column is `t[i]` or `t[j]`, an undeclared `C[i, j]` is a known
+            matrix, and `(i == j)` is 1 on the diagonal.
+        params : ranges, optional
+            The scalar parameters.
+        known : ranges, optional
+            Constants that the observations share.
+        varying : ranges, optional
+            The columns, which have a value for each observation.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        InputError
+            If the covariance is not symmetric, or a column has no index in it.
+
+        Examples
+        --------
+        >>> Model.gaussian("X @ beta", "s^2*C[i, j]", "s > 0").prior("independence")
+        1/s
+        """
+        from jeffreys_sym.laws.gaussian import gaussian
+
+        return cls.of(gaussian(mean, cov, params, known, varying))
+
     @working("truncating")
     def truncated(
         self, low: Expression | Values | None = None, high: Expression | Values | None = None

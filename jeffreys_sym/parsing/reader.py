@@ -13,6 +13,7 @@ from sympy import Expr, Rational, S, Symbol
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing.array_entries import ArrayEntries
 from jeffreys_sym.parsing.conditions import condition, is_condition
 from jeffreys_sym.parsing.functions import CONSTANTS, FUNCTIONS
 from jeffreys_sym.parsing.runs import Run
@@ -58,8 +59,13 @@ class Reader:
         self.new_names, self.functions, self._choose = new_names, functions, choose
         self.first_seen: dict[str, Node] = {}
         self.indices: frozenset[str] = frozenset()
+        self.new_arrays = False
         self.divisors_after_powers: dict[int, DivisorAfterPower] = {}
         self._omitted_divisor: int | None = None
+
+    @property
+    def arrays(self) -> ArrayEntries:
+        return ArrayEntries(self.text, self.symbols, self.indices, self.new_arrays)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:

@@ -70,6 +70,8 @@ class Run:
         return kind(self.nodes[-1]) if self.nodes else ""
 
     def _take(self) -> Node:
+        if self._next() == "MATMUL":
+            raise self.reader.arrays.misplaced(self.nodes[-1])
         if self._next() not in ("NAME", "NUMBER", "group"):
             raise self.text.error(end(self.last), "An argument is missing", "Give it in brackets.")
         self.last = self.nodes.pop()
@@ -134,6 +136,10 @@ class Run:
         node = self._take()
         if kind(node) != "NAME":
             return self.reader.value(node)
+        if entry := self.reader.arrays.read(node, self.nodes[:-5:-1]):
+            for _ in range(entry[1]):
+                self.last = self.nodes.pop()
+            return entry[0]
         if node in _TEX_PAIRS:
             return FUNCTIONS[_TEX_PAIRS[node]](self._tex_argument(depth), self._tex_argument(depth))
         if node == r"\sqrt":

@@ -10,6 +10,7 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.special import derivative
+from jeffreys_sym.arrays.rows import with_row_sums
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.conditions import all_conditions, condition
@@ -107,7 +108,7 @@ def _over_a_range(build: type) -> Callable[[Reader, Node], Expr]:
             bound.append(name)
             reader.symbols[name] = symbol
         reader.indices = indices | set(bound) if build is Sum else indices
-        value = build(reader.value(body), *reversed(ends))
+        value = with_row_sums(build(reader.value(body), *reversed(ends)))
         reader.indices = indices
         reader.symbols = {n: s for n, s in reader.symbols.items() if n not in bound} | symbols
         return value

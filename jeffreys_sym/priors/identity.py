@@ -15,6 +15,8 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, Rat, product, total
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.arrays.plain import written_out
+from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.information.scores import plain_score
 from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
@@ -27,6 +29,7 @@ MOST_FORMS = 3
 
 def proportional(first: Expr, second: Expr, params: Sequence[Symbol], domain: Domain) -> bool:
     """Whether it can be proved that the ratio is free of the parameters."""
+    first, second = written_out(first), written_out(second)
 
     def constant(field: Field) -> Expr | None:
         convert = _converter(field, (first, second), params)
@@ -77,12 +80,19 @@ def same_integrands(old: Law, new: Law, change: ParameterChange, domain: Domain)
         return all(a == b or field.is_zero(convert(a) - convert(b)) for a, b in pairs)
 
     with suppress(*DOUBTS):
-        for was, now in zip(old.parts(), new.parts(), strict=True):
+        for was, now in zip(_parts(old), _parts(new), strict=True):
             scores = sympy.Matrix([[substituted(plain_score(was, s), change.backward) for s in before]])
             pairs += zip(scores * slopes, (plain_score(now, s) for s in after), strict=True)
             pairs.append((substituted(was.weight, change.backward), now.weight))
         return all(found for _, found in by_signs(domain + new.support, equal))
     return False
+
+
+def _parts(law: Law) -> list[Definition]:
+    """Jointly normal observations have no integrands. Their metric is made from the slopes of two formulas."""
+    if not law.is_jointly_normal:
+        return law.parts()
+    return [Definition(sympy.exp(formula), [], Domain()) for formula in law.density.plain_formulas()]
 
 
 def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) -> Converter:
@@ -91,14 +101,14 @@ def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) ->
     outermost = list(dict.fromkeys(part for expr in exprs for part in open_parts(expr)))
     determinants = [part for part in outermost if isinstance(part, sympy.Determinant)]
     inner = [part for d in determinants if d.arg.rows <= MOST_ROWS for part in open_parts(d.arg)]
-    lines = [part for part in (*outermost, *inner) if part not in determinants]
+    lines = [part for part in (*outermost, *inner) if isinstance(part, sympy.Integral | sympy.Sum)]
     # A constant of an integrand may be an integral too, as is a truncated law's total. Those come first.
     constants = [p for part in lines for p in open_parts(part.function) if not p.has(*part.variables)]
     convert.seen |= {part: convert(masks.of(part)) for part in (*constants, *outermost, *inner)}
     for level in (constants, lines):
         alike: dict[tuple[object, ...], list[Expr]] = {}
         for part in dict.fromkeys(level):
-            if part.func is not sympy.Determinant and len(part.limits) == 1:
+            if isinstance(part, sympy.Integral | sympy.Sum) and len(part.limits) == 1:
                 alike.setdefault((part.func, part.has(sympy.Indexed), *_standard(part)[1:]), []).append(part)
         for parts in alike.values():
             with suppress(*DOUBTS):

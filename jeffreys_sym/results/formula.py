@@ -15,6 +15,8 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.simplification import log_of
+from jeffreys_sym.arrays.plain import in_plain_sympy, written_out
+from jeffreys_sym.arrays.rows import RowSum, indexed
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Expression, Name, Names, Ranges, Values
 from jeffreys_sym.numerics.spec import Observations
@@ -42,10 +44,7 @@ def _arithmetic(operation: Callable[[Any, Any], Any], flipped: bool = False) -> 
 
 def _indexed(conditions: Boolean, design: Observations | None) -> Boolean:
     """With t as t_i, since a condition must hold for each observation."""
-    if design is None:
-        return conditions
-    entries = {t: sympy.IndexedBase(t)[design.index] for t in design.varying}
-    return conditions.xreplace(entries | {entry: entry for entry in conditions.atoms(sympy.Indexed)})
+    return conditions if design is None else indexed(conditions, design.varying, design.index)
 
 
 def _own_names(content: FormulaData, names: Mapping[Name, str]) -> dict[str, str]:
@@ -124,7 +123,7 @@ class Formula:
         >>> families.poisson.fisher().expr
         Matrix([[1/lambda]])
         """
-        return self._outer(self.content.value)
+        return self._outer(in_plain_sympy(self.content.value))
 
     @property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
@@ -154,7 +153,7 @@ class Formula:
         >>> families.student_t.expect("(x - mu)^2").conditions
         nu > 2
         """
-        return self._outer(self.content.conditions)
+        return self._outer(in_plain_sympy(self.content.conditions))
 
     @property
     def closed_form(self) -> bool:
@@ -169,9 +168,7 @@ class Formula:
         >>> families.gamma.prior().closed_form
         True
         """
-        observations = self.content.observations
-        left = self.content.value.atoms(sympy.Integral, sympy.Sum)
-        return all(observations is not None and part.variables == [observations.index] for part in left)
+        return all(isinstance(part, RowSum) for part in self.content.value.atoms(sympy.Integral, sympy.Sum))
 
     @working("writing the derivation")
     def explain(self) -> Explanation:
@@ -842,7 +839,7 @@ class Formula:
 
     def __repr__(self) -> str:
         content = self.content
-        value = content.value
+        value = written_out(content.value)
         if value.is_Matrix:
             rows = ("[" + ", ".join(map(write_text, row)) + "]" for row in value.tolist())
             text = "[" + ",\n ".join(rows) + "]"

@@ -8,6 +8,7 @@ import sympy as sp
 from sympy import Rational, exp, oo, pi, polygamma, sqrt
 
 from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.arrays.outer_products import Gram, GramMatrix
 from jeffreys_sym.display.latex.formulas import (
     formula_lines,
     latex,
@@ -15,7 +16,6 @@ from jeffreys_sym.display.latex.formulas import (
     latex_ranges,
     system_lines,
 )
-from jeffreys_sym.display.latex.outer_products import Blocks, Outer, outer_form
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_text
 
 a, b, p, x, alpha, beta, nu, sigma, gamma = sp.symbols("a b p x alpha beta nu sigma gamma", positive=True)
@@ -217,43 +217,15 @@ def test_equations_displayed_together_share_their_names():
 T, U = sp.IndexedBase("t")[i], sp.IndexedBase("u")[i]
 
 
-def summed(weight, vector):
-    """Constants stand outside the sums, as they do in a metric."""
+def test_a_regression_is_printed_as_outer_products_while_it_is_one():
+    def summed(weights, slopes):
+        gram = Gram.of(weights, slopes, [1] * len(slopes[0]), sp.Tuple(i, 1, n))
+        return GramMatrix.of(gram.entries().tolist(), gram)
 
-    def entry(j, k):
-        terms = (term * vector[j] * vector[k] for term in sp.Add.make_args(weight))
-        outside, inside = sp.Add(*terms).as_independent(i, as_Add=False)
-        return outside * (n if inside == 1 else sp.Sum(inside, (i, 1, n)))
-
-    return sp.ImmutableMatrix(len(vector), len(vector), entry)
-
-
-@pytest.mark.parametrize("vector", [(1, T, U), (T, U, T * U), (1, a * T / (b + T), U**2)])
-@pytest.mark.parametrize("weight", [1 / sigma**2, exp(a * T), T * exp(T) - 2 * T * exp(a * U)])
-def test_a_sum_of_outer_products_equals_its_matrix(weight, vector):
-    matrix = summed(weight, vector)
-    form = outer_form(matrix)
-    [outer] = form.atoms(Outer)
-    row = outer.args[0].args
-    point = {a: 0.3, b: 1.1, sigma: 0.7} | {
-        z.base[k]: 0.4 * k + c for z, c in ((T, 1), (U, -2)) for k in (1, 2)
-    }
-    for j in range(3):
-        for k in range(3):
-            ours, given = (
-                e.subs(n, 2).doit() for e in (form.xreplace({outer: row[j] * row[k]}), matrix[j, k])
-            )
-            assert float(ours.subs(point)) == pytest.approx(float(given.subs(point)), rel=1e-12)
-
-
-def test_a_regression_is_printed_as_outer_products_only_if_it_is_one():
-    matrix = summed(exp(a * T), (1, T, U))
-    assert latex(matrix) == r"\sum_{i=1}^{n} e^{a t_{i}} (1, t_{i}, u_{i})^{\top} (1, t_{i}, u_{i})"
-    assert isinstance(outer_form(sp.ImmutableMatrix(sp.diag(matrix, 2 * n))), Blocks)
-    for j, k in ((0, 0), (1, 1), (1, 2)):
-        other = matrix.as_mutable()
-        other[j, k] = other[k, j] = 2 * matrix[j, k]
-        assert outer_form(other.as_immutable()) is None
+    matrix = summed([[exp(a * T) / b]], [[1, T, U]])
+    assert r"\sum_{i=1}^{n} e^{a t_{i}} (1, t_{i}, u_{i})^{\top} (1, t_{i}, u_{i})" in latex(matrix)
+    assert "blockdiag" in latex(summed([[exp(a * T), 0], [0, 2]], [[1, T, U, 0], [0, 0, 0, 1]]))
+    assert "pmatrix" in latex(matrix.xreplace({T: U}))
 
 
 def test_a_wide_matrix_is_listed_by_entries():

@@ -11,6 +11,7 @@ import sympy as sp
 from corpora import derived
 
 import jeffreys_sym as js
+from jeffreys_sym.arrays.outer_products import Gram, GramDeterminant
 from jeffreys_sym.display.explanations import Explanation
 from jeffreys_sym.display.latex.formulas import latex_formula
 from jeffreys_sym.parsing import read_declaration, read_expression
@@ -95,9 +96,9 @@ def test_a_regression_that_keeps_its_determinant_fits(tmp_path):
 def test_long_lists_of_parameters_and_covariates_fit(tmp_path):
     i, n = sp.symbols("i n", integer=True)
     row = [sp.IndexedBase(f"dose{k}")[i] for k in range(14)]
-    matrix = sp.ImmutableMatrix([[sp.Sum(u * v, (i, 1, n)) for u in row] for v in row])
+    determinant = GramDeterminant(Gram.of([[1]], [row], [1] * 14, sp.Tuple(i, 1, n)))
     left = sp.Function("pi")(*sp.symbols("beta:40"))
-    formula = latex_formula(sp.sqrt(sp.Determinant(matrix)), left=left, equation=True)
+    formula = latex_formula(sp.sqrt(determinant), left=left, equation=True)
     assert formula.count(r"\sum") == 1 and overfull(tmp_path, [displayed(formula)]) == []
 
 

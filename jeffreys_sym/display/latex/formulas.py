@@ -24,6 +24,7 @@ from sympy.functions import besseli, elliptic_e, elliptic_k
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.display.latex.caching import holds
 from jeffreys_sym.display.latex.layout import LINE, Layout, Line, entries, packed
+from jeffreys_sym.display.latex.matrix_notation import in_matrix_notation
 from jeffreys_sym.display.latex.notation import Names, NotationPrinter, shown
 from jeffreys_sym.display.latex.outer_products import Gradient
 from jeffreys_sym.display.latex.width import width
@@ -46,7 +47,10 @@ def _immutable(expr: Any) -> Basic:
 def latex(expr: Basic | MatrixBase, *, names: Names | None = None) -> str:
     """One line. `names` maps symbols, or their names, to the user's own LaTeX."""
     expr = _immutable(expr)
-    return NotationPrinter([expr], names).tex(expr)
+    printer = NotationPrinter([expr], names)
+    (written,), letters = in_matrix_notation([expr])
+    sides = (f"{printer.tex(left)} = {printer.tex(right)}" for left, right in letters)
+    return r",\quad ".join([printer.tex(written), *sides])
 
 
 def _range(r: Range, printer: NotationPrinter) -> str:
@@ -124,7 +128,14 @@ def _laid_out(
     abbreviate: bool = False,
 ) -> tuple[list[str], list[str]]:
     """The equations' lines, and those that define their names and state their conventions."""
-    rows = [row for equation in equations for row in _rows(printer, equation, stated, indices)]
+    rights, letters = in_matrix_notation([right for _, _, right in equations])
+    rows = [
+        row
+        for (left, relation, _), right in zip(equations, rights, strict=True)
+        for row in _rows(printer, (left, relation, right), stated, indices)
+    ]
+    for place, (words, formula) in enumerate(letters):
+        rows.append(((r"\qquad " if place else r"\text{with } ") + f"{printer.tex(words)} = ", formula))
     heads = [printer.tex(left) for left, _, _ in equations if left is not None]
     layout = Layout(printer, rows, [head.partition("(")[0] for head in heads])
     if abbreviate or not layout.fits_unbroken():

@@ -49,7 +49,9 @@ class Layout:
     def __init__(self, printer: NotationPrinter, equations: Sequence[Line], taken: Iterable[str]) -> None:
         self.printer, self.equations = printer, equations
         self._formulas = [expr for _, expr in equations if expr is not None]
-        self._free = frozenset().union(*map(free_symbols, self._formulas))
+        entries = [a for expr in self._formulas for a in contents(expr)[1] if isinstance(a, Indexed)]
+        indices = {index for entry in entries for index in entry.indices}
+        self._free = frozenset().union(*map(free_symbols, self._formulas)) - indices
         self._taken = {*taken, *map(printer.tex, printer.symbols)}
         self.named: list[Basic] = []
         self._names = self._unused_names()

@@ -9,18 +9,14 @@ from sympy import Basic, Expr, S, default_sort_key
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.display.latex.arithmetic import ArithmeticPrinter, Names, bracket
-from jeffreys_sym.display.latex.outer_products import outer_form
 from jeffreys_sym.display.latex.symbols import latex_name
 
 __all__ = ["Names", "NotationPrinter", "shown"]
 
 
 def shown(expr: Basic) -> Basic:
-    """What stands for a matrix that is better not written as a table. Anything else stands for itself."""
-    if not isinstance(expr, sp.MatrixBase):
-        return expr
-    form = expr[0, 0] if expr.shape == (1, 1) else outer_form(expr.as_immutable())
-    return expr if form is None else form
+    """The entry of a 1×1 matrix. Anything else stands for itself."""
+    return expr[0, 0] if isinstance(expr, sp.MatrixBase) and expr.shape == (1, 1) else expr
 
 
 class NotationPrinter(ArithmeticPrinter):

@@ -11,6 +11,7 @@ from typing import Any
 
 import sympy
 
+from jeffreys_sym.arrays.rows import with_row_sums
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression
@@ -35,6 +36,8 @@ def prior_by_rule(
         from jeffreys_sym.priors.rules.pc import normalised_pc
 
         prior._by_construction = partial(normalised_pc, law, **options)
+    if not callable(rule) and rule_name(rule) == "jeffreys":
+        prior._jeffreys_of = law
     return prior
 
 
@@ -81,10 +84,10 @@ def _by_function(rule: Callable[[Law], Any], request: Request) -> FormulaData:
     content = request.from_law(sympy.S.One, Step("The rule", "It is a function that you gave."))
     if isinstance(result, Formula):
         content = replace(content, conditions=result.content.conditions)
-        result = result.expr
+        result = result.content.value.xreplace(result.content.scope.outer)
     if isinstance(result, sympy.Expr) and any(open_parts(result)):
         # Our own integrals and sums come back as they went out.
-        density = result.xreplace({user: own for own, user in law.scope.outer.items()})
+        density = with_row_sums(result.xreplace({user: own for own, user in law.scope.outer.items()}))
     else:
         density, _ = read_expression(result, law.scope)
     if variables := [symbol for symbol in law.support.symbols if symbol in density.free_symbols]:
