@@ -35,6 +35,8 @@ MOST_TERMS_TO_REGROUP = 120
 MOST_FRESH_GROUPINGS = 5
 # A sum with more terms is first split into groups that share no symbol.
 FEW_TERMS = 12
+# A shorter sum gains nothing from a completed square or a division with a remainder.
+FEW_TO_COMPLETE = 4
 
 
 def tidy(field: Field, value: Rat) -> sp.Expr:
@@ -145,7 +147,7 @@ class Writer:
         return self.form(value * sign) if sign else applied(sp.Abs, self.form(value))
 
     def _joined_logs(self, value: Rat) -> Form | None:
-        """log a − 2·log b as log(a/b²)."""
+        """log a − 2·log b as log(a/b²), and −log a − log b as −log(ab)."""
         field = self._field
         if any(field.gens[gen].head is not LOG for gen in value.gens) or value.num.total_degree() > 1:
             return None
@@ -155,6 +157,8 @@ class Writer:
         if any(abs(c / unit) > 4 for c, _ in terms):
             return None
         inside = product(field.gens[max(m.gens)].args[0] ** int((c / unit).p) for c, m in terms)
+        if all(c < 0 for c, _ in terms):
+            unit, inside = -unit, 1 / inside
         return product_of(unit, [applied(sp.log, self._positive(inside))])
 
     def _sums(self, value: Rat, poly: Rat, irreducible: bool) -> Iterator[Form]:
@@ -181,6 +185,8 @@ class Writer:
             groupings += [
                 self._by_powers(poly, f) for f in self._field.factored(rest.denom)[1] if f.length > 1
             ]
+        if irreducible and FEW_TO_COMPLETE <= poly.length <= MOST_TERMS_TO_REGROUP and self._tries > 0:
+            groupings[:0] = [self._by_division(poly, special) if special else self._by_leading_power(poly)]
         logs = total(m * c for c, m in poly.terms() if self._is_log(m)) if irreducible and special else ZERO
         if 1 < logs.length < poly.length:
             groupings.insert(0, [logs, *(m * c for c, m in (poly - logs).terms())])
@@ -214,6 +220,22 @@ class Writer:
             shape = coefficient / coefficient.leading if any(powers) else ZERO
             groups[shape] = groups.get(shape, ZERO) + coefficient * monomial(special, powers)
         return list(groups.values())
+
+    def _by_division(self, poly: Rat, special: list[int]) -> list[Rat]:
+        """Q·f·ψ − Q − 1 as Q·(f·ψ − 1) − 1: a multiple of a long factor of one coefficient, and a short rest."""
+        coefficient = max((c for k, c in poly.collect(special).items() if any(k)), key=lambda c: c.length)
+        factor = max(self._field.factored(coefficient)[1], key=lambda f: f.length, default=ONE)
+        rest = poly.divided(factor)[1]
+        return [poly - rest, rest] if 2 * rest.length < factor.length else []
+
+    def _by_leading_power(self, poly: Rat) -> list[Rat]:
+        """a² + 2ab + b² + a as (a + b)² + a, if the terms of the highest degree are a power of a sum."""
+        degree = poly.num.total_degree()
+        top = total(m * c for c, m in poly.terms() if m.num.total_degree() == degree)
+        is_power = top.length > 2 and any(
+            k > 1 and f.length > 1 for f, k in self._field.factored(top)[1].items()
+        )
+        return [top, *(m * c for c, m in (poly - top).terms())] if is_power else []
 
     def _by_powers(self, poly: Rat, base: Rat) -> list[Rat]:
         """Terms by their power of a sum of special functions, such as a normaliser."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import sympy
+from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
@@ -26,7 +26,7 @@ class Derived:
 
     values: tuple[sympy.Expr, ...] | None
     """`None` if the integrals exist nowhere."""
-    conditions: Any = sympy.true
+    conditions: Boolean = sympy.true
     steps: Steps = field(default_factory=Steps)
     certain: bool = True
     """Whether the integrals are known to converge wherever the conditions hold."""
@@ -46,7 +46,7 @@ class _Side:
         except (Undecided, *FAILURES):
             return False
 
-    def implies(self, condition: Any) -> bool:
+    def implies(self, condition: Boolean) -> bool:
         try:
             return self._convert.holds(condition)
         except (Undecided, *FAILURES):
@@ -58,7 +58,7 @@ def merged(
 ) -> Derived:
     """One result from those where the gap is positive (`above`), 0 (`between`) and negative (`below`)."""
 
-    def pruned(expr: Any) -> Any:
+    def pruned(expr: sympy.Basic) -> sympy.Basic:
         return expr.xreplace({both: _needed(algebra, both) for both in expr.atoms(sympy.And)})
 
     found = _merged(algebra, domain, gap, above, between, below)
@@ -66,7 +66,7 @@ def merged(
     return replace(found, values=values, conditions=pruned(found.conditions))
 
 
-def _needed(algebra: Field, both: sympy.And) -> Any:
+def _needed(algebra: Field, both: sympy.And) -> Boolean:
     """The conjunction without each inequality whose gap exceeds that of another."""
     with suppress(*DOUBTS):
         kinds = sympy.Gt | sympy.Lt | sympy.Ge | sympy.Le
@@ -108,7 +108,20 @@ def _merged(
                 break
     columns = zip(*(derived.values or () for _, derived in live), strict=True)
     values = [_piecewise([(v, r) for v, (r, _) in zip(column, live, strict=True)]) for column in columns]
-    return Derived(tuple(values), _either(live), steps, certain)
+    return Derived(tuple(values), _either(_with_edge_joined(live, solved(algebra, gap))), steps, certain)
+
+
+def _with_edge_joined(
+    cases: list[tuple[Boolean, Derived]], root: tuple[sympy.Symbol, sympy.Expr] | None
+) -> list[tuple[Boolean, Derived]]:
+    """The cases with a = 0 and a > 0 joined as a ≥ 0, if their conditions agree on the edge."""
+    (edge, on_edge), *sides = cases
+    for place, (region, derived) in enumerate(sides if root and isinstance(edge, sympy.Eq) else ()):
+        # SymPy refuses to compare what has a pole on the edge.
+        with suppress(TypeError):
+            if sympy.S(derived.conditions).subs([root]) == on_edge.conditions:
+                return [*sides[:place], (_closed(region), derived), *sides[place + 1 :]]
+    return cases
 
 
 def with_exception(usual: Derived, symbol: sympy.Symbol, value: sympy.Expr, there: Derived | None) -> Derived:
@@ -131,23 +144,23 @@ def with_exception(usual: Derived, symbol: sympy.Symbol, value: sympy.Expr, ther
     return Derived(tuple(values), conditions, steps, usual.certain and there.certain)
 
 
-def _closed(region: Any) -> Any:
+def _closed(region: Boolean) -> Boolean:
     """The inequality with its edge included. Between integers the edge belongs to one side already."""
     if (region.lhs - region.rhs).is_integer:
         return region
     return {sympy.Gt: sympy.Ge, sympy.Lt: sympy.Le}.get(region.func, region.func)(*region.args)
 
 
-def _either(cases: Iterable[tuple[Any, Derived]]) -> Any:
+def _either(cases: Iterable[tuple[Boolean, Derived]]) -> Boolean:
     return sympy.Or(*(_both(region, derived.conditions) for region, derived in cases))
 
 
-def _both(a: Any, b: Any) -> Any:
+def _both(a: Boolean, b: Boolean) -> Boolean:
     weak = all(isinstance(side, sympy.Ge | sympy.Le) for side in (a, b))
     return sympy.Eq(*a.args) if weak and (a.gts, a.lts) == (b.lts, b.gts) else sympy.And(a, b)
 
 
-def _piecewise(branches: list[tuple[sympy.Expr, Any]]) -> sympy.Expr:
+def _piecewise(branches: list[tuple[sympy.Expr, Boolean]]) -> sympy.Expr:
     flat = [
         (inner, sympy.And(region, where))
         for value, region in [*branches[:-1], (branches[-1][0], sympy.true)]
