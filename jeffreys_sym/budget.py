@@ -35,8 +35,8 @@ class TooLarge(UnsupportedError):
 
 @dataclass
 class _Account:
-    spent: int = 0
-    limit: int = UNITS_PER_CALL
+    spent: float = 0
+    limit: float = UNITS_PER_CALL
 
 
 _account: ContextVar[_Account | None] = ContextVar("budget", default=None)
@@ -55,7 +55,7 @@ def public_call() -> Iterator[_Account]:
         _account.reset(token)
 
 
-def spend(units: int = 1) -> None:
+def spend(units: float = 1) -> None:
     """Count work against the current call. Raises `TooLarge` past its budget, or past an `allowance`."""
     if (account := _account.get()) is not None:
         account.spent += units
@@ -66,7 +66,7 @@ def spend(units: int = 1) -> None:
 def spent() -> int:
     """The units that the current call has spent so far."""
     account = _account.get()
-    return 0 if account is None else account.spent
+    return 0 if account is None else int(account.spent)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Splitting a support into cells on which everything is smooth.
 
-We try to read the integrand. Where that needs a sign that changes inside the cell, the cell is cut at the change.
+We try to read the integrand. Where that conditions a sign that changes inside the cell, the cell is cut at the change.
 """
 
 from __future__ import annotations
@@ -42,10 +42,13 @@ class Cell:
     def intervals(self) -> list[Interval]:
         return [axis for axis in self.axes if isinstance(axis, Interval)]
 
+    @property
+    def variables(self) -> list[int]:
+        return [interval.var for interval in self.intervals]
+
     def converter(self) -> Converter:
         values = [axis.value if isinstance(axis, Interval) else axis for axis in self.axes]
-        variables = [interval.var for interval in self.intervals]
-        return Converter(self.field, dict(zip(self.symbols, values, strict=False)), variables)
+        return Converter(self.field, dict(zip(self.symbols, values, strict=False)), self.variables)
 
     def extended(self, low: Rat | None, high: Rat | None, integer: bool) -> Cell:
         axis = (

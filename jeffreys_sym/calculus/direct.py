@@ -1,4 +1,4 @@
-"""An integral that needs no further substitution: each of its terms goes to a kernel."""
+"""An integral that conditions no further substitution: each of its terms goes to a kernel."""
 
 from __future__ import annotations
 
@@ -14,10 +14,12 @@ from jeffreys_sym.calculus.line_integrals import LineIntegral
 from jeffreys_sym.calculus.terms import Term, Value, terms_of
 
 
-def by_kernels(node: LineIntegral, integrand: Rat, used: list[str], regulator: Rat = ZERO) -> Value:
+def by_kernels(integral: LineIntegral, integrand: Rat, used: list[str], regulator: Rat = ZERO) -> Value:
     """Raises `Unknown` if a term has no kernel, and `Singular` if its kernel has a pole there."""
     value, pole = Value(), False
-    for constant, term, poles in terms_of(node.field, node.interval, node.log + regulator, integrand):
+    for constant, term, poles in terms_of(
+        integral.field, integral.interval, integral.log + regulator, integrand
+    ):
         try:
             value += _fraction(term, poles, used).times(ONE, constant)
         except Singular:
@@ -63,14 +65,14 @@ def _kernel(term: Term, used: list[str]) -> Value | None:
     return None
 
 
-def through_poles(node: LineIntegral, integrand: Rat, used: list[str]) -> Value:
+def through_poles(integral: LineIntegral, integrand: Rat, used: list[str]) -> Value:
     """A convergent integral whose terms diverge: raise the distances to the ends to a power ε, then let ε → 0."""
-    field, interval = node.field, node.interval
+    field, interval = integral.field, integral.interval
     epsilon = field.variable(ZERO, HALF)
     distances = [interval.value - end for _, end in interval.ends if end is not None]
     if not distances or interval.integer:
         raise Unknown
-    value = by_kernels(node, integrand, used, sum((epsilon * field.log(d) for d in distances), ZERO))
+    value = by_kernels(integral, integrand, used, sum((epsilon * field.log(d) for d in distances), ZERO))
     result = limit(field, value.joined(field), max(epsilon.gens), -1, ZERO)
     if not isinstance(result, Rat):
         raise Unknown

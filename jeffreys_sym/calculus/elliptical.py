@@ -40,7 +40,7 @@ def radially(
     intervals: Sequence[Interval],
     weight: tuple[Rat, Rat],
     wanted: Mapping[int, Product],
-    judged: Callable[[int], bool],
+    wants_conditions: Callable[[int], bool],
 ) -> dict[int, Value]:
     """With u = Σ cᵢvᵢ² and aᵢ = (kᵢ + 1)/2, ∫ f(u) ∏ vᵢ^kᵢ = ∏ Γ(aᵢ)/cᵢ^aᵢ · ∫ f(u) u^(Σa − 1) du/Γ(Σa) for even k.
 
@@ -64,18 +64,20 @@ def radially(
         return value
 
     log = free(rewrite(log)) + total(field.log(u / scale) for scale in scales) / 2 - field.log(u)
-    multipliers, needs = {}, {}
+    multipliers, conditions = {}, {}
     for key, multiplier in wanted.items():
         terms = field.reduce(rewrite(factor * product(multiplier))).collect(variables)
         multipliers[key] = (
             total(free(c) * _moment(field, powers, scales, u) for powers, c in terms.items()),
         )
         # A term must converge though its mean over each shell is 0.
-        sizes = [(log + field.log(u) * sum(powers) / 2, c) for powers, c in terms.items() if judged(key)]
-        needs[key] = [need for size in sizes for need in convergence(field, *size, radius)]
+        sizes = [
+            (log + field.log(u) * sum(powers) / 2, c) for powers, c in terms.items() if wants_conditions(key)
+        ]
+        conditions[key] = [condition for size in sizes for condition in convergence(field, *size, radius)]
     told = VariableChange(intervals[-1], square, lambda value: value, implicit=True)
     found = search.solve(LineIntegral(field, radius, log, ONE, changes=(told,)), multipliers)
-    return {key: value + Value(needs=tuple(needs[key])) for key, value in found.items()}
+    return {key: value + Value(conditions=tuple(conditions[key])) for key, value in found.items()}
 
 
 def _moment(field: Field, powers: Sequence[int], scales: Sequence[Rat], u: Rat) -> Rat:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from jeffreys_sym.algebra.asymptotics import NEVER, convergence
 from jeffreys_sym.algebra.circular_functions import COS, SIN
@@ -14,16 +15,18 @@ from jeffreys_sym.algebra.generators import ABS, FAILURES, LOG, ROOT
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.cells import Cell
 from jeffreys_sym.calculus.elliptical import forms_in, parts_of, radially
 from jeffreys_sym.calculus.line_integrals import LineIntegral, Product
-from jeffreys_sym.calculus.search import MOST_WORK, Route, Search
+from jeffreys_sym.calculus.mixtures import components_in
+from jeffreys_sym.calculus.search import SEARCH_WORK, Route, Search
 from jeffreys_sym.calculus.terms import Value, is_polynomial, split_log
 
 
 @dataclass(frozen=True)
 class Piece:
-    """The weight exp(log)·factor on one cell, and the multipliers there."""
+    """The weight exp(log)·factor on one cell, and the multipliers there, each under a key."""
 
     cell: Cell
     intervals: Sequence[Interval]
@@ -32,36 +35,37 @@ class Piece:
     factor: Rat
     multipliers: Mapping[int, Product]
     hints: Sequence[Rat] = ()
+    """The subexpressions as they were declared, which suggest substitutions."""
     all_real: bool = True
+    """Whether every log and root in the weight is proved to be real."""
 
     @staticmethod
     def on(cell: Cell, convert: Converter, log: Rat, factor: Rat, multipliers: Sequence[Product]) -> Piece:
         """Raises `Undecided` where a base or a denominator may pass through 0, so that the cell is cut there."""
-        algebra = cell.field
-        for interval in cell.intervals:
-            bases = list(split_log(algebra, log, interval.var)[1])
-            for part in dict.fromkeys([factor, *(part for multiplier in multipliers for part in multiplier)]):
-                bases += [algebra.gens[g].args[0] for g in _kinked(algebra, part, interval.var)]
-                if not interval.integer and interval.var in part.denom.gens:
-                    bases += algebra.factored(part.denom)[1]
+        field = cell.field
+        parts = list(dict.fromkeys([factor, *(part for multiplier in multipliers for part in multiplier)]))
+        for interval in (interval for interval in cell.intervals if not interval.integer):
+            var = interval.var
+            logs = [log, *(field.gens[gen].args[0] for part in parts for gen in components_in(field, part))]
+            bases = [base for own in logs for base in split_log(field, own, var)[1]]
+            for part in parts:
+                functions = (field.gens[gen] for gen in field.moving(part, var))
+                bases += [own.args[0] for own in functions if own.head in (LOG, ROOT, ABS)]
+                if var in part.denom.gens:
+                    bases += field.factored(part.denom)[1]
             for base in dict.fromkeys(bases):
-                if (
-                    not interval.integer
-                    and is_polynomial(algebra, base, interval.var)
-                    and base.degree(interval.var) == 1
-                ):
-                    algebra.signs.decide(base)
+                if is_polynomial(field, base, var) and base.degree(var) == 1:
+                    field.signs.decide(base)
         hints = list(convert.seen.values())
         return Piece(cell, cell.intervals, log, factor, dict(enumerate(multipliers)), hints, convert.all_real)
 
-
-def _kinked(algebra: Field, value: Rat, var: int) -> list[int]:
-    return [g for g in algebra.moving(value, var) if algebra.gens[g].head in (LOG, ROOT, ABS)]
+    def left_open(self, multiplier: Product) -> OpenIntegral:
+        return OpenIntegral(self.intervals, self.log, self.factor, multiplier, self.hints)
 
 
 @dataclass(frozen=True)
-class Rest:
-    """An integral with no closed form."""
+class OpenIntegral:
+    """The integral of exp(log)·factor·multiplier, for which no closed form was found."""
 
     intervals: Sequence[Interval]
     log: Rat
@@ -72,23 +76,39 @@ class Rest:
 
 @dataclass
 class Outcome:
-    value: Value = field(default_factory=Value)
-    rests: list[Rest] = field(default_factory=list)
+    """The integral of one multiplier: a closed part, plus the integrals that stay open."""
+
+    value: Value = dataclasses.field(default_factory=Value)
+    open_integrals: list[OpenIntegral] = dataclasses.field(default_factory=list)
     certain: bool = True
-    """Whether the needs are known to be all that convergence takes."""
+    """Whether the integral is proved to converge wherever the value's conditions hold."""
 
     @property
     def diverges(self) -> bool:
-        return NEVER in self.value.needs
+        return NEVER in self.value.conditions
+
+    def __add__(self, other: Outcome) -> Outcome:
+        open_integrals = self.open_integrals + other.open_integrals
+        return Outcome(self.value + other.value, open_integrals, self.certain and other.certain)
+
+    def times(self, factor: Rat) -> Outcome:
+        scaled = [replace(own, multiplier=(*own.multiplier, factor)) for own in self.open_integrals]
+        return self if factor == 1 else Outcome(self.value.times(factor), scaled, self.certain)
 
 
 class Engine:
-    def __init__(self, algebra: Field, judged: Callable[[int], bool] = lambda _: True) -> None:
-        self.field = algebra
-        self._search = Search(algebra, judged)
-        self._judged = judged
+    """Integrates pieces one variable at a time, from the inside out.
+
+    `wants_conditions` says for which keys the conditions of convergence are to be found. The caller knows that
+    the other integrals converge wherever those do.
+    """
+
+    def __init__(self, field: Field, wants_conditions: Callable[[int], bool] = lambda _: True) -> None:
+        self.field = field
+        self._search = Search(field, wants_conditions)
+        self._wants_conditions = wants_conditions
         self.centres: dict[Rat, Rat] = {}
-        """Where variables were measured from, for the explanation."""
+        """The point from which each variable was measured, for the explanation."""
 
     @property
     def routes(self) -> list[Route]:
@@ -96,26 +116,30 @@ class Engine:
 
     @property
     def doubt(self) -> Undecided | None:
+        """A sign of the parameters which, if it were known, might close more integrals."""
         return self._search.doubt
 
     def integrate(self, pieces: Sequence[Piece], keys: Sequence[int]) -> dict[int, Outcome]:
+        """For each key, the sum over the pieces of the integral of its multiplier."""
         outcomes = {key: Outcome() for key in keys}
         for piece in pieces:
             if piece.factor:
                 wanted = {key: piece.multipliers[key] for key in keys if all(piece.multipliers[key])}
-                piece = _sheared(self.field, replace(piece, multipliers=wanted), self.centres)
+                piece = _centred(self.field, replace(piece, multipliers=wanted), self.centres)
                 piece = self._without_radial(piece, outcomes)
                 self._add(piece, outcomes)
                 self._require_absolute(piece, outcomes)
-        return outcomes
+        return {key: self._across_cuts(outcome) for key, outcome in outcomes.items()}
 
     def _without_radial(self, piece: Piece, outcomes: dict[int, Outcome]) -> Piece:
         """Adds the integrals that reduce to one over a radius, and returns the others."""
         found: dict[int, Value] = {}
         if len(piece.intervals) > 1:
-            with suppress(Undecided, *FAILURES), self.field.allowance(4 * MOST_WORK):
+            with suppress(Undecided, *FAILURES), allowance(4 * SEARCH_WORK):
                 weight = piece.log, piece.factor
-                found = radially(self._search, piece.intervals, weight, piece.multipliers, self._judged)
+                found = radially(
+                    self._search, piece.intervals, weight, piece.multipliers, self._wants_conditions
+                )
         for key, value in found.items():
             outcomes[key].value += value
         return replace(piece, multipliers={k: m for k, m in piece.multipliers.items() if k not in found})
@@ -132,99 +156,137 @@ class Engine:
         signed = {
             key: multiplier
             for key, multiplier in piece.multipliers.items()
-            if self._judged(key) and not outcomes[key].rests and not _one_signed(self.field, multiplier)
+            if self._wants_conditions(key)
+            and not outcomes[key].open_integrals
+            and not _has_one_sign(self.field, multiplier)
         }
         orthant = [replace(i, low=ZERO) if i in heavy else i for i in piece.intervals]
         found = {key: Outcome() for key in signed}
         if signed:
             Engine(self.field)._add(replace(piece, intervals=orthant, multipliers=signed), found)
         for key, outcome in found.items():
-            outcomes[key].value += Value(needs=outcome.value.needs)
+            outcomes[key].value += Value(conditions=outcome.value.conditions)
             outcomes[key].certain &= outcome.certain
 
     def _add(self, piece: Piece, outcomes: dict[int, Outcome]) -> None:
-        algebra = self.field
+        """Adds the piece's integrals to the outcomes."""
+        field = self.field
         if not piece.intervals:
             for key, multiplier in piece.multipliers.items():
                 outcomes[key].value += Value.of(piece.factor * product(multiplier), piece.log)
             return
         *outer, inner = piece.intervals
         outside = frozenset(interval.var for interval in outer)
-        found = self._search.solve(
-            LineIntegral(algebra, inner, piece.log, piece.factor, piece.hints), piece.multipliers
-        )
+        # No kernel reads the components of a mixture.
+        readable = {
+            key: multiplier
+            for key, multiplier in piece.multipliers.items()
+            if not any(components_in(field, part) for part in (piece.log, piece.factor, *multiplier))
+        }
+        integral = LineIntegral(field, inner, piece.log, piece.factor, piece.hints)
+        found = self._search.solve(integral, readable) if readable else {}
         next_weights: dict[Rat, dict[int, Product]] = {}
         for key, multiplier in piece.multipliers.items():
             value = found.get(key)
-            if value is None or any(algebra.uses(need) & outside for need in value.needs):
-                rest = Rest(piece.intervals, piece.log, piece.factor, multiplier, piece.hints)
-                self._leave(rest, outcomes[key], self._judged(key))
+            if value is None or any(field.uses(condition) & outside for condition in value.conditions):
+                outcomes[key].open_integrals.append(left := piece.left_open(multiplier))
+                if self._wants_conditions(key):
+                    self._add_conditions(left, outcomes[key])
                 continue
-            outcomes[key].value += Value(needs=value.needs)
+            outcomes[key].value += Value(conditions=value.conditions)
             for log, coefficient in value.terms.items():
                 next_weights.setdefault(log, {})[key] = (coefficient,)
         for log, multipliers in next_weights.items():
             self._add(replace(piece, intervals=outer, log=log, factor=ONE, multipliers=multipliers), outcomes)
 
-    def _leave(self, rest: Rest, outcome: Outcome, judged: bool) -> None:
-        outcome.rests.append(rest)
-        if not judged:
+    def _add_conditions(self, integral: OpenIntegral, outcome: Outcome) -> None:
+        """Adds the conditions under which an open integral converges, or marks the outcome as uncertain."""
+        field, (interval, *others) = self.field, integral.intervals
+        parts = (integral.log, integral.factor, *integral.multiplier)
+        if others or any(components_in(field, part) for part in parts):
+            outcome.certain = False
             return
-        algebra = self.field
         try:
-            if len(rest.intervals) > 1:
-                outcome.certain = False
-                return
-            with algebra.allowance(MOST_WORK // 2):
-                whole = rest.factor * product(rest.multiplier)
-                needs = convergence(algebra, rest.log, whole, rest.intervals[0])
-                inside = [
-                    f for f in algebra.factored(whole.denom)[1] if algebra.depends(f, rest.intervals[0].var)
-                ]
-                outcome.certain &= rest.intervals[0].integer or all(_never_zero(algebra, f) for f in inside)
+            with allowance(SEARCH_WORK // 2):
+                whole = integral.factor * product(integral.multiplier)
+                conditions = convergence(field, integral.log, whole, interval)
+                outcome.certain &= has_no_pole_inside(field, whole, interval)
         except Undecided as doubt:
             outcome.certain = False
-            if not algebra.uses(doubt.value) - frozenset(range(rest.intervals[0].var)):
+            if not field.uses(doubt.value) - frozenset(range(interval.var)):
                 self._search.doubt = self._search.doubt or doubt
         except FAILURES:
             outcome.certain = False
         else:
-            outcome.value += Value(needs=tuple(NEVER if algebra.sign(n) in (0, -1) else n for n in needs))
+            unmet = any(field.sign(condition) in (0, -1) for condition in conditions)
+            outcome.value += Value(conditions=(NEVER,) if unmet else tuple(conditions))
+
+    def _across_cuts(self, outcome: Outcome) -> Outcome:
+        """Closes integrals over neighbouring cells which share a term that closes only over their union.
+
+        With A and B side by side, ∫_A f + ∫_B g = ∫_(A ∪ B) f + ∫_B (g − f).
+        """
+        field, integrals = self.field, outcome.open_integrals
+        if len(integrals) < 2 or any(len(own.intervals) > 1 or own.intervals[0].integer for own in integrals):
+            return outcome
+        intervals = [own.intervals[0] for own in integrals]
+        lows, highs = [i.low for i in intervals], [i.high for i in intervals]
+        if None in lows[1:] or lows[1:] != highs[:-1]:
+            return outcome
+        with suppress(Undecided, *FAILURES), allowance(SEARCH_WORK // 4):
+            union = Interval.fresh(field, lows[0], highs[-1])
+            lifts = [Substitution(field, {interval.var: union.value}) for interval in intervals]
+            logs = {lift(own.log) for lift, own in zip(lifts, integrals, strict=True)}
+            integrands = [own.factor * product(own.multiplier) for own in integrals]
+            shared = lifts[0](integrands[0])
+            if len(logs) > 1 or not has_no_pole_inside(field, shared, union):
+                return outcome
+            tasks = [LineIntegral(field, union, logs.pop(), shared)]
+            for own, interval, integrand in zip(integrals[1:], intervals[1:], integrands[1:], strict=True):
+                difference = integrand - field.substitute(shared, {union.var: interval.value})
+                tasks.append(LineIntegral(field, interval, own.log, difference))
+            search = Search(field)
+            values = [search.convergent_closed_forms(task, {0: ()}).get(0) for task in tasks]
+            if closed := [value for value in values if value is not None and None not in values]:
+                self.routes.extend(search.routes)
+                return Outcome(sum(closed, outcome.value), [], outcome.certain)
+        return outcome
 
 
-def _one_signed(algebra: Field, multiplier: Product) -> bool:
-    return all(multiplier.count(part) % 2 == 0 or algebra.sign(part) for part in multiplier)
+def _has_one_sign(field: Field, multiplier: Product) -> bool:
+    return all(multiplier.count(part) % 2 == 0 or field.sign(part) for part in multiplier)
 
 
-def _never_zero(algebra: Field, value: Rat) -> bool:
+def has_no_pole_inside(field: Field, value: Rat, interval: Interval) -> bool:
+    """Whether each factor of the denominator is proved not to vanish inside a real interval."""
+    factors = [f for f in field.factored(value.denom)[1] if field.depends(f, interval.var)]
+    return interval.integer or all(never_zero(field, factor) for factor in factors)
+
+
+def never_zero(field: Field, factor: Rat) -> bool:
     """A sign holds only almost everywhere, and sines and cosines do reach their bounds."""
-    waves = [gen for gen in value.gens if algebra.gens[gen].head in (COS, SIN)]
-    extremes = [value.compose({gen: ONE * side}) for gen in waves for side in (1, -1)]
-    return all(map(algebra.sign, (value, *extremes)))
+    waves = [gen for gen in factor.gens if field.gens[gen].head in (COS, SIN)]
+    extremes = [factor.compose({gen: ONE * side}) for gen in waves for side in (1, -1)]
+    return all(map(field.sign, (factor, *extremes)))
 
 
-def _sheared(algebra: Field, piece: Piece, centres: dict[Rat, Rat]) -> Piece:
+def _centred(field: Field, piece: Piece, centres: dict[Rat, Rat]) -> Piece:
     """Measure each variable from its conditional centre, which makes a quadratic form a sum of squares."""
     if len(piece.intervals) < 2:
         return piece
+    ends = [end for interval in piece.intervals for _, end in interval.ends if end is not None]
     for interval in reversed(piece.intervals):
         var = interval.var
-        if not interval.whole_line or interval.integer:
+        if not interval.whole_line or interval.integer or any(field.depends(end, var) for end in ends):
             continue
-        if any(
-            end is not None and algebra.depends(end, var)
-            for other in piece.intervals
-            for _, end in other.ends
-        ):
-            continue
-        forms = forms_in(algebra, parts_of(algebra, piece.log, piece.factor, var), var)
+        forms = forms_in(field, parts_of(field, piece.log, piece.factor, var), var)
         if len(forms) != 1 or forms[0].degree(var) != 2:
             continue
         _, b, a = forms[0].coefficients(var)
         centre = -b / (2 * a)
-        if centre and not any(algebra.depends(centre, i.var) for i in piece.intervals if i.var > var):
+        if centre and not any(field.depends(centre, i.var) for i in piece.intervals if i.var > var):
             centres[interval.value] = centre
-            move = Substitution(algebra, {var: interval.value + centre})
+            move = Substitution(field, {var: interval.value + centre})
             multipliers = {key: tuple(map(move, parts)) for key, parts in piece.multipliers.items()}
             piece = replace(piece, log=move(piece.log), factor=move(piece.factor), multipliers=multipliers)
     return piece

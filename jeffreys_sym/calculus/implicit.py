@@ -39,13 +39,19 @@ class Rewriting:
         return self._reduced(value.compose(self._images))
 
 
-def implicitly(node: LineIntegral, form: Rat) -> list[LineIntegral]:
-    field, var = node.field, node.var
-    _, interval = node.image(form)
+def implicitly(integral: LineIntegral, form: Rat) -> list[LineIntegral]:
+    field, var = integral.field, integral.var
+    _, interval = integral.image(form)
     rewrite = Rewriting(field, var, form, interval.value)
-    divided = replace(node, log=node.log - field.log(field.diff(form, var))).settled()
+    divided = replace(
+        integral, log=integral.log - field.log(field.diff(form, var))
+    ).with_whole_powers_expanded()
     log, factor = rewrite(divided.log), rewrite(divided.factor)
     if field.depends(log, var) or field.depends(factor, var):
         raise Unknown
-    changes = (*node.changes, VariableChange(node.interval, form, rewrite, implicit=True))
-    return [replace(node, interval=interval, log=log, factor=factor, changes=changes, leftover=var).settled()]
+    changes = (*integral.changes, VariableChange(integral.interval, form, rewrite, implicit=True))
+    return [
+        replace(
+            integral, interval=interval, log=log, factor=factor, changes=changes, leftover=var
+        ).with_whole_powers_expanded()
+    ]

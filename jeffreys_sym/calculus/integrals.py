@@ -1,4 +1,4 @@
-"""Integrals and sums of SymPy expressions: the engine's front door."""
+"""Integrals and sums of SymPy expressions: the entry point of the engine."""
 
 from __future__ import annotations
 
@@ -7,18 +7,19 @@ from functools import partial
 
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
 from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.calculus.mixtures import components_of
 from jeffreys_sym.calculus.narration import Narrator
+from jeffreys_sym.domains import Domain
 from jeffreys_sym.steps import Steps
 
 
 def integrals(parts: Sequence[Definition], ambient: Domain, *, checked: bool = True) -> Derived:
-    """For each multiplier, the sum over the parts, as a function of the symbols in `ambient`."""
+    """For each multiplier, the sum over the parts of its integral, as a function of the symbols in `ambient`."""
     return Derivation(
         ambient,
         lambda field: draft_of(field, pieces_of(field, parts), len(parts[0].multipliers)),
@@ -28,20 +29,24 @@ def integrals(parts: Sequence[Definition], ambient: Domain, *, checked: bool = T
 
 
 def pieces_of(field: Field, parts: Sequence[Definition]) -> list[Piece]:
-    def read(part: Definition, cell: Cell, convert: Converter) -> Piece:
-        log, factor = convert.split(part.weight)
-        return Piece.on(
-            cell, convert, log, factor, [(convert(m),) for m in part.multipliers] if factor else []
-        )
+    """One piece for each cell of each part, and there for each component of a mixture."""
 
-    return [piece for part in parts for piece in split(field, part.over, partial(read, part))]
+    def read(part: Definition, cell: Cell, convert: Converter) -> list[Piece]:
+        return [
+            Piece.on(cell, convert, log, factor, [(convert(m),) for m in part.multipliers] if factor else [])
+            for log, factor, _ in components_of(convert, part.weight, cell.variables)
+        ]
+
+    return [piece for part in parts for own in split(field, part.over, partial(read, part)) for piece in own]
 
 
 def draft_of(field: Field, pieces: Sequence[Piece], count: int) -> Draft:
+    """The integrals of the pieces' first `count` multipliers."""
     engine = Engine(field)
-    return told(engine, pieces, list(engine.integrate(pieces, range(count)).values()))
+    return explained(engine, pieces, list(engine.integrate(pieces, range(count)).values()))
 
 
-def told(engine: Engine, pieces: Sequence[Piece], outcomes: Sequence[Outcome]) -> Draft:
+def explained(engine: Engine, pieces: Sequence[Piece], outcomes: Sequence[Outcome]) -> Draft:
+    """The outcomes, with the steps by which the engine found them."""
     cells = [piece.cell for piece in pieces]
     return Draft(outcomes, Steps(lambda: Narrator(engine.field, cells).work(engine)), engine.doubt)

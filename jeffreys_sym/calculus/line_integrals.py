@@ -46,19 +46,19 @@ class LineIntegral:
     def var(self) -> int:
         return self.interval.var
 
-    def carried(self, value: Rat) -> Rat:
+    def in_current_variable(self, value: Rat) -> Rat:
         for change in self.changes:
             value = change.apply(value)
         return value
 
     def integrand(self, multiplier: Product) -> Rat:
         """What multiplies exp(log)."""
-        value = product(map(self.carried, multiplier)) * self.factor
+        value = product(map(self.in_current_variable, multiplier)) * self.factor
         if self.leftover is not None and self.field.depends(value, self.leftover):
             raise Unknown
         return _lowered(self.field, value, self.var)
 
-    def settled(self) -> LineIntegral:
+    def with_whole_powers_expanded(self) -> LineIntegral:
         """With small integer powers moved out of the log, where they can cancel and split into fractions."""
         field, log, factor = self.field, self.log, self.factor
         for base, power in split_log(field, log, self.var)[1].items():
@@ -74,7 +74,9 @@ class LineIntegral:
         if not interval.integer:
             log += self.field.log(self.field.diff(old, interval.var))
         changes = (*self.changes, VariableChange(self.interval, old, change))
-        return replace(self, interval=interval, log=log, factor=factor, changes=changes).settled()
+        return replace(
+            self, interval=interval, log=log, factor=factor, changes=changes
+        ).with_whole_powers_expanded()
 
     def narrowed(self, low: Rat | None, high: Rat | None) -> LineIntegral:
         interval = Interval.fresh(self.field, low, high, self.interval.integer)
@@ -100,7 +102,7 @@ class LineIntegral:
         return self.rewritten(interval, invert(self.field, form, self.var, interval.value))
 
     def halves(self, point: Rat) -> Iterator[LineIntegral]:
-        """The node on each side of a point; or itself, if the point is not inside."""
+        """The integral on each side of a point; or itself, if the point is not inside."""
         low, high, decide = self.interval.low, self.interval.high, self.field.signs.decide
         if (low is None or decide(point - low) > 0) and (high is None or decide(high - point) > 0):
             yield self.narrowed(low, point)

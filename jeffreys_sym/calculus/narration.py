@@ -62,22 +62,24 @@ class Narrator:
 
     def _moments(self, route: Route) -> Iterator[tuple[sympy.Basic, sympy.Basic]]:
         """The first few of the simplest integrals that the route's integrands are sums of."""
-        field, node = self._field, route.node
+        field, integral = self._field, route.integral
         shapes: dict[Rat, None] = {}
         for integrand in route.integrands:
-            value = integrand / node.factor
-            gens = field.moving(value, node.var)
-            below = apart(field, value.denom, [node.var])[1]
+            value = integrand / integral.factor
+            gens = field.moving(value, integral.var)
+            below = apart(field, value.denom, [integral.var])[1]
             shapes |= dict.fromkeys(
-                apart(field, monomial(gens, k) / below, [node.var])[1] for k in value.collect(gens)
+                apart(field, monomial(gens, k) / below, [integral.var])[1] for k in value.collect(gens)
             )
-        operator = sympy.Sum if node.interval.integer else sympy.Integral
-        limits = (self.show(node.interval.value), *self.ends(node.interval))
+        operator = sympy.Sum if integral.interval.integer else sympy.Integral
+        limits = (self.show(integral.interval.value), *self.ends(integral.interval))
         for shape in sorted(shapes, key=lambda shape: len(shape.key))[:MOST_MOMENTS]:
             with suppress(Undecided, *FAILURES):
-                moment = by_kernels(node, node.factor * shape, [])
+                moment = by_kernels(integral, integral.factor * shape, [])
                 value = moment.joined(field)
-                if value.length <= MOST_TERMS and all(field.sign(need) == 1 for need in moment.needs):
+                if value.length <= MOST_TERMS and all(
+                    field.sign(condition) == 1 for condition in moment.conditions
+                ):
                     yield (operator(self.show(shape) * sympy.Symbol("weight"), limits), self.show(value))
 
     def work(self, engine: Engine) -> Iterator[Step]:
@@ -93,26 +95,26 @@ class Narrator:
 
     def _routes(self, routes: Sequence[Route]) -> Iterator[Step]:
         free = [letter for letter in "uvwzqrst" if letter not in self._taken] or ["u"]
-        for route in (route for route in routes if route.node.factor):
-            node = route.node
-            variables = [*(change.interval for change in node.changes), node.interval]
+        for route in (route for route in routes if route.integral.factor):
+            integral = route.integral
+            variables = [*(change.interval for change in integral.changes), integral.interval]
             for depth, interval in enumerate(variables):
                 name = free[depth - 1] if depth <= len(free) else f"u_{depth}"
                 self._names.setdefault(tidy(self._field, interval.value), sympy.Symbol(name, real=True))
             equations = [
                 (self.show((after if change.implicit else change.interval).value), self.show(change.form))
-                for change, after in zip(node.changes, variables[1:], strict=True)
+                for change, after in zip(integral.changes, variables[1:], strict=True)
             ]
-            constant, moving = apart(self._field, node.factor, [node.var])
+            constant, moving = apart(self._field, integral.factor, [integral.var])
             size = self._field.abs(constant)
-            weight = tidy_power(self._field, node.log + self._field.log(size), moving * constant / size)
+            weight = tidy_power(self._field, integral.log + self._field.log(size), moving * constant / size)
             weight = weight.xreplace(self._names)
             kernels = " and ".join(route.kernels) + " kernel" + "s" * (len(route.kernels) > 1)
             text = (
                 f"{'After this substitution, the' if equations else 'The'} weight is taken over {{0}} from "
             )
             text += f"{{1}} to {{2}}. Each term is a moment of the {kernels}, read from the normaliser."
-            inline = (self.show(node.interval.value), *self.ends(node.interval))
+            inline = (self.show(integral.interval.value), *self.ends(integral.interval))
             title = "Substitution and moments" if equations else "Moments"
             yield Step(
                 title, text, (*equations, (sympy.Symbol("weight"), weight), *self._moments(route)), inline

@@ -23,40 +23,42 @@ from jeffreys_sym.calculus.line_integrals import LineIntegral, VariableChange
 from jeffreys_sym.calculus.terms import apart, is_polynomial, split_log
 
 Move = Callable[[], list[LineIntegral]]
-"""Gives nodes whose integrals add up to the old one."""
+"""Gives integrals whose integrals add up to the old one."""
 MOST_HINTS = 6
 MOST_ROOT_ORDER = 3
 
 
-def moves(node: LineIntegral, integrands: Sequence[Rat]) -> Iterator[Move]:
-    field, var = node.field, node.var
-    exponent, bases, blocking = _structure(node, integrands)
-    everywhere = [g for part in (node.log, *integrands) for g in _nested(field, part, var)]
+def moves(integral: LineIntegral, integrands: Sequence[Rat]) -> Iterator[Move]:
+    field, var = integral.field, integral.var
+    exponent, bases, blocking = _structure(integral, integrands)
+    everywhere = [g for part in (integral.log, *integrands) for g in _nested(field, part, var)]
     if waves := [field.gens[g] for g in everywhere if field.gens[g].head in (COS, SIN)]:
         angle = waves[0].args[0]
         # The angle as it was written, with its phase.
-        for hint in () if node.changes else dict.fromkeys(node.hints):
+        for hint in () if integral.changes else dict.fromkeys(integral.hints):
             if hint != angle and hint.degree(var) == 1 and not field.depends(hint - angle, var):
-                yield partial(_single, node, hint)
-        yield from (partial(_tangent, node, integrands, parts) for parts in (1, 2))
+                yield partial(_single, integral, hint)
+        yield from (partial(_tangent, integral, integrands, parts) for parts in (1, 2))
     # No kernel has the sine of a curve, and expanding one is costly.
     if not blocking and not (waves and is_polynomial(field, angle, var) and angle.degree(var) == 1):
-        if not exponent and not waves and (root := _lone_root(node, integrands)) is not None:
-            yield partial(_single, node, root)
-        yield from _algebraic(node, exponent, bases)
+        if not exponent and not waves and (root := _lone_root(integral, integrands)) is not None:
+            yield partial(_single, integral, root)
+        yield from _algebraic(integral, exponent, bases)
     seen = set()
-    for form in chain(_transcendental(node, blocking, exponent, bases) if blocking else (), _hints(node)):
+    for form in chain(
+        _transcendental(integral, blocking, exponent, bases) if blocking else (), _hints(integral)
+    ):
         if (shape := _affine_class(field, form, var)) not in seen:
             seen.add(shape)
-            yield partial(_single, node, form)
-            if not node.changes and (form.degree(var) > 1 or form.gens - {var}):
-                yield partial(implicitly, node, form)
+            yield partial(_single, integral, form)
+            if not integral.changes and (form.degree(var) > 1 or form.gens - {var}):
+                yield partial(implicitly, integral, form)
 
 
-def _structure(node: LineIntegral, integrands: Sequence[Rat]) -> tuple[Rat, list[Rat], list[int]]:
+def _structure(integral: LineIntegral, integrands: Sequence[Rat]) -> tuple[Rat, list[Rat], list[int]]:
     """The exponent; what is raised to powers or has its log taken; and the functions inside those."""
-    field, var = node.field, node.var
-    _, powers, exponent = split_log(field, node.log, var)
+    field, var = integral.field, integral.var
+    _, powers, exponent = split_log(field, integral.log, var)
     bases = list(powers)
     for integrand in integrands:
         bases += [f for f in field.factored(integrand.denom)[1] if field.depends(f, var)]
@@ -72,14 +74,16 @@ def _structure(node: LineIntegral, integrands: Sequence[Rat]) -> tuple[Rat, list
     return exponent, bases, sorted(inside - {var}, reverse=True)
 
 
-def tangle(node: LineIntegral, integrands: Sequence[Rat]) -> int:
+def nesting(integral: LineIntegral, integrands: Sequence[Rat]) -> int:
     """How many functions still stand between the integrands and a kernel."""
-    field, blocking = node.field, _structure(node, integrands)[2]
-    return len({g for gen in blocking for g in _nested(field, Rat.generator(gen), node.var)} - {node.var})
+    field, blocking = integral.field, _structure(integral, integrands)[2]
+    return len(
+        {g for gen in blocking for g in _nested(field, Rat.generator(gen), integral.var)} - {integral.var}
+    )
 
 
-def _single(node: LineIntegral, form: Rat) -> list[LineIntegral]:
-    return [node.substituted(form)]
+def _single(integral: LineIntegral, form: Rat) -> list[LineIntegral]:
+    return [integral.substituted(form)]
 
 
 def _affine_class(field: Field, form: Rat, var: int) -> Rat:
@@ -87,11 +91,11 @@ def _affine_class(field: Field, form: Rat, var: int) -> Rat:
     return Rat.of(1) if not slope else apart(field, slope, [var])[1]
 
 
-def _hints(node: LineIntegral) -> list[Rat]:
-    field, var = node.field, node.var
+def _hints(integral: LineIntegral) -> list[Rat]:
+    field, var = integral.field, integral.var
     useful = [
         hint
-        for hint in dict.fromkeys(() if node.changes else node.hints)
+        for hint in dict.fromkeys(() if integral.changes else integral.hints)
         if hint.length > 1
         and (len(gens := field.moving(hint, var)) > 1 or any(hint.degree(g) > 1 for g in gens))
     ]
@@ -99,9 +103,9 @@ def _hints(node: LineIntegral) -> list[Rat]:
 
 
 def _transcendental(
-    node: LineIntegral, blocking: list[int], exponent: Rat, bases: list[Rat]
+    integral: LineIntegral, blocking: list[int], exponent: Rat, bases: list[Rat]
 ) -> Iterator[Rat]:
-    field, var = node.field, node.var
+    field, var = integral.field, integral.var
     if len(gens := field.moving(exponent, var)) > 1 or (gens and exponent.length > 2):
         # In exp(−(T − m)²), the derivative by any part of T has the factor T − m.
         for factor, power in field.factored(exponent.partial(gens[-1]))[1].items():
@@ -120,7 +124,7 @@ def _transcendental(
             *lower, leading = own.args[0].coefficients(var)
             if len(lower) == 2 and field.sign(leading * own.args[0]) == 1:
                 yield own.value + field.sqrt(field.abs(leading)) * (
-                    node.interval.value - _centre(own.args[0], var)
+                    integral.interval.value - _centre(own.args[0], var)
                 )
     for gen in blocking:
         if field.gens[gen].head is not ABS:
@@ -130,44 +134,48 @@ def _transcendental(
         yield from (Rat.generator(g) for g in field.moving(inner, var)[::-1] if g != var)
 
 
-def _algebraic(node: LineIntegral, exponent: Rat, bases: list[Rat]) -> Iterator[Move]:
-    field, var, v = node.field, node.var, node.interval.value
-    low, high = node.interval.low, node.interval.high
+def _algebraic(integral: LineIntegral, exponent: Rat, bases: list[Rat]) -> Iterator[Move]:
+    field, var, v = integral.field, integral.var, integral.interval.value
+    low, high = integral.interval.low, integral.interval.high
     poles = [f for f in field.factored(exponent.denom)[1] if var in f.gens]
     curved = [p for p in (exponent.numer, *poles, *bases) if p.degree(var) > 1]
     # Two lines make one quadratic only if their powers differ by a whole number.
-    powers = split_log(field, node.log, var)[1]
+    powers = split_log(field, integral.log, var)[1]
     lines = [(_centre(base, var), powers.get(base, ZERO)) for base in bases if base.degree(var) == 1]
     roots = [root for root, _ in lines]
     middles = [(a + b) / 2 for (a, j), (b, k) in combinations(lines[:3], 2) if (j - k).integer is not None]
     for centre in dict.fromkeys([*(_centre(p, var) for p in (*poles, *curved[:2])), *roots[:1], *middles]):
         if (degree := _deflation(field, centre, var, exponent, bases)) > 1:
-            yield partial(_folded, node, centre, degree)
+            yield partial(_folded, integral, centre, degree)
     if len(poles) == 1 and poles[0].degree(var) == 1:
         distance = v - _centre(poles[0], var)
         if exponent.degree(var) <= exponent.denom.degree(var):
-            yield partial(_single, node, 1 / distance)
+            yield partial(_single, integral, 1 / distance)
         elif low != 0 and (side := field.sign(distance)):
-            yield partial(_single, node, distance * side)
+            yield partial(_single, integral, distance * side)
     # Two Möbius maps in a row are one, which was on offer before the first.
-    if exponent or node.interval.whole_line or (node.changes and _is_mobius(field, node.changes[-1], var)):
+    if (
+        exponent
+        or integral.interval.whole_line
+        or (integral.changes and _is_mobius(field, integral.changes[-1], var))
+    ):
         return
     outside = [
         root
         for root in roots
-        if all(end is None or not field.is_zero(root - end) for _, end in node.interval.ends)
+        if all(end is None or not field.is_zero(root - end) for _, end in integral.interval.ends)
     ]
     if len(outside) == 1:
         near, far = (low, high) if low is not None else (high, low)
         assert near is not None
         ratio = (v - near) / (v - outside[0])
-        yield partial(_single, node, ratio if far is None else ratio * (far - outside[0]) / (far - near))
+        yield partial(_single, integral, ratio if far is None else ratio * (far - outside[0]) / (far - near))
     elif low is not None and high is not None and not outside and (low, high) != (ZERO, ONE):
-        yield partial(_single, node, (v - low) / (high - low))
-    elif (low is None or high is None) and len(node.changes) < 2:
-        yield from (partial(_single, node, 1 / (v - root)) for root in outside[:2])
-    if len(roots) == 2 and outside and not curved and len(node.changes) < 3:
-        yield partial(_single, node, (v - roots[0]) / (v - roots[1]))
+        yield partial(_single, integral, (v - low) / (high - low))
+    elif (low is None or high is None) and len(integral.changes) < 2:
+        yield from (partial(_single, integral, 1 / (v - root)) for root in outside[:2])
+    if len(roots) == 2 and outside and not curved and len(integral.changes) < 3:
+        yield partial(_single, integral, (v - roots[0]) / (v - roots[1]))
 
 
 def _is_mobius(field: Field, change: VariableChange, var: int) -> bool:
@@ -175,10 +183,10 @@ def _is_mobius(field: Field, change: VariableChange, var: int) -> bool:
     return field.moving(form, var) == [var] and form.degree(var) <= form.denom.degree(var) == 1
 
 
-def _lone_root(node: LineIntegral, integrands: Sequence[Rat]) -> Rat | None:
+def _lone_root(integral: LineIntegral, integrands: Sequence[Rat]) -> Rat | None:
     """The root of a line, if the integrands are rational in it."""
-    field, var = node.field, node.var
-    powers = split_log(field, node.log, var)[1]
+    field, var = integral.field, integral.var
+    powers = split_log(field, integral.log, var)[1]
     orders = {base: 0 if power.number is None else int(power.number.q) for base, power in powers.items()}
     for own in (field.gens[g] for part in integrands for g in field.moving(part, var)):
         if own.head is ROOT:
@@ -209,29 +217,29 @@ def _deflation(field: Field, centre: Rat, var: int, exponent: Rat, bases: list[R
     return degree
 
 
-def _folded(node: LineIntegral, centre: Rat, degree: int) -> list[LineIntegral]:
+def _folded(integral: LineIntegral, centre: Rat, degree: int) -> list[LineIntegral]:
     result = []
-    for half in node.halves(centre):
+    for half in integral.halves(centre):
         distance = half.interval.value - centre
-        result.append(half.substituted((distance * node.field.signs.decide(distance)) ** degree))
+        result.append(half.substituted((distance * integral.field.signs.decide(distance)) ** degree))
     return result
 
 
-def _tangent(node: LineIntegral, integrands: Sequence[Rat], parts: int) -> list[LineIntegral]:
+def _tangent(integral: LineIntegral, integrands: Sequence[Rat], parts: int) -> list[LineIntegral]:
     """u = tan(θ/parts). The half angle makes any sines and cosines rational."""
-    field, var, (low, high) = node.field, node.var, (node.interval.low, node.interval.high)
-    gens = [field.gens[g] for part in (node.log, *integrands) for g in _nested(field, part, var)]
+    field, var, (low, high) = integral.field, integral.var, (integral.interval.low, integral.interval.high)
+    gens = [field.gens[g] for part in (integral.log, *integrands) for g in _nested(field, part, var)]
     angle = next(own.args[0] for own in gens if own.head in (COS, SIN))
     speed = field.diff(angle, var)
     if low is None or high is None or field.depends(speed, var) or field.signs.decide(speed) < 0:
         raise Unknown
     waves = [own for own in gens if own.head in (COS, SIN)]
-    others = [node.log, *integrands, *(arg for own in gens if own not in waves for arg in own.args)]
+    others = [integral.log, *integrands, *(arg for own in gens if own not in waves for arg in own.args)]
     periodic = all(var not in part.gens for part in others) and all(own.args[0] == angle for own in waves)
     ends: list[Rat | None] = [None, None]
     periods = (speed * (high - low) / (2 * pi(field))).integer if periodic and parts == 2 else None
     if periods:
-        node = replace(node, factor=node.factor * periods)
+        integral = replace(integral, factor=integral.factor * periods)
     else:
         for place, (side, end) in enumerate(((-1, low), (1, high))):
             room = field.signs.decide(pi(field) * parts / 2 - speed * end * side)
@@ -240,7 +248,7 @@ def _tangent(node: LineIntegral, integrands: Sequence[Rat], parts: int) -> list[
             cos, sin = turn(field, speed * end)
             ends[place] = field.reduce(sin / (cos + parts - 1)) if room else None
     interval = Interval.fresh(field, ends[0], ends[1])
-    return [node.rewritten(interval, ARCTAN(field, interval.value) * parts / speed)]
+    return [integral.rewritten(interval, ARCTAN(field, interval.value) * parts / speed)]
 
 
 def _nested(field: Field, value: Rat, var: int) -> Iterator[int]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product as combinations
 from math import comb, prod
@@ -19,31 +20,32 @@ from jeffreys_sym.algebra.signs import Undecided, shifted
 
 @dataclass(frozen=True)
 class Value:
-    """The sum of exp(log)·coefficient over `terms`. It holds where each of `needs` is positive."""
+    """The sum of exp(log)·coefficient over `terms`. It holds where each of `conditions` is positive."""
 
-    terms: Mapping[Rat, Rat] = field(default_factory=dict)
-    needs: tuple[Rat, ...] = ()
+    terms: Mapping[Rat, Rat] = dataclasses.field(default_factory=dict)
+    conditions: tuple[Rat, ...] = ()
 
     @staticmethod
-    def of(coefficient: Rat, log: Rat = ZERO, needs: Iterable[Rat] = ()) -> Value:
-        return Value({log: coefficient} if coefficient else {}, tuple(needs))
+    def of(coefficient: Rat, log: Rat = ZERO, conditions: Iterable[Rat] = ()) -> Value:
+        return Value({log: coefficient} if coefficient else {}, tuple(conditions))
 
     def __add__(self, other: Value) -> Value:
         terms = dict(self.terms)
         for log, coefficient in other.terms.items():
             terms[log] = terms.get(log, ZERO) + coefficient
         return Value(
-            {log: c for log, c in terms.items() if c}, tuple(dict.fromkeys(self.needs + other.needs))
+            {log: c for log, c in terms.items() if c},
+            tuple(dict.fromkeys(self.conditions + other.conditions)),
         )
 
     def times(self, factor: Rat, log: Rat = ZERO) -> Value:
-        return Value({own + log: c * factor for own, c in self.terms.items() if factor}, self.needs)
+        return Value({own + log: c * factor for own, c in self.terms.items() if factor}, self.conditions)
 
-    def needing(self, needs: Iterable[Rat]) -> Value:
-        return Value(self.terms, tuple(needs))
+    def with_conditions(self, conditions: Iterable[Rat]) -> Value:
+        return Value(self.terms, tuple(conditions))
 
-    def joined(self, algebra: Field) -> Rat:
-        return total(algebra.exp(log) * coefficient for log, coefficient in self.terms.items())
+    def joined(self, field: Field) -> Rat:
+        return total(field.exp(log) * coefficient for log, coefficient in self.terms.items())
 
 
 @dataclass(frozen=True)
@@ -117,78 +119,85 @@ class LinearFactor:
 Kernel = Callable[[Term], Value | None]
 
 
-def is_polynomial(algebra: Field, value: Rat, var: int) -> bool:
-    return var not in value.denom.gens and algebra.moving(value, var) in ([], [var])
+def is_polynomial(field: Field, value: Rat, var: int) -> bool:
+    return var not in value.denom.gens and field.moving(value, var) in ([], [var])
 
 
-def has_infinite_term(algebra: Field, log: Rat, factor: Rat, interval: Interval) -> bool:
+def has_infinite_term(field: Field, log: Rat, factor: Rat, interval: Interval) -> bool:
     """Whether exp(log)·factor provably has a pole at one of the integers of a range."""
-    var, at_least = interval.var, algebra.signs.at_least
-    for base in algebra.factored(factor.denom)[1] if var in factor.denom.gens else ():
-        if is_polynomial(algebra, base, var) and base.degree(var) == 1:
+    var, at_least = interval.var, field.signs.at_least
+    for base in field.factored(factor.denom)[1] if var in factor.denom.gens else ():
+        if is_polynomial(field, base, var) and base.degree(var) == 1:
             rest, slope = base.coefficients(var)
             root = -rest / slope
             ends = [(end * side, root * side) for side, end in interval.ends if end is not None]
             with suppress(Undecided, *FAILURES):
-                inside = algebra.is_integer(root) and all(at_least(*pair) for pair in ends)
-                if inside and isinstance(limit(algebra, algebra.exp(log) * factor, var, -1, root), float):
+                inside = field.is_integer(root) and all(at_least(*pair) for pair in ends)
+                if inside and isinstance(limit(field, field.exp(log) * factor, var, -1, root), float):
                     return True
     return False
 
 
-def apart(algebra: Field, value: Rat, variables: list[int]) -> tuple[Rat, Rat]:
+def apart(field: Field, value: Rat, variables: Iterable[int]) -> tuple[Rat, Rat]:
     """The factors that are free of the variables, and the others."""
-    factors = algebra.factored(value)[1].items()
-    inner = product(base**power for base, power in factors if algebra.uses(base) & set(variables))
+    factors, variables = field.factored(value)[1].items(), set(variables)
+    inner = product(base**power for base, power in factors if field.uses(base) & variables)
     return value / inner, inner
 
 
-def split_log(algebra: Field, log: Rat, var: int) -> tuple[Rat, dict[Rat, Rat], Rat]:
+def split_log(field: Field, log: Rat, var: int) -> tuple[Rat, dict[Rat, Rat], Rat]:
     """A log as its constant, the constant multiple of each log|f(v)|, and the rest."""
     key = ("split", log, var)
-    if key not in algebra.memo:
-        moving = algebra.moving(log, var)
+    if key not in field.memo:
+        moving = field.moving(log, var)
         powers = {}
-        if algebra.depends(log.denom, var):
-            logs = [g for g in moving if algebra.gens[g].head is LOG and g not in log.denom.gens]
-            slopes = {g: s for g in logs if not algebra.depends(s := log.partial(g), var)}
+        if field.depends(log.denom, var):
+            logs = [g for g in moving if field.gens[g].head is LOG and g not in log.denom.gens]
+            slopes = {g: s for g in logs if not field.depends(s := log.partial(g), var)}
             rest = log - total(Rat.generator(g) * slope for g, slope in slopes.items())
-            powers = {algebra.gens[g].args[0]: slope for g, slope in slopes.items()}
-            constant = _constant_part(algebra, rest, var)
+            powers = {field.gens[g].args[0]: slope for g, slope in slopes.items()}
+            constant = _constant_part(field, rest, var)
             rest -= constant
         else:
             constant = rest = ZERO
             for degrees, coefficient in log.collect(moving).items():
-                own = algebra.gens[moving[degrees.index(1)]] if sum(degrees) == 1 else None
+                own = field.gens[moving[degrees.index(1)]] if sum(degrees) == 1 else None
                 if not any(degrees):
                     constant = coefficient
                 elif own is not None and own.head is LOG:
                     powers[own.args[0]] = coefficient
                 else:
                     rest += coefficient * monomial(moving, degrees)
-        algebra.memo[key] = constant, powers, rest
-    found: tuple[Rat, dict[Rat, Rat], Rat] = algebra.memo[key]
+        field.memo[key] = constant, powers, rest
+    found: tuple[Rat, dict[Rat, Rat], Rat] = field.memo[key]
     return found
 
 
-def _constant_part(algebra: Field, value: Rat, var: int) -> Rat:
+def constant_of_log(field: Field, log: Rat, variables: Iterable[int]) -> Rat:
+    """The terms of a log that are free of all the variables."""
+    for var in variables:
+        log = split_log(field, log, var)[0]
+    return log
+
+
+def _constant_part(field: Field, value: Rat, var: int) -> Rat:
     """The part that is proportional to the denominator's leading term."""
-    moving = algebra.moving(value, var)
+    moving = field.moving(value, var)
     below = value.denom.collect(moving)
     top = max(below)
     return value.numer.collect(moving).get(top, ZERO) / below[top]
 
 
 def terms_of(
-    algebra: Field, interval: Interval, log: Rat, factor: Rat
+    field: Field, interval: Interval, log: Rat, factor: Rat
 ) -> Iterator[tuple[Rat, Term, dict[Rat, int]]]:
     """exp(log)·factor as a sum of exp(constant)·term/∏ pole^order. Raises `Unknown` for other denominators."""
     var = interval.var
     poles: dict[Rat, int] = {}
     below = ONE
-    if algebra.depends(factor.denom, var):
-        for base, order in algebra.factored(factor.denom)[1].items():
-            moving = algebra.moving(base, var)
+    if field.depends(factor.denom, var):
+        for base, order in field.factored(factor.denom)[1].items():
+            moving = field.moving(base, var)
             if moving == [var]:
                 poles[base] = order
             elif moving and base.lone is None:
@@ -197,19 +206,19 @@ def terms_of(
                 below *= base**order
             if moving:
                 factor *= base**order
-    functions = [gen for gen in algebra.moving(factor, var) if gen != var]
+    functions = [gen for gen in field.moving(factor, var) if gen != var]
     for degrees, polynomial in factor.collect(functions).items():
         shift, logs, others = ZERO, {}, ONE
         for gen, count in (monomial(functions, degrees) / below).powers().items():
-            own = algebra.gens[gen]
+            own = field.gens[gen]
             if own.head in POWERS:
-                shift += algebra.log(own.value) * count
+                shift += field.log(own.value) * count
             elif own.head is LOG and count > 0:
                 logs[own.args[0]] = count
             else:
                 others *= own.value**count
-        constant, powers, exponent = split_log(algebra, log + shift, var)
-        yield constant, Term(algebra, interval, polynomial, exponent, powers, logs, others), poles
+        constant, powers, exponent = split_log(field, log + shift, var)
+        yield constant, Term(field, interval, polynomial, exponent, powers, logs, others), poles
 
 
 def log_moment(cumulant: Callable[[tuple[int, ...]], Rat], orders: tuple[int, ...]) -> Rat:
@@ -226,17 +235,17 @@ def log_moment(cumulant: Callable[[tuple[int, ...]], Rat], orders: tuple[int, ..
     )
 
 
-def derivative_at(algebra: Field, function: Callable[[Rat], Rat], point: Rat, order: int) -> Rat:
+def derivative_at(field: Field, function: Callable[[Rat], Rat], point: Rat, order: int) -> Rat:
     """A derivative of a function of one positive argument."""
     if not order:
         return function(point)
-    stand_in = Interval.fresh(algebra, ZERO, None)
+    stand_in = Interval.fresh(field, ZERO, None)
     value = function(stand_in.value)
     for _ in range(order):
-        value = algebra.diff(value, stand_in.var)
-    return algebra.substitute(value, {stand_in.var: point})
+        value = field.diff(value, stand_in.var)
+    return field.substitute(value, {stand_in.var: point})
 
 
-def pole_of_order(algebra: Field, simple: Callable[[Rat], Rat], distance: Rat, order: int) -> Rat:
+def pole_of_order(field: Field, simple: Callable[[Rat], Rat], distance: Rat, order: int) -> Rat:
     """An integral with the factor (t + d)^−order, from the same integral with (t + d)^−1 as a function of d."""
-    return derivative_at(algebra, simple, distance, order - 1) / prod(range(-1, -order, -1))
+    return derivative_at(field, simple, distance, order - 1) / prod(range(-1, -order, -1))

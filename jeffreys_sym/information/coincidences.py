@@ -11,12 +11,8 @@ from typing import Concatenate, ParamSpec
 import sympy
 from sympy import Expr
 
-from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.generators import FAILURES
-from jeffreys_sym.algebra.inequalities import solved
-from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
 from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.domains import Domain, is_empty, sign, solved_for_one
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.information.pairs import Pair
 from jeffreys_sym.laws.law import Atom
@@ -58,24 +54,19 @@ def _together(pair: Pair, mine: Expr, theirs: Expr) -> Pair | None:
     """The pair where two points are one, and written alike. `None` if they are so already, or never meet."""
     if mine == theirs:
         return None
-    try:
-        field = field_over(pair.ambient)
-        gap = field.reduce(Converter(field)(mine - theirs)).numer
-        if field.sign(gap):
-            return None
-        root = solved(field, gap) if gap else None
-        if gap and root is None:
-            raise Undecided(gap)
-        domain, values = (pair.ambient.eliminating(*root), dict([root])) if root else (pair.ambient, {})
-        field_over(domain)
-    except Contradiction:
+    domain, values, side = pair.ambient, {}, sign(mine - theirs, pair.ambient)
+    if side:
         return None
-    except (Undecided, *FAILURES):
-        raise UnsupportedError(
-            f"We could not tell where the two laws' atoms at {mine} and {theirs} meet. "
-            "Censor both laws at the same named bound."
-        ) from None
+    if side is None:
+        if (root := solved_for_one(mine - theirs, domain)) is None:
+            raise UnsupportedError(
+                f"We could not tell where the two laws' atoms at {mine} and {theirs} meet.",
+                "Censor both laws at the same named bound.",
+            )
+        domain, values = domain.eliminating(*root), dict([root])
+        if is_empty(domain):
+            return None
     atoms = tuple(Atom(mine, atom.mass) if atom.location == theirs else atom for atom in pair.second.atoms)
     laws = (pair.first, replace(pair.second, atoms=atoms))
     first, second = (replace(law.xreplace(values), params=Domain(), known=domain) for law in laws)
-    return Pair(first, second, Domain(), Domain(), domain, pair.scope)
+    return Pair(first, second, Domain(), Domain(), domain, pair.scope, pair.one_family)

@@ -9,7 +9,9 @@ from typing import Any
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
+from jeffreys_sym.calculus.open_integrals import bound_variable
+from jeffreys_sym.calculus.standardising import location_and_scale
+from jeffreys_sym.domains import Domain, Range, symbol_for
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Law
@@ -28,6 +30,10 @@ class Pair:
     primed: Domain
     known: Domain
     scope: Scope
+    one_family: bool = True
+    """Whether the second law is the first at other values, so that the two can coincide."""
+    declared: Pair | None = None
+    """The pair as it was declared, if both laws have been taken to a simpler variable."""
 
     @property
     def ambient(self) -> Domain:
@@ -38,6 +44,28 @@ class Pair:
         """False for a continuous law against a discrete one."""
         kinds = ([span.integer for span in law.support.ranges] for law in (self.first, self.second))
         return next(kinds) == next(kinds)
+
+    def standardised(self) -> Pair:
+        """Both laws in a variable from which the first law's location and scale have been taken out."""
+        span, *others = self.first.support.ranges
+        found = None if others or span.integer else location_and_scale(self.first.density, span, self.ambient)
+        if found is None:
+            return self
+        location, scale = found
+
+        def ends(own: Range) -> list[Expr]:
+            return [end if end.is_infinite else (end - location) / scale for end in (own.low, own.high)]
+
+        bound = (symbol for law in (self.first, self.second) for symbol in law.density.atoms(Symbol))
+        new = bound_variable({*self.scope.symbols, *map(str, bound)}, *ends(span))
+
+        def moved(law: Law) -> Law:
+            (own,) = law.support.ranges
+            law = replace(law, support=Domain((Range(new, *ends(own)),), law.support.constraints))
+            law = law.xreplace({own.symbol: location + scale * new})
+            return replace(law, density=_with_powers_joined(scale * law.density))
+
+        return replace(self, first=moved(self.first), second=moved(self.second))
 
     def on_common_variables(self) -> tuple[Expr, Expr, Domain]:
         """Both densities, each 0 outside its own support, and a domain that holds both supports."""
@@ -58,6 +86,12 @@ class Pair:
         return p, q, Domain(hull)
 
 
+def _with_powers_joined(density: Expr) -> Expr:
+    """With λ·(λ·u)^(k − 1)/λ^k written as u^(k − 1)."""
+    joined = sympy.powsimp(sympy.expand_power_base(density), combine="exp", deep=True)
+    return min((density, joined), key=sympy.count_ops)
+
+
 def in_variables_of(law: Law, other: Law) -> Law:
     mapping = {a: b for a, b in zip(law.support.symbols, other.support.symbols, strict=True) if a != b}
     return law.xreplace(mapping) if mapping else law
@@ -75,8 +109,12 @@ def _primes(params: Domain, taken: set[str]) -> dict[Symbol, Symbol]:
 
 
 def paired(law: Law, other: Law | Mapping[Any, Any] | None) -> Pair:
-    if not isinstance(other, Law):
-        law = peeled(law)
+    """A law beside another, beside itself at given values, or by default beside itself at primed parameters."""
+    declared, simpler = _paired(law, other), law if isinstance(other, Law) else peeled(law)
+    return declared if simpler is law else replace(_paired(simpler, other), declared=declared)
+
+
+def _paired(law: Law, other: Law | Mapping[Any, Any] | None) -> Pair:
     if isinstance(other, Mapping):
         return _at_values(law, other)
     if other is not None and not isinstance(other, Law):
@@ -117,7 +155,8 @@ def paired(law: Law, other: Law | Mapping[Any, Any] | None) -> Pair:
     outer = {
         s: user for s, user in other.scope.outer.items() if s in known.symbols and s not in law.scope.outer
     }
-    return Pair(law, second, law.params, primed, known, law.scope.extended((primed + known).symbols, outer))
+    scope = law.scope.extended((primed + known).symbols, outer)
+    return Pair(law, second, law.params, primed, known, scope, one_family=other.density == law.density)
 
 
 def _at_values(law: Law, given: Mapping[Any, Any]) -> Pair:

@@ -154,12 +154,14 @@ def test_a_mixture_of_many_components_is_left_as_declared():
 
 def test_a_sum_inside_a_sum_keeps_its_own_index():
     n, j, r = sp.Symbol("n", integer=True), sp.Symbol("j", integer=True), sp.Symbol("r", positive=True)
-    # The sum of two Poisson counts is a Poisson count.
-    density = sp.Sum(sp.exp(-r - 1) * r**j / (sp.factorial(j) * sp.factorial(n - j)), (j, 0, n))
-    entry = js.Model(density, {n: sp.S.Naturals0}, [r]).fisher().expr[0, 0].subs(r, sp.Rational(3, 2))
-    (outer,) = (part for part in entry.atoms(sp.Sum) if part.limits[0][2] == sp.oo)
-    head = sum(outer.function.subs(outer.variables[0], k).doit() for k in range(22))
-    assert float(entry.xreplace({outer: head})) == pytest.approx(1 / 2.5, rel=1e-8)
+    # A Poisson count, plus a geometric one with the mean 1.
+    term = sp.exp(-r) * r**j * sp.cos(sp.pi * j) ** 2 / (sp.factorial(j) * 2 ** (n - j + 1))
+    entry = js.Model(sp.Sum(term, (j, 0, n)), {n: sp.S.Naturals0}, [r]).fisher().expr[0, 0]
+    assert all(own.variables[0].name != "j" for own in entry.atoms(sp.Sum) if own.function.has(sp.Sum))
+    counts = np.arange(80)
+    poisson, geometric = stats.poisson(1.5).pmf(counts), 0.5 ** (counts + 1)
+    mass, slope = (np.convolve(p, geometric)[:80] for p in (poisson, poisson * (counts / 1.5 - 1)))
+    assert js.Formula(entry, [r]).to_numpy()(1.5) == pytest.approx(np.sum(slope**2 / mass), rel=1e-8)
 
 
 @pytest.mark.parametrize("step", ["(t > c)", "Heaviside(t - c)"])

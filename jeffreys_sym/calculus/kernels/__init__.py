@@ -1,7 +1,7 @@
 """The integrals and sums that the engine knows, one family to a file.
 
 A kernel takes a `Term`, and returns its integral, or `None` if the term is not of its shape. The value may be
-the analytic continuation of a divergent integral: its `needs` say where the term converges by itself.
+the analytic continuation of a divergent integral: its `conditions` say where the term converges by itself.
 """
 
 from jeffreys_sym.calculus.kernels.bessel import bessel_i, bessel_k, between_roots

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
 from jeffreys_sym.algebra.circular_functions import COS, SIN, turn
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, MOST_SHIFT, UPPER_GAMMA
+from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
 from jeffreys_sym.algebra.generators import Unknown, pi
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, total
 from jeffreys_sym.calculus.terms import Term, Value, derivative_at, pole_of_order
+from jeffreys_sym.functions.error_function import ERF
+from jeffreys_sym.functions.incomplete_gamma import UPPER_GAMMA
+from jeffreys_sym.functions.modified_bessel import BESSEL_I, BESSEL_K
 
 
 def bessel_k(term: Term) -> Value | None:

@@ -21,7 +21,7 @@ def beta(term: Term) -> Value | None:
     counts = term.logs.get(u, 0), term.logs.get(u - 1, 0)
     parts = {a + k: c for k, c in enumerate(term.about(ZERO)) if c}
     value = total(c * beta_moment(term.field, shifted, b, counts) for shifted, c in parts.items())
-    return Value.of(value, needs=[next(iter(parts)), b])
+    return Value.of(value, conditions=[next(iter(parts)), b])
 
 
 def beta_prime(term: Term) -> Value | None:

@@ -7,9 +7,9 @@ from math import comb
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import POLYGAMMA, ZETA
 from jeffreys_sym.algebra.generators import Unknown
-from jeffreys_sym.algebra.polylogarithm import POLYLOG
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
 from jeffreys_sym.calculus.terms import LinearFactor, Term, Value
+from jeffreys_sym.functions.polylogarithm import POLYLOG
 
 MOST_HEAD_TERMS = 24
 
@@ -30,14 +30,14 @@ def dirichlet(term: Term) -> Value | None:
         return None
     exponent, count, rate = term.powers.get(base, ZERO), term.logs.get(base, 0), linear[1]
     starts = [(1, line.near), *([] if line.far is None else [(-1, line.far + 1)])]
-    result, needs = ZERO, []
+    result, conditions = ZERO, []
     for degree, coefficient in enumerate(term.about(line.root)):
         s = -exponent - degree
         for side, start in starts if coefficient else ():
             tail = _lerch(field, rate, s, start) if rate else _hurwitz(field, s, start, count, line.log_scale)
             result += tail * coefficient * side
-            needs += [-rate if rate else s - 1] if high is None else []
-    return Value.of(result, exponent * line.log_scale + rate * line.root, needs)
+            conditions += [-rate if rate else s - 1] if high is None else []
+    return Value.of(result, exponent * line.log_scale + rate * line.root, conditions)
 
 
 def _hurwitz(field: Field, s: Rat, start: Rat, count: int, log_scale: Rat) -> Rat:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from math import perm
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, POLYGAMMA, UPPER_GAMMA
+from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, POLYGAMMA
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
 from jeffreys_sym.calculus.terms import LinearFactor, Term, Value, log_moment, pole_of_order
+from jeffreys_sym.functions.incomplete_gamma import UPPER_GAMMA
 
 
 def exponential(term: Term) -> Value | None:
@@ -22,7 +23,7 @@ def exponential(term: Term) -> Value | None:
     value = Value()
     for side, end in term.interval.ends:
         if end is None:
-            value += Value.of(ZERO, needs=[-slope * side])
+            value += Value.of(ZERO, conditions=[-slope * side])
         else:
             value += Value.of(antiderivative.compose({term.var: end}) * side, slope * end)
     return value
@@ -47,14 +48,14 @@ def gamma(term: Term) -> Value | None:
     if order is None or order < 0 or (poles and not complete):
         return None
     parts = {exponent + k + 1: (k, c) for k, c in enumerate(term.about(line.root, line.side)) if c}
-    needs = [*([] if line.near else parts), *([rate] if line.far is None else [])]
+    conditions = [*([] if line.near else parts), *([rate] if line.far is None else [])]
     log = linear[1] * line.root + exponent * line.log_scale
     if poles:
         pole = lines[poles[0]]
         result = total(c * _over_pole(field, a, rate, pole.near, order) for a, (_, c) in parts.items())
-        return Value.of(result, log - pole.log_scale * order, needs)
+        return Value.of(result, log - pole.log_scale * order, conditions)
     result = total(c * _moment(field, a, rate, line, count) / rate ** (k + 1) for a, (k, c) in parts.items())
-    return Value.of(result, log - exponent * field.log(rate), needs)
+    return Value.of(result, log - exponent * field.log(rate), conditions)
 
 
 def _moment(field: Field, a: Rat, rate: Rat, line: LinearFactor, count: int) -> Rat:

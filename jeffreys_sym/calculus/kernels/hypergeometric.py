@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import factorial
 
-from jeffreys_sym.algebra.bessel_functions import BESSEL_I
 from jeffreys_sym.algebra.convert import OPAQUE, Converter
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import GAMMA, UPPER_GAMMA
+from jeffreys_sym.algebra.gamma_functions import GAMMA
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, rising
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.terms import Term, Value
+from jeffreys_sym.functions.incomplete_gamma import UPPER_GAMMA
+from jeffreys_sym.functions.modified_bessel import BESSEL_I
 
 MOST_HEAD_TERMS = 24
 
@@ -53,8 +54,8 @@ def hypergeometric(term: Term) -> Value | None:
     if high is None:
         return value
     if not ratio.numer.compose({var: high}):  # the series ends there by itself
-        return value.needing(())
-    return (value + _from(term, weight, linear[1], ratio, high + 1).times(-ONE)).needing(())
+        return value.with_conditions(())
+    return (value + _from(term, weight, linear[1], ratio, high + 1).times(-ONE)).with_conditions(())
 
 
 def _from(term: Term, weight: Rat, rate: Rat, ratio: Rat, start: Rat) -> Value:

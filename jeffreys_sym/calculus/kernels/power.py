@@ -34,7 +34,7 @@ def power(term: Term) -> Value | None:
                 # At 0 and ∞ we drop what diverges. Where the whole integral converges, those parts cancel.
                 # A power of log t diverges, but a base's scale inside that log leaves a constant.
                 finite = ZERO if a else _antiderivative(a, count, line.log_scale)
-                value += Value.of(finite * coefficient * side, needs=[-a * side])
+                value += Value.of(finite * coefficient * side, conditions=[-a * side])
     return value.times(Rat.of(1), exponent * line.log_scale)
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from jeffreys_sym.algebra.circular_functions import ARCTAN
-from jeffreys_sym.algebra.convert import ELLIPTIC_K
 from jeffreys_sym.algebra.generators import pi
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, total
 from jeffreys_sym.calculus.kernels.beta import beta_moment
 from jeffreys_sym.calculus.terms import Term, Value, pole_of_order
+from jeffreys_sym.functions.elliptic import ELLIPTIC_K
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ def student(term: Term) -> Value | None:
             moment = beta_moment(field, a, -exponent - a, (0, count), -log_height - own.log_scale)
             scale = own.height ** ((n + 1) // 2) * (-1) ** count / 2
             value += Value.of(coefficient * moment * scale, ZERO if n % 2 else log_height / 2)
-    needs = [-2 * exponent - len(weights)]
-    return value.times(ONE, exponent * (log_height + own.log_scale)).needing(needs)
+    conditions = [-2 * exponent - len(weights)]
+    return value.times(ONE, exponent * (log_height + own.log_scale)).with_conditions(conditions)
 
 
 def arctangent(term: Term) -> Value | None:

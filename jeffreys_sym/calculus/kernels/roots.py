@@ -51,15 +51,15 @@ def root_of_quadratic(term: Term) -> Value | None:
         parts += [c * sign * w**k / (2 * k + 1) for k, c in odd.items() if w]
         return cast(Rat, total(parts) * root + even.get(0, ZERO) * first)
 
-    value, needs = ZERO, []
+    value, conditions = ZERO, []
     for side, end in term.interval.ends:
         if end is not None:
             value += antiderivative(end - own.centre) * side
-            needs += [
+            conditions += [
                 power + 1 for f, power in term.powers.items() if field.is_zero(f.compose({term.var: end}))
             ]
         elif len(weights) + 2 * lowest <= 1:
             value += outside[0]
         else:
             return None
-    return Value.of(value, own.log_scale * (lowest - HALF), needs)
+    return Value.of(value, own.log_scale * (lowest - HALF), conditions)

@@ -27,7 +27,7 @@ def trigonometric(term: Term) -> Value | None:
     value = Value()
     for side, end in term.interval.ends:
         if end is None:
-            value += Value(needs=(-linear[1] * side,))
+            value += Value(conditions=(-linear[1] * side,))
         else:
             value += Value.of(
                 field.reduce(field.substitute(antiderivative, {var: end})) * side, linear[1] * end

@@ -6,18 +6,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
-from jeffreys_sym.algebra.ranges import Range
+from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.calculus.continuity import require_continuous
 from jeffreys_sym.calculus.engine import Piece
 from jeffreys_sym.calculus.terms import apart
-from jeffreys_sym.information.pairs import Pair
 from jeffreys_sym.steps import Step
 
 MIDPOINT = Step(
@@ -27,19 +27,24 @@ MIDPOINT = Step(
 )
 
 
-def log_affinity(field: Field, pair: Pair, root: Piece, log_density: Rat) -> Rat:
+class Family(NamedTuple):
+    """The ranges of a law whose total is 1 throughout, and those of the other law's own parameters."""
+
+    support: Domain
+    params: Domain
+    primed: Domain
+
+
+def log_affinity(field: Field, family: Family, root: Piece, log_density: Rat) -> Rat:
     """The log of the integral of `root`, which is √(p·q) on all of p's support. Raises one of `DOUBTS`."""
-    law, convert = pair.first, Converter(field)
-    spans = (*law.support.ranges, *law.params.ranges)
-    if law.support.constraints or law.params.constraints or law.params != pair.params:
+    (support, params, _), convert = family, Converter(field)
+    if support.constraints or params.constraints or any(span.integer for span in params.ranges):
         raise Unknown
-    if any(span.integer for span in law.params.ranges) or any(
-        s.bound_symbols & {*law.params.symbols} for s in spans
-    ):
+    if any(span.bound_symbols & {*params.symbols} for span in (*support.ranges, *params.ranges)):
         raise Unknown
     unknowns = {
         span: Interval.fresh(field, convert.bound(span.low), convert.bound(span.high))
-        for span in law.params.ranges
+        for span in params.ranges
     }
     member = field.substitute(
         log_density, {max(convert(s.symbol).gens): u.value for s, u in unknowns.items()}
@@ -54,7 +59,7 @@ def log_affinity(field: Field, pair: Pair, root: Piece, log_density: Rat) -> Rat
             raise Unknown
         unknown = unknowns.pop(own[0])
         gap = field.reduce(
-            field.substitute(gap, {unknown.var: _root(field, pair, equation, own[0], unknown)})
+            field.substitute(gap, {unknown.var: _root(field, family, equation, own[0], unknown)})
         )
     if field.uses(gap) & {*variables, *(unknown.var for unknown in unknowns.values())}:
         raise Unknown
@@ -71,7 +76,7 @@ def _coefficients(field: Field, gap: Rat, variables: Sequence[int]) -> list[Rat]
     return [coefficient for coefficient in found if not field.is_zero(coefficient)]
 
 
-def _root(field: Field, pair: Pair, equation: Rat, span: Range, unknown: Interval) -> Rat:
+def _root(field: Field, family: Family, equation: Rat, span: Range, unknown: Interval) -> Rat:
     """The zero of a monotonic function. It must be in the declared range, since only there is the total 1."""
     require_continuous(field, equation, unknown.var)
     field.signs.decide(field.diff(equation, unknown.var))
@@ -80,7 +85,7 @@ def _root(field: Field, pair: Pair, equation: Rat, span: Range, unknown: Interva
     def at(own: Range) -> Rat:
         return field.substitute(equation, {unknown.var: field.symbols[own.symbol]})
 
-    twins = [own for own in pair.primed.ranges if (own.low, own.high) == (span.low, span.high)]
+    twins = [own for own in family.primed.ranges if (own.low, own.high) == (span.low, span.high)]
     between = any(field.is_zero(at(span) + at(twin)) for twin in twins)
     if between or all(end is None or field.sign(end - root) == side for side, end in unknown.ends):
         return root

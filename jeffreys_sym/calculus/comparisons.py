@@ -1,0 +1,174 @@
+"""Integrals that compare two laws: the affinity, the mean of a log ratio, and powers of a difference."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from math import comb
+from typing import NamedTuple
+
+from sympy import Basic, Expr, Symbol
+
+from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.differences import with_differences
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import Unknown
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
+from jeffreys_sym.algebra.signs import DOUBTS
+from jeffreys_sym.budget import allowance
+from jeffreys_sym.calculus.cases import Draft
+from jeffreys_sym.calculus.cells import Cell, split
+from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
+from jeffreys_sym.calculus.identities import bartlett_identities
+from jeffreys_sym.calculus.integrals import draft_of, explained
+from jeffreys_sym.calculus.means import drafted_with_mixtures, mean_outcome
+from jeffreys_sym.calculus.midpoint import MIDPOINT, Family, log_affinity
+from jeffreys_sym.calculus.mixtures import MixtureReader, Weight
+from jeffreys_sym.calculus.search import SEARCH_WORK
+from jeffreys_sym.calculus.terms import Value
+from jeffreys_sym.domains import Domain
+from jeffreys_sym.steps import Step, Steps
+
+MOST_POWER = 8
+"""A higher power of a difference is not multiplied out."""
+
+Integrands = Callable[[Weight, Weight], list[tuple[Weight, tuple[Rat, ...]]]]
+"""From the two densities on a cell, the weight and the multiplier of each term to integrate there."""
+
+
+class Overlap(NamedTuple):
+    """A part of one law, which is its density or an atom, beside the same part of the other law."""
+
+    own: Expr
+    other: Expr
+    over: Domain
+    inside_other: Sequence[Basic] = ()
+    """Where these conditions fail, the other law has no probability."""
+
+
+class Side(NamedTuple):
+    """One law as the weight under which the two are compared."""
+
+    overlaps: Sequence[Overlap]
+    total: Expr
+    """The total as the engine finds it, which may equal 1 by an identity that the algebra lacks."""
+
+
+class Drafting(NamedTuple):
+    """How one divergence is drafted in each case, and written."""
+
+    draft: Callable[[Field], Draft]
+    write: Callable[[Field, Rat], Expr]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Drafts of the divergences between two laws."""
+
+    first: Side
+    second: Side
+    family: Family | None
+    """The first law's parameters, if every member of its family is known to have a total of 1."""
+    twins: Sequence[tuple[Symbol, Symbol]]
+    """Each parameter of the first law with its primed counterpart."""
+
+    def hellinger(self) -> Drafting:
+        """∫(√p − √q)², which is 2 less twice the affinity ∫√(p·q)."""
+        return Drafting(self._hellinger, self._write_with_affinity)
+
+    def logarithmic(self, symmetric: bool) -> Drafting:
+        """The Kullback–Leibler divergence, or if `symmetric` its sum in both directions."""
+        return Drafting(
+            partial(drafted_with_mixtures, partial(self._mean_log_ratios, symmetric)), self._write
+        )
+
+    def power_of_difference(self, m: Expr) -> Drafting:
+        """∫ |q^m − p^m|^(1/m)."""
+        return Drafting(partial(self._expanded_power, m), self._write)
+
+    def _write(self, field: Field, value: Rat) -> Expr:
+        return with_differences(field, value, self.twins)
+
+    def _write_with_affinity(self, field: Field, value: Rat) -> Expr:
+        if any(field.gens[gen].args for gen in value.gens):
+            return 2 - 2 * self._write(field, 1 - value / 2)
+        return self._write(field, value)
+
+    def _hellinger(self, field: Field) -> Draft:
+        densities = []
+
+        def root(p: Weight, q: Weight) -> list[tuple[Weight, tuple[Rat, ...]]]:
+            densities.append(p)
+            log = (p.log + q.log + field.log(p.factor * q.factor)) / 2 if q.factor else None
+            return [] if log is None else [(Weight(log, ONE), (ONE,))]
+
+        # By Cauchy and Schwarz the integral always converges.
+        engine, pieces = Engine(field, lambda _: False), _pieces(field, self.first, MixtureReader(), root)
+        affinity, two = engine.integrate(pieces, [0])[0], Outcome(Value.of(Rat.of(2)))
+        if affinity.open_integrals and self.family and len(pieces) == len(densities) == 1:
+            with suppress(*DOUBTS), allowance(SEARCH_WORK):
+                log = log_affinity(field, self.family, pieces[0], densities[0].whole_log(field))
+                return Draft([two + Outcome(Value.of(Rat.of(-2), log))], Steps(MIDPOINT))
+        return explained(engine, pieces, [two + affinity.times(Rat.of(-2))])
+
+    def _mean_log_ratios(self, symmetric: bool, field: Field, reader: MixtureReader) -> Draft:
+        uncovered = []
+
+        def ratio(p: Weight, q: Weight) -> list[tuple[Weight, tuple[Rat, ...]]]:
+            if not q.factor:
+                uncovered.append(p)
+                return []
+            return [(p, (p.whole_log(field) - q.whole_log(field),))]
+
+        sides = (self.first, self.second) if symmetric else (self.first,)
+        pieces = [_pieces(field, side, reader, ratio) for side in sides]
+        if uncovered:
+            reason = "One law gives probability to a region where the other gives none, so the divergence is infinite."
+            return Draft(steps=Steps(Step("Supports", reason)), obstacle=reason)
+        engine = Engine(field)
+        means = (mean_outcome(engine, own, side.total) for side, own in zip(sides, pieces, strict=True))
+        draft = explained(engine, [piece for own in pieces for piece in own], [sum(means, Outcome())])
+        return replace(draft, identities=partial(bartlett_identities, field, pieces[0]))
+
+    def _expanded_power(self, m: Expr, field: Field) -> Draft:
+        """Where 1/m is an integer, the power is expanded on each side of p = q."""
+        if not (1 / m).is_Integer or (n := int(1 / m)) > MOST_POWER:
+            raise Unknown
+
+        def expanded(p: Weight, q: Weight) -> list[tuple[Weight, tuple[Rat, ...]]]:
+            if not q.factor:
+                return [(p, (ONE,))]
+            gap = q.whole_log(field) - p.whole_log(field)
+            side = field.signs.decide(gap) if n % 2 else 1
+            return [
+                (Weight(p.log + gap * j / n, p.factor), (Rat.of(side * comb(n, j) * (-1) ** (n - j)),))
+                for j in range(n + 1)
+            ]
+
+        pieces = _pieces(field, self.first, MixtureReader(), expanded)
+        pieces += _pieces(field, self.second, MixtureReader(), _where_alone)
+        if (found := draft_of(field, pieces, 1)).is_open:
+            raise Unknown
+        return found
+
+
+def _where_alone(p: Weight, q: Weight) -> list[tuple[Weight, tuple[Rat, ...]]]:
+    """The first density, where the other is 0."""
+    return [] if q.factor else [(p, (ONE,))]
+
+
+def _pieces(field: Field, side: Side, reader: MixtureReader, integrands: Integrands) -> list[Piece]:
+    """The terms to integrate over one law's support, which is cut wherever the other's begins or ends."""
+
+    def read(overlap: Overlap, cell: Cell, convert: Converter) -> list[Piece]:
+        own = reader(convert, overlap.own, cell.variables)
+        if not own.factor:
+            return []
+        shared = all(map(convert.holds, overlap.inside_other))
+        other = reader(convert, overlap.other, cell.variables) if shared else Weight(ZERO, ZERO)
+        return [Piece.on(cell, convert, *weight, [m]) for weight, m in integrands(own, other)]
+
+    cells = (split(field, overlap.over, partial(read, overlap)) for overlap in side.overlaps)
+    return [piece for overlap in cells for pieces in overlap for piece in pieces]

@@ -1,0 +1,240 @@
+"""The means of the products of a law's scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import sympy
+from sympy import Expr, Symbol
+
+from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import FAILURES, Unknown
+from jeffreys_sym.algebra.inequalities import solved
+from jeffreys_sym.algebra.rational import ZERO, Rat
+from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.tidy import briskly, tidy
+from jeffreys_sym.calculus.cases import Derivation, Draft
+from jeffreys_sym.calculus.cells import Cell, split
+from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of_metric
+from jeffreys_sym.calculus.engine import Engine, OpenIntegral, Outcome, Piece
+from jeffreys_sym.calculus.identities import bartlett_identities, mean_from_scores, moved_by
+from jeffreys_sym.calculus.integrals import explained
+from jeffreys_sym.calculus.jumps import moving_jump
+from jeffreys_sym.calculus.means import drafted_with_mixtures
+from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.calculus.mixtures import MixtureReader, components_in
+from jeffreys_sym.calculus.narration import Narrator
+from jeffreys_sym.calculus.scores import plain_score, score
+from jeffreys_sym.calculus.terms import is_polynomial
+from jeffreys_sym.domains import Domain
+from jeffreys_sym.errors import Advice, UnsupportedError
+from jeffreys_sym.parsing import write_text
+from jeffreys_sym.steps import Step, Steps
+
+
+class Irregularity(NamedTuple):
+    """Why the products have no finite mean, and the parameter that is to blame."""
+
+    parameter: Symbol
+    reason: str
+
+
+class _Scored(NamedTuple):
+    piece: Piece
+    scores: list[Rat]
+
+
+@dataclass
+class ScoreProducts:
+    """The derivation of the upper triangle of a law's Fisher metric."""
+
+    parts: Sequence[Definition]
+    """The density and the atoms, in the variable in which they are integrated."""
+    declared: Sequence[Definition]
+    """The same as they were declared. The result is checked against these."""
+    total: Expr
+    """The total as the engine finds it, which may equal 1 by an identity that the algebra lacks."""
+    params: Sequence[Symbol]
+    ambient: Domain
+    irregularity: Irregularity | None = None
+    """The first reason that was found for a case to have no metric."""
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return list(combinations_with_replacement(range(len(self.params)), 2))
+
+    def derive(self, quick: bool = False) -> Derived:
+        """One value for each of `pairs`. With `quick`, no time goes into making them short."""
+        reference = quadrature_of_metric(self.declared, self.params)
+        draft, write = partial(drafted_with_mixtures, self._draft), briskly if quick else tidy
+        return Derivation(self.ambient, draft, self._plain, reference, write, equalities=False).run()
+
+    def _plain(self) -> list[Expr]:
+        parts = []
+        for part in self.declared:
+            try:
+                scores = [plain_score(part, parameter) for parameter in self.params]
+            except Unknown:
+                raise UnsupportedError(
+                    "The density holds a function whose derivative in a parameter has no closed form.",
+                    Advice(
+                        "Make that parameter known, with fix(name=None).", "Move it from --params to --known."
+                    ),
+                ) from None
+            parts.append(replace(part, multipliers=[scores[i] * scores[k] for i, k in self.pairs]))
+        return plain_integrals(parts)
+
+    def _read(self, reader: MixtureReader, part: Definition, cell: Cell, convert: Converter) -> _Scored:
+        log, factor = reader(convert, part.weight, cell.variables)
+        if not factor:
+            return _Scored(Piece.on(cell, convert, log, factor, []), [])
+        scores = [score(convert, part, log, factor, parameter) for parameter in self.params]
+        factor /= convert(self.total)
+        return _Scored(Piece.on(cell, convert, log, factor, self._products(scores)), scores)
+
+    def _products(self, scores: Sequence[Rat]) -> list[tuple[Rat, ...]]:
+        return [(scores[i], scores[k]) for i, k in self.pairs]
+
+    def _irregular(self, parameter: Symbol, reason: str) -> Draft:
+        self.irregularity = self.irregularity or Irregularity(parameter, reason)
+        return Draft(obstacle=reason)
+
+    def _draft(self, field: Field, reader: MixtureReader) -> Draft:
+        cells = [
+            own for part in self.parts for own in split(field, part.over, partial(self._read, reader, part))
+        ]
+        pieces = [piece for piece, _ in cells]
+        free = {max(field.symbols[p].gens): p for p in self.params if p not in field.pinned}
+        unmixed = [component for piece in pieces for component in _components(field, piece)]
+        if jump := moving_jump(field, unmixed, free, self.ambient):
+            place = f"{jump.variable} = {write_text(jump.place)}"
+            return self._irregular(jump.parameter, f"the density jumps at {place}, which moves with it")
+        # By Cauchy and Schwarz, the other entries exist wherever the diagonal does.
+        engine = Engine(field, lambda key: self.pairs[key][0] == self.pairs[key][1])
+        outcomes, notes = list(engine.integrate(pieces, range(len(self.pairs))).values()), []
+        if len(unmixed) > len(pieces) and not field.pinned:
+            with suppress(Undecided, *FAILURES):
+                outcomes = self._through_components(engine, pieces, outcomes, list(free))
+        for key, (i, k) in enumerate(self.pairs):
+            if i == k and outcomes[key].diverges:
+                return self._irregular(self.params[i], "the mean of its squared score is infinite")
+            stuck = outcomes[key].open_integrals and len(unmixed) == len(pieces) and not field.pinned
+            if stuck and (closed := _by_curvature(engine, cells, list(free), i, k)):
+                value = closed.value.with_conditions(outcomes[key].value.conditions)
+                outcomes[key] = Outcome(value, [], outcomes[key].certain)
+                text = "The entry for {0} and {1} is taken as minus the mean of a derivative of the score."
+                notes.append(Step("Curvature", text, inline=(self.params[i], self.params[k])))
+        draft = explained(engine, pieces, outcomes)
+        return replace(
+            draft,
+            steps=Steps(partial(self._score_steps, field, cells), draft.steps, *notes),
+            identities=partial(bartlett_identities, field, pieces),
+            exceptions=[] if field.pinned else list(dict.fromkeys(_vanishing_poles(field, cells, outcomes))),
+        )
+
+    def _through_components(
+        self, engine: Engine, pieces: Sequence[Piece], direct: list[Outcome], symbols: Sequence[int]
+    ) -> list[Outcome]:
+        """A mixture has the information of its components, less what is lost by not knowing which was drawn.
+
+        For two components p and q with scores s and t, the loss is ∫ (s − t)(s − t)ᵀ·p·q/(p + q). If s − t is a
+        polynomial, that is a few moments of one weight. Otherwise the components only prove convergence.
+        """
+        field, complete, losses = engine.field, [], []
+        for piece in (piece for piece in pieces if piece.factor):
+            components = _components(field, piece)
+            scores = [
+                [field.diff(c.log, s) + field.log_diff(c.factor, s) for s in symbols] for c in components
+            ]
+            complete += [
+                replace(own, multipliers=dict(enumerate(self._products(s))))
+                for own, s in zip(components, scores, strict=True)
+            ]
+            if len(components) > 1:
+                losses.append(self._loss(field, piece, scores))
+        keys = [key for key, (i, k) in enumerate(self.pairs) if i == k or all(losses)]
+        found = engine.integrate(complete, keys)
+        conditions = [condition for outcome in found.values() for condition in outcome.value.conditions]
+        if not all(o.certain for o in found.values()) or any(field.sign(c) != 1 for c in conditions):
+            return direct
+        if not all(losses) or any(outcome.open_integrals for outcome in found.values()):
+            return [replace(outcome, certain=True) for outcome in direct]
+        return [sum((loss[key] for loss in losses), outcome) for key, outcome in found.items()]
+
+    def _loss(self, field: Field, piece: Piece, scores: Sequence[Sequence[Rat]]) -> list[Outcome]:
+        """Minus the lost information on one piece. It is empty unless that is a few moments."""
+        if len(scores) != 2 or len(piece.intervals) != 1:
+            return []
+        gaps = [s - t for s, t in zip(*scores, strict=True)]
+        if not all(is_polynomial(field, gap, piece.intervals[0].var) for gap in gaps):
+            return []
+        p, q = map(Rat.generator, components_in(field, piece.factor))
+        overlap = partial(OpenIntegral, piece.intervals, ZERO, -p * q * piece.factor / (p + q) ** 2)
+        return [
+            Outcome(open_integrals=[overlap(m, piece.hints)] if all(m) else []) for m in self._products(gaps)
+        ]
+
+    def _score_steps(self, field: Field, cells: Sequence[_Scored]) -> Iterator[Step]:
+        narrator = Narrator(field, [piece.cell for piece, _ in cells])
+        names = [sympy.Function("score")(parameter) for parameter in self.params]
+        for piece, scores in (cell for cell in cells if cell.scores):
+            at_atom = not {*piece.cell.symbols} <= {*self.parts[0].over.symbols}
+            words, inline = (
+                ("a point with a probability of its own", ()) if at_atom else narrator.place(piece.cell)
+            )
+            equations = tuple(zip(names, map(narrator.show, scores), strict=True))
+            yield Step("Scores", f"The derivatives of the log-density, for {words}.", equations, inline)
+
+
+def _components(field: Field, piece: Piece) -> list[Piece]:
+    """A piece for each component that the weight keeps whole, or else the piece itself."""
+    gens = components_in(field, piece.factor)
+    return [replace(piece, log=field.gens[g].args[0], factor=piece.factor.partial(g)) for g in gens] or [
+        piece
+    ]
+
+
+def _by_curvature(
+    engine: Engine, cells: Sequence[_Scored], symbols: Sequence[int], i: int, k: int
+) -> Outcome | None:
+    """Jeffreys' (30), which holds where no end or corner moves with the parameter of the derivative."""
+    field = engine.field
+    moving = moved_by(field, [piece for piece, _ in cells])
+    for first, second in ((i, k), (k, i)):
+        if symbols[second] not in moving and field.patience > 0:
+            with suppress(*FAILURES):
+                pieces = [
+                    replace(piece, multipliers={0: (-field.diff(scores[first], symbols[second]),)})
+                    for piece, scores in cells
+                    if scores
+                ]
+                value = mean_from_scores(field, pieces, 0)
+                outcome = engine.integrate(pieces, [0])[0] if value is None else Outcome(value)
+                return None if outcome.open_integrals or outcome.diverges else outcome
+    return None
+
+
+def _vanishing_poles(
+    field: Field, cells: Sequence[_Scored], outcomes: Sequence[Outcome]
+) -> Iterator[tuple[Symbol, Expr]]:
+    """The values of a symbol that break a condition of convergence, but at which a score loses a term.
+
+    The score (c − 1)/x has no pole at c = 1, so the metric may exist there, though it does not nearby.
+    """
+    gaps = {gap for outcome in outcomes for gap in outcome.value.conditions if field.sign(gap) != 1}
+    for piece, scores in cells if gaps else ():
+        for own in scores:
+            moving = sorted({gen for var in piece.cell.variables for gen in field.moving(own, var)})
+            factors = {f: None for c in own.numer.collect(moving).values() for f in field.factored(c)[1]}
+            for factor in (f for f in factors if len(f.gens) == 1 and field.sign(f) is None):
+                if (root := solved(field, factor)) is not None:
+                    point = {max(factor.gens): Converter(field)(root[1])}
+                    with suppress(*FAILURES):
+                        if any(field.sign(field.substitute(gap, point)) in (0, -1) for gap in gaps):
+                            yield root

@@ -1,0 +1,48 @@
+"""The scores of a density: the derivatives of its log by its parameters."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import sympy
+from sympy import Expr, Symbol
+from sympy.core.function import AppliedUndef
+
+from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.generators import Unknown
+from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.special import derivative
+from jeffreys_sym.calculus.check import Definition
+
+
+def score(convert: Converter, part: Definition, log: Rat, factor: Rat, parameter: Symbol) -> Rat:
+    """The score of a part's weight, which is exp(log)·factor in the canonical form."""
+    field = convert.field
+    # The canonical form has lost a symbol that is pinned to a value.
+    if not field.pinned:
+        with suppress(Unknown):
+            symbol = max(field.symbols[parameter].gens)
+            return field.diff(log, symbol) + field.log_diff(factor, symbol)
+    return convert(plain_score(part, parameter))
+
+
+def plain_score(part: Definition, parameter: Symbol) -> Expr:
+    """The score of a part's weight as it was declared. Raises `Unknown` if a function has no derivative."""
+    found = _log_derivative(part.weight, parameter)
+    unevaluated = any(not isinstance(d.expr, AppliedUndef) for d in found.atoms(sympy.Derivative))
+    if unevaluated or found.has(sympy.meijerg):
+        raise Unknown
+    return found
+
+
+def _log_derivative(expr: Expr, parameter: Symbol) -> Expr:
+    if not expr.has(parameter):
+        return sympy.S.Zero
+    if expr.is_Mul:
+        return sympy.Add(*(_log_derivative(factor, parameter) for factor in expr.args))
+    if isinstance(expr, sympy.exp):
+        return derivative(expr.args[0], parameter)
+    if expr.is_Pow:
+        by_exponent = derivative(expr.exp, parameter) * sympy.log(expr.base)
+        return expr.exp * _log_derivative(expr.base, parameter) + by_exponent
+    return derivative(expr, parameter) / expr
