@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.arrays.vectors import with_one_column
 from jeffreys_sym.numerics.quadrature import evaluate
 
 Array = NDArray[np.float64]
@@ -27,7 +28,11 @@ FAR = 5
 
 
 def concretely(expr: Any) -> Any:
-    """The expression with each arbitrary function replaced by a smooth, positive and increasing one."""
+    """The expression with each arbitrary function replaced by a smooth, positive and increasing one.
+
+    A design matrix gets one column, so that it and its coefficients are numbers.
+    """
+    expr = with_one_column(expr)
     if not expr.has(AppliedUndef):
         return expr
 

@@ -17,6 +17,7 @@ from jeffreys_sym.algebra.matrices import determinant
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.arrays.plain import OVER_ROWS
 from jeffreys_sym.domains.conditions import holds
 
 
@@ -28,7 +29,7 @@ def simplified(expr: Expr, domain: Domain) -> Expr:
     cases: dict[Symbol, Expr] = {}
 
     def masked(part: Expr) -> Expr:
-        if isinstance(part, sympy.Integral | sympy.Sum) or not part.has(sympy.Piecewise):
+        if isinstance(part, (sympy.Integral, *OVER_ROWS)) or not part.has(sympy.Piecewise):
             return part
         if not isinstance(part, sympy.Piecewise):
             return part.func(*map(masked, part.args))

@@ -7,7 +7,7 @@ from typing import Any
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.changes import ParameterChange, change_of, require_closed_inverse, substituted
-from jeffreys_sym.laws.law import Atom, Law
+from jeffreys_sym.laws.law import Law
 from jeffreys_sym.results.combining import new_ranges
 from jeffreys_sym.steps import Steps
 
@@ -27,15 +27,10 @@ def refuse_varying(change: ParameterChange, varying: tuple[Any, ...]) -> None:
 
 
 def changed(law: Law, change: ParameterChange) -> Law:
-    values = change.backward
     return replace(
-        law,
-        density=substituted(law.density, values),
-        support=law.support.xreplace(values),
+        law.xreplace(change.backward, substituted),
         params=change.new,
         scope=change.scope,
-        atoms=tuple(Atom(substituted(a.location, values), substituted(a.mass, values)) for a in law.atoms),
-        total=substituted(law.total, values),
         history=Steps(law.history, lambda: [change.step()]),
     )
 

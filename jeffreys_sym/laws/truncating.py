@@ -31,6 +31,7 @@ from jeffreys_sym.steps import Step, Steps
 
 def truncated(law: Law, low: Any, high: Any) -> Law:
     """The law given low ≤ x ≤ high. For a joint law, each bound is a mapping from variables."""
+    law.require_independent("truncate")
     before = law
     for variable, ends in _by_variable(law, low, high).items():
         law, window = _window(law, variable, *ends, rounding=True)
@@ -52,6 +53,7 @@ def truncated(law: Law, low: Any, high: Any) -> Law:
 
 def censored(law: Law, low: Any, high: Any) -> Law:
     """The law in which an observation below `low` is recorded as `low`, and one above `high` as `high`."""
+    law.require_independent("censor")
     if len(law.support.ranges) > 1:
         raise UnsupportedError(
             "Censoring a joint law puts probability on lines and faces, which a Model cannot hold. "
