@@ -156,7 +156,7 @@ class Converter:
         """An end of a range, with `None` for an infinite one."""
         return None if expr in (sp.oo, -sp.oo) else self(expr)
 
-    def _convert(self, expr: Any) -> Rat:
+    def _convert(self, expr: sp.Expr) -> Rat:
         field = self.field
         if isinstance(expr, Unnamed):
             return Rat.generator(expr.index)
@@ -280,7 +280,7 @@ class Converter:
                 return value
         raise Singular
 
-    def holds(self, condition: Any) -> bool:
+    def holds(self, condition: sp.Basic) -> bool:
         """The truth of a condition, at almost every point for reals and at every point for integers."""
         if condition in (sp.true, sp.false):
             return bool(condition)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import sympy
 
@@ -58,7 +57,7 @@ def solved(field: Field, value: Rat, besides: Rat = ZERO) -> tuple[sympy.Symbol,
     return None
 
 
-def inequality(field: Field, positive: Rat) -> Any:
+def inequality(field: Field, positive: Rat) -> sympy.Rel:
     """The inequality `positive > 0` as a person would write it, such as k > 2 or 2·a > b."""
     gen = max(positive.gens)
     if positive.gens == {gen} and positive.degree(gen) == 1:

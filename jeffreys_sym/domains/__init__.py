@@ -32,6 +32,7 @@ from jeffreys_sym.domains.simplifying import (
     is_differentiable,
     jacobian_determinant,
     log_of,
+    monotonic_root,
     simplified,
     solved_for_one,
 )
@@ -66,6 +67,7 @@ __all__ = [
     "limit_at",
     "limit_of_logs",
     "log_of",
+    "monotonic_root",
     "narrowed",
     "nested",
     "point_at",

@@ -27,7 +27,7 @@ STRATA = 4
 FAR = 5
 
 
-def concretely(expr: Any) -> Any:
+def concretely(expr: sympy.Basic) -> sympy.Basic:
     """The expression with each arbitrary function replaced by a smooth, positive and increasing one.
 
     A design matrix gets one column, so that it and its coefficients are numbers.
@@ -42,7 +42,7 @@ def concretely(expr: Any) -> Any:
         return 1 + sympy.exp(sympy.Add(*(s * a for s, a in zip(slopes, call.args, strict=True))))
 
     @cache
-    def concrete(part: Any) -> Any:
+    def concrete(part: sympy.Basic) -> sympy.Basic:
         if isinstance(part, sympy.Derivative):
             stand_ins = {variable: sympy.Dummy(real=True) for variable in part.variables}
             slope = concrete(part.expr.xreplace(stand_ins)).diff(*map(stand_ins.get, part.variables))
@@ -60,7 +60,7 @@ def concretely(expr: Any) -> Any:
 
 
 def sample(
-    domain: Domain, count: int, where: Any = sympy.true, *, spread: float = 1.0, seed: int = 0
+    domain: Domain, count: int, where: sympy.Basic = sympy.true, *, spread: float = 1.0, seed: int = 0
 ) -> Points | None:
     """Up to `count` points at which `where` holds, or `None` if none was found.
 

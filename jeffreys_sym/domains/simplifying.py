@@ -13,9 +13,10 @@ from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.inequalities import solved
+from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.matrices import determinant
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.arrays.plain import OVER_ROWS
 from jeffreys_sym.domains.conditions import holds
@@ -109,3 +110,13 @@ def is_differentiable(expr: Expr, domain: Domain) -> bool:
 def solved_for_one(expr: Expr, domain: Domain) -> tuple[Symbol, Expr] | None:
     """The last symbol in which the equation expr = 0 is linear, with a slope of one sign, and its solution."""
     return ask(domain, lambda convert: solved(convert.field, convert.field.reduce(convert(expr)).numer))
+
+
+def monotonic_root(expr: Expr, symbol: Symbol, domain: Domain) -> tuple[int, Expr] | None:
+    """The sign of the slope of an expression that is monotonic in the symbol, and where its formula is 0."""
+
+    def question(convert: Converter) -> tuple[int, Expr]:
+        field, value, var = convert.field, convert(expr), max(convert(symbol).gens)
+        return field.signs.decide(field.diff(value, var)), tidy(field, invert(field, value, var, ZERO))
+
+    return ask(domain, question)

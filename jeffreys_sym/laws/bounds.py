@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import sympy
 from sympy import Expr, S
 
 from jeffreys_sym.domains import Domain, Range, at_least, larger, narrowed, smaller
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import Expression
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import Scope, read_expression
 
 
-def read_bounds(law: Law, span: Range, sources: Sequence[Any]) -> tuple[list[Expr], Domain, Scope]:
+def read_bounds(law: Law, span: Range, sources: Sequence[Expression]) -> tuple[list[Expr], Domain, Scope]:
     """The bounds, the domain of the new names in them, and the scope with those names.
 
     A new name is an integer if the variable is one.

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import sympy
-from sympy import Expr, S, Symbol
+from sympy import Basic, Expr, S, Symbol
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.domains import (
@@ -26,9 +25,10 @@ from jeffreys_sym.domains import (
     unproved,
     write_point,
 )
+from jeffreys_sym.domains.images import Image, image_of, with_implicit_inverse
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.inputs import Change, Ranges
 from jeffreys_sym.laws.collisions import collision, turning
-from jeffreys_sym.laws.images import Image, image_of, with_implicit_inverse
 from jeffreys_sym.laws.renaming import Renaming, read_renaming
 from jeffreys_sym.parsing import Scope, write_ranges, write_text, write_values
 from jeffreys_sym.steps import Step
@@ -100,7 +100,7 @@ class ParameterChange:
         return Step("The change", text, tuple(both), (*ranges, *self.functions))
 
 
-def substituted(expr: Any, values: Mapping[Symbol, Expr]) -> Any:
+def substituted(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
     """The expression with all the symbols replaced at once, and with none captured by an integral."""
     incoming = {symbol.name for value in values.values() for symbol in value.free_symbols}
     for part in expr.atoms(sympy.Integral, sympy.Sum):
@@ -112,7 +112,9 @@ def substituted(expr: Any, values: Mapping[Symbol, Expr]) -> Any:
     return expr.subs(values, simultaneous=True)
 
 
-def change_of(source: Any, ranges: Any, params: Domain, known: Domain, scope: Scope) -> ParameterChange:
+def change_of(
+    source: Change, ranges: Ranges | None, params: Domain, known: Domain, scope: Scope
+) -> ParameterChange:
     """Read a change of parameters, check that it is one-to-one, and find its inverse and the new ranges."""
     names = read_renaming(source, ranges, params, known, scope)
     order = [names.successors.get(symbol, symbol) for symbol in params.symbols]
@@ -200,11 +202,13 @@ def _from_old_in_new(
     if derived or arbitrary:
         new = _with_bounds(new.where(unproved(gaps, known + new)), known)
     if sample(known + new, 1) is None and not arbitrary:
-        raise InputError(f"No values of the new parameters give {write_ranges(params)}. Correct the change.")
+        raise InputError(
+            f"No values of the new parameters give {write_ranges(params)}.", "Correct the change."
+        )
     if point := _violation(gaps, known + new):
         raise InputError(
-            f"At {write_point(point)} the change leaves the old ranges "
-            f"{write_ranges(params)}. Narrow the new ranges."
+            f"At {write_point(point)} the change leaves the old ranges {write_ranges(params)}.",
+            "Narrow the new ranges.",
         )
     advice = "Give params: ranges for the new parameters on which it is." if derived else "Narrow the ranges."
     image = _checked_image(names, known + new, coming, advice)
@@ -235,14 +239,16 @@ def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], a
     """The image of the domain. Raises `InputError` if the change is not real or not one-to-one."""
     formulas = list(names.equations.values())
     if point := _violation(_positive_if_real(formulas), domain):
-        raise InputError(f"The change is not real at {write_point(point)}. Correct it, or narrow the ranges.")
+        raise InputError(
+            f"The change is not real at {write_point(point)}.", "Correct it, or narrow the ranges."
+        )
     image = image_of(domain, names.equations, sources)
     if not image.equations:
         return image
     if (jacobian := jacobian_determinant(formulas, sources, domain)) == 0:
         raise InputError(
-            f"The change is not one-to-one: its Jacobian in {', '.join(map(str, sources))} is 0. "
-            "Give equations that are independent."
+            f"The change is not one-to-one: its Jacobian in {', '.join(map(str, sources))} is 0.",
+            "Give equations that are independent.",
         )
     if not jacobian.has(AppliedUndef) and (pair := turning(jacobian, sources, domain)):
         raise InputError(
@@ -293,7 +299,8 @@ def _scope_after(names: Renaming, scope: Scope, final: Mapping[Symbol, Symbol]) 
         elif user is not None and user is not inherited:
             raise InputError(
                 f"The range of {user} is wider than its assumptions allow, or could not be shown to be "
-                "inside them. Use a symbol with no assumptions."
+                "inside them.",
+                "Use a symbol with no assumptions.",
             )
     kept = [symbol for symbol in scope.symbols.values() if symbol not in names.successors]
     return Scope.of([*kept, *final.values()], outer)
@@ -304,8 +311,8 @@ def require_closed_inverse(change: ParameterChange) -> None:
     if change.new_in_old and change.unsolved and not change.functions:
         names = ", ".join(map(write_text, change.unsolved.values()))
         raise UnsupportedError(
-            f"We could not solve the change for {names} on these ranges. "
-            "Give the old parameters in the new, with the new ranges in params."
+            f"We could not solve the change for {names} on these ranges.",
+            "Give the old parameters in the new, with the new ranges in params.",
         )
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 import sympy
 
 from jeffreys_sym.domains import (
     Domain,
 )
+from jeffreys_sym.inputs import Name
+from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import Scope, read_names, write_ranges, write_text
 
@@ -21,11 +22,11 @@ class DeclaredRanges(Mapping[sympy.Symbol, sympy.Set]):
         self._domain, self._outer = domain, scope.outer
 
     @property
-    def constraints(self) -> tuple[Any, ...]:
+    def constraints(self) -> tuple[sympy.Gt, ...]:
         """The inequalities that hold besides the ranges."""
         return tuple(sympy.Gt(c.xreplace(self._outer), 0, evaluate=False) for c in self._domain.constraints)
 
-    def __getitem__(self, key: Any) -> sympy.Set:
+    def __getitem__(self, key: Name) -> sympy.Set:
         try:
             (symbol,) = read_names(key, Scope.of(self._domain.symbols))
         except ValueError:
@@ -62,6 +63,11 @@ def _repetition(law: Law, write: Callable[[sympy.Expr], str], words: Callable[[s
     )
 
 
+def _chain(law: Chain, write: Callable[[sympy.Expr], str], words: Callable[[str], str]) -> str:
+    earlier, later = map(write, law.support.symbols)
+    return write(law.length) + words(" states, of which ") + earlier + words(" precedes ") + later
+
+
 def as_text(law: Law) -> str:
     rows = [("density", write_text(law.density)), ("support", write_ranges(law.support))]
     rows += [("atom", f"{write_text(atom.mass)} at {write_text(atom.location)}") for atom in law.atoms]
@@ -69,6 +75,8 @@ def as_text(law: Law) -> str:
         (name, write_ranges(d)) for name, d in (("params", law.params), ("known", law.known)) if d.ranges
     ]
     rows += [("repeats", _repetition(law, write_text, str))] if law.repeats else []
+    if isinstance(law, Chain):
+        rows += [("start", write_text(law.start)), ("chain", _chain(law, write_text, str))]
     return "\n".join(["Model", *(f"  {name + ':':9}{text}" for name, text in rows)])
 
 
@@ -82,4 +90,7 @@ def as_latex(law: Law) -> str:
         lines += [rf"\text{{{name}: }} {latex_ranges(domain)}"] if domain.ranges else []
     if law.repeats:
         lines.append(_repetition(law, latex, r"\text{{{}}}".format))
+    if isinstance(law, Chain):
+        lines += formula_lines(law.start, left=sympy.Function("p")(law.support.symbols[0]), equation=True)
+        lines.append(_chain(law, latex, r"\text{{{}}}".format))
     return aligned(lines)

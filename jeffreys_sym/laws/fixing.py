@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import sympy
 from sympy import Expr, Symbol
@@ -14,13 +14,16 @@ from jeffreys_sym.domains import (
     limit_at,
 )
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import Expression, Name
 from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.laws.normalising import normalised
 from jeffreys_sym.parsing import Scope, read_expression, read_names, write_values
 from jeffreys_sym.results.restricting import restricted
 
+T = TypeVar("T")
 
-def named(values: Mapping[Any, Any], scope: Scope, allowed: Domain, role: str) -> dict[Symbol, Any]:
+
+def named(values: Mapping[Name, T], scope: Scope, allowed: Domain, role: str) -> dict[Symbol, T]:
     """The mapping with its keys read as names, each of which must be in `allowed`."""
     symbols = read_names(list(values), scope)
     if len(symbols) != len(values):
@@ -33,9 +36,9 @@ def named(values: Mapping[Any, Any], scope: Scope, allowed: Domain, role: str) -
     return dict(zip(symbols, values.values(), strict=True))
 
 
-def fixed(law: Law, given: Mapping[Any, Any]) -> Law:
+def fixed(law: Law, sources: Mapping[Name, Expression | None]) -> Law:
     """The law with some symbols set to values. A parameter whose value is `None` becomes a known constant."""
-    given = named(given, law.scope, law.ambient, "a parameter or a known constant")
+    given = named(sources, law.scope, law.ambient, "a parameter or a known constant")
     scope, values = law.scope, {}
     for symbol, source in given.items():
         if source is not None:
@@ -67,7 +70,7 @@ def at_values(law: Law, values: Mapping[Symbol, Expr], ambient: Domain) -> Law:
         return result
     if (density := limit_at(law.density, values, ambient + result.support)) is None:
         given = write_values(values)
-        raise InputError(f"The density is undefined at {given}. Declare that case as a law of its own.")
+        raise InputError(f"The density is undefined at {given}.", "Declare that case as a law of its own.")
     return normalised(
         replace(result, density=density, total=sympy.S.One, params=Domain(), known=ambient), False
     )

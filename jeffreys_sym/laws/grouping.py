@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import sympy
 from sympy import Expr, S
 
 from jeffreys_sym.domains import Domain, Range, at_least, narrowed, simplified, symbol_for
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.inputs import Expression
 from jeffreys_sym.laws.bounds import clamped, fixed_ends, mass_if_at_least, read_bounds, requiring
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.law import Law
@@ -24,8 +24,9 @@ from jeffreys_sym.steps import Step, Steps
 MOST_EDGES = 64
 
 
-def grouped(law: Law, sources: Any) -> Law:
+def grouped(law: Law, sources: Expression | Iterable[Expression]) -> Law:
     """The index is 0 up to the first edge, and each interval holds its right end. It keeps the variable's name."""
+    law.require_independent("group")
     span, *others = law.support.ranges
     if others:
         raise UnsupportedError(
@@ -54,7 +55,7 @@ def grouped(law: Law, sources: Any) -> Law:
     )
 
 
-def _listed(sources: Any) -> list[Any]:
+def _listed(sources: Expression | Iterable[Expression]) -> list[Expression]:
     if isinstance(sources, str):
         sources = [item for item in re.split(r",(?![^()]*\))", sources.strip("[] ")) if item.strip()]
     edges = list(sources) if isinstance(sources, Iterable) else [sources]
@@ -63,7 +64,7 @@ def _listed(sources: Any) -> list[Any]:
     return edges
 
 
-def _read_edges(law: Law, sources: Sequence[Any]) -> tuple[Law, list[Expr]]:
+def _read_edges(law: Law, sources: Sequence[Expression]) -> tuple[Law, list[Expr]]:
     """The edges, and the law with their new names as known constants that are in order inside the support."""
     (span,) = law.support.ranges
     edges, new, scope = read_bounds(law, span, sources)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.arrays.vectors import refuse_vectors
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import Domain, Range, assuming, narrowed, sign
 from jeffreys_sym.errors import InputError, NoSuchPriorError, UnsupportedError
+from jeffreys_sym.inputs import Expression, Names
 from jeffreys_sym.laws.constants import presumed_positive, redeclared
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.normalising import normalised
@@ -32,11 +34,13 @@ class PriorLike(Protocol):
     def normalized(self) -> PriorLike: ...
 
 
-def marginalised(law: Law, over: Any, weight: Any) -> Law:
+def marginalised(law: Law, over: Names, weight: Expression | PriorLike) -> Law:
     """The law with the parameters in `over` integrated out against `weight`, a formula or a proper prior."""
+    law.require_independent("integrate a parameter out of")
     symbols = read_names(over, law.scope)
+    refuse_vectors(symbols, "integrate over")
     if not symbols:
-        raise InputError("There is nothing to integrate out. Name a parameter in `over`.")
+        raise InputError("There is nothing to integrate out.", "Name a parameter in `over`.")
     for symbol in symbols:
         if symbol not in law.params.symbols:
             names = ", ".join(map(str, law.params.symbols)) or "none"
@@ -45,8 +49,8 @@ def marginalised(law: Law, over: Any, weight: Any) -> Law:
             )
     if any(atom.location.has(*symbols) for atom in law.atoms):
         raise UnsupportedError(
-            "A point with a probability of its own moves with a parameter in `over`. "
-            "Marginalise first, and censor afterwards."
+            "A point with a probability of its own moves with a parameter in `over`.",
+            "Marginalise first, and censor afterwards.",
         )
     before, law = law, written_out(law)
     inner, params = _parted(law, symbols)
@@ -88,7 +92,7 @@ def _parted(law: Law, symbols: tuple[Symbol, ...]) -> tuple[Domain, Domain]:
     return narrowed(inner, gaps, law.known + params), params
 
 
-def _from_formula(blank: Law, source: Any, law: Law) -> Law:
+def _from_formula(blank: Law, source: Expression, law: Law) -> Law:
     """The weight as a law. Its new names are known constants, with the ranges on which it is a density."""
     weight, scope = read_expression(source, blank.scope, new_names=True)
     if clash := sorted(map(str, weight.free_symbols & set(law.support.symbols))):
@@ -130,8 +134,8 @@ def _from_prior(blank: Law, prior: PriorLike) -> Law:
     wanted = sorted(s.name for s in blank.support.symbols)
     if names != wanted:
         raise InputError(
-            f"The prior is for {', '.join(names)}, but `over` names {', '.join(wanted)}. "
-            "Give a prior for just those parameters."
+            f"The prior is for {', '.join(names)}, but `over` names {', '.join(wanted)}.",
+            "Give a prior for just those parameters.",
         )
     if prior.content.value.has(sympy.Indexed):
         raise UnsupportedError("The prior sums over a design, so it cannot weight a law of one observation.")
@@ -148,9 +152,11 @@ def _from_prior(blank: Law, prior: PriorLike) -> Law:
     shared = {s: mine[s.name] for s in theirs.symbols if s.name in mine}
     for symbol, own in shared.items():
         if own not in (*blank.ambient.symbols, *blank.support.symbols):
-            raise InputError(f"The prior's constant {own} has the name of the law's variable. Rename one.")
+            raise InputError(f"The prior's constant {own} has the name of the law's variable.", "Rename one.")
         if own in blank.support.symbols and theirs[symbol].integer != blank.support[own].integer:
-            raise InputError(f"{own} is an integer in only one of the law and the prior. Declare it alike.")
+            raise InputError(
+                f"{own} is an integer in only one of the law and the prior.", "Declare it alike."
+            )
     region, others = theirs.xreplace(shared).parted(blank.support.symbols)
     constants, common = others.parted(s for s in others.symbols if s not in blank.ambient.symbols)
     needs = common.gaps()

@@ -7,28 +7,24 @@ family's check and from its formula. Of the supports that the formula allows, we
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
 
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.inversion import invert
-from jeffreys_sym.algebra.rational import ZERO
-from jeffreys_sym.algebra.signs import DOUBTS
-from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.domains import (
     Domain,
     Range,
+    holds,
     larger,
+    monotonic_root,
     narrowed,
     sign,
     smaller,
 )
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import Names, Ranges
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.normalising import normalised
@@ -36,7 +32,7 @@ from jeffreys_sym.laws.stats_objects import Description, described
 from jeffreys_sym.parsing import Scope, read_expression, read_names, read_ranges
 
 
-def law_of_random_variable(X: Any, params: Any) -> Law:
+def law_of_random_variable(X: sympy.Basic, params: Ranges | Names | None) -> Law:
     description = described(X)
     # A count, such as the χ² law's, may be real if the formula is then still a law.
     whole = [count for count in description.counts if count.is_Symbol and not count.is_integer]
@@ -55,7 +51,9 @@ def law_of_random_variable(X: Any, params: Any) -> Law:
     )
 
 
-def _candidates(description: Description, params: Any, integers: list[Symbol]) -> Iterator[Law]:
+def _candidates(
+    description: Description, params: Ranges | Names | None, integers: list[Symbol]
+) -> Iterator[Law]:
     variables = [span.symbol for span in description.ranges]
     scope = Scope()
     for symbol in (*variables, *description.symbols):
@@ -103,7 +101,9 @@ def _as_integer(span: Range) -> Range:
     )
 
 
-def _chosen(params: Any, ambient: Domain, scope: Scope) -> tuple[list[Symbol] | None, Domain]:
+def _chosen(
+    params: Ranges | Names | None, ambient: Domain, scope: Scope
+) -> tuple[list[Symbol] | None, Domain]:
     """The parameters that the user named, and their ranges if those were given too."""
     if params is None:
         return None, Domain()
@@ -116,7 +116,9 @@ def _chosen(params: Any, ambient: Domain, scope: Scope) -> tuple[list[Symbol] | 
         chosen = list(read_names([symbol.name for symbol in given.symbols], scope))
         given = given.xreplace(dict(zip(given.symbols, chosen, strict=True)))
     if strangers := [symbol for symbol in chosen if symbol not in ambient.symbols]:
-        raise InputError(f"{strangers[0]} is the variable itself, so it cannot be a parameter. Leave it out.")
+        raise InputError(
+            f"{strangers[0]} is the variable itself, so it cannot be a parameter.", "Leave it out."
+        )
     return chosen, given
 
 
@@ -146,11 +148,8 @@ def _to_the_edges(span: Range, edges: list[Expr], ambient: Domain) -> Range:
     lows: list[Expr] = []
     highs: list[Expr] = []
     for edge in edges:
-        with suppress(*DOUBTS):
-            field = field_over(ambient + Domain((span,)))
-            value, variable = Converter(field)(edge), max(field.symbols[span.symbol].gens)
-            direction = field.signs.decide(field.diff(value, variable))
-            root = tidy(field, invert(field, value, variable, ZERO))
+        if found := monotonic_root(edge, span.symbol, ambient + Domain((span,))):
+            direction, root = found
             (lows if direction > 0 else highs).append(root)
     low = reduce(partial(larger, domain=ambient), lows) if lows else span.low
     return replace(
@@ -182,7 +181,7 @@ def _on_plane(density: Expr, support: Domain, zero: Expr, ambient: Domain) -> It
 
 def _unmasked(density: Expr, domain: Domain) -> Expr:
     """Without a condition that only repeats the support."""
-    with suppress(*DOUBTS):
-        if isinstance(density, sympy.Piecewise):
-            return Converter(field_over(domain)).branch(density)
+    for value, condition in density.args if isinstance(density, sympy.Piecewise) else ():
+        if (truth := holds(condition, domain)) is not False:
+            return value if truth else density
     return density

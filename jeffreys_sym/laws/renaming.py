@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from sympy import Expr, Symbol
 
@@ -12,6 +11,7 @@ from jeffreys_sym.domains import (
     Domain,
 )
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import Change, Ranges
 from jeffreys_sym.parsing import Scope, read_change, read_ranges
 from jeffreys_sym.parsing.names import suggestion
 
@@ -33,7 +33,9 @@ def _listed(symbols: Collection[Symbol]) -> str:
     return ", ".join(map(str, symbols)) or "none"
 
 
-def read_renaming(change: Any, ranges: Any, params: Domain, known: Domain, scope: Scope) -> Renaming:
+def read_renaming(
+    change: Change, ranges: Ranges | None, params: Domain, known: Domain, scope: Scope
+) -> Renaming:
     given, declared = read_ranges(ranges, scope)
     fresh = [symbol for name, symbol in declared.symbols.items() if name not in scope.symbols]
     pairs, wider = read_change(
@@ -50,7 +52,7 @@ def read_renaming(change: Any, ranges: Any, params: Domain, known: Domain, scope
                 f"The parameters are: {_listed(old)}."
             )
         if strangers := sorted(right.free_symbols - {*old, *new, *known.symbols}, key=str):
-            raise InputError(f"A change of parameters cannot use the variable {strangers[0]}. Remove it.")
+            raise InputError(f"A change of parameters cannot use the variable {strangers[0]}.", "Remove it.")
     new_in_old = not any(left in old for left in equations)
     if new_in_old:
         equations = _without_new_names(equations, new, old)
@@ -63,7 +65,7 @@ def read_renaming(change: Any, ranges: Any, params: Domain, known: Domain, scope
         _check_old_in_new(equations, new, old)
         gone = [symbol for symbol in old if symbol in equations]
     if discrete := [symbol for symbol in gone if params[symbol].integer]:
-        raise InputError(f"{discrete[0]} is discrete, so it has no smooth change. Leave it as it is.")
+        raise InputError(f"{discrete[0]} is discrete, so it has no smooth change.", "Leave it as it is.")
     successors = _successors(gone, new, old, given)
     names = {s.name: successors.get(s, s) for s in old if s not in gone or successors[s].name == s.name + "'"}
     names |= {symbol.name: symbol for symbol in new}
@@ -79,7 +81,7 @@ def read_renaming(change: Any, ranges: Any, params: Domain, known: Domain, scope
     )
     if stale := sorted(used - {*names.values(), *known.symbols}, key=str):
         raise InputError(
-            f"A range in params uses {stale[0]}. Write it in the new parameters and the constants."
+            f"A range in params uses {stale[0]}.", "Write it in the new parameters and the constants."
         )
     return Renaming(equations, new_in_old, successors, given, wider)
 
@@ -117,14 +119,14 @@ def _replaced_by(
         ]
     if len(candidates) > len(others):
         raise InputError(
-            f"It is unclear which of {_listed(candidates)} to replace by "
-            f"{_listed(others)}. Add an equation such "
-            f"as {candidates[0]} = {candidates[0]} for each that stays."
+            f"It is unclear which of {_listed(candidates)} to replace by {_listed(others)}.",
+            f"Add an equation such as {candidates[0]} = {candidates[0]} for each that stays.",
         )
     if len(candidates) < len(others):
         raise InputError(
             f"The change is not one-to-one: it has {len(equations)} new parameters for "
-            f"{len(primed) + len(candidates)} old. Give one equation for each parameter that is replaced."
+            f"{len(primed) + len(candidates)} old.",
+            "Give one equation for each parameter that is replaced.",
         )
     return [symbol for symbol in old if symbol in (*primed, *candidates)]
 
@@ -133,12 +135,12 @@ def _check_old_in_new(equations: Mapping[Symbol, Expr], new: Sequence[Symbol], o
     for left, right in equations.items():
         if left not in old:
             raise InputError(
-                "The change mixes two directions. Put only new parameters on the left, or only old ones."
+                "The change mixes two directions.", "Put only new parameters on the left, or only old ones."
             )
         if both := [symbol for symbol in equations if symbol in old and right.has(symbol)]:
             raise InputError(
-                f"{both[0]} stands on both sides of the change, so it is unclear which is the old one. "
-                f"Write {both[0]}' for the new one."
+                f"{both[0]} stands on both sides of the change, so it is unclear which is the old one.",
+                f"Write {both[0]}' for the new one.",
             )
     if len(new) > len(equations):
         raise InputError(
@@ -149,7 +151,8 @@ def _check_old_in_new(equations: Mapping[Symbol, Expr], new: Sequence[Symbol], o
     if len(new) < len(equations):
         raise InputError(
             f"The change is not one-to-one: it replaces {_listed(equations)}, and its new names are "
-            f"{_listed(new)}. Use as many new names as equations, or fix() to set a value."
+            f"{_listed(new)}.",
+            "Use as many new names as equations, or fix() to set a value.",
         )
 
 
@@ -160,7 +163,7 @@ def _successors(
     primed = {o: n for o in old for n in new if n.name == o.name + "'"}
     if stays := [symbol for symbol in primed if symbol not in gone]:
         raise InputError(
-            f"{stays[0]}' replaces {stays[0]}, which the change does not give. Use another name."
+            f"{stays[0]}' replaces {stays[0]}, which the change does not give.", "Use another name."
         )
     others = [symbol for symbol in new if symbol not in primed.values()]
     if set(others) <= set(given.symbols):

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+
+from sympy import Symbol
 
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import Change, Ranges
 from jeffreys_sym.laws.changes import ParameterChange, change_of, require_closed_inverse, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.results.combining import new_ranges
 from jeffreys_sym.steps import Steps
 
 
-def change_for(law: Law, source: Any, params: Any) -> ParameterChange:
+def change_for(law: Law, source: Change, params: Ranges | None) -> ParameterChange:
     change = change_of(source, params, law.params, law.known, law.scope)
     refuse_varying(change, law.repeats.varying if law.repeats else ())
     return change
 
 
-def refuse_varying(change: ParameterChange, varying: tuple[Any, ...]) -> None:
+def refuse_varying(change: ParameterChange, varying: tuple[Symbol, ...]) -> None:
     for constant in varying:
         if any(value.has(constant) for value in change.backward.values()):
             raise InputError(
@@ -35,7 +37,7 @@ def changed(law: Law, change: ParameterChange) -> Law:
     )
 
 
-def reparametrised(law: Law, source: Any, params: Any, known: Any = None) -> Law:
+def reparametrised(law: Law, source: Change, params: Ranges | None, known: Ranges | None = None) -> Law:
     """The law in new parameters. `known` declares further constants, which the change may use."""
     constants, scope = new_ranges(known, law.scope)
     used = {symbol for gap in constants.gaps() for symbol in gap.free_symbols}

@@ -12,7 +12,7 @@ import sympy
 from sympy import Dummy, Expr, S, Symbol
 from sympy.stats.rv import RandomSymbol
 
-from jeffreys_sym.algebra.ranges import Range
+from jeffreys_sym.domains import Range
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.laws.constants import presumed_positive, under_roots
 from jeffreys_sym.parsing import without_floats
@@ -42,17 +42,17 @@ def described(X: Any) -> Description:
     """The density, the declared support and the conditions on the arguments of a `sympy.stats` variable."""
     if not isinstance(X, RandomSymbol):
         raise InputError(
-            f"Cannot read a {type(X).__name__} as a random variable. Give one sympy.stats variable, such as "
-            "Normal('X', mu, sigma), and not an expression in one."
+            f"Cannot read a {type(X).__name__} as a random variable.",
+            "Give one sympy.stats variable, such as Normal('X', mu, sigma), and not an expression in one.",
         )
     family = getattr(X.pspace, "distribution", None)
     if family is None or not hasattr(type(family), "set") or X.is_Matrix:
         raise UnsupportedError(
-            f"{X} is not a scalar or a vector with a density. Declare its law with Model()."
+            f"{X} is not a scalar or a vector with a density.", "Declare its law with Model()."
         )
     if family.atoms(RandomSymbol):
         raise UnsupportedError(
-            f"An argument of {X} is itself random. Give a symbol in its place, and then use marginalize()."
+            f"An argument of {X} is itself random.", "Give a symbol in its place, and then use marginalize()."
         )
     # SymPy would round the density's constants.
     family = without_floats(family)
@@ -62,8 +62,8 @@ def described(X: Any) -> Description:
         if isinstance(error, InputError):
             raise
         raise UnsupportedError(
-            f"SymPy gives no density for {X} with these arguments. Give numbers for its sizes, "
-            "or declare the law with Model()."
+            f"SymPy gives no density for {X} with these arguments.",
+            "Give numbers for its sizes, or declare the law with Model().",
         ) from None
     variables = [span.symbol for span in ranges]
     used = density.free_symbols.union(*(span.bound_symbols for span in ranges)) - set(variables)
@@ -116,7 +116,7 @@ def _range(name: str, values: sympy.Set) -> Range:
         isinstance(part, (sympy.Interval, *kinds)) and getattr(part, "step", 1) == 1 for part in parts
     ):
         raise UnsupportedError(
-            f"The support {values} is not an interval or a run of integers. Declare the law with Model()."
+            f"The support {values} is not an interval or a run of integers.", "Declare the law with Model()."
         )
     integer = any(isinstance(part, kinds) for part in parts)
     low, high = sympy.Max(*(part.inf for part in parts)), sympy.Min(*(part.sup for part in parts))
@@ -130,7 +130,7 @@ def _from_table(family: Any, variable: Symbol) -> tuple[Expr, tuple[Range, ...]]
         table = {S(k): table[outcome] for k, outcome in enumerate(sorted(table, key=str))}
     if not all(outcome.is_Integer for outcome in table):
         raise UnsupportedError(
-            "The outcomes are not all integers. Number them, which changes no metric, divergence or prior."
+            "The outcomes are not all integers.", "Number them, which changes no metric, divergence or prior."
         )
     span = Range(variable, min(table), max(table), integer=True)
     if len(table) == span.high - span.low + 1:
@@ -142,7 +142,7 @@ def _from_table(family: Any, variable: Symbol) -> tuple[Expr, tuple[Range, ...]]
         if len(set(table.values())) == 1:
             return table[span.low], (span,)
     if len(table) > MOST_LISTED:
-        raise InputError(f"A law may list at most {MOST_LISTED} outcomes. Declare it by a formula.")
+        raise InputError(f"A law may list at most {MOST_LISTED} outcomes.", "Declare it by a formula.")
     return sympy.Piecewise(*((table[k], sympy.Eq(variable, k)) for k in sorted(table)), (0, True)), (span,)
 
 

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import sympy
 from sympy import Expr, S
 
-from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.budget import TooLarge, allowance
-from jeffreys_sym.calculus.cases import Derivation, Draft
-from jeffreys_sym.calculus.check import Definition, plain_integrals
-from jeffreys_sym.calculus.integrals import draft_of, pieces_of
-from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.calculus.check import Definition
+from jeffreys_sym.calculus.masses import Total, total_mass
 from jeffreys_sym.domains import (
     Domain,
     Point,
@@ -55,25 +52,6 @@ MOST_CORNERS, MOST_SWITCHES = 16, 3
 MOST_NEAR_WORK, MOST_FAR_WORK = 80_000, 25_000
 
 
-@dataclass(frozen=True)
-class Total:
-    """What the engine found for the integral of a density."""
-
-    derived: Derived
-    parts: Sequence[Definition]
-    """The integrals that were added up."""
-    positive: bool
-    """Whether the density was proved to be real and not negative on the way."""
-
-    @property
-    def unconditional(self) -> bool:
-        return self.derived.values is not None and self.derived.conditions is S.true
-
-    @property
-    def closed(self) -> bool:
-        return self.unconditional and not sympy.Tuple(*self.derived.values or ()).has(*OPEN)
-
-
 class _Batch(NamedTuple):
     points: Points
     values: Array
@@ -90,12 +68,12 @@ def total_of(law: Law) -> Total:
         return exchanged
     terms = _terms(law.density, law.support)
     if len(terms) == 1:
-        return _derived(law, _parts(law, terms))
+        return total_mass(_parts(law, terms), law.ambient)
     is_mixture = law.density.as_independent(*law.support.symbols, as_Add=False)[1].is_Add
-    first = _derived(law, _parts(law, terms if is_mixture else [law.density]))
+    first = total_mass(_parts(law, terms if is_mixture else [law.density]), law.ambient)
     if first.closed:
         return first
-    second = _derived(law, _parts(law, [law.density] if is_mixture else terms))
+    second = total_mass(_parts(law, [law.density] if is_mixture else terms), law.ambient)
     apart, whole = (first, second) if is_mixture else (second, first)
     return apart if apart.unconditional and not whole.closed else whole
 
@@ -131,25 +109,14 @@ def _innermost_first(law: Law) -> Total | None:
     if not over.ranges or weight.has(*OPEN):
         return None
     with allowance(MOST_EXCHANGE_WORK):
-        found = _derived(law, [Definition(weight, [S.One], over + law.support), *law.parts(S.One)[1:]])
+        found = total_mass(
+            [Definition(weight, [S.One], over + law.support), *law.parts(S.One)[1:]], law.ambient
+        )
     return replace(found, parts=law.parts(S.One)) if found.closed and found.positive else None
 
 
 def _parts(law: Law, terms: Sequence[Expr]) -> list[Definition]:
     return [peeled(replace(law, density=term)).parts(S.One)[0] for term in terms] + law.parts(S.One)[1:]
-
-
-def _derived(law: Law, parts: Sequence[Definition]) -> Total:
-    proofs: list[bool] = []
-
-    def draft(field: Field) -> Draft:
-        proofs.append(False)
-        pieces = pieces_of(field, parts)
-        proofs[-1] = all(piece.all_real and field.sign(piece.factor) in (0, 1) for piece in pieces)
-        return draft_of(field, pieces, 1)
-
-    found = Derivation(law.ambient, draft, lambda: plain_integrals(parts), None).run()
-    return Total(found, parts, bool(proofs) and all(proofs))
 
 
 def point_off_one(total: Expr, ambient: Domain, *, far: bool = True) -> Point | None:

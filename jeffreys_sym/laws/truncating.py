@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import sympy
 from sympy import Expr, S, Symbol
@@ -20,6 +19,7 @@ from jeffreys_sym.domains import (
     smaller,
 )
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.bounds import clamped, fixed_ends, mass_if_at_least, read_bounds, requiring
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.fixing import named
@@ -28,8 +28,10 @@ from jeffreys_sym.laws.probabilities import probability
 from jeffreys_sym.parsing import write_ranges, write_text
 from jeffreys_sym.steps import Step, Steps
 
+Bound = Expression | Values | None
 
-def truncated(law: Law, low: Any, high: Any) -> Law:
+
+def truncated(law: Law, low: Bound, high: Bound) -> Law:
     """The law given low ≤ x ≤ high. For a joint law, each bound is a mapping from variables."""
     law.require_independent("truncate")
     before = law
@@ -51,13 +53,13 @@ def truncated(law: Law, low: Any, high: Any) -> Law:
     )
 
 
-def censored(law: Law, low: Any, high: Any) -> Law:
+def censored(law: Law, low: Bound, high: Bound) -> Law:
     """The law in which an observation below `low` is recorded as `low`, and one above `high` as `high`."""
     law.require_independent("censor")
     if len(law.support.ranges) > 1:
         raise UnsupportedError(
-            "Censoring a joint law puts probability on lines and faces, which a Model cannot hold. "
-            "Censor a law of one variable, with the others as known constants."
+            "Censoring a joint law puts probability on lines and faces, which a Model cannot hold.",
+            "Censor a law of one variable, with the others as known constants.",
         )
     ((variable, ends),) = _by_variable(law, low, high).items()
     before = law
@@ -106,8 +108,8 @@ def _with_tails_at_ends(law: Law, window: Range, tails: list[tuple[int, Atom]]) 
         gap.has(*law.params.symbols) and sign(gap, law.ambient) != 1 for gap in gaps
     ):
         raise UnsupportedError(
-            f"The support {write_ranges(law.support)} may lie wholly past a bound. "
-            "Declare ranges under which it reaches the bounds."
+            f"The support {write_ranges(law.support)} may lie wholly past a bound.",
+            "Declare ranges under which it reaches the bounds.",
         )
     law = requiring(law, gaps)
     ambient = law.ambient
@@ -120,10 +122,12 @@ def _with_tails_at_ends(law: Law, window: Range, tails: list[tuple[int, Atom]]) 
     )
 
 
-def _by_variable(law: Law, low: Any, high: Any) -> dict[Symbol, tuple[Any, Any]]:
+def _by_variable(
+    law: Law, low: Bound, high: Bound
+) -> dict[Symbol, tuple[Expression | None, Expression | None]]:
     """The low and the high bound of each variable that has either."""
     if low is None and high is None:
-        raise InputError("There is no bound. Give low, high or both.")
+        raise InputError("There is no bound.", "Give low, high or both.")
     variables, sides = law.support.symbols, []
     for bound in (low, high):
         if isinstance(bound, Mapping):
@@ -132,14 +136,16 @@ def _by_variable(law: Law, low: Any, high: Any) -> dict[Symbol, tuple[Any, Any]]
             sides.append({} if bound is None else {variables[0]: bound})
         else:
             raise InputError(
-                f"The law has several variables. Say which is bounded, as in low={{'{variables[0]}': 0}}."
+                "The law has several variables.", f"Say which is bounded, as in low={{'{variables[0]}': 0}}."
             )
     if not any(sides):
-        raise InputError("There is no bound. Give low, high or both.")
+        raise InputError("There is no bound.", "Give low, high or both.")
     return {v: (sides[0].get(v), sides[1].get(v)) for v in variables if v in sides[0] or v in sides[1]}
 
 
-def _window(law: Law, variable: Symbol, low: Any, high: Any, rounding: bool) -> tuple[Law, Range]:
+def _window(
+    law: Law, variable: Symbol, low: Expression | None, high: Expression | None, rounding: bool
+) -> tuple[Law, Range]:
     """The law with the new names in the bounds as known constants, and the range between the bounds."""
     span = law.support[variable]
     sources = (-S.Infinity if low is None else low, S.Infinity if high is None else high)
@@ -196,7 +202,8 @@ def _implied_gaps(law: Law, span: Range, low: Expr, high: Expr) -> list[Expr]:
 def _nothing_left(law: Law, window: Range) -> InputError:
     return InputError(
         f"No part of the support {write_ranges(law.support)} lies between {write_text(window.low)} and "
-        f"{write_text(window.high)}. Give low < high, with a part of the support between them."
+        f"{write_text(window.high)}.",
+        "Give low < high, with a part of the support between them.",
     )
 
 
@@ -235,7 +242,7 @@ def _cut_to(law: Law, window: Range) -> Law:
 def _where_positive(law: Law, mass: Expr) -> tuple[Law, Expr]:
     """The law on the ranges where the mass is not 0, and the mass there."""
     if mass == 0:
-        raise InputError("The range between the bounds has no probability. Widen it.")
+        raise InputError("The range between the bounds has no probability.", "Widen it.")
     folded = sympy.piecewise_fold(mass)
     if not isinstance(folded, sympy.Piecewise) or all(value != 0 for value, _ in folded.args):
         return law, mass
@@ -247,8 +254,8 @@ def _where_positive(law: Law, mass: Expr) -> tuple[Law, Expr]:
     needs = sympy.And.make_args(sympy.to_nnf(~empty))
     if not all(isinstance(need, sympy.Lt | sympy.Le | sympy.Gt | sympy.Ge) for need in needs):
         raise UnsupportedError(
-            f"The range between the bounds has no probability where {write_text(empty)}. "
-            "Declare ranges for the parameters that exclude this."
+            f"The range between the bounds has no probability where {write_text(empty)}.",
+            "Declare ranges for the parameters that exclude this.",
         )
     law = requiring(law, [need.gts - need.lts for need in sorted(needs, key=sympy.default_sort_key)])
     *first, (last, _) = (branch for branch in folded.args if branch[0] != 0)

@@ -16,23 +16,19 @@ from sympy import Expr, Symbol
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.asymptotics import limit
+from jeffreys_sym.algebra.attempts import by_signs
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.inversion import invert
+from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.continuity import require_continuous
-from jeffreys_sym.domains import (
-    Domain,
-    Range,
-    by_signs,
-    innermost,
-    simplified,
-)
-from jeffreys_sym.domains.regions import Ends, ends_in_sympy, joined_intervals
+from jeffreys_sym.domains.regions import Ends, ends_in_sympy, innermost, joined_intervals
+from jeffreys_sym.domains.simplifying import simplified
 
 # The orders in which the coordinates can be replaced are too many to try them all.
 MOST_FAILURES = 24

@@ -1,0 +1,159 @@
+"""A stationary Markov chain, from the law of one step and the law of the first state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+
+import sympy
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.domains import Domain, enclosure, equal, narrowed, positivity, symbol_for, write_point
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.inputs import Expression, Names
+from jeffreys_sym.laws.changes import substituted
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.probabilities import finite_integral
+from jeffreys_sym.laws.repeating import counted
+from jeffreys_sym.laws.totals import point_off_one
+from jeffreys_sym.parsing import Scope, read_names, write_ranges, write_values
+from jeffreys_sym.results.combining import require_points
+from jeffreys_sym.steps import Step, Steps
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chain(Law):
+    """The density and the support are those of two successive states, the earlier first."""
+
+    start: Expr
+    """The density of one state."""
+    length: Expr
+    """The number of observations."""
+
+    @property
+    def two_states(self) -> Law:
+        return Law(**{field.name: getattr(self, field.name) for field in fields(Law)} | {"repeats": None})
+
+    @property
+    def one_state(self) -> Law:
+        support = self.support.parted(self.support.symbols[1:])[1]
+        return replace(self.two_states, density=self.start, support=support)
+
+    def require_independent(self, action: str) -> None:
+        raise UnsupportedError(
+            f"We cannot {action} the observations of a chain, which depend on each other.",
+            "Work with the law of one step or of the first state.",
+        )
+
+    def xreplace(
+        self,
+        mapping: Mapping[Symbol, Expr],
+        substitute: Callable[[Expr, Mapping[Symbol, Expr]], Expr] = substituted,
+    ) -> Law:
+        moved = replace(self, start=substitute(self.start, mapping), length=substitute(self.length, mapping))
+        return Law.xreplace(moved, mapping, substitute)
+
+
+def chained(step: Law, previous: Names, start: Law, n: Expression) -> Chain:
+    """The chain whose first state has the law `start`. The known constant `previous` of `step` is the last state."""
+    for law, role in ((step, "step"), (start, "start")):
+        law.require_independent("make a chain of")
+        if len(law.support.ranges) > 1 or law.atoms or law.repeats:
+            raise UnsupportedError(
+                f"The {role} of a chain must be a law of one variable that is neither repeated nor censored."
+            )
+    declared = _previous_state(step, previous)
+    (span,), (now,) = start.support.ranges, step.support.ranges
+    if not span.integer == now.integer == step.known[declared].integer:
+        raise InputError(
+            f"The start's {span.symbol}, and the step's {declared} and {now.symbol}, are all states.",
+            "Declare all three as integers, or all as reals.",
+        )
+    state = symbol_for(declared.name, span.low, span.high, span.integer)
+    allowed, others = step.ambient.parted([declared])
+    first = _in_names_of(start, replace(step, known=others.parted(step.params.symbols)[1]), state)
+    _require_inside(first, allowed.xreplace({declared: state}))
+    moved = step.xreplace({declared: state})
+    support = first.support + moved.support
+    symbols = (support + first.params + first.known).symbols
+    outer = {own: user for own, user in (start.scope.outer | step.scope.outer).items() if own in symbols}
+    pair = Law(first.density * moved.density, support, first.params, first.known, Scope.of(symbols, outer))
+    _require_stationary(pair, first)
+    length, pair = counted(pair, n)
+    text = (
+        "The first of {0} states has the density q, which each step preserves. Two successive states have p."
+    )
+    statement = Step("The chain", text, ((sympy.Function("q")(state), first.density),), (length,))
+    return Chain(
+        pair.density,
+        pair.support,
+        pair.params,
+        pair.known,
+        pair.scope,
+        history=Steps(step.history, statement),
+        start=first.density,
+        length=length,
+    )
+
+
+def _previous_state(step: Law, previous: Names) -> Symbol:
+    symbols = read_names(previous, step.scope)
+    if len(symbols) != 1 or symbols[0] not in step.known.symbols:
+        raise InputError(
+            "The previous state must be one known constant of the step. "
+            f"Those are: {', '.join(map(str, step.known.symbols)) or 'none'}.",
+            "Declare it in known.",
+        )
+    if any(gap.has(symbols[0]) for gap in step.params.gaps()):
+        raise InputError(f"The ranges of the parameters cannot use the previous state {symbols[0]}.")
+    return symbols[0]
+
+
+def _in_names_of(start: Law, step: Law, state: Symbol) -> Law:
+    """The start as a law of `state`, in the step's symbols, on the ranges that the two have in common."""
+    mine = {symbol.name: symbol for symbol in step.ambient.symbols}
+    for symbol in start.ambient.symbols:
+        if symbol.name not in mine and (symbol in start.params.symbols or symbol.name in step.scope.symbols):
+            raise InputError(
+                f"The start uses {symbol}, which is neither a parameter nor a constant of the step.",
+                "Write the start in the step's own names.",
+            )
+    names = {s: mine[s.name] for s in start.ambient.symbols if s.name in mine} | {
+        start.support.symbols[0]: state
+    }
+    theirs = start.ambient.xreplace(names)
+    on_params = [gap for gap in theirs.gaps() if gap.has(*step.params.symbols)]
+    known = step.known + Domain.assumed(s for s in theirs.symbols if s.name not in mine)
+    known = narrowed(known, [gap for gap in theirs.gaps() if gap not in on_params], Domain())
+    law = replace(start.xreplace(names), params=narrowed(step.params, on_params, known), known=known)
+    require_points(law.ambient)
+    return law
+
+
+def _require_inside(first: Law, allowed: Domain) -> None:
+    for gap in allowed.gaps():
+        margin = gap - S.Half if allowed.ranges[0].integer else gap
+        if (point := positivity(margin, first.ambient + first.support).counterexample) is not None:
+            raise InputError(
+                f"The start reaches {write_point(point)}, but the step is declared only for {write_ranges(allowed)}.",
+                "Give the previous state the support of the start.",
+            )
+
+
+def _require_stationary(pair: Law, first: Law) -> None:
+    """Both are laws, so it is enough that the second state has the start's density on the start's support."""
+    state, now = pair.support.symbols
+    (span,), later = first.support.ranges, pair.support.parted([now])[0]
+    own = symbol_for(now.name, span.low, span.high, span.integer)
+    domain, density = pair.ambient + first.support.xreplace({state: own}), pair.density
+    if later != first.support.xreplace({state: now}):
+        density = sympy.Piecewise((density, later.condition()), (0, True))
+    second = finite_integral(substituted(density, {now: own}), first.support, domain, domain.symbols).value
+    wanted = substituted(first.density, {state: own})
+    if not equal(second, wanted, domain) and (point := point_off_one(second / wanted, domain)) is not None:
+        before, after = (float(enclosure(value, point)) for value in (wanted, second))
+        raise InputError(
+            f"The step does not preserve the start: at {write_values(point)} the first state has the density "
+            f"{before:.6g}, and the second {after:.6g}.",
+            "Give the stationary law as the start.",
+        )
