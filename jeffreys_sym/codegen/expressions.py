@@ -80,21 +80,24 @@ def wrapped(source: str, *, only_in_brackets: bool = False) -> str:
     return "\n".join(part for line in source.split("\n") for part in _broken(line, only_in_brackets))
 
 
+def _can_break(line: str, place: int) -> bool:
+    """After an operator, R knows that the statement goes on. So it does after the head of an `if`."""
+    return line[place - 1] in ",+-*/&|?:" or line.startswith((" return ", " reject(", " stop("), place)
+
+
 def _broken(line: str, only_in_brackets: bool) -> Iterator[str]:
     if len(line) <= _WIDTH:
         yield line
         return
-    breaks = [
-        (place, depth)
+    depths = {
+        place: depth
         for place, character, depth in _scan(line)
-        if character == " " and line[place - 1] in ",+-*/&|?:" and depth >= only_in_brackets
-    ]
+        if character == " " and _can_break(line, place) and depth >= only_in_brackets
+    }
     margin, indent, start = " " * (len(line) - len(line.lstrip()) + 4), "", 0
     while len(indent) + len(line) - start > _WIDTH:
         end = start + _WIDTH - len(indent)
-        fitting = [
-            (place > end - _WIDTH // 3, -depth, place) for place, depth in breaks if start < place <= end
-        ]
+        fitting = [(p > end - _WIDTH // 2, -depths[p], p) for p in range(start + 1, end + 1) if p in depths]
         if not fitting:
             break
         place = max(fitting)[2]
