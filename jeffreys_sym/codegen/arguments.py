@@ -64,7 +64,10 @@ class Exported:
         self._ends = [(spec.symbols.index(end.span.symbol), float(end.point)) for end in closed_ends(spec)]
         self.spec, self.names, self.shape = spec, identifiers(spec.symbols), planning.shape(spec)
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        self.__signature__ = inspect.Signature([inspect.Parameter(name, kind) for name in self.names])
+        free = [
+            name for name, symbol in zip(self.names, spec.symbols, strict=True) if symbol not in spec.data
+        ]
+        self.__signature__ = inspect.Signature([inspect.Parameter(name, kind) for name in free])
         self._varies = [symbol in planning.varying(spec) for symbol in spec.symbols]
 
     def __repr__(self) -> str:
@@ -89,12 +92,15 @@ class Exported:
         return function
 
     def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Sequence[Any]:
-        """The value of each symbol, in order."""
-        if keywords or len(args) != len(self.names):
+        """The value of each symbol, in order, including those that the spec has data for."""
+        if keywords or len(args) != len(self.names) - len(self.spec.data):
             try:
                 args = self.__signature__.bind(*args, **keywords).args
             except TypeError as error:
                 raise TypeError(f"{error}. The arguments are {self.__signature__}.") from None
+        if data := self.spec.data:
+            given = iter(args)
+            args = tuple(data[symbol] if symbol in data else next(given) for symbol in self.spec.symbols)
         if not self.spec.observations:
             return args
         described = zip(args, self.names, self._varies, strict=True)

@@ -21,13 +21,15 @@ class ScalarPrinter(Printer):
     def if_else(self, condition: Code, names: Sequence[str], then: Side, otherwise: Side) -> list[str]:
         """Statements that give the names the results of one side or the other."""
 
-    def side(self, block: Block, roots: Sequence[Node]) -> Side:
-        inner = Block(block.known)
+    def side(self, block: Block, condition: Node, taken: bool, roots: Sequence[Node]) -> Side:
+        inner = block.side(condition, taken)
         return inner, self.fill(inner, roots)
 
     def branch(self, block: Block, condition: Node, group: Sequence[Node]) -> list[Code]:
         test = self.code(block, condition)
-        then, otherwise = (self.side(block, [node.args[k] for node in group]) for k in (1, 2))
+        then, otherwise = (
+            self.side(block, condition, k == 1, [node.args[k] for node in group]) for k in (1, 2)
+        )
         if not (then[0].lines or otherwise[0].lines):
             pairs = zip(then[1], otherwise[1], strict=True)
             return [self.select(test, a, b) for a, b in pairs]
@@ -70,7 +72,7 @@ class ElementwisePrinter(Printer):
             masked = self.select(self.named(block, condition), *(pair if taken else pair[::-1]))
             return self.assign(side, masked, node)
 
-        side = Block(block.known, gate)
+        side = block.side(condition, taken, gate)
         results = self.fill(side, roots)
         if self.is_worth_skipping(work) and all(self._has_its_shape_without(node, taken) for node in group):
             return self.skipping(block, (side, results), self.named(block, condition), taken, roots)

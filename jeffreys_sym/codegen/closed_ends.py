@@ -50,19 +50,28 @@ class End:
 
 
 def closed_ends(spec: Spec) -> Iterator[End]:
+    """The ends at which a datum may lie. Data that are already bound are known to lie there or not."""
     for span in spec.domain.ranges:
         for end, is_closed in ((End(span, -1), span.low_closed), (End(span, 1), span.high_closed)):
-            if is_closed and span.symbol in spec.known and end.point.is_number:
+            is_allowed = is_closed and span.symbol in spec.known and end.point.is_number
+            if is_allowed and (
+                span.symbol not in spec.data or (spec.data[span.symbol] == float(end.point)).any()
+            ):
                 yield end
 
 
-@lru_cache(maxsize=16)
 def with_limits(spec: Spec) -> Spec:
     """The spec with a case for each closed end at which it needs one.
 
     An infinite end at which no limit is found is left out of its range, so that a datum there is an error.
     """
-    for end in closed_ends(spec):
+    ends = tuple(closed_ends(spec))
+    return replace(_with_limits(replace(spec, data={}), ends), data=spec.data) if ends else spec
+
+
+@lru_cache(maxsize=16)
+def _with_limits(spec: Spec, ends: tuple[End, ...]) -> Spec:
+    for end in ends:
         try:
             entries = [_Limits(spec, end).with_case(entry) for entry in planning.entries(spec)]
         except _NoLimit:

@@ -112,7 +112,7 @@ class ChunkPrinter(ArrayPrinter):
             def gate(side: Block, node: Node, k: int = k) -> Code:
                 return self.assign(side, Code(f"{elements}.part({k}, {block[node].text})"), node)
 
-            side, roots = Block(block.known, gate), [node.args[k + 1] for node in group]
+            side, roots = block.side(condition, k == 0, gate), [node.args[k + 1] for node in group]
             sides.append(
                 self.only_if(block, (side, self.fill(side, roots)), f"{elements}.counts[{k}]", roots)
             )

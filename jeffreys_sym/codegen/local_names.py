@@ -32,8 +32,6 @@ _NOUNS = {
     "loop": "results",
     **dict.fromkeys(("lt", "le", "eq", "and", "or", "not", "isnan"), "holds"),
 }
-KEY_ROLES = ("in_range", "value")
-"""A node with one of these roles gets its name even if it is used only once."""
 
 
 class LocalNames:
@@ -46,8 +44,8 @@ class LocalNames:
         self._taken = set(inputs.values())
         self._serials: Counter[str] = Counter()
 
-    def is_key(self, node: Node) -> bool:
-        return self._roles.get(node) in KEY_ROLES
+    def role(self, node: Node) -> str | None:
+        return self._roles.get(node)
 
     def new(self, wanted: str) -> str:
         """The wanted name, with a serial number if it is not free."""
@@ -60,7 +58,7 @@ class LocalNames:
 
     def describing(self, node: Node) -> str:
         """A new name, such as `log_sigma`, `nu_plus_1` or, for anything more involved, `ratio`."""
-        described = self._roles.get(node) or self._description(node)
+        described = self.role(node) or self._description(node)
         if described is None or len(described) > _LONGEST:
             is_call = node.op in ("routine", "table")
             described = _NOUNS.get(node.op, f"{node.data.name if is_call else node.op}_value")

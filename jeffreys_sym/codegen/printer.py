@@ -33,8 +33,9 @@ LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 LITERALS = frozenset({"number", "rounded", "truth"})
 _INTEGRAL_PARTS = {"integral": 0, "integral_error": 1, "integral_scale": 2}
 """Where each of these stands in the result of a "quadrature"."""
-_LONGEST_INLINE = 75
+_LONGEST_INLINE = 90
 """A longer expression gets a name, even if it is used once."""
+_NUMBER_LIST = re.compile(r"(?:-?\d[\d.e+-]*, )+[\d.e+-]*")
 _OTHER_TARGETS = Advice("Use to_numpy(), to_mpmath() or to_python().", "Use --format python.")
 
 
@@ -49,15 +50,37 @@ class Block:
     ) -> None:
         self.own: dict[Node, Code] = {}
         self.known, self.gate = ChainMap(self.own, outer), gate
+        self.failed: tuple[Node, ...] = ()
+        """The conditions that are false wherever the block counts."""
         self.lines: list[str] = []
         self.pending: list[Node] = []
         self.results: Sequence[Node] = ()
+        """A block's only result is used at once, so a name for it would add nothing."""
         self.started: set[Node] = set()
 
     def __getitem__(self, node: Node) -> Code:
         if node not in self.own and self.gate is not None:
             self.own[node] = self.gate(self, node)
         return self.known[node]
+
+    def side(self, condition: Node, taken: bool, gate: Callable[[Block, Node], Code] | None = None) -> Block:
+        """An empty block for one side of a branch in this one."""
+        inner = Block(self.known, gate)
+        inner.failed = self.failed if taken else (*self.failed, condition)
+        return inner
+
+    def is_dead(self, node: Node) -> bool:
+        """Whether the node is a branch on x > b that is never taken, as x > a has failed for an a ≤ b."""
+        if node.op != "where" or (test := node.args[0]).op != "lt" or node.per_row != node.args[2].per_row:
+            return False
+        edge, x = test.args
+        return any(
+            old.op == "lt"
+            and old.args[1] is x
+            and {old.args[0].op, edge.op} <= LITERALS
+            and old.args[0].data <= edge.data
+            for old in self.failed
+        )
 
     def missing(self, roots: Iterable[Node], operands: Callable[[Node], Sequence[Node]]) -> set[Node]:
         """The roots and, in turn, their operands, as far as they have not been computed yet."""
@@ -94,6 +117,8 @@ class Printer(ABC):
     """How to write "inf", "-inf" and "nan", and "True" and "False" if not so."""
     prefers_library: ClassVar[bool] = True
     """Whether to call the target's own function in place of a routine, where the routine says it is as good."""
+    key_roles: ClassVar[tuple[str, ...]] = ("in_range", "value")
+    """A node with one of these roles gets its name even if it is used only once."""
     assignment: ClassVar[str] = "{} = {}"
 
     def __init__(self, prefix: str = "_") -> None:
@@ -165,8 +190,11 @@ class Printer(ABC):
 
     def fill(self, block: Block, roots: Sequence[Node]) -> list[Code]:
         """Add to the block what the roots need whichever way their branches go, and give their code."""
-        block.pending = sorted(block.missing(roots, self.operands), key=lambda node: node.order)
-        block.results = roots if len(roots) == 1 and not self.names.is_key(roots[0]) else ()
+        needed = block.missing(
+            roots, lambda node: node.args[2:] if block.is_dead(node) else self.operands(node)
+        )
+        block.pending = sorted(needed, key=lambda node: node.order)
+        block.results = roots if len(roots) == 1 else ()
         for node in block.pending:
             self.emit(block, node)
         return [self.code(block, root) for root in roots]
@@ -197,10 +225,18 @@ class Printer(ABC):
         text = repr(value if isinstance(value, bool) else float(value))
         return self.constants.get(text, text)
 
+    def numbers(self, values: Array, opening: str = "[", closing: str = "]") -> str:
+        """An array as nested lists."""
+        if not values.ndim:
+            return self.number(values.item())
+        return opening + ", ".join(self.numbers(row, opening, closing) for row in values) + closing
+
     def emit(self, block: Block, node: Node) -> None:
         if node in block.known or node.op in LITERALS:
             return
-        if node.op == "where":
+        if block.is_dead(node):
+            self._record(block, node, self.code(block, node.args[2]))
+        elif node.op == "where":
             condition = node.args[0]
             self.emit(block, condition)
             group = self.gather(block, node, lambda other: other.op == "where" and other.args[0] is condition)
@@ -215,9 +251,11 @@ class Printer(ABC):
             self._record(block, node, self.operation(block, node))
 
     def _record(self, block: Block, node: Node, code: Code) -> None:
-        is_inline = len(code.text) <= _LONGEST_INLINE and not self.names.is_key(node)
-        # A block's only result is used at once, so a name for it would add nothing.
-        if code.text.isidentifier() or (self.uses[node] == 1 and (is_inline or node in block.results)):
+        # A list of coefficients, or a chain of like terms, is read as one thing however long it is.
+        length = len(_NUMBER_LIST.sub("", code.text)) / (3 if node.op in ("add", "and") else 1)
+        is_inline = length <= _LONGEST_INLINE or node in block.results
+        is_key = self.names.role(node) in self.key_roles
+        if code.text.isidentifier() or (self.uses[node] == 1 and is_inline and not is_key):
             block.own[node] = code
         else:
             block.own[node] = self.assign(block, code, node)

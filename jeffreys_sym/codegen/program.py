@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.codegen.identifiers import identifiers, renaming
 from jeffreys_sym.codegen.printer import LOGICAL
 from jeffreys_sym.codegen.python_printers import ArrayPrinter
+from jeffreys_sym.codegen.settling import Proved, settled
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.error_bounds import Extremes
@@ -22,8 +24,8 @@ from jeffreys_sym.numerics.plan.tabulating import TabulatedPlan
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.parsing import write_ranges, write_text
 
-_MOST_QUOTED_PARTS = 300
-"""A formula with more subexpressions would fill more of the page than its code does."""
+_MOST_QUOTED_PARTS, _LONGEST_QUOTE = 300, 3000
+"""A formula with more subexpressions is slow to write, and one with more characters fills the page."""
 _COMMENT_WIDTH = 100
 
 
@@ -44,6 +46,21 @@ class _FloatPlan(TabulatedPlan):
             values = [self.graph.where(self.lower.condition(test), at_end, *values)]
         return values
 
+    @cached_property
+    def proved(self) -> list[Proved] | None:
+        return settled(self)
+
+    def complete(self) -> list[Node]:
+        """Without the error bound, if it has been proved to hold."""
+        if self.proved is None:
+            return super().complete()
+        g, tests = self.graph, []
+        for x, low, high in self.proved:
+            tests += [
+                g("le", *pair) for pair, end in (((low, x), low), ((x, high), high)) if math.isfinite(end)
+            ]
+        return [g.where(self.admitted, g.where(g.all(tests), self.values[0], math.nan), self.otherwise)]
+
 
 class Program:
     """A spec as nodes for a printer, with `names` for its arguments.
@@ -58,7 +75,13 @@ class Program:
         planning.check(spec)
         self.spec, self.names, self.shape = spec, names, planning.shape(spec)
         self.columns = [n for n, s in zip(names, spec.symbols, strict=True) if s in planning.varying(spec)]
-        """The names of the arguments that have a value for each observation."""
+        """The names of the arguments that have a value for each observation. The first gives their number."""
+        self.bound = {
+            name: spec.data[s] for name, s in zip(names, spec.symbols, strict=True) if s in spec.data
+        }
+        """The numbers that some arguments are bound to. The source holds these, and takes the `parameters`."""
+        self.parameters = [name for name in names if name not in self.bound]
+        self.columns.sort(key=lambda name: name in self.bound and not self.bound[name].ndim)
         self.length = planning.stated_length(spec)
         self._plan = _FloatPlan(spec, integration)
         self.inputs = dict(zip(self._plan.inputs, names, strict=True))
@@ -94,7 +117,9 @@ class Program:
         """For each test that all elements of the data must pass: its inputs, its node, and the message."""
         check = DataCheck(self._plan.spec, self.names)
         inputs = dict(zip(check.inputs, self.names, strict=True))
-        return [(inputs, r.test, f"The data must have {r.declared}.") for r in check.requirements]
+        # Bound data were checked when they were bound.
+        open_ones = [r for r in check.requirements if any(inputs[x] in self.parameters for x in r.inputs)]
+        return [(inputs, r.test, f"The data must have {r.declared}.") for r in open_ones]
 
     def header(self, name: str, mark: str) -> str:
         """Comment lines that start with `mark`, and give the formula, the ranges and the accuracy."""
@@ -104,7 +129,9 @@ class Program:
         inner = sorted(every - set(spec.symbols), key=sp.default_sort_key)
         renamed = renaming([*inner, *spec.symbols], [*identifiers(inner, ascii_only=True), *self.names])
         is_short = len(parts) <= _MOST_QUOTED_PARTS
-        formula = write_text(spec.expr.xreplace(renamed)) if is_short else "a formula too long to quote"
+        formula = write_text(spec.expr.xreplace(renamed)) if is_short else ""
+        if not 0 < len(formula) <= _LONGEST_QUOTE:
+            formula = "a formula too long to quote"
         sentences = []
         if spec.symbols:
             ranges = write_ranges(spec.domain.xreplace(renamed))
@@ -119,9 +146,19 @@ class Program:
             sentences.append(f"Conditions: {conditions}. Where they fail it is {float(spec.unmet)}.")
         if self.columns:
             sentences.append(f"One value for each observation: {', '.join(self.columns)}.")
+        if self.bound:
+            sentences.append(f"The source holds the data: {', '.join(self.bound)}.")
         lines = [
-            *textwrap.wrap(f"{name}({', '.join(self.names)}), written by jeffreys_sym, is", _COMMENT_WIDTH),
-            *textwrap.wrap(formula, _COMMENT_WIDTH, initial_indent="    ", subsequent_indent="    "),
+            *textwrap.wrap(
+                f"{name}({', '.join(self.parameters)}), written by jeffreys_sym, is", _COMMENT_WIDTH
+            ),
+            *textwrap.wrap(
+                formula,
+                _COMMENT_WIDTH,
+                break_on_hyphens=False,
+                initial_indent="    ",
+                subsequent_indent="    ",
+            ),
             *(
                 line
                 for text in (*sentences, self._accuracy())
@@ -133,7 +170,15 @@ class Program:
     def _accuracy(self) -> str:
         is_relative = self.spec.outside == 0 or len(self.shape) == 2
         measure = "of the value" if is_relative else "of the value, or of 1 if that is larger"
-        return f"Accuracy: the error is at most {self._plan.tolerance:g} {measure}. Otherwise it is nan."
+        claim = f"Accuracy: the error is at most {self._plan.tolerance:g} {measure}."
+        if self._plan.proved is None:
+            return f"{claim} Each call bounds its own error, and gives nan if it cannot promise that."
+        limits = [
+            f" for {self.inputs[x]} from {low:g} to {high:g}"
+            for x, low, high in self._plan.proved
+            if math.isfinite(low) or math.isfinite(high)
+        ]
+        return f"{claim} That was proved at export" + (f"{limits[0]}. Beyond, it is nan." if limits else ".")
 
 
 def grouped(entries: Sequence[str], size: int) -> list[Sequence[str]]:

@@ -158,7 +158,7 @@ class ArrayPrinter(ElementwisePrinter):
         return self.define(name, parameters, [], call)
 
     def constant_array(self, name: str, values: Array) -> str:
-        self.definitions[name] = f"{name} = {self.template('array').format(values.tolist())}"
+        self.definitions[name] = f"{name} = {self.template('array').format(self.numbers(values))}"
         return name
 
     def define_loop(self, name: str, loop: Loop) -> str:

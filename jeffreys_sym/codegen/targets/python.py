@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from jeffreys_sym.codegen import standalone_quadrature
 from jeffreys_sym.codegen.arguments import length_advice
-from jeffreys_sym.codegen.expressions import Code, filled, wrapped
+from jeffreys_sym.codegen.expressions import SIGN, Code, filled, wrapped
 from jeffreys_sym.codegen.identifiers import check_function_name, identifiers
 from jeffreys_sym.codegen.printer import INDENT, Block
 from jeffreys_sym.codegen.program import Program
@@ -26,14 +26,14 @@ def to_python(spec: Spec, name: str) -> str:
     return program.header(name, "#") + python_module(python_definitions(program, name))
 
 
-def python_definitions(program: Program, name: str) -> list[str]:
-    """The helpers that the function needs, and last the function."""
-    printer = PythonPrinter()
+def python_definitions(program: Program, name: str, prefix: str | None = None) -> list[str]:
+    """The helpers that the function needs, and last the function. By default their names start with its own."""
+    printer = PythonPrinter(prefix or f"_{name}_")
     start = _reading(printer, program)
     lines, result = program.on_arrays(printer)
     if not program.shape:
         result = f"{result}[()]" if program.names else f"np.float64({result})"
-    function = printer.define(name, program.names, [*start, *lines], result)
+    function = printer.define(name, program.parameters, [*start, *lines], result)
     return [*printer.definitions.values(), f'@np.errstate(all="ignore")\n{function}']
 
 
@@ -62,6 +62,8 @@ class PythonPrinter(ArrayPrinter):
         return any(map(_runs_a_loop, work))
 
     def operation(self, block: Block, node: Node) -> Code:
+        if node.op == "not" and node.args[0].op == "isnan":
+            return Code(f"~{self.code(block, node.args[0]).text}", SIGN)
         if node.op != "quadrature":
             return super().operation(block, node)
         return filled(
@@ -87,16 +89,20 @@ def _reading(printer: PythonPrinter, program: Program) -> list[str]:
     def unless(test: str, message: str) -> list[str]:
         return [f"if not {test}:", f'{INDENT}raise ValueError("{message}")']
 
-    names, columns = program.names, program.columns
+    names, columns = program.parameters, program.columns
     floats = ", ".join(f"np.asarray({name}, np.float64)" for name in names)
     lines = [f"{', '.join(names)} = {f'({floats})' if names[2:] else floats}"] if names else []
+    lines += [
+        f"{x} = {printer.constant_array(f'{printer.prefix}given_{x}', data)}"
+        for x, data in program.bound.items()
+    ]
     if columns[1:]:
         lines.append(f"({', '.join(columns)}) = np.broadcast_arrays({', '.join(columns)})")
-    if columns:
+    if set(columns) & set(names):
         first = columns[0]
         is_long_enough = f"({first}.shape[-1:] > (1,) or {first}.shape == (1,))"
         test = f"{first}.shape[-1:] == ({program.length},)" if program.length else is_long_enough
-        lines += unless(test, f"{length_advice(program.spec, names)}.")
+        lines += unless(test, f"{length_advice(program.spec, program.names)}.")
     lines += program.laying_out()
     for inputs, test, message in program.checks():
         statements, (passed,) = printer.body(inputs, [test])

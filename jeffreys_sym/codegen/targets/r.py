@@ -53,7 +53,7 @@ def r_definitions(program: Program, name: str, prefix: str) -> list[str]:
         by_column = np.reshape(results, program.shape).T.ravel()
         result = printer.with_helpers(f"$matrices(c{program.shape}, {', '.join(by_column)})")
     # The side of a branch that an element does not take may have no value there.
-    function = _function(name, program.names, [*lines, *statements, result], "suppressWarnings({", "})")
+    function = _function(name, program.parameters, [*lines, *statements, result], "suppressWarnings({", "})")
     return [*printer.definitions.values(), function]
 
 
@@ -80,9 +80,16 @@ def _reading(printer: RPrinter, program: Program) -> list[str]:
     def lengths(names: Sequence[str]) -> str:
         return f"lengths(list({', '.join(names)}))"
 
-    names, columns = program.names, program.columns
+    names, columns = program.parameters, program.columns
     # Unlike as.double(), a product does not take the codes of a factor for its values.
     lines = ["; ".join(f"{name} <- 1 * c({name})" for name in names)] if names else []
+    for x, data in sorted(program.bound.items(), key=lambda pair: -pair[1].ndim):
+        value = (
+            printer.constant_array(f"{printer.prefix}given_{x}", data) if data.ndim else printer.numbers(data)
+        )
+        lines.append(
+            f"{x} <- " + (f"rep({value}, length({columns[0]}))" if x in columns and not data.ndim else value)
+        )
     if columns:
         if shared := [name for name in names if name not in columns]:
             lines.append(unless(f"all({lengths(shared)} == 1)", f"Pass one number for {', '.join(shared)}."))
@@ -116,8 +123,7 @@ class RPrinter(ElementwisePrinter):
         "pow": "{}^{}",
         "square": "{}^2",
         "isnan": "is.na({})",
-        # R's own "!" binds more loosely than a comparison does.
-        "not": "(!{})",
+        "not": "!{}",
         "where": "$where({all})",
         "polynomial": "$horner({}, c({}))",
         "rowsum": "sum({})",

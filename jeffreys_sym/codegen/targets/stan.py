@@ -6,7 +6,9 @@ import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, ClassVar
+from typing import ClassVar
+
+import numpy as np
 
 from jeffreys_sym.codegen import stan_names
 from jeffreys_sym.codegen.branching import ScalarPrinter, Side
@@ -47,10 +49,21 @@ def stan_definitions(program: Program, name: str, prefix: str) -> list[str]:
     """The helpers that the function needs, whose names start with `prefix`, and last the function."""
     columns = program.columns
     printer = StanPrinter(prefix, f"rows({columns[0]})" if columns else "")
-    lines = [
-        f'if (rows({other}) != {printer.length}) reject("{other} and {columns[0]} differ in length");'
-        for other in columns[1:]
-    ]
+    lines = []
+    for argument, data in program.bound.items():
+        value = (
+            printer.constant_array(f"{prefix}given_{argument}", data) if data.ndim else printer.numbers(data)
+        )
+        if argument not in columns:
+            lines.append(f"real {argument} = {value};")
+        elif data.ndim:
+            lines.insert(0, f"vector[{len(data)}] {argument} = to_vector({value});")
+        else:
+            lines.append(f"vector[{printer.length}] {argument} = rep_vector({value}, {printer.length});")
+    for other in columns[1:] if set(columns) & set(program.parameters) else ():
+        lines.append(
+            f'if (rows({other}) != {printer.length}) reject("{other} and {columns[0]} differ in length");'
+        )
     if program.length:
         message = f"{columns[0]} must have {program.length} values"
         lines.append(f'if ({printer.length} != {program.length}) reject("{message}");')
@@ -64,7 +77,9 @@ def stan_definitions(program: Program, name: str, prefix: str) -> list[str]:
 
     with printer.scope(program.inputs, program.outputs, program.roles) as block:
         result = printer.returning(block, program.outputs, whole)
-    parameters = [f"{'vector' if argument in columns else 'real'} {argument}" for argument in program.names]
+    parameters = [
+        f"{'vector' if argument in columns else 'real'} {argument}" for argument in program.parameters
+    ]
     kind = ("real", "vector", "matrix")[len(program.shape)]
     return [
         *printer.definitions.values(),
@@ -80,16 +95,12 @@ def _function(head: str, parameters: Sequence[str], lines: Sequence[str], result
     return "\n".join([f"{head}({', '.join(parameters)}) {{", *indented([*lines, f"return {result};"]), "}"])
 
 
-def _literal(values: Any) -> str:
-    """Nested lists of floats as a Stan array."""
-    return str(values).replace("[", "{").replace("]", "}")
-
-
 class StanPrinter(ScalarPrinter):
     """Stan's functions reject bad arguments, so only the side of a branch that is taken may be computed."""
 
     language = "Stan"
     key = "stan"
+    key_roles = ("in_range",)
     constants: ClassVar = {
         "inf": "positive_infinity()",
         "-inf": "negative_infinity()",
@@ -218,11 +229,16 @@ class StanPrinter(ScalarPrinter):
         return Code(f"{condition.within(OR)} ? {then.within(OR)} : {otherwise.within(OR)}", LOOSEST)
 
     def if_else(self, condition: Code, names: Sequence[str], then: Side, otherwise: Side) -> list[str]:
-        lines = [f"real {', '.join(names)};"]
-        for head, (side, results) in ((f"if ({condition.text}) {{", then), ("} else {", otherwise)):
-            ends = [f"{name} = {result.text};" for name, result in zip(names, results, strict=True)]
-            lines += [head, *indented([*side.lines, *ends])]
-        return [*lines, "}"]
+        first, second = (
+            [*side.lines, *(f"{name} = {result.text};" for name, result in zip(names, results, strict=True))]
+            for side, results in (then, otherwise)
+        )
+        return [
+            f"real {', '.join(names)};",
+            f"if ({condition.text}) {{",
+            *indented(first),
+            *_governed("} else", second),
+        ]
 
     def returning(self, block: Block, roots: Sequence[Node], whole: Callable[[Sequence[str]], str]) -> str:
         """Statements and a last expression for the roots. The shorter side of an outer branch returns early."""
@@ -232,8 +248,8 @@ class StanPrinter(ScalarPrinter):
             work = [sum(bool(n.args) for n in block.missing(side, lambda node: node.args)) for side in sides]
             if not any(work):
                 break
-            taken = work[0] < work[1]
-            early, results = self.side(block, sides[not taken])
+            taken = work[0] < work[1] and self.names.role(roots[0].args[0]) is None
+            early, results = self.side(block, roots[0].args[0], taken, sides[not taken])
             head = f"if ({test.text})" if taken else f"if (!{test.within(ATOM)})"
             statement = f"return {whole([result.text for result in results])};"
             block.lines += _governed(head, [*early.lines, statement])
@@ -307,7 +323,7 @@ class StanPrinter(ScalarPrinter):
         return _function(f"real {name}", [f"real {parameter}" for parameter in parameters], lines, result)
 
     def constant_array(self, name: str, values: Array) -> str:
-        self.definitions[name] = _function(f"array[] real {name}", [], [], _literal(values.tolist()))
+        self.definitions[name] = _function(f"array[] real {name}", [], [], self.numbers(values, "{", "}"))
         return f"{name}()"
 
     def define_rule(self, name: str, routine: Routine, inputs: Mapping[Node, str], term: Node) -> str:
@@ -328,8 +344,8 @@ class StanPrinter(ScalarPrinter):
             axes = list(zip(parameters, box, strict=True))
             inside = " && ".join(f"{x} >= {low} && {x} <= {high}" for x, (low, high) in axes)
             local = ", ".join(f"(2 * {x} - ({low + high})) / {high - low}" for x, (low, high) in axes)
-            highest_first = coefficients[(slice(None, None, -1),) * len(axes)].tolist()
-            lines.append(f"if ({inside}) return {horner}({local}, {_literal(highest_first)});")
+            highest_first = self.numbers(np.flip(coefficients), "{", "}")
+            lines.append(f"if ({inside}) return {horner}({local}, {highest_first});")
         return self.define(name, parameters, lines, self.constants["nan"])
 
     def define_loop(self, name: str, loop: Loop) -> str:
@@ -367,7 +383,14 @@ def _governed(head: str, lines: Sequence[str]) -> list[str]:
 def _called() -> frozenset[str]:
     """The functions of Stan that a printed function may call."""
     special = [operation.targets.get(StanPrinter.key, "") for operation in OPERATIONS.values()]
-    source = " ".join([*StanPrinter.templates.values(), *StanPrinter.constants.values(), *special, "rows()"])
+    source = " ".join(
+        [
+            *StanPrinter.templates.values(),
+            *StanPrinter.constants.values(),
+            *special,
+            "rows() to_vector() rep_vector()",
+        ]
+    )
     return frozenset(re.findall(r"(?<![\w$])\w+(?=\()", source))
 
 
@@ -379,6 +402,8 @@ def _is_reserved(name: str) -> bool:
 def _can_name(spec: Spec, name: str) -> bool:
     """Whether the function can have this name. Of the endings that mean something to Stan, one may suit it."""
     if _SPECIAL_ENDING.search(name):
-        is_density = name.endswith("_lpdf") and bool(spec.symbols) and not planning.shape(spec)
+        is_density = (
+            name.endswith("_lpdf") and len(spec.symbols) > len(spec.data) and not planning.shape(spec)
+        )
         return is_density and name.removesuffix("_lpdf") not in stan_names.DISTRIBUTIONS
     return not (_is_reserved(name) or name in stan_names.FUNCTIONS or name in stan_names.DISTRIBUTIONS)
