@@ -73,7 +73,7 @@ class LocalNames:
     def _description(self, node: Node) -> str | None:
         op, words = node.op, [self._word(arg) for arg in node.args]
         if not node.args:
-            return self._word(node)
+            return self._word(node) if node in self._inputs else "piece"
         (a, b), (first, second) = (node.args[0], node.args[-1]), (words[0], words[-1])
         if op in ("lt", "le") and (a in self._inputs or b in self._inputs) and not (a.args or b.args):
             if a in self._inputs and b in self._inputs:

@@ -12,12 +12,39 @@ A target is a function `to_<target>(spec, ...)` that gives a callable, or source
 
 A target in float64 gets nearly all of this by printing a `Program` with a subclass of `ScalarPrinter` or
 `ElementwisePrinter`, as `stan.py` does. A callable subclasses `Exported`, which reads its arguments.
+
+A formula that holds matrices goes to the function of the same name in `codegen/matrices/`.
 """
 
-from jeffreys_sym.codegen.targets.jax import to_jax as to_jax
-from jeffreys_sym.codegen.targets.mpmath import to_mpmath as to_mpmath
-from jeffreys_sym.codegen.targets.numpy import to_numpy as to_numpy
-from jeffreys_sym.codegen.targets.pytensor import to_pytensor as to_pytensor
-from jeffreys_sym.codegen.targets.python import to_python as to_python
-from jeffreys_sym.codegen.targets.r import to_r as to_r
-from jeffreys_sym.codegen.targets.stan import to_stan as to_stan
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from typing import Concatenate, ParamSpec, TypeVar
+
+from jeffreys_sym.codegen.matrices import has_matrices
+from jeffreys_sym.codegen.targets import jax, mpmath, numpy, pytensor, python, r, stan
+from jeffreys_sym.numerics.spec import Spec
+
+P, T = ParamSpec("P"), TypeVar("T")
+
+
+def _registered(export: Callable[Concatenate[Spec, P], T], module: str) -> Callable[Concatenate[Spec, P], T]:
+    @wraps(export)
+    def dispatch(spec: Spec, /, *args: P.args, **keywords: P.kwargs) -> T:
+        chosen = export
+        if has_matrices(spec):
+            chosen = getattr(import_module(f"jeffreys_sym.codegen.matrices.{module}"), export.__name__)
+        return chosen(spec, *args, **keywords)
+
+    return dispatch
+
+
+to_jax = _registered(jax.to_jax, "traced")
+to_mpmath = _registered(mpmath.to_mpmath, "precise")
+to_numpy = _registered(numpy.to_numpy, "numpy")
+to_pytensor = _registered(pytensor.to_pytensor, "traced")
+to_python = _registered(python.to_python, "sources")
+to_r = _registered(r.to_r, "sources")
+to_stan = _registered(stan.to_stan, "sources")

@@ -33,6 +33,14 @@ class JaxPrinter(ArrayPrinter):
         return f"np.asarray({super().constant_array(name, values)})"
 
 
+def require_float64(jax: Any) -> None:
+    if not jax.config.jax_enable_x64:
+        raise UnsupportedError(
+            "JAX is in float32, which is too coarse for these formulas.",
+            'Call jax.config.update("jax_enable_x64", True) at the start of the program.',
+        )
+
+
 class JaxFunction(Traced):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
@@ -47,11 +55,7 @@ class JaxFunction(Traced):
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         jax = self._jax
-        if not jax.config.jax_enable_x64:
-            raise UnsupportedError(
-                "JAX is in float32, which is too coarse for these formulas.",
-                'Call jax.config.update("jax_enable_x64", True) at the start of the program.',
-            )
+        require_float64(jax)
         values = self._bind(args, keywords)
         concrete = [
             None if self._is_traced(x) else as_floats(x, n) for x, n in zip(values, self.names, strict=True)

@@ -34,9 +34,7 @@ class MpmathFunction(Exported):
 
     def __init__(self, spec: Spec, dps: int | None = None) -> None:
         super().__init__(spec)
-        if dps is not None and not (isinstance(dps, Integral) and 1 <= dps <= 100_000):
-            raise InputError(f"dps must be a whole number of digits from 1 to 100000, not {dps!r}.")
-        self.dps, self._precise = dps, Precise(spec)
+        self.dps, self._precise = checked_digits(dps), Precise(spec)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.spec, self.dps)
@@ -44,7 +42,7 @@ class MpmathFunction(Exported):
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         bits = mpmath.libmp.dps_to_prec(self.dps) if self.dps else mpmath.mp.prec
         given = zip(self._bind(args, keywords), self.names, strict=True)
-        arrays = [_elementwise(partial(_read, name=name, bits=bits), value) for value, name in given]
+        arrays = [elementwise(partial(read_number, name=name, bits=bits), value) for value, name in given]
         floats = [array.astype(float) for array in arrays]
         return self._for_data(floats)._on_arrays(arrays, floats, bits)
 
@@ -80,14 +78,20 @@ class MpmathFunction(Exported):
         return [float(otherwise)] * math.prod(self.shape)
 
 
-def _elementwise(function: Callable[[Any], Any], value: Any) -> NDArray[Any]:
+def checked_digits(dps: int | None) -> int | None:
+    if dps is not None and not (isinstance(dps, Integral) and 1 <= dps <= 100_000):
+        raise InputError(f"dps must be a whole number of digits from 1 to 100000, not {dps!r}.")
+    return dps
+
+
+def elementwise(function: Callable[[Any], Any], value: Any) -> NDArray[Any]:
     array = np.array(value, dtype=object)
     for index in np.ndindex(array.shape):
         array[index] = function(array[index])
     return array
 
 
-def _read(x: Any, name: str, bits: int) -> Any:
+def read_number(x: Any, name: str, bits: int) -> Any:
     """The number, exactly where it has a finite form. A float only if it is not finite."""
     try:
         if isinstance(x, sp.Expr) and x.is_number and not x.is_Rational:

@@ -103,14 +103,16 @@ class PyTensorFunction(Traced):
         values = self._bind(args, keywords)
         concrete = list(map(self._concrete, values, self.names))
         tensors = [self._tensor(value if a is None else a) for value, a in zip(values, concrete, strict=True)]
-        columns = [k for k, varies in enumerate(self._varies) if varies]
+        columns = [k for k, varies in enumerate(self._varies) if varies and tensors[k].ndim]
         for k in columns:
             self._refuse_upright(self.names[k], tensors[k].type.shape)
-        lengths = {tensors[k].type.shape[-1] if tensors[k].ndim else 0 for k in columns}
-        lengths = (lengths | {planning.stated_length(self.spec)}) - {None}
-        if len(lengths) > 1 or 0 in lengths:
+        lengths = {planning.stated_length(self.spec), *(tensors[k].type.shape[-1] for k in columns)} - {None}
+        if self.spec.observations and (len(lengths) > 1 or 0 in lengths or not columns):
             raise InputError(f"{length_advice(self.spec, self.names)}.")
         self._check_data(concrete)
-        for k in columns if lengths else ():  # a length that is not known yet is checked when the graph runs
-            tensors[k] = self._pt.specify_shape(tensors[k], [*[None] * (tensors[k].ndim - 1), *lengths])
+        for k in (k for k, varies in enumerate(self._varies) if varies):
+            if k not in columns:
+                tensors[k] = self._pt.alloc(tensors[k], tensors[columns[0]].shape[-1])
+            elif lengths:  # a length that is not known yet is checked when the graph runs
+                tensors[k] = self._pt.specify_shape(tensors[k], [*[None] * (tensors[k].ndim - 1), *lengths])
         return self._tensor(self._function(*tensors))

@@ -28,7 +28,7 @@ def to_r(spec: Spec, name: str) -> str:
 
     It is vectorised over its arguments. With observations, those are the vectors, and it takes one point.
     """
-    check_function_name(name, _is_keyword, "R")
+    check_function_name(name, is_keyword, "R")
     program = Program(spec, r_arguments(spec, name))
     source = r_script(r_definitions(program, name, f"{name}_"))
     # The function would hide one that it calls.
@@ -38,7 +38,7 @@ def to_r(spec: Spec, name: str) -> str:
 
 def r_arguments(spec: Spec, name: str) -> list[str]:
     """An identifier for each symbol, which no function that starts with `name` has."""
-    return identifiers(spec.symbols, lambda n: _is_keyword(n) or n.startswith(f"{name}_"), ascii_only=True)
+    return identifiers(spec.symbols, lambda n: is_keyword(n) or n.startswith(f"{name}_"), ascii_only=True)
 
 
 def r_definitions(program: Program, name: str, prefix: str) -> list[str]:
@@ -61,7 +61,7 @@ def r_script(definitions: Sequence[str]) -> str:
     return wrapped("\n\n".join(definitions) + "\n")
 
 
-def _is_keyword(name: str) -> bool:
+def is_keyword(name: str) -> bool:
     return bool(_KEYWORDS.fullmatch(name))
 
 
@@ -175,7 +175,7 @@ class RPrinter(ElementwisePrinter):
     }
 
     def is_reserved(self, name: str) -> bool:
-        return _is_keyword(name) or name == "size"
+        return is_keyword(name) or name == "size"
 
     def number(self, value: float) -> str:
         return super().number(value).removesuffix(".0")

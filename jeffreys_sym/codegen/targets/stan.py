@@ -31,7 +31,7 @@ _SPECIAL_ENDING = re.compile(r"_(lpdf|lupdf|lpmf|lupmf|cdf|lcdf|lccdf|rng|lp|jac
 
 def to_stan(spec: Spec, name: str) -> str:
     """A `functions` block that defines `name`."""
-    check_function_name(name, lambda wanted: not _can_name(spec, wanted), "Stan")
+    check_function_name(name, lambda wanted: not can_name(spec, wanted), "Stan")
     program = Program(spec, stan_arguments(spec, name))
     return program.header(name, "//") + stan_block(stan_definitions(program, name, f"{name}_"))
 
@@ -399,7 +399,7 @@ def _is_reserved(name: str) -> bool:
     return name in stan_names.KEYWORDS or name in _called() or name.endswith(("__", "_lupdf", "_lupmf"))
 
 
-def _can_name(spec: Spec, name: str) -> bool:
+def can_name(spec: Spec, name: str) -> bool:
     """Whether the function can have this name. Of the endings that mean something to Stan, one may suit it."""
     if _SPECIAL_ENDING.search(name):
         is_density = (
