@@ -143,7 +143,7 @@ def test_python_source_finds_a_narrow_component(name):
         edges = np.unique([part.ppf(special.expit(np.linspace(-30, 30, 121))) for part in parts])
         nodes, weights = np.polynomial.legendre.leggauss(12)
         x = edges[:-1, None] + np.diff(edges)[:, None] * (nodes + 1) / 2
-        with np.errstate(all='ignore'):
+        with np.errstate(all="ignore"):
             bump = np.nan_to_num(parts[1].pdf(x), posinf=0)
         expected = special.entr(0.9 * parts[0].pdf(x) + 0.1 * bump) @ weights @ np.diff(edges) / 2
         assert_close(function(m, s), expected, 1e-6)
