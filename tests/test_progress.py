@@ -31,9 +31,9 @@ def model(monkeypatch):
 
 
 def derive(monkeypatch, model, stream, before_check):
-    check = cases.check
+    check = cases.verify
     monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr(cases, "check", lambda *arguments: (before_check(), check(*arguments))[1])
+    monkeypatch.setattr(cases, "verify", lambda *arguments: (before_check(), check(*arguments))[1])
     model.fisher()
     return stream.getvalue()
 

@@ -26,6 +26,7 @@ from jeffreys_sym.budget import allowance, spent
 from jeffreys_sym.calculus.check import Reference, open_integrals_in, points_on, refutes_divergence, verify
 from jeffreys_sym.calculus.engine import Outcome
 from jeffreys_sym.calculus.merging import Derived, merged, with_exception
+from jeffreys_sym.calculus.open_integrals import write_reduced
 from jeffreys_sym.calculus.reduction import Identities, Reduction
 from jeffreys_sym.domains import Domain, equal
 from jeffreys_sym.progress import working
@@ -216,7 +217,7 @@ class _Run:
             values, steps = list(task.unreduced()), Steps(NO_ROUTE)
         else:
             reduced = Reduction(field, draft.outcomes).values(draft.identities)
-            values, steps = [task.write(field, value) for value in reduced], draft.steps
+            values, steps = [write_reduced(field, value, task.write) for value in reduced], draft.steps
         if task.reference and not (task.unreduced and draft.is_open and values == list(self._plain())):
             with working("checking by quadrature"):
                 usual = sympy.And(conditions, *(sympy.Ne(*own) for own in _resonances(field, draft)))

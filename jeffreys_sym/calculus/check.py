@@ -26,8 +26,8 @@ from jeffreys_sym.steps import CHECK, Step
 POINTS = 4
 TOLERANCE = 1e-7
 """How far a right result may be from the quadrature, as a share of the integral of the absolute value."""
-CHECK_WORK = 30_000
-"""What one batch of points may spend. Past it, the quadrature counts as not converged."""
+CHECK_WORK, FURTHER_WORK = 20_000, 2_500
+"""What the first batch of points may spend, and each further one. Past it, the quadrature counts as not converged."""
 FURTHER_SPREADS = (0.3, 1.0, 2.5, 4.0)
 """Where other points are drawn if the quadrature converges at none of the first. See `domains.sample`."""
 WIDE_SPREAD = 5.0
@@ -162,7 +162,12 @@ def verify(
         reference = _with_limit_on_edge(reference, list(pinned))
 
     def at(spread: float, seed: int) -> Check:
-        return check(values, reference, points_on(domain, where, pinned, spread, seed))
+        return check(
+            values,
+            reference,
+            points_on(domain, where, pinned, spread, seed),
+            FURTHER_WORK if seed else CHECK_WORK,
+        )
 
     found = at(1.0, 0)
     integrals = open_integrals_in(values)
@@ -212,7 +217,9 @@ def _extrapolated(values: Sequence[Array]) -> Array:
     return sum((-1) ** k * comb(len(values), k + 1) * value for k, value in enumerate(values))
 
 
-def check(values: Sequence[Expr], reference: Reference, points: Points | None) -> Check:
+def check(
+    values: Sequence[Expr], reference: Reference, points: Points | None, work: int = CHECK_WORK
+) -> Check:
     """Compare the values with a reference at these points."""
     if points is None:
         return Check()
@@ -221,7 +228,7 @@ def check(values: Sequence[Expr], reference: Reference, points: Points | None) -
     names = {integral: sympy.Dummy(real=True) for integral in open_integrals_in(values)}
     values = [sympy.S(value.xreplace(names)) for value in values]
     try:
-        with allowance(CHECK_WORK):
+        with allowance(work):
             expected, slack = reference(points)
             if not np.isfinite(expected).any():
                 return Check()

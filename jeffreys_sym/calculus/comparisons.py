@@ -19,7 +19,6 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.cases import Draft
-from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
 from jeffreys_sym.calculus.identities import bartlett_identities
 from jeffreys_sym.calculus.integrals import draft_of, explained
@@ -29,6 +28,7 @@ from jeffreys_sym.calculus.mixtures import MixtureReader, Weight
 from jeffreys_sym.calculus.search import SEARCH_WORK
 from jeffreys_sym.calculus.terms import Value
 from jeffreys_sym.domains import Domain
+from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.steps import Step, Steps
 
 MOST_POWER = 8

@@ -16,12 +16,12 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.budget import allowance
-from jeffreys_sym.calculus.cells import Cell
 from jeffreys_sym.calculus.elliptical import forms_in, parts_of, radially
 from jeffreys_sym.calculus.line_integrals import LineIntegral, Product
 from jeffreys_sym.calculus.mixtures import components_in
 from jeffreys_sym.calculus.search import SEARCH_WORK, Route, Search
 from jeffreys_sym.calculus.terms import Value, is_polynomial, split_log
+from jeffreys_sym.domains.cells import Cell
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from functools import partial
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.calculus.cases import Derivation, Draft
-from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.mixtures import components_of
 from jeffreys_sym.calculus.narration import Narrator
 from jeffreys_sym.domains import Domain
+from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.steps import Steps
 
 

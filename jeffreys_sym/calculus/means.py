@@ -11,7 +11,6 @@ import sympy
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.calculus.cases import Derivation, Draft
-from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_under_law
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
 from jeffreys_sym.calculus.identities import bartlett_identities, mean_from_scores
@@ -19,6 +18,7 @@ from jeffreys_sym.calculus.integrals import explained, pieces_of
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.mixtures import MixtureReader
 from jeffreys_sym.domains import Domain
+from jeffreys_sym.domains.cells import Cell, split
 
 
 def mean_under_law(parts: Sequence[Definition], total: sympy.Expr, ambient: Domain) -> Derived:

@@ -13,11 +13,11 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import Rat, monomial
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
-from jeffreys_sym.calculus.cells import Cell
 from jeffreys_sym.calculus.direct import by_kernels
 from jeffreys_sym.calculus.engine import Engine
 from jeffreys_sym.calculus.search import Route
 from jeffreys_sym.calculus.terms import apart
+from jeffreys_sym.domains.cells import Cell
 from jeffreys_sym.steps import Step
 
 MOST_MOMENTS = 6

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,14 +11,14 @@ import sympy
 
 from jeffreys_sym.algebra.field import Field, with_exponent
 from jeffreys_sym.algebra.generators import Head
-from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.rational import Rat, monomial, product
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
 from jeffreys_sym.calculus.check import plain_integral
 from jeffreys_sym.calculus.shapes import Measure
 from jeffreys_sym.calculus.terms import split_log
 from jeffreys_sym.domains import symbol_for
 
-__all__ = ["integral_generator", "integrals_in", "plain_integral"]
+__all__ = ["integral_generator", "integrals_in", "plain_integral", "write_reduced"]
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,19 @@ def integral_generator(field: Field, measure: Measure, weight: Rat, parts: tuple
     return field.generator(
         INTEGRAL, data=_Integrand(field, measure, weight, frozenset(Counter(parts).items()))
     )
+
+
+def write_reduced(field: Field, value: Rat, write: Callable[[Field, Rat], sympy.Expr]) -> sympy.Expr:
+    """A closed part plus multiples of integrals, with the factors that they all share taken out."""
+    gens = sorted(integrals_in(field, value))
+    if not gens:
+        return write(field, value)
+    parts = {monomial(gens, degrees): c for degrees, c in value.collect(gens).items()}
+    first, *others = (field.factored(c)[1] for c in parts.values())
+    powers = {base: [power, *(other.get(base, 0) for other in others)] for base, power in first.items()}
+    shared = product(base ** (max(min(own), 0) + min(max(own), 0)) for base, own in powers.items() if others)
+    terms = (write(field, c / shared) * tidy(field, integral) for integral, c in parts.items())
+    return write(field, shared) * sympy.Add(*terms)
 
 
 def integrals_in(field: Field, value: Rat) -> list[int]:

@@ -20,7 +20,6 @@ from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import briskly, tidy
 from jeffreys_sym.calculus.cases import Derivation, Draft
-from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of_metric
 from jeffreys_sym.calculus.engine import Engine, OpenIntegral, Outcome, Piece
 from jeffreys_sym.calculus.identities import bartlett_identities, mean_from_scores, moved_by
@@ -33,6 +32,7 @@ from jeffreys_sym.calculus.narration import Narrator
 from jeffreys_sym.calculus.scores import plain_score, score
 from jeffreys_sym.calculus.terms import is_polynomial
 from jeffreys_sym.domains import Domain
+from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.errors import Advice, UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps

@@ -7,6 +7,7 @@ from sympy.core.relational import Relational
 
 from jeffreys_sym.errors import Advice, NonRegularError, UnsupportedError
 from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.theta_series import ThetaSeries
 
 STEPS = (sympy.Heaviside, sympy.sign, sympy.floor, sympy.ceiling)
 
@@ -61,8 +62,10 @@ def refuse_switches(law: Law) -> None:
 def refuse_moving_edges(law: Law) -> None:
     """For a law that was not proved regular. Its squared scores are no metric if it jumps at a moving point."""
     bounds = [b for span in law.support.ranges for b in (span.low, span.high)] + list(law.support.constraints)
-    corners = law.density.atoms(*STEPS)
-    corners |= {c for piecewise in law.density.atoms(sympy.Piecewise) for _, c in piecewise.args}
+    # The cases of a theta series are two ways to sum one smooth function.
+    density = law.density.xreplace({series: sympy.Dummy() for series in law.density.atoms(ThetaSeries)})
+    corners = density.atoms(*STEPS)
+    corners |= {c for piecewise in density.atoms(sympy.Piecewise) for _, c in piecewise.args}
     for parameter in law.params.symbols:
         if any(edge.has(parameter) for edge in (*bounds, *corners)):
             raise UnsupportedError(
