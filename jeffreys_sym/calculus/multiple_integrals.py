@@ -15,7 +15,6 @@ from jeffreys_sym.algebra.attempts import ask
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.calculus.cases import Derivation, Draft
-from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.check import POINTS, Definition, quadrature_of
 from jeffreys_sym.calculus.convergence import ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.improper_integral import STEPS
@@ -23,6 +22,7 @@ from jeffreys_sym.calculus.engine import Outcome
 from jeffreys_sym.calculus.integrals import integrals, pieces_of
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.domains import Domain, Range, assuming, sample, sign
+from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps

@@ -15,12 +15,12 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.cases import Derivation, Draft
-from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.engine import Piece
 from jeffreys_sym.calculus.integrals import draft_of
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.multiple_integrals import integrand_and_domain
 from jeffreys_sym.domains import Domain
+from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.errors import UnsupportedError
 
 

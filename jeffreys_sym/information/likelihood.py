@@ -34,7 +34,11 @@ def likelihood(law: Law) -> FormulaData:
         varying = support.symbols + law.repeats.varying
         design = observations_of(replace(law, repeats=replace(law.repeats, varying=varying)))
         assert design is not None
-        power, exponential = row_product(design, value, law.ambient + support)
+        power, exponential = (
+            (S.One, sympy.exp(value.logarithm()))
+            if law.is_jointly_normal
+            else row_product(design, value, law.ambient + support)
+        )
         value, known = simplified(power, law.ambient) * exponential, known.parted(count_of(design).symbols)[1]
     name = sympy.Function("L")(*law.params.symbols) if law.params.ranges else sympy.Symbol("L")
     steps = Steps(law.statement(), Step("The likelihood", "", ((name, value),)))

@@ -10,6 +10,7 @@ import sympy
 from numpy.typing import ArrayLike
 from sympy import Basic, Symbol
 
+from jeffreys_sym.arrays.vectors import is_matrix, is_vector
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.errors import InputError
@@ -56,6 +57,11 @@ def given(content: FormulaData, values: Mapping[Name, ArrayLike]) -> FormulaData
 def _array(content: FormulaData, symbol: Symbol, source: ArrayLike) -> Array:
     array = as_floats(source, symbol.name)
     varies = content.observations is not None and symbol in content.observations.varying
+    if is_vector(symbol) or is_matrix(symbol):
+        kind, axes = ("vector", 1) if is_vector(symbol) else ("matrix", 2)
+        if array.ndim != axes:
+            raise InputError(f"{symbol} is a {kind}, and its value has the shape {array.shape}.")
+        return array
     if not varies and array.ndim:
         raise InputError(
             f"{symbol} is one number in this formula, and an array was given.",
@@ -67,7 +73,9 @@ def _array(content: FormulaData, symbol: Symbol, source: ArrayLike) -> Array:
 
 
 def _require_one_length(content: FormulaData) -> None:
-    lengths = {symbol: len(array) for symbol, array in content.bound.items() if array.ndim}
+    lengths = {
+        symbol: len(array) for symbol, array in content.bound.items() if array.ndim and not is_vector(symbol)
+    }
     count = content.observations.count if content.observations else None
     stated = {int(count)} if count is not None and count.is_Integer else set()
     if len({*lengths.values(), *stated}) > 1 or 0 in lengths.values():

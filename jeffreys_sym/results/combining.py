@@ -9,6 +9,7 @@ from typing import Any
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.arrays.plain import OVER_ROWS
 from jeffreys_sym.domains import Domain, Range, sample
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.spec import Observations
@@ -201,7 +202,7 @@ def _circular(span: Range, bound: Expr, domain: Domain) -> bool:
 def require_shared(content: FormulaData, factor: Expr) -> None:
     """A constant of each observation may appear only inside a sum over them."""
     varying = content.observations.varying if content.observations else ()
-    bare = factor.xreplace(dict.fromkeys(factor.atoms(sympy.Sum), sympy.Dummy()))
+    bare = factor.xreplace(dict.fromkeys(factor.atoms(*OVER_ROWS), sympy.Dummy()))
     if content.observations and content.observations.index.name in map(str, bare.atoms(Symbol)):
         raise InputError(f"{content.observations.index} is the index of the observations. Use another name.")
     if loose := [symbol for symbol in varying if bare.has(symbol)]:

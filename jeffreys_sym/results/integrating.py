@@ -10,6 +10,7 @@ import sympy
 from sympy import Expr, S, Symbol
 from sympy.logic.boolalg import Boolean
 
+from jeffreys_sym.arrays.plain import written_out
 from jeffreys_sym.calculus.branching import by_branches
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.multiple_integrals import integral, throughout
@@ -21,7 +22,7 @@ from jeffreys_sym.results.checking import checked_integral, checked_posterior
 from jeffreys_sym.results.combining import joined, product_with, require_shared
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.moments import summarised
-from jeffreys_sym.results.rows import count_of, like_factors, row_product, unindexed
+from jeffreys_sym.results.rows import count_of, in_scalars, like_factors, row_product, unindexed
 from jeffreys_sym.steps import Step, Steps
 
 _USE_A_PROPER_WEIGHT = (
@@ -35,6 +36,7 @@ def integrated(content: FormulaData, over: Any, weight: Any, known: Any) -> Form
     varying = content.observations.varying if content.observations else ()
     each, shared = [s for s in symbols if s in varying], [s for s in symbols if s not in varying]
     declared, factor = joined(content, weight, known, symbols)
+    declared, factor = in_scalars(declared, "integrate"), written_out(factor)
     if each and shared and factor != 1:
         raise InputError(
             f"{each[0]} has a value for each observation and {shared[0]} has not, so it is unclear how often "
@@ -63,6 +65,7 @@ def posterior(content: FormulaData, prior: Any, over: Any, known: Any) -> Formul
     if not symbols or (content.observations and set(symbols) & set(content.observations.varying)):
         raise InputError("A posterior is for symbols that the observations share.", "Name some in over=.")
     declared, factor = joined(content, prior, known, symbols, up_to_constant=True)
+    declared, factor = in_scalars(declared, "normalise"), written_out(factor)
     form = summarised(product_with(declared, factor), symbols)
     joint = form.content
     try:

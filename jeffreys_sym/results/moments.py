@@ -17,7 +17,7 @@ from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.results.checking import checked_moments
 from jeffreys_sym.results.formula_data import FormulaData
-from jeffreys_sym.results.rows import count_of, row_sum, row_sums, term_of
+from jeffreys_sym.results.rows import count_of, in_scalars, row_sum, row_sums, term_of
 from jeffreys_sym.results.statistics import Edge, Statistics
 from jeffreys_sym.steps import Step, Steps
 
@@ -77,6 +77,7 @@ def in_moments(content: FormulaData) -> FormulaData:
     if content.observations is None:
         raise InputError("The formula has no sums over observations.", "Start from repeated().likelihood().")
     shared = set(content.domain.symbols) - set(content.observations.varying)
+    content = in_scalars(content, "take moments of")
     form = _in_statistics(content, (content.params + content.primed).symbols, shared)
     return checked_moments(form.content.simplified(), content, form.definitions)
 

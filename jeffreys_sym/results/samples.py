@@ -16,7 +16,7 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.domains import Domain, narrowed, unproved
 from jeffreys_sym.domains.branches import comparisons_in
 from jeffreys_sym.results.formula_data import FormulaData
-from jeffreys_sym.results.rows import count_of, row_sums, term_of, unindexed
+from jeffreys_sym.results.rows import count_of, in_scalars, row_sums, term_of, unindexed
 
 Row = Mapping[Symbol, Expr]
 """One observation's value of each constant that varies."""
@@ -105,6 +105,7 @@ class Sample:
 
     def formula(self, content: FormulaData) -> FormulaData:
         """The formula for this sample, which has no sums over observations."""
+        content = in_scalars(content, "write out")
         whole = self.domain(content.known + content.params)
         bare = replace(whole, constraints=())
         whole = narrowed(bare, unproved(whole.constraints, bare), Domain())

@@ -9,6 +9,7 @@ from typing import Any
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.arrays.vectors import is_matrix, refuse_vectors
 from jeffreys_sym.calculus.branching import by_branches
 from jeffreys_sym.calculus.conditional_limits import Tendency
 from jeffreys_sym.domains import Domain, assuming, without_implied
@@ -19,7 +20,7 @@ from jeffreys_sym.results.combining import new_ranges, require_shared, undeclare
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.moments import summarised
 from jeffreys_sym.results.restricting import restricted
-from jeffreys_sym.results.rows import count_of, row_sum, row_sums, term_of
+from jeffreys_sym.results.rows import count_of, in_scalars, row_sum, row_sums, term_of
 from jeffreys_sym.steps import Step, Steps
 
 
@@ -33,6 +34,9 @@ def substituted(content: FormulaData, given: Mapping[Any, Any], params: Any, var
         if values[symbol].is_infinite:
             raise InputError(f"{symbol} cannot be infinite. Use limit().")
     design, counts = content.observations, count_of(content.observations)
+    refuse_vectors((s for s, value in values.items() if value != 0 or is_matrix(s)), "substitute for")
+    if design and not values.keys().isdisjoint(design.varying):
+        content = in_scalars(content, "change a column of")
     if each.ranges:
         if design is None:
             raise InputError("The formula has no observations. Declare the new names in params.")
@@ -94,6 +98,7 @@ def _keys(content: FormulaData, given: Mapping[Any, Any]) -> tuple[Symbol, ...]:
 
 def limit(content: FormulaData, given: Mapping[Any, Any]) -> FormulaData:
     """One symbol after another, in the order given."""
+    content = in_scalars(content, "take a limit of")
     for symbol, source in zip(_keys(content, given), given.values(), strict=True):
         if content.observations and symbol in content.observations.varying:
             raise InputError(f"{symbol} has a value for each observation. Use subs(), or moments() first.")

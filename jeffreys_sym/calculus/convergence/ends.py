@@ -18,7 +18,6 @@ from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
-from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.continuity import require_continuous
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
@@ -29,6 +28,7 @@ from jeffreys_sym.calculus.convergence.improper_integral import (
 from jeffreys_sym.calculus.convergence.orders import order
 from jeffreys_sym.calculus.terms import has_infinite_term
 from jeffreys_sym.domains import Domain, attempt, by_signs, sign
+from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps
 
