@@ -23,8 +23,10 @@ MOST_TERMS = 400
 MOST_DEGREE = 40
 # Taking logs or exponentials makes new values to decide, and could do so for ever.
 MOST_NESTING = 3
-# A longer sum of logs is hardly ever concave, so it is not tested.
-MOST_CONCAVE_TERMS = 16
+# Concavity is dear to test, so it is tried only on a short sum, and only on a factor of the value that was asked.
+MOST_CONCAVE_TERMS, MOST_CONCAVE_DEPTH = 16, 2
+# SymPy evaluates a term of a constant in the time of this many steps of the algebra.
+WORK_PER_CONSTANT = 10
 # The polynomials that one proof may look at. Each can lead to several more, so a hopeless proof would explode.
 MOST_STEPS = 600
 # How many proofs may wait on each other. It keeps the recursion within Python's limit.
@@ -82,6 +84,7 @@ class Signs:
 
     def _of_constant(self, poly: Rat) -> int | None:
         """The sign of a polynomial in constants such as π and log 2, from its value to 30 digits."""
+        self._field.spend(WORK_PER_CONSTANT * poly.length)
         expr = literally(self._field, poly)
         if expr.has(sympy.Integral, sympy.Sum):
             return None
@@ -290,7 +293,7 @@ class Signs:
         """
         field = self._field
         logs = [g for g in sorted(poly.gens) if field.gens[g].head is LOG and field.gens[g].uses]
-        if not logs or poly.length > MOST_CONCAVE_TERMS or self._nesting:
+        if not logs or poly.length > MOST_CONCAVE_TERMS or self._depth > MOST_CONCAVE_DEPTH:
             return None
         for symbol in sorted(field.uses(poly), reverse=True):
             moving = field.moving(poly, symbol)
@@ -311,16 +314,12 @@ class Signs:
         field, slope = self._field, self._field.diff(poly, symbol)
         linear = [f for f, k in field.factored(slope)[1].items() if k > 0 and f.degree(symbol) == 1]
         roots = [-rest / lead for rest, lead in (f.coefficients(symbol) for f in linear) if self.of(lead)]
-        self._nesting += 1
-        try:
-            for point in (*roots, *chain(*self._bounds_of(symbol))):
-                if all(self.of(z.compose({symbol: point})) == self.of(z) for z in insides):
-                    height, rate = (field.substitute(f, {symbol: point}) for f in (poly, slope))
-                    if self.of(height + rate * (Rat.generator(symbol) - point)) in (0, side):
-                        return True
-            return False
-        finally:
-            self._nesting -= 1
+        for point in (*roots, *chain(*self._bounds_of(symbol))):
+            if all(self.of(z.compose({symbol: point})) == self.of(z) for z in insides):
+                height, rate = (field.substitute(f, {symbol: point}) for f in (poly, slope))
+                if self.of(height + rate * (Rat.generator(symbol) - point)) in (0, side):
+                    return True
+        return False
 
     def _from_facts(self, poly: Rat) -> int | None:
         """If poly = q·fact + r for a fact that is assumed positive, it has any sign that q and r share."""

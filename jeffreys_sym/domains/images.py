@@ -25,8 +25,8 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.continuity import require_continuous
+from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.domains.regions import Ends, ends_in_sympy, innermost, joined_intervals
 from jeffreys_sym.domains.simplifying import simplified
 

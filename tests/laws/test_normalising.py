@@ -124,3 +124,9 @@ def test_the_advice_on_a_total_suits_the_case(declaration, advice, wrong_advice)
     with pytest.raises(js.InputError, match=advice) as caught:
         js.Model(*declaration)
     assert wrong_advice not in caught.value.advice.python
+
+
+def test_a_total_whose_convergence_rests_on_a_tangent():
+    """The terms of the Felix law decay because 2a > log(2a) + 1."""
+    law = js.Model("(a*(2*x+1))^x*exp(-a*(2*x+1))/((2*x+1)*x!)", "x in 0..oo", "0 < a < 1/2")
+    assert law.fisher().to_numpy()(0.2)[0, 0] == pytest.approx(8.333333333333327)
