@@ -164,9 +164,30 @@ def test_a_range_that_rounds_to_nothing():
     assert_close(function(1.3e7, 7.8e-11), 1, 1e-9)
 
 
-def test_a_sum_that_diverges():
+@pytest.mark.parametrize(
+    ("text", "finite", "infinite"),
+    [
+        ("Sum(k**-a, (k, 1, oo))", np.pi**2 / 6, np.inf),
+        ("1 - Integral(x**(a - 2), (x, 0, 1))", 0, -np.inf),
+        ("Integral(exp((1 - a)*x), (x, 0, oo))", 1, np.inf),
+    ],
+)
+def test_one_divergent_element_leaves_the_others_their_values(text, finite, infinite):
+    found = to_numpy(formula(text, "a > 0"))([0.9, 2, 1])
+    np.testing.assert_allclose(found, [infinite, finite, infinite], rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1/Sum(k**-a, (k, 1, oo))",
+        "Integral(1/(x*log(x)**a), (x, 2, oo))",
+        "Integral(x**a*cos(x), (x, 0, oo))",
+    ],
+)
+def test_a_divergence_that_is_no_infinite_term_is_an_error(text):
     with pytest.raises(ConvergenceError, match="converge"):
-        to_numpy(formula("Sum(k**-a, (k, 1, oo))", "a > 0"))(0.9)
+        to_numpy(formula(text, "a > 0"))(0.9)
 
 
 def test_a_sum_of_any_short_length_has_all_its_digits():

@@ -6,7 +6,7 @@ The panels of the quadrature in floats have a fixed order, whereas this rule dou
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import count, pairwise
@@ -21,7 +21,7 @@ from jeffreys_sym.numerics.balls.line_integrands import (
     power_of_two,
 )
 from jeffreys_sym.numerics.graph import Node
-from jeffreys_sym.numerics.precision import precision
+from jeffreys_sym.numerics.precision import SingularPoint, precision
 from jeffreys_sym.numerics.quadrature.landmarks import is_linear, step_arguments
 
 _LEVELS = 8
@@ -34,6 +34,8 @@ _FARTHEST_OCTAVE = 4096
 """How far the scan follows a mass that rises."""
 _REMOTE_OCTAVES = (1024, _FARTHEST_OCTAVE, 2**20, 2**64, 2**1100)
 """Where divergence is tested. By the last, even the slowest decay that a float can express has shown itself."""
+_LIMIT_OCTAVES = (1500, 3000)
+"""How near to a singular term of a sum its limit is taken."""
 _GOLDEN = (3 - 5**0.5) / 2
 
 
@@ -59,7 +61,8 @@ class BallRule:
         self.tolerance = arb(2) ** -goal
         self.negligible = arb(0)
         """The tolerance times the largest mass that we have seen."""
-        self._highest = arb(0)
+        self._highest, self._failures = arb(0), 0
+        """The largest mass that a scan has seen, and how many of its values in a row have failed."""
         self._scans: dict[Stretch, dict[int, arb]] = {}
 
     def __call__(self, place: Abscissa, bits: int | None = None) -> arb:
@@ -73,10 +76,16 @@ class BallRule:
 
     def integral(self, low: Node, high: Node, cuts: Sequence[float] = ()) -> arb:
         """`cuts` are the places that the quadrature in floats has found."""
-        line, sign = self.line, self._order(low, high)
+        line = self.line
+        for bound in (low, high):
+            line.point()[bound]  # raises where it has no value
+        sign = self._order(low, high)
         if sign <= 0:
             return -self.integral(high, low, cuts) if sign else arb(0)
         places = [*line.zeros_of_lines(self.body), line.graph.zero, *line.peaks]
+        first = self._stretches(places, low, high)[0]
+        if all(line.is_singular(self.body, first.octave(k)) for k in (-1, 1)):
+            raise SingularPoint
         places += [bend for stretch in self._stretches(places, low, high) for bend in self._corners(stretch)]
         exact = [float(line.number(place)) for place in (*places, low, high)]
         places += [
@@ -97,6 +106,7 @@ class BallRule:
     def series(self, low: Node, cuts: Sequence[float] = ()) -> arb:
         """The sum from `low` to infinity: term by term, and then by Gregory's formula if that is quicker."""
         line, first, high = self.line, self._ceiling(low), self.line.graph.node(math.inf)
+        line.zeros_of_lines(self.body)
         start = line.graph.fraction(Fraction(first))
         corners = [*self._corners(line.stretch(start, high), with_lines=True)]
         smooth, total = max([first, *(int(float(line.number(corner))) for corner in corners)]), arb(0)
@@ -116,10 +126,21 @@ class BallRule:
         raise AssertionError
 
     def _ceiling(self, bound: Node) -> int:
-        return int(self.line.number(bound).mid().ceil().unique_fmpz())
+        return int(self.line.point()[bound].mid().ceil().unique_fmpz())
 
     def _terms(self, first: int, stop: int) -> arb:
-        return sum((self._note(self(self.line.whole(k))) for k in range(first, stop)), arb(0))
+        return sum((self._note(self._term(k)) for k in range(first, stop)), arb(0))
+
+    def _term(self, k: int) -> arb:
+        """A term such as kᵇ log k at 0 is its limit from above, as it is in floats."""
+        line, value = self.line, self(self.line.whole(k))
+        if value.is_finite() or not line.is_singular(self.body, line.whole(k)):
+            return value
+        places = [Abscissa(line.graph.node(k), arb(2) ** -depth, arb(1)) for depth in _LIMIT_OCTAVES]
+        if line.is_singular(self.body, Abscissa(line.graph.node(k), arb(0.3), arb(1))):
+            raise SingularPoint
+        near, nearer = map(self, places)
+        return nearer + arb(0, abs(near - nearer).upper())
 
     def _gregory(self, start: int) -> arb:
         """The sum from `start` on, less the integral, from the differences of the terms."""
@@ -172,6 +193,7 @@ class BallRule:
 
     def _size(self, place: Abscissa) -> arb:
         value = self.line.value(self.body, place, 8, self._highest * self.tolerance**2)
+        self._failures = 0 if value.is_finite() else self._failures + 1
         size = value.abs_lower() if value.is_finite() else arb(0)
         self._highest = max(self._highest, size)
         return size
@@ -179,14 +201,25 @@ class BallRule:
     def _scan(self, stretch: Stretch) -> dict[int, arb]:
         """The mass at each scale, in order, and further out for as long as it rises."""
         if stretch not in self._scans:
-            masses = {k: self._size(stretch.octave(k)) for k in sorted(stretch.octaves, key=abs)}
-            for k, step in ((stretch.octaves[0], -2), (stretch.octaves[-1], 2)):
-                previous = k - step
-                while masses[k] > masses[previous] and abs(k) < _FARTHEST_OCTAVE:
-                    previous, k = k, k + step * (1 + abs(k) // 64)
-                    masses[k] = self._size(stretch.octave(k))
+            masses = {0: self._size(stretch.octave(0))}
+            for side in (-1, 1):
+                masses |= self._scan_outward(stretch, side)
             self._scans[stretch] = dict(sorted(masses.items()))
         return self._scans[stretch]
+
+    def _scan_outward(self, stretch: Stretch, side: int) -> dict[int, arb]:
+        octaves = sorted((k for k in stretch.octaves if k * side > 0), key=abs)
+        masses, self._failures = dict.fromkeys(octaves, arb(0)), 0
+        for k in octaves:
+            masses[k] = self._size(stretch.octave(k))
+            # A value that no precision gives is dear, and those beyond it are likely to be the same.
+            if self._failures == 2:
+                return masses
+        previous, k = octaves[-2:]
+        while masses[k] > masses[previous] and abs(k) < _FARTHEST_OCTAVE:
+            previous, k = k, k + 2 * side * (1 + abs(k) // 64)
+            masses[k] = self._size(stretch.octave(k))
+        return masses
 
     def _peaks(self, stretch: Stretch) -> Iterator[Node]:
         """The peaks of the scan that are too narrow for the rule, by golden-section search."""
@@ -247,22 +280,16 @@ class BallRule:
         def term(t: float) -> arb:
             return self(stretch.node(centre, t))
 
-        total, reach = term(0), []
-        for side, farthest in ((-1, min(seen)), (1, max(seen))):
-            previous, least = abs(total), max(3, 2 * math.asinh(abs(farthest - centre) * per_octave))
-            for k in count(1):
-                value = term(side * k / 2)
-                total += value
-                if k > 2 * _LONGEST_REACH or not value.is_finite():
-                    return arb.nan()
-                if k > least and abs(value) <= self.negligible / 16 and not abs(value) > previous:
-                    reach.append(side * k)
-                    break
-                previous = abs(value)
-        total /= 2
+        low, high = (
+            self._reach(term, side, max(1.5, math.asinh(abs(farthest - centre) * per_octave)))
+            for side, farthest in ((-1, min(seen)), (1, max(seen)))
+        )
+        if low is None or high is None:
+            return arb.nan()
+        total = sum((term(k / 2) for k in range(math.ceil(2 * low), math.floor(2 * high) + 1)), arb(0)) / 2
         for level in range(1, _LEVELS + math.ceil(math.log2(self.goal / 32))):
             step, before = 2.0 ** -(level + 1), total
-            terms = [term(k * step) for k in range(reach[0] * 2**level + 1, reach[1] * 2**level, 2)]
+            terms = [term(k * step) for k in range(math.ceil(low / step) | 1, math.floor(high / step) + 1, 2)]
             total = total / 2 + step * sum(terms)
             self._note(step * sum(map(abs, terms)))
             change = abs(total.mid() - before.mid())
@@ -270,3 +297,20 @@ class BallRule:
             if not total.is_finite() or (level > 1 and change <= allowed):
                 return total + arb(0, (change + self.negligible).upper())
         return arb.nan()
+
+    def _reach(self, term: Callable[[float], arb], side: int, least: float) -> float | None:
+        """The t on one side, no nearer than `least`, at which the terms have become negligible.
+
+        Far out an integrand may cancel beyond any precision. The end is then sought before the first failure.
+        """
+        t, step, previous = 0.0, 0.5, abs(term(0))
+        while t < _LONGEST_REACH and step > 2.0**-6:
+            size = abs(term(side * (t + step)))
+            if not size.is_finite():
+                step /= 2
+                continue
+            t += step
+            if (t > least or step < 0.5) and size <= self.negligible / 16 and not size > previous:
+                return side * t
+            previous = size
+        return None

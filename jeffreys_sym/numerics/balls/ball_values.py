@@ -44,6 +44,7 @@ _NAMED_CONSTANTS: dict[sp.Expr, Callable[[], arb]] = {
     sp.Catalan: arb.const_catalan,
     sp.GoldenRatio: lambda: (1 + arb(5).sqrt()) / 2,
 }
+_NEAR = arb(2) ** -8
 _DECIDED_AT_ZERO = frozenset({"pow", "log", "sign", "positive"})
 """The operations for which it matters whether the first argument is exactly zero."""
 
@@ -112,7 +113,8 @@ class Point:
         if op == "mul":
             return self[args[0]] * self[args[1]]
         if op == "add":
-            return self[args[0]] + self[args[1]]
+            total = self[args[0]] + self[args[1]]
+            return self._without_cancelling(node, total) if args[0].op == "number" else total
         if op == "where":
             return self._chosen(node)
         if op == "nested":
@@ -131,12 +133,36 @@ class Point:
         if op in ("number", "rounded"):
             return ball_of_number(node)
         balls = [self[arg] for arg in args]
+        if op == "log" and abs(balls[0] - 1) < _NEAR:
+            return self._less_one(args[0]).log1p()
         is_doubtful = self.last and op in _DECIDED_AT_ZERO and balls[0].is_finite() and balls[0].contains(0)
         if is_doubtful and not (op == "pow" and balls[1] > 0):
             balls[0] = arb(0)
         if (function := node.operation.ball) is None:
             raise UnsupportedError("This derivative of an integral has no value beyond float64.")
         return function(*balls)
+
+    def _without_cancelling(self, node: Node, total: arb) -> arb:
+        """c - c·t for t near 1. No precision could follow 1 - (1 - exp(-x))^a to large x."""
+        number, term = node.args
+        if abs(total) < _NEAR and (term.op != "mul" or term.args[0].op == "number"):
+            factor, rest = (term.args[0].data, term.args[1]) if term.op == "mul" else (1, term)
+            if factor == -number.data:
+                return factor * self._less_one(rest)
+        return total
+
+    def _less_one(self, node: Node) -> arb:
+        """The value less 1, with all its digits if the node's operands show why it is near 1."""
+        op, args = node.op, node.args
+        if op == "exp":
+            return self[args[0]].expm1()
+        if op == "add" and args[0].number == 1:
+            return self[args[1]]
+        if op == "pow" and abs(self[args[0]] - 1) < _NEAR:
+            return (self[args[1]] * self._less_one(args[0]).log1p()).expm1()
+        if op == "mul" and abs(self[args[0]] - 1) < _NEAR:
+            return self._less_one(args[0]) * self[args[1]] + self._less_one(args[1])
+        return self[node] - 1
 
     def _chosen(self, node: Node) -> arb:
         condition, then, otherwise = node.args

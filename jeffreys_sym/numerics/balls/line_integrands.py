@@ -102,6 +102,14 @@ class LineIntegrands:
                 break  # the error is that of an inner integral, or of an argument
         return value
 
+    def is_singular(self, node: Node, place: Abscissa) -> bool:
+        """Whether the integrand divides by an exact zero here, or the like."""
+        try:
+            self._at(place)[node]
+        except (NotReal, SingularPoint) as error:
+            return isinstance(error, SingularPoint)
+        return False
+
     def _attempt(self, node: Node, place: Abscissa) -> arb:
         point = place.points.get(ctx.prec)
         if point is None:

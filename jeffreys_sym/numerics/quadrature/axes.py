@@ -25,6 +25,8 @@ class Axis:
     marks: Landmarks
     signed: bool
     """Whether bounds in the wrong order negate the result, as those of an `Integral` do. Otherwise it is 0."""
+    lean: bool = False
+    """Whether to start from few panels, as an integral should that is needed at each node of another."""
 
     def bounds(self, scope: GridValues) -> tuple[Array, Array]:
         """For integers, the first that is in the range and the first that is past it."""

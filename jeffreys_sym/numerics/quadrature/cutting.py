@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from jeffreys_sym.numerics.derivatives import derivative
-from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks, ratio
 from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
@@ -18,6 +18,8 @@ from jeffreys_sym.numerics.wide import EPSILON, Array, Wide
 
 _MOST_ROOTS = 40
 """Of one landmark. It keeps a wave, or rounding noise, from cutting a range without end."""
+_MODERATE_DISTANCE = 1e6
+"""Further than this from a known place, a change of sign in the tail of an exponential is likely to be noise."""
 _CROWD = np.outer([-1, 1], 8.0 ** -np.arange(1, 13)).ravel()
 _EVEN = np.linspace(0, 1, 9)
 
@@ -137,6 +139,8 @@ def _zeros(searches: Sequence[_Search], variable: Node, scope: GridValues, known
             wanted &= search.is_sharp(ends, logs) & (np.abs(ends[:, 0]) < np.exp(FAR))
         if search.is_signal is not None and wanted.any():
             wanted &= np.broadcast_to(search.is_signal(scan), offset.shape)[pair].any(axis=1)
+        if search.is_sharp and (is_far := wanted & (np.abs(ends[:, 0]) > _MODERATE_DISTANCE)).any():
+            wanted &= ~is_far | _has_digits(search.node, scan)[pair].any(axis=1)
         if search.peak_of is not None:
             wanted &= side * ends[:, 0] > 0
         # Rounding noise changes sign at random. Real zeros are likelier at moderate distances.
@@ -154,6 +158,13 @@ def _zeros(searches: Sequence[_Search], variable: Node, scope: GridValues, known
     table = np.full((scope.size, rank.max() + 1), np.nan)
     table[owner[order], rank] = place[order]
     return table
+
+
+def _has_digits(node: Node, scope: GridValues) -> Array:
+    """Where none of the steps to a node's value is so large or so small that its logarithm has lost its units."""
+    steps = (scope[step] for step in reachable([node], scope.level))
+    largest = reduce(np.fmax, (np.abs(step.scale) for step in steps if step.scale is not None), 0.0)
+    return np.broadcast_to(largest < 1e12, scope.shape)
 
 
 def _ranks(sorted_owner: Array) -> Array:

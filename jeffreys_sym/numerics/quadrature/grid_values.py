@@ -121,7 +121,7 @@ class GridValues:
         if op == "log":
             return self._log(args[0])
         if op == "nested":
-            return cast(Wide, node.data(*[self[arg] for arg in args], shake=self.shake))
+            return cast(Wide, node.data(*[self[arg] for arg in args], shake=self.shake, lean=self.level > 0))
         value = node.operation.on_arrays(*[self[arg] for arg in args])
         return self._near_root(node, value) if op in ("sin", "cos") else value
 

@@ -46,9 +46,14 @@ class Integrand:
         return np.array([(i, k) for i in range(count) for k in range(i, count)]).T
 
     @cached_property
+    def has_inner_integrals(self) -> bool:
+        return any(node.op == "nested" for node in reachable(self.roots, 1))
+
+    @cached_property
     def _trusted(self) -> float:
         """Inner integrals and rare functions give up sooner than the usual functions do."""
-        return 9.0 if any(node.op == "nested" or _is_slow(node) for node in reachable(self.roots, 1)) else FAR
+        is_fragile = self.has_inner_integrals or any(map(_is_by_element, reachable(self.roots, 1)))
+        return 9.0 if is_fragile else FAR
 
     def weighted(self, scope: GridValues, log_weight: Array) -> tuple[Wide, Array, Array]:
         """Each factor times the weighted density (for pairs, its root); and that density's sign and log."""
@@ -94,7 +99,7 @@ class Integrand:
         return products[first, second], (sizes @ sizes.T)[first, second], scale[first] + scale[second]
 
 
-def _is_slow(node: Node) -> bool:
+def _is_by_element(node: Node) -> bool:
     return node.op == "custom" or (node.operation.ball is not None and node.operation.wide is None)
 
 

@@ -159,7 +159,12 @@ def divided(panels: Panels) -> Panels:
     steps = width * (np.arange(_PIECES + 1) / _PIECES)
     if panels.lattice.any():
         whole_blocks = np.minimum(np.ceil(width / (_PIECES * NODES)) * NODES * np.arange(_PIECES + 1), width)
-        steps = np.where(panels.lattice[:, None], whole_blocks, steps)
+        # A panel that spans many scales is divided by scale, as the terms are then near a power of d.
+        low = np.maximum(panels.low, 1.0)[:, None]
+        by_scale = np.round(low * (1 + width / low) ** (np.arange(_PIECES + 1) / _PIECES) - low)
+        is_wide = (low >= NODES) & (width > 8 * low)
+        steps = np.where(panels.lattice[:, None], np.where(is_wide, by_scale, whole_blocks), steps)
+        steps[:, -1:] = width
     edges = np.where(steps == width, panels.high[:, None], panels.low[:, None] + steps)
     row, column = np.nonzero(edges[:, 1:] > edges[:, :-1])
     pieces, low, high = panels.take(row), edges[row, column], edges[row, column + 1]

@@ -64,7 +64,7 @@ def root_scope(
 class Problem:
     """The integrals of density * multiplier, or of the products of the scores for `params`, over a domain.
 
-    `breaks` are further places to cut, `signed` is as for an `Axis`, and with `slope` the density is replaced by
+    `breaks` are further places to cut, `signed` and `lean` are as for an `Axis`, and with `slope` the density is replaced by
     its derivative by that symbol.
     """
 
@@ -77,6 +77,7 @@ class Problem:
         breaks: tuple[Expr, ...] = (),
         *,
         signed: bool = False,
+        lean: bool = False,
         slope: Symbol | None = None,
     ) -> None:
         sums_first = sorted(over.ranges, key=lambda r: not r.integer)
@@ -102,7 +103,7 @@ class Problem:
                     f"The bounds of {r.symbol} depend on each other.", "Give them in order."
                 )
             marks = find_landmarks(watched, variable, hints, poles=len(bounds) == 1 and not r.integer)
-            self.axes.append(Axis(variable, low, high, r.integer, marks, signed and not r.integer))
+            self.axes.append(Axis(variable, low, high, r.integer, marks, signed and not r.integer, lean))
         self.given, self._is_joint = translate.given, len(self.axes) > 1
 
     def totals(self, values: Mapping[Symbol, Wide], count: int, tolerance: float) -> Totals:
@@ -119,7 +120,7 @@ class Problem:
                 return True
             return False
 
-        step, failures = 1 if self._is_joint else _BATCH, 0
+        step, failures = 1 if self._is_joint or self.integrand.has_inner_integrals else _BATCH, 0
         for start in range(0, count, step):
             # After two failures in a row, the others get only enough for an easy case.
             units = _UNITS_PER_ELEMENT // (1 if failures < 2 else 50)
@@ -177,11 +178,10 @@ class NestedIntegral:
     expr: Expr
     slope: Symbol | None = None
 
-    @cached_property
-    def _problem(self) -> Problem:
-        return problem(*range_of(self.expr), (S.One,), None, (), signed=True, slope=self.slope)
+    def _problem(self, lean: bool = False) -> Problem:
+        return problem(*range_of(self.expr), (S.One,), None, (), signed=True, lean=lean, slope=self.slope)
 
-    def __call__(self, *args: Wide, shake: Array = None) -> Wide:
+    def __call__(self, *args: Wide, shake: Array = None, lean: bool = False) -> Wide:
         """The values, which are NaN where the quadrature does not converge."""
         given = dict(zip(free_symbols(self.expr), args, strict=True))
         given |= {} if shake is None else {SHAKE: Wide(shake)}
@@ -190,15 +190,16 @@ class NestedIntegral:
         flat = {
             s: arg.map(lambda array: np.broadcast_to(array, shape).reshape(-1)) for s, arg in given.items()
         }
-        totals = self._problem.totals(flat, int(np.prod(shape)), TOLERANCE)
-        value = Wide(np.where(self._problem.converged(totals, TOLERANCE), totals.value, np.nan), totals.scale)
+        task = self._problem(lean)
+        totals = task.totals(flat, int(np.prod(shape)), TOLERANCE)
+        value = Wide(np.where(task.converged(totals, TOLERANCE), totals.value, np.nan), totals.scale)
         return choose(value.mantissa == 0, ZERO, value).map(lambda array: array.reshape(shape)).narrowed()
 
     @np.errstate(all="ignore")
     def cuts(self, point: Sequence[float]) -> tuple[list[float], bool]:
         """The places to cut the outermost variable's range, and whether others are too remote to be floats."""
         values = {s: Wide(np.array([x])) for s, x in zip(free_symbols(self.expr), point, strict=True)}
-        scope, axis = root_scope(self._problem.given, values, slice(1), 1), self._problem.axes[0]
+        scope, axis = root_scope(self._problem().given, values, slice(1), 1), self._problem().axes[0]
         low, high = np.sort(axis.bounds(scope), axis=0)
         places = cuts(axis.marks, scope, low, high, axis.integer)
         panels = cover(places, integer=False)
