@@ -27,8 +27,8 @@ BUMPS = {
 
 @pytest.mark.parametrize("name", BUMPS)
 def test_a_common_denominator_hides_no_component(name):
-    numerator, denominator = sp.fraction(BUMPS[name])
-    mixture = (denominator + 3 * numerator * exp(x)) * exp(-x) / (4 * denominator)
+    denominator = sp.Mul(*(1 / f for f in BUMPS[name].args if f.is_Pow and f.exp.is_negative))
+    mixture = (denominator + 3 * BUMPS[name] * denominator * (1 + x) ** 2) / (4 * denominator * (1 + x) ** 2)
     points = {m: np.array([5.3, 17, 211]), s: np.array([1e-3, 3e-4, 1e-2])}
     np.testing.assert_allclose(evaluate([Integral(mixture, (x, 0, oo))], points), 1, rtol=1e-8)
 
@@ -78,7 +78,7 @@ def test_an_awkward_range(text, a, expected):
 @pytest.mark.parametrize("a", [3e10, -1e20])
 def test_a_peak_beyond_reach_is_an_error(a):
     with pytest.raises(ConvergenceError):
-        value("Integral(exp(-x) + exp(-(log(x) - a)^2)/x, (x, 0, oo))", a)
+        js.Formula("Integral(exp(-x) + exp(-(log(x) - a)^2)/x, (x, 0, oo))", "a real").to_mpmath()(a)
 
 
 def test_a_sum_whose_first_term_is_a_limit():
@@ -95,7 +95,8 @@ def test_laws_whose_supports_are_shifted():
 
 def test_an_integral_has_its_limit_at_a_removable_singularity():
     found = value("Integral(exp(-u)*atan((u^(-a) - 1)/a), (u, 0, oo))", 0)
-    assert found == pytest.approx(stats.gumbel_r.expect(np.arctan), rel=1e-8)
+    expected, _ = integrate.quad(lambda y: np.arctan(y) * stats.gumbel_r.pdf(y), -5, 50, epsabs=1e-12)
+    assert found == pytest.approx(expected, rel=1e-8)
     law = js.Model("2*atanh(1-2*l)/(1-2*l)*l^x*(1-l)^(1-x)", "0 < x < 1", "0 < l < 1")
     assert law.kl(js.families.gamma).to_numpy()(0.5, 1.4, 0.7) == pytest.approx(1.1297320, rel=1e-7)
     assert law.kl(js.families.beta).to_numpy()(0.5, 1.4, 3.1) == pytest.approx(0.7140256, rel=1e-7)

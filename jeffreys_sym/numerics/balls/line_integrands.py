@@ -183,7 +183,7 @@ def _length(line: LineIntegrands, low: Node, high: Node) -> arb:
 
 def power_of_two(k: int) -> arb:
     """A little more, so as to miss the removable singularities at round numbers."""
-    return arb(1.1) * arb(2) ** k
+    return arb(1.1) * arb((1, k))
 
 
 @lru_cache(maxsize=2**14)

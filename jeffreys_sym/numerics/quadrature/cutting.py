@@ -18,8 +18,6 @@ from jeffreys_sym.numerics.wide import EPSILON, Array, Wide
 
 _MOST_ROOTS = 40
 """Of one landmark. It keeps a wave, or rounding noise, from cutting a range without end."""
-_MODERATE_DISTANCE = 1e6
-"""Further than this from a known place, a change of sign in the tail of an exponential is likely to be noise."""
 _CROWD = np.outer([-1, 1], 8.0 ** -np.arange(1, 13)).ravel()
 _EVEN = np.linspace(0, 1, 9)
 
@@ -31,8 +29,8 @@ class _Search(NamedTuple):
     is_sharp: Callable[[Array, Array], Array] | None = None
     """From the ends of brackets and the logs of the node's sizes there, whether the panels could miss what
     happens between them. Without it, every zero is wanted."""
-    peak_of: Node | None = None
-    """A term of which the node is the log-derivative. Only its maxima are then wanted."""
+    falling: bool = False
+    """Whether only a change from positive to negative is wanted."""
     is_signal: Callable[[GridValues], Array] | None = None
     """Where the node's sign is not mere rounding. It must be so at one end of a bracket."""
 
@@ -63,7 +61,8 @@ def cuts(marks: Landmarks, scope: GridValues, low: Array, high: Array, integer: 
 
 def _stages(marks: Landmarks) -> tuple[list[_Search], list[_Search]]:
     """The turning points come first, since a pair of zeros round one may lie between two nodes."""
-    turning = [_Search(marks.log_slope(term), _is_narrow_peak, peak_of=term) for term in marks.peaks]
+    slopes = map(marks.log_slope, marks.peaks)
+    turning = [_Search(slope, _is_narrow_peak, True, partial(has_digits, marks, slope)) for slope in slopes]
     turning += map(_Search, marks.turns)
     crossing = list(map(_Search, marks.corners))
     for total in marks.sums:
@@ -72,6 +71,13 @@ def _stages(marks: Landmarks) -> tuple[list[_Search], list[_Search]]:
         log_ratio = ratio(total).apply("log abs")
         crossing.append(_Search(log_ratio, _is_sharp_crossing, is_signal=partial(_sizes_differ, total)))
     return turning, crossing
+
+
+def has_digits(marks: Landmarks, node: Node, scope: GridValues) -> Array:
+    """Where no step to a node's value is so large, or so small, that rounding its logarithm spoils it."""
+    steps = (scope[step] for step in reachable([node], scope.level))
+    largest = reduce(np.fmax, (np.abs(step.scale) for step in steps if step.scale is not None), 0.0)
+    return largest < 1e12 + 1e4 * np.abs(scope[marks.variable].log_abs())
 
 
 def _log_sizes(total: Node, scope: GridValues) -> Array:
@@ -89,7 +95,11 @@ def slopes_differ(marks: Landmarks, total: Node, scope: GridValues) -> Array:
     first, second = (scope[marks.log_slope(term)] for term in total.args)
     share = (first - second).log_abs() - (abs(first) + abs(second)).log_abs()
     noise = np.minimum(1000 * EPSILON * (1 + _log_sizes(total, scope)), 0.1)
-    return ~(share < np.log(noise)) & _sizes_differ(total, scope)
+    return (
+        ~(share < np.log(noise))
+        & _sizes_differ(total, scope)
+        & has_digits(marks, marks.log_slope(ratio(total)), scope)
+    )
 
 
 def _log_change(ends: Array, log_slopes: Array) -> Array:
@@ -139,9 +149,7 @@ def _zeros(searches: Sequence[_Search], variable: Node, scope: GridValues, known
             wanted &= search.is_sharp(ends, logs) & (np.abs(ends[:, 0]) < np.exp(FAR))
         if search.is_signal is not None and wanted.any():
             wanted &= np.broadcast_to(search.is_signal(scan), offset.shape)[pair].any(axis=1)
-        if search.is_sharp and (is_far := wanted & (np.abs(ends[:, 0]) > _MODERATE_DISTANCE)).any():
-            wanted &= ~is_far | _has_digits(search.node, scan)[pair].any(axis=1)
-        if search.peak_of is not None:
+        if search.falling:
             wanted &= side * ends[:, 0] > 0
         # Rounding noise changes sign at random. Real zeros are likelier at moderate distances.
         kept = np.flatnonzero(wanted)
@@ -158,13 +166,6 @@ def _zeros(searches: Sequence[_Search], variable: Node, scope: GridValues, known
     table = np.full((scope.size, rank.max() + 1), np.nan)
     table[owner[order], rank] = place[order]
     return table
-
-
-def _has_digits(node: Node, scope: GridValues) -> Array:
-    """Where none of the steps to a node's value is so large or so small that its logarithm has lost its units."""
-    steps = (scope[step] for step in reachable([node], scope.level))
-    largest = reduce(np.fmax, (np.abs(step.scale) for step in steps if step.scale is not None), 0.0)
-    return np.broadcast_to(largest < 1e12, scope.shape)
 
 
 def _ranks(sorted_owner: Array) -> Array:
@@ -211,10 +212,4 @@ def _narrow(search: _Search, variable: Node, scope: GridValues, brackets: _Brack
             closed |= ~search.is_sharp(ends, logs)
         if closed.all():
             break
-    if search.peak_of is None:
-        return anchor + ends[:, 1]
-    # Where a term is too small to have any digits, its slope is rounding noise.
-    has_digits = (
-        scope.inner(variable, owner, anchor[:, None], Wide(ends[:, 1:]))[search.peak_of].log_abs() > -1e9
-    )
-    return np.where(has_digits.reshape(-1), anchor + ends[:, 1], np.nan)
+    return anchor + ends[:, 1]

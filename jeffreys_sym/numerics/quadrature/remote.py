@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jeffreys_sym.numerics.graph import Node
-from jeffreys_sym.numerics.quadrature.cutting import slopes_differ
+from jeffreys_sym.numerics.quadrature.cutting import has_digits, slopes_differ
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks, ratio
 from jeffreys_sym.numerics.quadrature.panels import FAR, Panels, joined, offsets
@@ -51,7 +51,10 @@ def with_remote_edges(panels: Panels, marks: Landmarks, scope: GridValues) -> tu
 
 def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator[tuple[int, float]]:
     """Each place past one of these open ends, as the row of that end and the log of its distance."""
-    searches = [_Search(term, marks.log_slope(term), power) for term in marks.peaks for power in _POWERS]
+    searches = []
+    for term in marks.peaks:
+        slope = marks.log_slope(term)
+        searches += [_Search(term, slope, power, partial(has_digits, marks, slope)) for power in _POWERS]
     for total in marks.sums:
         if (slope := marks.log_slope(ratio(total))).level == marks.variable.level:
             searches.append(_Search(ratio(total), slope, is_signal=partial(slopes_differ, marks, total)))
@@ -99,10 +102,4 @@ class _Search(NamedTuple):
             return np.broadcast_to(scope[self.node].sign(), scope.shape)
         slope = (scope[self.log_slope] * offset).plain()
         slope = slope * self.power + 1 if self.power else slope
-        # A node that is exponential in the distance, as a normal density is, has no digits so far out.
-        log_size = np.abs(scope[self.node].log_abs())
-        is_flat = np.ptp(np.broadcast_to(log_size, scope.shape), axis=1, keepdims=True) == 0
-        is_moderate = log_size < np.where(is_flat, 1e12, 1e17 + 1e8 * logs**2)
-        return np.where(
-            is_moderate & self.is_signal(scope) & (np.abs(slope) > 1e-12 * np.abs(logs)), np.sign(slope), 0.0
-        )
+        return np.where(self.is_signal(scope) & (np.abs(slope) > 1e-12 * np.abs(logs)), np.sign(slope), 0.0)
