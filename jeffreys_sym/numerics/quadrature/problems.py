@@ -64,8 +64,8 @@ def root_scope(
 class Problem:
     """The integrals of density * multiplier, or of the products of the scores for `params`, over a domain.
 
-    `breaks` are further places to cut, `signed` and `lean` are as for an `Axis`, and with `slope` the density is replaced by
-    its derivative by that symbol.
+    `breaks` are further places to cut, `signed` and `lean` are as for an `Axis`, and with `slope` the density is
+    replaced by its derivative by that symbol.
     """
 
     def __init__(
