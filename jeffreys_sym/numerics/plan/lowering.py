@@ -16,7 +16,6 @@ from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.balls.ball_values import constant
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.plan import polygamma_cancellation, regrouping
-from jeffreys_sym.numerics.plan.expansion import IDENTITIES
 from jeffreys_sym.numerics.plan.open_parts import Integration, OpenParts
 from jeffreys_sym.numerics.plan.patches import Patches
 from jeffreys_sym.numerics.plan.row_sums import Rows, is_row_sum, summand
@@ -143,8 +142,8 @@ class Lowering:
             return Scaled(self.graph.node(1), expr.exp, self.scaled(expr.exp).poles)
         if isinstance(expr, sp.log):
             return self._log(expr)
-        if expr.func in IDENTITIES:
-            return self.scaled(IDENTITIES[expr.func](*expr.args))
+        if expr.func in regrouping.IDENTITIES:
+            return self.scaled(regrouping.IDENTITIES[expr.func](*expr.args))
         if isinstance(expr, sp.Piecewise):
             return self._piecewise(expr)
         if expr in self._logarithmic and (design := self.rows.observations) and is_row_sum(expr, design):
@@ -195,7 +194,7 @@ class Lowering:
             terms.append(self._multiply([self.scaled(cofactor), self.scaled(part)]))
         total = self._add(terms)
         cancels = total.mantissa.sign == 0 and not _is_expm1(terms)
-        return Scaled(*self.patches.apply(expr, total, cancels, absolute=expr in self._logarithmic))
+        return self.patches.apply(expr, total, cancels=cancels, absolute=expr in self._logarithmic)
 
     def _in_one_row_sum(self, expr: sp.Expr) -> sp.Expr | None:
         """With factors such as 1/ξ moved into the sums over the observations, whose terms may cancel them."""
@@ -271,7 +270,7 @@ class Lowering:
             group = [f for f in factors if f.free_symbols == {symbol}]
             if 1 < len(group) < len(factors):
                 factors = [f for f in factors if f not in group] + [sp.Mul(*group)]
-        return Scaled(*self.patches.apply(expr, self._multiply([self.scaled(f) for f in factors]), False))
+        return self.patches.apply(expr, self._multiply([self.scaled(f) for f in factors]))
 
     def _multiply(self, factors: list[Scaled]) -> Scaled:
         above: list[Node] = []

@@ -6,7 +6,25 @@ from collections.abc import Callable, Iterable, Iterator
 
 import sympy as sp
 
+from jeffreys_sym.functions import FUNCTIONS
+
+IDENTITIES: dict[type, Callable[..., sp.Expr]] = {
+    **{call: rules.identity for call, rules in FUNCTIONS.items() if rules.identity},
+    sp.sinh: lambda x: (sp.exp(x) - sp.exp(-x)) / 2,
+    sp.cosh: lambda x: (sp.exp(x) + sp.exp(-x)) / 2,
+    sp.sech: lambda x: 1 / sp.cosh(x),
+    sp.csch: lambda x: 1 / sp.sinh(x),
+    sp.coth: lambda x: 1 / sp.tanh(x),
+    sp.sec: lambda x: 1 / sp.cos(x),
+    sp.csc: lambda x: 1 / sp.sin(x),
+    sp.cot: lambda x: sp.cos(x) / sp.sin(x),
+    sp.re: lambda x: x,
+    sp.conjugate: lambda x: x,
+    sp.im: lambda x: sp.S.Zero,
+}
+"""Functions that a plan evaluates through others."""
 _LARGEST_FACTORED = 12
+"""Factoring a polynomial with more terms, or of a higher degree, could stall an export."""
 _OPAQUE = (sp.Integral, sp.Sum, sp.Determinant, sp.Trace, sp.Piecewise, sp.Derivative, sp.Subs)
 
 

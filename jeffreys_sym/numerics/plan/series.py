@@ -1,220 +1,250 @@
-"""Arithmetic on truncated series in a small t > 0, with logarithms and an exponential factor.
+"""Polynomials that stand in for a formula near a point, in the small distance t > 0 from it.
 
-Coefficients are balls, so that terms which cancel are seen to. A coefficient that depends on other
-arguments is a node of the plan, with its value at one random point to recognise a zero by.
+A series whose coefficients hold other symbols comes from the algebra, and so do any terms in log t. For a
+formula in one symbol the algebra's series are too short to reach far, so we interpolate the formula's values
+in ball arithmetic. That gives every digit with fewer terms than a Taylor or an asymptotic series would.
 """
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from fractions import Fraction
-from itertools import zip_longest
-from typing import Any
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from itertools import product
+from typing import NamedTuple
 
-from flint import arb, arb_poly
+import sympy as sp
+from flint import arb, arb_mat, arb_poly, fmpz_poly
 
-from jeffreys_sym.numerics.graph import Graph, Node
+from jeffreys_sym import budget
+from jeffreys_sym.algebra import limits
+from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.numerics.balls.ball_values import Point
+from jeffreys_sym.numerics.plan.scaled import SingularPlace
+from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 
-ZERO = arb(0)
-Coefficient = Any
-"""An `arb` or a `Variable`."""
+BITS = 192
+CORNERS = (sp.Abs, sp.sign, sp.Min, sp.Max)
+ORDER = 5
+"""Of a series from the algebra. Each of its coefficients costs many operations at each call."""
+_SERIES_WORK = 10_000
+"""What the algebra may spend on one series, so that one which it cannot find does not stall an export."""
+_NODES = 26
+_LOSS = 64
+"""The cancellation that we put up with: the sum of the terms' sizes over the size of their sum."""
+_CLOSE = 2.0**-24
+"""The distance at which a formula has taken on its limiting behaviour."""
+_SHRINKINGS = 12
 
 
 class NoSeries(Exception):
-    """The expression has no series of our form, or we cannot find it."""
+    """The formula has no series of our form, or we cannot find it."""
 
 
-@dataclass(frozen=True)
-class Variable:
-    node: Node
-    probe: arb
+class Polynomial(NamedTuple):
+    """For t below the radius, a formula is t^power (c₀ + c₁t + ...) to rounding."""
 
-    def _with(self, other: Coefficient, operation: Callable[[Any, Any], Any]) -> Coefficient:
-        probe = operation(self.probe, other.probe if isinstance(other, Variable) else other)
-        return (
-            ZERO if is_zero(probe) else Variable(operation(self.node, as_node(other, self.node.graph)), probe)
+    coefficients: tuple[float, ...]
+    power: float
+    radius: float
+    is_two_sided: bool
+    """Whether that also holds for negative t."""
+
+
+def is_zero(value: arb) -> bool:
+    return value.is_finite() and value.contains(0)
+
+
+@lru_cache(maxsize=512)
+def symbolic(
+    expr: sp.Expr, place: SingularPlace, side: int, order: int, others: Domain
+) -> tuple[sp.Symbol, sp.Expr]:
+    """t, and the algebra's series in it. The symbol is point + side t, or side/t at an infinite point."""
+    with budget.allowance(_SERIES_WORK):
+        found = limits.series(expr, *place, side if place.point.is_infinite else -side, order, others)
+    return found or (sp.Dummy(), sp.nan)
+
+
+def coefficients(expr: sp.Expr, place: SingularPlace, side: int, others: Domain) -> list[sp.Expr]:
+    """Those of the Taylor series, from the constant term up to `ORDER`."""
+    # A corner that does not move is just a number, and the algebra need not know on which side of it we are.
+    fixed = sorted((c for c in expr.atoms(*CORNERS) if not c.has(place.symbol)), key=sp.default_sort_key)
+    names = {corner: sp.Dummy(real=True) for corner in fixed}
+    t, terms = symbolic(expr.xreplace(names), place, side, ORDER, others + Domain.assumed(names.values()))
+    found = _by_power(terms.xreplace({name: corner for corner, name in names.items()}), t)
+    if terms in (0, sp.nan) or not 0 <= min(found) <= max(found) <= ORDER:
+        raise NoSeries
+    return [found.get(k, sp.S.Zero) for k in range(ORDER + 1)]
+
+
+def _by_power(expr: sp.Expr, t: sp.Symbol) -> dict[int, sp.Expr]:
+    """The coefficients of a polynomial in t. Unlike SymPy's, they are left as they are written."""
+    base, power = expr.as_base_exp()
+    if not expr.has(t) or (base == t and power.is_Integer):
+        return {int(power): sp.S.One} if base == t else {0: expr}
+    if not (expr.is_Add or expr.is_Mul or (expr.is_Pow and power.is_Integer and power > 0)):
+        raise NoSeries
+    parts = [_by_power(arg, t) for arg in ([base] * power if expr.is_Pow else expr.args)]
+    if expr.is_Add:
+        terms = [pair for part in parts for pair in part.items()]
+    else:
+        choices = product(*(part.items() for part in parts))
+        terms = [(sum(k for k, _ in choice), sp.Mul(*(c for _, c in choice))) for choice in choices]
+    return {k: sp.Add(*(c for own, c in terms if own == k)) for k, _ in terms}
+
+
+def logarithmic_terms(expr: sp.Expr, place: SingularPlace, side: int) -> sp.Expr:
+    """The first terms of the series that hold log t, written in the symbol. There may be no others."""
+    t, terms = symbolic(expr, place, side, 1, Domain())
+    distance = side / place.symbol if place.point.is_infinite else side * (place.symbol - place.point)
+    logs = (term for term in sp.Add.make_args(sp.expand_mul(sp.expand_log(terms))) if term.has(sp.log(t)))
+    return sp.Add(*logs).xreplace({sp.log(t): sp.log(distance), t: distance})
+
+
+class Approach:
+    """Values of formulas in one symbol at a distance from a point, which is negative on its other side."""
+
+    def __init__(self, place: SingularPlace, side: int) -> None:
+        self.place, self.side, self._origin = place, side, Point({place.symbol: 0})
+
+    def values(self, exprs: Sequence[sp.Expr], t: arb | float, accuracy: int = 66) -> list[arb]:
+        """With this many bits right in the first."""
+        for bits in (BITS, 4 * BITS):
+            with precision(bits), suppress(NotReal, SingularPoint):
+                step = self.side * arb(t).mid()
+                x = 1 / step if self.place.point.is_infinite else self._origin.at({})(self.place.point) + step
+                found = [arb(value) for value in map(self._origin.at({self.place.symbol: x}), exprs)]
+                if (
+                    found[0].is_finite()
+                    and not found[0].is_zero()
+                    and found[0].rel_accuracy_bits() > accuracy
+                ):
+                    return found
+        raise NoSeries
+
+    def reach_of_cancellation(self, expr: sp.Expr, *, absolute: bool) -> float:
+        """Within what distance the terms of a sum cancel by more than we put up with."""
+
+        def cancels(t: float) -> bool:
+            total, *terms = map(abs, self.values([expr, *expr.args], t, 8))
+            return bool(sum(terms) > _LOSS * (total.max(arb(1)) if absolute else total))
+
+        if not (expr.is_Add and cancels(_CLOSE)):
+            return 0
+        radius = 2.0**-9
+        with suppress(NoSeries):
+            while radius < 1 and cancels(radius):
+                radius *= 2
+        return radius
+
+    def power(self, expr: sp.Expr) -> float | None:
+        """The whole or half power of t that the formula is near the point. None if it is no such power."""
+        (near,), (nearer,) = (self.values([expr], t, 30) for t in (_CLOSE, _CLOSE / 2))
+        slope = float((near / nearer).log()) / math.log(2)
+        is_simple = abs(slope) < 50 and abs(2 * slope - round(2 * slope)) < 1e-3
+        return round(2 * slope) / 2 if is_simple else None
+
+    def polynomial(self, expr: sp.Expr, power: float, radius: float, *, two_sided: bool) -> Polynomial:
+        """The one with the largest radius, up to this, at which few enough terms give every digit."""
+        for step in range(_SHRINKINGS):
+            with suppress(NoSeries), precision(BITS):
+                reach = float(f"{radius * 0.6**step:.2g}")
+                return Polynomial(self._interpolant(expr, power, reach, two_sided), power, reach, two_sided)
+        raise NoSeries
+
+    def _interpolant(self, expr: sp.Expr, power: float, radius: float, two_sided: bool) -> tuple[float, ...]:
+        local = arb_poly([0, 1 / arb(radius)] if two_sided else [-1, 2 / arb(radius)])
+        nodes, transform = _chebyshev()
+        distances = [((node - local[0]) / local[1]).mid() for node in nodes]
+        values = [[self.values([expr], t)[0] / t ** arb(power)] for t in distances]
+        series = (transform * arb_mat(values)).entries()
+        least = min(abs(float(value)) for (value,) in values)
+        length = 1 + max(k for k, c in enumerate(series) if not abs(float(c)) < 2.0**-56 * least)
+        if length > _NODES - 3:
+            raise NoSeries
+        # A derivative needs a term more.
+        total = sum(
+            (c * arb_poly(fmpz_poly.chebyshev_t(k)) for k, c in enumerate(series[: length + 1])), arb_poly()
         )
-
-    def __add__(self, other: Coefficient) -> Coefficient:
-        return self._with(other, operator.add)
-
-    def __mul__(self, other: Coefficient) -> Coefficient:
-        return self._with(other, operator.mul)
-
-    def __truediv__(self, other: Coefficient) -> Coefficient:
-        return self._with(other, operator.truediv)
-
-    def __rtruediv__(self, other: Coefficient) -> Coefficient:
-        return self._with(other, lambda a, b: b / a)
-
-    def __neg__(self) -> Coefficient:
-        return self * -1
-
-    def __pow__(self, exponent: arb) -> Variable:
-        return Variable(self.node ** float(exponent), self.probe**exponent)
-
-    def _apply(self, op: str, method: Callable[[arb], arb]) -> Variable:
-        return Variable(self.node.graph(op, self.node), method(self.probe))
-
-    def exp(self) -> Variable:
-        return self._apply("exp", arb.exp)
-
-    def log(self) -> Coefficient:
-        return self._apply("log", arb.log) + 0
-
-    def sgn(self) -> Coefficient:
-        return arb(self.node.sign) if self.node.sign else self._apply("sign", arb.sgn)
-
-    __radd__, __rmul__ = __add__, __mul__
+        powers = total(local).coeffs()
+        sizes = [abs(float(c)) * radius**k for k, c in enumerate(powers)]
+        close = self.values([expr], _CLOSE)[0] / arb(_CLOSE) ** arb(power)
+        if sum(sizes) > _LOSS * least or not abs(total(local(arb(_CLOSE))) - close) < 1e-15 * abs(close):
+            raise NoSeries
+        return tuple(float(c) if size > 1e-30 * least else 0.0 for c, size in zip(powers, sizes, strict=True))
 
 
-def is_zero(c: Coefficient) -> bool:
-    return isinstance(c, arb) and c.is_finite() and c.contains(0)
+@cache
+def _chebyshev() -> tuple[list[arb], arb_mat]:
+    """The nodes, and the matrix that takes values at them to Chebyshev coefficients."""
+    angles = [arb(2 * j + 1) / (2 * _NODES) for j in range(_NODES)]
+    rows = [[(k * angle).cos_pi() * (2 if k else 1) / _NODES for angle in angles] for k in range(_NODES)]
+    return [angle.cos_pi() for angle in angles], arb_mat(rows)
 
 
-def as_node(c: Coefficient, graph: Graph) -> Node:
-    return c.node if isinstance(c, Variable) else graph.constant(float(c), bool(c == float(c)))
+class Local(NamedTuple):
+    """A formula near a point, on one side or both: `logs` + exp(`growth`) times the polynomial."""
+
+    side: int
+    polynomial: Polynomial
+    growth: sp.Expr
+    logs: sp.Expr
 
 
-def as_fraction(c: Coefficient) -> Fraction:
-    if isinstance(c, arb) and c.is_finite():
-        guess = Fraction(float(c)).limit_denominator(1000)
-        if is_zero(c - ball(guess)):
-            return guess
-    raise NoSeries
+@lru_cache(maxsize=512)
+def in_one_symbol(
+    expr: sp.Expr,
+    place: SingularPlace,
+    sides: tuple[int, ...],
+    growths: tuple[sp.Expr, ...],
+    least: float,
+    absolute: bool,
+) -> tuple[Local, ...]:
+    """Polynomials that reach as far as the formula cancels, and `least` far in any case.
 
-
-def ball(x: Fraction) -> arb:
-    return arb(x.numerator) / x.denominator
-
-
-def _convolve(a: Sequence[Coefficient], b: Sequence[Coefficient], length: int) -> list[Coefficient]:
-    if Variable in map(type, a) or Variable in map(type, b):
-        return [sum((a[i] * b[k - i] for i in range(k + 1)), ZERO) for k in range(length)]
-    product = (arb_poly(list(a[:length])) * arb_poly(list(b[:length]))).coeffs()
-    return list(product + [ZERO] * length)[:length]
-
-
-@dataclass(frozen=True)
-class Series:
-    """exp(scale) t^power Σⱼ logʲt (rows[j][0] + rows[j][1] t + ...), known to as many terms as a row has.
-
-    `scale` maps (k, j) to the coefficient of tᵏ logʲt, with k < 0.
+    Each of the `growths` is an exponent that may have to be divided out. If only the `absolute` error
+    matters, terms that stay small may cancel as they like.
     """
-
-    rows: list[list[Coefficient]]
-    power: Fraction = Fraction(0)
-    scale: dict[tuple[int, int], Coefficient] = field(default_factory=dict)
-
-    @staticmethod
-    def constant(c: Coefficient, length: int) -> Series:
-        return Series([[c] + [ZERO] * (length - 1)]).trimmed()
-
-    @property
-    def length(self) -> int:
-        return len(self.rows[0])
-
-    @property
-    def plain(self) -> list[Coefficient]:
-        """The coefficients of a series with no logarithms."""
-        if len(self.rows) > 1 or not self.length:
-            raise NoSeries
-        return self.rows[0]
-
-    def trimmed(self) -> Series:
-        rows = [[ZERO if is_zero(c) else c for c in row] for row in self.rows]
-        while len(rows) > 1 and all(c is ZERO for c in rows[-1]):
-            rows.pop()
-        start = next((k for k in range(self.length) if any(r[k] is not ZERO for r in rows)), self.length)
-        scale = {key: c for key, c in self.scale.items() if not is_zero(c)}
-        return Series([row[start:] for row in rows], self.power + start, scale)
-
-    def times(self, c: Coefficient) -> Series:
-        return Series([[x * c for x in row] for row in self.rows], self.power, self.scale).trimmed()
-
-    def plus(self, c: Coefficient) -> Series:
-        return self if is_zero(c) else self + Series.constant(c, max(1, int(self.power) + self.length))
-
-    def __add__(self, other: Series) -> Series:
-        first, second = (self, other) if self.power <= other.power else (other, self)
-        gap = second.power - first.power
-        if gap.denominator != 1 or not all(map(is_zero, _merged(self.scale, other.scale, -1).values())):
-            raise NoSeries
-        length = min(first.length, int(gap) + second.length)
-        shifted = [[ZERO] * min(int(gap), length) + row for row in second.rows]
-        pairs = zip_longest(first.rows, shifted, fillvalue=[ZERO] * length)
-        return Series(
-            [[a[k] + b[k] for k in range(length)] for a, b in pairs], first.power, self.scale
-        ).trimmed()
-
-    def __mul__(self, other: Series) -> Series:
-        length = min(self.length, other.length)
-        rows = [[ZERO] * length for _ in range(len(self.rows) + len(other.rows) - 1)]
-        for i, a in enumerate(self.rows):
-            for j, b in enumerate(other.rows):
-                rows[i + j] = list(map(operator.add, rows[i + j], _convolve(a, b, length)))
-        return Series(rows, self.power + other.power, _merged(self.scale, other.scale, 1)).trimmed()
-
-    def __pow__(self, exponent: Fraction) -> Series:
-        if exponent.denominator == 1 and 0 < exponent <= 4:
-            return self if exponent == 1 else self * self ** (exponent - 1)
-        a, p = self.plain, ball(exponent)
-        b = [a[0] ** p]
-        for k in range(1, len(a)):
-            b.append(sum((a[i] * b[k - i] * (p * i - (k - i)) for i in range(1, k + 1)), ZERO) / (a[0] * k))
-        return Series([b], self.power * exponent, {key: c * p for key, c in self.scale.items()}).trimmed()
-
-    def terms(self) -> dict[tuple[int, int], Coefficient]:
-        """The coefficient of each tᵏ logʲt."""
-        if self.scale or self.power.denominator != 1 or self.power + self.length <= 0:
-            raise NoSeries
-        rows = enumerate(self.rows)
-        return {(int(self.power) + k, j): c for j, row in rows for k, c in enumerate(row) if not is_zero(c)}
-
-    def exp(self) -> Series:
-        terms = self.terms()
-        if any(k >= 0 and j > (k == 0) for k, j in terms):
-            raise NoSeries
-        a = [terms.get((k, 0), ZERO) for k in range(int(self.power) + self.length)]
-        b = [a[0].exp()]
-        for k in range(1, len(a)):
-            b.append(sum((a[i] * b[k - i] * i for i in range(1, k + 1)), ZERO) / k)
-        scale = {key: c for key, c in terms.items() if key[0] < 0}
-        return Series([b], as_fraction(terms.get((0, 1), ZERO)), scale).trimmed()
-
-    def log(self) -> Series:
-        a = self.plain
-        b = [a[0].log()]
-        for k in range(1, len(a)):
-            b.append((a[k] + sum((b[i] * a[k - i] * -i for i in range(1, k)), ZERO) / k) / a[0])
-        start = min((k for k, _ in self.scale), default=0)
-        terms = {**self.scale, (0, 1): ball(self.power), **{(k, 0): c for k, c in enumerate(b)}}
-        logs = range(max(j for _, j in terms) + 1)
-        return Series(
-            [[terms.get((k, j), ZERO) for k in range(start, len(a))] for j in logs], Fraction(start)
-        ).trimmed()
-
-    def compose(self, coefficient: Callable[[int], Coefficient]) -> Series:
-        """Σ coefficient(k) selfᵏ, for a series that vanishes with t."""
-        if self.power <= 0 or self.power.denominator != 1 or self.scale or len(self.rows) > 1:
-            raise NoSeries
-        h = [ZERO] * int(self.power) + self.rows[0]
-        total = [ZERO] * len(h)
-        for k in reversed(range(len(h) // int(self.power) + 1)):
-            total = _convolve(total, h, len(h))
-            total[0] = coefficient(k)
-        return Series([total]).trimmed()
-
-    def chain(self, slope: Series) -> Series:
-        """f(self) - f(self at t = 0), given f'(self)."""
-        rate = Series([[c * ball(self.power + k) for k, c in enumerate(self.plain)]], self.power - 1)
-        rate = rate.trimmed() * slope
-        if rate.power <= -1 or rate.scale:
-            raise NoSeries
-        return Series([[c / ball(rate.power + k + 1) for k, c in enumerate(rate.plain)]], rate.power + 1)
+    found: list[Local] = []
+    for side in sides:
+        with suppress(NoSeries):
+            approach = Approach(place, side)
+            if radius := max(approach.reach_of_cancellation(expr, absolute=absolute), least):
+                found.append(
+                    _local(approach, expr, growths, radius, may_be_two_sided=side == sides[0] != sides[-1])
+                )
+                if found[-1].polynomial.is_two_sided:
+                    break
+    return tuple(found)
 
 
-def _merged(a: dict[Any, Coefficient], b: dict[Any, Coefficient], sign: int) -> dict[Any, Coefficient]:
-    return {key: a.get(key, ZERO) + b.get(key, ZERO) * sign for key in a | b}
+def _local(
+    approach: Approach, expr: sp.Expr, growths: Sequence[sp.Expr], radius: float, *, may_be_two_sided: bool
+) -> Local:
+    for growth in growths:
+        rest = expr * sp.exp(-growth)
+        if (power := approach.power(rest)) is not None:
+            two_sided = may_be_two_sided and _is_mirrored(approach, rest, power)
+            polynomial = approach.polynomial(rest, power, radius, two_sided=two_sided)
+            return Local(approach.side, polynomial, growth, sp.S.Zero)
+    logs = logarithmic_terms(expr, approach.place, approach.side) if expr.has(sp.Function) else sp.S.Zero
+    if logs == 0 or (power := approach.power(expr - logs)) is None:
+        raise NoSeries
+    return Local(
+        approach.side, approach.polynomial(expr - logs, power, radius, two_sided=False), sp.S.Zero, logs
+    )
+
+
+def _is_mirrored(approach: Approach, expr: sp.Expr, power: float) -> bool:
+    """Whether one power series serves on both sides, as far as its first two terms show."""
+    if power % 1:
+        return False
+    try:
+        left, right, far = (
+            approach.values([expr], k * _CLOSE)[0] / (k * _CLOSE) ** power for k in (-1, 1, 3)
+        )
+    except NoSeries:
+        return False
+    with precision(BITS):
+        return bool(abs(left - 2 * right + far) < 1e-10 * abs(right))
