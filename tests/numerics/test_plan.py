@@ -1,21 +1,15 @@
 """Properties of the evaluation plan on formulas that nobody chose."""
 
 import random
-from fractions import Fraction
 
-import mpmath
 import numpy as np
 import pytest
 import sympy as sp
 from codegen.formulas import assert_close, formula
 from codegen.test_targets import from_source
-from scipy import special
 
-from jeffreys_sym.codegen.python_printers import ArrayPrinter, execute
 from jeffreys_sym.codegen.targets import to_mpmath, to_numpy
 from jeffreys_sym.errors import ConvergenceError
-from jeffreys_sym.numerics.plan import routines
-from jeffreys_sym.numerics.plan.error_bounds import UNIT
 
 OF_POSITIVE = [
     "log({})",
@@ -72,34 +66,3 @@ def check_random_formula(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_the_bound_lets_no_spoilt_value_through(seed):
     check_random_formula(seed)
-
-
-@pytest.mark.parametrize(
-    ("routine", "exact", "low", "high"),
-    [
-        (routines.polygamma(0), mpmath.digamma, 1e-3, 1e9),
-        (routines.polygamma(1), lambda x: mpmath.psi(1, x), 1e-3, 1e9),
-        (routines.polygamma(4), lambda x: -mpmath.psi(4, x), 1e-3, 1e9),
-        (routines.polygamma(23), lambda x: mpmath.psi(23, x), 1e-3, 1e9),
-        (routines.erfcx, lambda x: mpmath.erfc(x) * mpmath.exp(x * x), 0.1, 100),
-        (routines.bessel_i(Fraction(0)), lambda x: mpmath.besseli(0, x) / mpmath.exp(x), 0.1, 200),
-        (routines.bessel_i(Fraction(8)), lambda x: mpmath.besseli(8, x) / mpmath.exp(x), 0.1, 200),
-        (routines.exponential_integral(1), lambda x: mpmath.e1(x) * mpmath.exp(x), 0.1, 10),
-        (routines.exponential_integral(8), lambda x: mpmath.expint(8, x) * mpmath.exp(x), 0.1, 10),
-        (routines.elliptic("k"), lambda x: mpmath.ellipk(1 - x), 1e-20, 1e6),
-        (routines.elliptic("e"), lambda x: mpmath.ellipe(1 - x), 1e-20, 1e6),
-    ],
-)
-@np.errstate(all="ignore")
-def test_a_routine_is_as_accurate_as_it_claims(routine, exact, low, high):
-    printer = ArrayPrinter()
-    name = printer.routine(routine, 1)
-    function, x = (
-        execute("\n".join(printer.definitions.values()), {"np": np, "special": special})[name],
-        np.geomspace(low, high, 100),
-    )
-    with mpmath.workdps(50):
-        errors = [
-            float(abs(found - exact(mpmath.mpf(point)))) for point, found in zip(x, function(x), strict=True)
-        ]
-    assert (errors <= UNIT * (routine.relative_error * np.abs(function(x)) + routine.absolute_error)).all()

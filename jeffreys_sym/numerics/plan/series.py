@@ -28,7 +28,7 @@ BITS = 192
 CORNERS = (sp.Abs, sp.sign, sp.Min, sp.Max)
 ORDER = 5
 """Of a series from the algebra. Each of its coefficients costs many operations at each call."""
-_SERIES_WORK = 10_000
+_SERIES_WORK = 30_000
 """What the algebra may spend on one series, so that one which it cannot find does not stall an export."""
 _NODES = 26
 _LOSS = 64
@@ -96,7 +96,7 @@ def _by_power(expr: sp.Expr, t: sp.Symbol) -> dict[int, sp.Expr]:
 
 def logarithmic_terms(expr: sp.Expr, place: SingularPlace, side: int) -> sp.Expr:
     """The first terms of the series that hold log t, written in the symbol. There may be no others."""
-    t, terms = symbolic(expr, place, side, 1, Domain())
+    t, terms = symbolic(expr, place, side, 0, Domain())
     distance = side / place.symbol if place.point.is_infinite else side * (place.symbol - place.point)
     logs = (term for term in sp.Add.make_args(sp.expand_mul(sp.expand_log(terms))) if term.has(sp.log(t)))
     return sp.Add(*logs).xreplace({sp.log(t): sp.log(distance), t: distance})
