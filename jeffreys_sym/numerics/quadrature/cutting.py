@@ -77,7 +77,7 @@ def has_digits(marks: Landmarks, node: Node, scope: GridValues) -> Array:
     """Where no step to a node's value is so large, or so small, that rounding its logarithm spoils it."""
     steps = (scope[step] for step in reachable([node], scope.level))
     largest = reduce(np.fmax, (np.abs(step.scale) for step in steps if step.scale is not None), 0.0)
-    return largest < 1e12 + 1e4 * np.abs(scope[marks.variable].log_abs())
+    return largest < 1e10 + 3 * np.abs(scope[marks.variable].log_abs())
 
 
 def _log_sizes(total: Node, scope: GridValues) -> Array:
