@@ -23,6 +23,8 @@ from jeffreys_sym.numerics.plan.scaled import Scaled, SingularPlace
 from jeffreys_sym.numerics.plan.scaled_functions import lower_function
 from jeffreys_sym.numerics.spec import Observations
 
+_STIRLING_FROM = 300
+"""From here on, two terms of Stirling's series are exact to rounding."""
 _HIGHEST_PLAIN_POWER = 64
 """A higher power may overflow at ordinary values, so it goes into the exponent."""
 
@@ -178,6 +180,12 @@ class Lowering:
             return self.scaled(better)
         if (merged := self._in_one_row_sum(expr)) is not None:
             return self.scaled(merged)
+        if (
+            self.depth
+            and (ratio := regrouping.log_gamma_ratio(expr))
+            and (rest := self._without_ratio(expr, *ratio))
+        ):
+            return rest
         if self.careful and (found := regrouping.error_function_difference(expr)):
             return self._difference_of_tails(*found)
         if len(expr.free_symbols) > 1 and expr not in self._logarithmic:
@@ -213,6 +221,14 @@ class Lowering:
         if not sums or len({total.limits for total in sums}) > 1:
             return None
         return expr - sp.Add(*shares) + sums[0].func(sp.Add(*shares.values()), *sums[0].limits)
+
+    def _without_ratio(self, expr: sp.Expr, c: sp.Expr, a: sp.Expr, b: sp.Expr) -> Scaled | None:
+        """The sum, with its terms c (log Γ(a) - log Γ(b)) as one, which keeps its digits in a long tail."""
+        if self(a).sign <= 0 or self(b).sign <= 0:
+            return None
+        ratio = _log_gamma_ratio(self(a), self(b), self(a - b))
+        rest = expr - c * sp.loggamma(a, evaluate=False) + c * sp.loggamma(b, evaluate=False)
+        return Scaled(self(rest) + self(c) * ratio)
 
     def _difference_of_tails(self, c: sp.Expr, a: sp.Expr, b: sp.Expr) -> Scaled:
         """c (erf(a) - erf(b)), from the complementary function on the side where both may be small."""
@@ -332,6 +348,14 @@ class Lowering:
                 node = g.where(g("lt", abs(excess), 0.5), near, node)
         zeros = [p for p in self.patches.zeros(argument) if p.point.is_number]
         return Scaled(node, sp.S.Zero, _distinct([*value.poles, *zeros]))
+
+
+def _log_gamma_ratio(a: Node, b: Node, difference: Node) -> Node:
+    """log Γ(a) - log Γ(b), by Stirling's formula with its largest terms cancelled where both are large."""
+    g = a.graph
+    leading = (a - 0.5) * g("log1p", difference / b) + difference * (g("log", b) - 1)
+    far = leading + (1 / a - 1 / b) / 12 - (a**-3 - b**-3) / 360
+    return g.where(g("lt", _STIRLING_FROM, g("min", a, b)), far, g("lgamma", a) - g("lgamma", b))
 
 
 def _distinct(poles: list[SingularPlace] | tuple[SingularPlace, ...]) -> tuple[SingularPlace, ...]:
