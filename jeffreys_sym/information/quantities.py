@@ -2,38 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import sympy
-from sympy import Expr, S
+from sympy import Basic, Expr, S, Symbol
+from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.simplification import simplified
+from jeffreys_sym.arrays.rows import indexed
+from jeffreys_sym.arrays.vectors import is_design
 from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.domains import Domain, simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.information import divergences, means
+from jeffreys_sym.information import divergences, gaussian, means
+from jeffreys_sym.information.design_checks import gaussian_checked
 from jeffreys_sym.information.metric import metric_of_one
 from jeffreys_sym.information.observations import arguments_of, multiplied, observations_of, summed, varies
 from jeffreys_sym.information.pairs import Pair, paired
+from jeffreys_sym.information.regression import divergence_of_row, entropy_of_row, metric_of_regression
+from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression
-from jeffreys_sym.results.formula import FormulaData
+from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
-Other = Law | Mapping[Any, Any] | None
+Other = Law | Values | None
+Combine = Callable[[Law, Expr], Expr]
+"""Gives a quantity of all the observations from that of one."""
 
 
-def content_of(law: Law, value: Any, name: sympy.Basic | None, conditions: Any, steps: Steps) -> FormulaData:
+def content_of(law: Law, value: Basic, name: Basic | None, conditions: Boolean, steps: Steps) -> FormulaData:
+    """A formula in the parameters and constants of a law."""
     known, observations = arguments_of(law), observations_of(law)
     return FormulaData(
         value, law.params, known, law.scope, name, conditions, steps, observations=observations
     )
 
 
-def _over_observations(law: Law, content: FormulaData, combine: Callable[[Law, Expr], Expr]) -> FormulaData:
-    if law.repeats is None:
+def _over_observations(law: Law, content: FormulaData, combine: Combine) -> FormulaData:
+    if law.repeats is None or law.is_jointly_normal:
         return content
     value = content.value
     value = value.applyfunc(lambda entry: combine(law, entry)) if value.is_Matrix else combine(law, value)
@@ -41,34 +48,52 @@ def _over_observations(law: Law, content: FormulaData, combine: Callable[[Law, E
 
 
 def fisher(law: Law, quick: bool = False) -> FormulaData:
-    metric = metric_of_one(law, quick)
-    return _over_observations(
-        law, content_of(law, metric.matrix, sympy.Symbol("g"), metric.conditions, metric.steps), summed
-    )
+    """The metric. With `quick`, no time goes into making it short."""
+    if law.is_jointly_normal:
+        metric = gaussian.metric_of_gaussian(law)
+    elif observations_of(law):
+        metric = metric_of_regression(law, quick)
+    else:
+        metric = metric_of_one(law, quick)
+    content = content_of(law, metric.matrix, Symbol("g"), metric.conditions, metric.steps)
+    if law.is_jointly_normal:
+        return replace(content, steps=Steps(content.steps, gaussian_checked(law, content)))
+    return content if content.observations else _over_observations(law, content, summed)
 
 
-def expect(law: Law, source: Any) -> FormulaData:
+def expect(law: Law, source: Expression) -> FormulaData:
+    """The mean of an expression in one observation."""
     expr, scope = read_expression(source, law.scope, new_names=not isinstance(source, str), events=True)
     new = sorted(expr.free_symbols - {*law.ambient.symbols, *law.support.symbols}, key=str)
-    law = replace(law, known=arguments_of(law) + Domain.assumed(new), scope=scope, repeats=None)
-    found = means.mean(law, expr, law.ambient)
+    one = replace(law, known=arguments_of(law) + Domain.assumed(new), scope=scope, repeats=None)
+    found = means.mean(one, expr, one.ambient)
     assert found.values is not None
-    return content_of(law, found.values[0], sympy.Function("E")(expr), found.conditions, found.steps)
+    content = content_of(one, found.values[0], sympy.Function("E")(expr), found.conditions, found.steps)
+    if (rows := observations_of(law)) is None or not any(map(is_design, rows.varying)):
+        return content
+    # A design matrix always has rows, and so the mean is that of each.
+    return replace(content, value=indexed(content.value, rows.varying, rows.index), observations=rows)
 
 
 def entropy(law: Law) -> FormulaData:
-    found = means.entropy_of_one(law)
+    """Minus the mean of the log-density."""
+    found = gaussian.entropy(law) if law.is_jointly_normal else entropy_of_row(law)
     assert found.values is not None
     return _over_observations(
-        law, content_of(law, found.values[0], sympy.Symbol("H"), found.conditions, found.steps), summed
+        law, content_of(law, found.values[0], Symbol("H"), found.conditions, found.steps), summed
     )
 
 
-def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, Expr], Expr]) -> FormulaData:
-    law, left = (
-        replace(pair.first, params=pair.params, known=pair.known, scope=pair.scope),
-        sympy.Symbol(name),
-    )
+def _divergence(
+    law: Law, other: Other, name: str, derive: Callable[[Pair], Derived], combine: Combine
+) -> FormulaData:
+    """A divergence, which `derive` finds for one observation. It is infinite where its conditions fail."""
+    pair, left = paired(law, other), Symbol(name)
+    if pair.first.is_jointly_normal or pair.second.is_jointly_normal:
+        found = gaussian.divergence(pair, name)
+    else:
+        found = divergence_of_row(law if other is None else None, pair, derive)
+    law = replace(pair.first, params=pair.params, known=pair.known, scope=pair.scope)
     if found.values is None:
         content = content_of(law, S.Infinity, left, S.true, found.steps)
     else:
@@ -82,8 +107,7 @@ def _divergence(pair: Pair, found: Derived, name: str, combine: Callable[[Law, E
 
 
 def i1(law: Law, other: Other) -> FormulaData:
-    pair = paired(law, other)
-    return _divergence(pair, divergences.i1(pair), "I_1", _joint_i1)
+    return _divergence(law, other, "I_1", divergences.i1, _joint_i1)
 
 
 def _joint_i1(law: Law, one: Expr) -> Expr:
@@ -97,16 +121,14 @@ def _joint_i1(law: Law, one: Expr) -> Expr:
 
 
 def i2(law: Law, other: Other) -> FormulaData:
-    pair = paired(law, other)
-    return _divergence(pair, divergences.i2(pair), "I_2", summed)
+    return _divergence(law, other, "I_2", divergences.i2, summed)
 
 
 def kl(law: Law, other: Other) -> FormulaData:
-    pair = paired(law, other)
-    return _divergence(pair, divergences.kl(pair), "KL", summed)
+    return _divergence(law, other, "KL", divergences.kl, summed)
 
 
-def im(law: Law, source: Any, other: Other) -> FormulaData:
+def im(law: Law, source: Expression, other: Other) -> FormulaData:
     m, _ = read_expression(source, law.scope)
     if not (m.is_number and m.is_positive and m.is_finite):
         raise InputError(f"m must be a positive number, such as 1/2 or 1, and not {m}.")
@@ -114,7 +136,6 @@ def im(law: Law, source: Any, other: Other) -> FormulaData:
         return i1(law, other)
     if law.repeats is not None:
         raise UnsupportedError(
-            "Only m = 1/2 follows from one observation's value. Use i1() for a repeated law."
+            "Only m = 1/2 follows from one observation's value.", "Use i1() for a repeated law."
         )
-    pair = paired(law, other)
-    return _divergence(pair, divergences.im(pair, m), "I_m", summed)
+    return _divergence(law, other, "I_m", lambda pair: divergences.im(pair, m), summed)

@@ -17,6 +17,7 @@ from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.domains import Domain, simplified, without_implied
 from jeffreys_sym.domains.matrices import rank_factors
 from jeffreys_sym.errors import NonRegularError
+from jeffreys_sym.information.design_checks import regression_checked
 from jeffreys_sym.information.means import entropy_of_one
 from jeffreys_sym.information.metric import Metric, metric_of_one
 from jeffreys_sym.information.observations import observations_of, summed_terms
@@ -51,9 +52,9 @@ def metric_of_regression(law: Law, quick: bool) -> Metric:
     text = (
         "With J the derivatives of its parameters, each observation adds the transpose of J times g times J."
     )
-    return Metric(
-        matrix, conditions, Steps(one.steps, Step("The chain rule", text, ((Symbol("g"), matrix),)))
-    )
+    steps = Steps(one.steps, Step("The chain rule", text, ((Symbol("g"), matrix),)))
+    assert matrix.gram is not None
+    return Metric(matrix, conditions, Steps(steps, regression_checked(law, matrix.gram, conditions)))
 
 
 def may_jump(expr: Basic, params: Iterable[Symbol]) -> bool:

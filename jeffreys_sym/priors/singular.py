@@ -3,62 +3,72 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+import mpmath
 import sympy
 from sympy import ImmutableMatrix, Symbol
+from sympy.logic.boolalg import Boolean
 
+from jeffreys_sym.arrays.outer_products import Gram, GramDeterminant
+from jeffreys_sym.arrays.rows import RowSum
 from jeffreys_sym.errors import JeffreysError, UnidentifiableError
 from jeffreys_sym.parsing import write_text, write_values
 from jeffreys_sym.priors.trials import Trials
 from jeffreys_sym.results.formula import FormulaData
 
 POINTS = 2
-# Digits for the closer look. A pivot that is not 0 to nearly all of them shows a regular metric.
+"""A regular metric may be singular at one point by chance."""
 DIGITS, DIGITS_WITH_INTEGRALS, DIGITS_LOST = 90, 24, 6
+"""They keep a badly conditioned metric from passing for a singular one: a pivot must be 0 to nearly all."""
 
 
 def unidentifiable(
-    params: Sequence[Symbol], rank: int, direction: dict[Symbol, str], where: str = ""
+    params: Sequence[Symbol], rank: int, direction: Mapping[Symbol, str], where: str = ""
 ) -> UnidentifiableError:
-    moving = {symbol: step for symbol, step in direction.items() if step != "0"}
+    """The error for a metric of this rank. `direction` has each parameter's step, as text."""
+    if not (moving := {symbol: step for symbol, step in direction.items() if step != "0"}):
+        return UnidentifiableError("The metric is singular.", "Declare the law with fewer parameters.")
     return UnidentifiableError(
-        f"The metric is singular, of rank {rank} in {len(params)} parameters: the "
-        "law does not change along the "
-        f"direction ({', '.join(f'd{s}' for s in moving)}) = ({', '.join(moving.values())}){where}. "
-        f"Fix one of {', '.join(map(str, moving))}, or declare the law with fewer parameters."
+        f"The metric is singular, of rank {rank} in {len(params)} parameters: the law does not "
+        f"change along the direction ({', '.join(f'd{s}' for s in moving)}) = ({', '.join(moving.values())}){where}.",
+        f"Fix one of {', '.join(map(str, moving))}, or declare the law with fewer parameters.",
     )
 
 
-def singular_in_part(errors: Mapping[Any, Exception]) -> UnidentifiableError:
-    """`errors` has the refusal for each region in which the metric is singular."""
-    regions = " or where ".join(
-        " and ".join(map(write_text, sympy.ordered(sympy.And.make_args(at)))) for at in errors
+def singular_in_part(regions: Sequence[Boolean], error: UnidentifiableError) -> UnidentifiableError:
+    """The error for a metric that is singular only in some regions, from that for the first of them."""
+    listed = " or where ".join(
+        " and ".join(map(write_text, sympy.ordered(sympy.And.make_args(region)))) for region in regions
     )
     return UnidentifiableError(
-        f"In part of the ranges, where {regions}, the law does not identify its parameters. "
-        f"{str(next(iter(errors.values()))).partition('. ')[0]}. Narrow the ranges to leave that region out."
+        f"In part of the ranges, where {listed}, the law does not identify its parameters. {error.cause}",
+        "Narrow the ranges to leave that region out.",
     )
 
 
 def refuse_numerically_singular(
-    metric: FormulaData, block: ImmutableMatrix, symbols: Sequence[Symbol]
+    metric: FormulaData, block: ImmutableMatrix, symbols: Sequence[Symbol], gram: Gram | None
 ) -> None:
-    """Integrals, sums and special functions can have relations that the algebra does not see."""
-    open_ended = block.has(sympy.Integral) or (block.has(sympy.Sum) and not block.has(sympy.Indexed))
+    """Raise `UnidentifiableError` if a block of the metric is singular at seeded points.
+
+    Integrals, sums and special functions can have relations that the algebra does not see.
+    """
+    open_ended = any(not isinstance(part, RowSum) for part in block.atoms(sympy.Integral, sympy.Sum))
+    determinant = sympy.Determinant(block) if gram is None else GramDeterminant(gram)
     digits, flats = DIGITS_WITH_INTEGRALS if open_ended else DIGITS, []
     tried = []
     for seed in range(POINTS):
         trials = Trials.of(metric, 1, seed)
-        if trials is None or trials.enclosure(sympy.Determinant(block), 0) > 0:
+        if trials is None or trials.enclosure(determinant, 0) > 0:
             return
         tried.append(trials)
     for trials in tried:
         try:
             # A quadrature in float64 cannot tell a badly conditioned metric from a singular one.
-            flats.append(_flat_directions(trials.precisely(block, 0, digits).tolist(), digits))
-        except (JeffreysError, ValueError):
+            entries = trials.precisely(block, 0, digits)
+        except JeffreysError:
             return
+        flats.append(_flat_directions(entries.tolist(), digits) if all(map(mpmath.isfinite, entries)) else [])
         if not flats[-1]:
             return
     direction = {s: f"{float(step):.4g}" for s, step in zip(symbols, flats[-1][0], strict=True)}
@@ -68,9 +78,9 @@ def refuse_numerically_singular(
     raise unidentifiable(params, len(params) - min(map(len, flats)), direction, where)
 
 
-def _flat_directions(entries: list[list[Any]], digits: int) -> list[list[sympy.Rational]]:
-    """By symmetric elimination in exact fractions, which adds no rounding of its own."""
-    rows = [[sympy.QQ(*_fraction(entry)) for entry in row] for row in entries]
+def _flat_directions(entries: list[list[mpmath.mpf]], digits: int) -> list[list[sympy.Rational]]:
+    """A basis of the null space, by symmetric elimination in fractions, which adds no rounding of its own."""
+    rows = [[sympy.QQ(*map(int, mpmath.libmp.to_rational(entry._mpf_))) for entry in row] for row in entries]
     size, noise = len(rows), sympy.QQ(1, 10 ** (digits - DIGITS_LOST))
     diagonal = [rows[k][k] for k in range(size)]
     basis = [[sympy.QQ(int(i == k)) for k in range(size)] for i in range(size)]
@@ -87,12 +97,3 @@ def _flat_directions(entries: list[list[Any]], digits: int) -> list[list[sympy.R
             for table in (rows, basis):
                 table[i] = [a - multiple * b for a, b in zip(table[i], table[k], strict=True)]
     return flat
-
-
-def _fraction(value: Any) -> tuple[int, int]:
-    from mpmath import isfinite, libmp
-
-    if not isfinite(value):
-        raise ValueError
-    numerator, denominator = libmp.to_rational(value._mpf_)
-    return int(numerator), int(denominator)

@@ -1,78 +1,63 @@
-"""Numerical values of formulas at seeded points, with a seeded design where observations have their own."""
+"""Numerical values of a formula at seeded points, with a seeded design if the observations have covariates."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sympy
-from flint import arb
-from sympy import Expr, S, Symbol
+from flint import arb, arb_mat
+from sympy import Basic, Expr, S, Symbol
 from sympy.core.function import AppliedUndef
 
-from jeffreys_sym.algebra.convert import field_over
-from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.signs import DOUBTS
-from jeffreys_sym.calculus.sampling import Points, concretely, sample
+from jeffreys_sym.arrays.covariances import Entries
+from jeffreys_sym.arrays.outer_products import Gram, GramDeterminant
+from jeffreys_sym.arrays.rows import RowSum, unindexed
+from jeffreys_sym.arrays.vectors import is_design, is_square, is_vector, with_one_column
+from jeffreys_sym.domains import Domain, Points, concretely, each_point, enclosure, is_empty, nested, sample
+from jeffreys_sym.domains.enclosures import BITS
 from jeffreys_sym.errors import JeffreysError
-from jeffreys_sym.laws.regions import nested
-from jeffreys_sym.numerics.balls.ball_values import NotReal, Point, SingularPoint, precision
-from jeffreys_sym.numerics.plan.float_integrals import float_estimate, switches
-from jeffreys_sym.priors.masks import OPEN, per_row
-from jeffreys_sym.results.formula import FormulaData
+from jeffreys_sym.numerics.plan.integrands import switches
+from jeffreys_sym.numerics.precision import precision
+from jeffreys_sym.priors.masks import OPEN
+from jeffreys_sym.results.formula_data import FormulaData
 
-SPARE_ROWS = MOST_CORNERS = 4
-BITS = 320
-# A quadrature's error is an estimate, so it is taken generously.
-CAUTION, QUADRATURE_FLOOR = 16, 1e-12
+__all__ = ["Trials", "enclosure"]
 
-
-def enclosure(expr: Expr, values: Mapping[Symbol, float | arb], design: Points | None = None) -> arb:
-    """A ball around the value, however its terms cancel. It is NaN where there is no real value.
-
-    Integrals enter with the errors of their quadratures. Comparisons of balls are true only if they are certain.
-    """
-    columns = design or {}
-
-    def accumulate(point: Point, part: Expr) -> arb:
-        if part.has(sympy.Indexed):
-            term = per_row(part.function)
-            return sum((row(term) for row in rows), arb(0))
-        symbols = list(part.free_symbols)
-        value, error, size = map(float, float_estimate(part, symbols, *(float(point(s)) for s in symbols)))
-        return arb(value, CAUTION * error + QUADRATURE_FLOOR * size) if np.isfinite(error) else arb.nan()
-
-    with precision(BITS), np.errstate(all="ignore"), suppress(NotReal, SingularPoint, JeffreysError):
-        whole = Point({s: v if isinstance(v, arb) else arb(float(v)) for s, v in values.items()}, accumulate)
-        rows = [
-            whole.at(dict(zip(columns, map(arb, row), strict=True)))
-            for row in zip(*columns.values(), strict=True)
-        ]
-        return arb(whole(concretely(expr)))
-    return arb.nan()
+SPARE_ROWS = 4
+"""Rows beyond two for each parameter, so that a design is not singular by chance."""
+MOST_ROWS = 400
+MOST_SWITCHES = 4
+"""Each condition in a formula doubles the number of regions to visit."""
+MATRIX_DIGITS = 18
+"""For formulas in whole matrices, whose integrals, if there are any, must still be quick."""
 
 
-def _branches(value: Any, constants: Mapping[Symbol, Expr], params: Domain) -> list[Domain]:
+def _branches(value: Basic, constants: Mapping[Symbol, Expr], params: Domain) -> list[Domain]:
     """The regions that a formula's conditions mark out, which may be too far or too narrow to hit by chance."""
-    gaps = {gap.xreplace(constants) for gap in switches(value) if not gap.has(AppliedUndef, *OPEN)}
+    gaps = {gap for gap in switches(value) if not gap.has(AppliedUndef, sympy.Indexed, *OPEN)}
+    gaps = {with_one_column(gap).xreplace(constants) for gap in gaps}
     own = sorted((gap for gap in gaps if gap.free_symbols <= {*params.symbols}), key=sympy.default_sort_key)
-    regions = [params]
-    for gap in own[:MOST_CORNERS]:
-        sides = [region.where([side * gap]) for region in regions for side in (1, -1)]
-        regions = []
-        for side in sides:
-            with suppress(*DOUBTS):
-                field_over(side)
-                regions.append(nested(side, Domain(), [span.symbol for span in params.nested()]))
+    regions, order = [params], [span.symbol for span in params.nested()]
+    for gap in own[:MOST_SWITCHES]:
+        sides = (region.where([side * gap]) for region in regions for side in (1, -1))
+        regions = [nested(side, Domain(), order) for side in sides if not is_empty(side)]
     return regions if own else []
+
+
+def _exactly(points: Points, symbols: Sequence[Symbol]) -> dict[Symbol, Expr]:
+    """The first point, as fractions."""
+    return {s: (sympy.Integer if s.is_integer else sympy.Rational)(float(points[s][0])) for s in symbols}
 
 
 @dataclass(frozen=True)
 class Trials:
-    """The points share their known constants, so that only the parameters differ."""
+    """The points share their known constants, so that only the parameters differ.
+
+    A design matrix has one column, so it is a column of `design`, and its vector is a number.
+    """
 
     content: FormulaData
     points: Points
@@ -83,47 +68,91 @@ class Trials:
         content: FormulaData, count: int, seed: int = 0, spread: float = 1.0, by_branch: bool = False
     ) -> Trials | None:
         """There are `count` points, and with `by_branch` as many again on each branch of the formula."""
-        plan, known = content.observations, content.known.symbols
-        where = S.true if content.conditions.has(sympy.Indexed) else content.conditions
-        first = sample(content.known + content.params, 1, where, seed=seed)
-        if first is None:
+        rows, known = content.observations, content.known.symbols
+        where = S.true if content.conditions.has(sympy.Indexed) else with_one_column(content.conditions)
+        params = replace(content.params, constraints=tuple(map(with_one_column, content.params.constraints)))
+        if (first := sample(content.known + params, 1, where, seed=seed)) is None:
             return None
-        values = {s: (sympy.Integer if s.is_integer else sympy.Rational)(float(first[s][0])) for s in known}
-        where = S(where.xreplace(values))
-        params = content.params.xreplace(values)
-        regions = [params, *(_branches(content.value, values, params) if by_branch else ())]
-        batches = [b for region in regions if (b := sample(region, count, where, seed=seed, spread=spread))]
-        if not batches:
+        values = _exactly(first, known)
+        own = params.xreplace(values)
+        regions = [own, *(_branches(content.value, values, own) if by_branch else ())]
+        batches = [sample(r, count, S(where.xreplace(values)), seed=seed, spread=spread) for r in regions]
+        if not (found := [batch for batch in batches if batch]):
             return None
-        points = {symbol: np.concatenate([batch[symbol] for batch in batches]) for symbol in batches[0]}
-        size = len(points[content.params.symbols[0]])
+        points = {symbol: np.concatenate([batch[symbol] for batch in found]) for symbol in found[0]}
+        size = len(points[params.symbols[0]])
         points |= {symbol: np.full(size, first[symbol][0]) for symbol in known}
-        if plan is None:
+        if rows is None:
             return Trials(content, points, {})
-        rows = int(plan.count) if plan.count.is_Integer else 2 * len(content.params.ranges) + SPARE_ROWS
-        own = content.known.parted(plan.varying)[0].xreplace(
-            {s: values[s] for s in known if s not in plan.varying}
-        )
-        design = sample(own, min(rows, 400), seed=seed + 1)
-        if design is None:
+        length = int(rows.count) if rows.count.is_Integer else 2 * len(params.ranges) + SPARE_ROWS
+        shared = _exactly(points, [s for s in points if s not in rows.varying])
+        columns = (content.known + params).parted(rows.varying)[0].xreplace(shared)
+        if (design := sample(columns, min(length, MOST_ROWS), seed=seed + 1)) is None:
             return None
-        counts = dict.fromkeys(plan.count.free_symbols, np.full(size, float(rows)))
+        counts = dict.fromkeys(rows.count.free_symbols, np.full(size, float(len(design[rows.varying[0]]))))
         return Trials(content, points | counts, design)
 
     def __len__(self) -> int:
         return len(next(iter(self.points.values())))
 
-    def enclosure(self, expr: Expr, row: int) -> arb:
-        return enclosure(expr, self.place(row, list(self.points)), self.design)
+    def place(self, number: int, symbols: Sequence[Symbol]) -> dict[Symbol, float]:
+        """The values of some symbols at the point of this number."""
+        return {symbol: float(self.points[symbol][number]) for symbol in symbols}
 
-    def precisely(self, value: Any, row: int, digits: int) -> Any:
-        """An `mpf`, or a matrix of them."""
+    def enclosure(self, expr: Expr, number: int) -> arb:
+        """A ball around the value at a point. It is NaN where there is no real value."""
+        point = self.place(number, list(self.points))
+        rows = [point | row for row in each_point(self.design)]
+        if not all(enclosure(gap, row) > 0 for gap in self.content.params.constraints for row in rows):
+            return arb.nan()
+        if expr.has(Entries):
+            return self._by_export(expr, number)
+        return _with_rows(concretely(expr), point, rows)
+
+    def _by_export(self, expr: Expr, number: int) -> arb:
+        is_determinant = isinstance(expr, sympy.Determinant)
+        try:
+            value = self.precisely(expr.arg if is_determinant else sympy.ImmutableMatrix([expr]), number)
+        except JeffreysError:
+            return arb.nan()
+        return arb_mat([[float(x) * arb(1, 1e-15) for x in row] for row in value.tolist()]).det()
+
+    def precisely(self, matrix: sympy.ImmutableMatrix, number: int, digits: int = MATRIX_DIGITS) -> Any:
+        """The value at a point, as an mpmath matrix."""
         from jeffreys_sym.codegen.targets import to_mpmath
 
         content = self.content
         params = replace(content.params, constraints=())
-        spec = replace(content, value=concretely(value), params=params, conditions=S.true).spec
-        return to_mpmath(spec, digits)(*(self.design.get(s, self.points[s][row]) for s in spec.symbols))
+        value = concretely(matrix) if matrix.has(AppliedUndef) else matrix
+        spec = replace(content, value=value, params=params, conditions=S.true).spec
+        return to_mpmath(spec, digits)(*(self._argument(symbol, number) for symbol in spec.symbols))
 
-    def place(self, row: int, symbols: Sequence[Symbol]) -> dict[Symbol, float]:
-        return {symbol: float(self.points[symbol][row]) for symbol in symbols}
+    def _argument(self, symbol: Symbol, number: int) -> Any:
+        value = self.design.get(symbol, self.points[symbol][number])
+        if is_square(symbol):  # any positive definite matrix will do
+            return np.exp(-np.abs(value[:, None] - value)) + np.eye(len(value))
+        return value[..., None] if is_design(symbol) or is_vector(symbol) else value
+
+
+def _with_rows(expr: Expr, point: Mapping[Symbol, float], rows: Sequence[Mapping[Symbol, float]]) -> arb:
+    """`enclosure` for an expression with sums over the rows."""
+
+    def at(term: Expr, row: Mapping[Symbol, float]) -> arb:
+        return _with_rows(term, row, rows)
+
+    def share(gram: Gram, row: Mapping[Symbol, float]) -> arb_mat:
+        weights = arb_mat([[at(w, row) for w in own] for own in gram.weights])
+        columns = (zip(own, gram.designs, strict=True) for own in gram.slopes)
+        slopes = arb_mat([[at(slope * design, row) for slope, design in own] for own in columns])
+        return slopes.transpose() * weights * slopes
+
+    def value(node: Expr) -> arb:
+        with precision(BITS):
+            if isinstance(node, RowSum):
+                return sum((at(node.function, row) for row in rows), arb(0))
+            first, *others = (share(node.gram, row) for row in rows)
+            return sum(others, first).det()
+
+    names = {node: sympy.Dummy(real=True) for node in expr.atoms(RowSum, GramDeterminant)}
+    outer = unindexed(expr.xreplace(names))
+    return enclosure(outer, {**point, **{s: value(node) for node, s in names.items() if outer.has(s)}})

@@ -2,12 +2,13 @@
 
 import tracemalloc
 from dataclasses import replace
+from functools import cache
 
 import mpmath
 import numpy as np
 import pytest
 import sympy as sp
-from codegen.formulas import assert_close, formula, gradient, log, logistic_oracle, logistic_prior, prior
+from codegen.formulas import assert_close, formula, gradient, log, logistic_oracle, prior
 from codegen.test_targets import from_source, jax  # noqa: F401
 from scipy.stats import norm
 
@@ -15,6 +16,17 @@ from jeffreys_sym import Model
 from jeffreys_sym.codegen.array_loops import ROWS
 from jeffreys_sym.codegen.targets import to_jax, to_mpmath, to_numpy, to_pytensor
 from jeffreys_sym.errors import InputError
+
+
+@cache
+def logistic_prior(size):
+    """The log of Jeffreys' prior for a logistic regression that is written out, and its gradient."""
+    columns = [f"t{k}" for k in range(1, size)]
+    eta = "(b0 + " + " + ".join(f"b{t[1:]}*{t}" for t in columns) + ")"
+    params, known = ", ".join(f"b{k} real" for k in range(size)), " real, ".join(columns) + " real"
+    one = Model(f"exp(y*{eta})/(1 + exp({eta}))", "y in 0..1", params, known=known)
+    log_prior = one.repeated(varying=columns).prior().log()
+    return log_prior.content.spec, log_prior.grad().content.spec
 
 
 def design(size, rows, seed=0):
@@ -43,9 +55,9 @@ def test_spector_agrees_with_statsmodels():
 
 @pytest.mark.parametrize("export", [to_numpy, from_source])
 @pytest.mark.parametrize("b", [(-20.0, 0.01), (2000.0, 0.0), (0.0, -0.5)])
-def test_a_written_determinant_with_an_uncentred_covariate_and_tiny_weights(export, b):
+def test_an_uncentred_covariate_and_tiny_weights(export, b):
     t = 2000 + np.linspace(0, 0.1, 30)
-    assert_close(export(log(prior("logistic-regression")))(*b, t), logistic_oracle(b, [t])[0], 1e-10)
+    assert_close(export(logistic_prior(2)[0])(*b, t), logistic_oracle(b, [t])[0], 1e-10)
 
 
 def test_gradient_of_a_written_determinant():
@@ -98,8 +110,11 @@ def test_n_is_the_length_of_the_arrays():
 
 
 @pytest.mark.parametrize("t", [[[1.0, 2.0], [0.5, 3.0]], [[1.0, 2.0, 3.0, 5.0], [2.0, 4.0, 6.0, 10.0]]])
-def test_a_singular_design_has_no_prior_mass(t):
-    assert to_numpy(logistic_prior(3)[0])(0.1, 0.2, 0.3, *t) == -np.inf
+def test_a_singular_design_is_named(t):
+    with pytest.raises(
+        InputError, match=r"rank-deficient: (t2 is a multiple of t1|it has 3 columns and only 2 rows)"
+    ):
+        to_numpy(logistic_prior(3)[0])(0.1, 0.2, 0.3, *t)
 
 
 def test_memory_does_not_grow_with_the_points_or_the_square_of_the_coefficients():
@@ -134,7 +149,9 @@ def test_one_bad_covariate_or_coefficient_is_found(rows):
         b, t = design(3, rows)
         np.testing.assert_equal(function(bad, *b[1:], *t), expected)
         t[1, -1] = bad
-        np.testing.assert_equal([function(*b[:2], slope, *t) for slope in (b[2], 0.0)], [expected] * 2)
+        for slope in (b[2], 0.0):
+            with pytest.raises(InputError, match=rf"t2\[{rows - 1}\]"):
+                function(*b[:2], slope, *t)
 
 
 @pytest.mark.parametrize("rows", [7, ROWS + 7])
