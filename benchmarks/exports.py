@@ -68,7 +68,7 @@ def draw(symbol: sp.Symbol, size: int, rng: np.random.Generator) -> Any:
 
 def seconds(*calls: Callable[[], Any], number: int) -> list[float]:
     """The best time of each, taken in turns so that a busy machine slows them alike."""
-    rounds = [[timeit.timeit(call, number=number) / number for call in calls] for _ in range(7)]
+    rounds = [[timeit.timeit(call, number=number, timer=time.process_time) / number for call in calls] for _ in range(7)]
     return list(np.min(rounds, axis=0))
 
 
@@ -84,10 +84,10 @@ def formulas(rng: np.random.Generator) -> None:
     print("| formula | export, s | ratio at 1 | at 1,000 | at 1,000,000 | ns a point | bytes a point |")
     print("|---|---|---|---|---|---|---|")
     for name, case in CASES.items():
-        start = time.perf_counter()
+        start = time.process_time()
         ours = to_numpy(case)
         export, theirs, ratios = (
-            time.perf_counter() - start,
+            time.process_time() - start,
             sp.lambdify(case.symbols, case.expr, "scipy", cse=True),
             [],
         )
@@ -119,10 +119,10 @@ def logistic_regression(size: int) -> Spec:
 
 
 def regression(rng: np.random.Generator, size: int = 10) -> None:
-    case, start = logistic_regression(size), time.perf_counter()
+    case, start = logistic_regression(size), time.process_time()
     ours = to_numpy(case)
     print(
-        f"\nLogistic regression with {size} coefficients, exported in {time.perf_counter() - start:.2f} s\n"
+        f"\nLogistic regression with {size} coefficients, exported in {time.process_time() - start:.2f} s\n"
     )
     print("| rows | ns a row | peak memory over that of the covariates |\n|---|---|---|")
     for rows in (1_000, 10_000, 100_000, 1_000_000):

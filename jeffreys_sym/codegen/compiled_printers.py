@@ -40,6 +40,7 @@ class ChunkPrinter(ArrayPrinter):
     prefers_library = False
     templates: ClassVar = {
         **ArrayPrinter.templates,
+        "square": "np.square({})",
         "predictor": "$predictor({all})",
         "squaring_error": "0.0",
     }
@@ -49,7 +50,8 @@ class ChunkPrinter(ArrayPrinter):
             def $horner(x, coefficients):
                 total = coefficients[0] * x
                 for coefficient in coefficients[1:-1]:
-                    total += coefficient
+                    if coefficient:
+                        total += coefficient
                     total *= x
                 total += coefficients[-1]
                 return total

@@ -29,7 +29,7 @@ from jeffreys_sym.numerics.plan.tabulating import TabulatedPlan
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 
-_CHUNK = 2**14
+_CHUNK = 2**15
 """Elements at a time, so that the temporaries stay in the cache."""
 _PLAIN_NUMBERS = frozenset({float, int, np.float64})
 

@@ -88,7 +88,9 @@ def stan_definitions(program: Program, name: str, prefix: str) -> list[str]:
 
 
 def stan_block(definitions: Sequence[str]) -> str:
-    return wrapped("functions {\n" + textwrap.indent("\n\n".join(definitions), INDENT) + "\n}\n")
+    """The definitions in a `functions` block, indented by two spaces as Stan's own style is."""
+    source = "functions {\n" + textwrap.indent("\n\n".join(definitions), INDENT) + "\n}\n"
+    return wrapped(re.sub(r"(?m)^( +)\1", r"\1", source))
 
 
 def _function(head: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
