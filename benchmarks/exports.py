@@ -68,7 +68,10 @@ def draw(symbol: sp.Symbol, size: int, rng: np.random.Generator) -> Any:
 
 def seconds(*calls: Callable[[], Any], number: int) -> list[float]:
     """The best time of each, taken in turns so that a busy machine slows them alike."""
-    rounds = [[timeit.timeit(call, number=number, timer=time.process_time) / number for call in calls] for _ in range(7)]
+    rounds = [
+        [timeit.timeit(call, number=number, timer=time.process_time) / number for call in calls]
+        for _ in range(7)
+    ]
     return list(np.min(rounds, axis=0))
 
 

@@ -74,7 +74,9 @@ class ElementwisePrinter(Printer):
 
         side = block.side(condition, taken, gate)
         results = self.fill(side, roots)
-        if self.is_worth_skipping(work) and all(self._has_its_shape_without(node, taken) for node in group):
+        if self.is_worth_skipping(condition, work) and all(
+            self._has_its_shape_without(node, taken) for node in group
+        ):
             return self.skipping(block, (side, results), self.named(block, condition), taken, roots)
         block.lines += side.lines
         return results
@@ -93,7 +95,7 @@ class ElementwisePrinter(Printer):
         """The stand-in for a side that computes these nodes."""
         return self.stand_in
 
-    def is_worth_skipping(self, work: set[Node]) -> bool:
+    def is_worth_skipping(self, condition: Node, work: set[Node]) -> bool:
         """Whether to test if any element takes a side that computes these nodes."""
         return False
 

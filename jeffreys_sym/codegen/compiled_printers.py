@@ -85,7 +85,7 @@ class ChunkPrinter(ArrayPrinter):
         self.objects[name := f"_integral{len(self.objects)}"] = node.data
         return filled(f"_integrate(*{name}, {{all}})", [self.code(block, arg) for arg in node.args])
 
-    def is_worth_skipping(self, work: set[Node]) -> bool:
+    def is_worth_skipping(self, condition: Node, work: set[Node]) -> bool:
         """Even a short side is, since a flag that it raises sends the whole chunk to the slower plan."""
         return any(node.args for node in work)
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from jeffreys_sym.codegen.arguments import as_floats
-from jeffreys_sym.codegen.python_printers import ArrayPrinter
+from jeffreys_sym.codegen.branching import Side
+from jeffreys_sym.codegen.expressions import Code
+from jeffreys_sym.codegen.printer import Block
+from jeffreys_sym.codegen.python_printers import ArrayPrinter, python_function
 from jeffreys_sym.codegen.tracing import Traced, not_installed
 from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 
@@ -24,10 +28,34 @@ class JaxPrinter(ArrayPrinter):
     stand_in = "1.0"
     templates: ClassVar = {
         **{op: text for op, text in ArrayPrinter.templates.items() if op not in ("ive", "kve", "betainc")},
-        "exact": "lax.stop_gradient({})",
+        "exact": "jax.lax.stop_gradient({})",
         # Tables are made at export, when JAX may still be in float32.
         "array": "numpy.array({})",
     }
+
+    helpers: ClassVar = {
+        **ArrayPrinter.helpers,
+        # Without the checkpoint, each gradient would fill arrays for all that the skipped side might store.
+        "if_any": """
+            def $if_any(mask, side):
+                side = jax.jit(jax.checkpoint(side))
+                return jax.lax.cond(np.any(mask), side, lambda: [np.zeros(x.shape) for x in jax.eval_shape(side)])
+            """,
+    }
+
+    def is_worth_skipping(self, condition: Node, work: set[Node]) -> bool:
+        """A fixed rule costs a hundred times the table that it backs up. Under `vmap` it is run all the same."""
+        return self.names.role(condition) is None and any(node.op == "loop" for node in work)
+
+    def skipping(
+        self, block: Block, side: Side, condition: Code, taken: bool, roots: Sequence[Node]
+    ) -> list[Code]:
+        function, names = self.names.new("side"), list(map(self.variable, roots))
+        results = ", ".join(f"np.asarray({code.text}, dtype=float)" for code in side[1])
+        block.lines += python_function(function, [], side[0].lines, f"[{results}]").splitlines()
+        mask = condition.text if taken else f"np.logical_not({condition.text})"
+        block.lines.append(self.with_helpers(f"[{', '.join(names)}] = $if_any({mask}, {function})"))
+        return list(map(Code, names))
 
     def constant_array(self, name: str, values: Array) -> str:
         return f"np.asarray({super().constant_array(name, values)})"
@@ -50,7 +78,7 @@ class JaxFunction(Traced):
             import numpy
         except ImportError:
             raise not_installed("jax") from None
-        modules = {"np": jax.numpy, "special": jax.scipy.special, "lax": jax.lax, "numpy": numpy}
+        modules = {"np": jax.numpy, "special": jax.scipy.special, "jax": jax, "numpy": numpy}
         self._jax, self._function = jax, jax.jit(self._compile(JaxPrinter(), modules))
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:

@@ -58,8 +58,8 @@ class PythonPrinter(ArrayPrinter):
         """With NaN in their place, nothing is integrated at the elements that do not take a side."""
         return "np.nan" if any(node.op == "quadrature" for node in work) else None
 
-    def is_worth_skipping(self, work: set[Node]) -> bool:
-        return any(map(_runs_a_loop, work))
+    def is_worth_skipping(self, condition: Node, work: set[Node]) -> bool:
+        return self.names.role(condition) != "in_range" and any(map(_runs_a_loop, work))
 
     def operation(self, block: Block, node: Node) -> Code:
         if node.op == "not" and node.args[0].op == "isnan":
