@@ -17,9 +17,10 @@ from flint import fmpq, fmpz
 
 from jeffreys_sym import budget
 from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, SYMBOL, Generator, Head, Singular
-from jeffreys_sym.algebra.polynomials import Number, TooLarge
+from jeffreys_sym.algebra.polynomials import Number
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, product, total
 from jeffreys_sym.algebra.signs import Signs
+from jeffreys_sym.budget import TooLarge
 
 # Every operation slows as the polynomial rings widen.
 MOST_GENERATORS = 1_000

@@ -9,7 +9,8 @@ from typing import cast
 
 from flint import fmpq
 
-from jeffreys_sym.algebra.polynomials import Number, Poly, TooLarge, embedded, irreducibles, ring, times
+from jeffreys_sym.algebra.polynomials import Number, Poly, embedded, irreducibles, ring, times
+from jeffreys_sym.budget import TooLarge
 
 # A power or a rising factorial of a higher degree would fill the memory.
 MOST_DEGREE = 2_000

@@ -22,7 +22,7 @@ from jeffreys_sym.budget import allowance
 from jeffreys_sym.domains.conditions import holds
 from jeffreys_sym.domains.enclosures import enclosure, is_negative_or_complex
 from jeffreys_sym.domains.sampling import Array, Point, concretely, far_and_wide, point_at, sample
-from jeffreys_sym.domains.searching import Search
+from jeffreys_sym.domains.searching import Mask, Search
 from jeffreys_sym.domains.signs import is_real, sign
 from jeffreys_sym.domains.subdivision import proved_by_subdivision
 from jeffreys_sym.errors import UnsupportedError
@@ -135,7 +135,7 @@ def _suspects(expr: Expr, domain: Domain, variables: Sequence[Symbol]) -> Iterat
                 yield point
 
 
-def _spread_over(rows: Array, chosen: Array) -> list[int]:
+def _spread_over(rows: Array, chosen: Mask) -> list[int]:
     """A few of the chosen rows, from the most moderate to the most extreme."""
     order = sorted(np.flatnonzero(chosen), key=lambda row: float(np.abs(rows[row]).sum()))
     places = np.linspace(0, 1, MOST_CONFIRMATIONS) ** 2 * (len(order) - 1)
@@ -155,7 +155,10 @@ def _doubtful_parts(expr: Expr, domain: Domain) -> list[Expr]:
     parts = [part for part in dict.fromkeys(parts) if part.free_symbols]
 
     def doubtful(convert: Converter) -> list[Expr]:
-        return [part for part in parts if attempt(lambda p=part: convert.field.sign(convert(p))) is None]
+        def sign_of(part: Expr) -> int | None:
+            return attempt(lambda: convert.field.sign(convert(part)))
+
+        return [part for part in parts if sign_of(part) is None]
 
     with allowance(MOST_PROOF_WORK):
         found = ask(domain, doubtful)

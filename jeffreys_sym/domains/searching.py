@@ -12,11 +12,14 @@ from itertools import product
 
 import numpy as np
 import sympy
+from numpy.typing import NDArray
 from sympy import Expr
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.domains.sampling import Array, Points, bound_values, concretely
 from jeffreys_sym.numerics.quadrature import evaluate
+
+Mask = NDArray[np.bool_]
 
 REACH = 28.0
 """The largest coordinate. It is about 1e-12 from a finite end, which floats can still tell from the end."""
@@ -37,7 +40,7 @@ class Search:
         self._rng = np.random.default_rng(0)
 
     @np.errstate(all="ignore")
-    def points(self, rows: Array) -> tuple[Points, Array]:
+    def points(self, rows: Array) -> tuple[Points, Mask]:
         """The values of the symbols, and for each row whether it is inside the domain."""
         points: Points = {}
         inside = np.ones(len(rows), dtype=bool)
@@ -123,7 +126,7 @@ class Search:
 
         def some(rows: Array) -> Array:
             moderate = rows[np.argsort(np.abs(rows).max(axis=1))]
-            return moderate[(np.linspace(0, 1, SEGMENTS) ** 3 * (len(rows) - 1)).astype(int)]
+            return np.take(moderate, (np.linspace(0, 1, SEGMENTS) ** 3 * (len(rows) - 1)).astype(int), axis=0)
 
         starts, ends, each = some(above), some(below), np.arange(SEGMENTS)
         visited = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import sympy
 from sympy import Expr, S, Symbol
@@ -32,7 +32,7 @@ class Chain(Law):
 
     @property
     def two_states(self) -> Law:
-        return Law(**{field.name: getattr(self, field.name) for field in fields(Law)} | {"repeats": None})
+        return Law(self.density, self.support, self.params, self.known, self.scope, history=self.history)
 
     @property
     def one_state(self) -> Law:
@@ -76,7 +76,7 @@ def chained(step: Law, previous: Names, start: Law, n: Expression) -> Chain:
     moved = step.xreplace({declared: state})
     support = first.support + moved.support
     symbols = (support + first.params + first.known).symbols
-    outer = {own: user for own, user in (start.scope.outer | step.scope.outer).items() if own in symbols}
+    outer = {own: user for own, user in {**start.scope.outer, **step.scope.outer}.items() if own in symbols}
     pair = Law(first.density * moved.density, support, first.params, first.known, Scope.of(symbols, outer))
     _require_stationary(pair, first)
     length, pair = counted(pair, n)

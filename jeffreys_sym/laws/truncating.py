@@ -29,6 +29,7 @@ from jeffreys_sym.parsing import write_ranges, write_text
 from jeffreys_sym.steps import Step, Steps
 
 Bound = Expression | Values | None
+Ends = tuple[Expression | None, Expression | None]
 
 
 def truncated(law: Law, low: Bound, high: Bound) -> Law:
@@ -36,7 +37,7 @@ def truncated(law: Law, low: Bound, high: Bound) -> Law:
     law.require_independent("truncate")
     before = law
     for variable, ends in _by_variable(law, low, high).items():
-        law, window = _window(law, variable, *ends, rounding=True)
+        law, window = _window(law, variable, ends, rounding=True)
         law = _cut_to(law, window)
     if (law.support, law.atoms) == (before.support, before.atoms):
         return law
@@ -63,7 +64,7 @@ def censored(law: Law, low: Bound, high: Bound) -> Law:
         )
     ((variable, ends),) = _by_variable(law, low, high).items()
     before = law
-    law, window = _window(law, variable, *ends, rounding=False)
+    law, window = _window(law, variable, ends, rounding=False)
     span, ambient = law.support[variable], law.ambient
     if at_least(window.low, span.high, ambient) or at_least(span.low, window.high, ambient):
         raise _nothing_left(law, window)
@@ -122,9 +123,7 @@ def _with_tails_at_ends(law: Law, window: Range, tails: list[tuple[int, Atom]]) 
     )
 
 
-def _by_variable(
-    law: Law, low: Bound, high: Bound
-) -> dict[Symbol, tuple[Expression | None, Expression | None]]:
+def _by_variable(law: Law, low: Bound, high: Bound) -> dict[Symbol, Ends]:
     """The low and the high bound of each variable that has either."""
     if low is None and high is None:
         raise InputError("There is no bound.", "Give low, high or both.")
@@ -143,12 +142,10 @@ def _by_variable(
     return {v: (sides[0].get(v), sides[1].get(v)) for v in variables if v in sides[0] or v in sides[1]}
 
 
-def _window(
-    law: Law, variable: Symbol, low: Expression | None, high: Expression | None, rounding: bool
-) -> tuple[Law, Range]:
+def _window(law: Law, variable: Symbol, given: Ends, rounding: bool) -> tuple[Law, Range]:
     """The law with the new names in the bounds as known constants, and the range between the bounds."""
     span = law.support[variable]
-    sources = (-S.Infinity if low is None else low, S.Infinity if high is None else high)
+    sources = [side * S.Infinity if end is None else end for side, end in zip((-1, 1), given, strict=True)]
     (low, high), new, scope = read_bounds(law, span, sources)
     if span.integer:
         low, high = _integer_bound(low, -1, rounding), _integer_bound(high, 1, rounding)
