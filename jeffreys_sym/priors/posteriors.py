@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ import sympy
 from numpy.typing import ArrayLike
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.calculus.convergence import ImproperIntegral, convergence
+from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.curves import by_curves
 from jeffreys_sym.domains import Domain, Range
 from jeffreys_sym.errors import InputError, UnsupportedError
@@ -22,8 +23,9 @@ from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.repeating import repeated
 from jeffreys_sym.parsing import read_names
 from jeffreys_sym.priors.declaring import as_density
+from jeffreys_sym.priors.equivariance import by_equivariance
 from jeffreys_sym.priors.prior import Prior
-from jeffreys_sym.priors.propriety import total_to_find
+from jeffreys_sym.priors.propriety import propriety_of, total_to_find
 from jeffreys_sym.progress import working
 from jeffreys_sym.results.binding import given
 from jeffreys_sym.results.combining import joined, require_shared
@@ -41,6 +43,21 @@ _CONCLUSIONS = {True: "The posterior is proper", False: "The posterior is improp
 
 class Posterior(Prior):
     """The likelihood at some data times a prior. Its explanation ends with the proof of `is_proper`."""
+
+    _parts: tuple[Law, ImproperIntegral] | None = None
+    """The law of one observation, and the total of the prior."""
+
+    @cached_property
+    def _propriety(self) -> Convergence:
+        design, bound = self.content.observations, self.content.bound
+        if self._parts and design and len(design.varying) == 1:
+            values = bound[design.varying[0]]
+            found = (
+                by_equivariance(*self._parts, len(values)) if len(np.unique(values)) == len(values) else None
+            )
+            if found and found.holds is not None:
+                return found
+        return propriety_of(self.content)
 
     @working("writing the derivation")
     def explain(self) -> Explanation:
@@ -63,7 +80,11 @@ def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) ->
     arrays = [symbol for symbol, value in zip(symbols, data.values(), strict=False) if np.ndim(value)]
     if arrays and law.repeats is None:
         law = _repeated(law, [symbol for symbol in arrays if symbol in law.known.symbols])
-    return Posterior.of(given(_joint(law, prior), data))
+    joint, total = _joint(law, prior)
+    posterior = Posterior.of(given(joint, data))
+    assert isinstance(posterior, Posterior)
+    posterior._parts = law, total
+    return posterior
 
 
 def _repeated(law: Law, varying: list[Symbol]) -> Law:
@@ -71,8 +92,11 @@ def _repeated(law: Law, varying: list[Symbol]) -> Law:
     return repeated(law, count, varying or None)
 
 
-def _joint(law: Law, prior: Expression) -> FormulaData:
-    """The likelihood times the prior. It is not simplified, since the prover reads the law as it was declared."""
+def _joint(law: Law, prior: Expression) -> tuple[FormulaData, ImproperIntegral]:
+    """The likelihood times the prior, and the total of the prior alone.
+
+    The product is not simplified, since the prover reads the law best as it was declared.
+    """
     params = law.params.symbols
     if not params:
         raise InputError("The law has no parameters, so it has no posterior.", "Declare some in params.")
@@ -86,7 +110,8 @@ def _joint(law: Law, prior: Expression) -> FormulaData:
         )
     if not isinstance(prior, Prior):
         density = as_density(density, content.params, content.known, content.conditions)
-    return content.then(content.value * density, "The likelihood times the prior", name=None)
+    joint = content.then(content.value * density, "The likelihood times the prior", name=None)
+    return joint, total_to_find(replace(content, value=density))
 
 
 def minimal_sample(law: Law, prior: Expression) -> int | Expr | None:
@@ -101,12 +126,15 @@ def minimal_sample(law: Law, prior: Expression) -> int | Expr | None:
             "covariates, propriety depends on the data themselves.",
             "Ask posterior(prior, ...).is_proper with the data.",
         )
-    joint = _joint(
+    joint, total = _joint(
         law if law.repeats and law.repeats.count.is_Symbol else _repeated(replace(law, repeats=None), []),
         prior,
     )
     for size in range(1, len(law.params.ranges) + SPARE_OBSERVATIONS + 1):
-        proper = convergence(_total_for(joint, Sample.symbolic(joint, size))).holds
+        found = by_equivariance(law, total, size)
+        if found is None or found.holds is None:
+            found = convergence(_total_for(joint, Sample.symbolic(joint, size)))
+        proper = found.holds
         if proper:
             return size
         if size == 1 and _is_never_proper(joint):

@@ -19,6 +19,9 @@ from jeffreys_sym.results.binding import with_data_written_out
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
+# The work for one closed form in a total. An exact integral stands in for one that needs more.
+MOST_WORK = 60_000
+
 
 def total_to_find(content: FormulaData) -> ImproperIntegral:
     """The integral of a density over its parameters, with its conditions worked into the ranges."""
@@ -58,7 +61,7 @@ def total_of(integral: ImproperIntegral) -> tuple[Expr, Steps]:
     """The value of an integral that is known to converge. What has no closed form stays an exact integral."""
     if not integral.over.ranges:
         return integral.integrand, Steps()
-    if marginal := next((own for own in marginals(integral) if own.is_finite), None):
+    if marginal := next((own for own in marginals(integral, MOST_WORK) if own.is_finite), None):
         total, later = total_of(marginal.rest)
         return total, Steps(marginal.found.steps, later)
     taken = {symbol.name for symbol in (*integral.ambient.symbols, *integral.integrand.atoms(Symbol))}

@@ -7,7 +7,7 @@
 - `curves`: divergence along a ridge, on which several variables move together;
 - `marginals`: one variable integrated out in closed form;
 - `majorants`: a bound by powers of polynomials, which converges if it does along each of finitely many rays;
-- `comparisons`: a factor replaced by a simpler one that bounds it.
+- `comparisons` and `gamma_ratios`: a factor replaced by a simpler one that bounds it.
 
 No rule relies on quadrature, so either answer is proved.
 """

@@ -23,14 +23,26 @@ from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.convergence.arguments import sums_in
+from jeffreys_sym.calculus.convergence.gamma_ratios import peak_of
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
+    POINTS,
     Convergence,
     ImproperIntegral,
     positive_somewhere,
 )
 from jeffreys_sym.calculus.convergence.orders import divergent_cases, order
-from jeffreys_sym.domains import Domain, Points, Range, equal, far_and_wide, sign, simplified, symbol_for
+from jeffreys_sym.domains import (
+    Domain,
+    Points,
+    Range,
+    equal,
+    far_and_wide,
+    sample,
+    sign,
+    simplified,
+    symbol_for,
+)
 from jeffreys_sym.domains.sampling import Array
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.quadrature import evaluate
@@ -40,7 +52,7 @@ from jeffreys_sym.steps import Step, Steps
 # The powers of t at which two variables may approach their anchors.
 POWERS = ((1, 1), (1, 2), (2, 1))
 # Each zero inside a range multiplies the number of curves, and each proof takes a series.
-MOST_ZEROS, MOST_PROOFS, MOST_WORK = 12, 10, 8_000
+MOST_ZEROS, MOST_PROOFS, MOST_WORK = 12, 6, 8_000
 # The values of t between which the slope of a curve is measured, and how far a log or a correction may bend it.
 PROBES, SLACK = (1e-3, 1e-5), 0.2
 
@@ -86,6 +98,9 @@ def _curves(integral: ImproperIntegral, group: Sequence[Symbol]) -> Iterator[Cur
         followers = [a for a in anchors[second] if a.anchor.has(first)]
         for lead, other, power in product(fixed[group.index(first)], followers, (0, 1, 2)):
             yield lead, _Approach(second, other.anchor, other.side, S(power))
+        # The ridge of a ratio of gamma functions is as wide as the root of its distance from the origin.
+        if (peak := peak_of(integral, second)) is not None:
+            yield _Approach(first, S.Zero, 1, S(-2)), _Approach(second, peak, 1, S.NegativeOne)
 
 
 def _anchors(integral: ImproperIntegral, symbol: Symbol) -> list[_Approach]:
@@ -111,26 +126,39 @@ def _anchors(integral: ImproperIntegral, symbol: Symbol) -> list[_Approach]:
 
 def _promise(integral: ImproperIntegral, group: Sequence[Symbol], curves: Sequence[Curve]) -> list[float]:
     """For each curve, the share of sample points at which the integrand seems to grow as fast as 1/t."""
-    batches = list(far_and_wide(integral.constants + integral.held(group), 6)) if curves else []
-    if not batches:
+    if not curves or (held := _held_points(integral, group)) is None:
         return [0.0] * len(curves)
-    held = {symbol: np.concatenate([batch[symbol] for batch in batches]) for symbol in batches[0]}
-    inside = sympy.And(*(sympy.Gt(gap, 0, evaluate=False) for gap in integral.over.parted(group)[0].gaps()))
+    gaps = integral.over.parted(group)[0].gaps()
     size = sympy.log(sympy.Abs(integral.separated(group)[1], evaluate=False), evaluate=False)
     try:
         places = [_place(curve, held, t) for curve in curves for t in PROBES]
         points = {symbol: np.concatenate([place[symbol] for place in places]) for symbol in places[0]}
-        sizes, within = evaluate([size, inside], points).T.reshape(2, len(curves), len(PROBES), -1)
+        inside = (evaluate([S.One, *gaps], points) > 0).all(axis=1)
+        sizes = np.full(len(inside), np.nan)
+        sizes[inside] = evaluate([size], {symbol: column[inside] for symbol, column in points.items()})[:, 0]
     except UnsupportedError:
         return [0.0] * len(curves)
+    far, near = sizes.reshape(len(curves), len(PROBES), -1).swapaxes(0, 1)
     volume = np.array([[float(sum(step.power for step in curve))] for curve in curves])
     with np.errstate(invalid="ignore"):
-        slope = (sizes[:, 1] - sizes[:, 0]) / np.log(PROBES[1] / PROBES[0]) + volume
-    return list(((slope < SLACK) & (within == 1).all(axis=1)).mean(axis=1))
+        return list(((near - far) / np.log(PROBES[1] / PROBES[0]) + volume < SLACK).mean(axis=1))
+
+
+def _held_points(integral: ImproperIntegral, group: Sequence[Symbol]) -> Points | None:
+    """Moderate data, since close ones would pass for ties, and far values of the variables that are held."""
+    if (ambient := sample(integral.ambient, 1)) is None:
+        return None
+    values = {symbol: sympy.Rational(float(column[0])) for symbol, column in ambient.items()}
+    batches = list(far_and_wide(integral.over.parted(group)[1].xreplace(values), POINTS))
+    if not batches:
+        return None
+    points = {symbol: np.concatenate([batch[symbol] for batch in batches]) for symbol in batches[0]}
+    rows = max(map(len, points.values()), default=POINTS)
+    return points | {symbol: np.full(rows, column[0]) for symbol, column in ambient.items()}
 
 
 def _place(curve: Curve, held: Points, t: float) -> Points:
-    rows = max(map(len, held.values()), default=4)
+    rows = max(map(len, held.values()), default=POINTS)
     points: dict[Symbol, Array] = dict(held)
     for number, step in enumerate(curve):
         anchor = float(step.anchor) if step.anchor.is_number else evaluate([step.anchor], points)[:, 0]

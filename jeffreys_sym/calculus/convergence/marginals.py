@@ -25,8 +25,8 @@ from jeffreys_sym.domains import Domain, holds, innermost
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps
 
-# The work for one closed form. Most take a small part of this, and a search that fails takes it all.
-MOST_WORK = 30_000
+# The work for one closed form in a proof. Most take a small part of this, and a search that fails takes it all.
+MOST_WORK = 8_000
 
 
 @dataclass(frozen=True)
@@ -46,30 +46,29 @@ class Marginal:
         return closed and bool(holds(found.conditions, rest.ambient + rest.over))
 
 
-def marginals(integral: ImproperIntegral) -> Iterator[Marginal]:
+def marginals(integral: ImproperIntegral, work: int = MOST_WORK) -> Iterator[Marginal]:
     """The integral over each variable in turn, and then over all at once, wherever it closes or may diverge."""
     whole, symbols = integral.ambient + integral.over, integral.over.symbols
     ways = [innermost(whole, symbol) for symbol in sorted(symbols, key=integral.integrand.count)]
     for inner, others in ways + [(integral.over, integral.ambient)] * (len(symbols) > 1):
         outside, inside = integral.separated(inner.symbols)
-        if (found := _closed_form(inside, inner, others)) is not None:
+        if (found := _closed_form(inside, inner, others, work)) is not None:
             over, ambient = others.parted(symbols)
             data, constants = ambient.parted(integral.data.symbols)
             value = outside * (found.values[0] if found.values else 1)
             yield Marginal(inner, found, ImproperIntegral(value, over, constants, data))
 
 
-def _closed_form(integrand: Expr, over: Domain, ambient: Domain) -> Derived | None:
+def _closed_form(integrand: Expr, over: Domain, ambient: Domain, work: int) -> Derived | None:
     if integrand.has(*OPEN) or any(call.has(*over.symbols) for call in integrand.atoms(AppliedUndef)):
         return None
     parts = [Definition(integrand, [S.One], over)]
     # An integral that stays open needs no check, and its quadrature is very slow where it diverges.
-    for checked in (False, True):
-        with allowance(MOST_WORK):
-            found = integrals(parts, ambient, checked=checked)
-        if found.values is not None and found.values[0].has(*OPEN) and found.conditions is S.true:
-            return None
-    return found
+    with allowance(work):
+        found = integrals(parts, ambient, checked=False)
+    if found.values is not None and found.values[0].has(*OPEN):
+        return None if found.conditions is S.true else found
+    return integrals(parts, ambient)
 
 
 def by_marginals(integral: ImproperIntegral, prove: Prover) -> Convergence | None:

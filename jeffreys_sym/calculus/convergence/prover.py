@@ -9,6 +9,7 @@ from jeffreys_sym.budget import TooLarge, allowance
 from jeffreys_sym.calculus.convergence.comparisons import by_equivalents, by_powers
 from jeffreys_sym.calculus.convergence.curves import by_curves, by_scaling
 from jeffreys_sym.calculus.convergence.ends import by_ends
+from jeffreys_sym.calculus.convergence.gamma_ratios import by_beta_bound
 from jeffreys_sym.calculus.convergence.improper_integral import Convergence, ImproperIntegral
 from jeffreys_sym.calculus.convergence.majorants import by_majorant
 from jeffreys_sym.calculus.convergence.marginals import by_marginals
@@ -58,8 +59,9 @@ def _answers(integral: ImproperIntegral, closed_forms: bool) -> Iterator[Converg
     yield by_pole(integral)
     if closed_forms:
         yield by_marginals(integral, prove)
-    yield by_curves(integral)
     yield by_majorant(integral)
+    yield by_curves(integral)
+    yield by_beta_bound(integral)
     if closed_forms:
         yield by_powers(integral, prove)
 
