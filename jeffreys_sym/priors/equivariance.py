@@ -1,7 +1,7 @@
-"""The posterior of a law with a location and a scale, under a prior that is flat in the one and in the log of the other.
+"""The posterior of a law with a location m and a scale s, under a prior that is flat in m and a power of s.
 
-In the standardised values of two observations, their likelihood times that prior is their own density. So the total
-is that of the prior of the other parameters, whatever the law is. This holds also for the log of the observation.
+In the standardised values of two observations, their likelihood times 1/s is their own density. So the total is
+that of the prior of the other parameters, whatever the law is. This holds also for the log of the observation.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.ends import is_locally_bounded
+from jeffreys_sym.calculus.convergence.improper_integral import STEPS
 from jeffreys_sym.domains import Domain, Range, equal, sign, simplified
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.steps import Step
@@ -37,12 +38,17 @@ def by_equivariance(law: Law, prior: ImproperIntegral, size: int) -> Convergence
         jacobian = sympy.Mul(*(image.diff(*image.free_symbols) for image in images.values()))
         rest = simplified(prior.integrand.xreplace(images) * abs(jacobian) * _SCALE, domain)
         standard = density.xreplace({_Y: _Z, _LOCATION: S.Zero, _SCALE: S.One})
-        if rest.has(_LOCATION, _SCALE) or not equal(
-            density * _SCALE, standard.xreplace({_Z: (_Y - _LOCATION) / _SCALE}), domain
-        ):
+        rest, of_scale = rest.as_independent(_LOCATION, _SCALE, as_Add=False)
+        power = of_scale.as_powers_dict().get(_SCALE, S.Zero)
+        if not power.is_Rational or of_scale != _SCALE**power or power > size - 2:
+            continue
+        if not equal(density * _SCALE, standard.xreplace({_Z: (_Y - _LOCATION) / _SCALE}), domain):
             continue
         found = convergence(replace(prior, integrand=rest, over=shapes))
-        if size == 2 or (found.holds and _is_bounded_far_away(standard, shapes, domain)):
+        if size == 2 and power == 0:
+            return _explained(found, list(images), rest, size)
+        # Each further observation makes up for an equal share of the power of the scale.
+        if size > 2 and found.holds and _has_tails(standard, -power / (size - 2), shapes, domain):
             return _explained(found, list(images), rest, size)
     return None
 
@@ -68,25 +74,26 @@ def _in_location_and_scale(law: Law) -> Iterator[tuple[dict[Symbol, Expr], Expr]
                 yield images, law.density.xreplace({**images, span.symbol: x}) * x.diff(_Y)
 
 
-def _is_bounded_far_away(standard: Expr, shapes: Domain, domain: Domain) -> bool:
-    """Whether |z|·f(z) has a bound that is free of the parameters. It is at most 1 if f falls away from 0."""
+def _has_tails(standard: Expr, excess: Expr, shapes: Domain, domain: Domain) -> bool:
+    """Whether |z|^(1 + excess)·f(z) has a bound that is free of the parameters, for an excess of at least −1."""
     if not standard.has(*shapes.symbols):
-        return is_locally_bounded(_Z * standard, Domain((Range(_Z),)), domain.parted([_Z])[1], at_ends=True)
-    return sign(_Z * standard.diff(_Z), domain) == -1 and not standard.has(
-        sympy.Piecewise, sympy.sign, sympy.Heaviside
-    )
+        weight = 1 + sympy.Abs(_Z) ** (1 + max(0, sympy.ceiling(excess)))
+        return is_locally_bounded(
+            weight * standard, Domain((Range(_Z),)), domain.parted([_Z])[1], at_ends=True
+        )
+    # A density that falls away from 0 on both sides is at most 1/|z|.
+    return excess == 0 and not standard.has(*STEPS) and sign(_Z * standard.diff(_Z), domain) == -1
 
 
 def _explained(found: Convergence, pair: list[Symbol], rest: Expr, size: int) -> Convergence:
-    text = (
-        "The parameters {0} and {1} give a location and a scale. Change them to the standardised values of two "
-        "observations. The likelihood of those two then integrates to a constant, and leaves the prior {2}."
-    )
+    text = "The parameters {0} and {1} give a location and a scale. "
     if size > 2:
         text += (
-            " One of the two is taken to be the observation that is nearest to the location. The density of each other "
-            "one is bounded, since it is at most a constant over its distance from the location."
+            "Keep the observation that is nearest to the location, and one other. The rest lie in the tails, so their "
+            "likelihood is at most the power of the scale that makes the prior flat in its log. "
         )
+    text += "In the standardised values of two observations, their likelihood integrates to a constant"
+    text += ", which leaves {2}." if found.reason else "."
     clause = f"{pair[0]} and {pair[1]} integrate out by equivariance{', and ' * bool(found.reason)}"
     return found.after(
         Step(f"Integrating out {pair[0]}, {pair[1]}", text, inline=(*pair, rest)), clause=clause

@@ -8,6 +8,7 @@ from itertools import count
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.arrays.vectors import is_vector
 from jeffreys_sym.calculus.convergence import Convergence, End, ImproperIntegral, convergence, ends_of
 from jeffreys_sym.calculus.convergence.marginals import marginals
 from jeffreys_sym.calculus.open_integrals import plain_integral
@@ -51,6 +52,8 @@ def propriety_of(content: FormulaData, jeffreys_of: Law | None = None) -> Conver
     total = total_to_find(content)
     if content.bound.keys() & {*total.constants.symbols}:
         return Convergence(None, "the data are too many, or are not all given")
+    if any(map(is_vector, sympy.Tuple(total.integrand, *total.over.gaps()).free_symbols)):
+        return Convergence(None, "it depends on a vector whose length is not fixed")
     found = convergence(total)
     if found.holds is None and jeffreys_of is not None and content.conditions is S.true:
         return total_volume(jeffreys_of) or found

@@ -13,8 +13,10 @@ from sympy import Basic, Symbol
 from jeffreys_sym.arrays.vectors import is_matrix, is_vector
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.data_checks import DataCheck
+from jeffreys_sym.codegen.matrices import has_matrices
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Name
+from jeffreys_sym.numerics.plan.planning import varying as varying_of
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.results.formula_data import BoundArray, FormulaData
 from jeffreys_sym.results.samples import Sample, exactly
@@ -44,6 +46,7 @@ def given(content: FormulaData, values: Mapping[Name, ArrayLike]) -> FormulaData
             and not array.ndim
             and np.isfinite(array)
             and not bound.known[symbol].bound_symbols
+            and not (has_matrices(bound.spec) and symbol in varying_of(bound.spec))
         ):
             source = sources[symbol]
             exact = (
