@@ -53,7 +53,9 @@ class DeclaredRanges(Mapping[sympy.Symbol, sympy.Set]):
 
 def _repetition(law: Law, write: Callable[[sympy.Expr], str], words: Callable[[str], str]) -> str:
     assert law.repeats is not None
-    text = write(law.repeats.count) + words(" independent observations")
+    text = write(law.repeats.count) + words(
+        f" {'correlated' if law.is_jointly_normal else 'independent'} observations"
+    )
     if law.repeats.varying:
         text += words(", each with its own ") + ", ".join(map(write, law.repeats.varying))
     return (
