@@ -54,8 +54,10 @@ class Chain(Law):
         return Law.xreplace(moved, mapping, substitute)
 
 
-def chained(step: Law, previous: Names, start: Law, n: Expression) -> Chain:
+def chained(step: Law, previous: Names, start: object, n: Expression) -> Chain:
     """The chain whose first state has the law `start`. The known constant `previous` of `step` is the last state."""
+    if not isinstance(start, Law):
+        raise InputError("The start of a chain must be a Model.", "Declare the law of the first observation.")
     for law, role in ((step, "step"), (start, "start")):
         law.require_independent("make a chain of")
         if len(law.support.ranges) > 1 or law.atoms or law.repeats:
