@@ -65,6 +65,8 @@ class _Values(dict[Node, Array]):
         op, args = node.op, [self[arg] for arg in node.args]
         if not args:
             return np.float64(node.data)
+        if op == "exact":
+            return args[0]
         if op == "routine":
             return evaluate(node.data, *args)
         if op == "polynomial":

@@ -49,7 +49,9 @@ def _log_beta_mean(
     first, last = (
         side * g("asinh", (bends + NEGLIGIBLE / rate) / width) for side, rate in ((-1, b), (1, c - b))
     )
-    step, peak = (last - first) / _POINTS, log_integrand(centre, *args)
+    # The sum does not depend on where its points are, so a gradient need not follow them.
+    grid = first, (last - first) / _POINTS, centre, width, log_integrand(centre, *args)
+    first, step, centre, width, peak = (g("exact", node) for node in grid)
     steps = Routine(name, term, rule=_EVEN_STEPS)
     even, odd = (steps(start, step, centre, width, peak, *args) for start in (first, first + step / 2))
     log_beta = g("lgamma", b) + g("lgamma", c - b) - g("lgamma", c)

@@ -53,8 +53,14 @@ def polygamma(n: int) -> Routine:
         return far + math.factorial(n) * near
 
     if n == 0:
-        return Routine("digamma", body, REALS, 4, 12)
-    return Routine(f"abs_polygamma{n}", body, relative_error=3 + 2 * n, condition=n + 1)
+        return Routine(
+            "digamma", body, REALS, 4, 12, targets={"numpy": "special.psi({0})", "r": "digamma({0})"}
+        )
+    hurwitz = f"special.zeta({n + 1}, {{0}})"
+    targets = {"numpy": hurwitz if n == 1 else f"({float(math.factorial(n))} * {hurwitz})"}
+    if n <= 2:  # R's error grows with the order
+        targets["r"] = "trigamma({0})" if n == 1 else "abs(psigamma({0}, 2))"
+    return Routine(f"abs_polygamma{n}", body, relative_error=3 + 2 * n, condition=n + 1, targets=targets)
 
 
 def signed_polygamma(n: int, x: Node) -> Node:

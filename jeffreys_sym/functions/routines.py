@@ -107,12 +107,13 @@ def integral(
 ) -> Node:
     """∫ integrand(graph, t, *args) dt, by Gauss's rule between the rising cuts that lie in (start, end).
 
-    The integrand has no branch, and `name` is its own.
+    The integrand has no branch, and `name` is its own. Each end is a constant, or a place where the integrand is
+    negligible, so a gradient need not follow them.
     """
 
     def term(g: Graph, share: Node, low: Node, width: Node, *others: Node) -> Node:
         return width * integrand(g, low + width * share, *others)
 
     g, panel = start.graph, Routine(name, term, REALS, rule=_gauss_rule())
-    edges = [start, *(g("min", g("max", cut, start), end) for cut in cuts), end]
+    edges = [g("exact", x) for x in (start, *(g("min", g("max", cut, start), end) for cut in cuts), end)]
     return g.sum(panel(low, high - low, *args) for low, high in pairwise(edges))

@@ -1,0 +1,103 @@
+"""Every special function in every target, with its gradient where the target has one."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+import sympy as sp
+from codegen.test_targets import jax  # noqa: F401
+from functions.sweep import cases
+
+from jeffreys_sym import UnsupportedError
+from jeffreys_sym.functions import FUNCTIONS
+
+every_case = pytest.mark.parametrize("case", cases(), ids=lambda case: case.text)
+PORTABLE = [case for case in cases() if case.portable]
+portable_cases = pytest.mark.parametrize("case", PORTABLE, ids=lambda case: case.text)
+
+
+def test_every_function_that_exports_is_swept():
+    swept = {call.func for case in cases() for call in case.formula.expr.atoms(sp.Function)}
+    assert {call for call, rules in FUNCTIONS.items() if rules.scaled} <= swept
+
+
+@every_case
+def test_numpy(case):
+    case.check(case.formula.to_numpy()(*case.columns))
+
+
+@every_case
+def test_numpy_at_single_points(case):
+    function = case.formula.to_numpy()
+    case.check([function(*point) for point in case.points])
+
+
+@every_case
+def test_python_source(case):
+    namespace = {}
+    exec(case.formula.to_python("function"), namespace)
+    case.check(namespace["function"](*case.columns))
+
+
+@every_case
+def test_mpmath(case):
+    case.check(case.formula.to_mpmath(dps=20)(*case.columns), tolerance=3e-16)
+
+
+@portable_cases
+def test_jax(case, jax):  # noqa: F811
+    function = case.formula.to_jax()
+    both = jax.vmap(jax.value_and_grad(function, range(len(case.columns))))
+    case.check(*jax.jit(both)(*case.columns))
+
+
+@portable_cases
+def test_pytensor_in_c(case):
+    pytensor = pytest.importorskip("pytensor")
+    inputs = [pytensor.tensor.dvector() for _ in case.columns]
+    value = case.formula.to_pytensor()(*inputs)
+    # With no fusion, the cases share their compiled operations.
+    mode = pytensor.compile.Mode("cvm", "fast_run").excluding("fusion", "inplace")
+    values, *gradients = pytensor.function(inputs, [value, *pytensor.grad(value.sum(), inputs)], mode)(
+        *case.columns
+    )
+    case.check(values, gradients)
+
+
+@pytest.fixture(scope="module")
+def stan_model(tmp_path_factory):
+    """One program with every function, of which its data choose one."""
+    if "CMDSTAN" not in os.environ:
+        pytest.skip("needs CmdStan and a minute")
+    folder, functions, calls = tmp_path_factory.mktemp("stan"), [], []
+    for k, case in enumerate(PORTABLE):
+        functions.append(case.formula.to_stan(f"f{k}").strip().removeprefix("functions {").removesuffix("}"))
+        arguments = ", ".join(f"p[{j + 1}]" for j in range(len(case.columns)))
+        calls.append(f"if (which == {k}) target += f{k}({arguments});")
+    blocks = "functions {%s} data {int which; int count;} parameters {vector[count] p;} model {%s}"
+    (folder / "model.stan").write_text(blocks % ("".join(functions), "\n".join(calls)))
+    subprocess.run(["make", "-s", "-C", os.environ["CMDSTAN"], "O=0", folder / "model"], check=True)
+    return folder
+
+
+@portable_cases
+def test_compiled_stan(case, stan_model):
+    (stan_model / "data.json").write_text(
+        json.dumps({"which": PORTABLE.index(case), "count": len(case.columns)})
+    )
+    (stan_model / "points.json").write_text(json.dumps({"params_r": np.transpose(case.columns).tolist()}))
+    command = "./model log_prob unconstrained_params=points.json data file=data.json output sig_figs=17"
+    subprocess.run(command.split(), cwd=stan_model, check=True, capture_output=True)
+    lines = [
+        line for line in (stan_model / "output.csv").read_text().splitlines() if not line.startswith("#")
+    ]
+    values, *gradients = np.loadtxt(lines[1:], delimiter=",").T
+    case.check(values, gradients)
+
+
+@pytest.mark.parametrize("case", [case for case in cases() if not case.portable], ids=lambda case: case.text)
+def test_a_target_that_lacks_a_function_says_so_at_export(case):
+    with pytest.raises(UnsupportedError, match="to_numpy"):
+        case.formula.to_stan("f")
