@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from jeffreys_sym.algebra.field import Field, Relation
+from jeffreys_sym.algebra.field import Field, Relation, quotient
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, pi, side_of
 from jeffreys_sym.algebra.polynomials import Number, TooLarge
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, total
@@ -146,7 +146,7 @@ class _Inverse(Head):
         for angle in angles:
             try:
                 exact = self._of_angle(*turn(field, angle))
-            except ZeroDivisionError:
+            except Singular:
                 continue
             for side in (1, -1):
                 if field.is_zero(exact * side - z):
@@ -161,15 +161,12 @@ class _Inverse(Head):
         return side_of(ZERO, field.sign(own.args[0]), (-pi(field) / 2, pi(field) / 2))
 
     def inverse(self, field: Field, own: Generator, value: Rat) -> Rat:
-        try:
-            return self._of_angle(*turn(field, value))
-        except ZeroDivisionError:
-            raise Singular from None
+        return self._of_angle(*turn(field, value))
 
 
 class _Arctan(_Inverse):
     def _of_angle(self, cos: Rat, sin: Rat) -> Rat:
-        return sin / cos
+        return quotient(sin, cos)
 
     def partial(self, field: Field, own: Generator, place: int) -> Rat:
         return 1 / (1 + own.args[0] ** 2)

@@ -1,4 +1,4 @@
-"""The canonical form of each SymPy function that the algebra knows."""
+"""The canonical form of each SymPy function: the elementary ones, Γ and ζ here, and others by registration."""
 
 from __future__ import annotations
 
@@ -7,15 +7,13 @@ from typing import Any, cast
 
 import sympy as sp
 
-from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
 from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
 from jeffreys_sym.algebra.field import Field, quotient
-from jeffreys_sym.algebra.gamma_functions import ERF, GAMMA, POLYGAMMA, UPPER_GAMMA, ZETA
+from jeffreys_sym.algebra.gamma_functions import GAMMA, POLYGAMMA, ZETA
 from jeffreys_sym.algebra.generators import (
     Unknown,
     pi,
 )
-from jeffreys_sym.algebra.polylogarithm import POLYLOG
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising
 from jeffreys_sym.algebra.special import zeta_derivative
 
@@ -74,14 +72,6 @@ FUNCTIONS: dict[Any, Callable[..., Rat]] = {
     sp.polygamma: lambda f, n, z: POLYGAMMA(f, z, data=_order(n)),
     sp.zeta: lambda f, s, a=ONE: ZETA(f, s, a, data=0),
     zeta_derivative: lambda f, n, s, a: ZETA(f, s, a, data=_order(n)),
-    sp.uppergamma: UPPER_GAMMA,
-    sp.lowergamma: lambda f, a, z: GAMMA(f, a) - UPPER_GAMMA(f, a, z),
-    sp.expint: lambda f, n, z: f.power(z, n - 1) * UPPER_GAMMA(f, 1 - n, z),
-    sp.polylog: POLYLOG,
-    sp.erf: ERF,
-    sp.erfc: lambda f, z: 1 - ERF(f, z),
-    sp.besseli: BESSEL_I,
-    sp.besselk: BESSEL_K,
     sp.cos: lambda f, z: turn(f, z)[0],
     sp.sin: lambda f, z: turn(f, z)[1],
     sp.tan: lambda f, z: quotient(*turn(f, z)[::-1]),

@@ -15,7 +15,6 @@ from jeffreys_sym.functions.modified_bessel import (
     HIGHEST_FIXED_ORDER,
     magnitude,
     neighbours,
-    series_at_zero,
     spellings,
 )
 from jeffreys_sym.functions.routines import (
@@ -111,7 +110,6 @@ FAMILY = Family(
             subscripted("J"),
             nodes=operation("besselj"),
             scaled=_scaled_j,
-            at_zero=lambda order: series_at_zero(order, -1),
         ),
         sp.bessely: SpecialFunction(
             subscripted("Y"),

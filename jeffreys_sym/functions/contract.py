@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from flint import arb
 from sympy import Expr
 
 from jeffreys_sym.algebra.rational import Rat
@@ -59,15 +58,6 @@ def subscripted(name: str) -> Callable[..., Notation]:
     return lambda order, *args: Notation(name, args, order)
 
 
-class PowerSeries(NamedTuple):
-    """exp(rate·x^step) · x^power · Σ coefficient(k)·t^k, with t = x^step near 0 and t = x^−step near +∞."""
-
-    coefficient: Callable[[int], arb]
-    power: arb | float = 0
-    step: int = 1
-    rate: int = 0
-
-
 class Lowering(Protocol):
     """Turns expressions into the nodes of an evaluation plan."""
 
@@ -101,11 +91,6 @@ class SpecialFunction:
     """The value in a plan, from a `Lowering` and the arguments. None where it has no float64 form."""
     slope_in_order: Callable[..., Expr | None] | None = None
     """From a place and the arguments, a derivative that SymPy leaves unevaluated. None for any other."""
-    at_zero: Callable[..., PowerSeries] | None = None
-    """The series in the last argument, from the others as balls, if it is not found from the slope."""
-    at_infinity: Callable[..., PowerSeries] | None = None
-    series_from_slope: bool = False
-    """Whether its Taylor series is found by integrating that of its derivative."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +101,11 @@ class Family:
     spellings: Sequence[Spelling]
     operations: Mapping[str, Operation] = field(default_factory=dict)
     """Their slopes are written apart from the algebra's and from SymPy's, so that a check is independent."""
+
+
+def is_positive(lower: Lowering, expr: Expr) -> bool:
+    """Whether the ranges keep an expression above 0. A node's sign alone would allow 0 itself."""
+    return lower(expr).low > 0 or bool(expr.is_positive)
 
 
 def operation(name: str) -> Callable[..., Node]:

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from typing import Any
 
 import sympy as sp
 from flint import acb, arb
 
-from jeffreys_sym.algebra.convert import ELLIPTIC_K
+from jeffreys_sym.algebra.convert import Converter
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, pi
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
+from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.functions.arrays import from_scipy
 from jeffreys_sym.functions.contract import Family, Lowering, Scaled, SpecialFunction, Spelling, named
 from jeffreys_sym.functions.routines import Routine
@@ -18,6 +23,34 @@ from jeffreys_sym.numerics.precision import within
 
 _MEANS = 13
 """As many steps as the arithmetic-geometric mean needs for any float."""
+
+
+class _EllipticK(Head):
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        parameter = field.reduce(args[0])
+        if parameter == 1:
+            raise Singular
+        return field.generator(self, parameter) if parameter else pi(field) / 2
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        m = own.args[0]
+        return (Converter(field)(sp.elliptic_e(tidy(field, m))) / (1 - m) - own.value) / (2 * m)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return ZERO, None
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return [1 - own.args[0]]
+
+    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
+        return sp.elliptic_k(args[0])
+
+    def at_zero(self, field: Field, own: Generator, small: Rat, order: int, error: Rat) -> Rat:
+        series = total((rising(HALF, k) / rising(ONE, k)) ** 2 * small**k for k in range(order))
+        return pi(field) / 2 * series + error * small**order
+
+
+ELLIPTIC_K = _EllipticK()
 
 
 @cache

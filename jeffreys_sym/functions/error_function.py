@@ -10,14 +10,12 @@ import sympy as sp
 from flint import arb
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import ERF
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, pi, side_of
-from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, rising, total
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
 from jeffreys_sym.functions.arrays import TINY, from_scipy, scipy_special
 from jeffreys_sym.functions.contract import (
     Family,
     Lowering,
-    PowerSeries,
     Scaled,
     Size,
     SpecialFunction,
@@ -25,7 +23,7 @@ from jeffreys_sym.functions.contract import (
     named,
     operation,
 )
-from jeffreys_sym.functions.gamma_balls import upper_gamma
+from jeffreys_sym.functions.gamma_values import upper_gamma
 from jeffreys_sym.functions.routines import NEGLIGIBLE, REALS, Routine, between, integral, scipy_call
 from jeffreys_sym.numerics import spans
 from jeffreys_sym.numerics.graph import Graph, Node
@@ -34,6 +32,43 @@ from jeffreys_sym.numerics.precision import within
 from jeffreys_sym.numerics.wide import Array, Wide, from_log, through_zero
 
 _SLOPE_AT_ZERO = 2 / math.sqrt(math.pi)
+
+
+class _Erf(Head):
+    """erf. With `data` of ±1 it is 1 ± erf, which is only ever printed."""
+
+    has_tails = True
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        z = field.reduce(args[0])
+        if not z:
+            return ZERO
+        return field.generator(self, z) if z.leading > 0 else -field.generator(self, -z)
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        return 2 * field.exp(-(own.args[0] ** 2)) / field.sqrt(pi(field))
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        return (ZERO, None) if own.data else side_of(ZERO, field.sign(own.args[0]), (-ONE, ONE))
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return []
+
+    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
+        return sp.erfc(args[0]) if data == -1 else sp.erf(args[0]) + (data or 0)
+
+    def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
+        z = own.args[0]
+        if own.data:
+            return [2 - field.generator(self, z, data=-own.data)]
+        return [1 - field.generator(self, z, data=-1), field.generator(self, z, data=1) - 1]
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        side = field.signs.decide(large)
+        series = total(rising(HALF, k) / (-(large**2)) ** k for k in range(order)) + error / large ** (
+            2 * order
+        )
+        return side - field.exp(-(large**2)) / (large * field.sqrt(pi(field))) * series
 
 
 class _Erfi(Head):
@@ -62,7 +97,7 @@ class _Erfi(Head):
         return field.exp(large**2) / (large * field.sqrt(pi(field))) * (series + error / large ** (2 * order))
 
 
-ERFI = _Erfi()
+ERF, ERFI = _Erf(), _Erfi()
 
 
 def _erfcx(g: Graph, x: Node) -> Node:
@@ -169,11 +204,6 @@ def _bell(exponent: Node) -> Node:
     return 2 * exponent.graph.exact(sp.pi) ** -0.5 * exponent.apply("exp")
 
 
-def _at_infinity(rate: int) -> PowerSeries:
-    """The series of erfc, with the rate −1, or of erfi."""
-    return PowerSeries(lambda k: arb(0.5).rising(k) * rate**k / arb.pi().sqrt(), -1, 2, rate)
-
-
 def _quantile(p: sp.Expr, mean: sp.Expr = sp.S.Zero, sd: sp.Expr = sp.S.One) -> sp.Expr:
     return mean - sd * sp.sqrt(2) * sp.erfcinv(2 * p)
 
@@ -190,15 +220,12 @@ FAMILY = Family(
             canonical=ERF,
             nodes=operation("erf"),
             scaled=lambda lower, z: (lower(z).apply("erf"), 0),
-            series_from_slope=True,
         ),
         sp.erfc: SpecialFunction(
             named(r"\operatorname{erfc}"),
             canonical=lambda field, z: 1 - ERF(field, z),
             nodes=operation("erfc"),
             scaled=_scaled_erfc,
-            at_infinity=lambda: _at_infinity(-1),
-            series_from_slope=True,
         ),
         sp.erf2: SpecialFunction(identity=lambda low, high: sp.erf(high) - sp.erf(low)),
         sp.erfi: SpecialFunction(
@@ -206,8 +233,6 @@ FAMILY = Family(
             canonical=ERFI,
             nodes=operation("erfi"),
             scaled=_scaled_erfi,
-            at_infinity=lambda: _at_infinity(1),
-            series_from_slope=True,
         ),
         sp.erfinv: SpecialFunction(
             named(r"\operatorname{erf}^{-1}"),

@@ -9,13 +9,11 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from jeffreys_sym.algebra.gamma_functions import UPPER_GAMMA
 from jeffreys_sym.functions import gamma_tails
 from jeffreys_sym.functions.arrays import TINY, scipy_special
 from jeffreys_sym.functions.contract import (
     Family,
     Lowering,
-    PowerSeries,
     Scaled,
     Size,
     SpecialFunction,
@@ -24,7 +22,7 @@ from jeffreys_sym.functions.contract import (
     operation,
     subscripted,
 )
-from jeffreys_sym.functions.incomplete_gamma import uppergamma_derivative
+from jeffreys_sym.functions.incomplete_gamma import UPPER_GAMMA, uppergamma_derivative
 from jeffreys_sym.functions.routines import REALS, Routine
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -113,14 +111,11 @@ FAMILY = Family(
             nodes=_expint_nodes,
             scaled=_scaled_expint,
             slope_in_order=_slope_in_order,
-            at_infinity=lambda n: PowerSeries(lambda k: n.rising(k) * (-1) ** k, -1, rate=-1),
         ),
         sp.Ei: SpecialFunction(
             named(r"\operatorname{Ei}"),
             nodes=operation("Ei"),
             scaled=_scaled_ei,
-            at_infinity=lambda: PowerSeries(arb.fac_ui, -1, rate=1),
-            series_from_slope=True,
         ),
         sp.Si: SpecialFunction(nodes=operation("Si")),
         sp.Ci: SpecialFunction(nodes=operation("Ci")),

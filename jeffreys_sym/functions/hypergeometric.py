@@ -23,7 +23,6 @@ from jeffreys_sym.functions.contract import (
     Family,
     Lowering,
     Notation,
-    PowerSeries,
     Scaled,
     Size,
     SpecialFunction,
@@ -221,10 +220,30 @@ def _slopes(name: str, count: int) -> tuple[Callable[..., Node] | None, ...]:
 
 
 def _slope_in_parameter(place: int, *args: sp.Expr) -> sp.Expr | None:
-    """The power series, differentiated term by term. For ₂F₁ left of 0 it is the series of Pfaff's form."""
-    *upper, lower, z = args
+    *upper, c, z = args
     if place > len(upper):
         return None
+    shape = next((k for k, b in enumerate(upper) if b.is_positive and (c - b).is_positive), None)
+    if shape is None:
+        return _slope_of_series(place, *args)
+    # Euler's integral, differentiated under the sign.
+    t, b = sp.Dummy("t", positive=True), upper[shape]
+    if place not in (shape, len(upper)):
+        log, normaliser = -sp.log(1 - z * t), sp.S.Zero
+    elif place == shape:
+        log, normaliser = sp.log(t) - sp.log(1 - t), sp.digamma(b) - sp.digamma(c - b)
+    else:
+        log, normaliser = sp.log(1 - t), sp.digamma(c - b) - sp.digamma(c)
+    function, factor = (
+        (hyp1f1, sp.exp(z * t)) if len(upper) == 1 else (hyp2f1, (1 - z * t) ** -upper[1 - shape])
+    )
+    integral = sp.Integral(t ** (b - 1) * (1 - t) ** (c - b - 1) * factor * log, (t, 0, 1))
+    return integral / sp.beta(b, c - b) - function(*args) * normaliser
+
+
+def _slope_of_series(place: int, *args: sp.Expr) -> sp.Expr:
+    """The power series, differentiated term by term. Left of 0 it is that of Kummer's or Pfaff's form."""
+    *upper, lower, z = args
     j = sp.Dummy("j", integer=True, nonnegative=True)
 
     def series(upper: Sequence[sp.Expr], moves: Sequence[int], z: sp.Expr) -> sp.Expr:
@@ -245,13 +264,6 @@ def _slope_in_parameter(place: int, *args: sp.Expr) -> sp.Expr | None:
     return sp.Piecewise((direct, z >= 0), (pfaff - da * sp.log(1 - z) * hyp2f1(*args), True))
 
 
-def _at_zero(*parameters: arb) -> PowerSeries:
-    *upper, lower = parameters
-    return PowerSeries(
-        lambda k: math.prod((p.rising(k) for p in upper), start=1 / lower.rising(k)) / arb.fac_ui(k)
-    )
-
-
 def _rules(name: str, count: int) -> SpecialFunction:
     return SpecialFunction(
         lambda *args: Notation(f"{{}}_{{{count}}}F_{{1}}", args, semicolons=(count, count + 1)),
@@ -259,7 +271,6 @@ def _rules(name: str, count: int) -> SpecialFunction:
         nodes=operation(name),
         scaled=_scaled,
         slope_in_order=_slope_in_parameter,
-        at_zero=_at_zero,
     )
 
 

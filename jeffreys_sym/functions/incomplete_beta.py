@@ -24,6 +24,7 @@ from jeffreys_sym.functions.contract import (
     Size,
     SpecialFunction,
     Spelling,
+    is_positive,
 )
 from jeffreys_sym.functions.euler_integrals import log_gauss
 from jeffreys_sym.functions.routines import EMPTY
@@ -123,7 +124,7 @@ def _tail(lower: Lowering, a: sp.Expr, b: sp.Expr, end: sp.Expr) -> tuple[Node, 
 
 def _scaled(regularised: bool, lower: Lowering, *args: sp.Expr) -> Scaled | None:
     g, (a, b, low, high) = lower.graph, args
-    if lower(b).sign <= 0 < lower(a).sign and low == 0 and not regularised:
+    if low == 0 and not (regularised or (is_positive(lower, a) and is_positive(lower, b))):
         # x^a/a · ₂F₁(1 − b, a; a + 1; x), for which b may have either sign.
         log = log_gauss(*map(lower, (1 - b, a, a + 1, 1 - high)))
         return g("pow", lower(high), lower(a)) / lower(a), lower.name(log)
@@ -159,6 +160,8 @@ def _wide(first: Wide, second: Wide, argument: Wide) -> Wide:
 
 
 def _ball(a: arb, b: arb, z: arb) -> arb:
+    if a > 0 and b > 0 and z > (a + 1) / (a + b + 2):  # there FLINT's own series may gain no digits
+        return a.gamma() * b.gamma() * (a + b).rgamma() - _ball(b, a, 1 - z)
     return z if z.is_zero() and a > 0 else z.beta_lower(a, b)
 
 

@@ -8,35 +8,30 @@ from functools import partial
 from typing import Any, ClassVar
 
 import mpmath
-import numpy as np
 import sympy as sp
-from flint import arb
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, UPPER_GAMMA, representative
-from jeffreys_sym.algebra.generators import Generator, Head, Singular, Unknown
-from jeffreys_sym.algebra.rational import ZERO, Rat, rising, total
-from jeffreys_sym.functions import gamma_tails
-from jeffreys_sym.functions.arrays import TINY, evaluate, scipy_special
+from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, representative
+from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi
+from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, rising, total
+from jeffreys_sym.budget import TooLarge
+from jeffreys_sym.functions import gamma_tails, gamma_values
 from jeffreys_sym.functions.contract import (
     Family,
     Lowering,
     Notation,
-    PowerSeries,
     Scaled,
     Size,
     SpecialFunction,
     Spelling,
+    is_positive,
     named,
     operation,
 )
-from jeffreys_sym.functions.gamma import wide_gamma
-from jeffreys_sym.functions.gamma_balls import lower_gamma, shape_derivative, upper_gamma
+from jeffreys_sym.functions.error_function import ERF
 from jeffreys_sym.functions.routines import EMPTY
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.operations import Operation
-from jeffreys_sym.numerics.precision import NotReal, SingularPoint, within
-from jeffreys_sym.numerics.wide import Array, Wide, choose, from_log
 
 _HIGHEST_ORDER = 6
 """Past this derivative, the power of the log makes the tails too long for the routine's window."""
@@ -84,6 +79,67 @@ class lowergamma_derivative(_ShapeDerivative):
     """`lowergamma_derivative(n, a, z)`: ∂ⁿγ(a, z)/∂aⁿ, the integral of t^(a−1) e^(−t) logⁿt from 0 to z."""
 
     plain, end_sign = sp.lowergamma, 1
+
+
+class _UpperGamma(Head):
+    """Γ(a, z), for z > 0."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        a, z = map(field.reduce, args)
+        if not z:
+            if field.sign(a) != 1:
+                raise Singular
+            return GAMMA(field, a)
+        base, shift = (ZERO, a.integer) if a.integer is not None else representative(field, a)
+        if abs(shift) > 10 * MOST_SHIFT:
+            raise TooLarge
+        if base == HALF:
+            value = field.sqrt(pi(field)) * (1 - ERF(field, field.sqrt(z)))
+        else:
+            value = ZERO if base == 0 and shift > 0 else field.generator(self, base, z)
+        edge = field.power(z, base) * field.exp(-z)
+        for k in range(shift):
+            value = (base + k) * value + edge * z**k
+        for k in range(-1, shift - 1, -1):
+            value = (value - edge * z**k) / (base + k)
+        return value
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        a, z = own.args
+        if place == 0:
+            raise Unknown
+        return -field.power(z, a - 1) * field.exp(-z)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        a = own.args[0]
+        whole = GAMMA(field, a) if field.sign(a) == 1 else None
+        return ZERO, (whole if whole is not None and max(whole.gens, default=0) < own.index else None)
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[-1]]
+
+    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
+        function = sp.lowergamma if data else sp.uppergamma
+        return sp.expint(1, args[1]) if args[0] == 0 else function(*args, evaluate=False)
+
+    def respellings(self, field: Field, own: Generator, value: Rat) -> list[Rat]:
+        if own.data or field.sign(own.args[0]) != 1:
+            return []
+        return [GAMMA(field, own.args[0]) - field.generator(self, *own.args, data="lower")]
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        a = own.args[0]
+        series = total(rising(a - k, k) / large**k for k in range(order)) + error / large**order
+        return field.power(large, a - 1) * field.exp(-large) * series
+
+    def at_zero(self, field: Field, own: Generator, small: Rat, order: int, error: Rat) -> Rat:
+        a = own.args[0]
+        start = GAMMA(field, a) if a else -euler(field) - field.log(small)
+        series = total((-small) ** k / (math.factorial(k) * (a + k)) for k in range(0 if a else 1, order))
+        return start - field.power(small, a) * (series + error * small**order)
+
+
+UPPER_GAMMA = _UpperGamma()
 
 
 def _by_shape(field: Field, function: Callable[[Rat], Rat], a: Rat, order: int) -> Rat:
@@ -178,65 +234,12 @@ def _scaled(upper: bool, lower: Lowering, order: sp.Expr, shape: sp.Expr, argume
     # The routines take neither end of the half-line. At one the tail is empty, and at the other it is whole.
     empty, whole = (g("eq", x, end) for end in ((INF, 0) if upper else (0, INF)))
     whole_mean = gamma_tails.complete_log_moment(n, a)
-    if a.sign > 0:
+    if not upper or is_positive(lower, shape):
         log, whole_log, scale = gamma_tails.log_share(upper)(a, x), g.node(0), sp.loggamma(shape)
     else:
         log, whole_log, scale = gamma_tails.log_upper(a, x), g.where(g("lt", 0, a), g("lgamma", a), INF), 0
     mantissa = g.where(empty, 0, g.where(whole, whole_mean, mean))
     return mantissa, scale + lower.name(g.where(empty, EMPTY, g.where(whole, whole_log, log)))
-
-
-def _wide_upper(order: Wide, argument: Wide) -> Wide:
-    a, z = order.plain(), argument.plain()
-    log = evaluate(gamma_tails.log_upper, a, np.clip(z, TINY, 1e300))
-    result = from_log(np.where(argument.mantissa < 0, np.nan, log)).narrowed()
-    if not (z < TINY).any():
-        return result
-    # Below TINY the integrand is a power, whose integral this is. It has no pole at a = 0.
-    gap = np.maximum(math.log(TINY) - argument.log(), 0)
-    peak = a * np.where(a < 0, argument.log(), math.log(TINY))
-    share = np.where(np.isinf(gap), 1 / np.abs(a), gap * scipy_special().exprel(-np.abs(a) * gap))
-    return choose(z < TINY, result + from_log(peak, share), result)
-
-
-def _wide_lower(order: Wide, argument: Wide) -> Wide:
-    a, z = order.plain(), argument.plain()
-    log = evaluate(gamma_tails.log_share(False), np.where(a > 0, a, 1.0), np.clip(z, TINY, 1e300))
-    result = from_log(log).narrowed() * wide_gamma(order)
-    if (z < TINY).any():
-        result = choose(z < TINY, from_log(a * argument.log(), np.sign(argument.mantissa) / a), result)
-    if (a <= 0).any():
-        result = choose(a <= 0, wide_gamma(order) - _wide_upper(order, argument), result)
-    return result
-
-
-def _wide_derivative(upper: bool, order: Wide, shape: Wide, argument: Wide) -> Wide:
-    n, a, z = int(np.max(order.plain())), shape.plain(), argument.plain()
-    mean = evaluate(gamma_tails.log_moment(n, upper), a, np.clip(z, TINY, 1e300))
-    if upper:  # below TINY, a positive shape adds nothing unless it is minute
-        return Wide(np.where((z < TINY) & (a < 0.1), np.nan, mean)) * _wide_upper(shape, argument)
-    # Below TINY, log(z/t) is exponential with the rate a.
-    log = np.maximum(argument.log(), -1e30)
-    near = sum(math.perm(n, k) * log ** (n - k) / (-a) ** k for k in range(n + 1))
-    return Wide(np.where(a > 0, np.where(z < TINY, near, mean), np.nan)) * _wide_lower(shape, argument)
-
-
-def _lower_tail(order: Wide, z: Wide) -> tuple[Array, Array, Wide]:
-    limit = wide_gamma(order).plain()
-    return (z.plain() > order.plain() + 2) & np.isfinite(limit), limit, -_wide_upper(order, z)
-
-
-def _ball_derivative(upper: bool, order: arb, a: arb, x: arb) -> arb:
-    if not upper and a <= 0:
-        raise NotReal
-    if within(x, 0).is_zero() and upper:
-        raise SingularPoint
-    if x.is_zero():
-        return x
-    if not (x > 0 and (upper or a > 0)):
-        return arb.nan()
-    reach = 2 + abs(x.log()) + (1 + abs(a)).log() + (0 if upper else 1 / a)
-    return shape_derivative(upper_gamma if upper else lower_gamma, int(order.unique_fmpz()), a, x, reach)
 
 
 def _integrand(a: Node, z: Node) -> Node:
@@ -255,7 +258,9 @@ def _operations(name: str, upper: bool, **plain: Any) -> dict[str, Operation]:
     return {
         name: Operation(slopes=slopes, **plain),
         derivative: Operation(
-            partial(_wide_derivative, upper), partial(_ball_derivative, upper), slopes=further
+            partial(gamma_values.wide_derivative, upper),
+            partial(gamma_values.ball_derivative, upper),
+            slopes=further,
         ),
     }
 
@@ -279,8 +284,6 @@ FAMILY = Family(
             nodes=operation("uppergamma"),
             scaled=lambda lower, a, z: _scaled(True, lower, sp.S.Zero, a, z),
             slope_in_order=lambda place, a, z: None if place else uppergamma_derivative(1, a, z),
-            at_infinity=lambda a: PowerSeries(lambda k: (a - k).rising(k), a - 1, rate=-1),
-            series_from_slope=True,
         ),
         sp.lowergamma: SpecialFunction(
             named(r"\gamma"),
@@ -288,7 +291,6 @@ FAMILY = Family(
             nodes=operation("lowergamma"),
             scaled=lambda lower, a, z: _scaled(False, lower, sp.S.Zero, a, z),
             slope_in_order=lambda place, a, z: None if place else lowergamma_derivative(1, a, z),
-            series_from_slope=True,
         ),
         uppergamma_derivative: _derivative_rules("uppergamma", True, r"\Gamma"),
         lowergamma_derivative: _derivative_rules("lowergamma", False, r"\gamma"),
@@ -304,7 +306,13 @@ FAMILY = Family(
         Spelling("lowergamma_derivative", lowergamma_derivative, (Size.ORDER, *_SHAPE_FIRST)),
     ],
     operations={
-        **_operations("uppergamma", True, wide=_wide_upper, ball=upper_gamma),
-        **_operations("lowergamma", False, wide=_wide_lower, ball=lower_gamma, tail=_lower_tail),
+        **_operations("uppergamma", True, wide=gamma_values.wide_upper, ball=gamma_values.upper_gamma),
+        **_operations(
+            "lowergamma",
+            False,
+            wide=gamma_values.wide_lower,
+            ball=gamma_values.lower_gamma,
+            tail=gamma_values.lower_tail,
+        ),
     },
 )

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
+from typing import Any, cast
 
 import numpy as np
 import sympy as sp
 from flint import arb
 
-from jeffreys_sym.algebra.bessel_functions import BESSEL_I, BESSEL_K
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, representative
+from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
 from jeffreys_sym.functions.arrays import TINY, evaluate, scipy_special
 from jeffreys_sym.functions.bessel_routines import bessel_i, log_scaled_i, log_scaled_k
 from jeffreys_sym.functions.contract import (
     Family,
     Lowering,
-    PowerSeries,
     Scaled,
     Size,
     SpecialFunction,
@@ -30,6 +33,81 @@ from jeffreys_sym.numerics.wide import Wide, choose, from_log
 
 HIGHEST_FIXED_ORDER = 8
 """Up to this fixed order, the power series and the asymptotic series overlap with no loss of digits."""
+
+
+class _Bessel(Head):
+    """I (growth = 1) or K (growth = −1) of (order, z). Orders that differ by integers share two generators."""
+
+    def __init__(self, growth: int) -> None:
+        self.growth = growth
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        order, z = map(field.reduce, args)
+        whole = order.integer
+        if not z:
+            if self.growth < 0 or (whole is None and field.sign(order) != 1):
+                raise Singular
+            return ZERO if order else ONE
+        if order and order.leading < 0 and (self.growth < 0 or whole is not None):
+            return self(field, -order, z)
+        if whole is not None and self.growth > 0 and field.sign(z) == -1:
+            return cast(Rat, self(field, order, -z) * (-1) ** (whole % 2))
+        base, shift = (ZERO, whole) if whole is not None else representative(field, order)
+        if base == HALF and shift in (-1, 0):
+            if self.growth < 0:
+                return field.sqrt(pi(field) / (2 * z)) * field.exp(-z)
+            return (field.exp(z) + field.exp(-z) * (1 if shift else -1)) / field.sqrt(2 * pi(field) * z)
+        if (shift in (0, 1) and base != HALF) or abs(shift) > MOST_SHIFT:
+            return field.generator(self, order, z)
+        step = 1 if shift < 0 else -1
+        near, far = self(field, order + step, z), self(field, order + 2 * step, z)
+        return far + near * (order + step) * (2 * step * self.growth) / z
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        order, z = own.args
+        if place == 0:
+            raise Unknown
+        return self(field, order + 1, z) * self.growth + own.value * order / z
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        order, z = own.args
+        if order == 0 and self.growth > 0:
+            return ONE, None
+        positive = field.sign(z) == 1 and (self.growth < 0 or field.sign(order + 1) == 1)
+        return (ZERO if positive else None), None
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[-1]]
+
+    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
+        return (sp.besseli if self.growth > 0 else sp.besselk)(*args, evaluate=False)
+
+    def at_infinity(self, field: Field, own: Generator, large: Rat, order: int, error: Rat) -> Rat:
+        nu = own.args[0]
+        if field.sign(large) != 1:
+            raise Unknown
+        series = total(
+            rising(HALF - nu, k) * rising(HALF + nu, k) / (math.factorial(k) * (2 * self.growth * large) ** k)
+            for k in range(order)
+        )
+        scale = field.sqrt(2 * large * pi(field) ** self.growth)
+        return field.exp(large * self.growth) / scale * (series + error / large**order)
+
+    def at_zero(self, field: Field, own: Generator, small: Rat, order: int, error: Rat) -> Rat:
+        nu = own.args[0]
+        if self.growth > 0:
+            series = total(
+                (small**2 / 4) ** k / (math.factorial(k) * GAMMA(field, nu + k + 1)) for k in range(order)
+            )
+            return field.power(small / 2, nu) * (series + error * small ** (2 * order))
+        if not nu:
+            return -field.log(small / 2) - euler(field) + error * small
+        size = nu * field.signs.decide(nu)
+        gap = field.power(small, size) + small
+        return GAMMA(field, size) / 2 * field.power(small / 2, -size) * (1 + error * gap)
+
+
+BESSEL_I, BESSEL_K = _Bessel(1), _Bessel(-1)
 
 
 def magnitude(x: Node) -> Node:
@@ -136,23 +214,6 @@ def _k_by_order(place: int, order: sp.Expr, z: sp.Expr) -> sp.Expr | None:
     return None if place else sp.Integral(integrand, (t, 0, sp.oo)) / 2
 
 
-def series_at_zero(order: arb, sign: int) -> PowerSeries:
-    """The power series of I, with the sign 1, or of J."""
-    return PowerSeries(
-        lambda k: sign**k * (order + k + 1).rgamma() / (2 ** (order + 2 * k) * math.factorial(k)),
-        order,
-        step=2,
-    )
-
-
-def _at_infinity(order: arb, growth: int) -> PowerSeries:
-    def coefficient(k: int) -> arb:
-        size = (0.5 + order).rising(k) * (0.5 - order).rising(k) / arb.fac_ui(k) / (2 * growth) ** k
-        return size * (2 * arb.pi() ** growth).rsqrt()
-
-    return PowerSeries(coefficient, -0.5, rate=growth)
-
-
 def spellings(letter: str) -> list[Spelling]:
     """The names of one of the four Bessel functions in SymPy, Mathematica, SciPy and R, which puts the order last."""
     function, capital, sizes = getattr(sp, f"bessel{letter}"), letter.upper(), (Size.ARGUMENT, Size.ARGUMENT)
@@ -172,8 +233,6 @@ FAMILY = Family(
             nodes=operation("besseli"),
             scaled=_scaled_i,
             slope_in_order=_i_by_order,
-            at_zero=lambda order: series_at_zero(order, 1),
-            at_infinity=lambda order: _at_infinity(order, 1),
         ),
         sp.besselk: SpecialFunction(
             subscripted("K"),
@@ -181,7 +240,6 @@ FAMILY = Family(
             nodes=operation("besselk"),
             scaled=_scaled_k,
             slope_in_order=_k_by_order,
-            at_infinity=lambda order: _at_infinity(order, -1),
         ),
     },
     spellings=[*spellings("i"), *spellings("k")],

@@ -10,7 +10,12 @@ import numpy as np
 import sympy as sp
 from flint import acb, arb, fmpq
 
-from jeffreys_sym.functions.arrays import scipy_special
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import POLYGAMMA, ZETA
+from jeffreys_sym.algebra.generators import euler
+from jeffreys_sym.algebra.rational import ONE, Rat
+from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.functions.arrays import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
     Family,
     Lowering,
@@ -56,7 +61,7 @@ def polygamma(n: int) -> Routine:
         return Routine(
             "digamma", body, REALS, 4, 12, targets={"numpy": "special.psi({0})", "r": "digamma({0})"}
         )
-    hurwitz = f"special.zeta({n + 1}, {{0}})"
+    hurwitz = f"special.zeta({n + 1}, abs({{0}}))"  # far left of 0 it never returns
     targets = {"numpy": hurwitz if n == 1 else f"({float(math.factorial(n))} * {hurwitz})"}
     if n <= 2:  # R's error grows with the order
         targets["r"] = "trigamma({0})" if n == 1 else "abs(psigamma({0}, 2))"
@@ -71,25 +76,31 @@ def signed_polygamma(n: int, x: Node) -> Node:
 def _scaled(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled | None:
     if not (order.is_Integer and 0 <= order <= _HIGHEST_ORDER):
         return None
-    g, n, x = lower.graph, int(order), lower(argument)
-    if x.sign > 0:
-        return signed_polygamma(n, x), 0
-    # The reflection formula. Each derivative of cot is a polynomial in it.
-    c = sp.Dummy()
+    n, x = int(order), lower(argument)
+    direct = signed_polygamma(n, x)
+    return (direct if x.sign > 0 else lower.graph.where(x.graph("lt", 0, x), direct, _reflected(n, x))), 0
+
+
+def _reflected(n: int, x: Node) -> Node:
+    """ψₙ(x) from ψₙ(1 − x). Each derivative of cot is a polynomial in it."""
+    g, c = x.graph, sp.Dummy()
     derivative = sp.Poly(c, c)
     for _ in range(n):
         derivative = derivative.diff() * sp.Poly(-1 - c**2, c)
     cot = 1 / g("tan", g.constant(math.pi) * (x - g("floor", x + 0.5)))
     wave = g.sum(int(k) * cot**power for (power,), k in derivative.terms())
-    reflected = (-1) ** n * signed_polygamma(n, 1 - x) - g.constant(math.pi ** (n + 1)) * wave
-    return g.where(g("lt", 0, x), signed_polygamma(n, x), reflected), 0
+    return (-1) ** n * signed_polygamma(n, 1 - x) - g.constant(math.pi ** (n + 1)) * wave
 
 
 def _wide(order: Wide, argument: Wide) -> Wide:
-    special, n, z = scipy_special(), order.plain(), argument.plain()
+    special, n, z = scipy_special(), np.asarray(order.plain()), argument.plain()
     if (n == 0).all():
         return Wide(np.where(z > 1e300, argument.log(), special.psi(z)) + n)
-    higher = (-1.0) ** (n + 1) * special.gamma(n + 1) * special.zeta(n + 1, z)
+    higher = (-1.0) ** (n + 1) * special.gamma(n + 1) * special.zeta(n + 1, np.abs(z))
+    if (z < 0).any():  # there SciPy takes a step for each unit of z
+        for k in map(int, np.unique(n[n > 0])):
+            left = evaluate(Routine(f"reflected_polygamma{k}", lambda _, x, k=k: _reflected(k, x)), z)
+            higher = np.where((z < 0) & (n == k), left, higher)
     return Wide(np.where(n == 0, special.psi(z), higher))
 
 
@@ -103,6 +114,12 @@ def _harmonic(n: sp.Expr, power: sp.Expr = sp.S.One) -> sp.Expr:
     return sp.zeta(power) - sp.zeta(power, n + 1)
 
 
+def _canonical_harmonic(field: Field, n: Rat, power: Rat = ONE) -> Rat:
+    if power == 1:
+        return POLYGAMMA(field, n + 1, data=0) + euler(field)
+    return ZETA(field, power, ONE, data=0) - ZETA(field, power, n + 1, data=0)
+
+
 FAMILY = Family(
     functions={
         sp.polygamma: SpecialFunction(
@@ -110,7 +127,13 @@ FAMILY = Family(
             nodes=operation("polygamma"),
             scaled=_scaled,
         ),
-        sp.harmonic: SpecialFunction(identity=_harmonic),
+        sp.harmonic: SpecialFunction(
+            canonical=_canonical_harmonic,
+            identity=_harmonic,
+            slope_in_order=lambda place, n, s=1: (
+                zeta_derivative(1, s, 1) - zeta_derivative(1, s, n + 1) if place else None
+            ),
+        ),
     },
     spellings=[
         Spelling("digamma psi PolyGamma", lambda x: sp.polygamma(0, x)),

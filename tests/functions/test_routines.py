@@ -57,6 +57,11 @@ def accurately(function, point):
     raise AssertionError(point)
 
 
+def log_beta_share(a, b, logit):
+    x, rest = 1 / (1 + (-logit).exp()), 1 / (1 + logit.exp())
+    return x.beta_lower(a, b, 1).log() if x < a / (a + b) else (-rest.beta_lower(b, a, 1)).log1p()
+
+
 CLAIMS = [
     (polygamma(0), arb.digamma, [spread(1e-3, 1e9)]),
     *((polygamma(n), lambda x, n=n: abs(acb(x).polygamma(n).real), [spread(1e-3, 1e9)]) for n in (1, 4, 23)),
@@ -91,7 +96,7 @@ CLAIMS = [
     (gamma_tails.log_upper, lambda a, x: x.gamma_upper(a).log(), [signed(1e-4, 100), spread(1e-9, 1e3)]),
     (
         beta_tails.log_share,
-        lambda a, b, v: (1 / (1 + (-v).exp())).beta_lower(a, b, 1).log(),
+        log_beta_share,
         beta_arguments(),
     ),
     (

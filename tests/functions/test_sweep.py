@@ -50,7 +50,8 @@ def test_mpmath(case):
 def test_jax(case, jax):  # noqa: F811
     function = case.formula.to_jax()
     both = jax.vmap(jax.value_and_grad(function, range(len(case.columns))))
-    case.check(*jax.jit(both)(*case.columns))
+    compiled = jax.jit(both).lower(*case.columns).compile({"xla_backend_optimization_level": 0})
+    case.check(*compiled(*case.columns))
 
 
 @portable_cases
