@@ -221,7 +221,7 @@ class _Run:
         if task.reference and not (task.unreduced and draft.is_open and values == list(self._plain())):
             with working("checking by quadrature"):
                 usual = sympy.And(conditions, *(sympy.Ne(*own) for own in _resonances(field, draft)))
-                verdict = verify(values, task.reference, domain, usual, pinned)
+                verdict = verify(values, task.reference, domain, usual, pinned, self._plain)
             for place in verdict.wrong:
                 values[place] = self._plain()[place]
             steps = Steps(steps, verdict.step())

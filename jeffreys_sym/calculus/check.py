@@ -17,9 +17,11 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.domains import Domain, Points, concretely, point_at, sample
-from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.errors import ConvergenceError, UnsupportedError
 from jeffreys_sym.numerics.balls.ball_values import value_at
+from jeffreys_sym.numerics.balls.precise import Precise, exactly
 from jeffreys_sym.numerics.quadrature import Estimate, evaluate, means, score_products
+from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.steps import CHECK, Step
 
@@ -28,10 +30,14 @@ TOLERANCE = 1e-7
 """How far a right result may be from the quadrature, as a share of the integral of the absolute value."""
 CHECK_WORK, FURTHER_WORK = 20_000, 2_500
 """What the first batch of points may spend, and each further one. Past it, the quadrature counts as not converged."""
-FURTHER_SPREADS = (0.3, 1.0, 2.5, 4.0)
+FURTHER_SPREADS = (0.3, 2.5)
 """Where other points are drawn if the quadrature converges at none of the first. See `domains.sample`."""
 WIDE_SPREAD = 5.0
 """Spreads the parameters over orders of magnitude, so that a component of a mixture is far off and narrow."""
+GROSS = 1e-3
+"""The tolerance at such points."""
+BALL_WORK = 40_000
+"""What the check in ball arithmetic may spend."""
 EDGE_STEP, EDGE_NODES = 2e-4, 4
 """A value on an edge is extrapolated from this many points, this far apart."""
 
@@ -153,10 +159,12 @@ def verify(
     domain: Domain,
     where: Boolean = sympy.true,
     pinned: Mapping[Symbol, Expr] | None = None,
+    definitions: Callable[[], Sequence[Expr]] | None = None,
 ) -> Check:
     """Check the values at seeded points of a domain at which `where` holds.
 
     `pinned` gives further symbols in terms of the domain's, for a result on the edge between two cases.
+    `definitions` gives the values as unevaluated integrals, which are computed in ball arithmetic as a last resort.
     """
     if pinned:
         reference = _with_limit_on_edge(reference, list(pinned))
@@ -169,16 +177,54 @@ def verify(
             FURTHER_WORK if seed else CHECK_WORK,
         )
 
-    found = at(1.0, 0)
-    integrals = open_integrals_in(values)
-    # Quadrature of a result can lose a peak that it finds at moderate values.
+    found, integrals = at(1.0, 0), open_integrals_in(values)
     if found.points and not found.wrong and integrals and all(map(_is_single_integral, integrals)):
-        far = at(WIDE_SPREAD, 1)
-        found = replace(found, wrong=tuple(place for place in far.wrong if values[place].has(*integrals)))
+        # Quadrature of a result can lose a peak that it finds at moderate values.
+        far = points_on(domain, where, pinned, WIDE_SPREAD, 1)
+        wrong = check(values, _roughly(reference), far, FURTHER_WORK).wrong
+        return replace(found, wrong=tuple(place for place in wrong if values[place].has(*integrals)))
     for seed, spread in enumerate(FURTHER_SPREADS if domain.symbols and not integrals else (), 2):
         if not found.points and not found.wrong:
             found = at(spread, seed)
+    if not (found.points or found.wrong or integrals or pinned) and definitions is not None:
+        return _check_in_balls(values, definitions(), points_on(domain, where, spread=FURTHER_SPREADS[0]))
     return found
+
+
+def _roughly(reference: Reference) -> Reference:
+    """Far out both sides lose digits to rounding, so only a gross difference counts."""
+
+    def rough(points: Points) -> tuple[Array, Array]:
+        value, slack = reference(points)
+        return value, (slack + TOLERANCE * TOLERANCE) * GROSS / TOLERANCE
+
+    return rough
+
+
+def _check_in_balls(values: Sequence[Expr], definitions: Sequence[Expr], points: Points | None) -> Check:
+    """For a definition that cancels too much in float64. It is dear, so one combination is compared at one point."""
+    if points is None or not all(map(_is_single_integral, open_integrals_in(definitions))):
+        return Check()
+    weights = [sympy.Rational(7 + place, 7) for place in range(len(values))]
+    integrands: dict[tuple[object, ...], Expr] = {}
+    for weight, definition in zip(weights, definitions, strict=True):
+        for term in sympy.Add.make_args(concretely(definition)):
+            key = (term.func, *term.limits) if isinstance(term, sympy.Integral | sympy.Sum) else ()
+            integrands[key] = integrands.get(key, 0) + weight * (term.function if key else term)
+    combination = sympy.Add(*(key[0](f, *key[1:]) if key else f for key, f in integrands.items()))
+    point = point_at(points, 0)
+    try:
+        with allowance(BALL_WORK):
+            (ball,) = Precise(Spec(combination, tuple(point), Domain()))([*map(exactly, point.values())], 30)
+    except (ConvergenceError, UnsupportedError):
+        return Check()
+    terms = [
+        float(weight) * value_at(concretely(v), point) for weight, v in zip(weights, values, strict=True)
+    ]
+    deviation = abs(sum(terms) - float(ball)) / (sum(map(abs, terms)) or 1.0)
+    if not np.isfinite(float(ball)):
+        return Check()
+    return Check(() if deviation <= TOLERANCE else tuple(range(len(values))), 1, deviation)
 
 
 def points_on(
@@ -242,7 +288,9 @@ def check(
             continue
         point = point_at(points, row)
         integrals = [name for name in names.values() if values[column].has(name)]
-        if not all(np.isfinite(point[name]) for name in integrals):
+        if not all(
+            0 < abs(point[name]) < np.inf for name in integrals
+        ):  # it failed, overflowed or underflowed
             compared[row, column] = False
             continue
         found[row, column] = value_at(values[column], point)

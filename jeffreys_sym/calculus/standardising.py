@@ -20,7 +20,7 @@ from jeffreys_sym.algebra.field import Field, Substitution, with_exponent
 from jeffreys_sym.algebra.generators import ABS, EXP, FAILURES, LOG, ROOT
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
-from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
@@ -244,7 +244,8 @@ def _candidate_forms(start: StandardForm, place: int, hints: Sequence[Rat]) -> I
     for hint in dict.fromkeys(hints):
         gens = field.moving(hint, start.original[place].var)
         if len(gens) == 1 and hint.degree(gens[0]) + hint.denom.degree(gens[0]) == 1:
-            form = start(hint)
+            number, factors = field.factored(form := start(hint))
+            form /= product(f**power for f, power in factors.items() if not field.uses(f)) * number
             yield -form if field.sign(form.partial(var)) == -1 else form
 
 
