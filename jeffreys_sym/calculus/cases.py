@@ -23,12 +23,20 @@ from jeffreys_sym.algebra.rational import HALF, Rat
 from jeffreys_sym.algebra.signs import DOUBTS, Contradiction, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance, spent
-from jeffreys_sym.calculus.check import Reference, open_integrals_in, points_on, refutes_divergence, verify
+from jeffreys_sym.calculus.check import (
+    Check,
+    Reference,
+    open_integrals_in,
+    points_on,
+    refutes_divergence,
+    verify,
+)
 from jeffreys_sym.calculus.engine import Outcome
 from jeffreys_sym.calculus.merging import Derived, merged, with_exception
 from jeffreys_sym.calculus.open_integrals import write_reduced
 from jeffreys_sym.calculus.reduction import Identities, Reduction
-from jeffreys_sym.domains import Domain, equal
+from jeffreys_sym.calculus.search import Doubt
+from jeffreys_sym.domains import Domain, equal, limit
 from jeffreys_sym.progress import working
 from jeffreys_sym.steps import Step, Steps
 
@@ -39,7 +47,10 @@ MOST_SIGNS = 6
 MOST_CASES = 40
 """A result with more cases than this is harder to read than its definition."""
 MOST_HOPEFUL_SIGNS, MOST_HOPEFUL_WORK = 3, 1_000
-"""While no sign closes an integral, this many are tried in a row, and only if each attempt is this cheap."""
+"""While no sign closes an integral, this many are tried in a row, if a kernel asks or each try is this cheap."""
+
+LIMIT_WORK = 20_000
+"""What the limits on one edge may spend."""
 
 NO_ROUTE = Step("Integration", "No route to a closed form was found, so the definition stands.")
 
@@ -53,7 +64,7 @@ class Draft:
 
     outcomes: Sequence[Outcome] = ()
     steps: Steps = dataclasses.field(default_factory=Steps)
-    doubt: Undecided | None = None
+    doubt: Doubt | None = None
     """A sign that, once known, might give more closed forms."""
     obstacle: str = ""
     """Why there is no result in this case, if that is not plain divergence."""
@@ -124,7 +135,7 @@ class _Run:
         try:
             draft = self._task.draft(field)
         except Undecided as doubt:
-            if (gap := _gap(field, doubt)) is None:
+            if (gap := _gap(field, doubt.value)) is None:
                 raise Unknown from None
             return self._by_sign(domain, pinned, depth, gap, unsplit)
         self._patience, cheap = field.patience, spent() - start < MOST_HOPEFUL_WORK
@@ -137,11 +148,12 @@ class _Run:
             return result
         if not same:
             result = self._with_exceptions(field, domain, pinned, depth, draft, result)
-        hopeful = not unsplit or (same and depth < MOST_HOPEFUL_SIGNS and cheap)
+        promising = cheap or (draft.doubt and draft.doubt.in_kernel)
+        hopeful = not unsplit or (same and depth < MOST_HOPEFUL_SIGNS and promising)
         improvable = result.conditions is not sympy.true or open_integrals_in(result.values or ())
         if not (hopeful and improvable and draft.doubt and draft.is_open):
             return result
-        improved, gap = self._improved_cases, _gap(field, draft.doubt)
+        improved, gap = self._improved_cases, _gap(field, draft.doubt.value)
         with suppress(*FAILURES):
             whole = _Unsplit(open_places, result)
             finer = None if gap is None else self._by_sign(domain, pinned, depth, gap, whole)
@@ -159,18 +171,41 @@ class _Run:
         value = Converter(field)(gap)
         doubtful = any(side.values is None or side.conditions is not sympy.true for side in (above, below))
         real = not field.uses(value) <= field.integers
-        root = solved(field, value) if self._task.equalities and real else None
-        if root and doubtful:
+        root = solved(field, value) if real else None
+        if root and doubtful and self._task.equalities:
             between = self._at(domain, pinned, depth, *root)
         found = merged(field, domain, value, above, between, below)
-        if root and not doubtful and _has_essential_singularity(found, *root):
+        if root is None or between or not _has_essential_singularity(found, *root):
+            return found
+        if self._task.equalities:
             return with_exception(found, *root, self._at(domain, pinned, depth, *root))
-        return found
+        rising = field.sign(value.partial(max(field.symbols[root[0]].gens))) == 1
+        sides = {-1: above, 1: below} if rising else {-1: below, 1: above}
+        return with_exception(found, *root, self._limit(domain, pinned, sides, *root))
+
+    def _limit(
+        self, domain: Domain, pinned: Pinned, sides: dict[int, Derived], symbol: Symbol, value: Expr
+    ) -> Derived | None:
+        """The common limit on an edge of the results beside it, each under the side on which the edge lies."""
+        edge, limits = domain.eliminating(symbol, value), []
+        with suppress(*DOUBTS), allowance(LIMIT_WORK):
+            for side, result in sides.items():
+                if result.values is None or open_integrals_in(result.values):
+                    return None
+                limits.append(tuple(_limit_of(own, symbol, value, side, edge) for own in result.values))
+            if all(equal(a, b, edge) for a, b in zip(*limits, strict=True)):
+                conditions = sympy.And(*(result.conditions.subs(symbol, value) for result in sides.values()))
+                reference, there = self._task.reference, _also(pinned, symbol, value)
+                verdict = verify(limits[0], reference, edge, conditions, there) if reference else Check()
+                steps = Steps(
+                    Step("Limit", "The results on the two sides have the same limit."), verdict.step()
+                )
+                return None if verdict.wrong else Derived(limits[0], conditions, steps)
+        return None
 
     def _at(self, domain: Domain, pinned: Pinned, depth: int, symbol: Symbol, value: Expr) -> Derived | None:
         """The result where one symbol has one value."""
-        values = {s: e.xreplace({symbol: value}) for s, e in pinned.items()} | {symbol: value}
-        return self.case(domain.eliminating(symbol, value), values, depth + 1)
+        return self.case(domain.eliminating(symbol, value), _also(pinned, symbol, value), depth + 1)
 
     def _with_exceptions(
         self, field: Field, domain: Domain, pinned: Pinned, depth: int, draft: Draft, result: Derived
@@ -228,12 +263,12 @@ class _Run:
         return Derived(tuple(values), conditions, steps, certain)
 
 
-def _gap(field: Field, doubt: Undecided) -> Expr | None:
-    """What to split the ranges by, if the doubt is about the declared symbols alone."""
-    if not field.uses(doubt.value) <= {gen for value in field.symbols.values() for gen in value.gens}:
+def _gap(field: Field, value: Rat) -> Expr | None:
+    """What to split the ranges by to decide the sign of a value, if it holds the declared symbols alone."""
+    if not field.uses(value) <= {gen for symbol in field.symbols.values() for gen in symbol.gens}:
         return None
-    sizes = [own for gen in sorted(doubt.value.gens) if (own := field.gens[gen]).head is ABS]
-    return tidy(field, sizes[0].args[0] if sizes else plainer(field, doubt.value))
+    sizes = [own for gen in sorted(value.gens) if (own := field.gens[gen]).head is ABS]
+    return tidy(field, sizes[0].args[0] if sizes else plainer(field, value))
 
 
 def _resonances(field: Field, draft: Draft) -> list[tuple[Symbol, Expr]]:
@@ -249,12 +284,26 @@ def _resonances(field: Field, draft: Draft) -> list[tuple[Symbol, Expr]]:
     return list(dict.fromkeys(found))
 
 
+def _also(pinned: Pinned, symbol: Symbol, value: Expr) -> Pinned:
+    return {s: e.xreplace({symbol: value}) for s, e in pinned.items()} | {symbol: value}
+
+
+def _limit_of(expr: Expr, symbol: Symbol, point: Expr, side: int, domain: Domain) -> Expr:
+    """The finite limit of each case of a result. Raises `Unknown`."""
+    if isinstance(expr, sympy.Piecewise) and not any(where.has(symbol) for _, where in expr.args):
+        return sympy.Piecewise(*((_limit_of(own, symbol, point, side, domain), w) for own, w in expr.args))
+    found = limit(expr, symbol, point, side, domain)
+    if found is None or found.is_infinite:
+        raise Unknown
+    return found
+
+
 def _has_essential_singularity(found: Derived, symbol: Symbol, value: Expr) -> bool:
-    """Whether an exponent has a pole on the edge between two cases, where no series could find the limit."""
-    edge = {symbol: value}
-    powers = (p.as_base_exp() for own in found.values or () for p in own.atoms(sympy.exp, sympy.Pow))
-    return any(
-        sympy.S(e.xreplace(edge)).has(sympy.zoo, sympy.nan) and b.xreplace(edge) != 1
-        for b, e in powers
-        if e.has(symbol)
-    )
+    """Whether an exponent or a function's argument has a pole on an edge, where no series could find the limit."""
+    edge, arguments = {symbol: value}, list[Expr]()
+    for part in (part for own in found.values or () for part in own.atoms(sympy.Function, sympy.Pow)):
+        if part.is_Pow:
+            arguments += [part.exp] if part.base.xreplace(edge) != 1 else []
+        elif not isinstance(part, sympy.log | sympy.Piecewise):
+            arguments += part.args
+    return any(sympy.S(own.xreplace(edge)).has(sympy.zoo, sympy.nan) for own in arguments if own.has(symbol))

@@ -1,4 +1,4 @@
-"""An integral that conditions no further substitution: each of its terms goes to a kernel."""
+"""An integral that needs no further substitution: each of its terms goes to a kernel."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from jeffreys_sym.calculus.terms import Term, Value, terms_of
 
 
 def by_kernels(integral: LineIntegral, integrand: Rat, used: list[str], regulator: Rat = ZERO) -> Value:
-    """Raises `Unknown` if a term has no kernel, and `Singular` if its kernel has a pole there."""
+    """The integral of exp(log + regulator)·integrand. The names of the kernels are added to `used`.
+
+    Raises `Unknown` if a term has no kernel, and `Singular` if its kernel has a pole there.
+    """
     value, pole = Value(), False
     for constant, term, poles in terms_of(
         integral.field, integral.interval, integral.log + regulator, integrand
@@ -30,6 +33,7 @@ def by_kernels(integral: LineIntegral, integrand: Rat, used: list[str], regulato
 
 
 def _fraction(term: Term, poles: dict[Rat, int], used: list[str]) -> Value:
+    """The integral of a term over some poles: whole if a kernel takes it, and otherwise by partial fractions."""
     whole = term.over(poles)
     if (value := _kernel(whole, used)) is not None:
         return value

@@ -75,12 +75,13 @@ def radially(
             (log + field.log(u) * sum(powers) / 2, c) for powers, c in terms.items() if wants_conditions(key)
         ]
         conditions[key] = [condition for size in sizes for condition in convergence(field, *size, radius)]
-    told = VariableChange(intervals[-1], square, lambda value: value, implicit=True)
-    found = search.solve(LineIntegral(field, radius, log, ONE, changes=(told,)), multipliers)
+    change = VariableChange(intervals[-1], square, lambda value: value, implicit=True)
+    found = search.solve(LineIntegral(field, radius, log, ONE, changes=(change,)), multipliers)
     return {key: value + Value(conditions=tuple(conditions[key])) for key, value in found.items()}
 
 
 def _moment(field: Field, powers: Sequence[int], scales: Sequence[Rat], u: Rat) -> Rat:
+    """The share of a monomial in the integral over the shell at u, as in the formula of `radially`."""
     if any(k % 2 for k in powers):
         return ZERO
     halves = [HALF * (k + 1) for k in powers]

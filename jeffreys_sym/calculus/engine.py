@@ -19,7 +19,7 @@ from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.elliptical import forms_in, parts_of, radially
 from jeffreys_sym.calculus.line_integrals import LineIntegral, Product
 from jeffreys_sym.calculus.mixtures import components_in
-from jeffreys_sym.calculus.search import SEARCH_WORK, Route, Search
+from jeffreys_sym.calculus.search import SEARCH_WORK, Doubt, Route, Search
 from jeffreys_sym.calculus.terms import Value, is_polynomial, split_log
 from jeffreys_sym.domains.cells import Cell
 
@@ -115,7 +115,7 @@ class Engine:
         return self._search.routes
 
     @property
-    def doubt(self) -> Undecided | None:
+    def doubt(self) -> Doubt | None:
         """A sign of the parameters which, if it were known, might close more integrals."""
         return self._search.doubt
 
@@ -214,7 +214,7 @@ class Engine:
         except Undecided as doubt:
             outcome.certain = False
             if not field.uses(doubt.value) - frozenset(range(interval.var)):
-                self._search.doubt = self._search.doubt or doubt
+                self._search.doubt = self._search.doubt or Doubt(doubt.value)
         except FAILURES:
             outcome.certain = False
         else:

@@ -40,6 +40,7 @@ class Rewriting:
 
 
 def implicitly(integral: LineIntegral, form: Rat) -> list[LineIntegral]:
+    """The integral in u = form. Raises `Unknown` unless the old variable drops out of the weight."""
     field, var = integral.field, integral.var
     _, interval = integral.image(form)
     rewrite = Rewriting(field, var, form, interval.value)

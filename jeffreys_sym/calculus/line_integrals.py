@@ -47,6 +47,7 @@ class LineIntegral:
         return self.interval.var
 
     def in_current_variable(self, value: Rat) -> Rat:
+        """A function of the first variable, after all the substitutions."""
         for change in self.changes:
             value = change.apply(value)
         return value
@@ -56,7 +57,7 @@ class LineIntegral:
         value = product(map(self.in_current_variable, multiplier)) * self.factor
         if self.leftover is not None and self.field.depends(value, self.leftover):
             raise Unknown
-        return _lowered(self.field, value, self.var)
+        return _with_roots_reduced(self.field, value, self.var)
 
     def with_whole_powers_expanded(self) -> LineIntegral:
         """With small integer powers moved out of the log, where they can cancel and split into fractions."""
@@ -70,7 +71,9 @@ class LineIntegral:
     def rewritten(self, interval: Interval, old: Rat) -> LineIntegral:
         """In the variable of `interval`, of which the present one is the monotonic function `old`."""
         change = Substitution(self.field, {self.var: old})
-        log, factor = (_lowered(self.field, change(part), interval.var) for part in (self.log, self.factor))
+        log, factor = (
+            _with_roots_reduced(self.field, change(part), interval.var) for part in (self.log, self.factor)
+        )
         if not interval.integer:
             log += self.field.log(self.field.diff(old, interval.var))
         changes = (*self.changes, VariableChange(self.interval, old, change))
@@ -79,6 +82,7 @@ class LineIntegral:
         ).with_whole_powers_expanded()
 
     def narrowed(self, low: Rat | None, high: Rat | None) -> LineIntegral:
+        """The same integrand between other ends."""
         interval = Interval.fresh(self.field, low, high, self.interval.integer)
         return self.rewritten(interval, interval.value)
 
@@ -98,6 +102,7 @@ class LineIntegral:
         return direction, Interval.fresh(field, low, high)
 
     def substituted(self, form: Rat) -> LineIntegral:
+        """In the variable u = form."""
         _, interval = self.image(form)
         return self.rewritten(interval, invert(self.field, form, self.var, interval.value))
 
@@ -111,7 +116,8 @@ class LineIntegral:
             yield self
 
 
-def _lowered(field: Field, value: Rat, var: int) -> Rat:
+def _with_roots_reduced(field: Field, value: Rat, var: int) -> Rat:
+    """With the powers of roots lowered, and the root of a curve cleared from the denominator."""
     if not field.relations.keys() & field.moving(value, var):
         return value
     value = field.reduce(value)

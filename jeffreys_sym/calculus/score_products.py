@@ -16,7 +16,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import solved
-from jeffreys_sym.algebra.rational import ZERO, Rat
+from jeffreys_sym.algebra.rational import ZERO, Rat, total
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import briskly, tidy
 from jeffreys_sym.calculus.cases import Derivation, Draft
@@ -29,13 +29,18 @@ from jeffreys_sym.calculus.means import drafted_with_mixtures
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.mixtures import MixtureReader, components_in
 from jeffreys_sym.calculus.narration import Narrator
+from jeffreys_sym.calculus.open_integrals import integral_generator
 from jeffreys_sym.calculus.scores import plain_score, score
-from jeffreys_sym.calculus.terms import is_polynomial
+from jeffreys_sym.calculus.shapes import Measure
+from jeffreys_sym.calculus.terms import Value, is_polynomial
 from jeffreys_sym.domains import Domain
 from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.errors import Advice, UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps
+
+MOST_GROWTH = 2
+"""How many times longer a sum may become by being put over a common denominator."""
 
 
 class Irregularity(NamedTuple):
@@ -130,6 +135,8 @@ class ScoreProducts:
                 outcomes[key] = Outcome(value, [], outcomes[key].certain)
                 text = "The entry for {0} and {1} is taken as minus the mean of a derivative of the score."
                 notes.append(Step("Curvature", text, inline=(self.params[i], self.params[k])))
+        if not any(piece.intervals for piece in pieces):
+            outcomes = [_term_by_term(field, pieces, key, outcome) for key, outcome in enumerate(outcomes)]
         draft = explained(engine, pieces, outcomes)
         return replace(
             draft,
@@ -200,6 +207,18 @@ def _components(field: Field, piece: Piece) -> list[Piece]:
     ]
 
 
+def _term_by_term(field: Field, points: Sequence[Piece], key: int, joined: Outcome) -> Outcome:
+    """A sum over a few points with each term kept whole, if it is far longer over a common denominator."""
+    terms = [
+        (piece, piece.multipliers[key]) for piece in points if piece.factor and all(piece.multipliers[key])
+    ]
+    apart = sum(part.length + part.denom.length for _, parts in terms for part in parts)
+    if sum(value.length for value in joined.value.terms.values()) <= MOST_GROWTH * apart:
+        return joined
+    kept = (integral_generator(field, Measure((), piece.log), piece.factor, parts) for piece, parts in terms)
+    return Outcome(Value.of(total(kept)))
+
+
 def _by_curvature(
     engine: Engine, cells: Sequence[_Scored], symbols: Sequence[int], i: int, k: int
 ) -> Outcome | None:
@@ -225,14 +244,18 @@ def _vanishing_poles(
 ) -> Iterator[tuple[Symbol, Expr]]:
     """The values of a symbol that break a condition of convergence, but at which a score loses a term.
 
-    The score (c − 1)/x has no pole at c = 1, so the metric may exist there, though it does not nearby.
+    The score (c − 1)/x has no pole at c = 1, so the metric may exist there, though it does not nearby. A symbol
+    that moves an end is left out, since a jump that moves with it would not be seen once it is pinned.
     """
     gaps = {gap for outcome in outcomes for gap in outcome.value.conditions if field.sign(gap) != 1}
+    moved = moved_by(field, [piece for piece, _ in cells])
     for piece, scores in cells if gaps else ():
         for own in scores:
             moving = sorted({gen for var in piece.cell.variables for gen in field.moving(own, var)})
             factors = {f: None for c in own.numer.collect(moving).values() for f in field.factored(c)[1]}
-            for factor in (f for f in factors if len(f.gens) == 1 and field.sign(f) is None):
+            for factor in (
+                f for f in factors if len(f.gens) == 1 and not f.gens & moved and field.sign(f) is None
+            ):
                 if (root := solved(field, factor)) is not None:
                     point = {max(factor.gens): Converter(field)(root[1])}
                     with suppress(*FAILURES):

@@ -22,35 +22,38 @@ from jeffreys_sym.calculus.implicit import implicitly
 from jeffreys_sym.calculus.line_integrals import LineIntegral, VariableChange
 from jeffreys_sym.calculus.terms import apart, is_polynomial, split_log
 
-Move = Callable[[], list[LineIntegral]]
-"""Gives integrals whose integrals add up to the old one."""
+Rewrite = Callable[[], list[LineIntegral]]
+"""Carries out a substitution, and gives the integrals that add up to the old one."""
 MOST_HINTS = 6
+"""How many of the declared subexpressions are tried as the new variable, shortest first."""
 MOST_ROOT_ORDER = 3
+"""A higher root as the new variable gives polynomials that no kernel has."""
 
 
-def moves(integral: LineIntegral, integrands: Sequence[Rat]) -> Iterator[Move]:
+def substitutions(integral: LineIntegral, integrands: Sequence[Rat]) -> Iterator[Rewrite]:
+    """The substitutions to try, most promising first. None is carried out until it is called."""
     field, var = integral.field, integral.var
-    exponent, bases, blocking = _structure(integral, integrands)
+    exponent, bases, obstacles = _structure(integral, integrands)
     everywhere = [g for part in (integral.log, *integrands) for g in _nested(field, part, var)]
     if waves := [field.gens[g] for g in everywhere if field.gens[g].head in (COS, SIN)]:
         angle = waves[0].args[0]
         # The angle as it was written, with its phase.
         for hint in () if integral.changes else dict.fromkeys(integral.hints):
             if hint != angle and hint.degree(var) == 1 and not field.depends(hint - angle, var):
-                yield partial(_single, integral, hint)
+                yield partial(_substituted, integral, hint)
         yield from (partial(_tangent, integral, integrands, parts) for parts in (1, 2))
     # No kernel has the sine of a curve, and expanding one is costly.
-    if not blocking and not (waves and is_polynomial(field, angle, var) and angle.degree(var) == 1):
+    if not obstacles and not (waves and is_polynomial(field, angle, var) and angle.degree(var) == 1):
         if not exponent and not waves and (root := _lone_root(integral, integrands)) is not None:
-            yield partial(_single, integral, root)
+            yield partial(_substituted, integral, root)
         yield from _algebraic(integral, exponent, bases)
     seen = set()
     for form in chain(
-        _transcendental(integral, blocking, exponent, bases) if blocking else (), _hints(integral)
+        _transcendental(integral, obstacles, exponent, bases) if obstacles else (), _hints(integral)
     ):
         if (shape := _affine_class(field, form, var)) not in seen:
             seen.add(shape)
-            yield partial(_single, integral, form)
+            yield partial(_substituted, integral, form)
             if not integral.changes and (form.degree(var) > 1 or form.gens - {var}):
                 yield partial(implicitly, integral, form)
 
@@ -76,22 +79,24 @@ def _structure(integral: LineIntegral, integrands: Sequence[Rat]) -> tuple[Rat, 
 
 def nesting(integral: LineIntegral, integrands: Sequence[Rat]) -> int:
     """How many functions still stand between the integrands and a kernel."""
-    field, blocking = integral.field, _structure(integral, integrands)[2]
+    field, obstacles = integral.field, _structure(integral, integrands)[2]
     return len(
-        {g for gen in blocking for g in _nested(field, Rat.generator(gen), integral.var)} - {integral.var}
+        {g for gen in obstacles for g in _nested(field, Rat.generator(gen), integral.var)} - {integral.var}
     )
 
 
-def _single(integral: LineIntegral, form: Rat) -> list[LineIntegral]:
+def _substituted(integral: LineIntegral, form: Rat) -> list[LineIntegral]:
     return [integral.substituted(form)]
 
 
 def _affine_class(field: Field, form: Rat, var: int) -> Rat:
+    """The same value for all forms that differ only by a shift and a scale."""
     slope = field.diff(form, var)
     return Rat.of(1) if not slope else apart(field, slope, [var])[1]
 
 
 def _hints(integral: LineIntegral) -> list[Rat]:
+    """The declared subexpressions that are sums, and not linear in the variable."""
     field, var = integral.field, integral.var
     useful = [
         hint
@@ -103,8 +108,9 @@ def _hints(integral: LineIntegral) -> list[Rat]:
 
 
 def _transcendental(
-    integral: LineIntegral, blocking: list[int], exponent: Rat, bases: list[Rat]
+    integral: LineIntegral, obstacles: list[int], exponent: Rat, bases: list[Rat]
 ) -> Iterator[Rat]:
+    """New variables that remove a function from an exponent or a base."""
     field, var = integral.field, integral.var
     if len(gens := field.moving(exponent, var)) > 1 or (gens and exponent.length > 2):
         # In exp(−(T − m)²), the derivative by any part of T has the factor T − m.
@@ -118,7 +124,7 @@ def _transcendental(
             yield monomial(gens, terms[0]) / monomial(gens, terms[1])
         elif len(gens) > 1 and len(terms) == 1:
             yield apart(field, part, [var])[1]
-    for own in (field.gens[gen] for gen in blocking):
+    for own in (field.gens[gen] for gen in obstacles):
         if own.head is ROOT and own.data == 2 and is_polynomial(field, own.args[0], var):
             # Euler's substitution makes the root of a quadratic rational.
             *lower, leading = own.args[0].coefficients(var)
@@ -126,15 +132,16 @@ def _transcendental(
                 yield own.value + field.sqrt(field.abs(leading)) * (
                     integral.interval.value - _centre(own.args[0], var)
                 )
-    for gen in blocking:
+    for gen in obstacles:
         if field.gens[gen].head is not ABS:
             yield Rat.generator(gen)
-    for gen in blocking:
+    for gen in obstacles:
         inner = field.gens[gen].args[-1]
         yield from (Rat.generator(g) for g in field.moving(inner, var)[::-1] if g != var)
 
 
-def _algebraic(integral: LineIntegral, exponent: Rat, bases: list[Rat]) -> Iterator[Move]:
+def _algebraic(integral: LineIntegral, exponent: Rat, bases: list[Rat]) -> Iterator[Rewrite]:
+    """Folds and Möbius maps that move the singular points to where a kernel has them."""
     field, var, v = integral.field, integral.var, integral.interval.value
     low, high = integral.interval.low, integral.interval.high
     poles = [f for f in field.factored(exponent.denom)[1] if var in f.gens]
@@ -145,14 +152,14 @@ def _algebraic(integral: LineIntegral, exponent: Rat, bases: list[Rat]) -> Itera
     roots = [root for root, _ in lines]
     middles = [(a + b) / 2 for (a, j), (b, k) in combinations(lines[:3], 2) if (j - k).integer is not None]
     for centre in dict.fromkeys([*(_centre(p, var) for p in (*poles, *curved[:2])), *roots[:1], *middles]):
-        if (degree := _deflation(field, centre, var, exponent, bases)) > 1:
+        if (degree := _common_degree(field, centre, var, exponent, bases)) > 1:
             yield partial(_folded, integral, centre, degree)
     if len(poles) == 1 and poles[0].degree(var) == 1:
         distance = v - _centre(poles[0], var)
         if exponent.degree(var) <= exponent.denom.degree(var):
-            yield partial(_single, integral, 1 / distance)
+            yield partial(_substituted, integral, 1 / distance)
         elif low != 0 and (side := field.sign(distance)):
-            yield partial(_single, integral, distance * side)
+            yield partial(_substituted, integral, distance * side)
     # Two Möbius maps in a row are one, which was on offer before the first.
     if (
         exponent
@@ -169,13 +176,15 @@ def _algebraic(integral: LineIntegral, exponent: Rat, bases: list[Rat]) -> Itera
         near, far = (low, high) if low is not None else (high, low)
         assert near is not None
         ratio = (v - near) / (v - outside[0])
-        yield partial(_single, integral, ratio if far is None else ratio * (far - outside[0]) / (far - near))
+        yield partial(
+            _substituted, integral, ratio if far is None else ratio * (far - outside[0]) / (far - near)
+        )
     elif low is not None and high is not None and not outside and (low, high) != (ZERO, ONE):
-        yield partial(_single, integral, (v - low) / (high - low))
+        yield partial(_substituted, integral, (v - low) / (high - low))
     elif (low is None or high is None) and len(integral.changes) < 2:
-        yield from (partial(_single, integral, 1 / (v - root)) for root in outside[:2])
+        yield from (partial(_substituted, integral, 1 / (v - root)) for root in outside[:2])
     if len(roots) == 2 and outside and not curved and len(integral.changes) < 3:
-        yield partial(_single, integral, (v - roots[0]) / (v - roots[1]))
+        yield partial(_substituted, integral, (v - roots[0]) / (v - roots[1]))
 
 
 def _is_mobius(field: Field, change: VariableChange, var: int) -> bool:
@@ -203,7 +212,7 @@ def _centre(poly: Rat, var: int) -> Rat:
     return -coefficients[-2] / (coefficients[-1] * (len(coefficients) - 1))
 
 
-def _deflation(field: Field, centre: Rat, var: int, exponent: Rat, bases: list[Rat]) -> int:
+def _common_degree(field: Field, centre: Rat, var: int, exponent: Rat, bases: list[Rat]) -> int:
     """The largest k for which the weight is a function of (v − centre)^k, apart from a power."""
     lines = Rat.of(1)
     for base in bases:
@@ -218,6 +227,7 @@ def _deflation(field: Field, centre: Rat, var: int, exponent: Rat, bases: list[R
 
 
 def _folded(integral: LineIntegral, centre: Rat, degree: int) -> list[LineIntegral]:
+    """u = |v − centre|^degree, on each side of the centre."""
     result = []
     for half in integral.halves(centre):
         distance = half.interval.value - centre
@@ -252,6 +262,7 @@ def _tangent(integral: LineIntegral, integrands: Sequence[Rat], parts: int) -> l
 
 
 def _nested(field: Field, value: Rat, var: int) -> Iterator[int]:
+    """The generators that depend on the variable, also inside the arguments of others."""
     for gen in field.moving(value, var):
         yield gen
         for arg in field.gens[gen].args:

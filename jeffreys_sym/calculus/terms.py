@@ -39,12 +39,14 @@ class Value:
         )
 
     def times(self, factor: Rat, log: Rat = ZERO) -> Value:
+        """Multiplied by exp(log)·factor."""
         return Value({own + log: c * factor for own, c in self.terms.items() if factor}, self.conditions)
 
     def with_conditions(self, conditions: Iterable[Rat]) -> Value:
         return Value(self.terms, tuple(conditions))
 
     def joined(self, field: Field) -> Rat:
+        """The sum as one value of the field."""
         return total(field.exp(log) * coefficient for log, coefficient in self.terms.items())
 
 
@@ -67,6 +69,7 @@ class Term:
 
     @cached_property
     def bases(self) -> list[Rat]:
+        """The factors that have a power or a log."""
         return list(dict.fromkeys((*self.powers, *self.logs)))
 
     def coefficients_of(self, value: Rat, most: int) -> list[Rat] | None:
@@ -120,6 +123,7 @@ Kernel = Callable[[Term], Value | None]
 
 
 def is_polynomial(field: Field, value: Rat, var: int) -> bool:
+    """Whether the value is a polynomial in the variable, with no function of it."""
     return var not in value.denom.gens and field.moving(value, var) in ([], [var])
 
 

@@ -2,45 +2,40 @@
 
 A kernel takes a `Term`, and returns its integral, or `None` if the term is not of its shape. The value may be
 the analytic continuation of a divergent integral: its `conditions` say where the term converges by itself.
+
+To add a kernel, write it in a file of this package, and add one line below. They are tried in this order.
 """
 
-from jeffreys_sym.calculus.kernels.bessel import bessel_i, bessel_k, between_roots
-from jeffreys_sym.calculus.kernels.beta import beta, beta_prime
-from jeffreys_sym.calculus.kernels.dirichlet import dirichlet
-from jeffreys_sym.calculus.kernels.gamma import exponential, gamma
-from jeffreys_sym.calculus.kernels.gaussian import gaussian, smoothed
-from jeffreys_sym.calculus.kernels.hypergeometric import hypergeometric
-from jeffreys_sym.calculus.kernels.polylogarithm import polylogarithm
-from jeffreys_sym.calculus.kernels.power import power
-from jeffreys_sym.calculus.kernels.quadratic import (
-    arctangent,
-    elliptic,
-    log_over_quadratic,
-    root_over_quadratic,
-    student,
-)
-from jeffreys_sym.calculus.kernels.roots import root_of_quadratic
-from jeffreys_sym.calculus.kernels.trigonometric import trigonometric
+from pkgutil import resolve_name
+
 from jeffreys_sym.calculus.terms import Kernel
 
-INTEGRALS: dict[str, Kernel] = {
-    "Gaussian": gaussian,
-    "exponential": exponential,
-    "gamma": gamma,
-    "power": power,
-    "beta": beta,
-    "beta prime": beta_prime,
-    "Student": student,
-    "arctangent": arctangent,
-    "residue": log_over_quadratic,
-    "root over quadratic": root_over_quadratic,
-    "root of a quadratic": root_of_quadratic,
-    "elliptic": elliptic,
-    "Bessel K": bessel_k,
-    "Bessel I": bessel_i,
-    "Poisson's Bessel": between_roots,
-    "trigonometric": trigonometric,
-    "Gaussian smoothing": smoothed,
-    "polylogarithm": polylogarithm,
-}
-SUMS: dict[str, Kernel] = {"hypergeometric": hypergeometric, "Dirichlet": dirichlet}
+
+def _kernels(places: dict[str, str]) -> dict[str, Kernel]:
+    """Each kernel under the name that explanations use, from its place as "file:function"."""
+    return {name: resolve_name(f"{__name__}.{place}") for name, place in places.items()}
+
+
+INTEGRALS = _kernels(
+    {
+        "Gaussian": "gaussian:gaussian",
+        "exponential": "gamma:exponential",
+        "gamma": "gamma:gamma",
+        "power": "power:power",
+        "beta": "beta:beta",
+        "beta prime": "beta:beta_prime",
+        "Student": "quadratic:student",
+        "arctangent": "quadratic:arctangent",
+        "residue": "quadratic:log_over_quadratic",
+        "root over quadratic": "quadratic:root_over_quadratic",
+        "root of a quadratic": "roots:root_of_quadratic",
+        "elliptic": "quadratic:elliptic",
+        "Bessel K": "bessel:bessel_k",
+        "Bessel I": "bessel:bessel_i",
+        "Poisson's Bessel": "bessel:between_roots",
+        "trigonometric": "trigonometric:trigonometric",
+        "Gaussian smoothing": "gaussian:smoothed",
+        "polylogarithm": "polylogarithm:polylogarithm",
+    }
+)
+SUMS = _kernels({"hypergeometric": "hypergeometric:hypergeometric", "Dirichlet": "dirichlet:dirichlet"})

@@ -12,6 +12,7 @@ from jeffreys_sym.calculus.terms import LinearFactor, Term, Value
 from jeffreys_sym.functions.polylogarithm import POLYLOG
 
 MOST_HEAD_TERMS = 24
+"""A sum that starts later is not written as a whole series less its first terms."""
 
 
 def dirichlet(term: Term) -> Value | None:

@@ -17,6 +17,7 @@ from jeffreys_sym.functions.incomplete_gamma import UPPER_GAMMA
 from jeffreys_sym.functions.modified_bessel import BESSEL_I
 
 MOST_HEAD_TERMS = 24
+"""A sum that starts later is not written as a whole series less its first terms."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ def _from(term: Term, weight: Rat, rate: Rat, ratio: Rat, start: Rat) -> Value:
 
 
 def _closed(field: Field, series: HypergeometricSeries) -> Value:
+    """The series in the functions that the algebra knows. Raises `Unknown` for any other."""
     z = series.z
     match series.upper, series.lower:
         case (), ():
