@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import Predictor, is_design, is_matrix, is_square, is_vector
-from jeffreys_sym.codegen.arguments import Exported, Shape, as_column
+from jeffreys_sym.codegen.arguments import Exported, Shape
 from jeffreys_sym.codegen.matrices.languages import Python
 from jeffreys_sym.codegen.matrices.lowering import EACH_ROW, Lowered, lowered, sides_of
 from jeffreys_sym.codegen.matrices.scalars import kind_of
@@ -27,6 +27,8 @@ from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.parsing import write_text
 
 Export = Callable[[Spec], Callable[..., Any]]
+Tables = Mapping[int, Iterable[object]]
+"""The names of the columns of those arguments that are tables, by their places."""
 AXES = {"scalar": 0, "column": 1, "matrix": 2}
 _DEPENDENT = 2e-14
 """A column this close to the span of the others, for its size, is in it but for rounding."""
@@ -55,7 +57,7 @@ class MatrixExported(Exported):
         place = spec.symbols.index
         self._products = [(place(vector), place(design)) for vector, design in designs_of(spec).items()]
         self._with_rows = [k for k, symbol in enumerate(spec.symbols) if symbol in planning.varying(spec)]
-        self._checked: dict[tuple[Shape, ...], tuple[Shape, int]] = {}
+        self._checked = lru_cache(maxsize=4)(self._check_shapes)
 
     def _compile(
         self,
@@ -83,22 +85,13 @@ class MatrixExported(Exported):
         scope |= {f"_{name}": operation for name, operation in operations.items()}
         return program, scope["function"]
 
-    def _values(
-        self, args: tuple[Any, ...], keywords: dict[str, Any]
-    ) -> tuple[Sequence[Any], dict[int, list[str]]]:
-        """The value of each symbol, and the names of the columns of those that are tables."""
+    def _values(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Sequence[Any], Tables]:
         values = self._bind(args, keywords)
-        tables = {k: list(map(repr, v.columns)) for k, v in enumerate(values) if hasattr(v, "columns")}
-        return [
-            as_column(v, n) if a == 1 else v for v, n, a in zip(values, self.names, self._axes, strict=True)
-        ], tables
+        return values, {k: value.columns for k, value in enumerate(values) if hasattr(value, "columns")}
 
     def _sizes(self, shapes: Sequence[Shape]) -> tuple[Shape, int]:
         """The shape of the points, and the number of rows. A size that is not known yet is `None`."""
-        if (key := tuple(shapes)) not in self._checked:
-            self._checked.clear()
-            self._checked[key] = self._check_shapes(shapes)
-        return self._checked.get(key) or self._check_shapes(shapes)
+        return self._checked(tuple(shapes))
 
     def _check_shapes(self, shapes: Sequence[Shape]) -> tuple[Shape, int]:
         for name, shape, axes, varies in zip(self.names, shapes, self._axes, self._varies, strict=True):
@@ -154,9 +147,7 @@ class MatrixExported(Exported):
 
     # Mistakes in the data
 
-    def _refuse_mistakes(
-        self, program: Lowered, arrays: Sequence[Array | None], tables: Mapping[int, list[str]]
-    ) -> None:
+    def _refuse_mistakes(self, program: Lowered, arrays: Sequence[Array | None], tables: Tables) -> None:
         """Raise `InputError` if the data are invalid at any parameters. What is not known yet is `None`."""
         self._check_data(arrays)
         values = {
@@ -186,7 +177,7 @@ class MatrixExported(Exported):
         ]
 
     def _require_full_rank(
-        self, columns: Sequence[Expr], values: Mapping[Symbol, Array], tables: Mapping[int, list[str]]
+        self, columns: Sequence[Expr], values: Mapping[Symbol, Array], tables: Tables
     ) -> None:
         blocks, labels = [], []
         for column in columns:
@@ -205,9 +196,10 @@ class MatrixExported(Exported):
             if design is None:
                 labels.append("the intercept" if column == 1 else write_text(column))
                 continue
-            own = tables.get(self.spec.symbols.index(design)) or [
-                f":, {k}" for k in range(blocks[-1].shape[-1])
-            ]
+            names = tables.get(self.spec.symbols.index(design))
+            own = (
+                [f":, {k}" for k in range(blocks[-1].shape[-1])] if names is None else list(map(repr, names))
+            )
             labels += [f"{design}[{label}]" for label in own]
         shape = np.broadcast_shapes(*(block.shape[:-1] for block in blocks))
         for point in np.ndindex(shape[:-1]) if shape else ():

@@ -6,7 +6,7 @@ The rows are taken in blocks, so time is linear in them and the design is never 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 
 from jeffreys_sym.numerics.wide import Array
 
-_BLOCK = 2**16
+_BLOCK = 2**15
 """Elements at a time, so that a block of the design stays in the cache."""
 _LARGEST_TERMS = 1e3
 """While the terms of a predictor are smaller, their rounding errors are below the promised accuracy."""
@@ -63,9 +63,9 @@ def beside(*blocks: Array) -> Array:
     return np.concatenate([block.T for block in blocks]).T
 
 
-def _slices(shape: tuple[int, ...]) -> Iterator[slice]:
+def _slices(shape: tuple[int, ...]) -> list[slice]:
     step = max(1024, _BLOCK // shape[1])
-    return (slice(start, start + step) for start in range(0, shape[0], step))
+    return [slice(start, start + step) for start in range(0, shape[0], step)]
 
 
 def accurate_product(a: Array, b: Array) -> Array:
@@ -112,15 +112,15 @@ def _from_gram(gram: Array) -> Factor:
     if failed:
         return Factor(math.nan, math.nan, gram)
     whitening = lapack.dtrtri(upper)[0]
-    loss = (gram.diagonal() @ (whitening * whitening)).sum()
-    return Factor(2 * np.log(upper.diagonal()).sum(), loss, whitening)
+    loss = sum(gram.diagonal().dot(whitening * whitening).tolist())
+    return Factor(2 * math.fsum(np.log(upper.diagonal()).tolist()), loss, whitening)
 
 
 def factor(weights: Sequence[Sequence[Array]], designs: Sequence[Rows], is_exact: int) -> Factor:
     """`is_exact` says that the designs are the data themselves, with no rounding error."""
     size = designs[0].shape[1]
     if (plain := _from_gram(_gram(weights, designs, None))).loss <= _MOST_SQUARED_LOSS * size:
-        return plain._replace(loss=16 * plain.loss)
+        return Factor(plain.log_determinant, 16 * plain.loss, plain.whitening)
     r = np.zeros((size, size))
     for rows in _slices(designs[0].shape):
         weighted = [v[rows] * np.sqrt(weights[k][k][rows, None]) for k, v in enumerate(designs)]
@@ -162,6 +162,11 @@ def inverse(lower: Array) -> Array:
     return np.asarray(whole)
 
 
+def largest(values: Array) -> np.float64:
+    """Unlike max, argmax costs little to call. It too finds a NaN."""
+    return np.float64(values[values.argmax()])
+
+
 def inner(a: Array, b: Array) -> float:
     return float(np.einsum("ij,ij->", a, b))
 
@@ -174,6 +179,7 @@ OPERATIONS: dict[str, Callable[..., object]] = {
     function.__name__: function
     for function in (
         design,
+        largest,
         beside,
         predictor,
         factor,

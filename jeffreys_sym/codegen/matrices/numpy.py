@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from jeffreys_sym.arrays.covariances import Entries
-from jeffreys_sym.arrays.vectors import is_square
+from jeffreys_sym.arrays.vectors import is_square, is_vector
 from jeffreys_sym.codegen.arguments import Shape, as_floats
 from jeffreys_sym.codegen.matrices import blas
-from jeffreys_sym.codegen.matrices.arguments import MatrixExported, require_definite, require_symmetric
+from jeffreys_sym.codegen.matrices.arguments import (
+    MatrixExported,
+    Tables,
+    require_definite,
+    require_symmetric,
+)
 from jeffreys_sym.codegen.matrices.precise import NotAdmitted, PreciseFunction
 from jeffreys_sym.codegen.targets.numpy import NumPyFunction
 from jeffreys_sym.errors import ConvergenceError
@@ -43,6 +48,8 @@ class MatrixFunction(MatrixExported):
         self._has_covariance = bool(spec.expr.has(Entries))
         self._is_log = float(spec.outside) == -math.inf and not self._sides
         self._is_divergence = float(spec.unmet) == math.inf
+        sizes = {matrix.size for matrix in spec.expr.atoms(Entries)}
+        self._stated_sizes = [k for k, symbol in enumerate(spec.symbols) if symbol in sizes]
         self._squares = [k for k, symbol in enumerate(spec.symbols) if is_square(symbol)]
         self._factors: list[tuple[Array, Array]] = []
         own = {"admit": _admit, "known_cholesky": self._known_cholesky, "covariance_cholesky": self._cholesky}
@@ -90,64 +97,50 @@ class MatrixFunction(MatrixExported):
         with np.errstate(all="ignore"):
             return self._many(arrays, points, count, tables) if points else self._one(arrays, count, tables)
 
-    def _one(self, arrays: Sequence[Array], count: int, tables: Mapping[int, list[str]]) -> Any:
+    def _one(self, arrays: Sequence[Array], count: int, tables: Tables) -> Any:
         try:
-            value, loss = self._at_point(*(array if array.ndim else array[()] for array in arrays))
+            value, loss = self._at_point(*[array if array.ndim else array[()] for array in arrays])
         except NotAdmitted as refusal:
             self._check_data(arrays)
             return self._filled(refusal.value, arrays)
-        size = abs(value) if self._is_log else 0
-        if self._is_accurate(value, loss, count) or (loss * _UNIT < LOG_TOLERANCE * size < math.inf):
+        count = max([count, *(int(arrays[k]) for k in self._stated_sizes)])
+        is_finite = np.isfinite(value).all() if self._sides else math.isfinite(value)
+        if is_finite and self._is_accurate(value, loss, count):
             return value
         self._refuse_mistakes(self._program, arrays, tables)
-        if not all(np.isfinite(arrays[k]).all() for k, _ in self._products):
-            has_nan = any(np.isnan(arrays[k]).any() for k, _ in self._products)
-            return self._filled(math.nan if has_nan else float(self.spec.outside), arrays)
-        if self._can_be_precise(arrays, count):
-            found = self._precise.at_point(arrays, 53)
-            return (
-                self._filled(found, arrays)
-                if isinstance(found, float)
-                else np.asarray(found, dtype=float)[()]
-            )
-        if loss * _UNIT <= LOOSE_TOLERANCE * max(size, 1) and not np.isnan(value).any():
+        vectors = [
+            array for array, symbol in zip(arrays, self.spec.symbols, strict=True) if is_vector(symbol)
+        ]
+        if not np.isfinite(entries := np.hstack([0, *vectors])).all():
+            return self._filled(math.nan if np.isnan(entries).any() else float(self.spec.outside), arrays)
+        if not is_finite and loss * _UNIT <= LOG_TOLERANCE:  # as a scalar function gave it
             return value
-        raise ConvergenceError(
-            f"The {'covariance' if self._has_covariance else 'weighted design'} is too nearly singular for "
-            f"float64 at these parameters, and its {count} rows are too many for higher precision.",
-            "Add a variance to its diagonal."
-            if self._has_covariance
-            else "Drop columns that the others nearly determine.",
-        )
+        return self._more_precisely(arrays, count, value, loss)
 
     def _is_accurate(self, value: Any, loss: Any, count: int) -> Any:
-        """For each point."""
-        finite = (
-            np.isfinite(value).reshape(*np.shape(loss), -1).all(axis=-1)
-            if np.ndim(value)
-            else math.isfinite(value)
-        )
-        if not self._has_covariance:
-            return finite & (loss * _UNIT <= LOG_TOLERANCE)
-        if self._is_divergence:  # A divergence is a difference of terms as large as the number of rows.
-            return finite & ((loss + count) * _UNIT <= COVARIANCE_TOLERANCE * abs(value) / 16)
-        return finite & (loss * _UNIT <= COVARIANCE_TOLERANCE)
+        """For each point, given that its value is finite."""
+        if self._has_covariance and self._is_divergence:  # It is a difference of terms as large as the count.
+            return 16 * (loss + count) * _UNIT <= COVARIANCE_TOLERANCE * abs(value)
+        error, tolerance = loss * _UNIT, COVARIANCE_TOLERANCE if self._has_covariance else LOG_TOLERANCE
+        return (error <= tolerance) | (self._is_log and error <= LOG_TOLERANCE * abs(value))
 
-    def _can_be_precise(self, arrays: Sequence[Array], count: int) -> bool:
-        if self._has_covariance:
-            return (
-                max(
-                    count,
-                    *(
-                        x
-                        for x, s in zip(arrays, self.spec.symbols, strict=True)
-                        if s.is_integer and not x.ndim
-                    ),
-                    0,
-                )
-                <= _MOST_PRECISE_ROWS
-            )
-        return count * (self._size(arrays) ** 2 + 100) <= _MOST_PRECISE_WORK
+    def _more_precisely(self, arrays: Sequence[Array], count: int, value: Any, loss: float) -> Any:
+        work = count * (self._size(arrays) ** 2 + 100)
+        if count <= _MOST_PRECISE_ROWS if self._has_covariance else work <= _MOST_PRECISE_WORK:
+            found = self._precise.at_point(arrays, 53)
+            return self._filled(found, arrays) if isinstance(found, float) else found.astype(float)[()]
+        if loss * _UNIT <= LOOSE_TOLERANCE * (max(abs(value), 1) if self._is_log else 1):
+            return value
+        subject, advice = (
+            ("covariance", "Add a variance to its diagonal.")
+            if self._has_covariance
+            else ("weighted design", "Drop the columns that the others nearly determine.")
+        )
+        raise ConvergenceError(
+            f"The {subject} is too nearly singular for float64 at these parameters, and its {count} rows are "
+            "too many for higher precision.",
+            advice,
+        )
 
     def _size(self, arrays: Sequence[Array]) -> int:
         return sum(arrays[k].shape[-1] if self._axes[k] == 2 else 1 for k in self._with_rows) + 1
@@ -155,9 +148,7 @@ class MatrixFunction(MatrixExported):
     def _filled(self, value: float, arrays: Sequence[Array]) -> Any:
         return np.full(self._result_shape([array.shape for array in arrays]), value)[()]
 
-    def _many(
-        self, arrays: Sequence[Array], points: Shape, count: int, tables: Mapping[int, list[str]]
-    ) -> Array:
+    def _many(self, arrays: Sequence[Array], points: Shape, count: int, tables: Tables) -> Array:
         """Small designs are taken at many points together, and any point that is in doubt again by itself."""
         shape = self._result_shape([array.shape for array in arrays])
         flat = [
@@ -175,7 +166,8 @@ class MatrixFunction(MatrixExported):
         for start in range(0, len(out), step) if min(step, len(out)) > 4 else ():
             which = slice(start, start + step)
             out[which], loss = self._at_points(*taken(which))
-            done[which] = self._is_accurate(out[which], np.broadcast_to(loss, len(out[which])), count)
+            is_finite = np.isfinite(out[which]).reshape(len(done[which]), -1).all(axis=1)
+            done[which] = is_finite & self._is_accurate(out[which], loss, count)
         for k in np.flatnonzero(~done):
             out[k] = self._one(taken(int(k)), count, tables)
         return out.reshape(points + shape)
