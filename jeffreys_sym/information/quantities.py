@@ -14,13 +14,14 @@ from jeffreys_sym.arrays.vectors import is_design
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.domains import Domain, simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.information import divergences, gaussian, means
+from jeffreys_sym.information import chains, divergences, gaussian, means
 from jeffreys_sym.information.design_checks import gaussian_checked
 from jeffreys_sym.information.metric import metric_of_one
 from jeffreys_sym.information.observations import arguments_of, multiplied, observations_of, summed, varies
 from jeffreys_sym.information.pairs import Pair, paired
 from jeffreys_sym.information.regression import divergence_of_row, entropy_of_row, metric_of_regression
 from jeffreys_sym.inputs import Expression, Values
+from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression
 from jeffreys_sym.results.formula_data import FormulaData
@@ -51,6 +52,8 @@ def fisher(law: Law, quick: bool = False) -> FormulaData:
     """The metric. With `quick`, no time goes into making it short."""
     if law.is_jointly_normal:
         metric = gaussian.metric_of_gaussian(law)
+    elif isinstance(law, Chain):
+        metric = chains.metric_of_chain(law, quick)
     elif observations_of(law):
         metric = metric_of_regression(law, quick)
     else:
@@ -62,7 +65,8 @@ def fisher(law: Law, quick: bool = False) -> FormulaData:
 
 
 def expect(law: Law, source: Expression) -> FormulaData:
-    """The mean of an expression in one observation."""
+    """The mean of an expression in one observation, or in two successive states of a chain."""
+    law = law.two_states if isinstance(law, Chain) else law
     expr, scope = read_expression(source, law.scope, new_names=not isinstance(source, str), events=True)
     new = sorted(expr.free_symbols - {*law.ambient.symbols, *law.support.symbols}, key=str)
     one = replace(law, known=arguments_of(law) + Domain.assumed(new), scope=scope, repeats=None)
@@ -77,7 +81,10 @@ def expect(law: Law, source: Expression) -> FormulaData:
 
 def entropy(law: Law) -> FormulaData:
     """Minus the mean of the log-density."""
-    found = gaussian.entropy(law) if law.is_jointly_normal else entropy_of_row(law)
+    if isinstance(law, Chain):
+        found = chains.entropy_of_chain(law)
+    else:
+        found = gaussian.entropy(law) if law.is_jointly_normal else entropy_of_row(law)
     assert found.values is not None
     return _over_observations(
         law, content_of(law, found.values[0], Symbol("H"), found.conditions, found.steps), summed
@@ -91,6 +98,8 @@ def _divergence(
     pair, left = paired(law, other), Symbol(name)
     if pair.first.is_jointly_normal or pair.second.is_jointly_normal:
         found = gaussian.divergence(pair, name)
+    elif isinstance(pair.first, Chain) or isinstance(pair.second, Chain):
+        found = chains.divergence_of_chains(pair, name, derive)
     else:
         found = divergence_of_row(law if other is None else None, pair, derive)
     law = replace(pair.first, params=pair.params, known=pair.known, scope=pair.scope)
