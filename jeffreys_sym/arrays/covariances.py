@@ -12,10 +12,10 @@ from typing import Any
 import sympy
 from sympy import Basic, Expr, S, Symbol, Tuple
 
-from jeffreys_sym.algebra.special import derivative
 from jeffreys_sym.arrays.rows import split_constant, symbols_in, unindexed
 from jeffreys_sym.arrays.vectors import DesignEntry, is_vector, refuse_vectors
 from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.functions.derivatives import derivative
 
 
 class Entries(Basic):

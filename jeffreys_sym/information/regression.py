@@ -9,7 +9,6 @@ from functools import cache, partial
 import sympy
 from sympy import Basic, Expr, ImmutableMatrix, S, Symbol
 
-from jeffreys_sym.algebra.special import derivative
 from jeffreys_sym.arrays.outer_products import Gram, GramMatrix, shared_factors, without_factors
 from jeffreys_sym.arrays.rows import indexed
 from jeffreys_sym.arrays.vectors import DesignEntry, Predictor, design_for
@@ -17,6 +16,7 @@ from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.domains import Domain, simplified, without_implied
 from jeffreys_sym.domains.matrices import rank_factors
 from jeffreys_sym.errors import NonRegularError
+from jeffreys_sym.functions.derivatives import derivative
 from jeffreys_sym.information.design_checks import regression_checked
 from jeffreys_sym.information.means import entropy_of_one
 from jeffreys_sym.information.metric import Metric, metric_of_one

@@ -14,12 +14,12 @@ from functools import cached_property
 import sympy
 from sympy import Expr, ImmutableMatrix, S, Symbol
 
-from jeffreys_sym.algebra.special import derivative
 from jeffreys_sym.arrays.outer_products import Gram
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import is_vector, width_of
 from jeffreys_sym.codegen.matrices.program import Operand, Value
 from jeffreys_sym.codegen.matrices.scalars import Scalars
+from jeffreys_sym.functions.derivatives import derivative
 
 
 class GramProgram:
