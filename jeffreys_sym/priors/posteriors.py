@@ -130,17 +130,14 @@ def minimal_sample(law: Law, prior: Expression) -> int | Expr | None:
         law if law.repeats and law.repeats.count.is_Symbol else _repeated(replace(law, repeats=None), []),
         prior,
     )
+    if _is_never_proper(joint):
+        return S.Infinity
     for size in range(1, len(law.params.ranges) + SPARE_OBSERVATIONS + 1):
         found = by_equivariance(law, total, size)
         if found is None or found.holds is None:
             found = convergence(_total_for(joint, Sample.symbolic(joint, size)))
-        proper = found.holds
-        if proper:
-            return size
-        if size == 1 and _is_never_proper(joint):
-            return S.Infinity
-        if proper is None:
-            return None
+        if found.holds is not False:
+            return size if found.holds else None
     return None
 
 

@@ -33,7 +33,7 @@ from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps
 
 # The work for one look along one variable. It keeps a long series from starving the other rules.
-MOST_WORK = 8_000
+MOST_WORK = 4_000
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,17 @@ class _NearZero(Neighbourhood):
         inside = sympy.And(*(sympy.Gt(gap, 0, evaluate=False) for gap in gaps))
         if not self.read(lambda convert: convert.holds(inside)):
             return []
-        log, factor = self.read(lambda convert: convert.split(expr))
+        # The series of log Γ is far shorter than that of Γ.
+        gammas, others = sympy.sift(sympy.Mul.make_args(expr), _is_power_of_gamma, binary=True)
+        log, factor = self.read(lambda convert: convert.split(sympy.Mul(*others)))
+        log += self.read(lambda convert: convert.log(sympy.Mul(*gammas)))
         if is_opaque_in(self._field, log, self._var) or is_opaque_in(self._field, factor, self._var):
             raise Unknown
         return [tidy(self._field, need) for need in self._approach.needs(log, factor)] if factor else []
+
+
+def _is_power_of_gamma(factor: Expr) -> bool:
+    return isinstance(factor.as_base_exp()[0], sympy.gamma | sympy.beta)
 
 
 def divergent_cases(expr: Expr, small: Symbol, gaps: Sequence[Expr], domain: Domain) -> list[list[Expr]]:

@@ -60,8 +60,8 @@ def _answers(integral: ImproperIntegral, closed_forms: bool) -> Iterator[Converg
     if closed_forms:
         yield by_marginals(integral, prove)
     yield by_majorant(integral)
-    yield by_curves(integral)
     yield by_beta_bound(integral)
+    yield by_curves(integral)
     if closed_forms:
         yield by_powers(integral, prove)
 
