@@ -10,6 +10,7 @@ from sympy import S
 from jeffreys_sym.domains import simplified
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.information.observations import observations_of
+from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.rows import count_of, row_product
@@ -18,6 +19,11 @@ from jeffreys_sym.steps import Step, Steps
 
 def likelihood(law: Law) -> FormulaData:
     """The observed variables join the known constants. In a repeated law each observation has its own."""
+    if isinstance(law, Chain):
+        raise UnsupportedError(
+            "A chain has no likelihood formula of its own.",
+            "Multiply the start's likelihood by that of step.repeated(varying=previous), with the lagged series.",
+        )
     value, support = law.density, law.support
     if law.atoms:
         (span,) = support.ranges
