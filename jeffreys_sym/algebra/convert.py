@@ -26,7 +26,7 @@ from jeffreys_sym.algebra.generators import (
     side_of,
 )
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, product, rising, total
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
@@ -75,32 +75,7 @@ class _Opaque(Head):
         return expr.subs(changed, simultaneous=True) if changed else expr
 
 
-class _EllipticK(Head):
-    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
-        parameter = field.reduce(args[0])
-        if parameter == 1:
-            raise Singular
-        return field.generator(self, parameter) if parameter else pi(field) / 2
-
-    def partial(self, field: Field, own: Generator, place: int) -> Rat:
-        m = own.args[0]
-        return (Converter(field)(sp.elliptic_e(tidy(field, m))) / (1 - m) - own.value) / (2 * m)
-
-    def bounds(self, field: Field, own: Generator) -> Bounds:
-        return ZERO, None
-
-    def margins(self, own: Generator) -> list[Rat]:
-        return [1 - own.args[0]]
-
-    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
-        return sp.elliptic_k(args[0])
-
-    def at_zero(self, field: Field, own: Generator, small: Rat, order: int, error: Rat) -> Rat:
-        series = total((rising(HALF, k) / rising(ONE, k)) ** 2 * small**k for k in range(order))
-        return pi(field) / 2 * series + error * small**order
-
-
-OPAQUE, ELLIPTIC_K = _Opaque(), _EllipticK()
+OPAQUE = _Opaque()
 
 
 def is_opaque_in(field: Field, value: Rat, var: int) -> bool:

@@ -15,6 +15,9 @@ from jeffreys_sym.budget import TooLarge
 # A power or a rising factorial of a higher degree would fill the memory.
 MOST_DEGREE = 2_000
 
+# Past this product of their lengths, the gcd of two polynomials in many generators can take minutes.
+MOST_GCD_TERMS = 300_000
+
 
 class Rat:
     """An immutable fraction in lowest terms, with a monic denominator.
@@ -51,6 +54,8 @@ class Rat:
     def _fraction(self, num: Poly, den: Poly, *, coprime: bool = False) -> Rat:
         """num/den in lowest terms. If they are known to be `coprime`, the gcd is skipped."""
         if not coprime and not den.is_constant():
+            if len(num) * len(den) > MOST_GCD_TERMS:
+                raise TooLarge
             common = num.gcd(den)
             if not common.is_one():
                 num, den = num / common, den / common

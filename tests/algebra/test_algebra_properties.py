@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 import sympy as sp
 
+import jeffreys_sym.functions  # noqa: F401 (it registers the special functions)
 from jeffreys_sym.algebra.attempts import attempt
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.generators import Singular

@@ -6,6 +6,7 @@ import random
 import pytest
 import sympy as sp
 
+import jeffreys_sym.functions  # noqa: F401 (it registers the special functions)
 from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.inversion import invert
