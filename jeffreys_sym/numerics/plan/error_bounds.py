@@ -40,7 +40,7 @@ class Bound(NamedTuple):
 
 
 _EXACT = frozenset(
-    {"input", "column", "count", "number", "truth", "exact", "floor", "quadrature", "integral_scale", "qr"}
+    {"input", "column", "count", "number", "truth", "exact", "floor", "quadrature", "integral_scale"}
     | {"loop", "item"}  # a loop returns its own errors, which the operation "truncated" then attaches
 )
 _LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
@@ -180,7 +180,7 @@ class Bounds:
             relative = max(ra, *(self[x].relative + self[t].relative for x, t in pairs)) + len(pairs) + 1
             errors = (self[x].absolute * abs(t) + self[t].absolute * abs(x) for x, t in pairs)
             return 0, ea + g.sum(errors) + relative * LARGEST_PREDICTOR
-        if op in ("rowsum", "rowmax", "gram", "leverage"):
+        if op in ("rowsum", "rowmax"):
             return self._over_rows(v)
         if op == "routine" and v.data.condition is not None:
             condition = v.data.condition
@@ -211,20 +211,7 @@ class Bounds:
         relative, absolute = self[a]
         if v.op == "rowmax":
             return relative, g("rowmax", absolute)
-        if v.op == "rowsum":
-            summation = 8  # pairwise sums lose a few units
-            if not a.sign:
-                return 0, g("rowsum", (relative + summation) * abs(a) + absolute)
-            if absolute.per_row:
-                return relative + summation, g("rowsum", absolute)
-            return relative + summation, absolute * self._count(a)
-        # A relative error in one row's weight moves the log-determinant by at most as much. An error in a
-        # column is magnified by how nearly the other columns span it.
-        log_root, *columns = a.args
-        weights = g("rowmax", self.total(log_root) + 2) * (2 * len(columns))
-        sizes = [self[c].relative + g("rowmax", self[c].absolute) / g("rowmax", abs(c)) for c in columns]
-        collinearity = g("collinearity", a)
-        error = weights + (4 + g.sum(sizes)) * collinearity
-        if self.extremes is Extremes.TRAPPED:  # the factor may then come from the squared design
-            error += g("squaring_error", self._count(a), collinearity)
-        return (2, error) if v.op == "gram" else (0, error * v)
+        summation = 8  # pairwise sums lose a few units
+        if not a.sign:
+            return 0, g("rowsum", (relative + summation) * abs(a) + absolute)
+        return relative + summation, g("rowsum", absolute) if absolute.per_row else absolute * self._count(a)

@@ -90,7 +90,13 @@ def mixed_terms(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     return [term for term in dict.fromkeys(terms) if x in term.free_symbols and term.free_symbols <= free]
 
 
-def is_monotonic(exponent: sp.Expr, x: sp.Symbol) -> bool:
+def may_peak(exponent: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether it can have a narrow peak anywhere but at 0. A multiple of one power or log of x cannot."""
+    moving = exponent.as_independent(x, as_Add=False)[1]
+    return exponent != 0 and moving != sp.log(x) and moving.as_base_exp()[0] != x
+
+
+def _is_monotonic(exponent: sp.Expr, x: sp.Symbol) -> bool:
     """Whether it is plainly so on each piece: it does not oscillate, and has x in one place, where we cut."""
     waves = any(wave.has(x) for wave in exponent.atoms(sp.sin, sp.cos, sp.tan))
     return not waves and sum(part == x for part in sp.preorder_traversal(exponent)) <= 1
@@ -100,4 +106,4 @@ def has_one_peak(exponent: sp.Expr, x: sp.Symbol) -> bool:
     """Whether it plainly has at most one, as logs of x and two powers of x have by Descartes' rule of signs."""
     parts = {term.as_independent(x, as_Add=False)[1] for term in sp.Add.make_args(exponent)}
     powers = [part.as_base_exp() for part in parts - {sp.log(x)}]
-    return is_monotonic(exponent, x) or (len(powers) <= 2 and all(b == x and not e.has(x) for b, e in powers))
+    return _is_monotonic(exponent, x) or (len(powers) <= 2 and all(b == x and not e.has(x) for b, e in powers))

@@ -83,7 +83,7 @@ class Body:
 
 _TRUTHS = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 """A loop's arguments are floats."""
-_WHOLE = frozenset({"item", "rowsum", "rowmax", "count", "gram", "collinearity", "leverage", "integral"})
+_WHOLE = frozenset({"item", "rowsum", "rowmax", "count", "integral"})
 """These reduce over something else, which cannot be done inside the loop."""
 
 

@@ -173,8 +173,6 @@ class Lowering:
         return Scaled(mantissa, sp.S.Zero if exponent.number == 0 else self.name(exponent))
 
     def _sum(self, expr: sp.Expr) -> Scaled:
-        if (determinant := self.rows.as_determinant(expr)) is not None:
-            return self.scaled(determinant)
         if expr not in self._rewritten and (better := regrouping.better_sum(expr)) is not None:
             self._rewritten.add(expr)  # no identity may lead back to where it began
             return self.scaled(better)
@@ -325,7 +323,8 @@ class Lowering:
             node = value.mantissa**power.number if power.number else g("pow", value.mantissa, power)
             return Scaled(node if exponent > 0 else 1 / node, value.exponent * exponent, _distinct(poles))
         if value.mantissa.sign <= 0 and exponent.is_integer:
-            return Scaled(g("pow", self(base), self(exponent)))
+            # Integers add exactly, and a negative base has no power at a nearby exponent to bound the error by.
+            return Scaled(g("pow", self(base), g("exact", self(exponent))))
         logarithm = exponent * sp.log(base)
         poles = self.scaled(logarithm).poles
         if self.depth or not (base.has(sp.Abs) or self.patches.zeros(base)):

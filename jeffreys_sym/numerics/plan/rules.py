@@ -26,9 +26,10 @@ if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
 
 STEPS = 255
-_MOST_COMPONENTS = 8
+_MOST_COMPONENTS = 16
 _UNRESOLVED = 0.05
 """A component whose even and odd nodes differ by this share may hide any mass between them."""
+_LARGEST_LOG = 690
 _CONVERGED = 1e-10
 """With a larger error, as a share of the integral of the absolute value, adaptive quadrature may do better."""
 _SHORTEST = 1e-150
@@ -71,7 +72,7 @@ def lowered_terms(inner: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol) -> t
 
     terms = [Term(value.mantissa, inner(value.exponent)) for value in map(inner.scaled, bodies)]
     mixed = moving_exponents(integrands.mixed_terms(bodies, x))
-    components = [inner(exponent) for exponent in mixed if not integrands.is_monotonic(exponent, x)]
+    components = list(map(inner, filter(None, mixed))) if any(integrands.may_peak(e, x) for e in mixed) else []
     if len(components) > _MOST_COMPONENTS:
         raise integrands.NoRule
     exponents = dict.fromkeys([*moving_exponents(bodies), *mixed])
@@ -284,6 +285,10 @@ def integrals(
     findings = [rules[_is_infinite(piece.end)].look(piece) for piece in pieces]
     shifts = shifts_of(findings, len(bodies))
     totals = [rules[_is_infinite(p.end)].add(p, f, shifts) for p, f in zip(pieces, findings, strict=True)]
+    logs = [lower.scaled(place).exponent for place in places]
+    # A peak at a place such as exp(m), which overflows or underflows, has had no cut.
+    in_reach = g.all(g("lt", abs(lower(log)), _LARGEST_LOG) for log in logs if log != 0)
+    totals = [[total._replace(error=g.where(in_reach, total.error, INF)) for total in own] for own in totals]
     found = []
     for k, shift in enumerate(shifts):
         signs = {rule.signs[k] for rule in rules.values()}
