@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sympy import Expr, ImmutableMatrix, S, Symbol
 from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.numerics.wide import Array
 
 
@@ -23,6 +23,17 @@ class Observations:
     """A symbol, or a number if the length of the design was stated."""
     index: Symbol
     varying: tuple[Symbol, ...]
+
+
+@dataclass(frozen=True)
+class SourceLaw:
+    """The law whose Jeffreys prior a formula was. It is only a hint, which an export tests before it uses it."""
+
+    density: Expr
+    support: Range
+    masses: tuple[Expr, ...]
+    """Those of its atoms."""
+    params: tuple[Symbol, ...]
 
 
 @dataclass(frozen=True)
@@ -45,3 +56,4 @@ class Spec:
     """The arguments that are data. A value that no parameters allow is an error."""
     data: Mapping[Symbol, Array] = field(default_factory=dict, compare=False)
     """Numbers that are already bound to some of the symbols."""
+    source: SourceLaw | None = None

@@ -106,4 +106,6 @@ def has_one_peak(exponent: sp.Expr, x: sp.Symbol) -> bool:
     """Whether it plainly has at most one, as logs of x and two powers of x have by Descartes' rule of signs."""
     parts = {term.as_independent(x, as_Add=False)[1] for term in sp.Add.make_args(exponent)}
     powers = [part.as_base_exp() for part in parts - {sp.log(x)}]
-    return _is_monotonic(exponent, x) or (len(powers) <= 2 and all(b == x and not e.has(x) for b, e in powers))
+    return _is_monotonic(exponent, x) or (
+        len(powers) <= 2 and all(b == x and not e.has(x) for b, e in powers)
+    )

@@ -87,13 +87,13 @@ _WHOLE = frozenset({"item", "rowsum", "rowmax", "count", "integral"})
 """These reduce over something else, which cannot be done inside the loop."""
 
 
-def substituted(roots: Sequence[Node], leaf: Node, value: Node) -> list[Node]:
-    """The same operations, with a value in place of one leaf."""
-    copies = {leaf: value}
+def substituted(roots: Sequence[Node], values: Mapping[Node, Node]) -> list[Node]:
+    """The same operations, with values in place of some leaves."""
+    copies = dict(values)
     for node in reachable(roots):
         if any(arg in copies for arg in node.args):
             args = (copies.get(arg, arg) for arg in node.args)
-            copies[node] = leaf.graph(node.op, *args, data=node.data, span=(node.low, node.high))
+            copies[node] = node.graph(node.op, *args, data=node.data, span=(node.low, node.high))
     return [copies.get(root, root) for root in roots]
 
 

@@ -32,6 +32,8 @@ class Integration(Enum):
     """By a call of adaptive quadrature, which only NumPy and stand-alone Python have."""
     FIXED = auto()
     """By a fixed rule, unless the integrand allows none."""
+    FINE = auto()
+    """The same with more nodes, for making tables."""
     BOTH = auto()
     """By a fixed rule, and adaptively at the points where that has not converged."""
 
@@ -58,8 +60,9 @@ class OpenParts:
                     self.survey(piece.expr)
             elif not isinstance(expr, sp.Integral | sp.Sum):
                 waiting += expr.args
-            elif not expr.function.has(sp.Integral, sp.Sum) and len(expr.limits) == 1:
-                companions = ranges.setdefault((expr.func, *expr.limits[0][1:]), [])
+            elif len(expr.limits) == 1:
+                self.survey(expr.function)
+                companions = ranges.setdefault((expr.func, _nesting(expr), *expr.limits[0][1:]), [])
                 self._companions.setdefault(expr, companions)
                 companions.append(expr)
 
@@ -93,7 +96,8 @@ class OpenParts:
         x = sp.Dummy("x", **sign, **({"integer": True} if own.is_integer else {}))
         bodies = [_body(expr).xreplace({expr.limits[-1][0]: x}) for expr in group]
         if isinstance(group[0], sp.Integral):
-            return list(map(self._scaled, group, rules.integrals(self.lower, bodies, x, low, high)))
+            steps = 767 if self.integration is Integration.FINE else 255
+            return list(map(self._scaled, group, rules.integrals(self.lower, bodies, x, low, high, steps)))
         if not low.is_infinite:
             return list(map(self._scaled, group, sums.sums(self.lower, bodies, x, low, high)))
         k = sp.Dummy("k", integer=True, positive=True)
@@ -123,6 +127,11 @@ class OpenParts:
         symbols = tuple(s for s in lower.symbols if s in expr.free_symbols)
         found = g("quadrature", *(map(lower, symbols) if symbols else [0]), data=(expr, symbols))
         return Scaled(g("integral", found), lower.name(g("integral_scale", found)))
+
+
+def _nesting(expr: sp.Basic) -> int:
+    """How deep integrals and sums lie inside each other. One cannot share its nodes with another that it holds."""
+    return max((_nesting(inner.function) + 1 for inner in expr.atoms(sp.Integral, sp.Sum)), default=0)
 
 
 def _body(expr: sp.Expr) -> sp.Expr:

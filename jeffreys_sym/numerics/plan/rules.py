@@ -25,7 +25,6 @@ from jeffreys_sym.numerics.plan.surveying import Axis, Finding, Logs, Survey, sl
 if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
 
-STEPS = 255
 _MOST_COMPONENTS = 16
 _UNRESOLVED = 0.05
 """A component whose even and odd nodes differ by this share may hide any mass between them."""
@@ -72,7 +71,9 @@ def lowered_terms(inner: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol) -> t
 
     terms = [Term(value.mantissa, inner(value.exponent)) for value in map(inner.scaled, bodies)]
     mixed = moving_exponents(integrands.mixed_terms(bodies, x))
-    components = list(map(inner, filter(None, mixed))) if any(integrands.may_peak(e, x) for e in mixed) else []
+    components = (
+        list(map(inner, filter(None, mixed))) if any(integrands.may_peak(e, x) for e in mixed) else []
+    )
     if len(components) > _MOST_COMPONENTS:
         raise integrands.NoRule
     exponents = dict.fromkeys([*moving_exponents(bodies), *mixed])
@@ -211,7 +212,7 @@ class _Rule:
         pieces: Sequence[_Piece],
         whole: _Whole,
     ) -> None:
-        g, self.survey = lower.graph, Survey(lower.graph)
+        g, self.survey, self._steps = lower.graph, Survey(lower.graph), whole.steps
         # What all the pieces have in common stays as it is, and the rest changes from run to run.
         self._fields = [
             nodes[0]
@@ -231,19 +232,21 @@ class _Rule:
         counter, weight = self.survey.counter, variable.weight * self.survey.spacing
         self._summation = Summation(
             counter,
-            STEPS,
-            [*self._slots, *self.survey.slots(self.survey.axis, STEPS)],
+            whole.steps,
+            [*self._slots, *self.survey.slots(self.survey.axis, whole.steps)],
             [Term(term.mantissa * weight, term.exponent + variable.log_weight) for term in terms],
             logs.plus(size).components,
             wave=alternating(counter),
-            beyond=g.where(g("lt", abs(counter - STEPS / 2), STEPS / 2), 0, 100),
+            beyond=g.where(g("lt", abs(counter - whole.steps / 2), whole.steps / 2), 0, 100),
         )
 
     def look(self, piece: _Piece) -> Finding:
         return self.survey(Axis.initial(piece.start.graph), self._values(piece))
 
     def add(self, piece: _Piece, found: Finding, shifts: Sequence[Node]) -> list[Total]:
-        return self._summation({**self._values(piece), **self.survey.slots(found.axis, STEPS)}, shifts, found)
+        return self._summation(
+            {**self._values(piece), **self.survey.slots(found.axis, self._steps)}, shifts, found
+        )
 
     def _values(self, piece: _Piece) -> dict[Node, Node]:
         return {field: own for field, own in zip(self._fields, piece, strict=True) if field in self._slots}
@@ -260,10 +263,11 @@ class _Whole(NamedTuple):
     span: tuple[float, float]
     anchors: dict[sp.Expr, Node]
     """The ends and the cuts, at which an integrand may be singular."""
+    steps: int
 
 
 def integrals(
-    lower: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol, low: sp.Expr, high: sp.Expr
+    lower: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol, low: sp.Expr, high: sp.Expr, steps: int
 ) -> list[Estimate]:
     """The integrals of several integrands over one range, on shared nodes."""
     g, ends, orientation = lower.graph, [lower(low), lower(high)], lower.graph.node(1)
@@ -279,7 +283,7 @@ def integrals(
         if node.high > ends[0].low and node.low < ends[1].high and place not in (low, high)
     ]
     pieces = _pieces(ends[0], ends[1], inside)
-    whole, rules = _Whole((ends[0].low, ends[1].high), anchors), {}
+    whole, rules = _Whole((ends[0].low, ends[1].high), anchors, steps), {}
     for kind in {_is_infinite(piece.end) for piece in pieces}:
         rules[kind] = _Rule(lower, bodies, x, [p for p in pieces if _is_infinite(p.end) == kind], whole)
     findings = [rules[_is_infinite(piece.end)].look(piece) for piece in pieces]

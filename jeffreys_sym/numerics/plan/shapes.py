@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 from flint import arb
+from numpy.typing import NDArray
 
 from jeffreys_sym import budget
 from jeffreys_sym.algebra.ranges import Range
@@ -27,7 +29,7 @@ from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 
-_DOUBTFUL = 3e-8
+DOUBTFUL = 3e-8
 """A closed formula with a larger error bound needs a table. Its gradient loses more digits than its value."""
 _TOLERANCES = {1: 1.2e-11, 2: 3e-8}
 """For a table in this many numbers. The first keeps a log-prior within the accuracy of `to_numpy`."""
@@ -41,14 +43,28 @@ _BESIDE = 0.03
 """How far from a zero its power is measured."""
 _PRECISIONS = (160, 640)
 _BATCH = 256
+_SURVEYED = 150
+
+
+class Evaluation(NamedTuple):
+    """Values in floats, bounds on their errors, and whether each point is inside the ranges and conditions."""
+
+    value: Array
+    error: Array
+    is_admitted: NDArray[np.bool_]
+
+    @property
+    def is_doubtful(self) -> NDArray[np.bool_]:
+        size = np.fmax(np.minimum(np.abs(self.value), 1e300), 1)
+        return self.is_admitted & ~(self.error <= DOUBTFUL * size)
 
 
 class Logarithm:
     """A log-prior without observations, evaluated at many points while it is exported."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, integration: Integration = Integration.FIXED) -> None:
         self.spec, self.ranges = spec, planning.ranges(spec)
-        self._plan = planning.Plan(spec, Extremes.ALONE, Integration.FIXED)
+        self._plan = planning.Plan(spec, Extremes.ALONE, integration)
         value = self._plan.values[0]
         self._roots = [value, UNIT * Bounds([value], Extremes.ALONE).total(value), self._plan.admitted]
         operations = {node.op for node in reachable([value])}
@@ -58,29 +74,29 @@ class Logarithm:
         self.work = _INTEGRATING_UNITS if self.is_open else _BALL_OPERATIONS
         """What is left for ball arithmetic."""
 
-    def _run(self, points: Points) -> list[Array]:
+    def plus(self, constant: float) -> Logarithm:
+        other = Logarithm(replace(self.spec, expr=self.spec.expr + sp.Rational(constant)))
+        other.surveyed = self.surveyed._replace(value=self.surveyed.value + constant)
+        return other
+
+    def in_floats(self, points: Points) -> Evaluation:
         inputs = dict(zip(self._plan.inputs, (points[s] for s in self.spec.symbols), strict=True))
         value, error, admitted, *_ = np.broadcast_arrays(*run(self._roots, inputs), *points.values())
-        return [value, np.where(np.isfinite(value + error), error, np.inf), admitted]
+        return Evaluation(value, np.where(np.isfinite(value + error), error, np.inf), admitted)
 
-    def in_floats(self, points: Points) -> tuple[Array, Array]:
-        """The values, and bounds on their errors."""
-        value, error, _ = self._run(points)
-        return value, error
-
-    def doubts(self, points: Points) -> Array:
-        """Whether each point is admitted, and yet floats are too rough there."""
-        value, error, admitted = self._run(points)
-        return np.asarray(admitted & ~(error <= _DOUBTFUL * np.fmax(np.minimum(np.abs(value), 1e300), 1)))
-
-    def is_doubtful_anywhere(self) -> bool:
-        """Whether it is so at some ordinary values of the symbols, many of them simple."""
+    @cached_property
+    def surveyed(self) -> Evaluation:
+        """At the same ordinary values of the symbols for every formula in them, many of those simple."""
         random, places = np.random.default_rng(0), {}
         for span in self.ranges:
-            spread = random.uniform(-1, 1, 400) * np.repeat([2.5, 5], 200)
-            simple = random.choice(list(_simple_places(span).values()) or [0.0], 400)
-            places[span.symbol] = np.where(random.random(400) < 0.3, simple, spread)
-        return bool(self.doubts(points_at(self.ranges, places)).any())
+            spread = random.uniform(-1, 1, _SURVEYED) * np.resize([1.5, 2.5, 4.5], _SURVEYED)
+            simple = random.choice(list(_simple_places(span).values()) or [0.0], _SURVEYED)
+            places[span.symbol] = np.where(random.random(_SURVEYED) < 0.3, simple, spread)
+        return self.in_floats(points_at(self.ranges, places))
+
+    @cached_property
+    def finer(self) -> Logarithm:
+        return Logarithm(self.spec, Integration.FINE)
 
     def in_balls(self, points: Points) -> Array:
         """The values at points in a row. They are NaN where there are none, or no work is left."""
@@ -156,11 +172,15 @@ class Shape:
     def in_floats(self, *places: Array) -> tuple[Array, Array]:
         """The values, and bounds on their errors."""
         points = self._points(*places)
-        value, error = self.logarithm.in_floats(points)
+        value, error, _ = map(np.array, self.logarithm.in_floats(points))
+        if self.logarithm.spec.expr.has(sp.Integral) and (rough := ~self.is_accurate(value, error)).any():
+            value[rough], error[rough], _ = self.logarithm.finer.in_floats(
+                {s: x[rough] for s, x in points.items()}
+            )
         return value - self.form.offset_at(points), error
 
     def is_accurate(self, value: Array, error: Array) -> Array:
-        return np.asarray(error <= self.tolerance * np.maximum(np.abs(value), 1))
+        return np.asarray(error / np.maximum(np.abs(value), 1) <= self.tolerance)
 
     def __call__(self, *places: Array) -> Array:
         """Values that are accurate enough for a table, or else NaN."""
@@ -206,7 +226,8 @@ class Shape:
             return [grid.ravel() for grid in np.meshgrid(*grids)]
 
         found = at_each(
-            lambda *places: self.logarithm.doubts(self._points(*places)), list(map(probes, boxes))
+            lambda *places: self.logarithm.in_floats(self._points(*places)).is_doubtful,
+            list(map(probes, boxes)),
         )
         return [
             box for box, doubts in zip(boxes, found, strict=True) if doubts.any() and self.logarithm.work > 0

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice, permutations, product
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -23,8 +24,8 @@ from jeffreys_sym.numerics.plan.solving import solved
 from jeffreys_sym.numerics.wide import Array
 
 Points = dict[sp.Symbol, Array]
-Measure = Callable[[Points], tuple[Array, Array]]
-"""A function's values at the points, and bounds on their errors."""
+Measure = Callable[[Points], Sequence[Any]]
+"""A function's values at the points, then bounds on their errors."""
 
 _NEAR, _FAR = 24, 72
 """How many ordinary points test a guess, and how many remote ones then confirm it."""
@@ -81,9 +82,9 @@ class Standardised:
 
 
 def standardised(
-    expr: sp.Expr, ranges: Sequence[Range], measure: Measure, plain: Sequence[sp.Expr], most: int
+    expr: sp.Expr, ranges: Sequence[Range], measure: Measure, plain: Sequence[sp.Expr], count: int
 ) -> Standardised | None:
-    """The function in the fewest numbers, up to `most`. The offset is made of logs and `plain` terms."""
+    """The function in this many numbers. The offset is made of logs and `plain` terms."""
     used = [span for span in ranges if span.symbol in expr.free_symbols]
     logs = [sp.log(span.symbol) for span in used if span.symbol.is_positive]
     basis = list(dict.fromkeys([*logs, *(term.as_coeff_Mul()[1] for term in plain if term.free_symbols)]))
@@ -92,15 +93,14 @@ def standardised(
     calls = (e for e in subexpressions(expr) if isinstance(e, sp.Function | sp.Integral | sp.Sum))
     needed = {s for e in calls if not isinstance(e, sp.log | sp.Piecewise | sp.Abs) for s in e.free_symbols}
     needed &= expr.free_symbols
-    for count in range(1, most + 1):
-        sections = combinations([span for span in used if not span.integer], count)
-        guesses = (guess for kept in sections for guess in _guesses(parts, ranges, kept))
-        complete = (guess for guess in guesses if needed <= sp.Tuple(*guess.numbers).free_symbols)
-        for guess in islice(complete, _MOST_GUESSES):
-            if len(used) == count:
-                return guess
-            if (offset := test.offset(guess)) is not None:
-                return Standardised(guess.ranges, guess.numbers, offset)
+    sections = combinations([span for span in used if not span.integer], count)
+    guesses = (guess for kept in sections for guess in _guesses(parts, ranges, kept))
+    complete = (guess for guess in guesses if needed <= sp.Tuple(*guess.numbers).free_symbols)
+    for guess in islice(complete, _MOST_GUESSES):
+        if len(used) == count:
+            return guess
+        if (offset := test.offset(guess)) is not None:
+            return Standardised(guess.ranges, guess.numbers, offset)
     return None
 
 
@@ -162,7 +162,7 @@ class _Test:
         )
 
     @cached_property
-    def _measured(self) -> tuple[Array, Array]:
+    def _measured(self) -> Sequence[Any]:
         return self.measure(self.points)
 
     def offset(self, guess: Standardised) -> sp.Expr | None:
@@ -189,7 +189,7 @@ class _Test:
         points = {symbol: x[rows] for symbol, x in self.points.items()}
         axes = _values([coordinate(*pair) for pair in zip(guess.ranges, guess.numbers, strict=True)], points)
         moved = points_at(self.ranges, dict(zip((r.symbol for r in guess.ranges), axes, strict=True)))
-        values, errors = self.measure(moved)
+        values, errors, *_ = self.measure(moved)
         columns = (_values(self.basis, points) - _values(self.basis, moved)).T
         errors = errors + self._measured[1][rows] + 1e-11 * (1 + np.abs(values) + np.abs(columns).sum(axis=1))
         good = (errors < 1e-5) & (np.abs(axes) < 12).all(axis=0)

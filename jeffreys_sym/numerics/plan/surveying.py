@@ -95,7 +95,7 @@ class Survey:
         results: list[tuple[Reduction, Node]] = [("first", top), ("last", top), ("max", alive)]
         for height in heights:
             results += [("max", height), ("first", height / _NEGLIGIBLE), ("last", height / _NEGLIGIBLE)]
-        for log, following in zip(logs.wavy, substituted(logs.wavy, j, j + 1), strict=True):
+        for log, following in zip(logs.wavy, substituted(logs.wavy, {j: j + 1}), strict=True):
             steepness = _STEEP + 1e-9 * abs(log)
             rises, falls = g("lt", steepness, following - log), g("lt", steepness, log - following)
             results += [("max", g.where(test, at, -INF)) for test in (rises, falls) for at in (-j, j)]

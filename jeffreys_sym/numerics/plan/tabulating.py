@@ -17,23 +17,27 @@ import sympy as sp
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan import planning, tables, whole_axis
+from jeffreys_sym.numerics.plan.definition import by_definition
+from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds
+from jeffreys_sym.numerics.plan.loops import substituted
 from jeffreys_sym.numerics.plan.regrouping import split_logs, subexpressions
-from jeffreys_sym.numerics.plan.shapes import Logarithm, Shape
-from jeffreys_sym.numerics.plan.standardising import coordinate, standardised
+from jeffreys_sym.numerics.plan.shapes import DOUBTFUL, Logarithm, Shape
+from jeffreys_sym.numerics.plan.standardising import Standardised, coordinate, standardised
 from jeffreys_sym.numerics.plan.tables import Table
 from jeffreys_sym.numerics.spec import Spec
 
 _BREAKS = {1: (-16, -8, -4, -2, 0, 2, 4, 8, 16), 2: (-6, -3, 0, 3, 6)}
 """The first boxes along each axis, for a closed formula in this many numbers."""
+_OPEN_GAIN, _CLOSED_GAIN = 0.6, 0.25
+"""The share of the doubtful points that the definition may leave. A closed formula has tables to turn to."""
 _LONGEST_PLAIN_TERM = 10
 """A term with fewer parts, such as k log λ, may belong to the offset."""
 
 
 @dataclass(frozen=True)
-class Tabulation:
-    """A `part` of a logarithm, which is `offset` plus the table's value at the `coordinates`."""
+class Lookup:
+    """The function `offset` plus the table's value at the `coordinates`."""
 
-    part: sp.Expr
     offset: sp.Expr
     table: Table
     coordinates: tuple[sp.Expr, ...]
@@ -43,33 +47,56 @@ class Tabulation:
     """Where one of these is 0, the offset is -inf."""
 
 
+@dataclass(frozen=True)
+class Replacement:
+    """How to compute a `part` of a logarithm: from a table where there is one, and else by a formula."""
+
+    part: sp.Expr
+    lookup: Lookup | None
+    formulas: tuple[sp.Expr, ...]
+    """If there are two, the second serves where the first is not accurate."""
+
+
 class TabulatedPlan(planning.Plan):
     """A plan that looks a logarithm up wherever a table holds it."""
 
     @cached_property
     def values(self) -> list[Node]:
-        g, found = self.graph, tabulations(self.spec)
+        g, found = self.graph, replacements(self.spec)
         if not found:
             return super().values
         own, *inner = found
-        rest = _logarithm(self.spec) + (self._looked_up(own) - own.part if own else 0)
-        rest = rest.xreplace({each.part: self._looked_up(each) for each in inner if each})
+        rest = _logarithm(self.spec) + (self._replaced(own) - own.part if own else 0)
+        rest = rest.xreplace({each.part: self._replaced(each) for each in inner if each})
         (value,) = self.lowered([rest], logarithmic=True)
         value = value if self.is_log else g("exp", value)
         # No error bound survives arithmetic on an infinity, so an exact zero of the prior is put in last.
-        for zero in own.zeros if own else ():
-            is_zero = g("and", g("eq", self.lower(zero), 0), g("not", g("isnan", self._read(own))))
+        if (lookup := own and own.lookup) and lookup.zeros:
+            is_zero = g("eq", g.product(map(self.lower, lookup.zeros)), 0)
+            is_zero = g("and", is_zero, g("not", g("isnan", self._read(lookup))))
             value = g.where(is_zero, -INF if self.is_log else 0, value)
         return [value]
 
-    def _looked_up(self, found: Tabulation) -> sp.Symbol:
-        g, value = self.graph, self._read(found)
-        whole = self.lowered([found.offset], logarithmic=True)[0] + value
-        if found.slopes is None:
-            whole = g.where(g("isnan", value), self.lowered([found.part], logarithmic=True)[0], whole)
+    def _replaced(self, found: Replacement) -> sp.Symbol:
+        g, lookup = self.graph, found.lookup
+        if lookup is None:
+            return self.lower.name(self._computed(found.formulas))
+        value = self._read(lookup)
+        whole = self.lowered([lookup.offset], logarithmic=True)[0] + value
+        if lookup.slopes is None:
+            whole = g.where(g("isnan", value), self._computed(found.formulas), whole)
         return self.lower.name(whole)
 
-    def _read(self, found: Tabulation) -> Node:
+    def _computed(self, formulas: tuple[sp.Expr, ...]) -> Node:
+        g, (first, *second) = self.graph, (self.lowered([each], logarithmic=True)[0] for each in formulas)
+        if not second:
+            return first
+        # The test runs on a copy without derivatives, since a NaN in it would otherwise spoil the gradient.
+        (copy,) = substituted([first], {leaf: g("exact", leaf) for leaf in self.inputs})
+        error = UNIT * Bounds([copy], self.extremes).total(copy) / g("max", abs(copy), 1)
+        return g.where(g("le", error, min(DOUBTFUL, self.tolerance / 2)), first, *second)
+
+    def _read(self, found: Lookup) -> Node:
         g, places = self.graph, self.lowered(list(found.coordinates), logarithmic=True)
         if found.slopes is None:
             return g("table", *places, data=found.table)
@@ -81,8 +108,8 @@ class TabulatedPlan(planning.Plan):
 
 @lru_cache(maxsize=32)
 @np.errstate(all="ignore")
-def tabulations(spec: Spec) -> tuple[Tabulation | None, ...]:
-    """For a prior, a likelihood or the log of one: the tables that it needs, or nothing if it needs none.
+def replacements(spec: Spec) -> tuple[Replacement | None, ...]:
+    """For a prior, a likelihood or the log of one: the parts to replace, or nothing if there are none.
 
     The first is for its terms that are free of the observations, and the others for logs inside the rest.
     """
@@ -92,7 +119,7 @@ def tabulations(spec: Spec) -> tuple[Tabulation | None, ...]:
     whole = _logarithm(spec)
     part = sp.Add(*(term for term in sp.Add.make_args(whole) if _is_in(term, symbols)))
     inner = list(dict.fromkeys(_logs_in(whole - part, symbols))) if spec.outside != 0 else []
-    found = tuple(_tabulation(spec, each, symbols) for each in (part, *inner))
+    found = tuple(_replacement(spec, each, symbols) for each in (part, *inner))
     return found if any(found) else ()
 
 
@@ -116,22 +143,38 @@ def _logs_in(expr: sp.Basic, symbols: set[sp.Symbol]) -> Iterator[sp.Expr]:
         yield from (log for arg in expr.args for log in _logs_in(arg, symbols))
 
 
-def _tabulation(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Tabulation | None:
-    terms = sp.Add.make_args(part)
-    if not part.free_symbols or not any(
-        isinstance(e, sp.Add | sp.Integral | sp.Sum) for e in subexpressions(*terms)
-    ):
+def _replacement(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Replacement | None:
+    parts = subexpressions(*sp.Add.make_args(part))
+    if not part.free_symbols or not any(isinstance(e, sp.Add | sp.Integral | sp.Sum) for e in parts):
         return None
     try:
-        logarithm = Logarithm(spec_of_part(spec, part, symbols))
+        derived = Logarithm(spec_of_part(spec, part, symbols))
     except UnsupportedError:
         return None
-    if not (logarithm.is_open or logarithm.is_doubtful_anywhere()):
+    doubts = derived.surveyed.is_doubtful
+    if not (derived.is_open or doubts.any()):
         return None
-    plain = [term for term in terms if len(subexpressions(term)) < _LONGEST_PLAIN_TERM]
-    form = standardised(part, logarithm.ranges, logarithm.in_floats, plain, 1 if logarithm.is_open else 2)
-    if form is None:
-        return None
+    form = _standardised(derived, 1)
+    defined = (
+        by_definition(derived, spec.source) if doubts.any() and (derived.is_open or form is None) else None
+    )
+    # Integrals are too dear to compute twice, so there the definition must do better on its own.
+    left = doubts if defined is None else defined.surveyed.is_doubtful & (doubts | derived.is_open)
+    if defined is not None and left.sum() <= doubts.sum() * (_OPEN_GAIN if derived.is_open else _CLOSED_GAIN):
+        formulas = (defined.spec.expr,) if derived.is_open else (part, defined.spec.expr)
+        return Replacement(part, form and _lookup(defined, form), formulas)
+    form = form or (None if derived.is_open else _standardised(derived, 2))
+    lookup = form and _lookup(derived, form)
+    return lookup and Replacement(part, lookup, (part,))
+
+
+def _standardised(logarithm: Logarithm, count: int) -> Standardised | None:
+    expr = logarithm.spec.expr
+    plain = [term for term in sp.Add.make_args(expr) if len(subexpressions(term)) < _LONGEST_PLAIN_TERM]
+    return standardised(expr, logarithm.ranges, logarithm.in_floats, plain, count)
+
+
+def _lookup(logarithm: Logarithm, form: Standardised) -> Lookup | None:
     zeros = Shape(logarithm, form).zeros()
     form = replace(form, offset=form.offset + sum(power * sp.log(abs(zero)) for zero, power in zeros))
     shape, count = Shape(logarithm, form), len(form.numbers)
@@ -148,9 +191,7 @@ def _tabulation(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Tabulatio
         tables.table_of("shape", pieces, shape.tolerance),
         map(coordinate, form.ranges, form.numbers),
     )
-    return Tabulation(
-        part, form.offset, table, tuple(coordinates), slopes, tuple(z for z, power in zeros if power > 0)
-    )
+    return Lookup(form.offset, table, tuple(coordinates), slopes, tuple(z for z, power in zeros if power > 0))
 
 
 def _reach(box: tables.Box) -> float:

@@ -7,18 +7,21 @@ it carries the table on to where the integrals would cancel to hundreds of digit
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import Chebyshev, chebvander
+from numpy.typing import NDArray
 
 from jeffreys_sym.numerics.plan import tables
 from jeffreys_sym.numerics.plan.shapes import Shape
 from jeffreys_sym.numerics.plan.tables import Piece
 from jeffreys_sym.numerics.wide import Array
 
-_OUTWARD = np.concatenate([np.arange(0.1, 12, 0.5), np.arange(12, 80, 6)])
+_OUTWARD = np.concatenate([np.arange(0.1, 4, 0.3), np.arange(4, 12, 0.7), np.arange(12, 80, 8)])
 """The distances from 0 at which we look whether floats are accurate."""
 _BREAKS = (-110, -40, -16, -8, -4, -2.5, -1, 1, 2.5, 4, 8, 16, 40, 110)
 """None is 0, so that no node comes very near a zero of the prior there.
@@ -27,110 +30,146 @@ _RETREATS = (8, 4, 2.5, 1.6, 1, 0.5)
 """How far before the last accurate float an asymptote may start."""
 _ANCHORS = (0.6, 1.5, 4.0)
 """How far beyond it we turn to ball arithmetic, if floats alone leave the asymptote in doubt."""
-_DEGREES = (0, 2, 4, 6, 8, 10, 12, 14, 17)
+_DEGREES = (0, 2, 4, 6, 8, 11, 14, 17, 21)
 
 
 @dataclass(frozen=True)
-class Asymptote:
-    """The function beyond `start`, in the `direction` ±1."""
+class Stretch:
+    """The function from `low` to `high`, as slope * s + a series in some variable of s."""
 
-    start: float
-    direction: int
+    low: float
+    high: float
     slope: float
     series: Chebyshev
-    rate: int
-    """The series is in exp(-rate |s - start|). A function that is even in the number has the rate 2."""
+    variable: Callable[[Array], Array]
 
-    def holds(self, s: Array) -> Array:
-        return self.direction * (s - self.start) >= 0
+    def holds(self, s: Array) -> NDArray[np.bool_]:
+        return (self.low <= s) & (s <= self.high)
 
     def __call__(self, s: Array) -> Array:
-        return self.slope * s + self.series(np.exp(-self.rate * self.direction * (s - self.start)))
+        return np.asarray(self.slope * s + self.series(self.variable(s)))
+
+
+class Samples(NamedTuple):
+    """Values of the function at the places s, with bounds on their errors."""
+
+    s: Array
+    values: Array
+    errors: Array
+
+    @staticmethod
+    def of(shape: Shape, s: Array) -> Samples:
+        values, errors = shape.in_floats(s)
+        return Samples(*(x[errors < 1e-3] for x in (s, values, errors)))
 
 
 def tabulated(shape: Shape) -> tuple[list[Piece], tuple[float, float] | None]:
     """The pieces, and if they leave no gap and end in straight lines, the slopes of those."""
     grid = np.concatenate([-_OUTWARD[::-1], _OUTWARD])
     values, errors = shape.in_floats(grid)
-    if not len(accurate := grid[shape.is_accurate(values, errors)]):
+    if not len(good := np.flatnonzero(shape.is_accurate(values, errors))):
         return [], None
-    ends = [_asymptote(shape, float(last), side) for last, side in ((accurate[0], -1), (accurate[-1], 1))]
-    # Floats that are too rough for the table can still contradict an asymptote.
-    slack = 2 * errors + 4 * shape.tolerance * np.maximum(np.abs(values), 1)
-    ends = [
-        None if end is None or np.any(end.holds(grid) & (np.abs(end(grid) - values) > slack)) else end
-        for end in ends
-    ]
-    low, high = (_BREAKS[k] if ends[k] else accurate[k] for k in (0, -1))
+
+    def if_consistent(stretch: Stretch | None) -> Stretch | None:
+        """Floats that are too rough for the table can still contradict it."""
+        slack = 2 * errors + 4 * shape.tolerance * np.maximum(np.abs(values), 1)
+        return (
+            None
+            if stretch is None or np.any(stretch.holds(grid) & (abs(stretch(grid) - values) > slack))
+            else stretch
+        )
+
+    first, last = (if_consistent(_asymptote(shape, grid[good[k]], side)) for k, side in ((0, -1), (-1, 1)))
+    bridges = [_bridge(shape, grid[a], grid[b]) for a, b in pairwise(good) if b > a + 1]
 
     def function(s: Array) -> Array:
-        found, is_inner = np.empty_like(s), np.ones(s.shape, dtype=bool)
-        for end in filter(None, ends):
-            found[end.holds(s)], is_inner = end(s[end.holds(s)]), is_inner & ~end.holds(s)
-        if is_inner.any():
-            found[is_inner] = shape(s[is_inner])
+        found, is_left = np.empty_like(s), np.ones(s.shape, dtype=bool)
+        for stretch in filter(None, (first, last, *bridges)):
+            found[stretch.holds(s)], is_left = stretch(s[stretch.holds(s)]), is_left & ~stretch.holds(s)
+        if is_left.any():
+            found[is_left] = shape(s[is_left])
         return found
 
+    low, high = _BREAKS[0] if first else grid[good[0]], _BREAKS[-1] if last else grid[good[-1]]
     breaks = [low, *(s for s in _BREAKS if low + 0.5 < s < high - 0.5), high]
-    boxes = [((float(a), float(b)),) for a, b in pairwise(breaks) if a < b]
-    pieces = tables.cover(function, boxes, shape.tolerance)
-    covered = sum(piece.box[0][1] - piece.box[0][0] for piece in pieces)
-    if ends[0] and ends[1] and covered == high - low:
-        return pieces, (ends[0].slope, ends[1].slope)
-    return pieces, None
-
-
-def _asymptote(shape: Shape, last: float, direction: int) -> Asymptote | None:
-    """Fitted to floats on both sides of the last accurate one, and if need be to a few balls beyond it."""
-    s = last + direction * np.concatenate(
-        [np.arange(-8, -3, 0.1), np.arange(-3, 1, 0.04), np.arange(1, 6, 0.25)]
+    pieces = tables.cover(
+        function, [((float(a), float(b)),) for a, b in pairwise(breaks) if a < b], shape.tolerance
     )
-    values, errors = shape.in_floats(s)
-    s, values, errors = (x[errors < 1e-3] for x in (s, values, errors))
-    if len(s) < 50 or (slope := _final_slope(s, values, direction)) is None:
-        return None
-    if found := _fitted(s, values, errors, last, direction, slope, shape.tolerance):
-        return found
-    anchors = last + direction * np.array(_ANCHORS)
-    if not np.isfinite(exact := shape(anchors)).all():
-        return None
-    data = map(np.append, (s, values, errors), (anchors, exact, 1e-13 * np.abs(exact)))
-    return _fitted(*data, last, direction, slope, shape.tolerance)
+    is_whole = sum(piece.box[0][1] - piece.box[0][0] for piece in pieces) == high - low
+    return pieces, (first.slope, last.slope) if first and last and is_whole else None
 
 
-def _final_slope(s: Array, values: Array, direction: int) -> float | None:
+def _asymptote(shape: Shape, last: float, direction: int) -> Stretch | None:
+    """The function from a little before the last accurate float on, in the `direction` ±1."""
+    steps = np.concatenate([np.arange(-8, -3, 0.2), np.arange(-3, 1, 0.05), np.arange(1, 6, 0.25)])
+    samples = Samples.of(shape, last + direction * steps)
+    if len(samples.s) < 30 or (slope := _final_slope(samples, direction)) is None:
+        return None
+
+    def form(start: float, rate: int) -> Stretch:
+        low, high = sorted((start, direction * np.inf))
+        return Stretch(
+            low, high, slope, Chebyshev([0]), lambda s: 2 * np.exp(-rate * direction * (s - start)) - 1
+        )
+
+    # A function that is even in its number has a series in the square.
+    forms = [form(last - direction * retreat, rate) for retreat, rate in product(_RETREATS, (2, 1))]
+    return _fitted(shape, samples, forms, last + direction * np.array(_ANCHORS))
+
+
+def _bridge(shape: Shape, low: float, high: float) -> Stretch | None:
+    """The function between two accurate floats, across a place at which it cancels."""
+
+    def form(a: float, b: float) -> Stretch:
+        return Stretch(a, b, 0, Chebyshev([0]), lambda s: (2 * s - a - b) / (b - a))
+
+    width = high - low
+    samples = Samples.of(shape, np.linspace(low - width / 2, high + width / 2, 240))
+    forms = [form(low - margin * width, high + margin * width) for margin in (0.5, 0.25, 0.1, 0, -0.1, -0.2)]
+    return _fitted(shape, samples, forms, low + width * np.array([0.39, 0.53, 0.64]))
+
+
+def _final_slope(samples: Samples, direction: int) -> float | None:
     """The simple fraction at which the slope is levelling off. None for logs of logs, or faster growth."""
-    earlier, later = np.diff(np.interp(direction * s[-1] - np.array([2, 1, 0]), direction * s, values))
+    outward = direction * samples.s
+    earlier, later = np.diff(np.interp(outward[-1] - np.array([2, 1, 0]), outward, samples.values))
     slope = np.round(2 * later) / 2
     return (
         float(direction * slope) if abs(later - slope) < min(0.1, abs(earlier - slope) / 2 + 2e-3) else None
     )
 
 
-def _fitted(
-    s: Array, values: Array, errors: Array, last: float, direction: int, slope: float, tolerance: float
-) -> Asymptote | None:
-    """By weighted least squares: a series that fits all the values, and that they fix all the way to its end."""
-    allowed = tolerance * max(
-        1, abs(np.interp(direction * last, np.sort(direction * s), values[np.argsort(direction * s)]))
-    )
-    errors = errors + allowed / 8
-    for retreat, rate, degree in product(_RETREATS, (2, 1), _DEGREES):
-        start = last - direction * retreat
-        used = direction * (s - start) >= 0
-        if used.sum() < 2 * degree + 8:
-            continue
-        design = (
-            chebvander(2 * np.exp(-rate * direction * (s[used] - start)) - 1, degree) / errors[used, None]
+def _fitted(shape: Shape, samples: Samples, forms: list[Stretch], anchors: Array) -> Stretch | None:
+    """The first form that fits the floats and is fixed by them, if need be with a few values from balls."""
+
+    def attempt(data: Samples) -> Stretch | None:
+        fits = (
+            _least_squares(form, degree, data, shape.tolerance) for form, degree in product(forms, _DEGREES)
         )
-        wanted = (values - slope * s)[used] / errors[used]
-        q, r = np.linalg.qr(design)
-        coefficients = np.linalg.solve(r, q.T @ wanted)
-        if np.abs(design @ coefficients - wanted).max() <= 0.5:
-            # The deviation of the fit, if each value's were its whole bound, which is many times too large.
-            deviation = np.linalg.norm(
-                np.linalg.solve(r.T, chebvander(np.linspace(-1, 1, 41), degree).T), axis=0
-            )
-            if deviation.max() <= 8 * allowed:
-                return Asymptote(start, direction, slope, Chebyshev(coefficients, domain=(0, 1)), rate)
-    return None
+        return next(filter(None, fits), None)
+
+    if (found := attempt(samples)) is not None or not np.isfinite(exact := shape(anchors)).all():
+        return found
+    return attempt(Samples(*map(np.append, samples, (anchors, exact, 1e-13 * np.abs(exact)))))
+
+
+def _least_squares(form: Stretch, degree: int, samples: Samples, tolerance: float) -> Stretch | None:
+    s, values, errors = (x[form.holds(samples.s)] for x in samples)
+    if len(s) < 2 * degree + 8:
+        return None
+    allowed = tolerance * max(1, np.abs(values).min())
+    weights = 1 / (errors + allowed / 8)
+    design, wanted = (
+        chebvander(form.variable(s), degree) * weights[:, None],
+        (values - form.slope * s) * weights,
+    )
+    q, r = np.linalg.qr(design)
+    if not np.abs(q @ (q.T @ wanted) - wanted).max() <= 0.5 or not np.diagonal(r).all():
+        return None
+    # The deviation of the fit, if each value's were its whole bound, which is many times too large.
+    deviation = np.linalg.norm(np.linalg.solve(r.T, chebvander(np.linspace(-1, 1, 41), degree).T), axis=0)
+    return (
+        replace(form, series=Chebyshev(np.linalg.solve(r, q.T @ wanted)))
+        if deviation.max() <= 8 * allowed
+        else None
+    )
