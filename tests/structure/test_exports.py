@@ -241,7 +241,7 @@ def test_stan(tmp_path):
         "".join(f"{k} {{\n" + "\n".join(v) + "\n}\n" for k, v in blocks.items())
     )
     built = subprocess.run(
-        ["make", "O=0", str(tmp_path / "model")], cwd=os.environ["CMDSTAN"], capture_output=True, text=True
+        ["make", "-s", str(tmp_path / "model")], cwd=os.environ["CMDSTAN"], capture_output=True, text=True
     )
     assert built.returncode == 0, built.stderr[-3000:]
     for k, name in enumerate(CASES):
