@@ -91,23 +91,25 @@ def _vanishes(law: Law, symbol: Symbol, end: Expr, side: int) -> bool:
     """Whether the density tends to 0 at almost every real point, or at every integer one."""
     if not any(span.integer for span in law.support.ranges):
         return limit(law.density, symbol, end, side, law.ambient + law.support) == 0
-    # A limit may fail at single points, so the rest must be continuous there, also between the integers.
-    (span, *others), real = law.support.ranges, sympy.Dummy(real=True)
-    constant, rest = constant_and_rest(law.density, law.support.symbols)
-    if others or end.is_infinite or limit(constant, symbol, end, side, law.ambient) != 0:
+    # The density is g(k)/Σg. By Fatou's lemma that sum grows without bound if the limits of its terms diverge.
+    terms = constant_and_rest(law.density, law.support.symbols)[1]
+    if len(law.support.ranges) != 1 or end.is_infinite or not _is_continuous_at(terms, symbol, end, law):
         return False
-    parts = [p.base for p in rest.atoms(sympy.Pow) if not (p.exp.is_Integer and p.exp > 0)]
-    parts += [
-        arg for call in rest.atoms(sympy.Function) if not isinstance(call, sympy.exp) for arg in call.args
-    ]
+    limits = ImproperIntegral(terms.xreplace({symbol: end}), law.support, law.known)
+    return convergence(limits, closed_forms=False).holds is False
+
+
+def _is_continuous_at(terms: Expr, symbol: Symbol, end: Expr, law: Law) -> bool:
+    """Whether it is so at every integer of the support. A limit in the algebra could miss a single one."""
+    (span,), real, calls = law.support.ranges, sympy.Dummy(real=True), terms.atoms(sympy.Function)
+    if not all(isinstance(call, (sympy.exp, sympy.factorial, *_TAME_IF_POSITIVE)) for call in calls):
+        return False
+    parts = [p.base for p in terms.atoms(sympy.Pow) if not (p.exp.is_Integer and p.exp > 0)]
+    parts += [arg for call in calls if isinstance(call, _TAME_IF_POSITIVE) for arg in call.args]
+    parts += [call.args[0] + 1 for call in calls if isinstance(call, sympy.factorial)]
     line = Domain((Range(real, span.low - S.Half, span.high + S.Half),))
-    there = [part.xreplace({symbol: end, span.symbol: real}) for part in parts]
-    return all(
-        isinstance(call, (sympy.exp, *_TAME_IF_POSITIVE, sympy.factorial))
-        for call in rest.atoms(sympy.Function)
-    ) and all(
-        sign(part, law.known + line) == 1 and is_locally_bounded(1 / part, line, law.known) for part in there
-    )
+    there = (part.xreplace({symbol: end, span.symbol: real}) for part in parts)
+    return all(sign(p, law.known + line) == 1 and is_locally_bounded(1 / p, line, law.known) for p in there)
 
 
 def _by_moments(law: Law) -> Convergence | None:

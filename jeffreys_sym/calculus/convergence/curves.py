@@ -52,7 +52,7 @@ from jeffreys_sym.steps import Step, Steps
 # The powers of t at which two variables may approach their anchors.
 POWERS = ((1, 1), (1, 2), (2, 1))
 # Each zero inside a range multiplies the number of curves, and each proof takes a series.
-MOST_ZEROS, MOST_PROOFS, MOST_WORK = 12, 6, 8_000
+MOST_ZEROS, MOST_PROOFS, MOST_WORK = 12, 8, 8_000
 # The values of t between which the slope of a curve is measured, and how far a log or a correction may bend it.
 PROBES, SLACK = (1e-3, 1e-5), 0.2
 
@@ -78,9 +78,12 @@ def by_curves(integral: ImproperIntegral, avoiding: Collection[Symbol] = ()) -> 
     ranked = []
     for group in groups:
         curves = [c for c in _curves(integral, group) if not any(step.anchor.has(*avoiding) for step in c)]
-        ranked += zip(_promise(integral, group, curves), curves, strict=True)
-    best = sorted((pair for pair in ranked if pair[0] > 0), key=lambda pair: (-pair[0], len(pair[1])))
-    return next(filter(None, (_proof(integral, curve) for _, curve in best[:MOST_PROOFS])), None)
+        shares = zip(_promise(integral, group, curves), curves, strict=True)
+        promising = sorted((pair for pair in shares if pair[0] > 0), key=lambda pair: -pair[0])
+        ranked += [(rank, -share, curve) for rank, (share, curve) in enumerate(promising)]
+    # The best curve of each group comes first, since one whose series is too long may have many like it.
+    best = [curve for *_, curve in sorted(ranked, key=lambda entry: entry[:2])]
+    return next(filter(None, (_proof(integral, curve) for curve in best[:MOST_PROOFS])), None)
 
 
 def _curves(integral: ImproperIntegral, group: Sequence[Symbol]) -> Iterator[Curve]:
@@ -226,9 +229,9 @@ def by_scaling(integral: ImproperIntegral) -> Convergence | None:
     for powers in found or ():
         images = {s: s * 4**power for s, power in zip(over.symbols, powers, strict=True)}
         # The derivatives do not see a jump, so the ratio is compared on each side of every corner.
-        scaled = integrand.xreplace(images)
-        ratio = simplified(scaled / integrand, domain)
-        if not ratio.has(*over.symbols) and equal(scaled, ratio * integrand, domain):
+        scaled, plain = map(sympy.factor_terms, (integrand.xreplace(images), integrand))
+        ratio = simplified(scaled / plain, domain)
+        if not ratio.has(*over.symbols) and equal(scaled, ratio * plain, domain):
             text = (
                 "This scaling keeps the ranges, and multiplies the integrand by {0}. So no total is finite."
             )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import sympy
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol
 
 from jeffreys_sym.domains import Domain, each_point, enclosure, far_and_wide, limit, sign
 from jeffreys_sym.domains.products import constant_and_rest, factors_in, linked
@@ -74,8 +74,8 @@ class ImproperIntegral:
     def separated(self, symbols: Collection[Symbol]) -> tuple[Expr, Expr]:
         """The factors that are free of the symbols and are not 0 on any open set, and the other factors."""
         constant, rest = constant_and_rest(self.integrand, symbols)
-        may_vanish = [f for f in sympy.Mul.make_args(constant) if _has_corner(f)]
-        return constant / sympy.Mul(*may_vanish), rest * sympy.Mul(*may_vanish)
+        doubtful, positive = sympy.sift(sympy.Mul.make_args(constant), may_vanish, binary=True)
+        return sympy.Mul(*positive), sympy.Mul(rest, *doubtful)
 
     def held(self, moving: Collection[Symbol]) -> Domain:
         """The data and the other variables. By Tonelli's theorem, divergence for an open set of them is enough."""
@@ -85,10 +85,14 @@ class ImproperIntegral:
 Prover = Callable[[ImproperIntegral], Convergence]
 
 
-def _has_corner(factor: Expr) -> bool:
-    base = factor.as_base_exp()[0]
+def may_vanish(factor: Expr) -> bool:
+    """Whether a factor has a corner, past which it could be 0. An analytic one is 0 only on a null set."""
+    base, power = factor.as_base_exp()
+    if power.has(S.NegativeInfinity):
+        return True
+    base = base.args[0] if isinstance(base, sympy.Abs) else base
     corners = (*STEPS, sympy.Max, sympy.Min, sympy.Abs)
-    return base.has(*corners) and not (isinstance(base, (sympy.Abs, *OPEN)) or base.has(*OPEN))
+    return base.has(*corners) and not isinstance(base, OPEN)
 
 
 def positive_somewhere(gaps: Sequence[Expr], free: Domain, constants: Domain) -> bool:

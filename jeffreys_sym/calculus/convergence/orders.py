@@ -3,38 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import methodcaller
 
 import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.attempts import ask
-from jeffreys_sym.algebra.convert import Converter, is_opaque_in
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import Unknown
+from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.calculus.convergence.improper_integral import may_vanish
 from jeffreys_sym.domains import Domain, Neighbourhood, attempt, by_signs
+from jeffreys_sym.domains.products import factors_in
 
 
 class _NearZero(Neighbourhood):
     def __init__(self, field: Field, small: Symbol) -> None:
         super().__init__(field, small, S.Zero, -1)
+        self._small = small
+
+    def log_order(self, expr: Expr) -> Expr:
+        """Factor by factor, so that one whose terms cancel does not lengthen the series of the others."""
+        logs = (
+            self.read(methodcaller("log", factor)) for factor in factors_in(expr) if factor.has(self._small)
+        )
+        terms = sympy.Add(*(self.series(log, 0, self._small) for log in logs))
+        return sympy.expand(terms, power_exp=False).as_independent(self._small, as_Add=True)[1]
 
     def convergence_conditions(self, expr: Expr, gaps: Sequence[Expr]) -> list[Expr]:
         """What must be positive for the integral to converge. It does if one of the gaps is negative near 0."""
         inside = sympy.And(*(sympy.Gt(gap, 0, evaluate=False) for gap in gaps))
-        if not self.read(lambda convert: convert.holds(inside)):
+        if not self.read(
+            lambda convert: convert.holds(inside) and bool(convert.split(_with_corners(expr))[1])
+        ):
             return []
-        # The series of log Γ is far shorter than that of Γ.
-        gammas, others = sympy.sift(sympy.Mul.make_args(expr), _is_power_of_gamma, binary=True)
-        log, factor = self.read(lambda convert: convert.split(sympy.Mul(*others)))
-        log += self.read(lambda convert: convert.log(sympy.Mul(*gammas)))
-        if is_opaque_in(self._field, log, self._var) or is_opaque_in(self._field, factor, self._var):
-            raise Unknown
-        return [tidy(self._field, need) for need in self._approach.needs(log, factor)] if factor else []
+        terms = self.log_order(expr)
+        needs = self._approach.needs(self.read(lambda convert: convert(terms)), ONE)
+        return [tidy(self._field, need) for need in needs]
 
 
-def _is_power_of_gamma(factor: Expr) -> bool:
-    return isinstance(factor.as_base_exp()[0], sympy.gamma | sympy.beta)
+def _with_corners(expr: Expr) -> Expr:
+    """The factors that may be 0 on a whole stretch."""
+    return sympy.Mul(*(factor for factor in factors_in(expr) if may_vanish(factor)))
 
 
 def divergent_cases(expr: Expr, small: Symbol, gaps: Sequence[Expr], domain: Domain) -> list[list[Expr]]:
@@ -50,15 +60,7 @@ def divergent_cases(expr: Expr, small: Symbol, gaps: Sequence[Expr], domain: Dom
 
 def log_order(expr: Expr, small: Symbol, domain: Domain) -> Expr | None:
     """The terms of log |expr| that are unbounded as `small` tends to 0."""
-
-    def question(convert: Converter) -> Expr:
-        near = _NearZero(convert.field, small)
-        return near.series(near.read(lambda reader: reader.log(expr)), 0, small)
-
-    terms = ask(domain, question)
-    return (
-        None if terms is None else sympy.expand(terms, power_exp=False).as_independent(small, as_Add=True)[1]
-    )
+    return ask(domain, lambda convert: _NearZero(convert.field, small).log_order(expr))
 
 
 def order(expr: Expr, small: Symbol, domain: Domain) -> Expr | None:
