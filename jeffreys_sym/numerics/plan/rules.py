@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 _MOST_COMPONENTS = 16
 _UNRESOLVED = 0.05
 """A component whose even and odd nodes differ by this share may hide any mass between them."""
-_LARGEST_LOG = 690
+_LARGEST_LOG = 60
+"""Between cuts that are further apart on the axis, the survey's nodes are too sparse to see both."""
 _CONVERGED = 1e-10
 """With a larger error, as a share of the integral of the absolute value, adaptive quadrature may do better."""
 _SHORTEST = 1e-150

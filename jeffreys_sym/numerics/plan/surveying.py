@@ -111,9 +111,7 @@ class Survey:
             extents = list(batched(rest[: 3 * (count + len(self._logs.components))], 3))
             valleys += [_has_valley(*turns) for turns in batched(rest[3 * len(extents) :], 4)]
             counted = [g("lt", -INF, height) for height, _, _ in extents[:count]]
-            counted += [
-                g("and", g("lt", 0, begins), g("lt", ends, STEPS)) for _, begins, ends in extents[count:]
-            ]
+            counted += [_is_peak(axis, *extent) for extent in extents[count:]]
             first, last = top_first, top_last
             for counts, (_, begins, ends) in zip(counted, extents, strict=True):
                 first = g("min", first, g.where(counts, begins, STEPS))
@@ -128,6 +126,13 @@ class Survey:
             axis = _fitted(*(g.where(g("lt", alive, 0), a, b) for a, b in zip(ordinary, places, strict=True)))
         heights = [g("exact", height) for height, _, _ in extents]
         return Finding(axis, heights, counted[count:], g.all(g("not", valley) for valley in valleys))
+
+
+def _is_peak(axis: Axis, height: Node, begins: Node, ends: Node) -> Node:
+    """Whether a component falls on both sides. One that grows until it overflows only seems to."""
+    g, is_moderate = height.graph, height.apply("lt", 1e15)
+    is_near = g("lt", abs(axis.at(ends / STEPS)[0]), 4 * _OVERFLOWING)
+    return g.all([g("lt", 0, begins), g("lt", ends, STEPS), is_moderate, is_near])
 
 
 def _has_valley(before_rise: Node, last_rise: Node, before_fall: Node, last_fall: Node) -> Node:

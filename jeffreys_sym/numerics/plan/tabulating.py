@@ -28,8 +28,8 @@ from jeffreys_sym.numerics.spec import Spec
 
 _BREAKS = {1: (-16, -8, -4, -2, 0, 2, 4, 8, 16), 2: (-6, -3, 0, 3, 6)}
 """The first boxes along each axis, for a closed formula in this many numbers."""
-_OPEN_GAIN, _CLOSED_GAIN = 0.6, 0.25
-"""The share of the doubtful points that the definition may leave. A closed formula has tables to turn to."""
+_MOSTLY = 0.75
+"""If the definition mends this share of the doubtful points, we spare the seconds that a table in two numbers takes."""
 _LONGEST_PLAIN_TERM = 10
 """A term with fewer parts, such as k log λ, may belong to the offset."""
 
@@ -155,17 +155,19 @@ def _replacement(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Replacem
     if not (derived.is_open or doubts.any()):
         return None
     form = _standardised(derived, 1)
-    defined = (
-        by_definition(derived, spec.source) if doubts.any() and (derived.is_open or form is None) else None
-    )
-    # Integrals are too dear to compute twice, so there the definition must do better on its own.
-    left = doubts if defined is None else defined.surveyed.is_doubtful & (doubts | derived.is_open)
-    if defined is not None and left.sum() <= doubts.sum() * (_OPEN_GAIN if derived.is_open else _CLOSED_GAIN):
-        formulas = (defined.spec.expr,) if derived.is_open else (part, defined.spec.expr)
-        return Replacement(part, form and _lookup(defined, form), formulas)
-    form = form or (None if derived.is_open else _standardised(derived, 2))
-    lookup = form and _lookup(derived, form)
-    return lookup and Replacement(part, lookup, (part,))
+    wants_definition = doubts.any() and (derived.is_open or form is None)
+    defined = by_definition(derived, spec.source) if wants_definition else None
+    others = doubts if defined is None else defined.surveyed.is_doubtful
+    mended, spoilt = (doubts & ~others).sum(), (others & ~doubts).sum()
+    if derived.is_open:  # integrals are too dear to compute twice, so one of the two must serve alone
+        chosen = defined if defined is not None and mended > 2 * spoilt else derived
+        lookup = form and _lookup(chosen, form)
+        return Replacement(part, lookup, (chosen.spec.expr,)) if lookup or chosen is defined else None
+    if mended < _MOSTLY * doubts.sum():
+        form = form or _standardised(derived, 2)
+        if lookup := form and _lookup(derived, form):
+            return Replacement(part, lookup, (part,))
+    return Replacement(part, None, (part, defined.spec.expr)) if defined is not None and mended else None
 
 
 def _standardised(logarithm: Logarithm, count: int) -> Standardised | None:
