@@ -9,16 +9,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from flint import fmpq
 
 from jeffreys_sym.algebra.circular_functions import COS, SIN
-from jeffreys_sym.algebra.field import Field, Substitution
+from jeffreys_sym.algebra.field import Field, Substitution, with_exponent
 from jeffreys_sym.algebra.gamma_functions import GAMMA, stirling
-from jeffreys_sym.algebra.generators import ABS, EXP, LOG, ROOT, Generator, Singular, Unknown
+from jeffreys_sym.algebra.generators import ABS, EXP, FAILURES, LOG, ROOT, Generator, Singular, Unknown
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, rising
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, product, rising
 from jeffreys_sym.algebra.signs import Undecided
 
 T = TypeVar("T")
@@ -350,7 +351,36 @@ def limit(field: Field, value: Rat, var: int, side: int, end: Rat | None) -> Rat
         if excess > 0:
             return float(field.signs.decide(ratio) * side**excess * math.inf)
         return ZERO if excess else ratio
-    return Approach.to(field, var, side, end).limit(value)
+    return limit_of_product(field, ZERO, value, var, side, end)
+
+
+def limit_of_product(
+    field: Field, log: Rat, factor: Rat, var: int, side: int, end: Rat | None
+) -> Rat | float:
+    """The same for exp(log)·factor. The two limits apart are far quicker to find, and often settle it."""
+    log, factor = _with_gammas_in_log(field, log, factor, var)
+    if log:
+        with suppress(Undecided, *FAILURES):
+            exponent, size = (limit(field, part, var, side, end) for part in (log, factor))
+            if isinstance(size, Rat) and isinstance(exponent, Rat):
+                return field.exp(exponent) * size
+            if isinstance(size, Rat) and isinstance(exponent, float) and (size or exponent < 0):
+                return ZERO if exponent < 0 else field.signs.decide(size) * math.inf
+    return Approach.to(field, var, side, end).limit(field.exp(log) * factor)
+
+
+def _with_gammas_in_log(field: Field, log: Rat, factor: Rat, var: int) -> tuple[Rat, Rat]:
+    """The same exp(log)·factor, with the factor's positive gamma functions of the variable moved into the log.
+
+    A ratio of gamma functions has a very long series, whereas the series of its log is short.
+    """
+    gammas = product(
+        base**power
+        for base, power in (field.factored(factor)[1].items() if factor else ())
+        if base.lone is not None and field.gens[base.lone].head is GAMMA
+        if field.depends(base, var) and field.sign(base) == 1
+    )
+    return (log, factor) if gammas == 1 else with_exponent(field, log + field.log(gammas), factor / gammas)
 
 
 def convergence(field: Field, log: Rat, factor: Rat, interval: Interval) -> list[Rat]:

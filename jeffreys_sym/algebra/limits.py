@@ -8,7 +8,7 @@ from typing import TypeVar
 from sympy import Dummy, Expr, S, Symbol
 
 from jeffreys_sym.algebra import asymptotics
-from jeffreys_sym.algebra.attempts import ask, attempt
+from jeffreys_sym.algebra.attempts import ask
 from jeffreys_sym.algebra.convert import Converter, is_opaque_in
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
@@ -45,13 +45,9 @@ class Neighbourhood:
         field = self._field
         if is_opaque_in(field, log, self._var) or is_opaque_in(field, factor, self._var):
             raise Unknown
-        # The two limits apart are far quicker to find, and serve unless one of them is infinite.
-        parts = attempt(
-            lambda: [asymptotics.limit(field, part, self._var, -1, ZERO) for part in (log, factor)]
-        )
-        if parts and isinstance(parts[0], Rat) and isinstance(parts[1], Rat):
-            return field.exp(parts[0]) * parts[1]
-        return parts[1] if parts and not log else self._approach.limit(field.exp(log) * factor)
+        if not log:
+            return asymptotics.limit(field, factor, self._var, -1, ZERO)
+        return asymptotics.limit_of_product(field, log, factor, self._var, -1, ZERO)
 
     def series(self, value: Rat, order: int, small: Symbol) -> Expr:
         """The terms up to this power of the distance from the point, which is written as `small`."""
