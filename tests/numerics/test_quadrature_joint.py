@@ -141,3 +141,12 @@ def test_negative_at_in_the_plane():
     assert negative_at(copula, square, {a: np.array([-1, 0.5, 1])}) is None
     place = negative_at(copula, square, {a: np.array([0.5, 1.1])})
     assert copula.subs(place) < 0
+
+
+@pytest.mark.parametrize("power", [0.5, 0.75])
+def test_a_cusp_inside_the_range(power):
+    slopes = np.array([0.37, -0.6, 0.9])
+    plane = Domain((Range(x), Range(y)))
+    found = means(exp(-((x**2 - 2 * a * x * y + y**2) ** sp.Rational(power))), [1], plane, {a: slopes})
+    expected = np.pi * math.gamma(1 / power + 1) / np.sqrt(1 - slopes**2)
+    np.testing.assert_allclose(found.value[:, 0], expected, rtol=1e-7)

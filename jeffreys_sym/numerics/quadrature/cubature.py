@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jeffreys_sym.numerics.exact_graph import SUMS, operands
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.quadrature.adaptive import Totals
 from jeffreys_sym.numerics.quadrature.axes import Axis
@@ -91,7 +92,11 @@ def _refined(
     bumps: Sequence[StandardCoordinates],
     tolerance: float,
 ) -> Totals | None:
-    previous = None
+    """The rule with ever smaller steps, until they agree. `bumps` are the peaks that the nodes must resolve.
+
+    At a cusp the rule converges slowly, and two steps can agree by chance. So with one, three must agree.
+    """
+    previous, last_change, has_cusp = None, np.inf, _may_have_cusp(integrand)
     for level, step in enumerate(_STEPS[:4] if frame.radial else _STEPS):
         # Each grid is wider as well as finer, so that their difference shows both kinds of error.
         ends = (box + 0.25 * level * np.array([-1, 1])) / step
@@ -103,11 +108,29 @@ def _refined(
         if not np.isfinite(magnitude).all():
             break
         if previous is not None and all(_resolves(frame, step, bump) for bump in bumps):
-            error = np.abs(value - previous.scaled_to(scale)) + 1e-9 * magnitude
+            change = np.abs(value - previous.scaled_to(scale)) / np.where(magnitude > 0, magnitude, 1)
+            error = (change + (last_change if has_cusp else 0) + 1e-9) * magnitude
+            last_change = change
             if (error <= 5 * tolerance * magnitude).all():
                 return Totals(*(part[:, None] for part in (value, magnitude, error, scale)))
         previous = Wide(value, scale)
     return None
+
+
+def _may_have_cusp(integrand: Integrand) -> bool:
+    """Whether a root, a log or a special function is taken of a curved expression that may touch zero."""
+
+    def may_vanish(node: Node) -> bool:
+        terms = operands(node, "add")
+        is_curved = any(part.op == "pow" for part in reachable([node], 1))
+        return is_curved and not any(term.low > 0 or term.op == "exp" for term in terms)
+
+    for node in reachable(integrand.roots, 1):
+        if node.op == "pow" and (node.args[1].number or 0.5) % 1 == 0:
+            continue
+        if node.op not in ("mul", "exp", "sin", "cos", *SUMS) and any(map(may_vanish, node.args)):
+            return True
+    return False
 
 
 def _enter(axis: Axis, scope: GridValues, y: Array) -> tuple[GridValues, Array]:
@@ -177,6 +200,7 @@ def _lower_root(basis: Array) -> Array:
 
 
 def _around(frames: Sequence[StandardCoordinates]) -> StandardCoordinates:
+    """Coordinates that cover all the peaks, with the mean and the covariance of their mixture."""
     centre = np.mean([frame.centre for frame in frames], axis=0)
     spread = np.hstack([np.column_stack([frame.root, frame.centre - centre]) for frame in frames])
     return StandardCoordinates(centre, _lower_root(spread / np.sqrt(len(frames))))
@@ -198,6 +222,7 @@ def _resolves(frame: StandardCoordinates, step: float, bump: StandardCoordinates
 def _grid(
     axes: Sequence[Axis], scope: GridValues, frame: StandardCoordinates, ticks: Sequence[Array]
 ) -> tuple[GridValues, Array]:
+    """The innermost scope on the product of the ticks in t, and the log of each node's weight."""
     if frame.radial:
         t = np.stack(np.meshgrid(*ticks, indexing="ij"), axis=-1).reshape(-1, len(axes))
         radius = np.linalg.norm(t, axis=1, keepdims=True)
