@@ -1,5 +1,7 @@
 """Integrals over several variables, against metrics that are known in closed form."""
 
+import math
+
 import numpy as np
 import pytest
 import sympy as sp
