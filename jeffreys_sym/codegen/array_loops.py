@@ -24,7 +24,6 @@ _MERGES: dict[str, Callable[[Sequence[Any]], Any]] = {
     "rowsum": _added,
     "count": _added,
     "rowmax": lambda parts: np.max(parts, axis=0),
-    "qr": lambda parts: np.linalg.qr(np.concatenate(parts, axis=-2), mode="r"),
 }
 """How each reduction over all the observations comes from those over blocks of them."""
 

@@ -66,7 +66,7 @@ class ElementwisePrinter(Printer):
         stand_in = self.stand_in_for(work) if any(node.args for node in work) else None
 
         def gate(side: Block, node: Node) -> Code:
-            if stand_in is None or node.op in LOGICAL or node.op == "qr":
+            if stand_in is None or node.op in LOGICAL:
                 return block[node]
             pair = block[node], Code(stand_in)
             masked = self.select(self.named(block, condition), *(pair if taken else pair[::-1]))

@@ -30,8 +30,6 @@ from jeffreys_sym.numerics.wide import Array
 Function = Callable[..., tuple[Any, ...]]
 _COSTS = {"polynomial": 20, "routine": 20, "table": 100, "loop": 1000, "quadrature": 1000}
 """In products, roughly. Anything else counts as one."""
-_ACROSS_ROWS = frozenset({*REDUCTIONS, "gram", "collinearity", "leverage"})
-"""These need every observation, so they cannot be computed at chosen elements."""
 
 
 class ChunkPrinter(ArrayPrinter):
@@ -42,7 +40,6 @@ class ChunkPrinter(ArrayPrinter):
         **ArrayPrinter.templates,
         "square": "np.square({})",
         "predictor": "$predictor({all})",
-        "squaring_error": "0.0",
     }
     helpers: ClassVar = {
         **ArrayPrinter.helpers,
@@ -102,7 +99,7 @@ class ChunkPrinter(ArrayPrinter):
     def branch(self, block: Block, condition: Node, group: Sequence[Node]) -> list[Code]:
         below = [node for node in block.below(group) if node.args]
         work = sum(_COSTS.get(node.op, 1) for node in below)
-        if work < 12 + 4 * len(group) or any(node.op in _ACROSS_ROWS for node in below):
+        if work < 12 + 4 * len(group) or any(node.op in REDUCTIONS for node in below):
             return super().branch(block, condition, group)
         # What the sides take from outside is used twice: for its shape, and for its elements.
         outside = [arg for node in (*group, *below) for arg in node.args if arg in block.known]

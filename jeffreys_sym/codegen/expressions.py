@@ -47,21 +47,21 @@ def infix(symbol: str, precedence: int, left: Code, right: Code) -> Code:
 def filled(template: str, operands: Sequence[Code]) -> Code:
     """The template with its operands in place.
 
-    `{}` is the next operand and `{1}` the second. `{all}` lists them all, and `{1:}` those from the second on.
+    `{}` is the next operand and `{1}` the second. `{all}` lists them all.
     """
     serial = iter(range(len(operands)))
 
     def operand(match: re.Match[str]) -> str:
         field, before, after = match[1], template[: match.start()].rstrip(), template[match.end() :]
-        if field == "all" or field.endswith(":"):
-            return ", ".join(code.text for code in operands[0 if field == "all" else int(field[:-1]) :])
+        if field == "all":
+            return ", ".join(code.text for code in operands)
         stands_alone = before.endswith(tuple("([{,")) and after.startswith(tuple(")]},"))
         return operands[int(field) if field else next(serial)].within(LOOSEST if stands_alone else ATOM)
 
     outermost = "".join(character for _, character, depth in _scan(template) if depth == 0)
     is_atom = re.fullmatch(r"[\w.]*", outermost)
     precedence = ATOM if is_atom else POWER if outermost in ("**2", "^2") else SIGN if outermost == "!" else 0
-    return Code(re.sub(r"\{(all|\d*:?)\}", operand, template), precedence)
+    return Code(re.sub(r"\{(all|\d*)\}", operand, template), precedence)
 
 
 def _scan(line: str) -> Iterator[tuple[int, str, int]]:

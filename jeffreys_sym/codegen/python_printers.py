@@ -74,10 +74,6 @@ class ArrayPrinter(ElementwisePrinter):
         "loop max": "np.max({}, axis=-1)",
         "loop first": "np.min(np.where($is_near_top({}), j, j[-1]), axis=-1)",
         "loop last": "np.max(np.where($is_near_top({}), j, j[0]), axis=-1)",
-        "qr": "$factor({all})",
-        "gram": "$log_determinant({})",
-        "collinearity": "$collinearity({})",
-        "leverage": "$leverage({all})",
     }
     helpers: ClassVar[Mapping[str, str]] = {
         "horner": """
@@ -107,35 +103,6 @@ class ArrayPrinter(ElementwisePrinter):
         "is_near_top": """
             def $is_near_top(values):
                 return values >= np.max(values, axis=-1, keepdims=True) - 1
-            """,
-        "design": """
-            def $design(log_root, *columns):
-                root, *columns = np.broadcast_arrays(np.exp(log_root), *columns)
-                return np.stack([root * column for column in columns], axis=-2).swapaxes(-1, -2)
-            """,
-        "factor": """
-            def $factor(*rows):
-                design = $design(*rows)
-                if design.shape[-2] < design.shape[-1]:
-                    design = np.concatenate([design] + [0 * design] * design.shape[-1], axis=-2)
-                return np.linalg.qr(design, mode="r")
-            """,
-        "inverse": """
-            def $inverse(r):
-                return np.linalg.inv(np.where(np.eye(r.shape[-1], dtype=bool) & (r == 0), np.nan, r))
-            """,
-        "log_determinant": """
-            def $log_determinant(r):
-                return 2 * np.sum(np.log(np.abs(np.diagonal(r, axis1=-2, axis2=-1))), axis=-1, keepdims=True)
-            """,
-        "collinearity": """
-            def $collinearity(r):
-                sizes = np.sum(r**2, axis=-2) * np.sum($inverse(r) ** 2, axis=-1)
-                return 2 * np.sum(np.sqrt(sizes), axis=-1, keepdims=True)
-            """,
-        "leverage": """
-            def $leverage(r, *rows):
-                return np.sum(($design(*rows) @ $inverse(r)) ** 2, axis=-1)
             """,
     }
 

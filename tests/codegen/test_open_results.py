@@ -6,28 +6,13 @@ import numpy as np
 import pytest
 from codegen.exports import from_python, from_r
 from codegen.formulas import assert_close
-from scipy import integrate, special, stats
+from codegen.posteriors import negative_binomial_log_prior, skew_normal_log_prior
+from scipy import integrate, special
 
 import jeffreys_sym as js
 from jeffreys_sym.codegen.targets import to_jax, to_pytensor
 
 F = js.families
-
-
-def skew_normal_log_prior(alpha):
-    def outer(z):
-        ratio = np.exp(stats.norm.logpdf(alpha * z) - special.log_ndtr(alpha * z))
-        scores = np.array([z - alpha * ratio, z * z - 1 - alpha * z * ratio, z * ratio])
-        return np.outer(scores, scores) * stats.skewnorm.pdf(z, alpha)
-
-    return np.linalg.slogdet(integrate.quad_vec(outer, -12, 12, epsrel=1e-13, points=[0])[0])[1] / 2
-
-
-def negative_binomial_log_prior(r, p):
-    """For the number of failures before r successes of probability p."""
-    k = np.arange(20_000)
-    scores = np.array([special.digamma(k + r) - special.digamma(r) + np.log(p), r / p - k / (1 - p)])
-    return np.linalg.slogdet(scores * stats.nbinom.pmf(k, r, p) @ scores.T)[1] / 2
 
 
 def truncated_normal_log_prior(mu, sigma, high=np.inf):
@@ -43,7 +28,6 @@ def truncated_gamma_mean(a, c):
     return a * special.gammainc(a + 1, c) / special.gammainc(a, c)
 
 
-NEGATIVE_BINOMIAL = js.Model("gamma(k + r)/(gamma(r)*k!)*p^r*(1 - p)^k", "k in 0..oo", "r > 0, 0 < p < 1")
 CASES = {
     "a table in one number": (
         lambda: F.skew_normal.prior().log(),
@@ -56,7 +40,7 @@ CASES = {
         [(0.5, 2.0), (0.2, 0.3), (-1.0, 5.0), (3.0, 1.0)],
     ),
     "a loop": (
-        lambda: NEGATIVE_BINOMIAL.prior().log(),
+        lambda: F.negative_binomial.prior().log(),
         negative_binomial_log_prior,
         [(2.0, 0.5), (0.3, 0.1), (20.0, 0.7), (5.0, 0.02)],
     ),

@@ -1,11 +1,13 @@
-"""NumPyro and PyMC sample a t model under Jeffreys' prior, and agree with quadrature."""
+"""NumPyro and PyMC sample posteriors under Jeffreys' prior, and agree with quadrature. So does `test_stan.py`."""
 
 import numpy as np
 import pytest
 from codegen.formulas import PRIORS, formula, log, reference
+from codegen.posteriors import COUNTS, SKEWED, assert_negative_binomial, assert_skew_normal
 from codegen.test_targets import jax  # noqa: F401
 from scipy import stats
 
+from jeffreys_sym import families
 from jeffreys_sym.codegen.targets import to_jax, to_pytensor
 
 # With nu > 0 the posterior is improper.
@@ -63,3 +65,72 @@ def test_pymc():
             16_000, tune=500, chains=1, random_seed=0, progressbar=False, compute_convergence_checks=False
         )
     assert_agrees(*(trace.posterior[name].values.ravel() for name in ("mu", "sigma", "nu")))
+
+
+def by_numpyro(jax, log_prior, log_likelihood, ranges):  # noqa: F811
+    numpyro = pytest.importorskip("numpyro")
+    dist, function = numpyro.distributions, log_prior.to_jax()
+
+    def model():
+        point = [
+            numpyro.sample(name, dist.ImproperUniform(getattr(dist.constraints, r), (), ()))
+            for name, r in ranges.items()
+        ]
+        numpyro.factor("prior", function(*point))
+        numpyro.factor("data", log_likelihood(*point).sum())
+
+    start = numpyro.infer.init_to_value(values={"mu": 0.0, "sigma": 1.0, "alpha": 2.0, "r": 1.0, "p": 0.3})
+    kernel = numpyro.infer.NUTS(model, dense_mass=True, init_strategy=start)
+    chain = numpyro.infer.MCMC(kernel, num_warmup=400, num_samples=2500, progress_bar=False)
+    chain.run(jax.random.PRNGKey(0))
+    return chain.get_samples()
+
+
+def test_numpyro_with_a_tabulated_prior(jax):  # noqa: F811
+    def log_likelihood(mu, sigma, alpha):
+        norm = jax.scipy.stats.norm
+        return norm.logpdf(SKEWED, mu, sigma) + norm.logcdf(alpha * (SKEWED - mu) / sigma)
+
+    ranges = {"mu": "real", "sigma": "positive", "alpha": "real"}
+    assert_skew_normal(**by_numpyro(jax, families.skew_normal.prior().log(), log_likelihood, ranges))
+
+
+def test_numpyro_with_a_prior_that_holds_a_sum(jax):  # noqa: F811
+    def log_likelihood(r, p):
+        return jax.scipy.stats.nbinom.logpmf(COUNTS, r, p)
+
+    log_prior, ranges = families.negative_binomial.prior().log(), {"r": "positive", "p": "unit_interval"}
+    assert_negative_binomial(**by_numpyro(jax, log_prior, log_likelihood, ranges))
+
+
+def by_pymc(pm):
+    trace = pm.sample(
+        2500,
+        tune=500,
+        chains=1,
+        init="adapt_full",
+        random_seed=0,
+        progressbar=False,
+        compute_convergence_checks=False,
+    )
+    return {name: draws.values.ravel() for name, draws in trace.posterior.data_vars.items()}
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:QuadPotentialFullAdapt")
+def test_pymc_with_a_tabulated_prior():
+    pm = pytest.importorskip("pymc")
+    with pm.Model():
+        mu, sigma, alpha = pm.Flat("mu"), pm.HalfFlat("sigma"), pm.Flat("alpha", initval=2.0)
+        pm.Potential("prior", families.skew_normal.prior().log().to_pytensor()(mu, sigma, alpha))
+        pm.SkewNormal("x", mu=mu, sigma=sigma, alpha=alpha, observed=SKEWED)
+        assert_skew_normal(**by_pymc(pm))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:QuadPotentialFullAdapt")
+def test_pymc_with_a_prior_that_holds_a_sum():
+    pm = pytest.importorskip("pymc")
+    with pm.Model():
+        r, p = pm.HalfFlat("r"), pm.Uniform("p")
+        pm.Potential("prior", families.negative_binomial.prior().log().to_pytensor()(r, p))
+        pm.NegativeBinomial("k", n=r, p=p, observed=COUNTS)
+        assert_negative_binomial(**by_pymc(pm))

@@ -16,12 +16,14 @@ from codegen.formulas import (
     gradient,
     hostile_names,
     log,
-    logistic_oracle,
-    logistic_prior,
     prior,
     reference,
 )
+from codegen.posteriors import COUNTS, SKEWED, assert_negative_binomial, assert_skew_normal
+from codegen.test_open_results import CASES, case, check
+from scipy import special, stats
 
+from jeffreys_sym import families
 from jeffreys_sym.codegen.targets import to_stan
 
 
@@ -45,7 +47,6 @@ def test_stanc_accepts_every_closed_form(tmp_path):
         *map(log, priors),
         gradient(log(prior("gamma-jeffreys"))),
         hostile_names()[0],
-        *logistic_prior(3),
     ]
     specs += [spec for spec, _ in (SMOOTH_PRIORS | SMOOTH_VALUES).values()]
     (tmp_path / "all.stan").write_text(together(specs) + "model {}\n")
@@ -54,48 +55,96 @@ def test_stanc_accepts_every_closed_form(tmp_path):
     assert "integer division" not in done.stderr
 
 
-@pytest.mark.skipif("CMDSTAN" not in os.environ, reason="needs CmdStan and a minute")
-def test_a_compiled_model_has_the_right_values_and_gradients(tmp_path):
-    cases = [
-        (log(SMOOTH_PRIORS[name][0]), SMOOTH_PRIORS[name][1])
-        for name in ("t", "gamma", "extreme value", "von Mises")
-    ]
-    t = np.random.default_rng(0).normal(size=(2, 20))
-    (tmp_path / "model.stan").write_text(
-        together([*(spec for spec, _ in cases), *logistic_prior(3)])
-        + """
-        data { int which; array[2] vector[20] t; }
-        parameters { vector[3] p; }
-        model {
-            if (which == 0) target += f0(p[1], p[2], p[3]);
-            if (which == 1) target += f1(p[1], p[2]);
-            if (which == 2) target += f2(p[1], p[2], p[3]);
-            if (which == 3) target += f3(p[1]);
-            if (which == 4) target += f4(p[1], p[2], p[3], t[1], t[2]);
-            if (which == 5) target += f5(p[1], p[2], p[3], t[1], t[2])[2];
-        }
-        """
-    )
-    subprocess.run(["make", "-s", "-C", os.environ["CMDSTAN"], tmp_path / "model"], check=True)
+CLOSED = ("t", "gamma", "extreme value", "von Mises")
+TIMES, LIMITS = [0.5, 2.0, 1.1], [np.inf, 2.0, 3.0]
 
-    def run(which, points):
-        (tmp_path / "data.json").write_text(json.dumps({"which": which, "t": t.tolist()}))
-        rows = np.transpose(np.broadcast_arrays(*points, 0, 0)[:3])
-        (tmp_path / "points.json").write_text(json.dumps({"params_r": rows.tolist()}))
-        command = "./model log_prob unconstrained_params=points.json data file=data.json output sig_figs=17"
-        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-        lines = [
-            line for line in (tmp_path / "output.csv").read_text().splitlines() if not line.startswith("#")
-        ]
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    """One program for every test, since a build takes a minute. Its data say which function it runs."""
+    if "CMDSTAN" not in os.environ:
+        pytest.skip("needs CmdStan")
+    censored = families.weibull.censored(high="c").repeated(varying="c").likelihood().log()
+    specs = {name: log(SMOOTH_PRIORS[name][0]) for name in CLOSED} | {name: case(name)[0] for name in CASES}
+    specs |= {"censored": censored.content.spec, "given": censored.given(x=TIMES, c=LIMITS).content.spec}
+    calls = {}
+    for k, (name, spec) in enumerate(specs.items()):
+        shared = [f"p[{place}]" for place in range(1, len(spec.symbols) - len(spec.known) + 1)]
+        calls[name] = f"f{k}({', '.join([*shared, 'x', 'c'] if name == 'censored' else shared)})"
+    skew_normal, negative_binomial = (
+        f"f{list(specs).index(name)}" for name in ("a table in one number", "a loop")
+    )
+    calls["skew normal"] = (
+        f"{skew_normal}(p[1], exp(p[2]), p[3]) + p[2] + skew_normal_lpdf(x | p[1], exp(p[2]), p[3])"
+    )
+    calls["negative binomial"] = (
+        f"{negative_binomial}(exp(p[1]), inv_logit(p[2])) + p[1] + log_inv_logit(p[2]) + log1m_inv_logit(p[2])"
+        " + neg_binomial_lpmf(k | exp(p[1]), exp(p[2])) + std_normal_lpdf(p[3])"
+    )
+    folder = tmp_path_factory.mktemp("stan")
+    (folder / "model.stan").write_text(
+        together(specs.values())
+        + f"data {{ int which; int n; vector[n] x; vector[3] c; array[{len(COUNTS)}] int k; }}\n"
+        + "parameters { vector[3] p; }\nmodel {\n"
+        + "".join(f"if (which == {k}) target += {call};\n" for k, call in enumerate(calls.values()))
+        + "}\n"
+    )
+    subprocess.run(["make", "-s", "O=0", "-C", os.environ["CMDSTAN"], folder / "model"], check=True)
+
+    def run(name, method, points, x=TIMES):
+        data = {
+            "which": list(calls).index(name),
+            "n": len(x),
+            "x": list(x),
+            "c": LIMITS,
+            "k": COUNTS.tolist(),
+        }
+        rows = np.transpose(np.broadcast_arrays(*points, 0.0, 0.0)[:3]).tolist()
+        (folder / "data.json").write_text(json.dumps(data))
+        (folder / "points.json").write_text(json.dumps({"p" if "sample" in method else "params_r": rows}))
+        command = f"./model {method} data file=data.json output sig_figs=17"
+        done = subprocess.run(command.split(), cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise ValueError(done.stdout + done.stderr)
+        lines = [line for line in (folder / "output.csv").read_text().splitlines() if line[0] != "#"]
         return np.loadtxt(lines[1:], delimiter=",")
 
-    for which, (spec, points) in enumerate(cases):
-        found = run(which, points)
-        assert_close(found[:, 0], reference(spec, *points), 1e-10, floor=1)
-        assert_close(
-            found[:, 1 : 1 + len(points)], reference(gradient(spec), *points), 1e-8, floor=1e-3 * (which == 3)
-        )
-    b = [0.3, -0.5, 1.2]
-    expected = np.hstack(logistic_oracle(b, t))
-    assert_close(run(4, b), expected, 1e-10)
-    assert_close(run(5, b)[0], expected[2], 1e-10)
+    return run
+
+
+VALUES = "log_prob unconstrained_params=points.json"
+DRAWS = "sample num_warmup=400 num_samples=2000 algorithm=hmc metric=dense_e init=points.json random seed=1"
+
+
+@pytest.mark.parametrize("name", CLOSED)
+def test_values_and_gradients_of_a_closed_form(model, name):
+    spec, points = log(SMOOTH_PRIORS[name][0]), SMOOTH_PRIORS[name][1]
+    found = model(name, VALUES, points)
+    assert_close(found[:, 0], reference(spec, *points), 1e-10, floor=1)
+    floor = 1e-3 if name == "von Mises" else 0
+    assert_close(found[:, 1 : 1 + len(points)], reference(gradient(spec), *points), 1e-8, floor)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_values_and_gradients_of_an_open_result(model, name):
+    points = case(name)[1]
+    found = model(name, VALUES, points)
+    check(name, found[:, 0], found[:, 1 : 1 + len(points)])
+
+
+def test_data_at_their_ends_and_outside_them(model):
+    law = stats.weibull_min(1.5, scale=2)
+    for name in "censored", "given":
+        assert_close(model(name, VALUES, (1.5, 2))[0], law.logpdf([0.5, 1.1]).sum() + law.logsf(2), 1e-12)
+    with pytest.raises(ValueError, match="The data must have 0 < x <= c"):
+        model("censored", VALUES, (1.5, 2), x=[0.5, 2.5, 1.1])
+
+
+def test_sampling_with_a_tabulated_prior(model):
+    mu, log_sigma, alpha = model("skew normal", DRAWS, (0, 0, 2), x=SKEWED)[:, -3:].T
+    assert_skew_normal(mu, np.exp(log_sigma), alpha)
+
+
+def test_sampling_with_a_prior_that_holds_a_sum(model):
+    log_r, logit_p, _ = model("negative binomial", DRAWS, (0, -1))[:, -3:].T
+    assert_negative_binomial(np.exp(log_r), special.expit(logit_p))

@@ -59,21 +59,6 @@ class PyTensorPrinter(ArrayPrinter):
             def $is_near_top(values):
                 return np.ge(_constant(values), np.max(_constant(values), axis=-1, keepdims=True) - 1)
             """,
-        "design": """
-            def $design(log_root, *columns):
-                root, *columns = np.broadcast_arrays(np.exp(_float(log_root)), *map(_float, columns))
-                return np.stack([root * column for column in columns], axis=-1)
-            """,
-        "factor": """
-            def $factor(*rows):
-                design = $design(*rows)
-                padding = np.zeros((*design.shape[:-2], len(rows) - 1, len(rows) - 1))
-                return np.linalg.qr(np.concatenate([design, padding], axis=-2), mode="economic")[1]
-            """,
-        "inverse": """
-            def $inverse(r):
-                return np.linalg.solve_triangular(r, np.eye(r.shape[-1]), b_ndim=2, check_finite=False)
-            """,
     }
 
 

@@ -25,7 +25,7 @@ from jeffreys_sym.numerics.plan.tables import Table
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 
-_OVER_ROWS = frozenset({"rowsum", "rowmax", "qr", "leverage"})
+_OVER_ROWS = frozenset({"rowsum", "rowmax"})
 _SPECIAL_ENDING = re.compile(r"_(lpdf|lupdf|lpmf|lupmf|cdf|lcdf|lccdf|rng|lp|jacobian)$")
 
 
@@ -125,10 +125,6 @@ class StanPrinter(ScalarPrinter):
         "polynomial": "$horner({}, {{}})",
         "rowsum": "sum({})",
         "rowmax": "max({})",
-        "qr": "$factor({}, {{1:}})",
-        "gram": "$log_determinant({})",
-        "collinearity": "$collinearity({})",
-        "leverage": "$leverage({}, {}, {{2:}})",
     }
     helpers: ClassVar = {
         "sign": """
@@ -168,40 +164,6 @@ class StanPrinter(ScalarPrinter):
                 return place - 1;
             }
             """,
-        "design": """
-            matrix $design(vector log_root, array[] vector columns) {
-                vector[rows(log_root)] root = exp(log_root);
-                matrix[rows(log_root), size(columns)] design;
-                for (k in 1:size(columns)) design[:, k] = root .* columns[k];
-                return design;
-            }
-            """,
-        "factor": """
-            matrix $factor(vector log_root, array[] vector columns) {
-                int k = size(columns);
-                return qr_thin_R(append_row($design(log_root, columns), rep_matrix(0, k, k)));
-            }
-            """,
-        "inverse": """
-            matrix $inverse(matrix r) {
-                return mdivide_left_tri_low(r', identity_matrix(rows(r)))';
-            }
-            """,
-        "log_determinant": """
-            real $log_determinant(matrix r) {
-                return 2 * sum(log(abs(diagonal(r))));
-            }
-            """,
-        "collinearity": """
-            real $collinearity(matrix r) {
-                return 2 * sum(sqrt(columns_dot_self(r)' .* rows_dot_self($inverse(r))));
-            }
-            """,
-        "leverage": """
-            vector $leverage(matrix r, vector log_root, array[] vector columns) {
-                return rows_dot_self($design(log_root, columns) * $inverse(r));
-            }
-            """,
     }
 
     def __init__(self, prefix: str, length: str) -> None:
@@ -216,10 +178,7 @@ class StanPrinter(ScalarPrinter):
 
     def assign(self, block: Block, code: Code, node: Node) -> Code:
         kind = "int" if node.op in LOGICAL else "real"
-        if node.op in ("qr", "leverage"):
-            size = len(node.args) - 1
-            kind = f"matrix[{size}, {size}]" if node.op == "qr" else f"vector[{self.length}]"
-        elif node.op == "loop":
+        if node.op == "loop":
             kind = f"array[{len(node.data.outputs)}] real"
         block.lines.append(f"{kind} {(name := self.variable(node))} = {code.text};")
         return Code(name)
@@ -276,7 +235,7 @@ class StanPrinter(ScalarPrinter):
             arg = waiting.pop()
             if arg not in seen:
                 seen.add(arg)
-                if arg.per_row and arg.op != "leverage":
+                if arg.per_row:
                     waiting.extend(super().operands(arg))
                 else:
                     found.append(arg)
@@ -284,7 +243,7 @@ class StanPrinter(ScalarPrinter):
 
     def code(self, block: Block, node: Node) -> Code:
         code = super().code(block, node)
-        return Code(f"{code.text}[{self._indices[-1]}]") if node.op in ("column", "leverage") else code
+        return Code(f"{code.text}[{self._indices[-1]}]") if node.op == "column" else code
 
     def emit(self, block: Block, node: Node) -> None:
         if node in block.known or node.op not in (*_OVER_ROWS, "count"):
@@ -297,24 +256,19 @@ class StanPrinter(ScalarPrinter):
     def _loop_over_rows(self, block: Block, group: Sequence[Node]) -> None:
         """One loop fills a vector for each argument of the reductions in the group."""
         for operand in (operand for member in group for operand in self.operands(member)):
-            if operand.op != "leverage":
-                self.named(block, operand)
-        terms = dict.fromkeys(arg for member in group for arg in member.args if arg.op != "qr")
-        vectors = {arg: self.names.new("terms") for arg in terms}
+            self.named(block, operand)
+        vectors = {member: self.names.new("terms") for member in group}
         self._indices.append(index := self.names.new("i"))
-        loop = Block(
-            {n: code for n, code in block.known.items() if not n.per_row or n.op in ("column", "leverage")}
-        )
-        results = self.fill(loop, list(vectors))
+        loop = Block({n: code for n, code in block.known.items() if not n.per_row or n.op == "column"})
+        results = self.fill(loop, [member.args[0] for member in group])
         self._indices.pop()
         ends = [
             f"{name}[{index}] = {code.text};" for name, code in zip(vectors.values(), results, strict=True)
         ]
         block.lines.append(f"vector[{self.length}] {', '.join(vectors.values())};")
         block.lines += _governed(f"for ({index} in 1:{self.length})", [*loop.lines, *ends])
-        for member in group:
-            operands = [Code(vectors[arg]) if arg in vectors else block[arg] for arg in member.args]
-            block.own[member] = self.assign(block, filled(self.template(member.op), operands), member)
+        for member, vector in vectors.items():
+            block.own[member] = self.assign(block, filled(self.template(member.op), [Code(vector)]), member)
 
     def function(self, name: str, inputs: Mapping[Node, str], output: Node) -> str:
         with self.scope(inputs, [output]) as block:
@@ -345,7 +299,7 @@ class StanPrinter(ScalarPrinter):
         for box, coefficients in zip(table.boxes.tolist(), table.coefficients, strict=True):
             axes = list(zip(parameters, box, strict=True))
             inside = " && ".join(f"{x} >= {low} && {x} <= {high}" for x, (low, high) in axes)
-            local = ", ".join(f"(2 * {x} - ({low + high})) / {high - low}" for x, (low, high) in axes)
+            local = ", ".join(_local(x, *ends) for x, ends in axes)
             highest_first = self.numbers(np.flip(coefficients), "{", "}")
             lines.append(f"if ({inside}) return {horner}({local}, {highest_first});")
         return self.define(name, parameters, lines, self.constants["nan"])
@@ -372,6 +326,12 @@ class StanPrinter(ScalarPrinter):
         return _function(
             f"array[] real {name}", [f"real {x}" for x in parameters], lines, f"{{{', '.join(results)}}}"
         )
+
+
+def _local(x: str, low: float, high: float) -> str:
+    """The argument mapped from [low, high] onto [-1, 1]."""
+    centre = (low + high) / 2
+    return f"({x} {'+' if centre < 0 else '-'} {abs(centre)}) / {(high - low) / 2}"
 
 
 def _governed(head: str, lines: Sequence[str]) -> list[str]:
