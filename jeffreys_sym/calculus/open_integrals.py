@@ -12,13 +12,16 @@ import sympy
 from jeffreys_sym.algebra.field import Field, with_exponent
 from jeffreys_sym.algebra.generators import Head
 from jeffreys_sym.algebra.rational import Rat, monomial, product
-from jeffreys_sym.algebra.tidy import tidy, tidy_power
+from jeffreys_sym.algebra.tidy import briskly, tidy, tidy_power
 from jeffreys_sym.calculus.check import plain_integral
 from jeffreys_sym.calculus.shapes import Measure
 from jeffreys_sym.calculus.terms import split_log
 from jeffreys_sym.domains import symbol_for
 
 __all__ = ["integral_generator", "integrals_in", "plain_integral", "write_reduced"]
+
+MOST_TIDY_TERMS = 12
+"""Regrouping a longer factor of an integrand would take most of the time of a derivation."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,10 @@ class _Integrand:
         for base, power in field.factored(weight)[1].items():
             if base in bases and (sign := field.sign(base)):
                 log, weight = log + field.log(base) * power, weight / (base * sign) ** power
-        powers = (tidy(field, part) ** count for part, count in self.parts)
+        powers = (
+            tidy(field, part) ** count if part.length <= MOST_TIDY_TERMS else briskly(field, part) ** count
+            for part, count in self.parts
+        )
         return sympy.Mul(tidy_power(field, log, weight), *powers)
 
 

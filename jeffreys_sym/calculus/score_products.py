@@ -16,7 +16,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import solved
-from jeffreys_sym.algebra.rational import ZERO, Rat, total
+from jeffreys_sym.algebra.rational import ZERO, Rat, monomial, total
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import briskly, tidy
 from jeffreys_sym.calculus.cases import Derivation, Draft
@@ -39,8 +39,17 @@ from jeffreys_sym.errors import Advice, UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps
 
+MOST_TIDY_ENTRIES = 60
+"""A larger metric is read by programs, so no time goes into making its entries short."""
 MOST_GROWTH = 2
 """How many times longer a sum may become by being put over a common denominator."""
+
+
+STATISTICS = Step(
+    "Exponential family",
+    "The scores are polynomials in the variables. Each entry is taken as minus the mean of a derivative of a "
+    "score, which is a combination of a few moments.",
+)
 
 
 class Irregularity(NamedTuple):
@@ -77,7 +86,8 @@ class ScoreProducts:
     def derive(self, quick: bool = False) -> Derived:
         """One value for each of `pairs`. With `quick`, no time goes into making them short."""
         reference = quadrature_of_metric(self.declared, self.params)
-        draft, write = partial(drafted_with_mixtures, self._draft), briskly if quick else tidy
+        draft = partial(drafted_with_mixtures, self._draft)
+        write = briskly if quick or len(self.pairs) > MOST_TIDY_ENTRIES else tidy
         return Derivation(self.ambient, draft, self._plain, reference, write, equalities=False).run()
 
     def _plain(self) -> list[Expr]:
@@ -122,6 +132,8 @@ class ScoreProducts:
             return self._irregular(jump.parameter, f"the density jumps at {place}, which moves with it")
         # By Cauchy and Schwarz, the other entries exist wherever the diagonal does.
         engine = Engine(field, lambda key: self.pairs[key][0] == self.pairs[key][1])
+        if not field.pinned and (outcomes := self._from_statistics(engine, cells, list(free))):
+            return Draft(outcomes, Steps(partial(self._score_steps, field, cells), STATISTICS))
         outcomes, notes = list(engine.integrate(pieces, range(len(self.pairs))).values()), []
         if len(unmixed) > len(pieces) and not field.pinned:
             with suppress(Undecided, *FAILURES):
@@ -144,6 +156,27 @@ class ScoreProducts:
             identities=partial(bartlett_identities, field, pieces),
             exceptions=[] if field.pinned else list(dict.fromkeys(_vanishing_poles(field, cells, outcomes))),
         )
+
+    def _from_statistics(
+        self, engine: Engine, cells: Sequence[_Scored], symbols: Sequence[int]
+    ) -> list[Outcome]:
+        """For a joint law whose scores are polynomials: minus the mean of the Hessian, from a few moments.
+
+        That law is an exponential family. The moments are far fewer than the entries and of half their degree,
+        and each variable is summed out given those before it. The list is empty if this does not apply.
+        """
+        field, (piece, scores), variables = engine.field, cells[0], cells[0].piece.cell.variables
+        polynomial = all(is_polynomial(field, own, var) for own in scores for var in variables)
+        if len(cells) > 1 or len(variables) < 3 or not polynomial or moved_by(field, [piece]) & {*symbols}:
+            return []
+        entries = [(-field.diff(scores[i], symbols[k])).collect(variables) for i, k in self.pairs]
+        degrees = list(dict.fromkeys(own for entry in entries for own in entry))
+        statistics = {key: (monomial(variables, own),) for key, own in enumerate(degrees)}
+        found = Engine(field).integrate([replace(piece, multipliers=statistics)], list(statistics)).values()
+        if any(own.open_integrals or any(field.sign(c) != 1 for c in own.value.conditions) for own in found):
+            return []
+        means = {own: outcome.value.joined(field) for own, outcome in zip(degrees, found, strict=True)}
+        return [Outcome(Value.of(total(c * means[own] for own, c in entry.items()))) for entry in entries]
 
     def _through_components(
         self, engine: Engine, pieces: Sequence[Piece], direct: list[Outcome], symbols: Sequence[int]

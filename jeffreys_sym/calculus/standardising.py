@@ -140,8 +140,14 @@ class StandardForm:
         return numbers
 
     @cached_property
-    def cost(self) -> tuple[int, int]:
-        return self.numbers.count(), len(self.numbers.symbols)
+    def cost(self) -> tuple[int, int, int]:
+        """How many numbers there are, how many symbols they hold, and how many ends move with them."""
+        ends = [end for interval in self.intervals for _, end in interval.ends if end is not None]
+        return (
+            self.numbers.count(),
+            len(self.numbers.symbols),
+            sum(bool(self.field.uses(end)) for end in ends),
+        )
 
     def substituted(self, place: int, form: Rat) -> StandardForm:
         """With the variable at this place replaced by u = form. Raises unless that is provably monotonic."""
@@ -205,7 +211,7 @@ def location_and_scale(density: Expr, span: Range, ambient: Domain) -> tuple[Exp
 def _with_fewer_numbers(
     start: StandardForm, place: int, hints: Sequence[Rat], only_affine: bool = False
 ) -> StandardForm | None:
-    """The best affine substitution that helps, or failing that, the best of the others."""
+    """The best affine substitution that takes a number out, or failing that, the best of all that help."""
     field, var = start.field, start.variables[place]
     forms: dict[Rat, None] = {}
     with suppress(*FAILURES):
@@ -213,15 +219,15 @@ def _with_fewer_numbers(
             if field.uses(form) & {*start.variables} == {var} and field.uses(form) & start.numbers.symbols:
                 forms[form] = None
     affine = [form for form in forms if is_polynomial(field, form, var) and form.degree(var) == 1]
+    found = list[StandardForm]()
     for group in (affine, [form for form in forms if form not in affine and not only_affine]):
-        found = []
         for form in group[:MOST_FORMS]:
             with suppress(Undecided, *FAILURES), allowance(WORK_PER_FORM):
                 if (other := start.substituted(place, form)).cost < start.cost:
                     found.append(other)
-        if found:
-            return min(found, key=lambda other: (other.cost, other.numbers.size))
-    return None
+        if any(other.cost[:2] < start.cost[:2] for other in found):
+            break
+    return min(found, key=lambda other: (other.cost, other.numbers.size), default=None)
 
 
 def _candidate_forms(start: StandardForm, place: int, hints: Sequence[Rat]) -> Iterator[Rat]:

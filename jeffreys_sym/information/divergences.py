@@ -39,7 +39,11 @@ def kl(pair: Pair) -> Derived:
     if not pair.comparable:
         return _mutually_singular(None, pair.second)
     text, drafting = "The divergence is the mean of log(p/q) under p.", _comparison(pair).logarithmic(False)
-    return _derived(pair, partial(_log_ratio, False), drafting, text, reduce=not pair.one_family)
+    # Over different supports the one integral would have a moving edge inside it, and so no gradient.
+    same_support = in_variables_of(pair.second, pair.first).support == pair.first.support
+    return _derived(
+        pair, partial(_log_ratio, False), drafting, text, reduce=not (pair.one_family and same_support)
+    )
 
 
 @with_coincidences
