@@ -11,6 +11,7 @@ from typing import NoReturn
 
 import jeffreys_sym
 from jeffreys_sym.errors import InputError, JeffreysError
+from jeffreys_sym.priors.rules import RULES
 
 QUANTITIES = {
     "prior": "the prior",
@@ -27,7 +28,15 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="jeffreys-sym", description=jeffreys_sym.__doc__, epilog=EXAMPLE)
+    rules = "".join(f"  {name:16}{options}".rstrip() + "\n" for name, options in RULES.items())
+    parser = _Parser(
+        prog="jeffreys-sym",
+        description=jeffreys_sym.__doc__,
+        epilog=f"rules, and their options:\n{rules}\n{EXAMPLE}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    for flag in dict.fromkeys(re.findall("--[a-z]+", rules)):
+        parser.add_argument(flag, dest=f"option {flag[2:]}", help=argparse.SUPPRESS)
     parser.add_argument(
         "quantity", choices=QUANTITIES, help="; ".join(f"{k}: {v}" for k, v in QUANTITIES.items())
     )
@@ -36,35 +45,28 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--params", required=True, help='the parameters, such as "mu real, sigma > 0"')
     parser.add_argument("--known", help='constants, such as "n in 1..oo"')
     parser.add_argument("--normalize", action="store_true", help="divide the density by its total")
-    parser.add_argument(
-        "--rule", help="the rule for a prior: jeffreys by default; any unknown name lists them all"
-    )
-    parser.add_argument("--groups", help='for the independence rule, such as "mu; sigma, nu"')
-    parser.add_argument(
-        "--order", help='for the reference rule, most interesting first, such as "nu; mu, sigma"'
-    )
-    parser.add_argument("--base", help='for the pc rule, such as "rho = 0"')
-    parser.add_argument("--rate", help="for the pc rule: a number or a name")
+    parser.add_argument("--rule", help="the rule for a prior, from those below; by default jeffreys")
     parser.add_argument("--log", action="store_true", help="print the logarithm")
     parser.add_argument("--format", choices=("text", "latex", "python", "stan", "r"), default="text")
     return parser
 
 
 def _rule_options(given: argparse.Namespace) -> dict[str, object]:
-    options: dict[str, object] = {name: value for name in ("rule", "rate") if (value := getattr(given, name))}
-    for name in ("groups", "order"):
-        if text := getattr(given, name):
-            options[name] = [[member.strip() for member in group.split(",")] for group in text.split(";")]
-    if given.base:
-        name, _, value = map(str.strip, given.base.partition("="))
-        if not name or not value or "=" in value:
-            raise InputError('--base takes one parameter and its value, as in --base "rho = 0".')
-        options["base"] = {name: value}
-    if options and given.quantity != "prior":
-        raise InputError(f"--{next(iter(options))} applies only to a prior. Leave it out.")
+    """The rule and its options, whose texts the rule itself reads."""
+    texts = {
+        name.split()[1]: text for name, text in vars(given).items() if name.startswith("option ") and text
+    }
+    if given.quantity == "prior":
+        from jeffreys_sym.priors.rules.applying import options_from_command
+
+        return {"rule": given.rule or "jeffreys", **options_from_command(given.rule or "jeffreys", texts)}
+    if given.rule or texts:
+        raise InputError(
+            f"--{'rule' if given.rule else next(iter(texts))} applies only to a prior.", "Leave it out."
+        )
     if given.log and given.quantity == "fisher":
-        raise InputError("--log does not apply to the metric, which is a matrix. Leave it out.")
-    return options
+        raise InputError("--log does not apply to the metric, which is a matrix.", "Leave it out.")
+    return {}
 
 
 def _result(arguments: Sequence[str]) -> str:

@@ -451,7 +451,8 @@ class Model:
             "jeffreys", "location-scale", "independence", "reference", "mdi", "pc" or "uniform"; or a function
             from a `Model` to an expression.
         **options
-            The rule's own options, such as `order` for "reference", or `base` and `rate` for "pc".
+            The rule's own options: `groups` for "independence"; `order` or `interest` for "reference";
+            `base` with `rate` or `tail` for "pc".
 
         Returns
         -------
@@ -477,7 +478,7 @@ class Model:
         >>> families.normal.prior("reference")
         1/sigma
         """
-        from jeffreys_sym.priors.rules import prior_by_rule
+        from jeffreys_sym.priors.rules.applying import prior_by_rule
 
         return prior_by_rule(self.law, _on_laws(rule), options, lambda: self._metric.content)
 
@@ -624,6 +625,92 @@ class Model:
         return check_invariance(
             self.law, change, params, _on_laws(rule), options, new_options, lambda: self._metric.content
         )
+
+    @working("checking matching")
+    def check_matching(self, prior: Expression, interest: Expression) -> Verdict:
+        """Whether a prior is first-order probability matching for a quantity, by Datta and Ghosh's equation.
+
+        If it is, the coverage of a one-sided credible interval for that quantity errs only by order 1/n.
+
+        Parameters
+        ----------
+        prior : Prior or str
+        interest : str or sympy.Expr
+            A function of the parameters.
+
+        Returns
+        -------
+        Verdict
+            It holds by a proof, fails by a counterexample, or is undecided.
+
+        Raises
+        ------
+        NonRegularError
+            If the metric does not exist.
+        UnidentifiableError
+            If it is singular.
+
+        Examples
+        --------
+        >>> [families.normal.check_matching(prior, "sigma").holds for prior in ("1/sigma", "1/sigma^2")]
+        [True, False]
+        """
+        from jeffreys_sym.priors.probability_matching import check_matching
+
+        return check_matching(self.law, self._metric.content, prior, interest)
+
+    @working("deriving the bound")
+    def cramer_rao(self, interest: Expression) -> Formula:
+        """The Cramér–Rao bound ∇tᵀ g⁻¹ ∇t on the variance of an unbiased estimator of a quantity t.
+
+        Parameters
+        ----------
+        interest : str or sympy.Expr
+            A function of the parameters.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        NonRegularError
+            If the metric does not exist.
+        UnidentifiableError
+            If it is singular.
+
+        Examples
+        --------
+        >>> families.normal.repeated().cramer_rao("sigma^2")
+        2*sigma**4/n
+        """
+        from jeffreys_sym.information.geometry import cramer_rao
+
+        return Formula(cramer_rao(self.law, self._metric.content, interest))
+
+    @working("deriving the curvature")
+    def curvature(self) -> Formula:
+        """The scalar curvature of the Fisher metric, which in two dimensions is twice the Gaussian curvature.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        NonRegularError
+            If the metric does not exist.
+        UnidentifiableError
+            If it is singular.
+
+        Examples
+        --------
+        >>> families.normal.curvature()
+        -1
+        """
+        from jeffreys_sym.information.geometry import curvature
+
+        return Formula(curvature(self.law, self._metric.content))
 
     @working("fixing values")
     def fix(

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from jeffreys_sym.lines.data import Errors
-from jeffreys_sym.lines.density_table import TO_POWERS, TO_SERIES, DensityTable, gauss_nodes, powers_of
+from jeffreys_sym.numerics.density_table import TO_POWERS, TO_SERIES, DensityTable, gauss_nodes, powers_of
 from jeffreys_sym.numerics.wide import Array
 
 QUARTER_TURN = np.pi / 2

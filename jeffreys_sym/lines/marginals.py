@@ -15,9 +15,9 @@ from scipy import special
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, wrapped
 from jeffreys_sym.lines.data import numbers, require
-from jeffreys_sym.lines.density_table import DensityTable
 from jeffreys_sym.lines.frame import Frame
 from jeffreys_sym.lines.smooth import Smooth
+from jeffreys_sym.numerics.density_table import DensityTable
 from jeffreys_sym.numerics.wide import Array
 
 _ROOT_TWO_PI = np.sqrt(2 * np.pi)

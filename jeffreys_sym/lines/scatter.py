@@ -16,13 +16,13 @@ from scipy import special
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges, log_total, wrapped
 from jeffreys_sym.lines.data import Errors
-from jeffreys_sym.lines.density_table import DensityTable, gauss_nodes
 from jeffreys_sym.lines.ellipses import noise_across
 from jeffreys_sym.lines.likelihood import MANY_POINTS, PointLikelihood
 from jeffreys_sym.lines.marginals import Scatter
 from jeffreys_sym.lines.peaks import Peak
 from jeffreys_sym.lines.smooth import Smooth
 from jeffreys_sym.lines.stretched_rule import StretchedRule
+from jeffreys_sym.numerics.density_table import DensityTable, gauss_nodes
 from jeffreys_sym.numerics.wide import Array
 
 _FALL = 18.0

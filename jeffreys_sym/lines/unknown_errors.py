@@ -15,8 +15,8 @@ from scipy import special
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges, log_total
 from jeffreys_sym.lines.data import Errors
-from jeffreys_sym.lines.density_table import gauss_nodes
 from jeffreys_sym.lines.frame import Frame
+from jeffreys_sym.numerics.density_table import gauss_nodes
 from jeffreys_sym.numerics.wide import Array
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)

@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import sympy
 from sympy import S
+from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.inequalities import inequality
-from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.rational import Rat
-from jeffreys_sym.algebra.signs import DOUBTS
-from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.domains import Domain, as_bounds, without_implied
+from jeffreys_sym.domains.products import factors_in
 from jeffreys_sym.laws.changes import ParameterChange, substituted
-from jeffreys_sym.laws.regions import innermost
-from jeffreys_sym.priors.forms import factors_in, tidied_density
+from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
@@ -35,6 +29,7 @@ def carried(prior: FormulaData, change: ParameterChange) -> FormulaData:
 
 
 def transformed(prior: FormulaData, change: ParameterChange, keep_constant: bool) -> FormulaData:
+    """The density in the new parameters, in a short form and with its step of the derivation."""
     moved = carried(prior, change)
     value = tidied_density(moved.value, moved.params, moved.valid, keep_constant=keep_constant)
     left = sympy.Function("p" if keep_constant else "pi")(*moved.params.symbols)
@@ -45,38 +40,12 @@ def transformed(prior: FormulaData, change: ParameterChange, keep_constant: bool
     return replace(moved, value=value, steps=Steps(prior.steps, lambda: [change.step()], step))
 
 
-def plain_conditions(conditions: Any, domain: Domain) -> Any:
+def plain_conditions(conditions: Boolean, domain: Domain) -> Boolean:
     """Without the inequalities that the domain implies, and with the others in their shortest form."""
-    kept = []
-    for condition in sympy.And.make_args(conditions):
-        try:
-            if isinstance(condition, sympy.Gt | sympy.Lt):
-                field = field_over(domain)
-                gap = Converter(field)(condition.gts - condition.lts)
-                if (sign := field.sign(gap)) is None:
-                    condition = _solved(field, field.signs.doubtful(gap), domain)
-                elif sign == 1:
-                    continue
-        except DOUBTS:
-            pass
-        kept.append(condition)
-    return sympy.And(*kept)
+    return as_bounds(without_implied([conditions], domain), domain)
 
 
-def _solved(field: Field, positive: Rat, domain: Domain) -> Any:
-    """As bounds, if it has one symbol and holds on one interval."""
-    gap = tidy(field, positive)
-    span = next((span for span in domain.ranges if gap.free_symbols == {span.symbol}), None)
-    if span and not (span.integer or span.bound_symbols):
-        line, others = innermost(
-            Domain((replace(span, low_closed=False, high_closed=False),), (gap,)), span.symbol
-        )
-        if not (line.constraints or others.constraints):
-            return sympy.And(*(i for i in line.inequalities() if i.rhs not in (span.low, span.high)))
-    return inequality(field, positive)
-
-
-def in_old_parameters(expr: Any, change: ParameterChange) -> Any:
+def in_old_parameters(expr: sympy.Basic, change: ParameterChange) -> sympy.Basic:
     """A formula in the new parameters, with an unknown inverse and its first derivatives resolved."""
     if not change.unsolved:
         return substituted(expr, change.forward)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from functools import partial
 
 import sympy
 from sympy import Expr, ImmutableMatrix, Symbol
@@ -13,17 +13,19 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.matrices import determinant, relations_among
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, Rat, product, total
-from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.arrays.plain import written_out
+from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.calculus.check import Definition
-from jeffreys_sym.information.scores import plain_score
+from jeffreys_sym.calculus.scores import plain_score
+from jeffreys_sym.domains import attempt, by_signs
 from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.laws.regions import by_signs
-from jeffreys_sym.priors.masks import Masks, open_parts, per_row
+from jeffreys_sym.priors.masks import Masks, open_parts
 
+# A larger determinant is too slow to expand, so it stays one unknown.
 MOST_ROWS = 4
+# The affine substitutions that are tried on each integral.
 MOST_FORMS = 3
 
 
@@ -41,10 +43,8 @@ def proportional(first: Expr, second: Expr, params: Sequence[Symbol], domain: Do
             log = log if field.uses(log) & wanted else field.log(log) / 2
         return None if field.uses(log) & wanted else tidy(field, log)
 
-    with suppress(*DOUBTS):
-        constants = {found for _, found in by_signs(domain, constant)}
-        return len(constants) == 1 and None not in constants
-    return False
+    constants = {found for _, found in attempt(lambda: by_signs(domain, constant)) or ()}
+    return len(constants) == 1 and None not in constants
 
 
 def congruent(
@@ -65,9 +65,7 @@ def congruent(
             field.is_zero(total(j[a][i] * half[a][k] for a in size) - convert(new[i, k])) for i, k in pairs
         )
 
-    with suppress(*DOUBTS):
-        return all(found for _, found in by_signs(domain, equal))
-    return False
+    return bool(attempt(lambda: all(found for _, found in by_signs(domain, equal))))
 
 
 def same_integrands(old: Law, new: Law, change: ParameterChange, domain: Domain) -> bool:
@@ -79,13 +77,14 @@ def same_integrands(old: Law, new: Law, change: ParameterChange, domain: Domain)
         convert = _converter(field, (side for pair in pairs for side in pair), after)
         return all(a == b or field.is_zero(convert(a) - convert(b)) for a, b in pairs)
 
-    with suppress(*DOUBTS):
+    def proof() -> bool:
         for was, now in zip(_parts(old), _parts(new), strict=True):
             scores = sympy.Matrix([[substituted(plain_score(was, s), change.backward) for s in before]])
-            pairs += zip(scores * slopes, (plain_score(now, s) for s in after), strict=True)
+            pairs.extend(zip(scores * slopes, (plain_score(now, s) for s in after), strict=True))
             pairs.append((substituted(was.weight, change.backward), now.weight))
         return all(found for _, found in by_signs(domain + new.support, equal))
-    return False
+
+    return bool(attempt(proof))
 
 
 def _parts(law: Law) -> list[Definition]:
@@ -111,8 +110,7 @@ def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) ->
             if isinstance(part, sympy.Integral | sympy.Sum) and len(part.limits) == 1:
                 alike.setdefault((part.func, part.has(sympy.Indexed), *_standard(part)[1:]), []).append(part)
         for parts in alike.values():
-            with suppress(*DOUBTS):
-                _relate(convert, parts)
+            attempt(partial(_relate, convert, parts))
     for part in determinants:
         if part.arg.rows <= MOST_ROWS:
             convert.seen[part] = determinant(field, [list(map(convert, row)) for row in part.arg.tolist()])
@@ -122,7 +120,7 @@ def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) ->
 def _standard(part: Expr) -> tuple[Expr, Expr, Expr]:
     """The term and the ends. An integral's finite ends are moved to 0 and 1, and a design loses its index."""
     ((own, low, high),) = part.limits
-    term = per_row(part.function)
+    term = unindexed(part.function)
     if isinstance(part, sympy.Sum) or low.is_infinite:
         return term, low, high
     width, end = (sympy.S.One, high) if high.is_infinite else (high - low, sympy.S.One)
@@ -156,13 +154,13 @@ def _relate(convert: Converter, parts: Sequence[Expr]) -> None:
     design = sorted({entry.base.label for part in parts for entry in part.atoms(sympy.Indexed)}, key=str)
     terms: list[Rat] = []
 
-    def oddness(term: Rat) -> tuple[int, int]:
+    def unlikeness(term: Rat) -> tuple[int, int]:
         inside = [field.gens[gen].uses for gen in field.moving(term, max(variable.gens))]
         strange = term.gens.difference(*(other.gens for other in terms)) if terms else ()
         return len(frozenset().union(*inside)), len(strange)
 
     for part in parts:
-        terms.append(min(_integrands(convert, part, variable), key=oddness))
+        terms.append(min(_integrands(convert, part, variable), key=unlikeness))
     values = [convert.seen[part] for part in parts]
     if design:
         terms, values = [ONE, *terms], [convert(high), *values]

@@ -7,9 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import sympy
+from numpy.typing import ArrayLike, NDArray
 
-from jeffreys_sym.errors import NoSuchPriorError
+from jeffreys_sym.errors import NoSuchPriorError, UnsupportedError
 from jeffreys_sym.inputs import Change, Expression, Ranges
 from jeffreys_sym.priors.forms import with_roots_joined
 from jeffreys_sym.progress import working
@@ -18,6 +20,7 @@ from jeffreys_sym.results.formula import Formula, FormulaData
 if TYPE_CHECKING:
     from jeffreys_sym.calculus.convergence import Convergence
     from jeffreys_sym.laws.law import Law
+    from jeffreys_sym.priors.unit_cube import UnitCube
 
 
 class Prior(Formula):
@@ -85,7 +88,7 @@ class Prior(Formula):
         # A change of parameters keeps the total or cuts some of it away, so either form may settle it.
         before = self._before_change and self._before_change._propriety
         if before and (before.holds or (before.holds is False and not self._narrowed)):
-            return Convergence(before.holds, f"before the change of parameters, {before.reason}")
+            return Convergence(before.holds, f"on its original ranges and parameters, {before.reason}")
         return propriety_of(self.content, self._jeffreys_of)
 
     @property
@@ -105,6 +108,15 @@ class Prior(Formula):
         """
         return self._propriety.holds
 
+    def _require_proper(self) -> Convergence:
+        found = self._propriety
+        advice = "Narrow the ranges with within(), or use it without normalising."
+        if found.holds is None:
+            raise UnsupportedError(f"The prior is not known to be proper: {found.reason}.", advice)
+        if not found.holds:
+            raise NoSuchPriorError(f"The prior is improper: {found.reason}.", advice)
+        return found
+
     @working("normalising")
     def normalized(self) -> Prior:
         """The prior divided by its total, which stays an exact integral if it has no closed form.
@@ -117,6 +129,8 @@ class Prior(Formula):
         ------
         NoSuchPriorError
             If the prior is improper.
+        UnsupportedError
+            If we could not tell whether it is.
 
         Examples
         --------
@@ -127,14 +141,107 @@ class Prior(Formula):
 
         if not (self.content.proportional or self._narrowed):
             return self
-        found = self._propriety
-        if not found.holds:
-            state = "improper" if found.holds is False else "not known to be proper"
-            raise NoSuchPriorError(
-                f"The prior is {state}: {found.reason}. Narrow the ranges, or use it without normalising."
-            )
+        found = self._require_proper()
         own = self._by_construction and self._by_construction()
         return Prior.of(own or normalised(self.content, found.reason), normalised=True)
+
+    @working("narrowing the ranges")
+    def within(self, ranges: Ranges) -> Prior:
+        """The prior on narrower ranges.
+
+        Parameters
+        ----------
+        ranges : str or SymPy objects
+            Ranges for some of the parameters. They intersect the present ones.
+
+        Returns
+        -------
+        Prior
+            It is not normalised.
+
+        Raises
+        ------
+        InputError
+            If a name is not a parameter, or no point is left.
+
+        Examples
+        --------
+        >>> Prior("1/s", "s > 0").within("1 < s < 10").normalized()
+        1/(s*log(10))
+        """
+        from jeffreys_sym.priors.narrowing import within
+
+        prior = Prior.of(within(self.content, ranges))
+        prior._before_change, prior._narrowed = self, True
+        return prior
+
+    @cached_property
+    def _unit_cube(self) -> UnitCube:
+        from jeffreys_sym.priors.unit_cube import UnitCube
+
+        self._require_proper()
+        return UnitCube(self.content)
+
+    @working("finding the quantiles")
+    def unit_cube(self) -> Callable[[ArrayLike], NDArray[np.float64]]:
+        """The map from the unit cube to the parameters, as a nested sampler needs it.
+
+        Each parameter is its quantile, given those before it. That is exact where it has a closed form, and
+        otherwise right to 1e-8 in u.
+
+        Returns
+        -------
+        callable
+            From `u[..., d]` to `theta[..., d]`.
+
+        Raises
+        ------
+        NoSuchPriorError
+            If the prior is improper.
+        UnsupportedError
+            If we could not tell whether it is, or a parameter is an integer.
+        InputError
+            If a known constant has no value. See `given`.
+
+        Examples
+        --------
+        >>> Prior("1/s", "1 < s < 100").unit_cube()([0.5]).round(9)
+        array([10.])
+        """
+        return self._unit_cube
+
+    @working("sampling")
+    def sample(
+        self, size: int | tuple[int, ...] = 1000, rng: np.random.Generator | int | None = None
+    ) -> NDArray[np.float64]:
+        """Independent draws from a proper prior.
+
+        Parameters
+        ----------
+        size : int or tuple of int, default 1000
+        rng : numpy.random.Generator or int, optional
+            A generator or a seed.
+
+        Returns
+        -------
+        numpy.ndarray
+            With the shape `(size, d)`, for the d parameters in their order.
+
+        Raises
+        ------
+        NoSuchPriorError
+            If the prior is improper.
+        UnsupportedError
+            If we could not tell whether it is, or a parameter is an integer.
+        InputError
+            If a known constant has no value. See `given`.
+
+        Examples
+        --------
+        >>> families.binomial.prior().given(n=5).sample(3, rng=0).shape
+        (3, 1)
+        """
+        return self._unit_cube.draws(size, rng)
 
     @working("changing the parameters")
     def transform(self, change: Change, params: Ranges | None = None) -> Prior:

@@ -67,13 +67,18 @@ def total_of(integral: ImproperIntegral) -> tuple[Expr, Steps]:
     if marginal := next((own for own in marginals(integral, MOST_WORK) if own.is_finite), None):
         total, later = total_of(marginal.rest)
         return total, Steps(marginal.found.steps, later)
+    return open_total(integral), Steps()
+
+
+def open_total(integral: ImproperIntegral) -> Expr:
+    """The integral as it stands, in variables with new names."""
     taken = {symbol.name for symbol in (*integral.ambient.symbols, *integral.integrand.atoms(Symbol))}
     unused = (name for k in count() for letter in "uvwz" if (name := f"{letter}{k or ''}") not in taken)
     bound = {
         s: Symbol(name, **s.assumptions0) for s, name in zip(integral.over.symbols, unused, strict=False)
     }
     over = nested(integral.over, integral.ambient, [span.symbol for span in integral.over.nested()])
-    return plain_integral(integral.integrand.xreplace(bound), over.xreplace(bound)), Steps()
+    return plain_integral(integral.integrand.xreplace(bound), over.xreplace(bound))
 
 
 def normalised(content: FormulaData, reason: str) -> FormulaData:

@@ -13,10 +13,9 @@ import sympy
 from sympy import S
 from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.simplification import log_of
 from jeffreys_sym.arrays.plain import in_plain_sympy, written_out
 from jeffreys_sym.arrays.rows import RowSum, indexed
+from jeffreys_sym.domains import Domain, log_of
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Expression, Name, Names, Ranges, Values
 from jeffreys_sym.numerics.spec import Observations
@@ -289,6 +288,53 @@ class Formula:
         unused = next((name for name in "fghF" if name not in content.scope.symbols), "formula")
         name = Gradient(sympy.Symbol(unused) if content.name is None else content.name)
         return Formula(replace(gradient(content), name=name, proportional=content.proportional))
+
+    @working("taking the determinant")
+    def det(self) -> Formula:
+        """The determinant of a matrix.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        InputError
+            If the formula is not a square matrix.
+
+        Examples
+        --------
+        >>> families.normal.fisher().det()
+        2/sigma**4
+        """
+        from jeffreys_sym.results.matrices import determinant_of
+
+        return Formula(determinant_of(self.content))
+
+    @working("inverting")
+    def inverse(self) -> Formula:
+        """The inverse of a matrix.
+
+        Returns
+        -------
+        Formula
+
+        Raises
+        ------
+        InputError
+            If the formula is not a square matrix, or is singular.
+        UnsupportedError
+            If the inverse is too large to write out.
+
+        Examples
+        --------
+        >>> families.normal.fisher().inverse()
+        [[sigma**2, 0],
+         [0, sigma**2/2]]
+        """
+        from jeffreys_sym.results.matrices import inverse_of
+
+        return Formula(inverse_of(self.content))
 
     @working("simplifying")
     def simplify(self) -> Formula:

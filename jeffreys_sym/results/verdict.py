@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, ClassVar
 
 from sympy import Expr, Symbol
 
@@ -16,26 +16,44 @@ if TYPE_CHECKING:
     from jeffreys_sym.display.explanations import Explanation
 
 
+Coordinate = float | tuple[float, ...]
+"""The value of a symbol at a point. A constant of each observation has one for each."""
+
+
+def _shown(value: Coordinate) -> str:
+    return f"[{', '.join(map(_shown, value))}]" if isinstance(value, tuple) else f"{value:.6g}"
+
+
 @dataclass(frozen=True)
 class Counterexample:
     """Two values of the old parameters at which the ratio of the priors differs."""
 
-    points: tuple[Mapping[Symbol, Any], Mapping[Symbol, Any]]
+    points: tuple[Mapping[Symbol, Coordinate], Mapping[Symbol, Coordinate]]
     """Each also holds the known constants, which are the same in both."""
     ratios: tuple[float, float]
     functions: Mapping[Expr, Expr] = field(default_factory=dict)
     """What was taken for each arbitrary function."""
 
     def __str__(self) -> str:
-        def shown(value: Any) -> str:
-            return f"[{', '.join(map(shown, value))}]" if isinstance(value, tuple) else f"{value:.6g}"
-
         first, second = self.points
-        places = [", ".join(f"{s} = {shown(p[s])}" for s in p if first[s] != second[s]) for p in self.points]
-        shared = [f"{symbol} = {shown(value)}" for symbol, value in first.items() if value == second[symbol]]
+        places = [", ".join(f"{s} = {_shown(p[s])}" for s in p if first[s] != second[s]) for p in self.points]
+        shared = [f"{symbol} = {_shown(value)}" for symbol, value in first.items() if value == second[symbol]]
         shared += [f"{write_text(call)} = {write_text(value)}" for call, value in self.functions.items()]
         text = " but ".join(f"{r:.9g} at {place}" for r, place in zip(self.ratios, places, strict=True))
         return f"the ratio is {text}" + (f", with {', '.join(shared)}" if shared else "")
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A value of the parameters at which the matching equation certainly fails."""
+
+    point: Mapping[Symbol, Coordinate]
+    residual: float
+
+    def __str__(self) -> str:
+        return f"the residual is {self.residual:.9g} at " + ", ".join(
+            f"{s} = {_shown(v)}" for s, v in self.point.items()
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,9 +70,18 @@ class Verdict:
     holds: bool | None
     """`True` is proved, `False` comes with a counterexample, and `None` is undecided."""
     ratio: Formula
-    """The prior derived afresh and carried back, over the original, in the old parameters."""
-    counterexample: Counterexample | None = None
+    """The prior derived afresh and carried back, over the original, in the old parameters.
+
+    For matching, it is the residual of the matching equation.
+    """
+    counterexample: Counterexample | Mismatch | None = None
     steps: Steps = field(default_factory=Steps, compare=False)
+
+    _words: ClassVar = (
+        "Invariant",
+        "Not invariant",
+        "the prior derived afresh is proved equal to the old one carried over",
+    )
 
     def __bool__(self) -> bool:
         return self.holds is True
@@ -76,8 +103,20 @@ class Verdict:
         return Explanation(self.steps)
 
     def __repr__(self) -> str:
+        yes, no, proof = self._words
         if self.holds:
-            return "Invariant: the prior derived afresh is proved equal to the old one carried over."
+            return f"{yes}: {proof}."
         if self.holds is None:
             return "Undecided: we found neither a proof nor a counterexample. See explain()."
-        return f"Not invariant: {self.counterexample}."
+        return f"{no}: {self.counterexample}."
+
+
+class MatchingVerdict(Verdict):
+    """The outcome of a check of probability matching."""
+
+    _words: ClassVar = "Matching", "Not matching", "the prior is proved to satisfy Datta and Ghosh's equation"
+
+    @property
+    def residual(self) -> Formula:
+        """What is left of the matching equation, divided by the prior. It is 0 if the prior matches."""
+        return self.ratio

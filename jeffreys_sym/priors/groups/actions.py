@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
 import sympy
 
@@ -20,9 +19,10 @@ from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.errors import UnidentifiableError, UnsupportedError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.priors.groups.matching import matches
-from jeffreys_sym.priors.groups.motions import Motion, Vector, along, stacked
+from jeffreys_sym.priors.groups.motions import Motion, Vector, along, constant_relations
 from jeffreys_sym.priors.groups.reading import GroupProblem
 
+# A finite map is optional where the generators are known, so the search for one is kept short.
 MOST_WORK = 6_000
 
 
@@ -60,7 +60,7 @@ class InvariantObjects:
         except Singular:
             return None
         for free in self._freedoms([var for var in self.data if own[var]]):
-            found = stacked(field, rows, free)
+            found = constant_relations(field, rows, free)
             if found and found[-1][-1]:
                 if len(found) > 1:
                     raise UnidentifiableError(
@@ -190,7 +190,7 @@ def family_of(field: Field, problem: GroupProblem) -> InvariantObjects:
     )
 
 
-def _branches(density: Any) -> tuple[list[sympy.Expr], list[sympy.Expr]]:
+def _branches(density: sympy.Expr) -> tuple[list[sympy.Expr], list[sympy.Expr]]:
     """The formulas that a density has, and functions that vanish where it goes from one to another."""
     if density.has(sympy.Max, sympy.Min, sympy.Heaviside):
         density = density.replace(

@@ -1,20 +1,29 @@
-"""The equations X·∇log f + div X = 0, one for each generator X of the transformations."""
+"""The equations X·∇log f + div X = 0, one for each generator X of the transformations.
+
+For the right Haar prior, the modular character of X is added to div X.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.matrices import null_space
 from jeffreys_sym.algebra.rational import Rat
-from jeffreys_sym.priors.groups.motions import Motion, Vector, along, divergence
+from jeffreys_sym.priors.groups.motions import Motion, Vector, along, bracket, divergence
 
 
 class Equations:
     """Independent generators, closed under everything that makes a new symmetry from old ones."""
 
-    def __init__(self, field: Field, variables: tuple[int, ...], maps: Sequence[Motion]) -> None:
-        self.field, self.variables, self.maps = field, variables, maps
+    def __init__(
+        self,
+        field: Field,
+        variables: tuple[int, ...],
+        maps: Sequence[Motion],
+        character: Callable[[Vector], Rat] | None = None,
+    ) -> None:
+        self.field, self.variables, self.maps, self._character = field, variables, maps, character
         self.basis: list[Vector] = []
         self.implied: list[Vector] = []
         """Those of the basis that were not given."""
@@ -33,7 +42,11 @@ class Equations:
         return tuple(self._solutions[-1][:-1])
 
     def _row(self, vector: Vector) -> list[Rat]:
-        return [*vector, divergence(self.field, self.variables, vector)]
+        return [*vector, self._constant_term(vector)]
+
+    def _constant_term(self, vector: Vector) -> Rat:
+        own = divergence(self.field, self.variables, vector)
+        return own + self._character(vector) if self._character else own
 
     def add(self, generators: Iterable[Vector], group: Sequence[int] = ()) -> None:
         """The generators may depend on the parameters in `group`, on which the prior does not."""
@@ -47,7 +60,7 @@ class Equations:
                 self.conflict = vector
                 return
             # With no freedom left, the brackets' equations say that the gradient has no curl.
-            news = [self._bracket(other, vector) for other in self.basis]
+            news = [bracket(field, self.variables, other, vector) for other in self.basis]
             news += [motion.pulled_back(tuple(map(motion.moved, vector))) for motion in self.maps]
             news += [tuple(field.diff(x, t) for x in vector) for t in group]
             waiting += [(new, False) for new in news if any(new)]
@@ -55,14 +68,7 @@ class Equations:
             self.basis.append(vector)
             self.implied += [] if given else [vector]
 
-    def _bracket(self, a: Vector, b: Vector) -> Vector:
-        field, variables = self.field, self.variables
-        return tuple(
-            field.reduce(along(field, variables, a, y) - along(field, variables, b, x))
-            for x, y in zip(a, b, strict=True)
-        )
-
     def residual(self, vector: Vector, log: Rat) -> Rat:
         """What is left of a generator's equation for the density exp(log)."""
         field, variables = self.field, self.variables
-        return field.reduce(along(field, variables, vector, log) + divergence(field, variables, vector))
+        return field.reduce(along(field, variables, vector, log) + self._constant_term(vector))

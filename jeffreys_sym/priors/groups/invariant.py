@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from math import lcm
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import sympy
@@ -16,48 +16,89 @@ from jeffreys_sym.algebra.convert import field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.calculus.sampling import Points, each_point, sample
+from jeffreys_sym.domains import Points, attempt, each_point, enclosure, sample
 from jeffreys_sym.errors import InputError, NoSuchPriorError, UnsupportedError
+from jeffreys_sym.inputs import Change, Ranges
 from jeffreys_sym.numerics.quadrature import evaluate
-from jeffreys_sym.parsing import write_ranges, write_text
+from jeffreys_sym.parsing import Scope, write_ranges, write_text
 from jeffreys_sym.priors.groups.actions import family_of
 from jeffreys_sym.priors.groups.equations import Equations
+from jeffreys_sym.priors.groups.modular import ModularCharacter
 from jeffreys_sym.priors.groups.motions import Motion, Vector, motion_of
-from jeffreys_sym.priors.groups.reading import GroupProblem, Transformation, read_problem
+from jeffreys_sym.priors.groups.reading import GroupProblem, HasLaw, Transformation, read_problem
 from jeffreys_sym.priors.groups.solving import invariants, log_prior
 from jeffreys_sym.priors.prior import Prior
-from jeffreys_sym.priors.trials import enclosure
+from jeffreys_sym.progress import working
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
+# The seeded points at which a transformation is tested.
 POINTS = 40
 # How far from the identity a group is sampled. Further out it may have left the ranges.
 REACH = 0.2
+# A prior that is not proved invariant must be so to this accuracy in its log.
 TOLERANCE = 1e-8
+# A discrete map that has not returned to the identity after so many steps counts as of infinite order.
 MOST_ORDER = 6
+# Raising a ratio to a higher power, to clear its roots, is too slow.
 MOST_POWER = 4
 
 
-def group_prior(params: Any, transformations: Any, *, curve: Any = None, known: Any = None) -> Prior:
-    """The prior that each transformation leaves unchanged, by Jaynes' (58).
+@working("deriving the group's prior")
+def group_prior(
+    params: Ranges | HasLaw,
+    transformations: Change | Sequence[Change],
+    *,
+    curve: str | sympy.Eq | Sequence[str | sympy.Eq] | None = None,
+    known: Ranges | None = None,
+    side: Literal["left", "right"] = "left",
+) -> Prior:
+    """The prior that each transformation leaves unchanged, by Jaynes' (58); or the group's right Haar prior.
 
-    `params` is the parameters' ranges, or a `Model`. Undeclared names in a transformation are its group's
-    parameters. With a `Model`, or a `curve` such as "y = alpha + beta*x", it may act on the data.
-    Raises `NoSuchPriorError` if there is no such prior, or a whole family.
+    Parameters
+    ----------
+    params : str, SymPy objects or Model
+        The parameters with their ranges. With a `Model`, a transformation may act on the data.
+    transformations : str, dict or a list of them
+        Each gives primed names in terms of the old ones. Its undeclared names are its group's parameters.
+    curve : str or list of str, optional
+        Equations such as "y = alpha + beta*x", on whose coordinates a transformation may act.
+    known : str or SymPy objects, optional
+        Known constants with their ranges.
+    side : {"left", "right"}
+        The invariant prior is the left Haar measure of the group. The right one gives intervals whose coverage is
+        exact, for any quantity that the group carries into itself.
 
+    Returns
+    -------
+    Prior
+
+    Raises
+    ------
+    InputError
+        If a transformation has no identity, is not one-to-one, or takes the law or curve out of its family.
+    NoSuchPriorError
+        If there is no such prior, or a whole family of them.
+    UnsupportedError
+        If the transformations cannot be differentiated or compared exactly.
+
+    Examples
+    --------
     >>> group_prior("mu real, sigma > 0", ["mu' = mu + b", "sigma' = a*sigma"])
     1/sigma
+    >>> [group_prior(families.normal, "x' = a*x + b", side=side) for side in ("left", "right")]
+    [sigma**(-2), 1/sigma]
     """
+    if side not in ("left", "right"):
+        raise InputError(f"side is {side!r}.", "Give 'left' or 'right'.")
     problem = read_problem(params, transformations, curve, known)
-    try:
-        return Prior.of(_Derivation(problem).content())
-    except DOUBTS:
+    if (content := attempt(lambda: _Derivation(problem, side == "right").content())) is None:
         raise UnsupportedError(
-            "We cannot differentiate or compare these transformations exactly. Write each as one smooth "
-            "formula that is defined at its identity, with no cases."
-        ) from None
+            "We cannot differentiate or compare these transformations exactly.",
+            "Write each as one smooth formula that is defined at its identity, with no cases.",
+        )
+    return Prior.of(content)
 
 
 @dataclass(frozen=True)
@@ -74,7 +115,8 @@ class _Symmetry:
 
 
 class _Derivation:
-    def __init__(self, problem: GroupProblem) -> None:
+    def __init__(self, problem: GroupProblem, is_right: bool) -> None:
+        self.is_right = is_right
         self.problem, self.ambient = problem, problem.known + problem.params
         points = sample(self.ambient, POINTS)
         if points is None:
@@ -106,7 +148,9 @@ class _Derivation:
 
     def _equations(self, symmetries: Sequence[_Symmetry]) -> Equations:
         maps = [s.finite for s in symmetries if s.finite and not s.identity]
-        system = Equations(self.field, self.variables, maps)
+        generators = [vector for symmetry in symmetries for vector in symmetry.generators]
+        character = ModularCharacter(self.field, self.variables, generators, maps) if self.is_right else None
+        system = Equations(self.field, self.variables, maps, character)
         for symmetry in symmetries:
             system.add(symmetry.generators)
         # A family of maps that is not quite a group says more than its generators at the identity do.
@@ -116,7 +160,7 @@ class _Derivation:
                 system.add(flow, list(symmetry.identity))
         return system
 
-    def _scope(self) -> Any:
+    def _scope(self) -> Scope:
         scope = self.problem.scope
         return scope.of((self.problem.params + self.problem.known).symbols, scope.outer)
 
@@ -155,7 +199,7 @@ class _Derivation:
             )
         return _Symmetry(given, dict(motion.identity), generators, None, lifted(motion.running_generators))
 
-    def _near(self, identity: Any) -> Points:
+    def _near(self, identity: Mapping[int, Rat]) -> Points:
         """Seeded points of the ranges, each with values of the group's parameters."""
         rng, size = np.random.default_rng(0), len(next(iter(self.points.values())))
         # Some are very near, or a narrow range would keep none.
@@ -186,6 +230,9 @@ class _Derivation:
             )
         else:
             gap = motion.moved(log) + field.log(motion.jacobian) - log
+            if self.is_right and motion.identity:
+                # The right Haar measure changes by a factor that depends on the group's parameters alone.
+                gap = sum((field.diff(gap, var) ** 2 for var in self.variables), ZERO)
             # Logs of sums of sines have relations that only their product shows.
             power = lcm(*(int(c.q) for c, _ in field.summands(gap)), 2)
             gaps = [ZERO if power <= MOST_POWER and field.is_zero(field.exp(gap * power) - 1) else gap]
@@ -257,7 +304,9 @@ class _Derivation:
         def column(vector: Vector) -> sympy.ImmutableMatrix:
             return sympy.ImmutableMatrix([tidy(field, x) for x in vector])
 
-        def primed(pairs: Any) -> list[tuple[sympy.Basic | None, sympy.Basic]]:
+        def primed(
+            pairs: Iterable[tuple[sympy.Symbol, sympy.Expr]],
+        ) -> list[tuple[sympy.Basic | None, sympy.Basic]]:
             return [(sympy.Symbol(f"{old}'"), new) for old, new in pairs if new != old]
 
         for symmetry in symmetries:
@@ -274,8 +323,13 @@ class _Derivation:
         if system.implied:
             implied = tuple((sympy.Symbol("X"), column(vector)) for vector in system.implied)
             yield Step("Closure", "Combining the transformations gives further generators.", implied)
-        text = "Each generator times the prior has no divergence, which fixes this gradient."
+        text = (
+            "For the right Haar prior f, div(fX)/f is minus the trace of the map Y → [X, Y] on the group's generators"
+            if self.is_right
+            else "Each generator times the prior has no divergence"
+        ) + ", which fixes this gradient."
         yield Step("The gradient of the log", text, ((None, column(system.gradient)),))
         yield Step("The prior", "", ((sympy.Function("pi")(*params), value),))
         how = "exactly" if proved else f"at seeded points, to {TOLERANCE:.0e}"
-        yield Step("Check", f"The prior is unchanged by each finite transformation, {how}.")
+        effect = "multiplied only by a constant" if self.is_right else "unchanged"
+        yield Step("Check", f"The prior is {effect} by each finite transformation, {how}.")

@@ -11,6 +11,7 @@ from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
 
+# The search branches at each unknown, so its substitutions are counted.
 MOST_TRIALS = 300
 
 
@@ -93,7 +94,7 @@ def _roots(
         if len(inside) == 1:
             found += [(u, g) for u in inside for g in guesses[u] if vanish(field, [factor], {u: g})]
         for unknown in sorted(inside, key=lambda u: (field.moving(factor, u) != [u], factor.degree(u))):
-            with suppress(Singular, Unknown, Undecided, ZeroDivisionError):
+            with suppress(Singular, Unknown, Undecided):
                 root = field.reduce(invert(field, factor, unknown, ZERO))
                 if not through or vanish(field, [root - through[unknown]], through):
                     found.append((unknown, root))

@@ -28,7 +28,15 @@ def divergence(field: Field, variables: Sequence[int], vector: Vector) -> Rat:
     return field.reduce(total(field.diff(x, var) for x, var in zip(vector, variables, strict=True)))
 
 
-def stacked(field: Field, rows: Sequence[Sequence[Rat]], free: frozenset[int]) -> list[list[Rat]]:
+def bracket(field: Field, variables: Sequence[int], a: Vector, b: Vector) -> Vector:
+    """The Lie bracket [a, b] of two vector fields."""
+    return tuple(
+        field.reduce(along(field, variables, a, y) - along(field, variables, b, x))
+        for x, y in zip(a, b, strict=True)
+    )
+
+
+def constant_relations(field: Field, rows: Sequence[Sequence[Rat]], free: frozenset[int]) -> list[list[Rat]]:
     """The combinations of the columns that vanish in every row, with coefficients that are free of `free`."""
     markers = [field.variable() for _ in rows]
     columns = [total(m * x for m, x in zip(markers, c, strict=True)) for c in zip(*rows, strict=True)]
@@ -113,7 +121,9 @@ def motion_of(field: Field, given: Transformation, variables: tuple[int, ...]) -
     if not motion.jacobian:
         raise InputError(f"{given} is not one-to-one: its Jacobian is 0. Correct it.")
     if len(group) > 1:
-        idle = len(stacked(field, list(zip(*motion.generators, strict=True)), free.union(variables)))
+        idle = len(
+            constant_relations(field, list(zip(*motion.generators, strict=True)), free.union(variables))
+        )
         # A projective map is the same when all its coefficients are scaled. Other slack is a misspelt name.
         if idle > all(field.is_zero(along(field, group, own, image)) for image in images):
             raise InputError(

@@ -5,22 +5,32 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.domains import Domain, Range
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import Scope, read_change, read_expression, read_ranges, write_text
 
+# Size limits, past which closing the generators under brackets would stall.
 MOST_TRANSFORMATIONS = 24
 MOST_GROUP_PARAMETERS = 12
 
 
+class HasLaw(Protocol):
+    """A `Model`, which lies in a layer above this one."""
+
+    @property
+    def law(self) -> Law: ...
+
+
 @dataclass(frozen=True)
 class Transformation:
+    """One group of maps, or one discrete map."""
+
     images: Mapping[Symbol, Expr]
     """What each symbol becomes. The others stay."""
     group: tuple[Symbol, ...]
@@ -33,6 +43,8 @@ class Transformation:
 
 @dataclass(frozen=True)
 class GroupProblem:
+    """The parameters, what they describe, and the transformations."""
+
     params: Domain
     known: Domain
     scope: Scope
@@ -100,9 +112,21 @@ def _read_curve(source: Any, scope: Scope) -> tuple[list[Expr], Scope]:
     return equations, scope
 
 
+def _lacks_identity_with_e(pairs: list[tuple[Symbol, Expr]], problem: GroupProblem) -> bool:
+    """In x' = a*x + c, y' = d*y + e, the e is the next letter. As Euler's number it would leave no identity."""
+    declared = set(problem.scope.symbols.values())
+    for _, image in pairs:
+        shifts = [term for term in sympy.Add.make_args(image) if not term.free_symbols & declared]
+        if S.Exp1 in shifts and not sympy.Add(*shifts).free_symbols and image.free_symbols - declared:
+            return True
+    return False
+
+
 def _read_transformation(source: Any, problem: GroupProblem) -> Transformation:
-    pairs, _ = read_change(source, problem.scope, functions=False)
     declared = problem.scope.symbols
+    pairs, _ = read_change(source, problem.scope, functions=False)
+    if isinstance(source, str) and "e" not in declared and _lacks_identity_with_e(pairs, problem):
+        pairs, _ = read_change(source, problem.scope.extended([Symbol("e", real=True)]), functions=False)
     images: dict[Symbol, Expr] = {}
     for left, right in pairs:
         old = declared.get(left.name.removesuffix("'"))

@@ -16,8 +16,9 @@ from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.calculus.line_integrals import LineIntegral
 from jeffreys_sym.calculus.search import Search
 from jeffreys_sym.priors.groups.equations import Equations
-from jeffreys_sym.priors.groups.motions import along, stacked
+from jeffreys_sym.priors.groups.motions import along, constant_relations
 
+# The number of minors grows combinatorially, and the first few show the poles.
 MOST_MINORS = 20
 
 
@@ -59,7 +60,7 @@ def _combinations(system: Equations, terms: list[Rat], *, forced: bool) -> list[
         + ([system.residual(vector, ZERO)] if forced else [])
         for vector in system.basis
     ]
-    return stacked(field, rows or [[ZERO] * len(terms)], frozenset(system.variables))
+    return constant_relations(field, rows or [[ZERO] * len(terms)], frozenset(system.variables))
 
 
 def _logs(system: Equations) -> list[Rat]:

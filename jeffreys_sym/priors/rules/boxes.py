@@ -3,146 +3,100 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 
 import sympy
-from sympy import Expr, S, Symbol
+from sympy import Expr, Symbol
 
-from jeffreys_sym.algebra.asymptotics import limit
-from jeffreys_sym.algebra.convert import Converter, field_over
-from jeffreys_sym.algebra.generators import Unknown
-from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.algebra.rational import ZERO, Rat, total
-from jeffreys_sym.algebra.signs import DOUBTS
-from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.calculus.continuity import is_opaque_in
-from jeffreys_sym.errors import NoSuchPriorError
+from jeffreys_sym.calculus.convergence import ImproperIntegral, ends_of
+from jeffreys_sym.domains import sign
+from jeffreys_sym.errors import NoSuchPriorError, UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.propriety import Factor
+from jeffreys_sym.priors.rules.leading_terms import NearEnd
 
 ADVICE = "Try another order, fewer groups, or finite ranges."
 
 
-def not_established(cause: str) -> NoSuchPriorError:
-    return NoSuchPriorError(f"We could not establish the reference prior's limit: {cause}. {ADVICE}")
+def not_established(cause: str) -> UnsupportedError:
+    return UnsupportedError(f"We could not establish the reference prior's limit: {cause}.", ADVICE)
 
 
-def _depends_on_boxes(cause: str) -> NoSuchPriorError:
+def depends_on_boxes(cause: str) -> NoSuchPriorError:
     return NoSuchPriorError(
-        "There is no one reference prior in this order, since the limit depends "
-        f"on how the boxes grow: {cause}. " + ADVICE
+        f"There is no one reference prior in this order, since the limit depends on how the boxes grow: {cause}.",
+        ADVICE,
     )
 
 
-def _divergent_sides(factor: Factor) -> tuple[Symbol, list[int]]:
-    span, *others = factor.params.ranges
-    ends = [] if others or factor.params.constraints else factor.ends(span.symbol)
-    sides = [-1 if e.place == ends[0].place else 1 for e in ends if e.converges is False]
-    if (
-        not sides
-        or any(end.converges is None for end in ends)
-        or not all(end.converges for end in ends[1:-1])
-    ):
-        names = ", ".join(map(str, factor.params.symbols))
-        raise not_established(f"we could not tell how the total of the conditional prior of {names} behaves")
-    return span.symbol, sides
-
-
-def growth_of_total(factor: Factor, earlier: Sequence[Symbol]) -> Expr:
-    """The function of the earlier parameters that an improper factor's total comes to be proportional to."""
-    symbol, sides = _divergent_sides(factor)
-    span = factor.params[symbol]
-    for side in sides:
-        end = span.high if side > 0 else span.low
-        # A box may keep any distance from an end that moves, and only a logarithm forgets which.
-        if end.has(*earlier) and not _has_limit(factor.density * (end - symbol), factor, side):
-            raise _depends_on_boxes(f"the total diverges at {symbol} = {write_text(end)}, which moves")
-    return _agreed(factor.density, factor, sides, earlier, f"the conditional prior of {symbol}")
-
-
-def far_factor(root: Expr, law: Factor, group: Sequence[Symbol], law_uses_group: bool) -> Expr:
-    """The part in `group` of exp(E log root), under an improper law."""
-    symbol, sides = _divergent_sides(law)
-    span = law.params[symbol]
-    subject = f"the information on {', '.join(map(str, group))}"
-    found = _agreed(root, law, sides, group, subject)
-    # A log that diverges would magnify the small shifts of mass that the group causes.
-    if law_uses_group and not (len(sides) == 1 and _has_limit(root, law, sides[0])):
-        raise not_established(f"{subject} and the conditional prior of {span.symbol} are tied to each other")
-    return found
-
-
-def _agreed(
-    expr: Expr, factor: Factor, sides: Sequence[int], symbols: Sequence[Symbol], subject: str
-) -> Expr:
-    symbol = factor.params.symbols[0]
-    places = [
-        f"{symbol} = {write_text((factor.params[symbol].low, factor.params[symbol].high)[s > 0])}"
-        for s in sides
-    ]
-    try:
-        sizes = [_leading(expr, factor, side, symbols) for side in sides]
-    except DOUBTS:
-        raise not_established(f"we could not expand {subject} near {' and '.join(places)}") from None
-    found = [size for size in sizes if size is not None]
-    if None in sizes:
-        raise _depends_on_boxes(f"the order of {subject} near {places[sizes.index(None)]} is not fixed")
-    own, domain = factor.known.parted(symbols)[0], factor.known
-    if tidied_density(found[0] / found[-1], own, domain).has(*symbols):
-        ways = [f"as {write_text(size)} near {place}" for size, place in zip(found, places, strict=True)]
-        raise _depends_on_boxes(f"{subject} goes {', but '.join(ways)}")
-    return found[0]
-
-
-def _near(factor: Factor, side: int) -> tuple[Symbol, Expr]:
-    """A symbol that tends to 0 from above, and the parameter in terms of it."""
-    (span,), small = factor.params.ranges, Symbol("_small", positive=True)
-    end = span.high if side > 0 else span.low
-    return small, side / small if end.is_infinite else end - side * small
-
-
-def _log_limit(terms: Sequence[tuple[int | Expr, Expr]], small: Symbol, domain: Domain) -> Expr | None:
-    """The limit of a weighted sum of logs, if it is finite."""
-    field = field_over(domain + Domain((Range(small, S.Zero, sympy.Rational(1, 1000)),)))
-    convert = Converter(field)
-    log = total(convert.log(expr) * convert(S(power)) for power, expr in terms)
-    if is_opaque_in(field, log, max(convert(small).gens)):
-        raise Unknown
-    found = limit(field, log, max(convert(small).gens), -1, ZERO)
-    return tidy(field, found) if isinstance(found, Rat) else None
-
-
-def _has_limit(expr: Expr, factor: Factor, side: int) -> bool:
-    small, near = _near(factor, side)
-    try:
-        return (
-            _log_limit([(1, expr.xreplace({factor.params.symbols[0]: near}))], small, factor.known)
-            is not None
+def divergent_ends(total: ImproperIntegral) -> list[NearEnd]:
+    """The ends at which the total of a conditional prior of one parameter diverges. It does nowhere else."""
+    span, *others = total.over.ranges
+    ends = [] if others or total.over.constraints else ends_of(total, span.symbol)
+    divergent = {(end.place, end.side) for end in ends if end.converges is False}
+    outer = [(span.low, -1), (span.high, 1)]
+    sides = [side for _, side in outer if any(own == side for _, own in divergent)]
+    is_inner = len(ends) > 2 and not divergent <= set(outer)
+    if not divergent or is_inner or any(end.converges is None for end in ends):
+        raise not_established(
+            f"we could not tell how the total of the conditional prior of {total.names} behaves"
         )
-    except DOUBTS:
-        return False
+    return [NearEnd(span.symbol, end, side, total.constants) for end, side in outer if side in sides]
 
 
-def _leading(expr: Expr, factor: Factor, side: int, symbols: Sequence[Symbol]) -> Expr | None:
-    """c(θ), where the expression goes as c(θ) times a function free of θ. `None` if its order varies."""
-    small, near = _near(factor, side)
-    expr, own = expr.xreplace({factor.params.symbols[0]: near}), factor.known.parted(symbols)[0]
-    with suppress(*DOUBTS):
-        order = _log_limit([(1 / sympy.log(small), expr)], small, factor.known)
-        if order is not None and order.has(*symbols):
-            return None
-        if (
-            order is not None
-            and (size := _log_limit([(1, expr), (-order, small)], small, factor.known)) is not None
-        ):
-            return tidied_density(sympy.exp(size, evaluate=False), own, factor.known)
-    # It is no plain power, so it is compared with itself at other values θ*.
-    stars = {symbol: Symbol(f"_other_{symbol.name}", **symbol.assumptions0) for symbol in symbols}
-    domain = factor.known + own.xreplace(stars)
-    ratio = _log_limit([(1, expr), (-1, expr.xreplace(stars))], small, domain)
-    if ratio is None or (found := tidied_density(sympy.exp(ratio, evaluate=False), own, domain)).has(
-        *stars.values()
-    ):
-        raise Unknown
-    return found
+@dataclass(frozen=True)
+class EscapingMass:
+    """An improper conditional prior of one parameter. On a large box, nearly all its mass is near `ends`."""
+
+    density: Expr
+    ends: Sequence[NearEnd]
+
+    def growth_of_total(self, earlier: Sequence[Symbol]) -> Expr:
+        """The function of the earlier parameters that the total on the box comes to be proportional to."""
+        for near in self.ends:
+            # A box may keep any distance from an end that moves, and only a logarithm forgets which.
+            if near.end.has(*earlier) and not near.has_limit(self.density * (near.end - near.symbol)):
+                raise depends_on_boxes(f"the total diverges at {_place(near)}, which moves")
+        return self._agreed(self.density, earlier, f"the conditional prior of {self.ends[0].symbol}")
+
+    def geometric_mean(self, root: Expr, group: Sequence[Symbol], depends_on_group: bool) -> Expr:
+        """The part in `group` of exp(E log root). `depends_on_group` says whether this prior does."""
+        subject = f"the information on {', '.join(map(str, group))}"
+        found = self._agreed(root, group, subject)
+        # The group shifts the mass a little, and a log that diverges would magnify that, unless the shift
+        # falls like a power of the size of the box.
+        is_bounded = len(self.ends) == 1 and self.ends[0].has_limit(root)
+        if depends_on_group and not (is_bounded or self._grows_like_a_power(root)):
+            raise not_established(f"{subject} and the conditional prior of {self.ends[0].symbol} are tied")
+        return found
+
+    def _grows_like_a_power(self, root: Expr) -> bool:
+        """Whether the total diverges like a power at each end, where the root goes like a power too."""
+        for near in self.ends:
+            power = near.power(self.density)
+            if power is None or near.power(root) is None or self.density.has(sympy.log):
+                return False
+            if sign(power + (-1 if near.end.is_infinite else 1), near.others) != -1:
+                return False
+        return True
+
+    def _agreed(self, expr: Expr, symbols: Sequence[Symbol], subject: str) -> Expr:
+        """The leading factor in the symbols, which must be the same at both ends."""
+        found = []
+        for near in self.ends:
+            if (power := near.power(expr)) is not None and power.has(*symbols):
+                raise depends_on_boxes(f"the order of {subject} near {_place(near)} is not fixed")
+            if (factor := near.leading_factor(expr, symbols)) is None:
+                raise not_established(f"we could not expand {subject} near {_place(near)}")
+            found.append(factor)
+        domain = self.ends[0].others
+        if tidied_density(found[0] / found[-1], domain.parted(symbols)[0], domain).has(*symbols):
+            ways = [
+                f"as {write_text(f)} near {_place(near)}" for f, near in zip(found, self.ends, strict=True)
+            ]
+            raise depends_on_boxes(f"{subject} goes {', but '.join(ways)}")
+        return found[0]
+
+
+def _place(near: NearEnd) -> str:
+    return f"{near.symbol} = {write_text(near.end)}"

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import sympy
 
 from jeffreys_sym.priors.masks import open_parts
-from jeffreys_sym.priors.rules.request import Request, listed
+from jeffreys_sym.priors.rules.contract import Rule
+from jeffreys_sym.priors.rules.request import Groups, Request, groups_of, groups_option, listed
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step
 
 
-def independence(request: Request, groups: Any = None) -> FormulaData:
-    chosen, minors = request.groups(groups, "groups"), request.minors
+def independence(request: Request, groups: Groups | None = None) -> FormulaData:
+    chosen, minors = groups_of(request.law, groups, "groups"), request.minors
 
-    def told() -> Iterator[Step]:
+    def explanation() -> Iterator[Step]:
         text = (
             f"The groups are {listed(chosen)}. Each gives the root of its own "
             "block's determinant, without the "
@@ -33,4 +33,7 @@ def independence(request: Request, groups: Any = None) -> FormulaData:
             parts.append(
                 (value, [s for s in minors.params if s in group or any(part.has(s) for part in sums)])
             )
-    return request.from_metric(minors.root(parts), told)
+    return request.from_metric(minors.root(parts), explanation)
+
+
+RULE = Rule(independence, {"groups": groups_option("groups")})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sympy
 
+from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step
@@ -13,8 +14,13 @@ def jeffreys(request: Request) -> FormulaData:
     minors = request.minors
     params = minors.params
 
-    def told() -> list[Step]:
+    def explanation() -> list[Step]:
         equation = (sympy.Function("det")(sympy.Symbol("g")), minors.written(minors.of(params)))
         return [Step("The determinant", "The prior is its square root, Jeffreys' (12).", (equation,))]
 
-    return request.from_metric(minors.root([(minors.of(b), params) for b in minors.blocks(params)]), told)
+    return request.from_metric(
+        minors.root([(minors.of(b), params) for b in minors.blocks(params)]), explanation
+    )
+
+
+RULE = Rule(jeffreys, is_volume_of_metric=True)

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import sympy
 
-from jeffreys_sym.algebra.simplification import simplified
+from jeffreys_sym.domains import jacobian_determinant, simplified
 from jeffreys_sym.information.quantities import fisher
-from jeffreys_sym.laws.changes import ParameterChange, jacobian_of, substituted
+from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.priors.carrying import in_old_parameters
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.identity import proportional
+from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.priors.rules.symmetries import symmetry_of
 from jeffreys_sym.priors.volume import Minors
@@ -40,7 +41,7 @@ def location_scale(request: Request) -> FormulaData:
     minors = Minors(metric)
     volume = minors.of(shapes.symbols)
 
-    def told() -> Iterator[Step]:
+    def explanation() -> Iterator[Step]:
         equation = (sympy.Function("det")(*shapes.symbols), minors.written(volume))
         text = (
             f"The metric of the shapes is taken with {names} held. Its root "
@@ -51,7 +52,9 @@ def location_scale(request: Request) -> FormulaData:
     root = minors.root([(minors.of(block), law.params.symbols) for block in minors.blocks(shapes.symbols)])
     # The constant is kept for now, so that the ratio of two such priors is that of their determinants.
     density = element * root * minors.root_constant(volume)
-    return replace(whole, value=density, conditions=metric.conditions, steps=Steps(metric.steps, found, told))
+    return replace(
+        whole, value=density, conditions=metric.conditions, steps=Steps(metric.steps, found, explanation)
+    )
 
 
 def what_survives(law: Law, new_law: Law, change: ParameterChange) -> list[Step]:
@@ -62,7 +65,7 @@ def what_survives(law: Law, new_law: Law, change: ParameterChange) -> list[Step]
     domain = new_law.ambient
     if len(old.moved) != len(new.moved) or any(change.backward.get(s, s).has(*new.moved) for s in shapes):
         return []
-    slope = jacobian_of(formulas, new.moved, domain)
+    slope = jacobian_determinant(formulas, new.moved, domain)
     if not proportional(substituted(old.element, change.backward) * slope, new.element, new.moved, domain):
         return []
     names, own = ", ".join(map(str, old.moved)), ", ".join(map(str, shapes))
@@ -91,3 +94,6 @@ def what_survives(law: Law, new_law: Law, change: ParameterChange) -> list[Step]
         Step("Why the fresh derivation differs", differs),
         Step("What survives", survives),
     ]
+
+
+RULE = Rule(location_scale, why_not_invariant=what_survives)

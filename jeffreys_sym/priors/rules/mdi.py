@@ -8,6 +8,7 @@ import sympy
 
 from jeffreys_sym.information.quantities import entropy
 from jeffreys_sym.priors.forms import tidied_density
+from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
@@ -24,3 +25,6 @@ def mdi(request: Request) -> FormulaData:
     step = Step("The rule", text + (", averaged over the design." if design else "."))
     whole = request.from_law(density)
     return replace(whole, conditions=found.conditions, steps=Steps(found.steps, step))
+
+
+RULE = Rule(mdi)

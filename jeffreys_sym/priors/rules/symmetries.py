@@ -13,19 +13,26 @@ from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.matrices import determinant, relations_among
 from jeffreys_sym.algebra.rational import ONE, Rat, total
-from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.arrays.vectors import Predictor, refuse_vectors, with_one_column
 from jeffreys_sym.calculus.cells import Cell, split
-from jeffreys_sym.errors import NoSuchPriorError
-from jeffreys_sym.information.scores import score
+from jeffreys_sym.calculus.scores import score
+from jeffreys_sym.domains import attempt, by_signs
+from jeffreys_sym.errors import Advice, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.laws.regions import by_signs
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.singular import unidentifiable
+
+_ADVICE = Advice(
+    "Use reparametrize() to bring out a location or a scale, or use the rule 'jeffreys'.",
+    "Rewrite the density to bring out a location or a scale, or use the rule 'jeffreys'.",
+)
 
 
 @dataclass(frozen=True)
 class Symmetry:
+    """How shifts and stretches of the observations act on the parameters."""
+
     moved: tuple[Symbol, ...]
     """The location and scale parameters."""
     scales: tuple[Symbol, ...]
@@ -38,20 +45,21 @@ def symmetry_of(law: Law) -> Symmetry:
     """Raises `NoSuchPriorError` unless some parameters are just the location and the scale."""
     if any(span.integer for span in law.support.ranges):
         raise _refusal("A discrete law has no location or scale.")
-    try:
-        found = {symmetry for _, symmetry in by_signs(law.ambient, lambda field: _symmetry(field, law))}
-    except DOUBTS:
-        found = set()
-    if len(found) != 1:
-        raise _refusal("We could not tell which parameters are a location and a scale.")
-    return found.pop()
+    # A shift moves every coefficient of a vector alike, so a design of one column shows what any does.
+    law = law.xreplace({product: with_one_column(product) for product in law.density.atoms(Predictor)})
+    cases = attempt(lambda: by_signs(law.ambient, lambda field: _symmetry(field, law)))
+    if len(found := {symmetry for _, symmetry in cases or ()}) != 1:
+        raise UnsupportedError("We could not tell which parameters are a location and a scale.", _ADVICE)
+    symmetry = found.pop()
+    refuse_vectors(symmetry.element.free_symbols, "find the element of location and scale in")
+    return symmetry
 
 
 def _refusal(cause: str) -> NoSuchPriorError:
     return NoSuchPriorError(
         f"{cause} The location-scale rule needs a density of the form f((x - location)/scale)/scale, with at "
-        "least one of the two as a parameter. Use reparametrize() to bring that "
-        "out, or use the rule 'jeffreys'."
+        "least one of the two as a parameter.",
+        _ADVICE,
     )
 
 

@@ -50,6 +50,7 @@ class DensityTable:
         self.nodes, weights = gauss_nodes(self.low, self.high)
         masses = (values * weights).sum(axis=1)
         self._top += np.log(masses.sum())
+        self.log_total = float(self._top)
         self.values, self.masses = values / masses.sum(), masses / masses.sum()
         self.weights = self.values * weights
         self._before = np.concatenate([[0], np.cumsum(self.masses)])

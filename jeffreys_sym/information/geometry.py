@@ -1,0 +1,55 @@
+"""What follows from the metric alone: the Cramér–Rao bound and the scalar curvature."""
+
+from __future__ import annotations
+
+import sympy
+from sympy import Expr, ImmutableMatrix, Symbol
+
+from jeffreys_sym.arrays.vectors import refuse_vectors
+from jeffreys_sym.domains import simplified
+from jeffreys_sym.domains.curvature import scalar_curvature
+from jeffreys_sym.domains.inverses import solution
+from jeffreys_sym.errors import InputError, UnidentifiableError
+from jeffreys_sym.inputs import Expression
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.parsing import read_expression, write_text
+from jeffreys_sym.results.formula import FormulaData
+
+
+def read_quantity(law: Law, source: Expression) -> Expr:
+    """A quantity of interest: a function of the parameters, and perhaps of constants that the rows share."""
+    quantity = read_expression(source, law.scope)[0]
+    observed = (*law.support.symbols, *(law.repeats.varying if law.repeats else ()))
+    if used := [symbol for symbol in observed if quantity.has(symbol)]:
+        raise InputError(f"The quantity of interest uses {used[0]}, which has a value for each observation.")
+    if not simplified(quantity, law.ambient).has(*law.params.symbols):
+        names = ", ".join(map(str, law.params.symbols))
+        raise InputError(
+            f"The quantity of interest, {write_text(quantity)}, is free of the parameters.", f"Use {names}."
+        )
+    return quantity
+
+
+def raised(metric: FormulaData, covectors: ImmutableMatrix) -> ImmutableMatrix:
+    """The inverse of the metric times some columns."""
+    try:
+        return solution(ImmutableMatrix(metric.value), covectors, metric.valid)
+    except InputError:
+        raise UnidentifiableError(
+            "The metric is singular.", "prior() names the direction in which it is flat."
+        ) from None
+
+
+def cramer_rao(law: Law, metric: FormulaData, interest: Expression) -> FormulaData:
+    refuse_vectors(law.params.symbols, "write the Cramér–Rao bound in")
+    quantity = read_quantity(law, interest)
+    slopes = ImmutableMatrix([quantity.diff(symbol) for symbol in law.params.symbols])
+    bound = simplified(raised(metric, slopes).dot(slopes), metric.valid)
+    return metric.then(bound, "The Cramér–Rao bound", name=sympy.Function("V")(quantity))
+
+
+def curvature(law: Law, metric: FormulaData) -> FormulaData:
+    refuse_vectors(law.params.symbols, "write the curvature in")
+    inverse = raised(metric, ImmutableMatrix(sympy.eye(len(law.params.ranges))))
+    value = scalar_curvature(ImmutableMatrix(metric.value), inverse, law.params.symbols, metric.valid)
+    return metric.then(value, "The scalar curvature", name=Symbol("R"))

@@ -1,0 +1,235 @@
+"""A proper prior as a map from the unit cube: each parameter's quantile, given those before it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+import sympy
+from numpy.typing import ArrayLike, NDArray
+from sympy import Expr, S, Symbol
+
+from jeffreys_sym.calculus.check import Definition
+from jeffreys_sym.calculus.convergence import ImproperIntegral
+from jeffreys_sym.calculus.integrals import integrals
+from jeffreys_sym.domains import Domain, Range, equal, log_of, nested, sign, simplified
+from jeffreys_sym.domains.products import constant_and_rest
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.numerics.plan.solving import linear_slope, solved
+from jeffreys_sym.numerics.quantiles import quantiles_by_row, table_of
+from jeffreys_sym.parsing import Scope
+from jeffreys_sym.priors.forms import tidied_density
+from jeffreys_sym.priors.masks import open_parts
+from jeffreys_sym.priors.propriety import total_of, total_to_find
+from jeffreys_sym.results.formula import Formula, FormulaData
+
+Array = NDArray[np.float64]
+Quantile = Callable[..., Array]
+"""From the levels and the earlier parameters, each a flat array, to the quantiles."""
+
+# The rows that share one pass, so that their values at a few hundred points each stay small.
+_ROWS_AT_ONCE = 2048
+# The linear forms of a parameter that are tried as its standardised variable.
+_MOST_FORMS = 4
+
+
+class UnitCube:
+    """The function from `u[..., d]` to `θ[..., d]`. It can be pickled, as samplers with several processes need."""
+
+    def __init__(self, content: FormulaData) -> None:
+        self._content, self.symbols = content, content.params.symbols
+        if free := [symbol for symbol in content.arguments if symbol not in self.symbols]:
+            raise InputError(
+                f"The prior has the known constant {free[0]}.", f"Give it a value, with given({free[0]}=...)."
+            )
+        if whole := [span.symbol for span in content.params.ranges if span.integer]:
+            raise UnsupportedError(
+                f"{whole[0]} is an integer, and we find quantiles only of real parameters."
+            )
+        self._quantiles: dict[Symbol, tuple[tuple[Symbol, ...], Quantile]] = {}
+        for factor in total_to_find(content).factors():
+            for conditional in _conditionals(factor):
+                self._quantiles[conditional.over.symbols[0]] = (
+                    conditional.constants.symbols,
+                    _quantile(conditional),
+                )
+
+    def __call__(self, u: ArrayLike) -> Array:
+        levels = np.asarray(u, dtype=float)
+        if levels.shape[-1:] != (len(self.symbols),):
+            names = ", ".join(map(str, self.symbols))
+            raise InputError(
+                f"u has the shape {levels.shape}.", f"Its last axis needs an entry for each of {names}."
+            )
+        if not ((levels >= 0) & (levels <= 1)).all():
+            raise InputError("u holds a value that is not between 0 and 1.")
+        columns: dict[Symbol, Array] = {}
+        # An end of the cube stands for the nearest level inside it, so that each parameter stays in its range.
+        for symbol, own in zip(
+            self.symbols, np.clip(levels, 1e-300, 1 - 2.0**-53).reshape(-1, len(self.symbols)).T, strict=True
+        ):
+            earlier, quantile = self._quantiles[symbol]
+            columns[symbol] = quantile(own, *(columns[other] for other in earlier))
+        return np.stack(list(columns.values()), axis=-1).reshape(levels.shape)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return UnitCube, (self._content,)
+
+    def draws(self, size: int | tuple[int, ...], rng: np.random.Generator | int | None) -> Array:
+        shape = size if isinstance(size, tuple) else (size,)
+        if not all(isinstance(length, Integral) and length >= 0 for length in shape):
+            raise InputError(f"size is {size!r}.", "Give a whole number of draws.")
+        return self(np.random.default_rng(rng).random((*shape, len(self.symbols))))
+
+
+def _conditionals(factor: ImproperIntegral) -> Iterator[ImproperIntegral]:
+    """For each of some tied parameters, its density given the earlier ones, with the later ones integrated out."""
+    order = factor.over.symbols
+    over = nested(factor.over, Domain(), order)
+    density = factor.integrand * sympy.Piecewise(
+        (1, sympy.And(*(gap > 0 for gap in over.constraints))), (0, True)
+    )
+    for place, symbol in enumerate(order):
+        earlier, own, later = (
+            Domain(tuple(over[s] for s in part)) for part in (order[:place], [symbol], order[place + 1 :])
+        )
+        constant, moving = constant_and_rest(density, later.symbols)
+        marginal = (
+            constant * total_of(ImproperIntegral(moving, later, earlier + own))[0]
+            if later.ranges
+            else density
+        )
+        yield ImproperIntegral(constant_and_rest(marginal, [symbol])[1], own, earlier)
+
+
+def _function(expr: Expr, domain: Domain) -> Callable[..., Array]:
+    """The NumPy function of the domain's symbols. The ends of the ranges are included, since rounding may reach one."""
+    closed = Domain(tuple(replace(span, low_closed=True, high_closed=True) for span in domain.ranges))
+    return Formula(FormulaData(S(expr), closed, Domain(), Scope.of(domain.symbols))).to_numpy()
+
+
+def _quantile(conditional: ImproperIntegral) -> Quantile:
+    (span,), earlier = conditional.over.ranges, conditional.constants
+    if (formula := _closed_quantile(conditional)) is not None:
+        return _function(formula, Domain((_LEVEL,)) + earlier)
+    for shift, scale, standard in _standardised(conditional):
+        own, place = _tabulated(standard), _function(sympy.ImmutableMatrix([[shift, scale]]), earlier)
+        return lambda levels, *given: (lambda ends: ends[..., 0, 0] + ends[..., 0, 1] * own(levels))(
+            place(*given)
+        )
+    return _by_row(conditional) if earlier.ranges else _tabulated(conditional)
+
+
+_LEVEL = Range(Symbol("_level", positive=True), S.Zero, S.One)
+
+
+def _closed_quantile(conditional: ImproperIntegral) -> Expr | None:
+    """The quantile as a formula, if the distribution function closes and can be solved."""
+    (span,), earlier, density = conditional.over.ranges, conditional.constants, conditional.integrand
+    if any(open_parts(density)):
+        return None
+    inner = replace(span, symbol=Symbol("_inner", **span.symbol.assumptions0), high=span.symbol)
+    part = Definition(density.xreplace({span.symbol: inner.symbol}), [S.One], Domain((inner,)))
+    found, total = integrals([part], earlier + conditional.over), total_of(conditional)[0]
+    if (
+        not found.values
+        or found.conditions is not S.true
+        or any(open_parts(share := found.values[0] / total))
+    ):
+        return None
+    formula = solved(simplified(share, earlier + conditional.over), span.symbol, _LEVEL.symbol)
+    # The distribution function rises, so a solution that lies inside the range is the only one there.
+    domain = earlier + Domain((_LEVEL,))
+    if formula is None or any(sign(gap.xreplace({span.symbol: formula}), domain) != 1 for gap in span.gaps()):
+        return None
+    return formula if equal(share.xreplace({span.symbol: formula}), _LEVEL.symbol, domain) else None
+
+
+def _standardised(conditional: ImproperIntegral) -> Iterator[tuple[Expr, Expr, ImproperIntegral]]:
+    """A shift and a scale in the earlier parameters, such that (θ − shift)/scale has a law that is free of them."""
+    (span,), earlier, density = conditional.over.ranges, conditional.constants, conditional.integrand
+    symbol, variable = span.symbol, Symbol("_standard", real=True)
+    if span.low.is_finite and span.high.is_finite:
+        candidates = [(span.low, span.high - span.low)]
+    else:
+        candidates = [(next((end for end in (span.low, span.high) if end.is_finite), S.Zero), S.One)]
+        candidates += _linear_forms(density, symbol, earlier)[:_MOST_FORMS]
+    for shift, scale in candidates if earlier.ranges else ():
+        ends = [
+            end if end.is_infinite else simplified((end - shift) / scale, earlier)
+            for end in (span.low, span.high)
+        ]
+        if any(end.free_symbols for end in ends):
+            continue
+        own = Domain((Range(variable, *ends),))
+        standard = tidied_density(density.xreplace({symbol: shift + scale * variable}), own, earlier + own)
+        if not standard.has(*earlier.symbols):
+            yield shift, scale, ImproperIntegral(standard, own, Domain())
+
+
+def _linear_forms(density: Expr, symbol: Symbol, earlier: Domain) -> list[tuple[Expr, Expr]]:
+    """The shifts and scales that the density suggests, by its parts of the form a + b·θ and c·(a + b·θ)^k."""
+    found = []
+    for part in sympy.preorder_traversal(density):
+        if isinstance(part, Expr) and part.has(symbol):
+            factor, rest = part.as_independent(symbol, as_Add=False)
+            base, power = rest.as_base_exp()
+            if power.is_number and (slope := linear_slope(base, symbol)) is not None:
+                scale = simplified(1 / (sympy.Abs(slope) * sympy.Abs(factor) ** (1 / power)), earlier)
+                found.append((-base.xreplace({symbol: S.Zero}) / slope, scale))
+    return [pair for pair in dict.fromkeys(found) if sympy.Tuple(*pair).free_symbols]
+
+
+class _Stretched:
+    """A conditional density in a coordinate t in which its tails fall doubly exponentially, even at a pole."""
+
+    def __init__(self, conditional: ImproperIntegral) -> None:
+        (span,), earlier = conditional.over.ranges, conditional.constants
+        # Each end is reached through a symbol of its own size, so that a distance from it keeps its digits.
+        z = Symbol("_stretched", real=True)
+        if span.low.is_infinite and span.high.is_infinite:
+            value, slope = sympy.sinh(z), sympy.cosh(z)
+        elif span.low.is_infinite or span.high.is_infinite:
+            value, slope = (
+                span.low + sympy.exp(z) if span.high.is_infinite else span.high - sympy.exp(-z),
+                sympy.exp(z if span.high.is_infinite else -z),
+            )
+        else:
+            value = (span.low + span.high * sympy.exp(z)) / (1 + sympy.exp(z))
+            slope = (span.high - span.low) * sympy.exp(z) / (1 + sympy.exp(z)) ** 2
+        domain = Domain((Range(z),)) + earlier
+        density = tidied_density(
+            conditional.integrand.xreplace({span.symbol: value}) * slope, domain, domain, keep_constant=True
+        )
+        self._log_density, self._value = _function(log_of(density, domain), domain), _function(value, domain)
+        self.log_total = _function(log_of(total_of(conditional)[0], earlier), earlier)
+
+    def log_density(self, t: Array, *given: Array) -> Array:
+        return self._log_density(np.sinh(t), *given) + np.log(np.cosh(t))
+
+    def value(self, t: Array, *given: Array) -> Array:
+        return self._value(np.sinh(t), *given)
+
+
+def _tabulated(conditional: ImproperIntegral) -> Quantile:
+    stretched = _Stretched(conditional)
+    table = table_of(stretched.log_density, float(stretched.log_total()))
+    return lambda levels: stretched.value(table.ppf(levels))
+
+
+def _by_row(conditional: ImproperIntegral) -> Quantile:
+    stretched = _Stretched(conditional)
+
+    def block(levels: Array, *given: Array) -> Array:
+        def log_densities(rows: NDArray[np.intp], t: Array) -> Array:
+            return stretched.log_density(t, *(column[rows, None] for column in given))
+
+        return stretched.value(quantiles_by_row(log_densities, stretched.log_total(*given), levels), *given)
+
+    def quantile(*columns: Array) -> Array:
+        pieces = (np.array_split(column, len(column) // _ROWS_AT_ONCE + 1) for column in columns)
+        return np.concatenate([block(*own) for own in zip(*pieces, strict=True)])
+
+    return quantile

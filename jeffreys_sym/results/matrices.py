@@ -1,0 +1,34 @@
+"""The determinant and the inverse of a formula for a matrix."""
+
+from __future__ import annotations
+
+import sympy
+from sympy import ImmutableMatrix
+
+from jeffreys_sym.arrays.vectors import is_vector
+from jeffreys_sym.domains.inverses import determinant, solution
+from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.results.formula_data import FormulaData
+
+
+def _square(content: FormulaData, noun: str) -> ImmutableMatrix:
+    if not (content.value.is_Matrix and content.value.is_square):
+        raise InputError(f"The formula is not a square matrix, so it has no {noun}.")
+    if any(map(is_vector, content.params.symbols)):
+        raise UnsupportedError(
+            f"The size of this matrix is symbolic, so we cannot write out its {noun}.",
+            "Use numpy.linalg on the values of to_numpy().",
+        )
+    return ImmutableMatrix(content.value)
+
+
+def determinant_of(content: FormulaData) -> FormulaData:
+    value = determinant(_square(content, "determinant"), content.valid)
+    name = None if content.name is None else sympy.Function("det")(content.name)
+    return content.then(value, "Determinant", name=name, vector=False)
+
+
+def inverse_of(content: FormulaData) -> FormulaData:
+    matrix = _square(content, "inverse")
+    value = solution(matrix, ImmutableMatrix(sympy.eye(matrix.rows)), content.valid)
+    return content.then(value, "Inverse", name=None, vector=False)
