@@ -862,6 +862,39 @@ class Model:
 
         return cls.of(gaussian(mean, cov, params, known, varying))
 
+    @working("checking that the chain is stationary")
+    def chain(self, previous: Name, start: Model, n: int | Name = "n") -> Model:
+        """A stationary Markov chain of n observations, of which this law is one step.
+
+        Parameters
+        ----------
+        previous : name
+            The known constant of this law that is the last state.
+        start : Model
+            The law of the first observation, in this law's names.
+        n : int or name, optional
+            The number of observations. A name becomes the last known constant.
+
+        Returns
+        -------
+        Model
+            Its `density` and `expect` are those of two successive states.
+
+        Raises
+        ------
+        InputError
+            If the step does not preserve the start.
+
+        Examples
+        --------
+        >>> step = Model("p^abs(y - u) * (1 - p)^(1 - abs(y - u))", "y in 0..1", "0 < p < 1", known="u in 0..1")
+        >>> step.chain("u", Model("1/2", "y in 0..1", "0 < p < 1")).fisher()
+        [[(n - 1)/(p*(1 - p))]]
+        """
+        from jeffreys_sym.laws.chaining import chained
+
+        return Model.of(chained(self.law, previous, _law_of(start), n))
+
     @working("truncating")
     def truncated(
         self, low: Expression | Values | None = None, high: Expression | Values | None = None

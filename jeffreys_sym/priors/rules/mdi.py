@@ -7,6 +7,7 @@ from dataclasses import replace
 import sympy
 
 from jeffreys_sym.information.quantities import entropy
+from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.request import Request
@@ -15,7 +16,7 @@ from jeffreys_sym.steps import Step, Steps
 
 
 def mdi(request: Request) -> FormulaData:
-    law = request.law
+    law = request.law.one_state if isinstance(request.law, Chain) else request.law
     design = replace(law.repeats, copies=sympy.S.One) if law.repeats and law.repeats.varying else None
     # The information is that of one observation, so a design gives its average.
     found = entropy(replace(law, repeats=design))
