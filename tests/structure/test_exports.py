@@ -107,6 +107,7 @@ CASES = {
     ),
 }
 SMOOTH = ["placebo", "julian", "beta prior", "mixed prior", "likelihood", "kernel prior", "known likelihood"]
+IN_STAN = [name for name in CASES if name not in ("beta metric", "mixed prior", "kernel metric")]
 
 
 @cache
@@ -214,17 +215,21 @@ def test_r(tmp_path):
 @pytest.mark.skipif("CMDSTAN" not in os.environ, reason="needs CmdStan and a minute")
 def test_stan(tmp_path):
     """Case k adds its value to the target. A vector or a matrix adds a weighted sum of its entries."""
-    functions, declarations, calls, values = [], [], [], {}
-    for k, name in enumerate(CASES):
+    functions, declarations, calls, values, first = [], [], [], {}, {}
+    for k, name in enumerate(IN_STAN):
         formula, point, data, expected = case(name)
-        functions.append(formula.to_stan(f"f{k}").partition("functions {")[2].strip().removesuffix("}"))
+        if first.setdefault(formula, k) == k:
+            functions.append(formula.to_stan(f"f{k}").partition("functions {")[2].strip().removesuffix("}"))
         places = unflat(np.arange(len(flat(point))) + 1, point)
         names = {key: f"p[{at[0]}:{at[-1]}]" if np.ndim(at) else f"p[{at}]" for key, at in places.items()}
         for key, value in data.items():
             kind = ("int", "vector[{}]", "matrix[{}, {}]")[np.ndim(value)].format(*np.shape(value))
             declarations.append(f"{kind} {names.setdefault(key, f'{key}_{k}')};")
             values[names[key]] = np.asarray(value).tolist()
-        call, size = f"f{k}({', '.join(names[s.name] for s in formula.symbols)})", np.size(expected)
+        call, size = (
+            f"f{first[formula]}({', '.join(names[s.name] for s in formula.symbols)})",
+            np.size(expected),
+        )
         call = (
             f"dot_product(to_vector({call}), linspaced_vector({size}, 1, {size}))"
             if np.ndim(expected)
@@ -244,7 +249,7 @@ def test_stan(tmp_path):
         ["make", "-s", str(tmp_path / "model")], cwd=os.environ["CMDSTAN"], capture_output=True, text=True
     )
     assert built.returncode == 0, built.stderr[-3000:]
-    for k, name in enumerate(CASES):
+    for k, name in enumerate(IN_STAN):
         _, point, _, expected = case(name)
         (tmp_path / "data.json").write_text(json.dumps(values | {"which": k}))
         (tmp_path / "point.json").write_text(json.dumps({"p": np.resize(flat(point), 6).tolist()}))

@@ -64,20 +64,20 @@ class GramProgram:
         if self._weights.rows > 1:
             return dict(zip(self._pairs, scalars.columns(self._weights, "weight"), strict=True))
         data, rest = self._data_and_rest(self._weights[0])
-        if not (data.is_nonnegative and rest != 1):
-            data, rest = (data, rest) if rest == 1 else (S.One, self._weights[0])
         if rest == 1:
             return {(0, 0): scalars.column(data, "weight")}
+        if not data.is_nonnegative:  # Then the rest may have no logarithm.
+            data, rest = S.One, self._weights[0]
         logs = scalars.column(sympy.log(rest, evaluate=False), "log_weight", S.NegativeInfinity)
         self._shift = program("scalar", "largest", logs, name="shift")
         weight = program("column", "relative", logs, self._shift, name="weight")
         return {(0, 0): weight if data == 1 else program("column", "times", weight, scalars.column(data))}
 
-    def _blocks(self, slopes: Sequence[Expr]) -> list[tuple[Expr, list[Expr]]]:
+    def _blocks(self, slopes: Sequence[Expr]) -> list[tuple[Expr, list[tuple[Expr, Expr]]]]:
         """A row of V as runs of data, each with the factor in the parameters that it shares."""
         parts = [(S.One, slope) if slope == 0 else self._data_and_rest(slope) for slope in slopes]
         runs = itertools.groupby(zip(parts, self._designs, strict=True), key=lambda item: item[0][1])
-        return [(factor, [data * design for (data, _), design in run]) for factor, run in runs]
+        return [(factor, [(data, design) for (data, _), design in run]) for factor, run in runs]
 
     def _design(self, slopes: Sequence[Expr]) -> Value:
         """The matrix V for one row of slopes. Each factor is computed once, so that its error is shared."""
@@ -94,24 +94,16 @@ class GramProgram:
         ]
         return program.joined("beside", scaled)
 
-    def _data(self, run: Sequence[Expr]) -> Value:
-        scalars, blocks = self._scalars, []
-        for plain, items in itertools.groupby(
-            run, key=lambda item: item.is_Atom or not item.has(*self._designs_of_vectors)
-        ):
-            if plain:
-                blocks.append(scalars.matrix_of(items))
-                continue
-            for item in items:
-                scale, design = item.as_independent(*self._designs_of_vectors, as_Add=False)
-                blocks.append(
-                    self._program("matrix", "scale_rows", scalars.column(scale), scalars.values[design])
-                )
-        return self._program.joined("beside", blocks)
-
-    @property
-    def _designs_of_vectors(self) -> list[Symbol]:
-        return [design for design in self._designs if design != 1]
+    def _data(self, run: Sequence[tuple[Expr, Expr]]) -> Value:
+        """Side by side, each formula in the data times its design."""
+        scalars, program = self._scalars, self._program
+        blocks = [
+            scalars.matrix_of([formula * design])
+            if 1 in (formula, design)
+            else program("matrix", "scale_rows", scalars.column(formula), scalars.values[design])
+            for formula, design in run
+        ]
+        return program.joined("beside", blocks)
 
     def data_columns(self) -> list[list[Expr]]:
         """The sets of columns and designs whose dependence makes the sum singular at any parameters."""

@@ -214,10 +214,12 @@ class Scalars:
 
 def _within(span: Range, symbols: set[Symbol]) -> Range:
     """Without a bound that uses any other symbol. The sign that it implied stays."""
-    assumed = Domain.assumed([span.symbol]).ranges[0]
+    assumed, may_be_zero = Domain.assumed([span.symbol]).ranges[0], not span.symbol.is_nonzero
     if not span.low.free_symbols <= symbols:
-        span = replace(span, low=assumed.low, low_closed=True)
-    return span if span.high.free_symbols <= symbols else replace(span, high=assumed.high, high_closed=True)
+        span = replace(span, low=assumed.low, low_closed=may_be_zero and assumed.low == 0)
+    if not span.high.free_symbols <= symbols:
+        span = replace(span, high=assumed.high, high_closed=may_be_zero and assumed.high == 0)
+    return span
 
 
 def _entry_symbol(entry: sympy.Indexed) -> Symbol:

@@ -86,9 +86,6 @@ class Rows:
         assert self.observations
         return self.graph("rowsum", node) if node.per_row else node * self._lower(self.observations.count)
 
-    def as_determinant(self, expr: sp.Expr) -> None:
-        return None
-
     def _determinant(self, matrix: sp.ImmutableMatrix) -> tuple[Node, sp.Expr]:
         g = self.graph
         sign, logarithm = g.node(1), g.node(0)
