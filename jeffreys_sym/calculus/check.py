@@ -38,6 +38,8 @@ GROSS = 1e-3
 """The tolerance at such points."""
 BALL_WORK = 40_000
 """What the check in ball arithmetic may spend."""
+MOST_BALL_VALUES = 10
+"""More would not be done within that, and even their definitions are slow to write."""
 EDGE_STEP, EDGE_NODES = 2e-4, 4
 """A value on an edge is extrapolated from this many points, this far apart."""
 
@@ -186,7 +188,11 @@ def verify(
     for seed, spread in enumerate(FURTHER_SPREADS if domain.symbols and not integrals else (), 2):
         if not found.points and not found.wrong:
             found = at(spread, seed)
-    if not (found.points or found.wrong or integrals or pinned) and definitions is not None:
+    if (
+        definitions
+        and len(values) <= MOST_BALL_VALUES
+        and not (found.points or found.wrong or integrals or pinned)
+    ):
         return _check_in_balls(values, definitions(), points_on(domain, where, spread=FURTHER_SPREADS[0]))
     return found
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from jeffreys_sym.algebra.asymptotics import limit
@@ -9,9 +10,9 @@ from jeffreys_sym.algebra.field import MOST_EXPANDED_POWER
 from jeffreys_sym.algebra.generators import Singular, Unknown
 from jeffreys_sym.algebra.partial_fractions import partial_fractions
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat
-from jeffreys_sym.calculus.kernels import INTEGRALS, SUMS
+from jeffreys_sym.calculus.kernels import INTEGRALS, LAST_RESORTS, SUMS
 from jeffreys_sym.calculus.line_integrals import LineIntegral
-from jeffreys_sym.calculus.terms import Term, Value, terms_of
+from jeffreys_sym.calculus.terms import Kernel, Term, Value, terms_of
 
 
 def by_kernels(integral: LineIntegral, integrand: Rat, used: list[str], regulator: Rat = ZERO) -> Value:
@@ -24,12 +25,21 @@ def by_kernels(integral: LineIntegral, integrand: Rat, used: list[str], regulato
         integral.field, integral.interval, integral.log + regulator, integrand
     ):
         try:
-            value += _fraction(term, poles, used).times(ONE, constant)
+            value += _term(term, poles, used).times(ONE, constant)
         except Singular:
             pole = True
     if pole:
         raise Singular
     return value
+
+
+def _term(term: Term, poles: dict[Rat, int], used: list[str]) -> Value:
+    try:
+        return _fraction(term, poles, used)
+    except Unknown:
+        if term.interval.integer or (value := _kernel(term.over(poles), used, LAST_RESORTS)) is None:
+            raise
+        return value
 
 
 def _fraction(term: Term, poles: dict[Rat, int], used: list[str]) -> Value:
@@ -56,9 +66,9 @@ def _fraction(term: Term, poles: dict[Rat, int], used: list[str]) -> Value:
     return value
 
 
-def _kernel(term: Term, used: list[str]) -> Value | None:
+def _kernel(term: Term, used: list[str], kernels: Mapping[str, Kernel] | None = None) -> Value | None:
     term.field.spend(2)
-    for name, kernel in (SUMS if term.interval.integer else INTEGRALS).items():
+    for name, kernel in (kernels or (SUMS if term.interval.integer else INTEGRALS)).items():
         try:
             value = kernel(term)
         except Unknown:

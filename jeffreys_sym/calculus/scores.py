@@ -11,8 +11,8 @@ from sympy.core.function import AppliedUndef
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import Rat
-from jeffreys_sym.algebra.special import derivative
 from jeffreys_sym.calculus.check import Definition
+from jeffreys_sym.functions.derivatives import derivative
 
 
 def score(convert: Converter, part: Definition, log: Rat, factor: Rat, parameter: Symbol) -> Rat:

@@ -16,6 +16,7 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.budget import allowance, spent
 from jeffreys_sym.calculus.direct import by_kernels, through_poles
+from jeffreys_sym.calculus.kernels import LAST_RESORTS
 from jeffreys_sym.calculus.line_integrals import LineIntegral, Product
 from jeffreys_sym.calculus.substitutions import nesting, substitutions
 from jeffreys_sym.calculus.terms import Value, has_infinite_term, split_log
@@ -65,11 +66,13 @@ class Search:
         self._wants_conditions = wants_conditions
         self._variables: set[int] = set()
         self._tried = 0
+        self._postponed: set[int] | None = set()
+        """The keys that a kernel of last resort has matched, or `None` while such kernels are accepted."""
 
     def solve(self, integral: LineIntegral, wanted: Wanted) -> Found:
         """The integrals that have a closed form or are found to diverge."""
         found: Found = {}
-        integral = integral.with_whole_powers_expanded()
+        integral, self._postponed = integral.with_whole_powers_expanded(), (postponed := set[int]())
         with self._limited(SEARCH_WORK * (1 + len(wanted) // 8), lambda: len(found) == len(wanted)):
             self._search(integral, wanted, found)
         for key in () if integral.interval.integer else wanted:
@@ -79,6 +82,10 @@ class Search:
                         integrand = integral.integrand(wanted[key])
                         value = method(integral, integrand)
                         found[key] = self._with_conditions(integral, integrand, value, key)
+        if postponed := postponed - found.keys():
+            self._postponed = None
+            with self._attempt(), allowance(SEARCH_WORK):
+                self._search(integral, {key: wanted[key] for key in sorted(postponed)}, found)
         return found
 
     def convergent_closed_forms(
@@ -125,9 +132,11 @@ class Search:
                 left[key] = integrand = integral.integrand(multiplier)
                 used: list[str] = []
                 try:
-                    value = self._with_conditions(
-                        integral, integrand, by_kernels(integral, integrand, used), key
-                    )
+                    value = by_kernels(integral, integrand, used)
+                    if self._postponed is not None and LAST_RESORTS.keys() & used:
+                        self._postponed.add(key)
+                        continue
+                    value = self._with_conditions(integral, integrand, value, key)
                 except Singular:
                     value = self._with_conditions(integral, integrand, Value(conditions=(NEVER,)), None)
                     if NEVER not in value.conditions:

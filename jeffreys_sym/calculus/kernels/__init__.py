@@ -38,4 +38,12 @@ INTEGRALS = _kernels(
         "polylogarithm": "polylogarithm:polylogarithm",
     }
 )
+LAST_RESORTS = _kernels(
+    {
+        "incomplete beta": "incomplete_beta:incomplete_beta",
+        "Euler's hypergeometric": "euler:euler",
+        "Euler's half-line": "euler:euler_on_half_line",
+    }
+)
+"""These match many integrals that a substitution closes in simpler functions, so they wait until none has."""
 SUMS = _kernels({"hypergeometric": "hypergeometric:hypergeometric", "Dirichlet": "dirichlet:dirichlet"})

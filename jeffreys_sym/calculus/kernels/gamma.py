@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from math import perm
+from math import comb
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, POLYGAMMA
+from jeffreys_sym.algebra.gamma_functions import GAMMA, POLYGAMMA
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
 from jeffreys_sym.calculus.terms import LinearFactor, Term, Value, log_moment, pole_of_order
-from jeffreys_sym.functions.incomplete_gamma import UPPER_GAMMA
+from jeffreys_sym.functions.incomplete_gamma import UPPER_GAMMA, UPPER_GAMMA_DERIVATIVE
 
 
 def exponential(term: Term) -> Value | None:
@@ -41,8 +41,7 @@ def gamma(term: Term) -> Value | None:
     field, line, exponent = term.field, lines[base], term.powers.get(base, ZERO)
     rate, complete = -linear[1] * line.side, not line.near and line.far is None
     count = term.logs.get(base, 0)
-    by_parts = count == 1 and not poles and exponent.integer in range(MOST_SHIFT)
-    if (poles or not complete) and ((term.logs and not by_parts) or field.signs.decide(rate) < 0):
+    if (poles and term.logs) or ((poles or not complete) and field.signs.decide(rate) < 0):
         return None
     order = (-term.powers[poles[0]]).integer if poles else 0
     if order is None or order < 0 or (poles and not complete):
@@ -66,14 +65,12 @@ def _moment(field: Field, a: Rat, rate: Rat, line: LinearFactor, count: int) -> 
     def tail(t: Rat) -> Rat:
         if not t:
             return GAMMA(field, a) * log_moment(cumulant, (count,))
-        if not count:
-            return UPPER_GAMMA(field, a, rate * t)
-        # For a whole a, ∫ u^(a−1) e^(−u) du is elementary, so the log comes off by parts.
-        whole = a.integer or 0
-        parts = (
-            UPPER_GAMMA(field, Rat.of(k), rate * t) * perm(whole - 1, whole - 1 - k) for k in range(whole)
+        # With u = rate·t, the log is log u plus a constant, and each power of log u is a derivative in a.
+        offset = line.log_scale - field.log(rate)
+        return total(
+            UPPER_GAMMA_DERIVATIVE(field, a, rate * t, data=k) * comb(count, k) * offset ** (count - k)
+            for k in range(count + 1)
         )
-        return UPPER_GAMMA(field, a, rate * t) * (field.log(t) + line.log_scale) + total(parts)
 
     return tail(line.near) - (ZERO if line.far is None else tail(line.far))
 
