@@ -18,7 +18,7 @@ from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.parsing import Scope, read_names
 from jeffreys_sym.steps import Step, Steps
 
-Value = Expr | sympy.ImmutableMatrix
+Value: TypeAlias = Expr | sympy.ImmutableMatrix
 
 
 @dataclass(frozen=True)

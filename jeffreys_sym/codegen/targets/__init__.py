@@ -27,7 +27,8 @@ from jeffreys_sym.codegen.matrices import has_matrices
 from jeffreys_sym.codegen.targets import jax, mpmath, numpy, pytensor, python, r, stan
 from jeffreys_sym.numerics.spec import Spec
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def _registered(export: Callable[Concatenate[Spec, P], T], module: str) -> Callable[Concatenate[Spec, P], T]:
