@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.generators import (
     pi,
 )
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising
-from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 
 
 def _binomial(field: Field, n: Rat, k: Rat) -> Rat:

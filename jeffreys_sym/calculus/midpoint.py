@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jeffreys_sym.algebra.continuity import require_continuous
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
@@ -15,7 +16,6 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.calculus.continuity import require_continuous
 from jeffreys_sym.calculus.engine import Piece
 from jeffreys_sym.calculus.terms import apart
 from jeffreys_sym.steps import Step

@@ -17,6 +17,7 @@ from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.attempts import by_signs
+from jeffreys_sym.algebra.continuity import require_continuous
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
@@ -25,7 +26,6 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.calculus.continuity import require_continuous
 from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.domains.regions import Ends, ends_in_sympy, innermost, joined_intervals
 from jeffreys_sym.domains.simplifying import simplified

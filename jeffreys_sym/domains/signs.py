@@ -9,10 +9,10 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
+from jeffreys_sym.algebra.continuity import require_continuous
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.calculus.continuity import require_continuous
 
 
 def sign(expr: Expr, domain: Domain) -> int | None:

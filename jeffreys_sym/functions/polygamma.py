@@ -14,7 +14,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import POLYGAMMA, ZETA
 from jeffreys_sym.algebra.generators import euler
 from jeffreys_sym.algebra.rational import ONE, Rat
-from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.functions.arrays import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
     Family,

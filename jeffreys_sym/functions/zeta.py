@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from flint import arb, arb_series, ctx, fmpq
 
-from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.functions.arrays import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
     Family,

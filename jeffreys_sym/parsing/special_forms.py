@@ -9,9 +9,9 @@ from sympy import Derivative, DiracDelta, Expr, Integral, Piecewise, S, Sum, Sym
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.special import derivative
 from jeffreys_sym.arrays.rows import with_row_sums
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.functions.derivatives import derivative
 from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.conditions import all_conditions, condition
 from jeffreys_sym.parsing.syntax import NEW_ROW, Node, items, kind, sole, start

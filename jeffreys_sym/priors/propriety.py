@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 
 import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.vectors import is_vector
-from jeffreys_sym.calculus.convergence import Convergence, End, ImproperIntegral, convergence, ends_of
+from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.marginals import marginals
 from jeffreys_sym.calculus.open_integrals import plain_integral
-from jeffreys_sym.domains import Domain, innermost, nested
+from jeffreys_sym.domains import innermost, nested
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.priors.total_volume import total_volume
@@ -94,40 +94,3 @@ def divided(content: FormulaData, density: Expr, total: Expr, reason: str) -> Fo
     text = f"The prior is proper: {reason}. It is divided by its total."
     step = Step("Normalisation", text, ((Symbol("Z"), total), (sympy.Function("p")(*params.symbols), value)))
     return replace(content, value=value, proportional=False, steps=Steps(content.steps, step))
-
-
-@dataclass(frozen=True)
-class Propriety:
-    proper: bool | None
-    reason: str
-
-    @property
-    def holds(self) -> bool | None:
-        return self.proper
-
-
-class Factor(ImproperIntegral):
-    density = property(lambda self: self.integrand)
-    params = property(lambda self: self.over)
-    known = property(lambda self: self.constants)
-
-    def ends(self, symbol: sympy.Symbol) -> list[End]:
-        return ends_of(self, symbol)
-
-
-def factors_of(density: sympy.Expr, params: Domain, known: Domain) -> list[Factor]:
-    return Factor(density, params, known).factors()  # type: ignore[return-value]
-
-
-def restricted(content: FormulaData) -> tuple[sympy.Expr, Domain, Domain]:
-    total = total_to_find(content)
-    return total.integrand, total.over, total.constants
-
-
-def of_product(density: sympy.Expr, params: Domain, known: Domain) -> Propriety:
-    found = convergence(ImproperIntegral(density, params, known))
-    return Propriety(found.holds, found.reason)
-
-
-def propriety(content: FormulaData) -> Propriety:
-    return of_product(*restricted(content))

@@ -186,7 +186,7 @@ class _Stretched:
     """A conditional density in a coordinate t in which its tails fall doubly exponentially, even at a pole."""
 
     def __init__(self, conditional: ImproperIntegral) -> None:
-        earlier = conditional.constants
+        (span,), earlier = conditional.over.ranges, conditional.constants
         # Each end is reached through a symbol of its own size, so that a distance from it keeps its digits.
         z = Symbol("_stretched", real=True)
         if span.low.is_infinite and span.high.is_infinite:

@@ -7,11 +7,11 @@ from dataclasses import replace
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra import special
 from jeffreys_sym.calculus.multiple_integrals import without_steps
 from jeffreys_sym.calculus.taylor import taylor_polynomial
 from jeffreys_sym.domains import Domain, Range, simplified
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.functions import derivatives
 from jeffreys_sym.results.checking import checked_gradient
 from jeffreys_sym.results.formula_data import FormulaData
 
@@ -34,7 +34,7 @@ def _derivative(expr: Expr, symbol: Symbol, domain: Domain) -> Expr:
     for term in sympy.Add.make_args(expr):
         determinants = {d: sympy.Dummy(positive=True) for d in term.atoms(sympy.Determinant)}
         masked = term.xreplace(determinants)
-        derivative = special.derivative(masked, symbol)
+        derivative = derivatives.derivative(masked, symbol)
         for determinant, stand_in in determinants.items():
             matrix = determinant.arg
             slope = sympy.Trace(sympy.MatMul(sympy.Inverse(matrix), matrix.diff(symbol)))

@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 from sympy import Rational, exp, oo, pi, polygamma, sqrt
 
-from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.arrays.outer_products import Gram, GramMatrix
 from jeffreys_sym.display.latex.formulas import (
     formula_lines,

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import Integral, S, Sum, exp, log, oo
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.special import zeta_derivative
+from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.quadrature import evaluate, score_products
 

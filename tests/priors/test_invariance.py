@@ -12,7 +12,7 @@ import sympy as sp
 from priors.laws import law, regression
 
 import jeffreys_sym as js
-from jeffreys_sym.calculus.sampling import concretely
+from jeffreys_sym.domains.sampling import concretely
 from jeffreys_sym.priors.invariance import check_invariance
 
 SHAPES = {"t": ["nu"], "pearson7": ["m"], "gamma3": ["k"], "pearson1": ["a", "b"]}

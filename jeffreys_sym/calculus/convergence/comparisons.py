@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy
 from sympy import Expr, S
 
-from jeffreys_sym.calculus.continuity import MARGIN
+from jeffreys_sym.algebra.continuity import MARGIN
 from jeffreys_sym.calculus.convergence.ends import by_ends, is_locally_bounded
 from jeffreys_sym.calculus.convergence.improper_integral import OPEN, Convergence, ImproperIntegral, Prover
 from jeffreys_sym.calculus.convergence.majorants import powers_at_ends

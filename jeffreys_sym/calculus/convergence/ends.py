@@ -11,6 +11,7 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.asymptotics import Approach, limit
 from jeffreys_sym.algebra.attempts import ask
+from jeffreys_sym.algebra.continuity import require_continuous
 from jeffreys_sym.algebra.convert import Converter, is_opaque_in
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.interval import Interval
@@ -18,7 +19,6 @@ from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
-from jeffreys_sym.calculus.continuity import require_continuous
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
     Convergence,

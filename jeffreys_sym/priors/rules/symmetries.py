@@ -15,9 +15,9 @@ from jeffreys_sym.algebra.matrices import determinant, relations_among
 from jeffreys_sym.algebra.rational import ONE, Rat, total
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.arrays.vectors import Predictor, refuse_vectors, with_one_column
-from jeffreys_sym.calculus.cells import Cell, split
 from jeffreys_sym.calculus.scores import score
 from jeffreys_sym.domains import attempt, by_signs
+from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.errors import Advice, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import write_text
