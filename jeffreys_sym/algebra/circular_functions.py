@@ -9,8 +9,9 @@ from flint import fmpq
 
 from jeffreys_sym.algebra.field import Field, Relation, quotient
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, pi, side_of
-from jeffreys_sym.algebra.polynomials import Number, TooLarge
+from jeffreys_sym.algebra.polynomials import Number
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, total
+from jeffreys_sym.budget import TooLarge
 
 Turn = tuple[Rat, Rat]  # (cos, sin)
 MOST_MULTIPLE = 12

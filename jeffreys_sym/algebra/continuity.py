@@ -5,7 +5,6 @@ from __future__ import annotations
 from flint import fmpq
 
 from jeffreys_sym.algebra.circular_functions import COS, SIN
-from jeffreys_sym.algebra.convert import OPAQUE
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA
 from jeffreys_sym.algebra.generators import EXP, LOG, POWERS, Unknown
@@ -30,12 +29,6 @@ def require_continuous(field: Field, value: Rat, var: int) -> None:
                     raise Unknown
                 for factor in field.factored(margin)[1]:
                     _require_no_zero(field, factor, var)
-
-
-def is_opaque_in(field: Field, value: Rat, var: int) -> bool:
-    """Whether the variable is inside a function that the algebra does not know, so no series is safe."""
-    gens = [field.gens[gen] for gen in field.moving(value, var)]
-    return any(own.head is OPAQUE or any(is_opaque_in(field, arg, var) for arg in own.args) for own in gens)
 
 
 def _require_no_zero(field: Field, factor: Rat, var: int) -> None:

@@ -11,9 +11,9 @@ from flint import fmpq
 from jeffreys_sym.algebra.circular_functions import turn
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi, side_of
-from jeffreys_sym.algebra.polynomials import TooLarge
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
 from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
+from jeffreys_sym.budget import TooLarge
 
 # Further apart than this, two arguments get separate generators.
 MOST_SHIFT = 24

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import sympy
 
-from jeffreys_sym.algebra.polynomials import TooLarge
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
+from jeffreys_sym.budget import TooLarge
 
 if TYPE_CHECKING:
     from jeffreys_sym.algebra.field import Field

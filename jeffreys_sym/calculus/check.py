@@ -344,10 +344,3 @@ def refutes_divergence(reference: Reference, points: Points) -> bool:
             return bool((abs(reference(points)[0]) < 1e30).all(axis=1).any())
     except UnsupportedError:
         return False
-
-
-def precisely(value: Expr, point: dict[Symbol, float]) -> float:
-    """A right formula may still lose all its digits in float64."""
-    exact = {s: sympy.Integer(int(v)) if s.is_integer else sympy.Float(v, 50) for s, v in point.items()}
-    result = sympy.S(value.xreplace(exact)).evalf(40)
-    return float(result) if result.is_Number else np.nan

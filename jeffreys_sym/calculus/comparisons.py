@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.differences import with_differences
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
-from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat
 from jeffreys_sym.algebra.signs import DOUBTS
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.cases import Draft
@@ -33,6 +33,9 @@ from jeffreys_sym.steps import Step, Steps
 
 MOST_POWER = 8
 """A higher power of a difference is not multiplied out."""
+
+_REASON = "One law gives probability to a region where the other gives none, so the divergence is infinite."
+UNCOVERED = Draft(steps=Steps(Step("Supports", _REASON)), obstacle=_REASON)
 
 Integrands = Callable[[Weight, Weight], list[tuple[Weight, tuple[Rat, ...]]]]
 """From the two densities on a cell, the weight and the multiplier of each term to integrate there."""
@@ -78,6 +81,10 @@ class Comparison:
         """∫(√p − √q)², which is 2 less twice the affinity ∫√(p·q)."""
         return Drafting(self._hellinger, self._write_with_affinity)
 
+    def affinity(self, order: Expr) -> Drafting:
+        """∫ p^order·q^(1 − order), for a positive order."""
+        return Drafting(lambda field: self._affinity(field, Converter(field)(order)), self._write)
+
     def logarithmic(self, symmetric: bool) -> Drafting:
         """The Kullback–Leibler divergence, or if `symmetric` its sum in both directions."""
         return Drafting(
@@ -97,21 +104,30 @@ class Comparison:
         return self._write(field, value)
 
     def _hellinger(self, field: Field) -> Draft:
-        densities = []
+        draft = self._affinity(field, HALF)
+        return replace(draft, outcomes=[Outcome(Value.of(Rat.of(2))) + draft.outcomes[0].times(Rat.of(-2))])
 
-        def root(p: Weight, q: Weight) -> list[tuple[Weight, tuple[Rat, ...]]]:
+    def _affinity(self, field: Field, order: Rat) -> Draft:
+        densities, uncovered = [], []
+
+        def blend(p: Weight, q: Weight) -> list[tuple[Weight, tuple[Rat, ...]]]:
             densities.append(p)
-            log = (p.log + q.log + field.log(p.factor * q.factor)) / 2 if q.factor else None
-            return [] if log is None else [(Weight(log, ONE), (ONE,))]
+            if not q.factor:
+                uncovered.append(p)
+                return []
+            return [(Weight(order * p.whole_log(field) + (1 - order) * q.whole_log(field), ONE), (ONE,))]
 
-        # By Cauchy and Schwarz the integral always converges.
-        engine, pieces = Engine(field, lambda _: False), _pieces(field, self.first, MixtureReader(), root)
-        affinity, two = engine.integrate(pieces, [0])[0], Outcome(Value.of(Rat.of(2)))
+        pieces = _pieces(field, self.first, MixtureReader(), blend)
+        if uncovered and field.signs.decide(order - 1) >= 0:
+            return UNCOVERED
+        # By Hölder's inequality the integral converges for each order below 1.
+        engine = Engine(field, lambda _: field.sign(1 - order) != 1)
+        affinity = engine.integrate(pieces, [0])[0]
         if affinity.open_integrals and self.family and len(pieces) == len(densities) == 1:
             with suppress(*DOUBTS), allowance(SEARCH_WORK):
-                log = log_affinity(field, self.family, pieces[0], densities[0].whole_log(field))
-                return Draft([two + Outcome(Value.of(Rat.of(-2), log))], Steps(MIDPOINT))
-        return explained(engine, pieces, [two + affinity.times(Rat.of(-2))])
+                log = log_affinity(field, self.family, pieces[0], densities[0].whole_log(field), order)
+                return Draft([Outcome(Value.of(ONE, log))], Steps(MIDPOINT))
+        return explained(engine, pieces, [affinity])
 
     def _mean_log_ratios(self, symmetric: bool, field: Field, reader: MixtureReader) -> Draft:
         uncovered = []
@@ -125,8 +141,7 @@ class Comparison:
         sides = (self.first, self.second) if symmetric else (self.first,)
         pieces = [_pieces(field, side, reader, ratio) for side in sides]
         if uncovered:
-            reason = "One law gives probability to a region where the other gives none, so the divergence is infinite."
-            return Draft(steps=Steps(Step("Supports", reason)), obstacle=reason)
+            return UNCOVERED
         engine = Engine(field)
         means = (mean_outcome(engine, own, side.total) for side, own in zip(sides, pieces, strict=True))
         draft = explained(engine, [piece for own in pieces for piece in own], [sum(means, Outcome())])

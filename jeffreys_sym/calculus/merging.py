@@ -116,12 +116,17 @@ def _with_edge_joined(
 ) -> list[tuple[Boolean, Derived]]:
     """The cases with a = 0 and a > 0 joined as a ≥ 0, if their conditions agree on the edge."""
     (edge, on_edge), *sides = cases
-    for place, (region, derived) in enumerate(sides if root and isinstance(edge, sympy.Eq) else ()):
-        # SymPy refuses to compare what has a pole on the edge.
-        with suppress(TypeError):
-            if sympy.S(derived.conditions).subs([root]) == on_edge.conditions:
-                return [*sides[:place], (_closed(region), derived), *sides[place + 1 :]]
+    for place, (region, derived) in enumerate(sides if isinstance(edge, sympy.Eq) else ()):
+        if root and _at(derived.conditions, *root) == on_edge.conditions:
+            return [*sides[:place], (_closed(region), derived), *sides[place + 1 :]]
     return cases
+
+
+def _at(conditions: Boolean, symbol: sympy.Symbol, value: sympy.Expr) -> Boolean | None:
+    """The conditions where a symbol has this value. SymPy refuses to compare what has a pole there."""
+    with suppress(TypeError):
+        return sympy.S(conditions).subs(symbol, value)
+    return None
 
 
 def with_exception(usual: Derived, symbol: sympy.Symbol, value: sympy.Expr, there: Derived | None) -> Derived:
@@ -139,7 +144,7 @@ def with_exception(usual: Derived, symbol: sympy.Symbol, value: sympy.Expr, ther
     values = (
         _piecewise([(a, where), (b, sympy.true)]) for a, b in zip(there.values, usual.values, strict=True)
     )
-    same = there.conditions == usual.conditions
+    same = there.conditions in (usual.conditions, _at(usual.conditions, symbol, value))
     conditions = usual.conditions if same else _either([(where, there), (~where, usual)])
     return Derived(tuple(values), conditions, steps, usual.certain and there.certain)
 

@@ -1,6 +1,7 @@
 """The affinity of two members of one exponential family, with no integral.
 
-√(p·q) is a multiple of the member whose natural parameters lie halfway between theirs, and that one's total is 1.
+p^α·q^(1 − α) is a multiple of the member whose natural parameters are the same blend of theirs, and that one's
+total is 1. For α = 1/2 they lie halfway.
 """
 
 from __future__ import annotations
@@ -22,8 +23,8 @@ from jeffreys_sym.steps import Step
 
 MIDPOINT = Step(
     "Exponential family",
-    "The root of the product is a multiple of the density whose natural parameters lie halfway between those "
-    "of the two laws. That density integrates to 1, so the multiple is the integral.",
+    "The integrand is a multiple of the density whose natural parameters are a weighted mean of those of the "
+    "two laws. That density integrates to 1, so the multiple is the integral.",
 )
 
 
@@ -35,8 +36,8 @@ class Family(NamedTuple):
     primed: Domain
 
 
-def log_affinity(field: Field, family: Family, root: Piece, log_density: Rat) -> Rat:
-    """The log of the integral of `root`, which is √(p·q) on all of p's support. Raises one of `DOUBTS`."""
+def log_affinity(field: Field, family: Family, root: Piece, log_density: Rat, order: Rat) -> Rat:
+    """The log of the integral of `root`, which is p^order·q^(1 − order) on p's support. Raises one of `DOUBTS`."""
     (support, params, _), convert = family, Converter(field)
     if support.constraints or params.constraints or any(span.integer for span in params.ranges):
         raise Unknown
@@ -59,7 +60,7 @@ def log_affinity(field: Field, family: Family, root: Piece, log_density: Rat) ->
             raise Unknown
         unknown = unknowns.pop(own[0])
         gap = field.reduce(
-            field.substitute(gap, {unknown.var: _root(field, family, equation, own[0], unknown)})
+            field.substitute(gap, {unknown.var: _root(field, family, equation, own[0], unknown, order)})
         )
     if field.uses(gap) & {*variables, *(unknown.var for unknown in unknowns.values())}:
         raise Unknown
@@ -76,7 +77,7 @@ def _coefficients(field: Field, gap: Rat, variables: Sequence[int]) -> list[Rat]
     return [coefficient for coefficient in found if not field.is_zero(coefficient)]
 
 
-def _root(field: Field, family: Family, equation: Rat, span: Range, unknown: Interval) -> Rat:
+def _root(field: Field, family: Family, equation: Rat, span: Range, unknown: Interval, order: Rat) -> Rat:
     """The zero of a monotonic function. It must be in the declared range, since only there is the total 1."""
     require_continuous(field, equation, unknown.var)
     field.signs.decide(field.diff(equation, unknown.var))
@@ -86,7 +87,8 @@ def _root(field: Field, family: Family, equation: Rat, span: Range, unknown: Int
         return field.substitute(equation, {unknown.var: field.symbols[own.symbol]})
 
     twins = [own for own in family.primed.ranges if (own.low, own.high) == (span.low, span.high)]
-    between = any(field.is_zero(at(span) + at(twin)) for twin in twins)
+    blended = any(field.is_zero(order * at(span) + (1 - order) * at(twin)) for twin in twins)
+    between = blended and field.sign(1 - order) == 1
     if between or all(end is None or field.sign(end - root) == side for side, end in unknown.ends):
         return root
     raise Unknown

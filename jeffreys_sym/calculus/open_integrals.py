@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy
 
 from jeffreys_sym.algebra.field import Field, with_exponent
-from jeffreys_sym.algebra.generators import Head
-from jeffreys_sym.algebra.rational import Rat, monomial, product
+from jeffreys_sym.algebra.generators import EXP, Head
+from jeffreys_sym.algebra.rational import ZERO, Rat, monomial, product
 from jeffreys_sym.algebra.tidy import briskly, tidy, tidy_power
-from jeffreys_sym.calculus.check import plain_integral
+from jeffreys_sym.calculus.check import plain_integral  # noqa: F401
 from jeffreys_sym.calculus.shapes import Measure
 from jeffreys_sym.calculus.terms import split_log
 from jeffreys_sym.domains import symbol_for
-
-__all__ = ["integral_generator", "integrals_in", "plain_integral", "write_reduced"]
 
 MOST_TIDY_TERMS = 12
 """Regrouping a longer factor of an integrand would take most of the time of a derivation."""
@@ -94,12 +92,28 @@ def write_reduced(field: Field, value: Rat, write: Callable[[Field, Rat], sympy.
     gens = sorted(integrals_in(field, value))
     if not gens:
         return write(field, value)
-    parts = {monomial(gens, degrees): c for degrees, c in value.collect(gens).items()}
+    parts = dict(_balanced(field, monomial(gens, degrees), c) for degrees, c in value.collect(gens).items())
     first, *others = (field.factored(c)[1] for c in parts.values())
     powers = {base: [power, *(other.get(base, 0) for other in others)] for base, power in first.items()}
     shared = product(base ** (max(min(own), 0) + min(max(own), 0)) for base, own in powers.items() if others)
     terms = (write(field, c / shared) * tidy(field, integral) for integral, c in parts.items())
     return write(field, shared) * sympy.Add(*terms)
+
+
+def _balanced(field: Field, integral: Rat, coefficient: Rat) -> tuple[Rat, Rat]:
+    """With a factor such as exp(1/ξ) moved into an integrand whose exponent has that pole, which it cancels."""
+    if integral.lone is None:
+        return integral, coefficient
+    own: _Integrand = field.gens[integral.lone].data
+    poles = with_exponent(field, ZERO, own.weight)[0].denom.gens - {*own.measure.variables}
+    inside = product(
+        base**power
+        for base, power in field.factored(coefficient)[1].items()
+        if base.lone is not None and field.gens[base.lone].head is EXP
+        if poles & field.log(base).denom.gens
+        and not any(field.gens[gen].args for gen in field.log(base).gens)
+    )
+    return field.generator(INTEGRAL, data=replace(own, weight=own.weight * inside)), coefficient / inside
 
 
 def integrals_in(field: Field, value: Rat) -> list[int]:

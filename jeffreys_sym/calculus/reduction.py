@@ -264,14 +264,14 @@ def _new_poles(field: Field, value: Rat, old: Iterable[Rat]) -> list[Rat]:
 def _constant_outside(form: StandardForm) -> Rat:
     """The part of the log that is written before the integral.
 
-    The constant that completes a square stays inside, or the two exponentials would overflow apart.
+    The constant term of an exponent stays inside, or the two exponentials would overflow apart.
     """
     field, constant = form.field, constant_of_log(form.field, form.log, form.variables)
-    if all(split_log(field, form.log, var)[2].degree(var) < 2 for var in form.variables):
+    if not any(split_log(field, form.log, var)[2] for var in form.variables):
         return constant
     functions = [g for g in sorted(constant.gens - constant.denom.gens) if field.gens[g].args]
-    square = constant.collect(functions).get((0,) * len(functions), ZERO)
-    return constant - square if field.uses(square) <= form.numbers.symbols else constant
+    inside = constant.collect(functions).get((0,) * len(functions), ZERO)
+    return constant - inside if field.uses(inside) <= form.numbers.symbols else constant
 
 
 def _split_by_parameters(form: StandardForm, part: Rat) -> dict[Rat, Rat]:

@@ -78,10 +78,13 @@ class Search:
         for key in () if integral.interval.integer else wanted:
             for method in (self._by_symmetry, self._over_whole_line, self._term_by_term, self._by_parts):
                 if key not in found and self.field.patience > 0:
+                    routes = len(self.routes)
                     with self._limited(SEARCH_WORK // 6, partial(found.__contains__, key)):
                         integrand = integral.integrand(wanted[key])
                         value = method(integral, integrand)
                         found[key] = self._with_conditions(integral, integrand, value, key)
+                    if key not in found:  # what it closed on the way is no part of the explanation
+                        del self.routes[routes:]
         if postponed := postponed - found.keys():
             self._postponed = None
             with self._attempt(), allowance(SEARCH_WORK):

@@ -1,4 +1,4 @@
-"""Jeffreys' invariants (1) and (2), and the Kullback–Leibler divergence, for one observation."""
+"""Jeffreys' invariants (1) and (2), and the Kullback–Leibler and Rényi divergences, for one observation."""
 
 from __future__ import annotations
 
@@ -10,10 +10,17 @@ import sympy
 from sympy import Add, Expr, Mul, Pow, S
 
 from jeffreys_sym.calculus.cases import Derivation
-from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of_comparison
+from jeffreys_sym.calculus.check import (
+    Definition,
+    open_integrals_in,
+    plain_integrals,
+    quadrature_of_comparison,
+)
 from jeffreys_sym.calculus.comparisons import Comparison, Drafting, Overlap, Side
-from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.calculus.merging import Derived, with_exception
 from jeffreys_sym.calculus.midpoint import Family
+from jeffreys_sym.domains import Domain, assuming, log_of, simplified
+from jeffreys_sym.domains.branches import branches
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.information.coincidences import with_coincidences
 from jeffreys_sym.information.pairs import Pair, in_variables_of
@@ -64,6 +71,40 @@ def im(pair: Pair, m: Expr) -> Derived:
         return _mutually_singular(S(2), pair.first, pair.second)
     text = "The invariant is the integral of a power of the difference between powers of the two densities."
     return _derived(pair, partial(_gap_of_powers, m), _comparison(pair).power_of_difference(m), text)
+
+
+def renyi(pair: Pair, order: Expr, constants: Domain) -> Derived:
+    """log(∫ p^order·q^(1 − order))/(order − 1), where `constants` has the ranges of the order's symbols."""
+    pair = replace(pair, known=pair.known + constants)
+    found = _affinity(pair, order)
+    cases = branches(found.values[0], ()) if found.values else []
+    # Where the laws share no probability the affinity is 0, and the divergence is infinite.
+    finite = [case for case in cases if case.expr != 0]
+    if not finite:
+        return Derived(None, steps=found.steps)
+    domain = assuming(pair.ambient, found.conditions)
+    logs = [(_scaled_log(own.expr, order, assuming(domain, own.condition)), own.condition) for own in finite]
+    value = sympy.Piecewise(*logs[:-1], (logs[-1][0], True))
+    overlap = S.true if finite == cases else sympy.Or(*(case.condition for case in finite))
+    found = replace(found, values=(value,), conditions=found.conditions & overlap)
+    # The numeric functions find the limit of a closed form at the order 1, but not that of an integral.
+    if order.is_Symbol and open_integrals_in([value]):
+        return with_exception(found, order, S.One, kl(pair))
+    return found
+
+
+@with_coincidences
+def _affinity(pair: Pair, order: Expr) -> Derived:
+    if not pair.comparable:
+        return _mutually_singular(None, pair.first, pair.second)
+    text = "The divergence is the log of the integral of a product of powers of the two densities, scaled."
+    return _derived(pair, partial(_blend, order), _comparison(pair).affinity(order), text)
+
+
+def _scaled_log(affinity: Expr, order: Expr, domain: Domain) -> Expr:
+    if open_integrals_in([affinity]):
+        return sympy.log(affinity) / (order - 1)
+    return simplified(log_of(affinity, domain) / (order - 1), domain)
 
 
 def _comparison(pair: Pair) -> Comparison:
@@ -150,6 +191,15 @@ def _gap_of_powers(m: Expr, p: Expr, q: Expr, evaluate: bool) -> Expr:
     """|q^m − p^m|^(1/m)."""
     gap = _difference(Pow(q, m, evaluate), Pow(p, m, evaluate), evaluate)
     return Pow(gap if m == S.Half else sympy.Abs(gap, evaluate=False), 1 / m, evaluate)
+
+
+def _blend(order: Expr, p: Expr, q: Expr, evaluate: bool) -> Expr:
+    """p^order·q^(1 − order), where both are positive."""
+    if S.Zero in (p, q):
+        return S.Zero
+    (p, under_p), (q, under_q) = _unmasked(p), _unmasked(q)
+    value = Mul(Pow(p, order, evaluate), Pow(q, 1 - order, evaluate), evaluate=evaluate)
+    return value if under_p is under_q is S.true else sympy.Piecewise((value, under_p & under_q), (0, True))
 
 
 def _log_ratio(symmetric: bool, p: Expr, q: Expr, evaluate: bool) -> Expr:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import sympy
 from sympy import Basic, Expr, S, Symbol
@@ -12,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.arrays.rows import indexed
 from jeffreys_sym.arrays.vectors import is_design
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.domains import Domain, simplified
+from jeffreys_sym.domains import Domain, Range, sign, simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information import chains, divergences, gaussian, means
 from jeffreys_sym.information.design_checks import gaussian_checked
@@ -23,7 +24,7 @@ from jeffreys_sym.information.regression import divergence_of_row, entropy_of_ro
 from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.parsing import read_expression
+from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
@@ -92,12 +93,17 @@ def entropy(law: Law) -> FormulaData:
 
 
 def _divergence(
-    law: Law, other: Other, name: str, derive: Callable[[Pair], Derived], combine: Combine
+    law: Law,
+    other: Other,
+    name: str,
+    derive: Callable[[Pair], Derived],
+    combine: Combine,
+    of_normal: Callable[[Pair], Derived] | None = None,
 ) -> FormulaData:
     """A divergence, which `derive` finds for one observation. It is infinite where its conditions fail."""
     pair, left = paired(law, other), Symbol(name)
     if pair.first.is_jointly_normal or pair.second.is_jointly_normal:
-        found = gaussian.divergence(pair, name)
+        found = of_normal(pair) if of_normal else gaussian.divergence(pair, name)
     elif isinstance(pair.first, Chain) or isinstance(pair.second, Chain):
         found = chains.divergence_of_chains(pair, name, derive)
     else:
@@ -135,6 +141,23 @@ def i2(law: Law, other: Other) -> FormulaData:
 
 def kl(law: Law, other: Other) -> FormulaData:
     return _divergence(law, other, "KL", divergences.kl, summed)
+
+
+def renyi(law: Law, source: Expression, other: Other) -> FormulaData:
+    """Rényi's divergence. An order that is a new name becomes a positive known constant."""
+    order, scope = read_expression(source, law.scope, new_names=True)
+    if taken := order.free_symbols & {*law.params.symbols, *law.support.symbols}:
+        raise InputError(
+            f"The order cannot use {min(taken, key=str)}, which the law uses.", "Give it a new name."
+        )
+    if order.is_Symbol and order not in law.known.symbols:
+        law = replace(law, known=law.known + Domain((Range(order, S.Zero),)), scope=scope)
+    if not order.free_symbols <= {*law.known.symbols} or order.is_infinite or sign(order, law.known) != 1:
+        raise InputError(f"The order must be a positive number or a new name, and not {write_text(order)}.")
+    if order == 1:
+        return kl(law, other)
+    derive = partial(divergences.renyi, order=order, constants=law.known.concerning(order.free_symbols))
+    return _divergence(law, other, "D", derive, summed, partial(gaussian.renyi, order=order))
 
 
 def im(law: Law, source: Expression, other: Other) -> FormulaData:
