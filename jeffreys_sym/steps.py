@@ -7,9 +7,42 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Basic
+from sympy import Basic, Expr, Integer
+from sympy.core.symbol import Str
 
 CHECK = "Check"
+
+
+class Label(Expr):
+    """A letter of the working with parameters as its subscripts, such as a score or an entry of the metric.
+
+    Where a range is cut into parts, `part` is the number of the part. Otherwise it is 0.
+    """
+
+    is_commutative = True
+
+    @classmethod
+    def of(cls, letter: str, *subscripts: Expr, part: int = 0) -> Label:
+        return cls(Str(letter), Integer(part), *subscripts)
+
+    def _sympystr(self, printer: Any) -> str:
+        letter, part, *subscripts = self.args
+        listed = ", ".join(map(printer.doprint, subscripts))
+        return f"{letter.name}{part or ''}" + (f"[{listed}]" if listed else "")
+
+
+class Mean(Expr):
+    """E[integrand], under a weight that the working has stated for the whole range or for a numbered part."""
+
+    is_commutative = True
+
+    @classmethod
+    def of(cls, integrand: Expr, part: int = 0) -> Mean:
+        return cls(integrand, Integer(part))
+
+    def _sympystr(self, printer: Any) -> str:
+        integrand, part = self.args
+        return f"E{part or ''}[{printer.doprint(integrand)}]"
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,13 @@ def briskly(field: Field, value: Rat) -> sp.Expr:
     return Writer(field, tries=0).form(field.reduce(value)).build()
 
 
+def common_factor(field: Field, terms: list[Rat]) -> Rat:
+    """The product of the factors that all the terms share, above the bar or below it."""
+    first, *others = (field.factored(term)[1] for term in terms)
+    shared = {f: [k, *(other.get(f, 0) for other in others)] for f, k in first.items()}
+    return product(f ** (max(min(ks), 0) + min(max(ks), 0)) for f, ks in shared.items())
+
+
 def _is_call(own: Generator) -> bool:
     return bool(own.args) and own.head not in POWERS
 
@@ -198,7 +205,7 @@ class Writer:
             terms = [part * rest for part in parts]
             if not irreducible:
                 terms = [self._field.reduce(term) for term in terms]
-                if (common := self._common(terms)) != 1:
+                if (common := common_factor(self._field, terms)) != 1:
                     inner = sum_of([self.form(term / common) for term in terms])
                     yield product_of(ONE.leading, [self.form(common), inner])
             yield sum_of([self.form(term) for term in terms])
@@ -245,12 +252,6 @@ class Writer:
         rest, slope = base.coefficients(gens[-1])
         about = shifted(poly.coefficients(gens[-1]), -rest / slope)
         return [c * (base / slope) ** k for k, c in enumerate(about) if c]
-
-    def _common(self, terms: list[Rat]) -> Rat:
-        """The factor that all the terms share."""
-        first, *others = (self._field.factored(term)[1] for term in terms)
-        shared = {f: [k, *(other.get(f, 0) for other in others)] for f, k in first.items()}
-        return product(f ** (max(min(ks), 0) + min(max(ks), 0)) for f, ks in shared.items())
 
     def _factored(self, number: Number, factors: dict[Rat, int]) -> Form:
         """A product, with its exponentials and roots gathered into powers, and its gamma functions into B."""

@@ -15,6 +15,7 @@ from jeffreys_sym.display.latex.caching import RememberingPrinter, contents, hol
 from jeffreys_sym.display.latex.outer_products import Outer
 from jeffreys_sym.display.latex.symbols import latex_name
 from jeffreys_sym.display.latex.width import width
+from jeffreys_sym.steps import Label, Mean
 
 Names = Mapping[Any, str]
 
@@ -32,19 +33,21 @@ _HEADS = {
 _ORDERED = {f"bessel{letter}": letter.upper() for letter in "ijky"}
 _ORDERED |= {"polygamma": r"\psi", "expint": "E", "polylog": r"\operatorname{Li}"}
 _POWER_ON_NAME = ("log", "sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "coth")
-_FENCED = (sp.Abs, sp.binomial, sp.floor, sp.ceiling)
+_FENCED = (sp.Abs, sp.binomial, sp.floor, sp.ceiling, Mean)
 _OPEN_ENDED = (sp.Integral, sp.Sum, sp.Product, sp.Determinant)
 # In points: a wider exponent is set as exp(...), and a wider factor may stand beside its fraction.
 _SHORT_EXPONENT, _SHORT_FACTOR = 60, 70
 
 
-def bracket(tex: str) -> str:
-    return rf"\left({tex}\right)" if _TALL.search(tex) else f"({tex})"
+def bracket(tex: str, fences: str = "()") -> str:
+    """In brackets, which grow only if the content is tall."""
+    left, right = fences
+    return rf"\left{left}{tex}\right{right}" if _TALL.search(tex) else f"{left}{tex}{right}"
 
 
-def _applied(tex: str) -> str:
-    """In brackets, close to the function's name."""
-    return r"\!" * bool(_TALL.search(tex)) + bracket(tex)
+def applied(tex: str, fences: str = "()") -> str:
+    """In brackets, close to the name of the function before them."""
+    return r"\!" * bool(_TALL.search(tex)) + bracket(tex, fences)
 
 
 def _is_negative(term: Expr) -> bool:
@@ -275,13 +278,13 @@ class ArithmeticPrinter(RememberingPrinter):
             return (10,)
         if self.is_named(base) and not base.is_Atom:  # Before a bracket, a name would look like a function.
             return 7, default_sort_key(Symbol(self.labels[base]))
-        if isinstance(base, _OPEN_ENDED) or holds(base, sp.Piecewise):
+        if isinstance(base, (*_OPEN_ENDED, Mean)) or holds(base, sp.Piecewise):
             rank = 9
         elif isinstance(base, sp.log):  # What follows a logarithm could be read as part of its argument.
             rank = 8
         elif base.is_Rational or base.is_NumberSymbol:
             rank = 0 if base.is_Rational and power.is_Rational else 1
-        elif base.is_Symbol or base.is_Indexed:
+        elif base.is_Symbol or base.is_Indexed or isinstance(base, Label):
             rank = 2
         elif base.is_Add:
             rank = 6 if holds(base, sp.Function) else 3
@@ -308,7 +311,8 @@ class ArithmeticPrinter(RememberingPrinter):
         if power.is_Integer and power.p % 2 == 0 and self._is_sum(base) and _all_negative(base):
             base = _minus(base)
         tex, raised = self.tex(base), self._exponent(power)
-        if self.is_named(base) or base.is_Symbol or base.is_Indexed or base.is_NumberSymbol:
+        is_letter = base.is_Symbol or base.is_Indexed or base.is_NumberSymbol or isinstance(base, Label)
+        if self.is_named(base) or is_letter:
             tex = f"{{{tex}}}" if "'" in tex or "^" in tex else tex
             tex = (
                 bracket(tex)
@@ -325,13 +329,13 @@ class ArithmeticPrinter(RememberingPrinter):
     def _print_ExpBase(self, expr: Expr, exp: None = None) -> str:
         inline = self._exponent(expr.args[0])
         if self._e_is_taken or _TALL.search(inline) or width(inline) > _SHORT_EXPONENT:
-            return r"\exp" + _applied(self.peek(expr.args[0]))
+            return r"\exp" + applied(self.peek(expr.args[0]))
         return f"e^{{{inline}}}"
 
     # Functions
 
     def _arguments(self, args: Iterable[Basic]) -> str:
-        return _applied(", ".join(map(self.tex, args)))
+        return applied(", ".join(map(self.tex, args)))
 
     def _head(self, expr: Any) -> tuple[str, Sequence[Expr]] | None:
         """The name of a function that is printed as name(arguments), and those arguments."""

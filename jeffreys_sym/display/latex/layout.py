@@ -12,7 +12,7 @@ from sympy import Basic, Expr, Indexed, MatrixBase, Symbol, default_sort_key
 from jeffreys_sym.display.latex.caching import contents, free_symbols, holds
 from jeffreys_sym.display.latex.notation import NotationPrinter, shown
 from jeffreys_sym.display.latex.outer_products import Outer, Row
-from jeffreys_sym.display.latex.symbols import latex_name
+from jeffreys_sym.display.latex.symbols import latex_name, side_by_side
 from jeffreys_sym.display.latex.width import TEXT_WIDTH, width
 
 LINE = TEXT_WIDTH - 25
@@ -185,10 +185,9 @@ def entries(matrix: MatrixBase, head: str, indices: Sequence[str]) -> list[Line]
     for i, j in itertools.product(range(matrix.rows), range(matrix.cols)):
         places = [i] if matrix.cols == 1 else [i, j]
         marks = [indices[k] if len(indices) >= max(matrix.shape) else str(k + 1) for k in places]
-        joint = " " if all(len(mark) == 1 or mark[1:].isalpha() for mark in marks) else ","
         zeros |= matrix[i, j] == 0
         if matrix[i, j] != 0 and not (symmetric and j < i):
-            found.append((f"{head}_{{{joint.join(marks)}}} = ", matrix[i, j]))
+            found.append((f"{head}_{{{side_by_side(marks)}}} = ", matrix[i, j]))
     mirrored = symmetric and any(i != j for i, j in matrix.todok())
     notes = ["symmetric"] * mirrored + ["the other entries are 0"] * zeros
     return [*found, (rf"\text{{({'; '.join(notes)})}}", None)] if notes else found

@@ -8,8 +8,8 @@ import sympy as sp
 from sympy import Basic, Expr, S, default_sort_key
 from sympy.core.function import AppliedUndef
 
-from jeffreys_sym.display.latex.arithmetic import ArithmeticPrinter, Names, bracket
-from jeffreys_sym.display.latex.symbols import latex_name
+from jeffreys_sym.display.latex.arithmetic import ArithmeticPrinter, Names, applied, bracket
+from jeffreys_sym.display.latex.symbols import latex_name, side_by_side
 
 __all__ = ["Names", "NotationPrinter", "shown"]
 
@@ -60,6 +60,18 @@ class NotationPrinter(ArithmeticPrinter):
     def _print_Sum(self, expr: Any) -> str:
         signs = [r"\sum_{{{}={}}}^{{{}}}".format(*map(self.tex, limit)) for limit in reversed(expr.limits)]
         return f"{' '.join(signs)} {self._body(expr.function)}"
+
+    def _print_Label(self, expr: Expr) -> str:
+        letter, part, *subscripts = expr.args
+        head = {"l": r"\ell", ".": r"\,\cdot\,"}.get(letter.name, letter.name)
+        if not subscripts:
+            return f"{head}_{{{part}}}" if part else head
+        return f"{head}_{{{side_by_side(list(map(self.tex, subscripts)))}}}" + f"^{{({part})}}" * bool(part)
+
+    def _print_Mean(self, expr: Expr) -> str:
+        integrand, part = expr.args
+        head = rf"\mathrm{{E}}_{{{part}}}" if part else r"\mathrm{E}"
+        return head + applied(self.tex(integrand), "[]")
 
     # Tables and conditions
 

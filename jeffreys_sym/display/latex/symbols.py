@@ -92,3 +92,8 @@ def latex_name(name: str, index: str = "") -> str:
 def _subscripted(head: str, lowered: list[str], index: str) -> str:
     subscript = ",".join([*lowered, index] if index else lowered)
     return head + (f"_{{{subscript}}}" if subscript else "")
+
+
+def side_by_side(marks: list[str]) -> str:
+    """Several names as one subscript. They need commas unless each is one letter."""
+    return (" " if all(len(mark) == 1 or mark[1:].isalpha() for mark in marks) else ",").join(marks)
