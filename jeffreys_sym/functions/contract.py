@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from sympy import Expr
 
+from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -106,6 +107,13 @@ class Family:
 def is_positive(lower: Lowering, expr: Expr) -> bool:
     """Whether the ranges keep an expression above 0. A node's sign alone would allow 0 itself."""
     return lower(expr).low > 0 or bool(expr.is_positive)
+
+
+def whole_order(order: Rat) -> int:
+    """The order of a derivative in a canonical form. One that is no count leaves the function opaque."""
+    if (whole := order.integer) is None or whole < 0:
+        raise Unknown
+    return whole
 
 
 def operation(name: str) -> Callable[..., Node]:

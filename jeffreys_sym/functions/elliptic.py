@@ -15,7 +15,15 @@ from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, p
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.functions.arrays import from_scipy
-from jeffreys_sym.functions.contract import Family, Lowering, Scaled, SpecialFunction, Spelling, named
+from jeffreys_sym.functions.contract import (
+    Family,
+    Lowering,
+    Notation,
+    Scaled,
+    SpecialFunction,
+    Spelling,
+    named,
+)
 from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -88,6 +96,7 @@ FAMILY = Family(
             scaled=lambda lower, m: (elliptic("k")(lower(1 - m)), 0),
         ),
         sp.elliptic_e: SpecialFunction(
+            lambda m, *more: None if more else Notation("E", [m]),
             nodes=lambda m, *more: m.apply("incomplete elliptic e", *more) if more else m.apply("elliptic e"),
             scaled=_scaled_e,
         ),

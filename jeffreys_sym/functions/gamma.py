@@ -1,6 +1,6 @@
 """Γ, its logarithm, and the ratios of it: factorials, binomial coefficients and the beta function.
 
-Their canonical forms are in `algebra/gamma_functions.py`, since limits and tidying rest on them.
+The algebra's generators for Γ and ψ are in `algebra/gamma_functions.py`, since its own limits and tidying use them.
 """
 
 from __future__ import annotations
@@ -11,6 +11,9 @@ import numpy as np
 import sympy as sp
 from flint import arb, fmpq
 
+from jeffreys_sym.algebra.field import Field, quotient
+from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, rising
 from jeffreys_sym.functions.arrays import TINY, scipy_special
 from jeffreys_sym.functions.contract import (
     Family,
@@ -99,25 +102,52 @@ def _scaled_gamma(lower: Lowering, z: sp.Expr) -> Scaled:
     return (g.node(1), sp.loggamma(z, evaluate=False)) if x.sign > 0 else (g("gamma", x), 0)
 
 
+def _canonical_binomial(field: Field, n: Rat, k: Rat) -> Rat:
+    for count in (k.integer, (n - k).integer):
+        if count is not None and count <= MOST_SHIFT:
+            return rising(n - count + 1, count) / GAMMA(field, Rat.of(count + 1)) if count >= 0 else ZERO
+    return GAMMA(field, n + 1) / (GAMMA(field, k + 1) * GAMMA(field, n - k + 1))
+
+
+def _canonical_rising(field: Field, start: Rat, count: Rat) -> Rat:
+    whole = count.integer
+    if whole is None:
+        return GAMMA(field, start + count) / GAMMA(field, start)
+    return rising(start, whole) if whole >= 0 else quotient(ONE, rising(start + whole, -whole))
+
+
 _TWO = (Size.ARGUMENT, Size.ARGUMENT)
 
 FAMILY = Family(
     functions={
-        sp.gamma: SpecialFunction(named(r"\Gamma"), nodes=operation("gamma"), scaled=_scaled_gamma),
+        sp.gamma: SpecialFunction(
+            named(r"\Gamma"), canonical=GAMMA, nodes=operation("gamma"), scaled=_scaled_gamma
+        ),
         sp.loggamma: SpecialFunction(
             named(r"\log\Gamma"),
+            canonical=lambda field, z: field.log(GAMMA(field, z)),
             nodes=operation("lgamma"),
             scaled=lambda lower, z: (lower.graph("lgamma", lower(z)), 0),
         ),
-        sp.factorial: SpecialFunction(identity=lambda n: sp.gamma(n + 1)),
+        sp.factorial: SpecialFunction(
+            canonical=lambda field, n: GAMMA(field, n + 1), identity=lambda n: sp.gamma(n + 1)
+        ),
         sp.beta: SpecialFunction(
-            named(r"\mathrm{B}"), identity=lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)
+            named(r"\mathrm{B}"),
+            canonical=lambda field, a, b: GAMMA(field, a) * GAMMA(field, b) / GAMMA(field, a + b),
+            identity=lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b),
         ),
         sp.binomial: SpecialFunction(
-            identity=lambda n, k: sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1))
+            canonical=_canonical_binomial,
+            identity=lambda n, k: sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1)),
         ),
-        sp.RisingFactorial: SpecialFunction(identity=lambda x, k: sp.gamma(x + k) / sp.gamma(x)),
-        sp.FallingFactorial: SpecialFunction(identity=lambda x, k: sp.gamma(x + 1) / sp.gamma(x - k + 1)),
+        sp.RisingFactorial: SpecialFunction(
+            canonical=_canonical_rising, identity=lambda x, k: sp.gamma(x + k) / sp.gamma(x)
+        ),
+        sp.FallingFactorial: SpecialFunction(
+            canonical=lambda field, x, k: _canonical_rising(field, x - k + 1, k),
+            identity=lambda x, k: sp.gamma(x + 1) / sp.gamma(x - k + 1),
+        ),
     },
     spellings=[
         Spelling("gamma Gamma tgamma", sp.gamma),

@@ -27,6 +27,7 @@ from jeffreys_sym.functions.contract import (
     is_positive,
     named,
     operation,
+    whole_order,
 )
 from jeffreys_sym.functions.error_function import ERF
 from jeffreys_sym.functions.routines import EMPTY
@@ -219,8 +220,7 @@ UPPER_GAMMA_DERIVATIVE = _UpperGammaDerivative()
 
 
 def _canonical(upper: bool, field: Field, order: Rat, a: Rat, z: Rat) -> Rat:
-    if (n := order.integer) is None or n < 0:
-        raise Unknown
+    n = whole_order(order)
     tail = UPPER_GAMMA_DERIVATIVE(field, a, z, data=n)
     return tail if upper else _complete(field, a, n) - tail
 

@@ -9,7 +9,7 @@ import sympy as sp
 from flint import arb
 
 from jeffreys_sym.functions.arrays import scipy_special
-from jeffreys_sym.functions.contract import Family, Lowering, Scaled, SpecialFunction, Spelling
+from jeffreys_sym.functions.contract import Family, Lowering, Notation, Scaled, SpecialFunction, Spelling
 from jeffreys_sym.functions.routines import REALS, Routine
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -53,7 +53,11 @@ def _ball(branch: arb, z: arb) -> arb:
 
 FAMILY = Family(
     functions={
-        sp.LambertW: SpecialFunction(nodes=lambda z, branch=0: z.graph("lambert", branch, z), scaled=_scaled)
+        sp.LambertW: SpecialFunction(
+            lambda z, branch=None: Notation("W", [z], branch),
+            nodes=lambda z, branch=0: z.graph("lambert", branch, z),
+            scaled=_scaled,
+        )
     },
     spellings=[Spelling("LambertW lambertw ProductLog", sp.LambertW)],
     operations={

@@ -11,10 +11,9 @@ import sympy as sp
 from flint import acb, arb, fmpq
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import POLYGAMMA, ZETA
+from jeffreys_sym.algebra.gamma_functions import POLYGAMMA
 from jeffreys_sym.algebra.generators import euler
 from jeffreys_sym.algebra.rational import ONE, Rat
-from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.functions.arrays import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
     Family,
@@ -25,9 +24,11 @@ from jeffreys_sym.functions.contract import (
     SpecialFunction,
     Spelling,
     operation,
+    whole_order,
 )
 from jeffreys_sym.functions.gamma import off_poles
 from jeffreys_sym.functions.routines import REALS, Routine
+from jeffreys_sym.functions.zeta import ZETA, zeta_derivative
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
 from jeffreys_sym.numerics.wide import Wide
@@ -124,6 +125,7 @@ FAMILY = Family(
     functions={
         sp.polygamma: SpecialFunction(
             lambda n, z: Notation(r"\psi", [z], None if n == 0 else n),
+            canonical=lambda field, n, z: POLYGAMMA(field, z, data=whole_order(n)),
             nodes=operation("polygamma"),
             scaled=_scaled,
         ),

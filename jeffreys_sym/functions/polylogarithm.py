@@ -11,7 +11,7 @@ import sympy as sp
 from flint import acb, arb
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import MOST_SHIFT, ZETA
+from jeffreys_sym.algebra.gamma_functions import MOST_SHIFT
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, side_of
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
 from jeffreys_sym.functions.arrays import evaluate
@@ -26,6 +26,7 @@ from jeffreys_sym.functions.contract import (
     subscripted,
 )
 from jeffreys_sym.functions.routines import REALS, Routine, between
+from jeffreys_sym.functions.zeta import ZETA
 from jeffreys_sym.numerics.by_element import by_element
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.operations import Operation

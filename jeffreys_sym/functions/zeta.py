@@ -9,6 +9,8 @@ import numpy as np
 import sympy as sp
 from flint import arb, arb_series, ctx, fmpq
 
+from jeffreys_sym.algebra.gamma_functions import ZETA
+from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.functions.arrays import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
@@ -20,6 +22,7 @@ from jeffreys_sym.functions.contract import (
     SpecialFunction,
     Spelling,
     named,
+    whole_order,
 )
 from jeffreys_sym.functions.routines import REALS, Routine
 from jeffreys_sym.numerics.graph import Graph, Node
@@ -108,12 +111,14 @@ FAMILY = Family(
     functions={
         sp.zeta: SpecialFunction(
             named(r"\zeta"),
+            canonical=lambda field, s, a=ONE: ZETA(field, s, a, data=0),
             nodes=lambda s, a=1: s.graph("zeta", 0, a, s),
             scaled=lambda lower, s, a=sp.S.One: _scaled(lower, sp.S.Zero, s, a),
             slope_in_order=lambda place, s, a=1: None if place else zeta_derivative(1, s, a),
         ),
         zeta_derivative: SpecialFunction(
             lambda n, s, a: Notation(r"\zeta", [s] if a == 1 else [s, a], derivative=n),
+            canonical=lambda field, n, s, a: ZETA(field, s, a, data=whole_order(n)),
             nodes=lambda n, s, a: n.apply("zeta", a, s),
             scaled=_scaled,
         ),
