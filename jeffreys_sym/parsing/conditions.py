@@ -30,7 +30,10 @@ _COMPARISONS = {"<": Lt, "<=": Le, ">": Gt, ">=": Ge, "=": Eq, "!=": Ne}
 _NAMED_COMPARISONS = {"Lt": Lt, "Le": Le, "Gt": Gt, "Ge": Ge, "Eq": Eq, "Ne": Ne}
 _CONNECTIVES = {"And": And, "logical_and": And, "Or": Or, "logical_or": Or, "Not": Not}
 _NO_CONDITION = "Expected a condition", "Write one such as x < mu or k == 0."
-_TRUTHS = {**dict.fromkeys(["True", "TRUE", "true", "otherwise"], S.true), "False": S.false}
+_TRUTHS = {
+    **dict.fromkeys(["True", "TRUE", "true", "otherwise"], S.true),
+    **dict.fromkeys(["False", "FALSE"], S.false),
+}
 
 
 def is_condition(node: Node) -> bool:

@@ -10,7 +10,6 @@ from sympy import Expr, S
 
 from jeffreys_sym.functions import SPELLINGS
 from jeffreys_sym.functions.contract import Size
-from jeffreys_sym.functions.incomplete_beta import regularised_beta
 from jeffreys_sym.parsing import limits
 
 CONSTANTS: dict[str, Expr] = {
@@ -67,12 +66,12 @@ def _binomial(n: Expr, k: Expr) -> Expr:
     return sp.binomial(n, k)
 
 
-def _normal_density(x: Expr, mean: Expr = S.Zero, sd: Expr = S.One) -> Expr:
-    return limits.exponential(-((x - mean) ** 2) / (2 * sd**2)) / (sp.sqrt(2 * S.Pi) * sd)
+def _normal_density(x: Expr) -> Expr:
+    return limits.exponential(-(x**2) / 2) / sp.sqrt(2 * S.Pi)
 
 
-def _normal_probability(x: Expr, mean: Expr = S.Zero, sd: Expr = S.One) -> Expr:
-    return (1 + sp.erf((x - mean) / (sd * sp.sqrt(2)))) / 2
+def _normal_probability(x: Expr) -> Expr:
+    return (1 + sp.erf(x / sp.sqrt(2))) / 2
 
 
 def _reciprocal(function: Callable[[Expr], Expr]) -> Callable[[Expr], Expr]:
@@ -117,7 +116,7 @@ def _add_elementary() -> None:
     _add("atan2 arctan2", sp.atan2, free, free)
     _add("logit qlogis", lambda p: sp.log(p / (1 - p)), free)
     _add(
-        "expit logistic sigmoid plogis inv_logit invlogit LogisticSigmoid",
+        "expit logistic sigmoid inv_logit invlogit LogisticSigmoid",
         lambda x: 1 / (1 + limits.exponential(-x)),
         free,
     )
@@ -135,23 +134,9 @@ def _add_special() -> None:
     _add("binomial Binomial choose comb binom nchoosek C", _binomial, None, None)
     _add("lchoose", lambda n, k: sp.log(_binomial(n, k)), None, None)
     _add("erfcx", lambda x: limits.exponential(x**2) * sp.erfc(x), limits.MAX_ARGUMENT)
-
-
-def _add_distributions() -> None:
-    big, order, free = limits.MAX_ARGUMENT, limits.MAX_ORDER, None
-    _add("pgamma", lambda x, a: sp.lowergamma(a, x) / sp.gamma(a), big, order)
-    _add("pbeta", lambda x, a, b: regularised_beta(a, b, x), free, big, big)
-    _add("phi", _normal_density, big)
-    _add("Phi ndtr", _normal_probability, big)
-    for count in (1, 2, 3):
-        _add("dnorm norm.pdf normpdf", _normal_density, *[free] * count)
-        _add("pnorm norm.cdf normcdf", _normal_probability, *[free] * count)
-    for name in ("dnorm", "pnorm", "norm.pdf", "norm.cdf"):
-        FUNCTIONS[name].keywords = ("x q", None), ("mean loc", S.Zero), ("sd scale", S.One)
-    FUNCTIONS["pgamma"].keywords = ("q", None), ("shape", None)
-    FUNCTIONS["pbeta"].keywords = ("q", None), ("shape1", None), ("shape2", None)
+    _add("phi", _normal_density, limits.MAX_ARGUMENT)
+    _add("Phi ndtr", _normal_probability, limits.MAX_ARGUMENT)
 
 
 _add_elementary()
 _add_special()
-_add_distributions()

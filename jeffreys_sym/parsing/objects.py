@@ -40,7 +40,8 @@ def name_of(symbol: Symbol) -> str:
 def exact(number: Any) -> Expr:
     """A float as the decimal that it prints as. One that fills its precision, as 1/3 does, may be simpler."""
     if isinstance(number, Float):
-        number = float(number) if number._prec <= 53 and 1e-300 < abs(number) < 1e300 else number
+        is_double = 1e-300 < abs(number) < 1e300 and Rational(number) == Rational(float(number))
+        number = float(number) if is_double else number
     decimal = Decimal(str(number))
     if not decimal.is_finite():
         return S.NaN if decimal.is_nan() else S.Infinity if decimal > 0 else S.NegativeInfinity

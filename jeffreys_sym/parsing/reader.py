@@ -15,6 +15,7 @@ from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
 from jeffreys_sym.parsing.array_entries import ArrayEntries
 from jeffreys_sym.parsing.conditions import condition, is_condition
+from jeffreys_sym.parsing.density_calls import advice_on_law
 from jeffreys_sym.parsing.functions import CONSTANTS, FUNCTIONS
 from jeffreys_sym.parsing.runs import Run
 from jeffreys_sym.parsing.special_forms import cases, piecewise
@@ -30,7 +31,6 @@ _BRACKETS: dict[tuple[str, str], str | None] = {
     (CASES, END_CASES): "cases",
 }
 _MATHEMATICA = re.compile(r"\b[A-Z][A-Za-z]+\[")
-_NAMED_LAW = re.compile(r"d[a-z]+|[a-z_]*(pdf|pmf|cdf)")
 
 NewNames = Literal["", "any", "in ranges"]
 
@@ -100,7 +100,9 @@ class Reader:
         command = (
             token[0] == "\\" and "{" not in token and re.split("[_']", name)[0] not in {*names.GREEK, "l"}
         )
-        if command or "." in name or not name[:1].isalpha():
+        if called and "." in name:
+            raise self.unknown(token, called)
+        if command or "." in name or ":" in name or not name[:1].isalpha():
             raise self.text.error(start(token), f"Cannot read '{token}'", "Use a name or a known function.")
         if self.new_names and not (called and len(name) > 1 and name not in names.GREEK):
             self.first_seen[name] = token
@@ -114,8 +116,10 @@ class Reader:
             fitting = [other for other, builtin in FUNCTIONS.items() if called in builtin.forms]
             # Among so many functions, half of the letters match by chance.
             advice = names.suggestion(name, fitting + declared, 0.65) + " If it is a factor, declare it."
-            if _NAMED_LAW.fullmatch(name) and (called > 1 or name[1:] in FUNCTIONS):
-                advice = "Laws are not looked up by name. Write out the formula in its place."
+            if name in ("Product", "prod"):
+                advice = "Write a product as exp(Sum(log(...), (j, low, high))), or a sample with repeated()."
+            elif called > 1 or not names.suggestion(name, fitting, 0.8):
+                advice = advice_on_law(bare_name(token)) or advice
             return self.text.error(start(token), f"Unknown function or undeclared name '{name}'", advice)
         advice = names.suggestion(name, declared) + " Declare it, with its range, in params or known."
         if name in FUNCTIONS:
@@ -130,6 +134,11 @@ class Reader:
             return self.whole(self.text.parse())
         finally:
             self.text = outer
+
+    def formula(self, text: str, values: Mapping[str, Expr]) -> Expr:
+        """One of our own formulas with values for its names, under the limits that the user's text has."""
+        own = Text(text, self.text.role)
+        return Reader(own, values).whole(own.parse())
 
     def whole(self, nodes: list[Node]) -> Expr:
         if len(nodes) > 1:

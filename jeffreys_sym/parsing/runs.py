@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from sympy import Expr, Function, IndexedBase, S
 
 from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing.arguments import in_order, keyword_of
+from jeffreys_sym.parsing.density_calls import density_call, read_density_call
 from jeffreys_sym.parsing.functions import FUNCTIONS, SUBSCRIPTED, Builtin
 from jeffreys_sym.parsing.special_forms import SPECIAL_FORMS
 from jeffreys_sym.parsing.syntax import Node, end, items, kind, sole, start
@@ -21,12 +23,6 @@ _TEX_PAIRS = {
     **dict.fromkeys([r"\binom", r"\dbinom", r"\tbinom"], "binomial"),
 }
 _ROOTS = ("√", "∛")
-
-
-def _keyword(argument: Node) -> str:
-    """The sd of `sd=s`."""
-    named = kind(argument) == "chain" and argument.children[1:-1] == ["="]
-    return str(sole(argument.children[0], "NAME") or "") if named else ""
 
 
 class OpenPower(NamedTuple):
@@ -183,12 +179,14 @@ class Run:
             return IndexedBase(value)[self.reader.value(index)]
         if name in SPECIAL_FORMS and (value is None or kind(arguments[0]) in ("chain", "both", "either")):
             return SPECIAL_FORMS[name](self.reader, self._take())
+        if (density := self._density(node, value is not None)) is not None:
+            return density
         if node in ("γ", r"\gamma"):
             name = "lowergamma"  # The small letter γ is never the complete function.
         builtin, leading = self._builtin(node, name) if value is None else (FUNCTIONS.get(name), [])
         if builtin is None:
             return None
-        if value is None and any(map(_keyword, arguments)):
+        if value is None and any(map(keyword_of, arguments)):
             self._take()
             return builtin(*self._in_order(node, builtin, arguments))
         if len(leading) + len(arguments) not in builtin.forms:
@@ -206,21 +204,31 @@ class Run:
         return builtin(*leading, *(self.reader.value(argument) for argument in arguments))
 
     def _in_order(self, node: Node, builtin: Builtin, arguments: list[Node]) -> list[Expr]:
-        """As in R, the arguments without a name fill the places that the others leave."""
-        unused, values = list(arguments), list[Expr | None]()
-        for spellings, _ in builtin.keywords:
-            named = next((a for a in unused if _keyword(a) in spellings.split()), None)
-            unused = [a for a in unused if a is not named]
-            values.append(None if named is None else self.reader.value(named.children[2]))
-        for place, (_, default) in enumerate(builtin.keywords):
-            if values[place] is None:
-                plain = unused and not _keyword(unused[0])
-                values[place] = self.reader.value(unused.pop(0)) if plain else default
-        if unused or None in values:
+        if (values := in_order(self.reader, builtin.keywords, arguments)) is None:
             known = ", ".join(spellings.split()[0] for spellings, _ in builtin.keywords)
             advice = f"It takes {known}, each once." if known else "Give them in order, without names."
             raise self.text.error(start(node), f"Cannot read the arguments of {node}", advice)
         return values
+
+    def _density(self, node: Node, is_declared: bool) -> Expr | None:
+        """The formula of a call such as `dgamma(x, a)`, or of SciPy's frozen `gamma(a).pdf(x)`, if it is one."""
+        name, group = bare_name(node), self.nodes[-1]
+        is_frozen = len(self.nodes) > 2 and kind(self.nodes[-2]) == "NAME" and self.nodes[-2][0] == "."
+        if (call := density_call(name + self.nodes[-2] if is_frozen else name)) is None:
+            return None
+        arguments = [*items(self.nodes[-3]), *items(group)] if is_frozen else items(group)
+        is_plain = not is_frozen and not any(map(keyword_of, arguments))
+        # With p declared, pgamma(a) and pexp(-x) may be products.
+        if is_plain and (is_declared or split(node, self.reader, "group")):
+            inside = self.text.between(group, group)
+            readings = f"R's function, stats::{name}{inside},", "a product, written with *"
+            if not call.takes(len(arguments)) or (
+                len(arguments) == 1 and not self.reader.prefers_first(node, group, *readings)
+            ):
+                return None
+        for _ in range(3 if is_frozen else 1):
+            self._take()
+        return read_density_call(self.reader, node, call, arguments)
 
     def _builtin(self, node: Node, name: str) -> tuple[Builtin | None, list[Expr]]:
         """The function of a name, and the argument that its subscript gives."""

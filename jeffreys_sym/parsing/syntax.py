@@ -153,7 +153,10 @@ class Text:
         try:
             return items(_parser().parse(self.text))
         except UnexpectedCharacters as error:
-            raise self.error(error.pos_in_stream or 0, f"Cannot read {error.char!r}", "Remove it.") from None
+            advice = (
+                "Give a formula, such as dnorm(x, m, s) or X @ beta." if error.char == "~" else "Remove it."
+            )
+            raise self.error(error.pos_in_stream or 0, f"Cannot read {error.char!r}", advice) from None
         except UnexpectedToken as error:
             if error.token.type != "$END":
                 advice = "Look there for a missing operand or an unmatched bracket."

@@ -13,6 +13,7 @@ from jeffreys_sym.parsing.syntax import Node, start
 if TYPE_CHECKING:
     from jeffreys_sym.parsing.reader import Reader
 
+_METHOD = re.compile("(log)?(pdf|pmf|cdf|sf)|ppf")
 _UNIT = re.compile(r"\\[A-Za-z]+|.")
 _BY_SCRIPT = re.compile(r"(?:[Α-ωµϐ-ϵ]|[A-Za-z]+)[0-9]*(?:_.*|[₀-₉]+)?['′]*")
 # One letter before a bracket, at the end of a longer word, is too weak a sign of a function.
@@ -20,9 +21,9 @@ _SHORTEST_FUNCTION = 2
 
 
 def bare_name(token: Node) -> str:
-    """The canonical name, without a module such as `np.`."""
-    name = names.canonical(str(token))
-    return name[name.index("norm.") :] if "norm." in name else name.rpartition(".")[2]
+    """The canonical name, without a module such as `np.`. A method keeps its law, as in `gamma.pdf`."""
+    *before, name = re.split(r"\.|::", names.canonical(str(token)))
+    return f"{before[-1]}.{name}" if before and _METHOD.fullmatch(name) else name
 
 
 def is_function(token: Node, reader: Reader) -> bool:

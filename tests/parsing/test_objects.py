@@ -111,10 +111,9 @@ def test_arguments_may_be_named(text):
 @pytest.mark.parametrize(
     ("density", "support", "advice"),
     [
-        ("dnorm(x, sd=s, log=TRUE)", "x real", "takes x, mean, sd"),
+        ("dnorm(x, sigma=s)", "x real", "takes x, mean, sd"),
         ("dnorm(sd=s)", "x real", "takes x, mean, sd"),
         ("exp(x=s)", "x real", "without names"),
-        ("dgamma(x, s, 2)", "x > 0", "Write out the formula"),
         ("digama(x)", "x > 0", "'digamma'"),
         ("exp(s*k)/(2*cosh(s))", "k in {-1, 1}", r"'j in 0..1', and write \(2\*j - 1\)"),
     ],
