@@ -14,6 +14,7 @@ from jeffreys_sym.arrays.covariances import (
 )
 from jeffreys_sym.arrays.vectors import DesignEntry, design_for
 from jeffreys_sym.calculus.merging import Derived
+from jeffreys_sym.domains import sign
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.metric import Metric
 from jeffreys_sym.information.pairs import Pair
@@ -64,13 +65,27 @@ def entropy(law: Law) -> Derived:
 
 def divergence(pair: Pair, name: str) -> Derived:
     """The divergence of that name between two laws of the same observations."""
+    value = {"KL": _kl, "I_1": _i1, "I_2": _i2}[name](*_densities(pair))
+    return Derived((value,), steps=pair.first.statement())
+
+
+def renyi(pair: Pair, order: Expr) -> Derived:
+    p, q = _densities(pair)
+    if p.covariance != q.covariance and sign(1 - order, pair.ambient) != 1:
+        raise UnsupportedError(
+            "Above the order 1 this divergence is finite only for some covariances, and we cannot say which.",
+            "Give a number below 1 as the order, or compare laws with one covariance.",
+        )
+    return Derived((_log_affinity(p, q, order) / (order - 1),), steps=pair.first.statement())
+
+
+def _densities(pair: Pair) -> tuple[NormalDensity, NormalDensity]:
     if not (pair.first.is_jointly_normal and pair.second.is_jointly_normal):
         raise UnsupportedError(
             "We compare jointly normal observations only with another such law.",
             "Declare both with Model.gaussian().",
         )
-    value = {"KL": _kl, "I_1": _i1, "I_2": _i2}[name](pair.first.density, pair.second.density)
-    return Derived((value,), steps=pair.first.statement())
+    return pair.first.density, pair.second.density
 
 
 def _mean_square(p: NormalDensity, q: NormalDensity) -> Expr:
@@ -88,8 +103,13 @@ def _i2(p: NormalDensity, q: NormalDensity) -> Expr:
 
 
 def _i1(p: NormalDensity, q: NormalDensity) -> Expr:
-    """2 − 2 exp(−D), where D is Bhattacharyya's distance."""
-    middle = p.covariance.with_formula((p.covariance.formula + q.covariance.formula) / 2)
-    gap = p.mean - q.mean
-    spread = 2 * log_determinant(middle) - log_determinant(p.covariance) - log_determinant(q.covariance)
-    return 2 - 2 * sympy.exp(-bilinear_form(gap, [Inverted(middle)], gap) / 8 - spread / 4)
+    return 2 - 2 * sympy.exp(_log_affinity(p, q, S.Half))
+
+
+def _log_affinity(p: NormalDensity, q: NormalDensity, order: Expr) -> Expr:
+    """log ∫ p^order·q^(1 − order)."""
+    own, other, gap = p.covariance, q.covariance, p.mean - q.mean
+    blend = own if own == other else own.with_formula((1 - order) * own.formula + order * other.formula)
+    spread = log_determinant(blend) - (1 - order) * log_determinant(own) - order * log_determinant(other)
+    distance = bilinear_form(gap, [Inverted(blend)], gap)
+    return order * (order - 1) * distance / 2 - (0 if own == other else spread / 2)
