@@ -252,7 +252,6 @@ FAMILY = Family(
         Spelling(
             "dawsn dawson DawsonF", lambda x: sp.sqrt(sp.pi) / 2 * sp.exp(-(x**2)) * sp.erfi(x), (Size.ORDER,)
         ),
-        Spelling("erfcx", lambda x: sp.exp(x**2) * sp.erfc(x)),
         Spelling("ndtri inv_Phi", _quantile),
         *(
             Spelling(
