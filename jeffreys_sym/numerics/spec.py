@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sympy import Expr, ImmutableMatrix, S, Symbol
 from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.numerics.wide import Array
 
 
@@ -27,10 +27,11 @@ class Observations:
 
 @dataclass(frozen=True)
 class SourceLaw:
-    """The law whose Jeffreys prior a formula was. It is only a hint, which an export tests before it uses it."""
+    """A law and its Jeffreys prior. Where the prior's formula cancels, an export turns to the definition."""
 
+    prior: Expr
     density: Expr
-    support: Range
+    support: Domain
     masses: tuple[Expr, ...]
     """Those of its atoms."""
     params: tuple[Symbol, ...]

@@ -24,7 +24,12 @@ _FEWEST_AGREEMENTS = 20
 
 def by_definition(derived: Logarithm, law: SourceLaw | None) -> Logarithm | None:
     """The same function from the law's metric, if it is seen to be the same wherever both are accurate."""
-    if law is None or len(law.params) > _MOST_PARAMETERS:
+    if law is None or len(law.params) > _MOST_PARAMETERS or len(law.support.ranges) > 1:
+        return None
+    # A further factor, which a user may have multiplied in, could differ from 1 just where we cannot compare.
+    if not derived.spec.expr.atoms(sp.Function) - derived.spec.expr.atoms(sp.log) <= law.prior.atoms(
+        sp.Function
+    ):
         return None
     expr = sp.log(sp.Determinant(_metric(law)), evaluate=False) / 2
     if not expr.free_symbols <= set(derived.spec.symbols):
@@ -53,7 +58,7 @@ def _metric(law: SourceLaw) -> sp.ImmutableMatrix:
         logs = sp.Add.make_args(sp.expand_log(sp.log(chance), force=True))
         return [sp.Add(*(derivative(log, parameter) for log in logs)) for parameter in law.params]
 
-    span, own, at_atoms = law.support, scores(law.density), list(map(scores, law.masses))
+    (span,), own, at_atoms = law.support.ranges, scores(law.density), list(map(scores, law.masses))
     mean, entries = sp.Sum if span.integer else sp.Integral, {}
     for i, k in combinations_with_replacement(range(len(own)), 2):
         atoms = (mass * score[i] * score[k] for mass, score in zip(law.masses, at_atoms, strict=True))
