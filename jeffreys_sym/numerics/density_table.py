@@ -83,7 +83,9 @@ class DensityTable:
                 break
             middle = (low + high)[~good] / 2
             low, high = np.concatenate([low[~good], middle]), np.concatenate([middle, high[~good]])
-        raise ConvergenceError("The posterior is lost in rounding. Check the errors, and their units.")
+        raise ConvergenceError(
+            "The density is lost in rounding.", "Check the units, or move the origin nearer to its peak."
+        )
 
     def _located(self, points: Array) -> tuple[Array, Array]:
         """Each point's panel, and its place in it from -1 to 1."""

@@ -2,35 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 import sympy
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.convergence import ImproperIntegral
 from jeffreys_sym.calculus.integrals import integrals
-from jeffreys_sym.domains import Domain, Range, equal, log_of, nested, sign, simplified
+from jeffreys_sym.domains import Domain, Range, equal, nested, sign, simplified
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.plan.solving import linear_slope, solved
-from jeffreys_sym.numerics.quantiles import quantiles_by_row, table_of
-from jeffreys_sym.parsing import Scope
+from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.masks import open_parts
+from jeffreys_sym.priors.numerical_quantiles import Map, Quantile, numpy_function, tabulated, tied_quantile
 from jeffreys_sym.priors.propriety import total_of, total_to_find
-from jeffreys_sym.results.formula import Formula, FormulaData
+from jeffreys_sym.results.formula import FormulaData
 
-Array = NDArray[np.float64]
-Quantile = Callable[..., Array]
-"""From the levels and the earlier parameters, each a flat array, to the quantiles."""
-
-# The rows that share one pass, so that their values at a few hundred points each stay small.
-_ROWS_AT_ONCE = 2048
 # The linear forms of a parameter that are tried as its standardised variable.
 _MOST_FORMS = 4
 
@@ -48,13 +42,10 @@ class UnitCube:
             raise UnsupportedError(
                 f"{whole[0]} is an integer, and we find quantiles only of real parameters."
             )
-        self._quantiles: dict[Symbol, tuple[tuple[Symbol, ...], Quantile]] = {}
-        for factor in total_to_find(content).factors():
-            for conditional in _conditionals(factor):
-                self._quantiles[conditional.over.symbols[0]] = (
-                    conditional.constants.symbols,
-                    _quantile(conditional),
-                )
+        self._factors = [
+            ([self.symbols.index(symbol) for symbol in factor.over.symbols], _map_of(factor))
+            for factor in total_to_find(content).factors()
+        ]
 
     def __call__(self, u: ArrayLike) -> Array:
         levels = np.asarray(u, dtype=float)
@@ -65,14 +56,12 @@ class UnitCube:
             )
         if not ((levels >= 0) & (levels <= 1)).all():
             raise InputError("u holds a value that is not between 0 and 1.")
-        columns: dict[Symbol, Array] = {}
         # An end of the cube stands for the nearest level inside it, so that each parameter stays in its range.
-        for symbol, own in zip(
-            self.symbols, np.clip(levels, 1e-300, 1 - 2.0**-53).reshape(-1, len(self.symbols)).T, strict=True
-        ):
-            earlier, quantile = self._quantiles[symbol]
-            columns[symbol] = quantile(own, *(columns[other] for other in earlier))
-        return np.stack(list(columns.values()), axis=-1).reshape(levels.shape)
+        rows = np.clip(levels, 1e-300, 1 - 2.0**-53).reshape(-1, len(self.symbols))
+        values = np.empty(rows.shape)
+        for columns, mapped in self._factors:
+            values[:, columns] = mapped(rows[:, columns])
+        return values.reshape(levels.shape)
 
     def __reduce__(self) -> tuple[object, ...]:
         return UnitCube, (self._content,)
@@ -104,22 +93,37 @@ def _conditionals(factor: ImproperIntegral) -> Iterator[ImproperIntegral]:
         yield ImproperIntegral(constant_and_rest(marginal, [symbol])[1], own, earlier)
 
 
-def _function(expr: Expr, domain: Domain) -> Callable[..., Array]:
-    """The NumPy function of the domain's symbols. The ends of the ranges are included, since rounding may reach one."""
-    closed = Domain(tuple(replace(span, low_closed=True, high_closed=True) for span in domain.ranges))
-    return Formula(FormulaData(S(expr), closed, Domain(), Scope.of(domain.symbols))).to_numpy()
+def _map_of(factor: ImproperIntegral) -> Map:
+    """The map for some tied parameters."""
+    quantiles: list[Quantile] = []
+
+    def mapped(levels: Array) -> Array:
+        values = np.empty(levels.shape)
+        for place, quantile in enumerate(quantiles):
+            values[:, place] = quantile(levels[:, : place + 1], values[:, :place])
+        return values
+
+    for conditional in _conditionals(factor):
+        quantiles.append(_quantile(conditional, mapped))
+    return mapped
 
 
-def _quantile(conditional: ImproperIntegral) -> Quantile:
+def _quantile(conditional: ImproperIntegral, map_of_earlier: Map) -> Quantile:
     earlier = conditional.constants
     if (formula := _closed_quantile(conditional)) is not None:
-        return _function(formula, Domain((_LEVEL,)) + earlier)
-    for shift, scale, standard in _standardised(conditional):
-        own, place = _tabulated(standard), _function(sympy.ImmutableMatrix([[shift, scale]]), earlier)
-        return lambda levels, *given: (lambda ends: ends[..., 0, 0] + ends[..., 0, 1] * own(levels))(
-            place(*given)
-        )
-    return _by_row(conditional) if earlier.ranges else _tabulated(conditional)
+        function = numpy_function(formula, Domain((_LEVEL,)) + earlier)
+        return lambda levels, given: function(levels[:, -1], *given.T)
+    if not earlier.ranges:
+        table = tabulated(conditional)
+        return lambda levels, _: table(levels[:, -1])
+    if (found := next(_standardised(conditional), None)) is None:
+        return tied_quantile(conditional, map_of_earlier)
+    shift, scale, table = (
+        numpy_function(found[0], earlier),
+        numpy_function(found[1], earlier),
+        tabulated(found[2]),
+    )
+    return lambda levels, given: shift(*given.T) + scale(*given.T) * table(levels[:, -1])
 
 
 _LEVEL = Range(Symbol("_level", positive=True), S.Zero, S.One)
@@ -156,7 +160,7 @@ def _standardised(conditional: ImproperIntegral) -> Iterator[tuple[Expr, Expr, I
     else:
         candidates = [(next((end for end in (span.low, span.high) if end.is_finite), S.Zero), S.One)]
         candidates += _linear_forms(density, symbol, earlier)[:_MOST_FORMS]
-    for shift, scale in candidates if earlier.ranges else ():
+    for shift, scale in candidates:
         ends = [
             end if end.is_infinite else simplified((end - shift) / scale, earlier)
             for end in (span.low, span.high)
@@ -180,56 +184,3 @@ def _linear_forms(density: Expr, symbol: Symbol, earlier: Domain) -> list[tuple[
                 scale = simplified(1 / (sympy.Abs(slope) * sympy.Abs(factor) ** (1 / power)), earlier)
                 found.append((-base.xreplace({symbol: S.Zero}) / slope, scale))
     return [pair for pair in dict.fromkeys(found) if sympy.Tuple(*pair).free_symbols]
-
-
-class _Stretched:
-    """A conditional density in a coordinate t in which its tails fall doubly exponentially, even at a pole."""
-
-    def __init__(self, conditional: ImproperIntegral) -> None:
-        (span,), earlier = conditional.over.ranges, conditional.constants
-        # Each end is reached through a symbol of its own size, so that a distance from it keeps its digits.
-        z = Symbol("_stretched", real=True)
-        if span.low.is_infinite and span.high.is_infinite:
-            value, slope = sympy.sinh(z), sympy.cosh(z)
-        elif span.low.is_infinite or span.high.is_infinite:
-            value, slope = (
-                span.low + sympy.exp(z) if span.high.is_infinite else span.high - sympy.exp(-z),
-                sympy.exp(z if span.high.is_infinite else -z),
-            )
-        else:
-            value = (span.low + span.high * sympy.exp(z)) / (1 + sympy.exp(z))
-            slope = (span.high - span.low) * sympy.exp(z) / (1 + sympy.exp(z)) ** 2
-        domain = Domain((Range(z),)) + earlier
-        density = tidied_density(
-            conditional.integrand.xreplace({span.symbol: value}) * slope, domain, domain, keep_constant=True
-        )
-        self._log_density, self._value = _function(log_of(density, domain), domain), _function(value, domain)
-        self.log_total = _function(log_of(total_of(conditional)[0], earlier), earlier)
-
-    def log_density(self, t: Array, *given: Array) -> Array:
-        return self._log_density(np.sinh(t), *given) + np.log(np.cosh(t))
-
-    def value(self, t: Array, *given: Array) -> Array:
-        return self._value(np.sinh(t), *given)
-
-
-def _tabulated(conditional: ImproperIntegral) -> Quantile:
-    stretched = _Stretched(conditional)
-    table = table_of(stretched.log_density, float(stretched.log_total()))
-    return lambda levels: stretched.value(table.ppf(levels))
-
-
-def _by_row(conditional: ImproperIntegral) -> Quantile:
-    stretched = _Stretched(conditional)
-
-    def block(levels: Array, *given: Array) -> Array:
-        def log_densities(rows: NDArray[np.intp], t: Array) -> Array:
-            return stretched.log_density(t, *(column[rows, None] for column in given))
-
-        return stretched.value(quantiles_by_row(log_densities, stretched.log_total(*given), levels), *given)
-
-    def quantile(*columns: Array) -> Array:
-        pieces = (np.array_split(column, len(column) // _ROWS_AT_ONCE + 1) for column in columns)
-        return np.concatenate([block(*own) for own in zip(*pieces, strict=True)])
-
-    return quantile
