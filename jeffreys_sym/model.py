@@ -377,6 +377,36 @@ class Model:
         """
         return Formula(quantities.kl(self.law, _law_of(other)))
 
+    @working("deriving the divergence")
+    def renyi(self, order: Expression, other: Model | Values | None = None) -> Formula:
+        """Rényi's divergence log(∫p^α q^(1 − α))/(α − 1), which tends to `kl` as α tends to 1.
+
+        Parameters
+        ----------
+        order : number, str or sympy.Expr
+            The order α: a positive number, or a new name, which becomes a positive known constant.
+        other : Model or dict, optional
+            The law with the density q, as for `kl`.
+
+        Returns
+        -------
+        Formula
+            It is +∞ outside its `conditions`.
+
+        Raises
+        ------
+        InputError
+            If the order is not positive or uses a parameter, or if `other` does not fit this law.
+        UnsupportedError
+            For a Markov chain, or if the atoms of the two laws cannot be matched.
+
+        Examples
+        --------
+        >>> families.normal.renyi("a", {"mu": 0})
+        a*mu**2/(2*sigma**2)
+        """
+        return Formula(quantities.renyi(self.law, order, _law_of(other)))
+
     @working("deriving the mean")
     def expect(self, expr: Expression) -> Formula:
         """The mean of an expression in one observation.

@@ -16,6 +16,7 @@ from jeffreys_sym.algebra.generators import FAILURES, Singular, Unknown
 from jeffreys_sym.algebra.partial_fractions import divide
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.budget import allowance
 from jeffreys_sym.errors import UnidentifiableError, UnsupportedError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.priors.groups.matching import matches
@@ -77,7 +78,7 @@ class InvariantObjects:
     def finite(self, motion: Motion) -> Iterator[Motion]:
         """Maps of the parameters that match a finite map of the data. Some may be missed."""
         field = self.field
-        with suppress(Undecided, *FAILURES), field.allowance(MOST_WORK):
+        with suppress(Undecided, *FAILURES), allowance(MOST_WORK):
             new = {var: max(field.variable(*_sign_bounds(field, var)).gens) for var in self.params}
             both = dict(zip(self.data, motion.images, strict=True))
             after = Substitution(field, both | {old: Rat.generator(var) for old, var in new.items()})
