@@ -5,7 +5,7 @@ Several groupings of the terms are costed by their number of operations, and onl
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 
 import sympy as sp
@@ -397,3 +397,15 @@ def tidy_power(field: Field, log: Rat, factor: Rat) -> sp.Expr:
     powers, rest = writer._powers(field.reduce(log))
     outside = [*writer._power_forms(powers), *([applied(sp.exp, writer.form(rest))] if rest else [])]
     return sp.Mul(*(form.build() for form in outside), tidy(field, factor))
+
+
+def without_leading_minus(expr: sp.Expr, sign: Callable[[sp.Expr], int | None]) -> sp.Expr:
+    """A positive product such as −1/(R·log R), for 0 < R < 1, as 1/(R·|log R|)."""
+    number, rest = expr.as_coeff_Mul()
+    factors = sp.Mul.make_args(rest)
+    for factor in factors if number < 0 else ():
+        base, power = factor.as_base_exp()
+        if isinstance(base, sp.log) and power.is_odd and sign(base) == -1:
+            others = (other for other in factors if other is not factor)
+            return sp.Mul(-number, sp.Abs(base, evaluate=False) ** power, *others)
+    return expr

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from sympy import Basic, MatrixBase, Symbol
+from sympy import Basic, S, Symbol
 from sympy.core.function import AppliedUndef
 
+from jeffreys_sym.display.conditions import chained
 from jeffreys_sym.display.latex.formulas import aligned, latex, system_lines
 from jeffreys_sym.display.latex.notation import Names
 from jeffreys_sym.display.latex.symbols import escape
-from jeffreys_sym.display.plain_text import in_ascii
+from jeffreys_sym.display.normal_functions import in_normal_functions
+from jeffreys_sym.display.open_integrals import integral_names
+from jeffreys_sym.display.plain_text import in_ascii, value_text
+from jeffreys_sym.display.singularities import REMOVABLE
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.steps import Step
+from jeffreys_sym.steps import Mean, Step
 
 _TERMINAL_WIDTH = 100
+# About one screen of a notebook.
+_MOST_UNFOLDED_LINES = 32
 
 
 def _renamed(step: Step, outer: Mapping[Symbol, Symbol]) -> Step:
@@ -39,8 +45,43 @@ def _relation(left: Basic | None) -> str:
 
 
 def _sentence(step: Step, words: Callable[[str], str], formula: Callable[[Basic], str]) -> str:
-    pieces = re.split(r"\{(\d+)\}", step.text) if step.inline else [step.text]
-    return "".join(formula(step.inline[int(p)]) if i % 2 else words(p) for i, p in enumerate(pieces))
+    """The step's text with its formulas put in. A list of bounds is chained, as in 0 < p < 1."""
+
+    def listed(places: str) -> str:
+        return ", ".join(map(formula, chained(step.inline[int(k)] for k in re.findall(r"\d+", places))))
+
+    pieces = re.split(r"(\{\d+\}(?:, \{\d+\})*)", step.text) if step.inline else [step.text]
+    return "".join(listed(piece) if i % 2 else words(piece) for i, piece in enumerate(pieces))
+
+
+def _in_normal_functions(step: Step) -> Step:
+    """The constant that Φ and φ leave in a mean is moved to the other side of its equation."""
+    sides = in_normal_functions(
+        [S.Zero if side is None else side for equation in step.equations for side in equation]
+    )
+    if all(_relation(left) == "∝" for left, _ in step.equations):
+        sides[1::2] = in_normal_functions([right for _, right in step.equations], proportional=True)
+    equations = []
+    for (old, _), left, right in zip(step.equations, sides[::2], sides[1::2], strict=True):
+        if isinstance(old, Mean) and left.is_Mul:
+            number, left = left.as_independent(Mean)
+            right = right / number
+        equations.append((None if old is None else left, right))
+    return replace(step, equations=tuple(equations))
+
+
+def _for_reading(steps: Sequence[Step]) -> list[Step]:
+    """The steps in Φ and φ, and with each open integral defined in the step that first has it."""
+    steps = list(map(_in_normal_functions, steps))
+    names = integral_names([right for step in steps for _, right in step.equations])
+    defined, result = set[Basic](), []
+    for step in steps:
+        equations = list(step.equations)
+        new = [own for own in names if own not in defined and any(e[1].has(own) for e in equations)]
+        defined.update(new)
+        equations = [(left, right.xreplace(names) if names else right) for left, right in equations]
+        result.append(replace(step, equations=(*equations, *((names[own], own) for own in new))))
+    return result
 
 
 def _markdown(text: str) -> str:
@@ -56,10 +97,7 @@ def _typeset(text: str) -> str:
 def _plain(left: Basic | None, right: Basic) -> str:
     relation = "is proportional to" if _relation(left) == "∝" else "="
     before = "    " if left is None else f"    {write_text(left)} {relation} "
-    if not isinstance(right, MatrixBase):
-        return before + write_text(right)
-    rows = [f"[{', '.join(map(write_text, row))}]" for row in right.tolist()]
-    return before + "[" + f",\n{' ' * len(before)} ".join(rows) + "]"
+    return before + value_text(right, len(before))
 
 
 def _lines(step: Step, names: Names | None = None) -> list[str]:
@@ -67,14 +105,26 @@ def _lines(step: Step, names: Names | None = None) -> list[str]:
 
 
 class Explanation:
-    """The steps by which a result was really derived."""
+    """The steps of a derivation. It prints as text, displays itself in a notebook, and gives LaTeX.
+
+    Parameters
+    ----------
+    steps : iterable of Step
+    outer : dict, optional
+        The user's own symbol for each internal one.
+
+    Examples
+    --------
+    >>> [step.title for step in families.poisson.fisher().explain().steps]
+    ['The law', 'Scores', 'Means', 'The entries', 'The metric', 'Check']
+    """
 
     def __init__(self, steps: Iterable[Step], outer: Mapping[Symbol, Symbol] | None = None) -> None:
         self.steps: tuple[Step, ...] = tuple(_renamed(step, outer or {}) for step in steps)
 
     def __str__(self) -> str:
         blocks = []
-        for number, step in enumerate(self.steps, 1):
+        for number, step in enumerate(_for_reading(self.steps), 1):
             lines = textwrap.wrap(
                 _sentence(step, in_ascii, write_text),
                 _TERMINAL_WIDTH,
@@ -84,27 +134,49 @@ class Explanation:
                 break_on_hyphens=False,
             )
             blocks.append(
-                "\n".join(
-                    [f"{number}. {in_ascii(step.title)}", *lines, *(_plain(*e) for e in step.equations)]
-                )
+                "\n".join([f"{number}. {step.title}", *lines, *(_plain(*e) for e in step.equations)])
             )
-        return "\n\n".join(blocks)
+        # A letter that has no name, as in a user's symbol, is escaped if a Windows console could not write it.
+        return in_ascii("\n\n".join(blocks)).encode("cp1252", "backslashreplace").decode("cp1252")
 
     __repr__ = __str__
 
     def _repr_markdown_(self) -> str:
+        """In a long explanation, the working between the first step and the result is folded."""
+        steps = _for_reading(self.steps)
+        displays = [_lines(step) for step in steps]
+        results = [k for k, step in enumerate(steps) if step.equations and step.title != REMOVABLE]
+        is_long = sum(len(lines) + 2 for lines in displays) > _MOST_UNFOLDED_LINES
         blocks = []
-        for number, step in enumerate(self.steps, 1):
+        for place, (step, lines) in enumerate(zip(steps, displays, strict=True)):
+            title = f"{place + 1}. {_markdown(step.title.rstrip('.'))}."
             text = _sentence(step, _markdown, lambda expr: f"${latex(expr)}$")
-            blocks.append(f"**{number}. {_markdown(step.title.rstrip('.'))}.** {text}".strip())
-            if lines := _lines(step):
-                blocks.append(f"$${lines[0] if len(lines) == 1 else aligned(lines)}$$")
-        return "\n\n".join(blocks)
+            display = [f"$${lines[0] if len(lines) == 1 else aligned(lines)}$$"] if lines else []
+            if is_long and results and 0 < place < results[-1]:
+                blocks += [f"<details><summary><b>{title}</b></summary>", text, *display, "</details>"]
+            else:
+                blocks += [f"**{title}** {text}".strip(), *display]
+        return "\n\n".join(filter(None, blocks))
 
     def latex(self, *, names: Names | None = None) -> str:
-        """The body of an appendix. It needs amsmath and amssymb."""
+        r"""The body of an appendix. It needs amsmath and amssymb.
+
+        Parameters
+        ----------
+        names : dict, optional
+            Your own LaTeX for some symbols.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> r"\paragraph{Scores.}" in families.poisson.fisher().explain().latex()
+        True
+        """
         blocks = []
-        for step in self.steps:
+        for step in _for_reading(self.steps):
             text = _sentence(step, _typeset, lambda expr: f"${latex(expr, names=names)}$")
             block = [rf"\paragraph{{{escape(step.title.rstrip('.'))}.}}", text or r"\leavevmode"]
             if lines := _lines(step, names):

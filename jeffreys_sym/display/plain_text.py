@@ -1,10 +1,18 @@
-"""Mathematical signs spelled in ASCII, so that `print` works in a terminal or a file of any encoding."""
+"""Formulas and sentences as plain text, which `print` can write to a terminal or a file of any encoding."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 
+import sympy
+from sympy import Basic, Expr, S
+
+from jeffreys_sym.arrays.plain import written_out
+from jeffreys_sym.display.conditions import clauses_of
+from jeffreys_sym.display.normal_functions import in_normal_functions
+from jeffreys_sym.display.open_integrals import integral_names
+from jeffreys_sym.parsing import write_text
 from jeffreys_sym.parsing.names import GREEK, canonical
 
 _SIGNS = {
@@ -41,3 +49,37 @@ def in_ascii(text: str) -> str:
     text = re.sub(_RAISED, lambda found: _script("^", found), text)
     text = re.sub(_LOWERED, lambda found: _script("_", found), text)
     return re.sub(r"[^\x00-\x7f]", _sign, text)
+
+
+def _under_one_root(expr: Basic) -> Basic:
+    """√(a/b)/√c as √(a/(b·c)). SymPy takes a positive factor out of a root, and people do not."""
+    roots = [f for f in sympy.Mul.make_args(expr) if f.is_Pow and f.exp in (S.Half, -S.Half)]
+    fractions = [root for root in roots if root.exp > 0 and sympy.fraction(root.base)[1].is_Add]
+    positive = [root for root in roots if root.exp < 0 and root.base.is_positive and not root.base.is_number]
+    if len(fractions) != 1 or not positive or len(roots) > 1 + len(positive):
+        return expr
+    inside = sympy.Mul(fractions[0].base, *(1 / root.base for root in positive))
+    others = [factor for factor in expr.args if factor not in roots]
+    return sympy.Mul(*others, sympy.Pow(inside, S.Half, evaluate=False), evaluate=False)
+
+
+def value_text(value: Basic, indent: int = 0) -> str:
+    """An expression on one line, or a matrix with a line for each row. Later lines get the `indent`."""
+    if not isinstance(value, sympy.MatrixBase):
+        return write_text(_under_one_root(value) if value.is_Mul else value)
+    rows = (f"[{', '.join(map(write_text, row))}]" for row in value.tolist())
+    return "[" + f",\n{' ' * indent} ".join(rows) + "]"
+
+
+def formula_text(value: Basic, conditions: Basic = S.true, unmet: Expr = S.NaN) -> str:
+    """A result with its conditions, and with each open integral that it repeats defined once below it.
+
+    `unmet` is its value where the conditions fail. If its last case already gives that, they are not repeated.
+    """
+    (value,) = in_normal_functions([written_out(value)])
+    names = integral_names([value])
+    text = value_text(value.xreplace(names) if names else value)
+    if conditions is not S.true and not (isinstance(value, sympy.Piecewise) and value.args[-1][0] == unmet):
+        text += "  for " + ", ".join(map(write_text, clauses_of(conditions)))
+    definitions = [f"{name} = {write_text(integral)}" for integral, name in names.items()]
+    return text + ("\nwhere " + "\n      ".join(definitions) if definitions else "")

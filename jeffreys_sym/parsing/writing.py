@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sympy import Basic, Expr, S, Symbol
-from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.precedence import PRECEDENCE, precedence
 from sympy.printing.str import StrPrinter
 
 from jeffreys_sym.algebra.ranges import Domain, Range
@@ -30,9 +30,14 @@ class _Printer(StrPrinter):
     def _qualified(self, name: str) -> str:
         return f"sympy.{name}" if name in self._names else name
 
-    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
-        terms = super()._as_ordered_terms(expr, order)
-        return sorted(terms, key=lambda term: bool(term.as_coeff_Mul()[0].is_extended_negative))
+    def _print_Add(self, expr: Expr, order: None = None) -> str:
+        """With the positive terms first, as in 1 - p."""
+        terms = sorted(expr.as_ordered_terms(), key=lambda t: bool(t.as_coeff_Mul()[0].is_extended_negative))
+        texts = [
+            f"({self._print(t)})" if t.is_Add or precedence(t) < PRECEDENCE["Add"] else self._print(t)
+            for t in terms
+        ]
+        return str(texts[0] + "".join(f" - {t[1:]}" if t.startswith("-") else f" + {t}" for t in texts[1:]))
 
     def _print_Dummy(self, expr: Symbol) -> str:
         return str(expr.name)

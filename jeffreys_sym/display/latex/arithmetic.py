@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -12,27 +13,24 @@ from sympy import Add, Basic, Dummy, Expr, Mul, S, Symbol, default_sort_key
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.display.latex.caching import RememberingPrinter, contents, holds
-from jeffreys_sym.display.latex.outer_products import Outer
+from jeffreys_sym.display.latex.matrix_notation import Outer
 from jeffreys_sym.display.latex.symbols import latex_name
 from jeffreys_sym.display.latex.width import width
+from jeffreys_sym.functions import FUNCTIONS
+from jeffreys_sym.functions.contract import Notation
 from jeffreys_sym.steps import Label, Mean
 
 Names = Mapping[Any, str]
 
 _TALL = re.compile(r"\\(frac|int|sum|prod|binom|begin|left)(?![a-z])")
-_HEADS = {
-    **{name: f"\\{name}" for name in ("log", "sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "coth")},
-    **{f"a{name}": rf"\arc{name}" for name in ("sin", "cos", "tan")},
-    **{name: rf"\operatorname{{{name}}}" for name in ("erf", "erfc", "erfi", "sech", "Ei")},
-    **{f"a{name}": rf"\operatorname{{ar{name}}}" for name in ("sinh", "cosh", "tanh", "coth")},
-    **{"gamma": r"\Gamma", "uppergamma": r"\Gamma", "lowergamma": r"\gamma", "loggamma": r"\log\Gamma"},
-    **{"beta": r"\mathrm{B}", "zeta": r"\zeta", "digamma": r"\psi", "trigamma": r"\psi_{1}"},
-    **{"sign": r"\operatorname{sgn}", "Min": r"\min", "Max": r"\max", "elliptic_k": "K"},
-}
-# Functions whose first argument is a subscript.
-_ORDERED = {f"bessel{letter}": letter.upper() for letter in "ijky"}
-_ORDERED |= {"polygamma": r"\psi", "expint": "E", "polylog": r"\operatorname{Li}"}
+# The elementary functions. A special function's notation comes from its family in `functions/`.
 _POWER_ON_NAME = ("log", "sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "coth")
+_HEADS = {
+    **{name: f"\\{name}" for name in (*_POWER_ON_NAME, "Phi", "phi")},
+    **{f"a{name}": rf"\arc{name}" for name in ("sin", "cos", "tan")},
+    **{f"a{name}": rf"\operatorname{{ar{name}}}" for name in ("sinh", "cosh", "tanh", "coth")},
+    **{"sech": r"\operatorname{sech}", "sign": r"\operatorname{sgn}", "Min": r"\min", "Max": r"\max"},
+}
 _FENCED = (sp.Abs, sp.binomial, sp.floor, sp.ceiling, Mean)
 _OPEN_ENDED = (sp.Integral, sp.Sum, sp.Product, sp.Determinant)
 # In points: a wider exponent is set as exp(...), and a wider factor may stand beside its fraction.
@@ -59,7 +57,7 @@ def _negated(term: Expr) -> Expr:
     """Minus the term, with no sum multiplied out."""
     coefficient, factors = term.as_coeff_Mul()
     rest = [] if factors is S.One else list(Mul.make_args(factors))
-    return Mul._from_args(rest if coefficient is S.NegativeOne else [-coefficient, *rest])
+    return Mul(*(rest if coefficient is S.NegativeOne else [-coefficient, *rest]), evaluate=False)
 
 
 def _all_negative(expr: Expr) -> bool:
@@ -100,8 +98,8 @@ class ArithmeticPrinter(RememberingPrinter):
                 self.labels[symbol] = rf"\tilde{{{latex_name(symbol.name)}}}"
 
     def _afresh(self, expr: Basic) -> str:
-        if isinstance(expr, sp.Function | sp.Min | sp.Max) and (head := self._head(expr)):
-            return head[0] + self._arguments(head[1])
+        if isinstance(expr, sp.Function | sp.Min | sp.Max) and (notation := self._notation(expr)):
+            return self._call(notation)
         return super()._afresh(expr)
 
     def name(self, name: str, index: str = "") -> str:
@@ -148,7 +146,7 @@ class ArithmeticPrinter(RememberingPrinter):
         factors = list(Mul.make_args(term))
         for place, factor in enumerate(factors):
             if self._is_sum(factor) and test(map(_is_negative, factor.args)):
-                return Mul._from_args([*factors[:place], _minus(factor), *factors[place + 1 :]])
+                return Mul(*factors[:place], _minus(factor), *factors[place + 1 :], evaluate=False)
         return None
 
     def _plainly_signed(self, term: Expr) -> Expr:
@@ -323,7 +321,7 @@ class ArithmeticPrinter(RememberingPrinter):
             head = _HEADS[type(base).__name__]
             return f"{head}^{{{raised}}}{tex[len(head) :]}"
         elif not (base.is_Integer and base > 0) and not isinstance(base, _FENCED):
-            tex = tex if base.is_Function and self._head(base) else bracket(tex)
+            tex = tex if base.is_Function and self._notation(base) else bracket(tex)
         return f"{tex}^{{{raised}}}"
 
     def _print_ExpBase(self, expr: Expr, exp: None = None) -> str:
@@ -337,22 +335,25 @@ class ArithmeticPrinter(RememberingPrinter):
     def _arguments(self, args: Iterable[Basic]) -> str:
         return applied(", ".join(map(self.tex, args)))
 
-    def _head(self, expr: Any) -> tuple[str, Sequence[Expr]] | None:
-        """The name of a function that is printed as name(arguments), and those arguments."""
-        name, args = type(expr).__name__, expr.args
+    def _notation(self, expr: Any) -> Notation | None:
+        """How a function is printed, if that is as a name before its arguments."""
+        name = type(expr).__name__
         if isinstance(expr, AppliedUndef):
-            return latex_name(name), args
+            return Notation(latex_name(name), expr.args)
         if name in _HEADS:
-            return _HEADS[name], args
-        if name == "polygamma" and args[0] == 0:
-            return r"\psi", args[1:]
-        if name in _ORDERED:
-            return f"{_ORDERED[name]}_{{{self._exponent(args[0])}}}", args[1:]
-        if name == "zeta_derivative":
-            return self._primed(r"\zeta", args[0]), args[1:2] if args[2] == 1 else args[1:]
-        if name == "betainc" and args[2] == 0:
-            return rf"\mathrm{{B}}_{{{self._exponent(args[3])}}}", args[:2]
-        return None
+            return Notation(_HEADS[name], expr.args)
+        rules = FUNCTIONS.get(type(expr))
+        return rules.latex(*expr.args) if rules and rules.latex else None
+
+    def _call(self, notation: Notation) -> str:
+        head = self._primed(notation.name, S(notation.derivative)) if notation.derivative else notation.name
+        if notation.subscript is not None:
+            head += f"_{{{self._exponent(S(notation.subscript))}}}"
+        joints = ("; " if place in notation.semicolons else ", " for place in itertools.count())
+        listed = "".join(
+            joint + self.tex(arg) for joint, arg in zip(joints, notation.arguments, strict=False)
+        )
+        return head + applied(listed[2:])
 
     def _primed(self, head: str, order: Expr) -> str:
         return head + "'" * int(order) if order in (1, 2, 3) else f"{{{head}}}^{{({self.tex(order)})}}"

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from sympy import (
-    And,
     Basic,
     ImmutableMatrix,
     Indexed,
@@ -16,18 +15,19 @@ from sympy import (
     Rel,
     S,
     Symbol,
-    default_sort_key,
 )
 from sympy.core.function import AppliedUndef
 from sympy.functions import besseli, elliptic_e, elliptic_k
 
 from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.display.conditions import clauses_of
 from jeffreys_sym.display.latex.caching import holds
 from jeffreys_sym.display.latex.layout import LINE, Layout, Line, entries, packed
-from jeffreys_sym.display.latex.matrix_notation import in_matrix_notation
+from jeffreys_sym.display.latex.matrix_notation import Gradient, in_matrix_notation
 from jeffreys_sym.display.latex.notation import Names, NotationPrinter, shown
-from jeffreys_sym.display.latex.outer_products import Gradient
 from jeffreys_sym.display.latex.width import width
+from jeffreys_sym.display.normal_functions import in_normal_functions
+from jeffreys_sym.display.open_integrals import integral_names
 
 _RELATIONS = {"=": "=", "∝": r"\propto"}
 # What a bare formula leaves for the left side that its user will write, in points.
@@ -48,7 +48,7 @@ def latex(expr: Basic | MatrixBase, *, names: Names | None = None) -> str:
     """One line. `names` maps symbols, or their names, to the user's own LaTeX."""
     expr = _immutable(expr)
     printer = NotationPrinter([expr], names)
-    (written,), letters = in_matrix_notation([expr])
+    (written,), letters = in_matrix_notation(in_normal_functions([expr]))
     sides = (f"{printer.tex(left)} = {printer.tex(right)}" for left, right in letters)
     return r",\quad ".join([printer.tex(written), *sides])
 
@@ -128,7 +128,13 @@ def _laid_out(
     abbreviate: bool = False,
 ) -> tuple[list[str], list[str]]:
     """The equations' lines, and those that define their names and state their conventions."""
-    rights, letters = in_matrix_notation([right for _, _, right in equations])
+    proportional = stated and all(relation == "∝" for _, relation, _ in equations)
+    rights, letters = in_matrix_notation(
+        in_normal_functions([right for *_, right in equations], proportional)
+    )
+    if names := integral_names(rights):
+        rights = [right.xreplace(names) for right in rights]
+        letters += [(name, integral) for integral, name in names.items()]
     rows = [
         row
         for (left, relation, _), right in zip(equations, rights, strict=True)
@@ -137,7 +143,9 @@ def _laid_out(
     for place, (words, formula) in enumerate(letters):
         rows.append(((r"\qquad " if place else r"\text{with } ") + f"{printer.tex(words)} = ", formula))
     heads = [printer.tex(left) for left, _, _ in equations if left is not None]
-    layout = Layout(printer, rows, [head.partition("(")[0] for head in heads])
+    layout = Layout(
+        printer, rows, [head.partition("(")[0] for head in heads] + [n.name[0] for n in names.values()]
+    )
     if abbreviate or not layout.fits_unbroken():
         layout.name_repeats()
     lines, definitions = layout.lines()
@@ -171,11 +179,8 @@ def formula_lines(
     expr = _immutable(expr)
     everything = [expr, conditions, *indices, *([] if left is None else [left])]
     printer = NotationPrinter(everything, names)
-    clauses = (
-        sorted(And.make_args(conditions), key=default_sort_key)
-        if equation and conditions is not S.true and not _shown_by_cases(expr, conditions)
-        else []
-    )
+    stated = equation and conditions is not S.true and not _shown_by_cases(expr, conditions)
+    clauses = clauses_of(conditions) if stated else []
     provisos = [printer.tex(clause) + _for_all(clause, printer) for clause in clauses]
     lines, definitions = _laid_out(printer, [(left, relation, expr)], equation, indices, abbreviate)
     if not provisos:

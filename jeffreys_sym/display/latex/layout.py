@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from sympy import Basic, Expr, Indexed, MatrixBase, Symbol, default_sort_key
 
 from jeffreys_sym.display.latex.caching import contents, free_symbols, holds
+from jeffreys_sym.display.latex.matrix_notation import Outer, Row
 from jeffreys_sym.display.latex.notation import NotationPrinter, shown
-from jeffreys_sym.display.latex.outer_products import Outer, Row
 from jeffreys_sym.display.latex.symbols import latex_name, side_by_side
 from jeffreys_sym.display.latex.width import TEXT_WIDTH, width
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import sympy as sp
 from sympy import Basic, Expr, S, default_sort_key
 from sympy.core.function import AppliedUndef
 
+from jeffreys_sym.display.conditions import clauses_of
 from jeffreys_sym.display.latex.arithmetic import ArithmeticPrinter, Names, applied, bracket
 from jeffreys_sym.display.latex.symbols import latex_name, side_by_side
 
@@ -17,6 +19,11 @@ __all__ = ["Names", "NotationPrinter", "shown"]
 def shown(expr: Basic) -> Basic:
     """The entry of a 1×1 matrix. Anything else stands for itself."""
     return expr[0, 0] if isinstance(expr, sp.MatrixBase) and expr.shape == (1, 1) else expr
+
+
+def _stacked(rows: list[str]) -> str:
+    """The rows of a table, with room between those that are set in display size."""
+    return (r" \\[2.5ex] " if any(r"\displaystyle" in row for row in rows) else r" \\[1ex] ").join(rows)
 
 
 class NotationPrinter(ArithmeticPrinter):
@@ -78,8 +85,13 @@ class NotationPrinter(ArithmeticPrinter):
     def _print_MatrixBase(self, expr: Any) -> str:
         if (form := shown(expr)) is not expr:
             return self.tex(form)
-        rows = (" & ".join(map(self.tex, row)) for row in expr.tolist())
-        return r"\begin{pmatrix} " + r" \\[1ex] ".join(rows) + r" \end{pmatrix}"
+        rows = [" & ".join(map(self._cell, row)) for row in expr.tolist()]
+        return r"\begin{pmatrix} " + _stacked(rows) + r" \end{pmatrix}"
+
+    def _cell(self, expr: Basic) -> str:
+        """In display size, which a table would otherwise shrink."""
+        tex = self.tex(expr)
+        return r"\displaystyle " * bool(re.search(r"\\(frac|int|sum|binom)", tex)) + tex
 
     def _print_Row(self, expr: Expr) -> str:
         return bracket(", ".join(map(self.tex, expr.args)))
@@ -113,21 +125,19 @@ class NotationPrinter(ArithmeticPrinter):
         return self.tex(expr) if whole else bracket(self.tex(expr))
 
     def _print_Piecewise(self, expr: Expr) -> str:
-        rows = (
-            r"\displaystyle " * (r"\frac" in self.peek(value))
-            + f"{self.tex(value)} & "
+        rows = [
+            f"{self._cell(value)} & "
             + (r"\text{otherwise}" if when is S.true else rf"\text{{if }} {self.tex(when)}")
             for value, when in expr.args
-        )
-        return r"\begin{cases} " + r" \\[1ex] ".join(rows) + r" \end{cases}"
+        ]
+        return r"\begin{cases} " + _stacked(rows) + r" \end{cases}"
 
-    def _connected(self, expr: Basic, word: str) -> str:
-        args = sorted(expr.args, key=default_sort_key)
+    def _connected(self, args: list[Basic], word: str) -> str:
         parts = (bracket(self.tex(a)) if isinstance(a, sp.And | sp.Or) else self.tex(a) for a in args)
         return rf" \text{{ {word} }} ".join(parts)
 
     def _print_And(self, expr: Basic) -> str:
-        return self._connected(expr, "and")
+        return self._connected(clauses_of(expr), "and")
 
     def _print_Or(self, expr: Basic) -> str:
-        return self._connected(expr, "or")
+        return self._connected(sorted(expr.args, key=default_sort_key), "or")

@@ -29,7 +29,7 @@ _SCALES = (1.0, 1.0, 0.82, 0.72)
 
 @lru_cache(maxsize=4096)
 def width(tex: str) -> float:
-    return _row(iter(_TOKEN.findall(tex.replace("[1ex]", ""))), 0)[0]
+    return _row(iter(_TOKEN.findall(re.sub(r"\[[\d.]+ex\]", "", tex))), 0)[0]
 
 
 def _row(tokens: Iterator[str], style: int) -> tuple[float, str]:
