@@ -1,4 +1,4 @@
-"""The canonical form of each SymPy function: the elementary ones, Γ and ζ here, and others by registration."""
+"""The canonical form of each SymPy function: the elementary ones here, and the special ones by registration."""
 
 from __future__ import annotations
 
@@ -9,33 +9,11 @@ import sympy as sp
 
 from jeffreys_sym.algebra.circular_functions import ARCSIN, ARCTAN, turn
 from jeffreys_sym.algebra.field import Field, quotient
-from jeffreys_sym.algebra.gamma_functions import GAMMA, POLYGAMMA, ZETA
 from jeffreys_sym.algebra.generators import (
     Unknown,
     pi,
 )
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising
-from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
-
-
-def _binomial(field: Field, n: Rat, k: Rat) -> Rat:
-    for count in (k.integer, (n - k).integer):
-        if count is not None and count <= 24:
-            return rising(n - count + 1, count) / GAMMA(field, Rat.of(count + 1)) if count >= 0 else ZERO
-    return GAMMA(field, n + 1) / (GAMMA(field, k + 1) * GAMMA(field, n - k + 1))
-
-
-def _rising(field: Field, start: Rat, count: Rat) -> Rat:
-    whole = count.integer
-    if whole is None:
-        return GAMMA(field, start + count) / GAMMA(field, start)
-    return rising(start, whole) if whole >= 0 else quotient(ONE, rising(start + whole, -whole))
-
-
-def _order(value: Rat) -> int:
-    if (whole := value.integer) is None or whole < 0:
-        raise Unknown
-    return whole
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat
 
 
 def _hyperbolic(field: Field, z: Rat, side: int) -> Rat:
@@ -62,16 +40,6 @@ def floor(field: Field, z: Rat) -> Rat:
 
 FUNCTIONS: dict[Any, Callable[..., Rat]] = {
     sp.exp: lambda f, z: f.exp(z),
-    sp.gamma: GAMMA,
-    sp.factorial: lambda f, z: GAMMA(f, z + 1),
-    sp.loggamma: lambda f, z: f.log(GAMMA(f, z)),
-    sp.beta: lambda f, a, b: GAMMA(f, a) * GAMMA(f, b) / GAMMA(f, a + b),
-    sp.binomial: _binomial,
-    sp.RisingFactorial: _rising,
-    sp.FallingFactorial: lambda f, z, k: _rising(f, z - k + 1, k),
-    sp.polygamma: lambda f, n, z: POLYGAMMA(f, z, data=_order(n)),
-    sp.zeta: lambda f, s, a=ONE: ZETA(f, s, a, data=0),
-    zeta_derivative: lambda f, n, s, a: ZETA(f, s, a, data=_order(n)),
     sp.cos: lambda f, z: turn(f, z)[0],
     sp.sin: lambda f, z: turn(f, z)[1],
     sp.tan: lambda f, z: quotient(*turn(f, z)[::-1]),

@@ -10,6 +10,7 @@ from flint import fmpq
 
 from jeffreys_sym.algebra.circular_functions import turn
 from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.functions import FUNCTIONS
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi, side_of
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
 from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
@@ -120,7 +121,7 @@ class _Polygamma(Head):
             start = -euler(field) + 2 * field.log(base)
         else:
             multiple = (-1) ** (data + 1) * factorial(data) * (1 if base == 1 else 2 ** (data + 1) - 1)
-            start = multiple * ZETA(field, Rat.of(data + 1), ONE, data=0)
+            start = multiple * FUNCTIONS[sympy.zeta](field, Rat.of(data + 1))
         return start + self._gain(base, shift, data)
 
     @staticmethod

@@ -12,7 +12,7 @@ from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.mixtures import components_of
-from jeffreys_sym.calculus.narration import Narrator
+from jeffreys_sym.calculus.narration import steps_of_integrals
 from jeffreys_sym.domains import Domain
 from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.steps import Steps
@@ -48,5 +48,4 @@ def draft_of(field: Field, pieces: Sequence[Piece], count: int) -> Draft:
 
 def explained(engine: Engine, pieces: Sequence[Piece], outcomes: Sequence[Outcome]) -> Draft:
     """The outcomes, with the steps by which the engine found them."""
-    cells = [piece.cell for piece in pieces]
-    return Draft(outcomes, Steps(lambda: Narrator(engine.field, cells).work(engine)), engine.doubt)
+    return Draft(outcomes, Steps(partial(steps_of_integrals, engine.field, pieces)), engine.doubt)

@@ -9,7 +9,6 @@ from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
-import sympy
 from sympy import Expr, Symbol
 
 from jeffreys_sym.algebra.convert import Converter
@@ -23,12 +22,11 @@ from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of_metric
 from jeffreys_sym.calculus.engine import Engine, OpenIntegral, Outcome, Piece
 from jeffreys_sym.calculus.identities import bartlett_identities, mean_from_scores, moved_by
-from jeffreys_sym.calculus.integrals import explained
 from jeffreys_sym.calculus.jumps import moving_jump
 from jeffreys_sym.calculus.means import drafted_with_mixtures
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.mixtures import MixtureReader, components_in
-from jeffreys_sym.calculus.narration import Narrator
+from jeffreys_sym.calculus.narration import steps_of_metric
 from jeffreys_sym.calculus.open_integrals import integral_generator
 from jeffreys_sym.calculus.scores import plain_score, score
 from jeffreys_sym.calculus.shapes import Measure
@@ -37,19 +35,12 @@ from jeffreys_sym.domains import Domain
 from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.errors import Advice, UnsupportedError
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.steps import Step, Steps
+from jeffreys_sym.steps import Steps
 
 MOST_TIDY_ENTRIES = 60
 """A larger metric is read by programs, so no time goes into making its entries short."""
 MOST_GROWTH = 2
 """How many times longer a sum may become by being put over a common denominator."""
-
-
-STATISTICS = Step(
-    "Exponential family",
-    "The scores are polynomials in the variables. Each entry is taken as minus the mean of a derivative of a "
-    "score, which is a combination of a few moments.",
-)
 
 
 class Irregularity(NamedTuple):
@@ -132,9 +123,10 @@ class ScoreProducts:
             return self._irregular(jump.parameter, f"the density jumps at {place}, which moves with it")
         # By Cauchy and Schwarz, the other entries exist wherever the diagonal does.
         engine = Engine(field, lambda key: self.pairs[key][0] == self.pairs[key][1])
+        working = partial(steps_of_metric, field, cells, self.params, self.parts[0].over.symbols)
         if not field.pinned and (outcomes := self._from_statistics(engine, cells, list(free))):
-            return Draft(outcomes, Steps(partial(self._score_steps, field, cells), STATISTICS))
-        outcomes, notes = list(engine.integrate(pieces, range(len(self.pairs))).values()), []
+            return Draft(outcomes, Steps(partial(working, self.pairs)))
+        outcomes, by_curvature = list(engine.integrate(pieces, range(len(self.pairs))).values()), []
         if len(unmixed) > len(pieces) and not field.pinned:
             with suppress(Undecided, *FAILURES):
                 outcomes = self._through_components(engine, pieces, outcomes, list(free))
@@ -145,14 +137,13 @@ class ScoreProducts:
             if stuck and (closed := _by_curvature(engine, cells, list(free), i, k)):
                 value = closed.value.with_conditions(outcomes[key].value.conditions)
                 outcomes[key] = Outcome(value, [], outcomes[key].certain)
-                text = "The entry for {0} and {1} is taken as minus the mean of a derivative of the score."
-                notes.append(Step("Curvature", text, inline=(self.params[i], self.params[k])))
+                by_curvature.append((i, k))
         if not any(piece.intervals for piece in pieces):
             outcomes = [_term_by_term(field, pieces, key, outcome) for key, outcome in enumerate(outcomes)]
-        draft = explained(engine, pieces, outcomes)
-        return replace(
-            draft,
-            steps=Steps(partial(self._score_steps, field, cells), draft.steps, *notes),
+        return Draft(
+            outcomes,
+            Steps(partial(working, by_curvature)),
+            engine.doubt,
             identities=partial(bartlett_identities, field, pieces),
             exceptions=[] if field.pinned else list(dict.fromkeys(_vanishing_poles(field, cells, outcomes))),
         )
@@ -219,17 +210,6 @@ class ScoreProducts:
         return [
             Outcome(open_integrals=[overlap(m, piece.hints)] if all(m) else []) for m in self._products(gaps)
         ]
-
-    def _score_steps(self, field: Field, cells: Sequence[_Scored]) -> Iterator[Step]:
-        narrator = Narrator(field, [piece.cell for piece, _ in cells])
-        names = [sympy.Function("score")(parameter) for parameter in self.params]
-        for piece, scores in (cell for cell in cells if cell.scores):
-            at_atom = not {*piece.cell.symbols} <= {*self.parts[0].over.symbols}
-            words, inline = (
-                ("a point with a probability of its own", ()) if at_atom else narrator.place(piece.cell)
-            )
-            equations = tuple(zip(names, map(narrator.show, scores), strict=True))
-            yield Step("Scores", f"The derivatives of the log-density, for {words}.", equations, inline)
 
 
 def _components(field: Field, piece: Piece) -> list[Piece]:

@@ -48,7 +48,7 @@ def metric_of_one(law: Law, quick: bool = False) -> Metric:
     matrix = sympy.ImmutableMatrix(
         size, size, [entries[min(i, k), max(i, k)] for i in range(size) for k in range(size)]
     )
-    text = "Each entry is the mean of the product of two scores."
+    text = "Its rows and columns follow the order of the parameters."
     if found.conditions is not sympy.true:
         text += " From the order of the whole integrand at each end, the means exist just where {0}."
     result = Step("The metric", text, ((sympy.Symbol("g"), matrix),), (found.conditions,))

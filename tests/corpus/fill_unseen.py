@@ -2,7 +2,7 @@
 
 Scores are central differences in 40-digit mpmath, and the integrals use a double exponential rule between the
 law's `cuts`, where null is an end of the support. A value is kept only where the total came out as 1 and a rule
-of half the nodes agrees.
+of half the nodes agrees to half the digits.
 """
 
 import json
@@ -20,7 +20,8 @@ STEP, TOLERANCE = mp.mpf("1e-15"), 1e-7
 
 def nodes(low, high):
     """Points with their weights. Every second one belongs to the coarser rule too."""
-    for k in range(-52, 53):
+    reach = 64 if mp.isinf(high - low) else 52
+    for k in range(-reach, reach + 1):
         t = mp.mpf(k) / 16
         size, slope = mp.exp(mp.pi / 2 * mp.sinh(t)), mp.pi / 2 * mp.cosh(t) / 16
         if mp.isinf(high - low):
@@ -31,7 +32,9 @@ def nodes(low, high):
 
 
 def rule(span, values, cuts):
-    low, high = (mp.mpf(str(end.xreplace(values).evalf(40)).replace("oo", "inf")) for end in (span.low, span.high))
+    low, high = (
+        mp.mpf(str(end.xreplace(values).evalf(40)).replace("oo", "inf")) for end in (span.low, span.high)
+    )
     if span.integer:
         return [(mp.mpf(k), 1, None) for k in range(int(max(low, -60)), int(min(high, 300)) + 1)]
     ends = [low if cuts[0] is None else cuts[0], *cuts[1:-1], high if cuts[-1] is None else cuts[-1]]
@@ -44,7 +47,10 @@ def references(law):
     (span,), symbols = declared.support.ranges, (*declared.params.symbols, *declared.known.symbols)
     exact = [sp.Rational(str(value)) for value in law["point"] + law["known_values"]]
     density = declared.readings[0].replace(sp.Sum, lambda term, ends: sp.Sum(term, (*ends[:2], 40)).doit())
-    density, point = sp.lambdify((span.symbol, *symbols), density, "mpmath"), [mp.mpf(v.p) / v.q for v in exact]
+    density, point = (
+        sp.lambdify((span.symbol, *symbols), density, "mpmath"),
+        [mp.mpf(v.p) / v.q for v in exact],
+    )
 
     def moved(x, place, step):
         return density(x, *(value + step * (k == place) for k, value in enumerate(point)))
@@ -57,8 +63,14 @@ def references(law):
             term = np.outer(row, row) * float(p * weight)
             sums += [term, term if coarse is None else term * 2 * coarse]
     scale = np.sqrt(np.outer(*[np.diag(sums[0])] * 2))
-    if abs(sums[0, 0, 0] - 1) > 1e-10 or (abs(sums[0] - sums[1]) > 10 * TOLERANCE * scale).any():
-        print(law["name"], "has the total", sums[0, 0, 0], "and the error", np.max(abs(sums[0] - sums[1]) / scale))
+    if abs(sums[0, 0, 0] - 1) > 1e-10 or (abs(sums[0] - sums[1]) > TOLERANCE**0.5 * scale / 10).any():
+        print(
+            law["name"],
+            "has the total",
+            sums[0, 0, 0],
+            "and the error",
+            np.max(abs(sums[0] - sums[1]) / scale),
+        )
         return {}
     return {"fisher": sums[0, 2:, 2:].tolist(), "entropy": sums[0, 0, 1], "tolerance": TOLERANCE}
 

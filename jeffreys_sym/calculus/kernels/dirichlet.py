@@ -5,11 +5,12 @@ from __future__ import annotations
 from math import comb
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.gamma_functions import POLYGAMMA, ZETA
+from jeffreys_sym.algebra.gamma_functions import POLYGAMMA
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
 from jeffreys_sym.calculus.terms import LinearFactor, Term, Value
 from jeffreys_sym.functions.polylogarithm import POLYLOG
+from jeffreys_sym.functions.zeta import ZETA
 
 MOST_HEAD_TERMS = 24
 """A sum that starts later is not written as a whole series less its first terms."""
