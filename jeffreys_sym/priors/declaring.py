@@ -11,6 +11,7 @@ from jeffreys_sym.domains import Domain, assuming, positivity, sign
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.domains.proving import write_point
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.laws.settled_cases import without_settled_cases
 from jeffreys_sym.parsing import Scope, read_expression, write_text
 from jeffreys_sym.results.combining import new_ranges, require_points, undeclared
 from jeffreys_sym.results.formula_data import FormulaData
@@ -49,6 +50,7 @@ def as_density(
             raise InputError(
                 f"The prior is negative or not real{place}.", "Correct it, or narrow the ranges."
             )
+    expr = without_settled_cases(expr, known + params)
     constant, moving = constant_and_rest(expr, params.symbols)
     side = sign(constant, known)
     return moving * side if side else expr
