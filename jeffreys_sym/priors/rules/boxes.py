@@ -32,7 +32,7 @@ def depends_on_boxes(cause: str) -> NoSuchPriorError:
 def divergent_ends(total: ImproperIntegral) -> list[NearEnd]:
     """The ends at which the total of a conditional prior of one parameter diverges. It does nowhere else."""
     span, *others = total.over.ranges
-    ends = [] if others or total.over.constraints else ends_of(total, span.symbol)
+    ends = [] if others else ends_of(total, span.symbol)
     divergent = {(end.place, end.side) for end in ends if end.converges is False}
     outer = [(span.low, -1), (span.high, 1)]
     sides = [side for _, side in outer if any(own == side for _, own in divergent)]
@@ -41,7 +41,12 @@ def divergent_ends(total: ImproperIntegral) -> list[NearEnd]:
         raise not_established(
             f"we could not tell how the total of the conditional prior of {total.names} behaves"
         )
-    return [NearEnd(span.symbol, end, side, total.constants) for end, side in outer if side in sides]
+    found = [NearEnd(span.symbol, end, side, total.constants) for end, side in outer if side in sides]
+    if not all(near.satisfies(gap) for near in found for gap in total.over.constraints):
+        raise not_established(
+            f"the end at which the conditional prior of {total.names} diverges is not fixed"
+        )
+    return found
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from functools import cache, partial
 from itertools import count
 
 import sympy
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.convergence import ImproperIntegral
-from jeffreys_sym.domains import limit, simplified
+from jeffreys_sym.domains import Domain, Range, is_continuous, limit, sign, simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.geometry import read_quantity
 from jeffreys_sym.information.quantities import fisher
@@ -75,10 +75,9 @@ class _Choice:
 
 
 def prior_for_interest(request: Request, quantity: Expr) -> FormulaData:
-    params = request.law.params.symbols
+    params, quantity = request.law.params.symbols, _innermost_form(quantity, request.law)
     used = [symbol for symbol in params if quantity.has(symbol)]
     if len(used) == 1:
-        # The reference prior is unchanged by a one-to-one function of the first parameter.
         if quantity != used[0] and _change(request.law, quantity, used[0], needs_inverse=False) is None:
             raise InputError(
                 f"{write_text(quantity)} is not a one-to-one function of {used[0]}.", "Narrow its range."
@@ -104,9 +103,22 @@ def prior_for_interest(request: Request, quantity: Expr) -> FormulaData:
             "with a closed inverse.",
             "Narrow the ranges, or reparametrize so that it is a parameter.",
         )
-    if not len(choices) == len(params) == 2:
+    if not len(choices) == len(used) == 2:
         raise not_established("the information separates for no choice of the nuisance")
     return _on_declared_boxes(choices)
+
+
+def _innermost_form(quantity: Expr, law: Law) -> Expr:
+    """The quantity without any outer function that is monotonic. Such a function leaves the reference prior as it is."""
+    moving = [arg for arg in quantity.args if arg.has(*law.params.symbols)]
+    if len(moving) != 1 or not isinstance(inner := moving[0], Expr):
+        return quantity
+    is_positive = sign(inner, law.ambient) == 1
+    value = Symbol("_inner", positive=True) if is_positive else Symbol("_inner", real=True)
+    outer = quantity.func(*(value if arg == inner else arg for arg in quantity.args))
+    domain = law.known + Domain((Range(value, S.Zero if is_positive else -S.Infinity),))
+    is_monotonic = sign(outer.diff(value), domain) and is_continuous(outer, value, domain)
+    return _innermost_form(inner, law) if is_monotonic else quantity
 
 
 def _change(law: Law, quantity: Expr, replaced: Symbol, needs_inverse: bool = True) -> ParameterChange | None:
@@ -164,7 +176,8 @@ def _on_declared_boxes(choices: list[_Choice]) -> FormulaData:
     first, last = priors[0], priors[-1]
     if not proportional(first.value, last.value, first.params.symbols, first.valid):
         ratio = replace(first, value=first.value / last.value)
-        if not is_seen_to_vary(ratio):
+        # With more parameters, a choice may have needed no box for its own nuisance, and so describe no end.
+        if len(first.params.symbols) > 2 or not is_seen_to_vary(ratio):
             raise not_established("we could not prove that the ends of the boxes agree")
         raise depends_on_boxes(
             f"one end gives {write_text(first.value)}, and another {write_text(last.value)}"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.domains import Domain, limit_of_logs
+from jeffreys_sym.domains import Domain, limit, limit_of_logs, sign
 from jeffreys_sym.priors.forms import tidied_density
 
 _SMALL = Symbol("_small", positive=True)
@@ -35,6 +35,13 @@ class NearEnd:
     def has_limit(self, expr: Expr) -> bool:
         """Whether the expression tends to a value that is neither 0 nor infinite."""
         return self._finite_limit([(S.One, self._in_distance(expr))], self.others) is not None
+
+    def satisfies(self, gap: Expr) -> bool:
+        """Whether the gap is proved to be positive near the end, for all values of the other symbols."""
+        found = limit(gap, self.symbol, self.end, self.side, self.others)
+        return found is S.Infinity or (
+            found is not None and found.is_finite is not False and sign(found, self.others) == 1
+        )
 
     def power(self, expr: Expr) -> Expr | None:
         """The p for which the expression goes as the distance to the power p, apart from slower factors."""
