@@ -167,12 +167,13 @@ def _comparison(
     ratio: FormulaData,
     text: str,
 ) -> Iterator[Step]:
-    for step in concluded(old).steps:
+    # The first derivation is that of the prior itself, and its own explain() gives it.
+    for step in (step for step in concluded(old).steps if step.title in ("The law", "The prior")):
         yield replace(step, title=f"Before: {step.title[0].lower()}{step.title[1:]}")
     own = change.step()
     yield own
     steps = list(concluded(fresh).steps)
-    # The new derivation takes the same route, so only its law and its results are shown.
+    # Likewise only the law and the results of the new derivation are shown.
     later = steps[steps.index(own) + 1 :] if own in steps else steps
     for step in (step for step in later if step.title in RESULTS):
         yield replace(step, title=f"Afresh: {step.title[0].lower()}{step.title[1:]}")

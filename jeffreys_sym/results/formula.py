@@ -13,13 +13,12 @@ import sympy
 from sympy import S
 from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.arrays.plain import in_plain_sympy, written_out
+from jeffreys_sym.arrays.plain import in_plain_sympy
 from jeffreys_sym.arrays.rows import RowSum, indexed
 from jeffreys_sym.domains import Domain, log_of
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Expression, Name, Names, Ranges, Values
 from jeffreys_sym.numerics.spec import Observations
-from jeffreys_sym.parsing import write_text
 from jeffreys_sym.parsing.names import canonical, find, suggestion
 from jeffreys_sym.progress import working
 from jeffreys_sym.results.formula_data import FormulaData
@@ -184,8 +183,11 @@ class Formula:
         True
         """
         from jeffreys_sym.display.explanations import Explanation
+        from jeffreys_sym.display.singularities import removable_singularities
 
-        return Explanation(self.content.steps, self.content.scope.outer)
+        content = self.content
+        steps = [*content.steps, *removable_singularities(content.value, content.name, content.valid)]
+        return Explanation(steps, content.scope.outer)
 
     @working("typesetting")
     def latex(
@@ -281,7 +283,7 @@ class Formula:
         [[2*a*b],
          [a**2]]
         """
-        from jeffreys_sym.display.latex.outer_products import Gradient
+        from jeffreys_sym.display.latex.matrix_notation import Gradient
         from jeffreys_sym.results.calculus import gradient
 
         content = self._scalar("take the gradient of")
@@ -884,16 +886,6 @@ class Formula:
         return f"$\\displaystyle {self.latex(equation=True)}$"
 
     def __repr__(self) -> str:
-        content = self.content
-        value = written_out(content.value)
-        if value.is_Matrix:
-            rows = ("[" + ", ".join(map(write_text, row)) + "]" for row in value.tolist())
-            text = "[" + ",\n ".join(rows) + "]"
-        else:
-            text = write_text(value)
-        stated = isinstance(value, sympy.Piecewise) and value.args[-1][0] == content.unmet
-        return (
-            text
-            if content.conditions is S.true or stated
-            else f"{text}  for {write_text(content.conditions)}"
-        )
+        from jeffreys_sym.display.plain_text import formula_text
+
+        return formula_text(self.content.value, self.content.conditions, self.content.unmet)
