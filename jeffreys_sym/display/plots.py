@@ -7,123 +7,22 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sympy import Expr, Symbol
+from sympy import Symbol
 
+from jeffreys_sym.arrays.vectors import is_vector
 from jeffreys_sym.display.latex.formulas import latex
+from jeffreys_sym.display.sections import Array, Section, Window, default_window, midpoints
+from jeffreys_sym.display.windows import Axis, axes_for, move_to_peak, value_window
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.parsing import Scope, read_names
 
-Array = NDArray[np.float64]
-Window = tuple[float, float]
-
-_CURVE_POINTS, _CONTOUR_POINTS, _PROBE_POINTS = 400, 80, 141
-# The length shown of an infinite range, where the function suggests no scale of its own.
-_REACH = 5.0
-
-
-class _Slice:
-    """The function with some symbols held, and the rest free."""
-
-    def __init__(self, function: Callable[..., Any], spec: Spec, given: Mapping[Symbol, Any]) -> None:
-        self.function, self.spec = function, spec
-        self.ranges = {r.symbol: r for r in spec.domain.nested()}
-        self.point = dict(given)
-        varying = spec.observations.varying if spec.observations else ()
-        for symbol in dict.fromkeys([*self.ranges, *spec.symbols]):
-            if symbol in self.point:
-                continue
-            low, high = self.ends(symbol, self.point)
-            self.point[symbol] = self._typical(symbol, low, high)
-            if symbol in varying:
-                self.point[symbol] = _inside(_default_window(low, high), 5)
-
-    def _typical(self, symbol: Symbol, low: float, high: float) -> float:
-        if symbol in self.ranges and self.ranges[symbol].integer:
-            return min(max(10, low), high)
-        # A primed parameter equal to its partner is often a special case, so it sits elsewhere.
-        shift = 1.0 if symbol.name.endswith("'") else 0.0
-        if math.isfinite(low) and math.isfinite(high):
-            return low + (high - low) * (0.5 + shift / 4)
-        return low + 1 + shift if math.isfinite(low) else high - 1 - shift if math.isfinite(high) else shift
-
-    def ends(self, symbol: Symbol, point: Mapping[Symbol, Any]) -> Window:
-        if symbol not in self.ranges:
-            return -math.inf, math.inf
-
-        def number(end: Expr, otherwise: float) -> float:
-            value = end.subs({s: v for s, v in point.items() if np.ndim(v) == 0})
-            return float(value) if value.is_number and value.is_extended_real else otherwise
-
-        return number(self.ranges[symbol].low, -math.inf), number(self.ranges[symbol].high, math.inf)
-
-    def __call__(self, free: Mapping[Symbol, Array]) -> Array:
-        """The values, with NaN where there is none. A prior's 0 outside its ranges is none."""
-        point = {**self.point, **free}
-        with np.errstate(all="ignore"):
-            values = np.array(self.function(*(point[symbol] for symbol in self.spec.symbols)), dtype=float)
-        values[~np.isfinite(values)] = np.nan
-        if self.spec.outside == 0:
-            values[values == 0] = np.nan
-        return values
-
-    def settle(self, held: Sequence[Symbol], free: Mapping[Symbol, Array]) -> None:
-        """Move the typical values, if they miss the conditions or fall on a singularity."""
-        start = dict(self.point)
-        for shift in (0.0, 0.25, 2.0, 4.0, 9.0, -0.25, -2.0):
-            for symbol in held:
-                low, high = self.ends(symbol, self.point)
-                moved = start[symbol] + shift
-                is_integer = symbol in self.ranges and self.ranges[symbol].integer
-                if np.ndim(moved) == 0 and not is_integer:
-                    self.point[symbol] = moved if low < moved < high else start[symbol]
-            if np.isfinite(self(free)).any():
-                return
-        raise InputError("The formula has no finite value in this window. Give other values or windows.")
-
-    def widest(self, symbol: Symbol, free: Sequence[Symbol]) -> Window:
-        """The ends of a range, over all values of the other free symbol."""
-        held = {s: v for s, v in self.point.items() if s not in free}
-        others = [s for s in free if symbol in self.ranges and s in self.ranges[symbol].bound_symbols]
-        corners = [{s: end} for s in others for end in _default_window(*self.ends(s, held))] or [{}]
-        lows, highs = zip(*(self.ends(symbol, held | corner) for corner in corners), strict=True)
-        return min(lows), max(highs)
-
-    def window(self, symbol: Symbol, low: float, high: float) -> Window:
-        """Where the mass is, if it is finite; and otherwise the start of the part that has values."""
-        if math.isfinite(high - low):
-            return low, high
-        origin = low if math.isfinite(low) else high if math.isfinite(high) else 0.0
-        steps = np.geomspace(1e-3, 1e4, _PROBE_POINTS)
-        grid = origin + np.concatenate([-steps[::-1], steps])
-        grid = grid[(low < grid) & (grid < high)]
-        values = np.abs(self({symbol: grid})).reshape(len(grid), -1).sum(axis=1)
-        valid = np.flatnonzero(np.isfinite(values))
-        if len(valid) < 2:
-            return _default_window(low, high)
-        mass = np.cumsum(np.nan_to_num(values) * np.gradient(grid))
-        first, last = grid[np.searchsorted(mass, [0.05 * mass[-1], 0.95 * mass[-1]])]
-        low = grid[valid[0] - 1] if valid[0] > 0 else low
-        high = grid[valid[-1] + 1] if valid[-1] + 1 < len(grid) else high
-        if (
-            self.spec.outside == 0
-            and first < last
-            and 0.02 < max(abs(first - origin), abs(last - origin)) < 1e3
-        ):
-            return max(low, first - (last - first) / 3), min(high, last + (last - first) / 3)
-        return _default_window(low, high)
-
-
-def _default_window(low: float, high: float) -> Window:
-    if math.isfinite(low):
-        return low, high if math.isfinite(high) else low + _REACH * max(1.0, low / 2)
-    return (high - _REACH, high) if math.isfinite(high) else (-_REACH, _REACH)
-
-
-def _inside(window: Window, count: int) -> Array:
-    """Evenly spread points that avoid the ends, where the poles are."""
-    return window[0] + (window[1] - window[0]) * (np.arange(count, dtype=float) + 0.5) / count
+# The points along each axis of a curve and of contours, and the same where each value takes a quadrature.
+_POINTS, _OPEN_POINTS = (400, 80), (100, 24)
+# A prior whose values differ by more than this factor, away from its poles, is drawn on a log scale.
+_LOG_SCALE_RATIO = 100
+# A density whose log peaks beyond this is drawn relative to its peak, since an axis cannot hold such numbers.
+_LARGEST_LOG = 200
 
 
 def _free_symbols(spec: Spec, candidates: Sequence[Symbol], windows: Mapping[Symbol, Window]) -> list[Symbol]:
@@ -148,7 +47,7 @@ def plot(
     parameters: Sequence[Symbol] = (),
     **values: Any,
 ) -> Any:
-    """Draw a function of `spec.symbols`, and return the axes. `label` is LaTeX math, with or without $.
+    """Draw a function of the unbound `spec.symbols`, and return the axes. `label` is LaTeX math, with or without $.
 
     `over` names one or two symbols for the axes. Each of `values` holds a symbol at a number, or gives it a
     (low, high) window. By default the axes are the first of `parameters` that the formula uses.
@@ -156,52 +55,59 @@ def plot(
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:
-        raise UnsupportedError("Plots need Matplotlib. Install it with: pip install matplotlib") from error
+        raise UnsupportedError("Plots need Matplotlib.", "Install it with: pip install matplotlib") from error
 
     label = label.strip("$") or r"\mathrm{value}"
-    scope = Scope.of(spec.symbols)
-    varying = spec.observations.varying if spec.observations else ()
-    given: dict[Symbol, Any] = {}
-    windows: dict[Symbol, Window] = {}
+    arguments = [symbol for symbol in spec.symbols if symbol not in spec.data]
+    scope, varying = Scope.of(arguments), spec.observations.varying if spec.observations else ()
+    if vectors := [symbol for symbol in arguments if is_vector(symbol)]:
+        raise InputError(
+            f"A plot has no axis for the vector {vectors[0]}.",
+            "Write the predictor with scalar coefficients, as in a + b*t.",
+        )
+    given, windows = _held_and_windows(values, scope, varying)
+    candidates = [s for s in parameters or arguments if s not in given and s not in varying]
+    free = _free_symbols(spec, candidates, windows) if over is None else list(read_names(over, scope))
+    free += [symbol for symbol in windows if symbol not in free]
+    most = 1 if spec.expr.is_Matrix else 2
+    if not 1 <= len(free) <= most or any(symbol in given or symbol in varying for symbol in free):
+        wanted = "one symbol" if most == 1 else "one or two symbols"
+        raise InputError(f"This plot needs {wanted} to vary, with no fixed value.", "Name them with over=.")
+
+    section = Section(function, spec, given)
+    for symbol, value in given.items():
+        low, high = section.ends(symbol, given)
+        if np.any((value < low) | (value > high)):
+            raise InputError(
+                f"{symbol} = {value} is outside its range, {low:g} to {high:g}.", "Give another."
+            )
+    held = [symbol for symbol in arguments if symbol not in free]
+    unknown = [symbol for symbol in candidates if spec.expr.has(symbol) and not section.is_integer(symbol)]
+    if section.is_density and section.has_data and len(unknown) > 1:
+        move_to_peak(section, unknown)
+    trial = [midpoints(windows.get(s) or default_window(*section.widest(s, free)), 6) for s in free]
+    section.settle([s for s in held if s not in given], dict(zip(free, np.meshgrid(*trial), strict=True)))
+    axes = axes_for(section, free, windows)
+
+    ax = plt.subplots(layout="constrained")[1] if ax is None else ax
+    shown = [symbol for symbol in held if spec.expr.has(symbol)]
+    title = ", ".join(f"${latex(symbol)} = {_shown(section.point[symbol])}$" for symbol in shown)
+    (_curves if len(free) == 1 else _contours)(ax, section, axes, label, title)
+    return ax
+
+
+def _held_and_windows(
+    values: Mapping[str, Any], scope: Scope, varying: Sequence[Symbol]
+) -> tuple[dict[Symbol, Any], dict[Symbol, Window]]:
+    held, windows = {}, {}
     for name, value in values.items():
         (symbol,) = read_names(name, scope)
         numbers = _numbers(name, value, symbol in varying)
         if numbers.ndim and symbol not in varying:
             windows[symbol] = float(numbers[0]), float(numbers[1])
         else:
-            given[symbol] = numbers[()]
-    candidates = [s for s in parameters or spec.symbols if s not in given and s not in varying]
-    free = _free_symbols(spec, candidates, windows) if over is None else list(read_names(over, scope))
-    free += [symbol for symbol in windows if symbol not in free]
-    most = 1 if spec.expr.is_Matrix else 2
-    if not 1 <= len(free) <= most or any(symbol in given or symbol in varying for symbol in free):
-        wanted = "one symbol" if most == 1 else "one or two symbols"
-        raise InputError(f"This plot needs {wanted} to vary, with no fixed value. Name them with over=.")
-
-    section = _Slice(function, spec, given)
-    for symbol, value in given.items():
-        low, high = section.ends(symbol, given)
-        if np.any((value < low) | (value > high)):
-            raise InputError(f"{symbol} = {value} is outside its range, {low:g} to {high:g}. Give another.")
-    held = [symbol for symbol in spec.symbols if symbol not in free]
-    ends = {symbol: section.widest(symbol, free) for symbol in free}
-    trial = [_inside(windows.get(symbol) or _default_window(*ends[symbol]), 15) for symbol in free]
-    section.settle([s for s in held if s not in given], dict(zip(free, np.meshgrid(*trial), strict=True)))
-    for symbol in free:
-        if symbol not in windows:
-            low, high = section.widest(symbol, free)
-            windows[symbol] = (
-                section.window(symbol, low, high) if len(free) == 1 else _default_window(low, high)
-            )
-
-    ax = plt.subplots(layout="constrained")[1] if ax is None else ax
-    shown = [s for s in held if spec.expr.has(s)]
-    title = ", ".join(f"${latex(symbol)} = {_shown(section.point[symbol])}$" for symbol in shown)
-    if len(free) == 1:
-        _curves(ax, section, free[0], windows[free[0]], label, title)
-    else:
-        _contours(ax, section, {symbol: windows[symbol] for symbol in free}, label, title)
-    return ax
+            held[symbol] = numbers[()]
+    return held, windows
 
 
 def _numbers(name: str, value: Any, per_observation: bool) -> Array:
@@ -211,7 +117,7 @@ def _numbers(name: str, value: Any, per_observation: bool) -> Array:
         numbers = np.array(np.nan)
     is_window = numbers.shape == (2,) and numbers[0] < numbers[1]
     if not np.isfinite(numbers).all() or not (per_observation or is_window or numbers.ndim == 0):
-        raise InputError(f"Cannot use {name}={value!r}. Give a number, or a finite window (low, high).")
+        raise InputError(f"Cannot use {name}={value!r}.", "Give a number, or a finite window (low, high).")
     return numbers
 
 
@@ -223,11 +129,21 @@ def _shown(value: Any) -> str:
     )
 
 
-def _curves(ax: Any, section: _Slice, symbol: Symbol, window: Window, label: str, title: str) -> None:
-    grid, style = _inside(window, _CURVE_POINTS), "-"
-    if symbol in section.ranges and section.ranges[symbol].integer:
+def _heights(section: Section, grids: Mapping[Symbol, Array], label: str) -> tuple[Array, str]:
+    """The values with their label. A likelihood of many observations is given relative to its peak."""
+    if section.has_data and section.spec.outside == 0:
+        logs = section.log_density(grids)
+        if _LARGEST_LOG < abs(logs.max()) < math.inf:
+            return np.where(np.isfinite(logs), np.exp(logs - logs.max()), np.nan), rf"{label}\,/\,\max"
+    return section(grids), label
+
+
+def _curves(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str, title: str) -> None:
+    ((symbol, axis),) = axes.items()
+    grid, style = axis.points((_OPEN_POINTS if section.is_open else _POINTS)[0]), "-"
+    if section.is_integer(symbol):
         grid, style = np.unique(np.round(grid)), "o"
-    values, expr = section({symbol: grid}), section.spec.expr
+    (values, label), expr = _heights(section, {symbol: grid}, label), section.spec.expr
     curves = {label: values}
     if expr.is_Matrix:
         values = values.reshape(len(grid), *expr.shape)
@@ -240,8 +156,16 @@ def _curves(ax: Any, section: _Slice, symbol: Symbol, window: Window, label: str
     for name, curve in curves.items():
         ax.plot(grid, curve, style, label=f"${name}$")
 
-    low, high = _value_window(values)
-    ylabel = f"${label}$"
+    window, ylabel = (axis.low, axis.high), f"${label}$"
+    low, high = value_window(section, symbol, axis, grid, values)
+    if axis.is_log and not earlier:
+        ax.set_xscale("log")
+    if (not earlier and _needs_log_scale(section, axis, values)) or ax.get_yscale() == "log":
+        ax.set_yscale("log")
+        positive = values[values > 0]
+        low, high = (positive.min() / 1.5, positive.max() * 1.5) if positive.size else ax.get_ylim()
+    if ax.get_xscale() == "log" and window[0] <= 0:
+        window = ax.get_xlim()[0], window[1]
     if earlier:
         window = min(window[0], earlier[0][0]), max(window[1], earlier[0][1])
         low, high = min(low, earlier[1][0]), max(high, earlier[1][1])
@@ -256,30 +180,37 @@ def _curves(ax: Any, section: _Slice, symbol: Symbol, window: Window, label: str
         ax.legend()
 
 
-def _value_window(values: Array) -> Window:
-    """All the values, but for the tip of a pole, which would flatten the rest."""
-    finite = values[np.isfinite(values)]
-    least, low, high, most = np.percentile(finite, [0, 7, 93, 100]) if finite.size else np.zeros(4)
-    spread = max(high - low, abs(np.median(finite)) / 2 if finite.size else 0) or 1.0
-    low = low - spread / 2 if least < low - 2 * spread else least
-    high = high + spread / 2 if most > high + 2 * spread else most
-    low = 0.0 if low >= 0 else low - 0.05 * spread
-    return float(low), float(high + 0.08 * ((high - low) or 1.0))
+def _needs_log_scale(section: Section, axis: Axis, values: Array) -> bool:
+    """Whether a prior rises so steeply that a linear scale would show only the rise."""
+    if section.spec.outside != 0 or np.isnan(values).all():
+        return False
+    low, high = np.nanpercentile(values, [7, 93])
+    has_mode = axis.holds_mass and not (axis.is_log and np.nanargmax(values) == 0)
+    return bool(not has_mode and high > _LOG_SCALE_RATIO * low > 0)
 
 
-def _contours(ax: Any, section: _Slice, windows: Mapping[Symbol, Window], label: str, title: str) -> None:
+def _contours(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str, title: str) -> None:
     from matplotlib.colors import BoundaryNorm
     from matplotlib.ticker import MaxNLocator
 
-    grids = np.meshgrid(*(_inside(window, _CONTOUR_POINTS) for window in windows.values()))
-    values = section(dict(zip(windows, grids, strict=True)))
-    low, middle, high = np.nanpercentile(values, [1, 50, 98])
-    if low > 0 and high > 5 * middle:  # Near a pole, even steps would put all the contours in one corner.
-        levels = np.unique([float(f"{level:.1g}") for level in np.geomspace(low, high, 12)])
+    count = (_OPEN_POINTS if section.is_open else _POINTS)[1]
+    grids = np.meshgrid(*(axis.points(count) for axis in axes.values()))
+    values, label = _heights(section, dict(zip(axes, grids, strict=True)), label)
+    if np.isnan(values).all():
+        raise InputError("The formula has no finite value in this window.", "Give other values or windows.")
+    low, middle, high, most = np.nanpercentile(values, [1, 50, 98, 100])
+    inner = values[1:-1, 1:-1]
+    has_mode = most in inner and all(axis.holds_mass for axis in axes.values())
+    if low > 0 and high > 5 * middle and not has_mode:
+        # Near a pole, even steps would put all the contours in one corner.
+        steps = np.geomspace(max(low, middle**2 / high), high, 12)
+        levels = np.unique([float(f"{level:.1g}") for level in steps])
     else:
-        levels = np.asarray(MaxNLocator(12).tick_values(low, high))
+        levels = np.asarray(MaxNLocator(12).tick_values(low, most if has_mode else high))
     norm = BoundaryNorm(levels, 256, extend="both")
     filled = ax.contourf(*grids, values, levels=levels, norm=norm, extend="both")
     ax.figure.colorbar(filled, ax=ax, label=f"${label}$", format="%g")
-    x, y = windows
-    ax.set(xlim=windows[x], ylim=windows[y], xlabel=f"${latex(x)}$", ylabel=f"${latex(y)}$", title=title)
+    for letter, (symbol, axis) in zip("xy", axes.items(), strict=True):
+        ax.set(**{f"{letter}scale": "log" if axis.is_log else "linear"})
+        ax.set(**{f"{letter}lim": (axis.low, axis.high), f"{letter}label": f"${latex(symbol)}$"})
+    ax.set(title=title)
