@@ -19,10 +19,12 @@ from jeffreys_sym.parsing import Scope, read_names
 
 # The points along each axis of a curve and of contours, and the same where each value takes a quadrature.
 _POINTS, _OPEN_POINTS = (400, 80), (100, 24)
-# A prior whose values differ by more than this factor, away from its poles, is drawn on a log scale.
-_LOG_SCALE_RATIO = 100
-# A density whose log peaks beyond this is drawn relative to its peak, since an axis cannot hold such numbers.
-_LARGEST_LOG = 200
+# A prior is drawn on a log scale if its values differ by these factors, near a pole and as it grows.
+_POLE_RATIO, _GROWTH_RATIO = 1000, 30
+# The contours of a log-likelihood go this far below its peak.
+_DEEPEST_FALL = 12
+# A density whose log peaks beyond this is drawn relative to its peak, as its own numbers would say nothing.
+_LARGEST_LOG = 30
 
 
 def _free_symbols(spec: Spec, candidates: Sequence[Symbol], windows: Mapping[Symbol, Window]) -> list[Symbol]:
@@ -134,7 +136,9 @@ def _heights(section: Section, grids: Mapping[Symbol, Array], label: str) -> tup
     if section.has_data and section.spec.outside == 0:
         logs = section.log_density(grids)
         if _LARGEST_LOG < abs(logs.max()) < math.inf:
-            return np.where(np.isfinite(logs), np.exp(logs - logs.max()), np.nan), rf"{label}\,/\,\max"
+            return np.where(
+                np.isfinite(logs), np.exp(np.maximum(logs - logs.max(), -700)), np.nan
+            ), rf"{label}\,/\,\max"
     return section(grids), label
 
 
@@ -160,7 +164,7 @@ def _curves(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str, 
     low, high = value_window(section, symbol, axis, grid, values)
     if axis.is_log and not earlier:
         ax.set_xscale("log")
-    if (not earlier and _needs_log_scale(section, axis, values)) or ax.get_yscale() == "log":
+    if (not earlier and _needs_log_scale(section, axis, values, high)) or ax.get_yscale() == "log":
         ax.set_yscale("log")
         positive = values[values > 0]
         low, high = (positive.min() / 1.5, positive.max() * 1.5) if positive.size else ax.get_ylim()
@@ -180,13 +184,13 @@ def _curves(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str, 
         ax.legend()
 
 
-def _needs_log_scale(section: Section, axis: Axis, values: Array) -> bool:
-    """Whether a prior rises so steeply that a linear scale would show only the rise."""
+def _needs_log_scale(section: Section, axis: Axis, values: Array, top: float) -> bool:
+    """Whether a prior rises so steeply that a linear scale, which ends at `top`, would show only the rise."""
     if section.spec.outside != 0 or np.isnan(values).all():
         return False
-    low, high = np.nanpercentile(values, [7, 93])
+    low, high, most = np.nanpercentile(values, [7, 93, 100])
     has_mode = axis.holds_mass and not (axis.is_log and np.nanargmax(values) == 0)
-    return bool(not has_mode and high > _LOG_SCALE_RATIO * low > 0)
+    return bool(not has_mode and high > (_POLE_RATIO if top < most else _GROWTH_RATIO) * low > 0)
 
 
 def _contours(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str, title: str) -> None:
@@ -201,16 +205,21 @@ def _contours(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str
     low, middle, high, most = np.nanpercentile(values, [1, 50, 98, 100])
     inner = values[1:-1, 1:-1]
     has_mode = most in inner and all(axis.holds_mass for axis in axes.values())
+    if has_mode and section.spec.outside != 0:
+        low = max(low, most - _DEEPEST_FALL)
     if low > 0 and high > 5 * middle and not has_mode:
         # Near a pole, even steps would put all the contours in one corner.
         steps = np.geomspace(max(low, middle**2 / high), high, 12)
         levels = np.unique([float(f"{level:.1g}") for level in steps])
     else:
         levels = np.asarray(MaxNLocator(12).tick_values(low, most if has_mode else high))
-    norm = BoundaryNorm(levels, 256, extend="both")
-    filled = ax.contourf(*grids, values, levels=levels, norm=norm, extend="both")
+    extend = "max" if levels[0] <= 0 <= np.nanmin(values) else "both"
+    norm = BoundaryNorm(levels, 256, extend=extend)
+    filled = ax.contourf(*grids, values, levels=levels, norm=norm, extend=extend)
     ax.figure.colorbar(filled, ax=ax, label=f"${label}$", format="%g")
     for letter, (symbol, axis) in zip("xy", axes.items(), strict=True):
         ax.set(**{f"{letter}scale": "log" if axis.is_log else "linear"})
         ax.set(**{f"{letter}lim": (axis.low, axis.high), f"{letter}label": f"${latex(symbol)}$"})
     ax.set(title=title)
+    if ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", nbins=5)  # The long numbers of a narrow window would overlap.

@@ -15,7 +15,7 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.rows import RowSum
 from jeffreys_sym.codegen.targets import to_numpy
-from jeffreys_sym.domains import assuming, log_of
+from jeffreys_sym.domains import Domain, assuming, log_of, narrowed
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.spec import Spec
 
@@ -44,7 +44,9 @@ class Section:
     def __init__(self, function: Callable[..., Any], spec: Spec, given: Mapping[Symbol, Any]) -> None:
         self._function, self.spec = function, spec
         self.arguments = [symbol for symbol in spec.symbols if symbol not in spec.data]
-        self.ranges = {span.symbol: span for span in assuming(spec.domain, spec.conditions).nested()}
+        valid = assuming(spec.domain, spec.conditions)
+        self._valid = narrowed(replace(valid, constraints=()), valid.constraints, Domain())
+        self.ranges = {span.symbol: span for span in self._valid.nested()}
         self.point = {**spec.data, **given}
         varying = spec.observations.varying if spec.observations else ()
         for symbol in dict.fromkeys([*self.ranges, *self.arguments]):
@@ -114,7 +116,7 @@ class Section:
     @cached_property
     def _log_function(self) -> Callable[..., Any]:
         spec = self.spec
-        log = log_of(spec.expr, assuming(spec.domain, spec.conditions))
+        log = log_of(spec.expr, self._valid)
         return to_numpy(replace(spec, expr=log, outside=S.NegativeInfinity, unmet=S.NegativeInfinity))
 
     def log_density(self, free: Mapping[Symbol, Any]) -> Array:
@@ -122,12 +124,12 @@ class Section:
         with np.errstate(all="ignore"):
             if self.spec.outside != 0:
                 logs = self(free)
-            elif self.has_data or np.isnan(logs := np.log(self(free))).mean() > 0.9:
+            elif self.has_data or (np.isnan(logs := np.log(self(free))).mean() > 0.9 and not self.is_open):
                 logs = self._evaluated(self._log_function, free)
         return np.where(np.isfinite(logs), logs, -np.inf)
 
     def settle(self, held: Sequence[Symbol], free: Mapping[Symbol, Array]) -> None:
-        """Move the typical values of the `held` symbols, if they miss the conditions or hit a singularity."""
+        """Move the typical values if they miss the conditions or hit a singularity. `free` is a trial grid."""
         start = dict(self.point)
         for shift in (0.0, 0.25, 2.0, 4.0, 9.0, -0.25, -2.0):
             for symbol in held:
@@ -135,6 +137,9 @@ class Section:
                 moved = start[symbol] + shift
                 if np.ndim(moved) == 0 and not self.is_integer(symbol):
                     self.point[symbol] = moved if low < moved < high else start[symbol]
-            if np.isfinite(self.log_density(free) if self.is_density else self(free)).any():
+            values = self.log_density(free) if self.is_density else self(free)
+            if np.isfinite(values).any():
+                if self.is_density and not np.isfinite(self.log_density({})):
+                    self.point |= {s: float(grid.flat[np.argmax(values)]) for s, grid in free.items()}
                 return
         raise InputError("The formula has no finite value in this window.", "Give other values or windows.")

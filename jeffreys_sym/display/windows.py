@@ -6,9 +6,10 @@ A density with a finite total is shown where its mass is. Any other function is 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sympy import Symbol
@@ -18,7 +19,7 @@ from jeffreys_sym.errors import ConvergenceError
 
 _PROBE_POINTS, _OPEN_PROBE_POINTS = 120, 28
 # How far from 1 a search for the mass goes, in powers of ten. Quadratures are slow at extreme arguments.
-_DECADES, _OPEN_DECADES, _DECADES_WITH_DATA = 5, 2.5, 12
+_DECADES, _OPEN_DECADES, _DECADES_WITH_DATA = 5, 2.5, 20
 # Falls of the log of the mass from its peak: at the ends of a finite total, and where nothing is left to see.
 _FALL_AT_ENDS, _FALL_TO_NOTHING = 2.0, 12.0
 # A tail below this share of the peak would be drawn on the axis.
@@ -51,6 +52,10 @@ class _Chart:
     low: float
     high: float
 
+    @property
+    def has_end(self) -> bool:
+        return math.isfinite(self.low) or math.isfinite(self.high)
+
     def __call__(self, t: Array) -> Array:
         if math.isfinite(self.high - self.low):
             return self.low + (self.high - self.low) / (1 + np.exp(-t))
@@ -65,53 +70,72 @@ class _Chart:
         return t if math.isfinite(self.low) else -t if math.isfinite(self.high) else np.logaddexp(t, -t)
 
 
-def _reach(section: Section) -> float:
-    decades = _DECADES_WITH_DATA if section.has_data else _OPEN_DECADES if section.is_open else _DECADES
-    return decades * math.log(10)
+def _probe(section: Section, chart: _Chart, log_density: Callable[[Array], Array]) -> tuple[Array, Array]:
+    """Points on the chart's line, and the log of the density there.
 
-
-def _probe(section: Section) -> Array:
-    reach = _reach(section)
-    return midpoints((-reach, reach), _OPEN_PROBE_POINTS if section.is_open else _PROBE_POINTS)
+    A sample can put the peak far out. So with data, a side is followed further while the peak lies on it,
+    unless the density has already grown large on its way to infinity.
+    """
+    count = _OPEN_PROBE_POINTS if section.is_open else _PROBE_POINTS
+    decades = _OPEN_DECADES if section.is_open or section.has_data else _DECADES
+    reach = np.array([-decades, decades]) * math.log(10)
+    while True:
+        t = midpoints((reach[0], reach[1]), count)
+        masses = (logs := log_density(chart(t))) + chart.log_slope(t)
+        further = masses[[0, -1]] >= masses.max() - _FALL_TO_NOTHING / 2
+        further &= np.isfinite([chart.low, chart.high]) | (logs[[0, -1]] < 0)
+        further &= np.abs(reach) < _DECADES_WITH_DATA * math.log(10) / 2
+        if not (section.has_data and further.any()):
+            return t, logs
+        reach *= 1 + further
 
 
 def move_to_peak(section: Section, symbols: Sequence[Symbol]) -> None:
-    """Hold these symbols where a posterior's mass peaks, if it has such a place."""
+    """Hold these symbols where a posterior peaks, if it has such a place."""
     from scipy.optimize import minimize
 
-    charts, probe = [_Chart(*section.widest(symbol, symbols)) for symbol in symbols], _probe(section)
+    charts = [_Chart(*section.widest(symbol, symbols)) for symbol in symbols]
 
-    def fall(*place: Array) -> Array:
-        point = {symbol: chart(t) for symbol, chart, t in zip(symbols, charts, place, strict=True)}
-        slopes = sum(chart.log_slope(t) for chart, t in zip(charts, place, strict=True))
-        return np.asarray(-section.log_density(point) - slopes)
+    def point(place: Array) -> dict[Symbol, Any]:
+        return {symbol: chart(t) for symbol, chart, t in zip(symbols, charts, place, strict=True)}
+
+    def fall(place: Array) -> float:
+        # The slopes keep the search out of a pole at a finite end, which holds no mass.
+        slopes = (c.log_slope(t) for c, t in zip(charts, place, strict=True) if c.has_end)
+        return -float(section.log_density(point(place)) + sum(slopes))
 
     with suppress(ConvergenceError), np.errstate(all="ignore"):
-        place = np.zeros(len(symbols))
+        place, bounds = np.zeros(len(symbols)), np.zeros((len(symbols), 2))
         for k in [*range(len(symbols))] * 2:
-            place[k] = probe[np.argmin(fall(*place[:k], probe, *place[k + 1 :]))]
-        if not np.isfinite(fall(*place)):
-            return
+            t, logs = _probe(
+                section, charts[k], lambda x, k=k: section.log_density(point(place) | {symbols[k]: x})
+            )
+            best = int(np.argmax(logs + charts[k].log_slope(t) * charts[k].has_end))
+            place[k], bounds[k] = t[best], t[[0, -1]] + np.array([-_FALL_TO_NOTHING, _FALL_TO_NOTHING])
+            if best in (0, len(t) - 1) and logs[best] > 0:
+                return
         for _ in range(2):  # A simplex can collapse on a narrow ridge, so it is started twice.
+            if not np.isfinite(fall(place)):
+                return
             simplex = np.vstack([place, place + np.eye(len(place)) / 2])
             options = {"initial_simplex": simplex, "fatol": 1e-3, "xatol": np.inf, "maxfev": 300 * len(place)}
-            place = minimize(lambda t: float(fall(*t)), place, method="Nelder-Mead", options=options).x
-        if np.abs(place).max() < _reach(section):
-            section.point |= {s: float(chart(t)) for s, chart, t in zip(symbols, charts, place, strict=True)}
+            place = minimize(fall, place, method="Nelder-Mead", bounds=bounds, options=options).x
+        if (np.abs(bounds - place[:, None]) > 1).all():
+            section.point |= {symbol: float(value) for symbol, value in point(place).items()}
 
 
 def _axis_of_mass(section: Section, symbol: Symbol, chart: _Chart) -> Axis | None:
     """Where a density has its mass along one symbol, or `None` if its total seems to be infinite."""
-    t = _probe(section)
+    t, logs = _probe(section, chart, lambda x: section.log_density({symbol: x}))
     for zoom in range(_MOST_ZOOMS):
-        logs = section.log_density({symbol: chart(t)})
         masses = logs + chart.log_slope(t)
         if zoom == 0 and not max(masses[0], masses[-1]) < masses.max() - _FALL_AT_ENDS:
             return None
         visible = np.flatnonzero(masses >= masses.max() - _FALL_TO_NOTHING)
-        if visible[-1] - visible[0] > len(t) // 3:
+        if visible[-1] - visible[0] > len(t) // 3 or zoom == _MOST_ZOOMS - 1:
             break
         t = np.linspace(t[max(visible[0] - 1, 0)], t[min(visible[-1] + 1, len(t) - 1)], len(t))
+        logs = section.log_density({symbol: chart(t)})
     x, shares = chart(t), np.exp(masses - masses.max())
     if shares[np.isfinite(masses)][[0, -1]].max() > math.exp(-_FALL_AT_ENDS) and not section.has_data:
         return None  # The values end at an overflow, or at a condition, and not by fading.
