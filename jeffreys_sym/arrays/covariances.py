@@ -148,6 +148,11 @@ class BlockDeterminant(Expr):
     def designs(self) -> Tuple:
         return self.args[1]
 
+    @property
+    def free_symbols(self) -> set[Basic]:
+        """The designs are whole matrices here, although each is written as its row X[i]."""
+        return set(symbols_in(self.blocks) | symbols_in(unindexed(self.designs)))
+
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         if is_vector(symbol):
             refuse_vectors([symbol], "differentiate this determinant by")

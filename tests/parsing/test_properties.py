@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.arrays.rows import with_row_sums
 from jeffreys_sym.parsing import (
     Scope,
     read_change,
@@ -62,7 +63,9 @@ def test_special_forms_and_clashing_names_read_back():
         sp.Sum(sp.IndexedBase(x)[i] ** 2, (i, 1, n)),
         f(x).diff(x, 2) + sp.Max(x, n) + sp.Heaviside(x),
     ]:
-        assert read_expression(write_text(expr), Scope.of([x, g, p, n]), functions=True)[0] == expr
+        assert read_expression(write_text(expr), Scope.of([x, g, p, n]), functions=True)[0] == with_row_sums(
+            expr
+        )
 
 
 PIECES = r"""x mu' e beta gamma exp log sqrt √ \frac \sqrt I_0 psi Piecewise Sum ifelse Max Eq pi oo
