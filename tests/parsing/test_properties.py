@@ -10,8 +10,8 @@ import sympy as sp
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-from jeffreys_sym.errors import InputError
 from jeffreys_sym.arrays.rows import with_row_sums
+from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import (
     Scope,
     read_change,
