@@ -85,7 +85,7 @@ def plot(
             )
     held = [symbol for symbol in arguments if symbol not in free]
     unknown = [symbol for symbol in candidates if spec.expr.has(symbol) and not section.is_integer(symbol)]
-    if section.is_density and section.has_data and len(unknown) > 1:
+    if section.is_density and section.has_data and unknown:
         move_to_peak(section, unknown)
     trial = [midpoints(windows.get(s) or default_window(*section.widest(s, free)), 6) for s in free]
     section.settle([s for s in held if s not in given], dict(zip(free, np.meshgrid(*trial), strict=True)))

@@ -130,6 +130,8 @@ class Section:
 
     def settle(self, held: Sequence[Symbol], free: Mapping[Symbol, Array]) -> None:
         """Move the typical values if they miss the conditions or hit a singularity. `free` is a trial grid."""
+        if self.has_data and self.is_density and np.isfinite(self.log_density({})):
+            return
         start = dict(self.point)
         for shift in (0.0, 0.25, 2.0, 4.0, 9.0, -0.25, -2.0):
             for symbol in held:

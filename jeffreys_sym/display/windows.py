@@ -105,13 +105,15 @@ def move_to_peak(section: Section, symbols: Sequence[Symbol]) -> None:
         return -float(section.log_density(point(place)) + sum(slopes))
 
     with suppress(ConvergenceError), np.errstate(all="ignore"):
-        place, bounds = np.zeros(len(symbols)), np.zeros((len(symbols), 2))
+        # The start avoids 0, which is often a special case.
+        place, bounds = np.full(len(symbols), 0.1), np.zeros((len(symbols), 2))
         for k in [*range(len(symbols))] * 2:
             t, logs = _probe(
                 section, charts[k], lambda x, k=k: section.log_density(point(place) | {symbols[k]: x})
             )
             best = int(np.argmax(logs + charts[k].log_slope(t) * charts[k].has_end))
-            place[k], bounds[k] = t[best], t[[0, -1]] + np.array([-_FALL_TO_NOTHING, _FALL_TO_NOTHING])
+            place[k] = t[best] if np.isfinite(logs[best]) else place[k]
+            bounds[k] = t[[0, -1]] + np.array([-_FALL_TO_NOTHING, _FALL_TO_NOTHING])
             if best in (0, len(t) - 1) and logs[best] > 0:
                 return
         for _ in range(2):  # A simplex can collapse on a narrow ridge, so it is started twice.

@@ -83,6 +83,59 @@ def test_a_derived_prior_plots_itself():
     assert height == pytest.approx(r**-0.5) and ax.get_ylabel() == r"$\pi(r)$"
 
 
+def test_a_sharp_mode_is_not_cut_off_like_a_pole():
+    assert drawn("exp(-40*abs(r))", "-1 < r < 1", r=(-1, 1)).get_ylim()[1] > 0.9
+    assert drawn("1/abs(r)", "-1 < r < 1", r=(-1, 1)).get_ylim()[1] < 50
+
+
+def test_a_heavy_tail_gets_a_log_axis_that_holds_the_mode():
+    ax = drawn("t^(-3/2)*exp(-3/sqrt(t))", "t > 0")
+    t, height = ax.lines[0].get_data()
+    assert ax.get_xscale() == "log" and t[np.argmax(height)] == pytest.approx(1, rel=0.02)
+
+
+def test_a_growing_prior_is_shown_from_the_start_of_its_range_on_a_log_scale():
+    prior = js.families.generalized_extreme_value.prior()
+    ax = prior.plot(over="xi")
+    assert ax.get_xlim()[0] == -0.5 and ax.get_xlim()[1] < 6
+    assert ax.get_yscale() == "log" and ax.get_ylim()[1] < 1e4
+    assert prior.plot().get_ylim()[0] == -0.5
+
+
+def test_a_posterior_is_found_far_out_although_its_values_overflow():
+    x = 1000 + 0.01 * np.random.default_rng(0).normal(size=500)
+    ax = js.families.normal.posterior("1/sigma", x=x).plot()
+    for (low, high), centre, error in [
+        (ax.get_xlim(), x.mean(), x.std() / np.sqrt(500)),
+        (ax.get_ylim(), x.std(), x.std() / np.sqrt(1000)),
+    ]:
+        assert 2 < (centre - low) / error < 5 and 2 < (high - centre) / error < 5
+
+
+def test_a_posterior_that_starts_at_the_largest_datum():
+    ax = js.families.uniform.posterior("1/theta", x=[1, 2, 7]).plot()
+    theta, height = ax.lines[0].get_data()
+    assert height[theta > 7] == pytest.approx(theta[theta > 7] ** -4.0) and 12 < ax.get_xlim()[1] < 40
+
+
+def test_bound_constants_are_used_and_are_not_axes():
+    prior = js.families.exponential.censored(high="c").prior().given(c=2)
+    rate, height = prior.plot().lines[0].get_data()
+    assert height == pytest.approx(np.sqrt(1 - np.exp(-2 * rate)) / rate)
+
+
+def test_a_vector_of_coefficients_is_refused():
+    with pytest.raises(InputError, match="scalar coefficients"):
+        js.families.bernoulli.regression(p="expit(X @ beta)").prior().given(X=np.eye(2)).plot()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in js.families if name != "uniform"])
+def test_every_family_plots_in_a_modest_window(name):
+    ax = js.families[name].prior().plot()
+    assert (ax.lines or ax.collections) and np.abs([ax.get_xlim(), ax.get_ylim()]).max() < 1e6
+
+
 def test_without_matplotlib(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(UnsupportedError, match="pip install matplotlib"):
