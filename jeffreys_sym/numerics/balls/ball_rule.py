@@ -24,8 +24,10 @@ from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.precision import SingularPoint, precision
 from jeffreys_sym.numerics.quadrature.landmarks import is_linear, step_arguments
 
-_LEVELS = 8
-"""How often the step is halved at the lowest precision, before the rule is taken to have failed."""
+_LEVELS = 6
+"""How often the step is halved at the lowest precision, before a stretch is split where it is roughest."""
+_MOST_SPLITS = 6
+"""How deep those splits go, before the rule is taken to have failed."""
 _LONGEST_REACH = 24
 """The largest |t| of a node. It reaches distances of exp(±1e10), as x^(ε - 1) needs for ε = 1e-8."""
 _MOST_PEAKS = 6
@@ -47,6 +49,14 @@ def _gregory_weight(n: int) -> fmpq:
         if n
         else fmpq(1)
     )
+
+
+def _roughest(terms: Sequence[arb]) -> int:
+    """The index at which differences of a high order are largest. Smooth parts hardly show in those."""
+    order = min(8, len(terms) - 1)
+    for _ in range(order):
+        terms = [(b - a).mid() for a, b in pairwise(terms)]
+    return order // 2 + max(range(len(terms)), key=lambda k: abs(terms[k]))
 
 
 class BallRule:
@@ -88,9 +98,8 @@ class BallRule:
             raise SingularPoint
         places += [bend for stretch in self._stretches(places, low, high) for bend in self._corners(stretch)]
         exact = [float(line.number(place)) for place in (*places, low, high)]
-        places += [
-            line.graph.node(c) for c in cuts if not any(math.isclose(c, e, rel_tol=1e-12) for e in exact)
-        ]
+        others = (c for c in cuts if not any(math.isclose(c, e, rel_tol=1e-12) for e in exact))
+        places += map(line.graph.node, filter(self._has_value_beside, others))
         peaks = [peak for stretch in self._stretches(places, low, high) for peak in self._peaks(stretch)]
         line.peaks += peaks
         stretches = self._stretches(places + peaks, low, high)
@@ -99,6 +108,12 @@ class BallRule:
         for stretch in stretches:
             self._note(max(self._scan(stretch).values()) / 16)
         return sum(map(self._over, stretches), arb(0))
+
+    def _has_value_beside(self, cut: float) -> bool:
+        """Where no precision gives the integrand a value, a landmark in floats was rounding noise."""
+        end = self.line.graph.node(cut)
+        sides = (Abscissa(end, side * abs(cut) * arb(2) ** -40, arb(1)) for side in (-1, 1))
+        return any(self.line.value(self.body, side, 1, self.tolerance).is_finite() for side in sides)
 
     def finite_sum(self, low: Node, high: Node) -> arb:
         return self._terms(self._ceiling(low), 1 - self._ceiling(-high))
@@ -268,8 +283,8 @@ class BallRule:
                 break  # it grows exponentially, at a distance beyond what any argument could offset
         return 1 if masses[-1] > 0 else -1
 
-    def _over(self, stretch: Stretch) -> arb:
-        """The double-exponential rule, with its step halved until the sum settles."""
+    def _over(self, stretch: Stretch, splits: int = _MOST_SPLITS) -> arb:
+        """The double-exponential rule, with its step halved until the sum settles, or else on two parts."""
         scan = self._scan(stretch)
         centre = max(scan, key=lambda k: (scan[k], -abs(k)))
         centre = 0 if stretch.length is not None and abs(centre) <= 4 else centre
@@ -296,7 +311,11 @@ class BallRule:
             allowed = max(self.negligible, total.rad())
             if not total.is_finite() or (level > 1 and change <= allowed):
                 return total + arb(0, (change + self.negligible).upper())
-        return arb.nan()
+        if not splits:
+            return arb.nan()
+        t = (math.ceil(low / step) | 1) * step + 2 * step * _roughest(terms)
+        self.line.peaks.append(cut := self.line.exactly(stretch.node(centre, t)))
+        return sum((self._over(part, splits - 1) for part in self._stretches([cut], *stretch.ends)), arb(0))
 
     def _reach(self, term: Callable[[float], arb], side: int, least: float) -> float | None:
         """The t on one side, no nearer than `least`, at which the terms have become negligible.

@@ -140,6 +140,7 @@ class Stretch:
     """A range with a finite end, as the image of g > 0. Powers of g reach every distance from both ends."""
 
     def __init__(self, line: LineIntegrands, low: Node, high: Node) -> None:
+        self.ends = low, high
         is_reversed = is_infinite(line.number(low))
         self.start, self.stop, self.direction = (high, low, -1) if is_reversed else (low, high, 1)
         self.length = None if is_infinite(line.number(self.stop)) else _length(line, low, high)

@@ -29,7 +29,9 @@ _ISOLATED_ZERO_BITS = 160
 class Evaluator(Protocol):
     """What is known of a formula apart from the point."""
 
-    may_diverge: set[sp.Expr]
+    @property
+    def may_diverge(self) -> set[sp.Expr]:
+        """The integrals that may be infinite."""
 
     def point(
         self,

@@ -34,8 +34,8 @@ class Sample(NamedTuple):
     magnitude: Array = None
     """For values that are integrals themselves: their magnitudes and errors, as multiples of their scale."""
     error: Array = None
-    trusted: float = FAR
-    """Out to this |log d|, a NaN means that the integral has no value. Beyond, it may be a mere failure."""
+    excused: Array = False
+    """Where a NaN may be a mere failure of float64. Elsewhere it means that the integral has no value."""
 
 
 class Totals(NamedTuple):
@@ -128,7 +128,7 @@ def _measure(sample: Callable[[Panels, Grid], Sample], panels: Panels, integer: 
         )
     if np.isnan(sizes.sum()):
         # A failure far out is taken as the end of the range, and what comes before it is charged as a tail.
-        failed = (np.abs(nodes.log_distance) > found.trusted) & np.isnan(sizes)
+        failed = (found.excused | (np.abs(nodes.log_distance) > FAR)) & np.isnan(sizes)
         values, sizes = np.where(failed, 0.0, values), np.where(failed, 0.0, sizes)
         errors = None if errors is None else np.where(failed, 0.0, errors)
         measures[_FAILED] = failed.any(axis=-1)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from jeffreys_sym.numerics.derivatives import derivative
-from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks, ratio
 from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
@@ -65,6 +65,7 @@ def _stages(marks: Landmarks) -> tuple[list[_Search], list[_Search]]:
     turning = [_Search(slope, _is_narrow_peak, True, partial(has_digits, marks, slope)) for slope in slopes]
     turning += map(_Search, marks.turns)
     crossing = list(map(_Search, marks.corners))
+    crossing += (_Search(pole, is_signal=partial(has_digits, marks, pole)) for pole in marks.poles)
     for total in marks.sums:
         if (slope := marks.log_slope(ratio(total))).level == marks.variable.level:
             turning.append(_Search(slope, _is_sharp_turn, is_signal=partial(slopes_differ, marks, total)))
@@ -75,14 +76,12 @@ def _stages(marks: Landmarks) -> tuple[list[_Search], list[_Search]]:
 
 def has_digits(marks: Landmarks, node: Node, scope: GridValues) -> Array:
     """Where no step to a node's value is so large, or so small, that rounding its logarithm spoils it."""
-    steps = (scope[step] for step in reachable([node], scope.level))
-    largest = reduce(np.fmax, (np.abs(step.scale) for step in steps if step.scale is not None), 0.0)
-    return largest < 1e10 + 3 * np.abs(scope[marks.variable].log_abs())
+    return scope.largest_scale([node]) < 1e10 + 3 * np.abs(scope[marks.variable].log_abs())
 
 
 def _log_sizes(total: Node, scope: GridValues) -> Array:
-    """The sum of the sizes of the logs of a sum's terms. Times EPSILON, it is their relative error."""
-    return sum(np.abs(scope[term].log_abs()) for term in total.args)
+    """The size of the logs on the way to a sum's terms. Times EPSILON, it is their relative error."""
+    return sum(np.abs(scope[term].log_abs()) for term in total.args) + scope.largest_scale(total.args)
 
 
 def _sizes_differ(total: Node, scope: GridValues) -> Array:

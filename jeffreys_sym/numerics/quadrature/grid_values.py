@@ -8,7 +8,9 @@ are left: so 1 - x**a near x = 1, 1 + erf(-z) and log(1 + tiny) need no rule of 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
+from functools import reduce
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -16,7 +18,7 @@ import numpy as np
 from jeffreys_sym import budget
 from jeffreys_sym.numerics.derivatives import partial
 from jeffreys_sym.numerics.exact_graph import SUMS, is_number
-from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.quadrature.shaking import STRENGTH, error_of, shaken
 from jeffreys_sym.numerics.wide import (
     EPSILON,
@@ -88,6 +90,11 @@ class GridValues:
         if array.shape != self.shape:
             array = np.full(self.shape, array)
         return array.reshape(-1)
+
+    def largest_scale(self, nodes: Iterable[Node]) -> Array:
+        """The largest |log| of any step to these nodes that has a scale. Times EPSILON, it is their relative error."""
+        scales = (self[step].scale for step in reachable(nodes, self.level))
+        return reduce(np.fmax, (np.abs(scale) for scale in scales if scale is not None), np.float64(0))
 
     def __getitem__(self, node: Node) -> Wide:
         value = self.values.get(node)

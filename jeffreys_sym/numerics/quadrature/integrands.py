@@ -10,7 +10,7 @@ import numpy as np
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.quadrature.adaptive import Sample, Totals
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
-from jeffreys_sym.numerics.quadrature.panels import FAR
+from jeffreys_sym.numerics.quadrature.panels import FAR, Grid, Panels
 from jeffreys_sym.numerics.wide import (
     EPSILON,
     LOG_LIMIT,
@@ -22,6 +22,13 @@ from jeffreys_sym.numerics.wide import (
     choose,
     stack,
 )
+
+_FRAGILE_FROM = 9.0
+"""The |log d| beyond which inner integrals and rare functions may give up, which is sooner than the usual ones do."""
+_LOG_OF_LARGEST = 600.0
+"""Beyond this |log|, digits that cancel can no longer be recovered."""
+_LOG_OF_LAST_COUNT = 30.0
+"""Beyond this log d, a difference such as F(k + 1) − F(k) has hardly a digit."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +57,18 @@ class Integrand:
         return any(node.op == "nested" for node in reachable(self.roots, 1))
 
     @cached_property
-    def _trusted(self) -> float:
-        """Inner integrals and rare functions give up sooner than the usual functions do."""
-        is_fragile = self.has_inner_integrals or any(map(_is_by_element, reachable(self.roots, 1)))
-        return 9.0 if is_fragile else FAR
+    def _is_fragile(self) -> bool:
+        return self.has_inner_integrals or any(map(_is_by_element, reachable(self.roots, 1)))
+
+    def _excused(self, scope: GridValues, panels: Panels, nodes: Grid) -> Array:
+        """Where a missing value may be a failure of float64, which does not matter if all around it is negligible.
+
+        That is so far out, and in any tail where a step has left the range of floats or counts cannot be told apart.
+        """
+        log = nodes.log_distance
+        is_extreme = (scope.largest_scale(self.roots) > _LOG_OF_LARGEST) | (log > _LOG_OF_LAST_COUNT)
+        is_far = np.abs(log) > (_FRAGILE_FROM if self._is_fragile else FAR)
+        return is_far | (is_extreme & (log > panels.tail_from[:, None]))
 
     def weighted(self, scope: GridValues, log_weight: Array) -> tuple[Wide, Array, Array]:
         """Each factor times the weighted density (for pairs, its root); and that density's sign and log."""
@@ -67,14 +82,18 @@ class Integrand:
             columns = choose(absent, ZERO, columns)
         return columns, np.sign(density.mantissa), log
 
-    def sample(self, scope: GridValues, log_weight: Array) -> Sample:
-        columns, sign, log = self.weighted(scope, log_weight)
+    def sample(self, scope: GridValues, log_weight: Array, place: tuple[Panels, Grid] | None = None) -> Sample:
+        """The columns on a grid. With its `place` in the range, some of those that have no value are excused."""
+        (columns, sign, log), excused = self.weighted(scope, log_weight), False
+        if place is not None and not (is_finite := np.isfinite(columns.mantissa + columns.scale)).all():
+            excused = self._excused(scope, *place)
+            columns = choose(excused & ~is_finite, Wide(np.float64(np.nan)), columns)
         if not self.pairs:
-            return Sample(columns, columns.log_abs(), trusted=self._trusted)
+            return Sample(columns, columns.log_abs(), excused=excused)
         roots, (first, second) = by_row(columns), self._pairs
         products = (roots.mantissa * sign)[first] * roots.mantissa[second]
         scale = roots.scale[first] + roots.scale[second]
-        return Sample(Wide(products, scale), log[None], trusted=self._trusted)
+        return Sample(Wide(products, scale), log[None], excused=excused)
 
     def with_rounding(self, totals: Totals, scope: GridValues) -> Totals:
         """Add the error of a score that is a small difference of large terms, which no refinement shows."""

@@ -79,7 +79,7 @@ def _between(
 def _values(integrand: Integrand, axis: Axis, scope: GridValues, panels: Panels, nodes: Grid) -> Sample:
     spend(nodes.log_jacobian.size * integrand.columns / _PRODUCTS_PER_UNIT)
     inner = scope.inner(axis.variable, panels.owner, panels.anchor[:, None], nodes.offset, axis.integer)
-    found = integrand.sample(inner, nodes.log_jacobian)
+    found = integrand.sample(inner, nodes.log_jacobian, (panels, nodes))
     return _with_limits(found, integrand, axis, inner) if axis.integer else found
 
 

@@ -34,7 +34,9 @@ class Landmarks:
     """Sums of two terms whose `ratio` may be steep. One term comes nearest to the other where that ratio turns,
     and takes over from it where that ratio is ±1."""
     corners: tuple[Node, ...]
-    """The arguments of steps, and the denominators that may vanish."""
+    """The arguments of steps."""
+    poles: tuple[Node, ...]
+    """The denominators that may vanish."""
     turns: tuple[Node, ...]
     """The derivatives of the arguments of steps, which have at most one zero between two turns."""
 
@@ -57,7 +59,8 @@ def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node],
             term for term, slope in zip(peaks, slopes, strict=True) if not is_linear(slope, variable)
         ),
         sums=tuple(_steep_sums(roots, variable)),
-        corners=_distinct(corners + (_denominators(roots, variable) if poles else [])),
+        corners=_distinct(corners),
+        poles=_distinct(_denominators(roots, variable) if poles else []),
         turns=_distinct(turn for turn in turns if not is_linear(turn, variable)),
     )
 

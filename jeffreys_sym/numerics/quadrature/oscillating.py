@@ -63,7 +63,7 @@ class FoldedTails:
         if period is None or not low[0] < high[0] or np.isfinite(high - low)[0]:
             return None
         # The zeros of the waves themselves go on for ever, so only the other landmarks mark out the middle.
-        marks = replace(self._axis.marks, peaks=(), sums=(), corners=(), turns=())
+        marks = replace(self._axis.marks, peaks=(), sums=(), corners=(), poles=(), turns=())
         places = cuts(marks, scope, low, high, integer=False)
         first, last = places[np.isfinite(places)][[0, -1]] + np.array([-period, period])
         parts = [self._between(scope, max(first, low[0]), min(last, high[0]), None, tolerance)]
@@ -71,11 +71,10 @@ class FoldedTails:
             parts.append(self._between(scope, first - period, first, -period, tolerance))
         if high[0] == INF:
             parts.append(self._between(scope, last, last + period, period, tolerance))
-        value, magnitude, error, scales = np.array(parts).swapaxes(0, 1)
-        weights = np.exp(scales - scales.max(axis=0))
-        return Totals(
-            *((part * weights).sum(axis=0) for part in (value, magnitude, error)), scales.max(axis=0)
-        )
+        fields = np.array(parts).swapaxes(0, 1)
+        scale = fields[-1].max(axis=0)
+        value, magnitude, error = (fields[:-1] * np.exp(fields[-1] - scale)).sum(axis=1)
+        return Totals(value, magnitude, error, scale)
 
     def _between(
         self, outer: GridValues, low: float, high: float, step: float | None, tolerance: float

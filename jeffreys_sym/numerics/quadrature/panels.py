@@ -28,6 +28,8 @@ _COUNT_EDGES = np.array([0, 2**5, 2**6, 2**7, 2**9, 2**12, 2**16, 2**22, 2**30, 
 _LEAN_COUNT_EDGES = _COUNT_EDGES[:2]
 _LATTICE_END = _COUNT_EDGES[-1]
 _PIECES = 4
+_BESIDE_A_CUT = -5.0
+"""Within this log d of a landmark, the integrand must have a value."""
 
 
 class Panels(NamedTuple):
@@ -42,6 +44,8 @@ class Panels(NamedTuple):
     open_low: Array
     """More of the range lies below this panel, and no panel covers it."""
     open_high: Array
+    tail_from: Array
+    """The least log d at which the panel's half leads to an end of the range, with no landmark on the way."""
 
     def take(self, rows: Array) -> Panels:
         return Panels(*[field[rows] for field in self])
@@ -141,6 +145,7 @@ def cover(cuts: Array, integer: bool, lean: bool = False) -> Panels:
         edges[:, -1:] = np.where(bounded, top, edges[:, -1:])
     row, column = np.nonzero(edges[:, 1:] > edges[:, :-1])
     half, upper = halves[row], edges[row, column + 1]
+    is_end = np.concatenate([low == cuts[owner, 0], high == cuts[owner, -1]])
     return Panels(
         owner[half % len(owner)] if len(owner) else owner,
         anchor[half],
@@ -150,6 +155,7 @@ def cover(cuts: Array, integer: bool, lean: bool = False) -> Panels:
         np.full(len(row), integer),
         (column == 0) & (not integer),
         (upper == edges[row, -1]) & ~bounded[row, 0],
+        np.where(is_end[half], -np.inf, np.where(bounded[row, 0], np.inf, _BESIDE_A_CUT)),
     )
 
 

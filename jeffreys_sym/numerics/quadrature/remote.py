@@ -59,6 +59,7 @@ def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator
         if (slope := marks.log_slope(ratio(total))).level == marks.variable.level:
             searches.append(_Search(ratio(total), slope, is_signal=partial(slopes_differ, marks, total)))
     searches += map(_Search, marks.corners)
+    searches += (_Search(pole, is_signal=partial(has_digits, marks, pole)) for pole in marks.poles)
     if not searches:
         return
 
@@ -85,7 +86,7 @@ def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator
             past = search.signs(logs, *at(ends.take(rows), logs)) != side[:, None]
             past[:, 0], past[:, -1] = False, True
             near, far = (logs[np.arange(len(rows)), past.argmax(axis=1) + k] for k in (-1, 0))
-        yield from zip(rows, far, strict=True)
+        yield from zip(rows.tolist(), far, strict=True)
 
 
 class _Search(NamedTuple):
@@ -99,7 +100,7 @@ class _Search(NamedTuple):
     def signs(self, logs: Array, scope: GridValues, offset: Wide) -> Array:
         """The signs whose changes are sought, at these logs of the distance. They are 0 where rounding hides them."""
         if self.log_slope is None:
-            return np.broadcast_to(scope[self.node].sign(), scope.shape)
+            return np.broadcast_to(np.where(self.is_signal(scope), scope[self.node].sign(), 0.0), scope.shape)
         slope = (scope[self.log_slope] * offset).plain()
         slope = slope * self.power + 1 if self.power else slope
         return np.where(self.is_signal(scope) & (np.abs(slope) > 1e-12 * np.abs(logs)), np.sign(slope), 0.0)
