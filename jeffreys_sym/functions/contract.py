@@ -90,6 +90,8 @@ class SpecialFunction:
     """The value in the family's operations, for quadrature and for ball arithmetic."""
     scaled: Callable[..., Scaled | None] | None = None
     """The value in a plan, from a `Lowering` and the arguments. None where it has no float64 form."""
+    complements: Callable[..., Sequence[tuple[Expr, Expr]]] | None = None
+    """For a function that levels off: each limit, with the function's difference from it as another function."""
     slope_in_order: Callable[..., Expr | None] | None = None
     """From a place and the arguments, a derivative that SymPy leaves unevaluated. None for any other."""
 

@@ -220,12 +220,16 @@ FAMILY = Family(
             canonical=ERF,
             nodes=operation("erf"),
             scaled=lambda lower, z: (lower(z).apply("erf"), 0),
+            complements=lambda z: [
+                (sp.S(side), -side * sp.erfc(side * z, evaluate=False)) for side in (1, -1)
+            ],
         ),
         sp.erfc: SpecialFunction(
             named(r"\operatorname{erfc}"),
             canonical=lambda field, z: 1 - ERF(field, z),
             nodes=operation("erfc"),
             scaled=_scaled_erfc,
+            complements=lambda z: [(sp.S(2), -sp.erfc(-z, evaluate=False))],
         ),
         sp.erf2: SpecialFunction(identity=lambda low, high: sp.erf(high) - sp.erf(low)),
         sp.erfi: SpecialFunction(

@@ -196,6 +196,7 @@ FAMILY = Family(
             wide=_wide_log,
             ball=lambda x: within(off_poles(x), 0).lgamma(),
             slopes=(_digamma,),
+            has_cut=True,
             error=(4, 12),
             targets={
                 **dict.fromkeys(("numpy", "jax", "pytensor"), "special.gammaln({all})"),

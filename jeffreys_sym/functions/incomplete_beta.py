@@ -188,6 +188,12 @@ def _slope_in_shape(regularised: bool, place: int, *args: sp.Expr) -> sp.Expr | 
     )
 
 
+def _complements(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    """The complete integral is written as B(a, b) in text, and with Γ by the algebra."""
+    wholes = sp.beta(a, b), sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)
+    return [(whole, -sp.betainc(b, a, 0, 1 - high)) for whole in wholes if low == 0]
+
+
 def regularised_beta(a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
     """The distribution function of the beta law."""
     return sp.betainc(a, b, 0, x) / sp.beta(a, b)
@@ -202,6 +208,7 @@ FAMILY = Family(
             canonical=_canonical,
             nodes=_nodes,
             scaled=partial(_scaled, False),
+            complements=_complements,
             slope_in_order=partial(_slope_in_shape, False),
         ),
         sp.betainc_regularized: SpecialFunction(

@@ -41,7 +41,7 @@ _HIGHEST_ORDER = 6
 class _ShapeDerivative(sp.Function):
     nargs = 3
     is_real = True
-    plain: ClassVar[Callable[[sp.Expr, sp.Expr], sp.Expr]]
+    plain: ClassVar[Callable[..., sp.Expr]]
     end_sign: ClassVar[int]
 
     @classmethod
@@ -242,6 +242,15 @@ def _scaled(upper: bool, lower: Lowering, order: sp.Expr, shape: sp.Expr, argume
     return mantissa, scale + lower.name(g.where(empty, EMPTY, g.where(whole, whole_log, log)))
 
 
+def _complements(upper: bool, order: sp.Expr, a: sp.Expr, z: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    """The two tails add up to Γ(a), and their derivatives to those of Γ."""
+    if not order.is_Integer:
+        return []
+    shape, other = sp.Dummy(), lowergamma_derivative if upper else uppergamma_derivative
+    whole = sp.gamma(shape).diff(shape, order).expand().subs(shape, a)
+    return [(whole, -(other(order, a, z) if order else other.plain(a, z, evaluate=False)))]
+
+
 def _integrand(a: Node, z: Node) -> Node:
     return z ** (a - 1) * (-z).apply("exp")
 
@@ -256,7 +265,7 @@ def _operations(name: str, upper: bool, **plain: Any) -> dict[str, Operation]:
         lambda n, a, z: sign * _integrand(a, z) * z.apply("log") ** n,
     )
     return {
-        name: Operation(slopes=slopes, **plain),
+        name: Operation(slopes=slopes, has_cut=True, **plain),
         derivative: Operation(
             partial(gamma_values.wide_derivative, upper),
             partial(gamma_values.ball_derivative, upper),
@@ -271,6 +280,7 @@ def _derivative_rules(name: str, upper: bool, letter: str) -> SpecialFunction:
         canonical=partial(_canonical, upper),
         nodes=operation(f"{name} derivative"),
         scaled=partial(_scaled, upper),
+        complements=partial(_complements, upper),
     )
 
 
@@ -283,6 +293,7 @@ FAMILY = Family(
             canonical=UPPER_GAMMA,
             nodes=operation("uppergamma"),
             scaled=lambda lower, a, z: _scaled(True, lower, sp.S.Zero, a, z),
+            complements=partial(_complements, True, sp.S.Zero),
             slope_in_order=lambda place, a, z: None if place else uppergamma_derivative(1, a, z),
         ),
         sp.lowergamma: SpecialFunction(
@@ -290,6 +301,7 @@ FAMILY = Family(
             canonical=lambda field, a, z: GAMMA(field, a) - UPPER_GAMMA(field, a, z),
             nodes=operation("lowergamma"),
             scaled=lambda lower, a, z: _scaled(False, lower, sp.S.Zero, a, z),
+            complements=partial(_complements, False, sp.S.Zero),
             slope_in_order=lambda place, a, z: None if place else lowergamma_derivative(1, a, z),
         ),
         uppergamma_derivative: _derivative_rules("uppergamma", True, r"\Gamma"),

@@ -244,12 +244,13 @@ FAMILY = Family(
     },
     spellings=[*spellings("i"), *spellings("k")],
     operations={
-        "besseli": Operation(_wide_i, _ball_i, slopes=(None, neighbours("besseli", 0.5, 0.5))),
+        "besseli": Operation(_wide_i, _ball_i, slopes=(None, neighbours("besseli", 0.5, 0.5)), has_cut=True),
         "besselk": Operation(
             _wide_k,
             lambda order, x: x.bessel_k(order),
             slopes=(None, neighbours("besselk", -0.5, -0.5)),
             log_slopes=(None, _log_slope_k),
+            has_cut=True,
         ),
     },
 )

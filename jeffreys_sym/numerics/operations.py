@@ -47,6 +47,8 @@ class Operation:
     """Bounds on the value, or a function that finds them from the nodes of the arguments."""
     increasing: bool = False
     """Whether it has one argument, and never decreases over its whole real domain."""
+    has_cut: bool = False
+    """Whether its value may be complex where its last argument is negative."""
     steps: bool = False
     """Whether it is constant between its jumps."""
     tail: Callable[..., tuple[Array, Array, Wide]] | None = None
@@ -188,7 +190,9 @@ _ELEMENTARY = {
         span=spans.increasing(np.exp),
         increasing=True,
     ),
-    "log": Operation(lambda z: Wide(z.log()), _ball_log, span=spans.increasing(np.log, 0), increasing=True),
+    "log": Operation(
+        lambda z: Wide(z.log()), _ball_log, span=spans.increasing(np.log, 0), increasing=True, has_cut=True
+    ),
     "log abs": Operation(lambda z: Wide(z.log_abs()), lambda z: _ball_log(abs(z))),
     "expm1": Operation(definition=lambda z: z.apply("exp") - 1, span=spans.increasing(np.expm1)),
     "log1p": Operation(definition=lambda z: (1 + z).apply("log"), span=spans.increasing(np.log1p, -1)),

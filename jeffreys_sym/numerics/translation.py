@@ -13,6 +13,7 @@ from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.functions import FUNCTIONS
+from jeffreys_sym.numerics.complements import by_complement
 from jeffreys_sym.numerics.custom_operations import by_sympy, free_symbols, of_matrices
 from jeffreys_sym.numerics.derivatives import derivative
 from jeffreys_sym.numerics.exact_graph import ExactGraph
@@ -128,7 +129,8 @@ class Translator:
         if expr.is_Atom:
             return self._constant(expr)
         if expr.is_Add:
-            return graph.sum(map(self._node, expr.args))
+            other = by_complement(expr)
+            return graph.sum(map(self._node, expr.args)) if other is None else self._node(other)
         if expr.is_Mul:
             return self._product(expr.args)
         if expr.is_Pow:

@@ -51,6 +51,11 @@ def _gregory_weight(n: int) -> fmpq:
     )
 
 
+def _is_known(value: arb, floor: arb) -> bool:
+    """Whether a ball has a right bit, or is no wider than `floor`."""
+    return value.is_finite() and (value.rel_accuracy_bits() > 0 or bool(value.rad() <= floor))
+
+
 def _roughest(terms: Sequence[arb]) -> int:
     """The index at which differences of a high order are largest. Smooth parts hardly show in those."""
     order = min(8, len(terms) - 1)
@@ -113,7 +118,9 @@ class BallRule:
         """Where no precision gives the integrand a value, a landmark in floats was rounding noise."""
         end = self.line.graph.node(cut)
         sides = (Abscissa(end, side * abs(cut) * arb(2) ** -40, arb(1)) for side in (-1, 1))
-        return any(self.line.value(self.body, side, 1, self.tolerance).is_finite() for side in sides)
+        return any(
+            _is_known(self.line.value(self.body, side, 1, self.tolerance), self.tolerance) for side in sides
+        )
 
     def finite_sum(self, low: Node, high: Node) -> arb:
         return self._terms(self._ceiling(low), 1 - self._ceiling(-high))
@@ -207,8 +214,8 @@ class BallRule:
                     yield self.line.exactly(stretch.at(a))
 
     def _size(self, place: Abscissa) -> arb:
-        value = self.line.value(self.body, place, 8, self._highest * self.tolerance**2)
-        self._failures = 0 if value.is_finite() else self._failures + 1
+        value = self.line.value(self.body, place, 8, floor := self._highest * self.tolerance**2)
+        self._failures = 0 if _is_known(value, floor) else self._failures + 1
         size = value.abs_lower() if value.is_finite() else arb(0)
         self._highest = max(self._highest, size)
         return size
@@ -322,14 +329,15 @@ class BallRule:
 
         Far out an integrand may cancel beyond any precision. The end is then sought before the first failure.
         """
-        t, step, previous = 0.0, 0.5, abs(term(0))
+        t, step, previous, has_ended = 0.0, 0.5, abs(term(0)), False
         while t < _LONGEST_REACH and step > 2.0**-6:
             size = abs(term(side * (t + step)))
-            if not size.is_finite():
+            if _is_known(size, self.negligible):
+                t += step
+                has_ended = not (size > self.negligible / 16 or size > previous)
+                previous = size
+            else:
                 step /= 2
-                continue
-            t += step
-            if (t > least or step < 0.5) and size <= self.negligible / 16 and not size > previous:
+            if has_ended and (t > least or step < 0.5):
                 return side * t
-            previous = size
         return None

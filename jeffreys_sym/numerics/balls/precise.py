@@ -18,7 +18,7 @@ from jeffreys_sym.numerics.balls.limits import limit
 from jeffreys_sym.numerics.balls.precise_integrals import Integrator
 from jeffreys_sym.numerics.balls.refining import Refinement, Values, bit_length, value_or_none
 from jeffreys_sym.numerics.plan import planning
-from jeffreys_sym.numerics.plan.regrouping import by_tail, subexpressions
+from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.row_sums import is_row_sum, summand
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.quadrature.problems import nested_integral
@@ -57,11 +57,7 @@ class Precise:
 
     @cached_property
     def entries(self) -> list[sp.Expr]:
-        """The entries, with a function such as erf written by its tail. No precision could follow 1 - erf(x)."""
-        found = planning.entries(self.spec)
-        if not any(isinstance(part, sp.erf | sp.erfc | sp.tanh) for part in planning.parts(self.spec.expr)):
-            return found
-        return [entry.replace(lambda x: x.is_Add, lambda x: by_tail(x) or x) for entry in found]
+        return planning.entries(self.spec)
 
     @cached_property
     def may_diverge(self) -> set[sp.Expr]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,13 @@ import numpy as np
 from jeffreys_sym.numerics.derivatives import derivative
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
-from jeffreys_sym.numerics.quadrature.landmarks import Landmarks, ratio
+from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
 from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
 from jeffreys_sym.numerics.quadrature.shaking import error_of
 from jeffreys_sym.numerics.wide import EPSILON, Array, Wide
 
 _MOST_ROOTS = 40
-"""Of one landmark. It keeps a wave, or rounding noise, from cutting a range without end."""
+"""Of one landmark. It keeps a wave from cutting a range without end. Those at moderate distances are kept."""
 _CROWD = np.outer([-1, 1], 8.0 ** -np.arange(1, 13)).ravel()
 _EVEN = np.linspace(0, 1, 9)
 
@@ -31,8 +30,6 @@ class _Search(NamedTuple):
     happens between them. Without it, every zero is wanted."""
     falling: bool = False
     """Whether only a change from positive to negative is wanted."""
-    is_signal: Callable[[GridValues], Array] | None = None
-    """Where the node's sign is not mere rounding. It must be so at one end of a bracket."""
 
 
 def cuts(marks: Landmarks, scope: GridValues, low: Array, high: Array, integer: bool) -> Array:
@@ -61,44 +58,24 @@ def cuts(marks: Landmarks, scope: GridValues, low: Array, high: Array, integer: 
 
 def _stages(marks: Landmarks) -> tuple[list[_Search], list[_Search]]:
     """The turning points come first, since a pair of zeros round one may lie between two nodes."""
-    slopes = map(marks.log_slope, marks.peaks)
-    turning = [_Search(slope, _is_narrow_peak, True, partial(has_digits, marks, slope)) for slope in slopes]
+    turning = [_Search(marks.log_slope(term), _is_narrow_peak, falling=True) for term in marks.peaks]
     turning += map(_Search, marks.turns)
-    crossing = list(map(_Search, marks.corners))
-    crossing += (_Search(pole, is_signal=partial(has_digits, marks, pole)) for pole in marks.poles)
-    for total in marks.sums:
-        if (slope := marks.log_slope(ratio(total))).level == marks.variable.level:
-            turning.append(_Search(slope, _is_sharp_turn, is_signal=partial(slopes_differ, marks, total)))
-        log_ratio = ratio(total).apply("log abs")
-        crossing.append(_Search(log_ratio, _is_sharp_crossing, is_signal=partial(_sizes_differ, total)))
-    return turning, crossing
+    turning += (_Search(marks.log_slope(ratio), _is_sharp_turn) for ratio in marks.turning_ratios)
+    crossing = [_Search(ratio.apply("log abs"), _is_sharp_crossing) for ratio in marks.ratios]
+    return turning, [*map(_Search, marks.corners), *crossing]
 
 
-def has_digits(marks: Landmarks, node: Node, scope: GridValues) -> Array:
+def has_digits(node: Node, variable: Node, scope: GridValues) -> Array:
     """Where no step to a node's value is so large, or so small, that rounding its logarithm spoils it."""
-    return scope.largest_scale([node]) < 1e10 + 3 * np.abs(scope[marks.variable].log_abs())
+    return scope.largest_scale([node]) < 1e10 + 3 * np.abs(scope[variable].log_abs())
 
 
-def _log_sizes(total: Node, scope: GridValues) -> Array:
-    """The size of the logs on the way to a sum's terms. Times EPSILON, it is their relative error."""
-    return sum(np.abs(scope[term].log_abs()) for term in total.args) + scope.largest_scale(total.args)
-
-
-def _sizes_differ(total: Node, scope: GridValues) -> Array:
-    """Where the terms of a sum differ in size by more than their rounding can explain."""
-    return np.abs(scope[ratio(total)].log_abs()) >= 1e-10 * _log_sizes(total, scope)
-
-
-def slopes_differ(marks: Landmarks, total: Node, scope: GridValues) -> Array:
-    """Where the log-derivatives of the terms of a sum differ by more than their rounding can explain."""
-    first, second = (scope[marks.log_slope(term)] for term in total.args)
-    share = (first - second).log_abs() - (abs(first) + abs(second)).log_abs()
-    noise = np.minimum(1000 * EPSILON * (1 + _log_sizes(total, scope)), 0.1)
-    return (
-        ~(share < np.log(noise))
-        & _sizes_differ(total, scope)
-        & has_digits(marks, marks.log_slope(ratio(total)), scope)
-    )
+def _is_signal(node: Node, variable: Node, scope: GridValues, brackets: _Brackets) -> Array:
+    """Which changes of sign are not mere rounding: a shaken run has them too, with the same digits at one end."""
+    shaken = scope.inner(variable, brackets.owner, brackets.anchor[:, None], Wide(brackets.ends), shake=True)
+    sign, change = shaken[node].sign(), np.abs(shaken[node].log_abs() - brackets.logs)
+    is_kept = (sign[:, 0] == brackets.side) & (sign[:, 0] != sign[:, 1]) & ~(change > 1).any(axis=1)
+    return is_kept & ((change < 1e-4) & has_digits(node, variable, shaken)).any(axis=1)
 
 
 def _log_change(ends: Array, log_slopes: Array) -> Array:
@@ -146,15 +123,15 @@ def _zeros(searches: Sequence[_Search], variable: Node, scope: GridValues, known
         wanted = np.abs(ends[:, 1]) > 64 * EPSILON * np.abs(anchor)
         if search.is_sharp is not None:
             wanted &= search.is_sharp(ends, logs) & (np.abs(ends[:, 0]) < np.exp(FAR))
-        if search.is_signal is not None and wanted.any():
-            wanted &= np.broadcast_to(search.is_signal(scan), offset.shape)[pair].any(axis=1)
         if search.falling:
             wanted &= side * ends[:, 0] > 0
-        # Rounding noise changes sign at random. Real zeros are likelier at moderate distances.
-        kept = np.flatnonzero(wanted)
-        kept = kept[_first_of_each(owner[kept], np.abs(np.log(np.abs(ends[kept, 0]))))]
-        if len(kept):
-            brackets = _Brackets(*(part[kept] for part in (owner, anchor, side, ends, logs)))
+        brackets = _Brackets(owner, anchor, side, ends, logs).take(wanted)
+        if len(brackets.owner):
+            brackets = brackets.take(_is_signal(search.node, variable, scope, brackets))
+        if len(brackets.owner):
+            brackets = brackets.take(
+                _first_of_each(brackets.owner, np.abs(np.log(np.abs(brackets.ends[:, 0]))))
+            )
             owners.append(brackets.owner)
             places.append(_narrow(search, variable, scope, brackets))
     if not owners:
@@ -188,6 +165,9 @@ class _Brackets(NamedTuple):
     ends: Array
     logs: Array
     """Of the sizes at the two ends."""
+
+    def take(self, rows: Array) -> _Brackets:
+        return _Brackets(*(field[rows] for field in self))
 
 
 def _narrow(search: _Search, variable: Node, scope: GridValues, brackets: _Brackets) -> Array:

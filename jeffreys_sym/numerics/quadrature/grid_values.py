@@ -67,10 +67,21 @@ class GridValues:
         return self.shape[0] * self.shape[1]
 
     def inner(
-        self, variable: Node, owner: Array, anchor: Array, offset: Wide, whole: bool = False
+        self,
+        variable: Node,
+        owner: Array,
+        anchor: Array,
+        offset: Wide,
+        whole: bool = False,
+        shake: bool = False,
     ) -> GridValues:
-        """The scope in which `variable` is anchor + offset, with a row for each entry of `owner`."""
+        """The scope in which `variable` is anchor + offset, with a row for each entry of `owner`.
+
+        With `whole` the variable is an integer. With `shake` the scope makes other errors than it would have.
+        """
         scope = GridValues(offset.mantissa.shape, self, owner)
+        if shake:
+            scope.shake = np.array(1) if scope.shake is None else scope.shake % 2 + 1
         scope.values[variable] = choose(anchor == 0, offset, Wide(anchor + offset.plain()))
         if offset.scale is not None:
             scope.values[variable] = choose(offset.scale > 600, offset, scope.values[variable])
@@ -212,7 +223,7 @@ class GridValues:
             found = Parts(value, ZERO, EPSILON * np.abs(value))
             return self._unless_lost(node, found, value, self[node].mantissa != 0)
         if op in SUMS:
-            return self._sum_parts(*args)
+            return self._sum_parts(node)
         if op == "mul":
             a, b = self.parts(args[0]), self.parts(args[1])
             base = self._rounded(node, a.base * b.base, (np.abs(a.base) == 1) | (np.abs(b.base) == 1))
@@ -249,9 +260,12 @@ class GridValues:
         lost = is_not_zero & (np.abs(base) < _LEAST)
         return _either(lost, Parts(0.0, self[node], 0.0), found) if lost.any() else found
 
-    def _sum_parts(self, first: Node, second: Node) -> Parts:
+    def _sum_parts(self, node: Node) -> Parts:
+        first, second = node.args
         a, b = self.parts(first), self.parts(second)
         rest = b.rest if a.rest is ZERO else a.rest + b.rest
+        if self.shake is not None and a.rest is not ZERO and b.rest is not ZERO:  # the rests may cancel too
+            rest = shaken(node, rest, [a.rest, b.rest], self.shake)
         base, noise = a.base + b.base, a.noise + b.noise
         # A base that is much the smaller would be rounded away, so it joins the rest. But beside anything
         # other than a number it must stay, for an anchor may have been rounded in just the same way.

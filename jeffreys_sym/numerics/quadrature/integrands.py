@@ -60,13 +60,13 @@ class Integrand:
     def _is_fragile(self) -> bool:
         return self.has_inner_integrals or any(map(_is_by_element, reachable(self.roots, 1)))
 
-    def _excused(self, scope: GridValues, panels: Panels, nodes: Grid) -> Array:
+    def _excused(self, largest_scale: Array, panels: Panels, nodes: Grid) -> Array:
         """Where a missing value may be a failure of float64, which does not matter if all around it is negligible.
 
         That is so far out, and in any tail where a step has left the range of floats or counts cannot be told apart.
         """
         log = nodes.log_distance
-        is_extreme = (scope.largest_scale(self.roots) > _LOG_OF_LARGEST) | (log > _LOG_OF_LAST_COUNT)
+        is_extreme = (largest_scale > _LOG_OF_LARGEST) | (log > _LOG_OF_LAST_COUNT)
         is_far = np.abs(log) > (_FRAGILE_FROM if self._is_fragile else FAR)
         return is_far | (is_extreme & (log > panels.tail_from[:, None]))
 
@@ -82,12 +82,18 @@ class Integrand:
             columns = choose(absent, ZERO, columns)
         return columns, np.sign(density.mantissa), log
 
-    def sample(self, scope: GridValues, log_weight: Array, place: tuple[Panels, Grid] | None = None) -> Sample:
+    def sample(
+        self, scope: GridValues, log_weight: Array, place: tuple[Panels, Grid] | None = None
+    ) -> Sample:
         """The columns on a grid. With its `place` in the range, some of those that have no value are excused."""
         (columns, sign, log), excused = self.weighted(scope, log_weight), False
-        if place is not None and not (is_finite := np.isfinite(columns.mantissa + columns.scale)).all():
-            excused = self._excused(scope, *place)
-            columns = choose(excused & ~is_finite, Wide(np.float64(np.nan)), columns)
+        if place is not None:
+            largest = scope.largest_scale(self.roots)
+            # Logs that were clipped add up to nonsense, which shows unless it is 0.
+            is_nonsense = (largest > LOG_LIMIT / 1e10) & (columns.scale > LOG_LIMIT / 1e10)
+            if (is_missing := is_nonsense | ~np.isfinite(columns.mantissa + columns.scale)).any():
+                excused = self._excused(largest, *place)
+                columns = choose(excused & is_missing, Wide(np.float64(np.nan)), columns)
         if not self.pairs:
             return Sample(columns, columns.log_abs(), excused=excused)
         roots, (first, second) = by_row(columns), self._pairs

@@ -30,18 +30,21 @@ class Landmarks:
     """The arguments of functions that are linear in the variable."""
     peaks: tuple[Node, ...]
     """The terms of sums that may have a peak of their own, which lies at a zero of `log_slope`."""
-    sums: tuple[Node, ...]
-    """Sums of two terms whose `ratio` may be steep. One term comes nearest to the other where that ratio turns,
-    and takes over from it where that ratio is ±1."""
+    ratios: tuple[Node, ...]
+    """The ratios of the two terms of sums, where these may be steep. One term comes nearest to the other where
+    the ratio turns, and takes over from it where the ratio is ±1."""
     corners: tuple[Node, ...]
-    """The arguments of steps."""
-    poles: tuple[Node, ...]
-    """The denominators that may vanish."""
+    """The arguments of steps, and the denominators that may vanish."""
     turns: tuple[Node, ...]
     """The derivatives of the arguments of steps, which have at most one zero between two turns."""
 
     def log_slope(self, node: Node) -> Node:
         return derivative(node, self.variable, of_log=True)
+
+    @property
+    def turning_ratios(self) -> list[Node]:
+        """The ratios whose logs are not linear."""
+        return [ratio for ratio in self.ratios if self.log_slope(ratio).level == self.variable.level]
 
 
 def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node], *, poles: bool) -> Landmarks:
@@ -58,9 +61,8 @@ def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node],
         peaks=_distinct(
             term for term, slope in zip(peaks, slopes, strict=True) if not is_linear(slope, variable)
         ),
-        sums=tuple(_steep_sums(roots, variable)),
-        corners=_distinct(corners),
-        poles=_distinct(_denominators(roots, variable) if poles else []),
+        ratios=tuple(total.args[1] / total.args[0] for total in _steep_sums(roots, variable)),
+        corners=_distinct(corners + (_denominators(roots, variable) if poles else [])),
         turns=_distinct(turn for turn in turns if not is_linear(turn, variable)),
     )
 
@@ -157,8 +159,3 @@ def _steep_sums(roots: Sequence[Node], variable: Node) -> list[Node]:
     return [
         node for node in sums if _may_be_steep(node, variable) and not _has_inner_integral(node, variable)
     ]
-
-
-def ratio(total: Node) -> Node:
-    """The ratio of the two terms of a sum."""
-    return total.args[1] / total.args[0]

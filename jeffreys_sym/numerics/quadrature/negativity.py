@@ -78,7 +78,7 @@ def _is_complex(density: Node, scope: GridValues) -> Array:
     """Where a NaN comes from outside a function's domain, and not from 0/0 or a failed evaluation."""
     found = np.False_
     for node in reachable([density]):
-        if node.op in ("pow", "log", "besseli", "besselk", "uppergamma", "lowergamma", "lgamma"):
+        if node.op == "pow" or node.operation.has_cut:
             argument = node.args[0 if node.op == "pow" else -1]
             outside = scope[argument].sign() < 0
             outside = outside & (scope[argument].log_abs() > _log_size(argument, scope, {}) - 20)

@@ -63,7 +63,7 @@ class FoldedTails:
         if period is None or not low[0] < high[0] or np.isfinite(high - low)[0]:
             return None
         # The zeros of the waves themselves go on for ever, so only the other landmarks mark out the middle.
-        marks = replace(self._axis.marks, peaks=(), sums=(), corners=(), poles=(), turns=())
+        marks = replace(self._axis.marks, peaks=(), ratios=(), corners=(), turns=())
         places = cuts(marks, scope, low, high, integer=False)
         first, last = places[np.isfinite(places)][[0, -1]] + np.array([-period, period])
         parts = [self._between(scope, max(first, low[0]), min(last, high[0]), None, tolerance)]

@@ -203,7 +203,9 @@ class NestedIntegral:
         low, high = np.sort(axis.bounds(scope), axis=0)
         places = cuts(axis.marks, scope, low, high, axis.integer)
         panels = cover(places, integer=False)
-        remote = remote_places(panels.take(panels.open_high | (panels.open_low & (not axis.integer))), axis.marks, scope)
+        remote = remote_places(
+            panels.take(panels.open_high | (panels.open_low & (not axis.integer))), axis.marks, scope
+        )
         return [float(x) for x in places[0] if low[0] < x < high[0]], next(remote, None) is not None
 
     def partial(self, index: int) -> NestedIntegral | None:

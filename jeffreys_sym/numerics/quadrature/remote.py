@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from jeffreys_sym.numerics.graph import Node
-from jeffreys_sym.numerics.quadrature.cutting import has_digits, slopes_differ
+from jeffreys_sym.numerics.quadrature.cutting import has_digits
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
-from jeffreys_sym.numerics.quadrature.landmarks import Landmarks, ratio
+from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
 from jeffreys_sym.numerics.quadrature.panels import FAR, Panels, joined, offsets
 from jeffreys_sym.numerics.wide import Array, Wide
 
@@ -51,42 +50,51 @@ def with_remote_edges(panels: Panels, marks: Landmarks, scope: GridValues) -> tu
 
 def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator[tuple[int, float]]:
     """Each place past one of these open ends, as the row of that end and the log of its distance."""
-    searches = []
-    for term in marks.peaks:
-        slope = marks.log_slope(term)
-        searches += [_Search(term, slope, power, partial(has_digits, marks, slope)) for power in _POWERS]
-    for total in marks.sums:
-        if (slope := marks.log_slope(ratio(total))).level == marks.variable.level:
-            searches.append(_Search(ratio(total), slope, is_signal=partial(slopes_differ, marks, total)))
+    searches = [_Search(term, marks.log_slope(term), power) for term in marks.peaks for power in _POWERS]
+    searches += (_Search(ratio, marks.log_slope(ratio)) for ratio in marks.turning_ratios)
     searches += map(_Search, marks.corners)
-    searches += (_Search(pole, is_signal=partial(has_digits, marks, pole)) for pole in marks.poles)
     if not searches:
         return
 
-    def at(ends: Panels, logs: Array) -> tuple[GridValues, Wide]:
+    def at(ends: Panels, logs: Array, shake: bool = False) -> _Scan:
         offset = offsets(ends.direction[:, None], logs, np.exp(logs))
-        return scope.inner(marks.variable, ends.owner, ends.anchor[:, None], offset), offset
+        inner = scope.inner(marks.variable, ends.owner, ends.anchor[:, None], offset, shake=shake)
+        return _Scan(inner, marks.variable, offset, logs)
 
     scan = np.where(ends.open_low[:, None], -_LOGS, _LOGS)
-    scanned = at(ends, scan)
+    plain, shaken = at(ends, scan), at(ends, scan, shake=True)
     for search in searches:
-        sign = search.signs(scan, *scanned)
+        value = search.values(plain)
+        if (
+            search.power or (value[:, :-1] * value[:, 1:] < 0).any()
+        ):  # rounding noise changes when it is shaken
+            value = np.where(np.abs(search.values(shaken) - value) > np.abs(value) / 8, 0.0, value)
+        sign = np.sign(value)
         crossed = sign[:, :-1] * sign[:, 1:] < 0
         if search.power:
             is_rising = sign * scan > 0
             crossed &= is_rising[:, :-1]
             # A term that is negligible at the last sample, and still rising, peaks further out.
-            is_negligible = (scanned[0][search.node].log_abs() + scan)[:, -1] < -_LOGS[0]
+            is_negligible = (plain.scope[search.node].log_abs() + scan)[:, -1] < -_LOGS[0]
             yield from ((row, np.inf) for row in np.flatnonzero(is_rising[:, -1] & is_negligible))
-        # Rounding noise changes sign again and again.
+        # A wave changes sign again and again.
         rows, column = np.nonzero(crossed & (crossed.sum(axis=1, keepdims=True) <= 2))
         near, far, side = scan[rows, column], scan[rows, column + 1], sign[rows, column]
         for _ in range(8 if len(rows) else 0):
             logs = near[:, None] + (far - near)[:, None] * _SHARES
-            past = search.signs(logs, *at(ends.take(rows), logs)) != side[:, None]
+            past = np.sign(search.values(at(ends.take(rows), logs))) != side[:, None]
             past[:, 0], past[:, -1] = False, True
             near, far = (logs[np.arange(len(rows)), past.argmax(axis=1) + k] for k in (-1, 0))
         yield from zip(rows.tolist(), far, strict=True)
+
+
+class _Scan(NamedTuple):
+    """The values of nodes at offsets from the ends, with the logs of those distances."""
+
+    scope: GridValues
+    variable: Node
+    offset: Wide
+    logs: Array
 
 
 class _Search(NamedTuple):
@@ -95,12 +103,15 @@ class _Search(NamedTuple):
     node: Node
     log_slope: Node | None = None
     power: int = 0
-    is_signal: Callable[[GridValues], Array] = lambda _: True
 
-    def signs(self, logs: Array, scope: GridValues, offset: Wide) -> Array:
-        """The signs whose changes are sought, at these logs of the distance. They are 0 where rounding hides them."""
+    def values(self, scan: _Scan) -> Array:
+        """The numbers whose changes of sign are sought. They are 0 where the rounding of a logarithm hides them."""
         if self.log_slope is None:
-            return np.broadcast_to(np.where(self.is_signal(scope), scope[self.node].sign(), 0.0), scope.shape)
-        slope = (scope[self.log_slope] * offset).plain()
-        slope = slope * self.power + 1 if self.power else slope
-        return np.where(self.is_signal(scope) & (np.abs(slope) > 1e-12 * np.abs(logs)), np.sign(slope), 0.0)
+            node, value = self.node, scan.scope[self.node].sign()
+        else:
+            node, value = self.log_slope, (scan.scope[self.log_slope] * scan.offset).plain()
+            value = value * self.power + 1 if self.power else value
+            value = np.where(np.abs(value) > 1e-12 * np.abs(scan.logs), value, 0.0)
+        return np.broadcast_to(
+            np.where(has_digits(node, scan.variable, scan.scope), value, 0.0), scan.scope.shape
+        )
