@@ -12,6 +12,7 @@ from abc import ABC, abstractmethod
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -190,14 +191,28 @@ class Printer(ABC):
 
     def fill(self, block: Block, roots: Sequence[Node]) -> list[Code]:
         """Add to the block what the roots need whichever way their branches go, and give their code."""
-        needed = block.missing(
-            roots, lambda node: node.args[2:] if block.is_dead(node) else self.operands(node)
-        )
-        block.pending = sorted(needed, key=lambda node: node.order)
+        block.pending = sorted(self._certain(block, roots, set()), key=lambda node: node.order)
         block.results = roots if len(roots) == 1 else ()
         for node in block.pending:
             self.emit(block, node)
         return [self.code(block, root) for root in roots]
+
+    def _certain(self, block: Block, roots: Sequence[Node], computed: set[Node]) -> set[Node]:
+        """What the roots need in any case. That includes what both sides of a branch need."""
+
+        def operands(node: Node) -> Sequence[Node]:
+            return () if node in computed else node.args[2:] if block.is_dead(node) else self.operands(node)
+
+        needed, branches = block.missing(roots, operands) - computed, defaultdict(list)
+        for node in needed:
+            if node.op == "where" and not block.is_dead(node):
+                branches[node.args[0]].append(node)
+        computed = computed | needed if branches else computed
+        for group in branches.values():
+            sides = [[n.args[k] for n in group if n.args[k].args] for k in (1, 2)]
+            if all(sides):
+                needed |= self._certain(block, sides[0], computed) & self._certain(block, sides[1], computed)
+        return needed
 
     def operands(self, node: Node) -> Sequence[Node]:
         """What must be computed before the node, in the same block."""
@@ -235,22 +250,24 @@ class Printer(ABC):
         if node in block.known or node.op in LITERALS:
             return
         if block.is_dead(node):
-            self._record(block, node, self.code(block, node.args[2]))
+            self.record(block, node, self.code(block, node.args[2]))
         elif node.op == "where":
             condition = node.args[0]
             self.emit(block, condition)
             group = self.gather(block, node, lambda other: other.op == "where" and other.args[0] is condition)
             for member, code in zip(group, self.branch(block, condition, group), strict=True):
-                self._record(block, member, code)
-        elif node in self._parts:
+                self.record(block, member, code)
+        else:
+            self.record(block, node, self.operation(block, node))
+
+    def record(self, block: Block, node: Node, code: Code) -> None:
+        """Note the node's code, under a name if it is long or used again."""
+        if node in self._parts:
             # Its parts are taken out at once, so that a branch is never handed anything but numbers.
-            whole = block.own[node] = self.assign(block, self.operation(block, node), node)
+            whole = block.own[node] = self.assign(block, code, node)
             for part in self._parts[node]:
                 block.own[part] = Code(self.item(whole.text, _INTEGRAL_PARTS.get(part.op, part.data)))
-        else:
-            self._record(block, node, self.operation(block, node))
-
-    def _record(self, block: Block, node: Node, code: Code) -> None:
+            return
         # A list of coefficients, or a chain of like terms, is read as one thing however long it is.
         length = len(_NUMBER_LIST.sub("", code.text)) / (3 if node.op in ("add", "and") else 1)
         is_inline = length <= _LONGEST_INLINE or node in block.results
@@ -293,7 +310,7 @@ class Printer(ABC):
         """The expression for one node, whose operands have been emitted."""
         op, operands = node.op, [self.code(block, arg) for arg in self._printed_operands(node)]
         if op in ("routine", "table", "loop"):
-            return filled(self.call(node), operands)
+            return filled(self.call(node), self.passed(block, node))
         if op == "polynomial":
             coefficients = ", ".join(map(self.number, reversed(node.data[0])))
             return filled(self.template(op), [*operands, Code(coefficients)])
@@ -310,6 +327,10 @@ class Printer(ABC):
         if op in ("exact", "truncated"):
             return operands[0]
         return filled(self.template(op), operands)
+
+    def passed(self, block: Block, node: Node) -> list[Code]:
+        """The arguments of a call of one of our functions."""
+        return [self.code(block, arg) for arg in node.args]
 
     def template(self, op: str) -> str:
         if op == "quadrature" and op not in self.templates:
@@ -375,6 +396,18 @@ class Printer(ABC):
         return [
             self.constant_array(f"{name}_{part}", np.array(x)) for part, x in routine.rule._asdict().items()
         ]
+
+
+def runs_a_loop(node: Node, target: str) -> bool:
+    """Whether the node sums over many points, and not only where SciPy's function is out of its range."""
+    if node.op != "routine" or (node.data.scipy and target == "numpy"):
+        return node.op == "loop"
+    return bool(node.data.rule) or _body_runs_a_loop(node.data, len(node.args), target)
+
+
+@cache
+def _body_runs_a_loop(routine: Routine, arity: int, target: str) -> bool:
+    return any(runs_a_loop(node, target) for node in reachable(routine.define(arity, target)[1:]))
 
 
 def parameter_names(inputs: Sequence[Node]) -> dict[Node, str]:

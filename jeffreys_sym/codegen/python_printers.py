@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from jeffreys_sym.codegen.branching import ElementwisePrinter, Side
-from jeffreys_sym.codegen.expressions import ATOM, BITWISE_AND, BITWISE_OR, OPERATORS, Code
+from jeffreys_sym.codegen.expressions import ATOM, BITWISE_AND, BITWISE_OR, OPERATORS, Code, filled
 from jeffreys_sym.codegen.identifiers import is_reserved_in_python
 from jeffreys_sym.codegen.printer import (
     ELEMENTARY,
     INDENT,
     INVERSES,
+    LITERALS,
     Block,
     indented,
     loop_names,
@@ -66,6 +67,7 @@ class ArrayPrinter(ElementwisePrinter):
         "where": "np.where({all})",
         "polynomial": "$horner({}, [{}])",
         "array": "np.array({})",
+        "float": "np.float64({})",
         "new axis": "np.expand_dims({}, -1)",
         "rowsum": "np.sum({}, axis=-1, keepdims=True)",
         "rowmax": "np.max({}, axis=-1, keepdims=True)",
@@ -113,6 +115,15 @@ class ArrayPrinter(ElementwisePrinter):
         return super().assign(
             block, Code(code.within(ATOM)) if len(code.text) > _LONGEST_EXPRESSION else code, node
         )
+
+    def passed(self, block: Block, node: Node) -> list[Code]:
+        """A Python float would raise an error on a side of a branch that it does not take."""
+        return [
+            filled(self.template("float"), [code])
+            if arg.op in LITERALS and not self.is_in_library(node)
+            else code
+            for arg, code in zip(node.args, super().passed(block, node), strict=True)
+        ]
 
     def define(self, name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
         return python_function(name, parameters, lines, result)

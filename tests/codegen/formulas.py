@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
-from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
+from jeffreys_sym.functions.zeta import zeta_derivative
 from jeffreys_sym.numerics.spec import Observations, Spec
 
 PRIORS = {

@@ -9,8 +9,8 @@ from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.branching import Side
 from jeffreys_sym.codegen.expressions import Code
 from jeffreys_sym.codegen.printer import Block
-from jeffreys_sym.codegen.python_printers import ArrayPrinter, python_function
-from jeffreys_sym.codegen.tracing import Traced, not_installed
+from jeffreys_sym.codegen.python_printers import python_function
+from jeffreys_sym.codegen.tracing import Traced, TracedPrinter, not_installed
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.spec import Spec
@@ -22,19 +22,18 @@ def to_jax(spec: Spec) -> Callable[..., Any]:
     return JaxFunction(spec)
 
 
-class JaxPrinter(ArrayPrinter):
+class JaxPrinter(TracedPrinter):
     language = "JAX"
     key = "jax"
-    stand_in = "1.0"
     templates: ClassVar = {
-        **{op: text for op, text in ArrayPrinter.templates.items() if op not in ("ive", "kve", "betainc")},
+        **{op: text for op, text in TracedPrinter.templates.items() if op not in ("ive", "kve", "betainc")},
         "exact": "jax.lax.stop_gradient({})",
         # Tables are made at export, when JAX may still be in float32.
         "array": "numpy.array({})",
     }
 
     helpers: ClassVar = {
-        **ArrayPrinter.helpers,
+        **TracedPrinter.helpers,
         # Without the checkpoint, each gradient would fill arrays for all that the skipped side might store.
         "if_any": """
             def $if_any(mask, side):
@@ -56,6 +55,10 @@ class JaxPrinter(ArrayPrinter):
         mask = condition.text if taken else f"np.logical_not({condition.text})"
         block.lines.append(self.with_helpers(f"[{', '.join(names)}] = $if_any({mask}, {function})"))
         return list(map(Code, names))
+
+    def define(self, name: str, parameters: Sequence[str], lines: Sequence[str], result: str) -> str:
+        """Under `jit`, a function is traced and differentiated once, however often it is called."""
+        return "@jax.jit\n" + super().define(name, parameters, lines, result)
 
     def constant_array(self, name: str, values: Array) -> str:
         return f"np.asarray({super().constant_array(name, values)})"
@@ -79,7 +82,7 @@ class JaxFunction(Traced):
         except ImportError:
             raise not_installed("jax") from None
         modules = {"np": jax.numpy, "special": jax.scipy.special, "jax": jax, "numpy": numpy}
-        self._jax, self._function = jax, jax.jit(self._compile(JaxPrinter(), modules))
+        self._jax, self._function = jax, self._compile(JaxPrinter(), modules)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         jax = self._jax

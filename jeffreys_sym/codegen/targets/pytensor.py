@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from jeffreys_sym.codegen.arguments import as_floats, length_advice
-from jeffreys_sym.codegen.python_printers import ArrayPrinter
-from jeffreys_sym.codegen.tracing import Traced, not_installed
+from jeffreys_sym.codegen.tracing import Traced, TracedPrinter, not_installed
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.spec import Spec
@@ -21,15 +20,14 @@ def to_pytensor(spec: Spec) -> Callable[..., Any]:
     return PyTensorFunction(spec)
 
 
-class PyTensorPrinter(ArrayPrinter):
+class PyTensorPrinter(TracedPrinter):
     """`_float` makes a float64 tensor, where PyTensor might choose float32 for a number that allows it."""
 
     language = "PyTensor"
     key = "pytensor"
-    stand_in = "1.0"
     constants: ClassVar = {word: f"float({word!r})" for word in ("inf", "-inf", "nan")}
     templates: ClassVar = {
-        **ArrayPrinter.templates,
+        **TracedPrinter.templates,
         **{op: f"np.{op}(_constant({{}}), _constant({{}}))" for op in ("lt", "le", "eq")},
         "not": "np.eq({}, 0)",
         "where": "np.switch({}, _float({}), _float({}))",
@@ -37,10 +35,11 @@ class PyTensorPrinter(ArrayPrinter):
         "exact": "_constant({})",
         "count": "_float({}.shape[-1])",
         "array": "_float({})",
+        "float": "_float({})",
         "new axis": "_float({})[..., None]",
     }
     helpers: ClassVar = {
-        **ArrayPrinter.helpers,
+        **TracedPrinter.helpers,
         # One tensor operation: forty scalar ones would each be rewritten, differentiated and compiled.
         "horner": """
             def $horner(x, coefficients):

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from typing import ClassVar
 
 from jeffreys_sym.codegen import standalone_quadrature
 from jeffreys_sym.codegen.arguments import length_advice
 from jeffreys_sym.codegen.expressions import SIGN, Code, filled, wrapped
 from jeffreys_sym.codegen.identifiers import check_function_name, identifiers
-from jeffreys_sym.codegen.printer import INDENT, Block
+from jeffreys_sym.codegen.printer import INDENT, Block, runs_a_loop
 from jeffreys_sym.codegen.program import Program
 from jeffreys_sym.codegen.python_printers import ArrayPrinter, is_taken_in_python
-from jeffreys_sym.functions.routines import Routine
-from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.spec import Spec
 
@@ -59,7 +57,7 @@ class PythonPrinter(ArrayPrinter):
         return "np.nan" if any(node.op == "quadrature" for node in work) else None
 
     def is_worth_skipping(self, condition: Node, work: set[Node]) -> bool:
-        return self.names.role(condition) != "in_range" and any(map(_runs_a_loop, work))
+        return self.names.role(condition) != "in_range" and any(runs_a_loop(node, self.key) for node in work)
 
     def operation(self, block: Block, node: Node) -> Code:
         if node.op == "not" and node.args[0].op == "isnan":
@@ -69,18 +67,6 @@ class PythonPrinter(ArrayPrinter):
         return filled(
             standalone_quadrature.template(self, node), [self.code(block, arg) for arg in node.args]
         )
-
-
-def _runs_a_loop(node: Node) -> bool:
-    """Whether the node sums over a rule's points, and not only where SciPy's function is out of its range."""
-    if node.op != "routine" or node.data.scipy:
-        return node.op == "loop"
-    return bool(node.data.rule) or _body_runs_a_loop(node.data, len(node.args))
-
-
-@cache
-def _body_runs_a_loop(routine: Routine, arity: int) -> bool:
-    return any(map(_runs_a_loop, reachable(routine.define(arity, PythonPrinter.key)[1:])))
 
 
 def _reading(printer: PythonPrinter, program: Program) -> list[str]:
@@ -104,7 +90,7 @@ def _reading(printer: PythonPrinter, program: Program) -> list[str]:
         test = f"{first}.shape[-1:] == ({program.length},)" if program.length else is_long_enough
         lines += unless(test, f"{length_advice(program.spec, program.names)}.")
     lines += program.laying_out()
-    for inputs, test, message in program.checks():
-        statements, (passed,) = printer.body(inputs, [test])
+    for inputs, requirement, message in program.checks():
+        statements, (passed,) = printer.body(inputs, [requirement])
         lines += [*statements, *unless(f"np.all({passed})", message)]
     return lines

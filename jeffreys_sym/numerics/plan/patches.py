@@ -126,7 +126,7 @@ class Patches:
             places += [place for place in ends + self._interior(symbol) if place not in poles]
         for place in places:
             if len(free) > 1:
-                found = list(self._by_series(expr, place))
+                found = list(self._series_patches(expr, place))
             else:
                 found = self._by_polynomials(expr, exponent, place, place in poles, absolute)
             for patch in found:
@@ -194,7 +194,7 @@ class Patches:
             far, near, nearer = (self._at_random(expr, {place.symbol: x}) for x in places)
             return bool(abs(nearer - near) < abs(near - far) / 100 + 1e-30)
 
-    def _by_series(self, expr: sp.Expr, place: SingularPlace) -> Iterator[Patch]:
+    def _series_patches(self, expr: sp.Expr, place: SingularPlace) -> Iterator[Patch]:
         """Patches whose coefficients depend on other symbols."""
         others = [s for s in self.lower.symbols if s != place.symbol and s in expr.free_symbols]
         domain, found = Domain(tuple(map(self._range, others))), {}

@@ -9,8 +9,8 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.ranges import Range
-from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.functions.zeta import zeta_derivative
 from jeffreys_sym.numerics.graph import INF, Graph, Node, reachable
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.lowering import Lowering

@@ -30,7 +30,7 @@ _UNRESOLVED = 0.05
 """A component whose even and odd nodes differ by this share may hide any mass between them."""
 _LARGEST_LOG = 60
 """Between cuts that are further apart on the axis, the survey's nodes are too sparse to see both."""
-_CONVERGED = 1e-10
+_CONVERGED = 1e-9
 """With a larger error, as a share of the integral of the absolute value, adaptive quadrature may do better."""
 _SHORTEST = 1e-150
 """A piece between two cuts that coincide is given this length wherever its log is taken."""
@@ -315,7 +315,8 @@ def _ordered(a: Node, b: Node) -> tuple[Node, Node]:
 
 
 def _pieces(low: Node, high: Node, places: Sequence[Node]) -> list[_Piece]:
-    g, cuts = low.graph, []
+    g = low.graph
+    cuts: list[Node] = []
     for k, place in enumerate(places):
         if not (
             low.high <= place.low and place.high <= high.low and place.op in ("input", "number", "rounded")
