@@ -169,7 +169,7 @@ class NumPyFunction(Exported):
         self._as_table(results[: out.shape[1]], out)
         if not all(map(_everywhere, accurate := results[out.shape[1] :])):
             doubtful = ~self._as_table(accurate, np.empty(out.shape, dtype=bool)).all(axis=1)
-            self._fill_some(self._fill_carefully, doubtful, columns, out)
+            self._fill_some(self._fill_carefully, np.asarray(doubtful), columns, out)
         return True
 
     def _fill_some(
@@ -234,4 +234,6 @@ def _everywhere(mask: Any) -> bool:
 def _is_within(x: Array, box: tuple[float, bool, float, bool]) -> bool:
     """Whether all elements lie between constant bounds. A NaN counts as both the least and the greatest."""
     (low, low_closed, high, high_closed), least, most = box, x.item(x.argmin()), x.item(x.argmax())
-    return (low <= least if low_closed else low < least) and (most <= high if high_closed else most < high)
+    return bool(
+        (low <= least if low_closed else low < least) and (most <= high if high_closed else most < high)
+    )

@@ -12,6 +12,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from jeffreys_sym.numerics.graph import LARGEST_PREDICTOR, Node, reachable
+from jeffreys_sym.numerics.plan.tables import LARGE
 
 UNIT = 2.0**-53
 EXACT_AT_A_TIE = "exact at a tie"
@@ -161,7 +162,7 @@ class Bounds:
             return ra, ea + abs(b) / UNIT
         if op == "table":
             moved = v.data.slope * g.sum(map(self.total, v.args))
-            return 0, (v.data.error / UNIT + moved) * g("max", abs(v), 1)
+            return 0, (v.data.error / UNIT + moved) * g("max", abs(v) / LARGE, 1)
         if op == "polynomial":
             coefficients, radius = v.data
             sizes = [abs(c) * radius**k for k, c in enumerate(coefficients)]

@@ -93,7 +93,7 @@ def mixed_terms(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
 def may_peak(exponent: sp.Expr, x: sp.Symbol) -> bool:
     """Whether it can have a narrow peak anywhere but at 0. A multiple of one power or log of x cannot."""
     moving = exponent.as_independent(x, as_Add=False)[1]
-    return exponent != 0 and moving != sp.log(x) and moving.as_base_exp()[0] != x
+    return bool(exponent != 0 and moving != sp.log(x) and moving.as_base_exp()[0] != x)
 
 
 def _is_monotonic(exponent: sp.Expr, x: sp.Symbol) -> bool:

@@ -47,7 +47,8 @@ class Body:
                 varying.add(node)
         always, graph = set(unconditional(roots)), Graph()
         copies = {counter: graph.leaf("input", 0, (0, last))}
-        self._graph, self._arguments = counter.graph, []
+        self._graph = counter.graph
+        self._arguments: list[Node] = []
 
         def copy(node: Node) -> Node:
             if node not in copies:

@@ -8,6 +8,7 @@ from itertools import combinations
 import sympy as sp
 
 from jeffreys_sym.functions import FUNCTIONS
+from jeffreys_sym.numerics.complements import by_complement
 
 IDENTITIES: dict[type, Callable[..., sp.Expr]] = {
     **{call: rules.identity for call, rules in FUNCTIONS.items() if rules.identity},
@@ -69,39 +70,6 @@ def subexpressions(*exprs: sp.Basic) -> list[sp.Basic]:
     return list(found)
 
 
-def by_tail(expr: sp.Expr) -> sp.Expr | None:
-    """A sum such as 1 + erf(x), in terms of the tail that is left when its terms cancel."""
-    one, rest = expr.as_coeff_Add()
-    for term in expr.args:
-        c, f = term.as_coeff_Mul()
-        if isinstance(f, sp.erfc) and one == -2 * c:
-            return rest - term - c * sp.erfc(-f.args[0], evaluate=False)
-        if isinstance(f, sp.erf | sp.tanh) and abs(one) == abs(c):
-            x = -f.args[0] * c / one
-            return (
-                rest
-                - term
-                + one * (sp.erfc(x, evaluate=False) if f.func is sp.erf else 2 / (1 + sp.exp(2 * x)))
-            )
-    return None
-
-
-def by_complement(expr: sp.Expr) -> sp.Expr | None:
-    """A sum such as Γ(a) - γ(a, x) or 1 - 2 atan(y)/π, with the total less a part as the other part."""
-    for term in expr.args:
-        for call in sp.Mul.make_args(term):
-            if isinstance(call, sp.lowergamma | sp.uppergamma):
-                other = sp.uppergamma if isinstance(call, sp.lowergamma) else sp.lowergamma
-                total, complement = sp.gamma(call.args[0]), other(*call.args, evaluate=False)
-            elif isinstance(call, sp.atan) and call.args[0].is_positive:
-                total, complement = sp.pi / 2, sp.atan(1 / call.args[0])
-            else:
-                continue
-            if (whole := -term / call * total) in expr.args:
-                return expr - whole - term - term / call * complement
-    return None
-
-
 def error_function_difference(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
     """(c, a, b) for c (erf(a) - erf(b)), which cancels where a and b lie in one tail."""
     pairs = [term.as_coeff_Mul() for term in expr.args]
@@ -147,7 +115,7 @@ def with_ratios(exponent: sp.Expr) -> sp.Expr:
 
 def better_sum(expr: sp.Expr) -> sp.Expr | None:
     """A form of the sum that does not cancel, if an identity gives one."""
-    if (tail := by_tail(expr) or by_complement(expr)) is not None:
+    if (tail := by_complement(expr)) is not None:
         return tail
     one, rest = expr.as_coeff_Add()
     if one != 0 and not rest.is_Add:

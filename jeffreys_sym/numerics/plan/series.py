@@ -53,7 +53,7 @@ class Polynomial(NamedTuple):
 
 
 def is_zero(value: arb) -> bool:
-    return value.is_finite() and value.contains(0)
+    return bool(value.is_finite() and value.contains(0))
 
 
 @lru_cache(maxsize=512)

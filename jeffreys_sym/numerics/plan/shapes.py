@@ -24,7 +24,7 @@ from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.running import run
 from jeffreys_sym.numerics.plan.standardising import Points, Standardised, coordinate, points_at
-from jeffreys_sym.numerics.plan.tables import Box, at_each
+from jeffreys_sym.numerics.plan.tables import Box, at_each, scale
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
@@ -35,15 +35,19 @@ _TOLERANCES = {1: 1.2e-11, 2: 3e-8}
 """For a table in this many numbers. The first keeps a log-prior within the accuracy of `to_numpy`."""
 _SIMPLE_VALUES = tuple(sp.Rational(sixths, 6) for sixths in (-12, -6, -3, -2, 0, 2, 3, 6, 12, 18, 24))
 """Removable singularities are too thin for a grid to meet, and they lie at such values."""
-_BALL_OPERATIONS = 24_000_000
+_BALL_OPERATIONS = 8_000_000
 """What one table of a closed formula may spend, which takes a few seconds."""
+_SPECIAL_COST = 100
+"""A special function takes about as long as this many sums or products do."""
 _INTEGRATING_UNITS = 30_000
 """The same for a formula with integrals, in the units of `budget`."""
 _BESIDE = 0.03
 """How far from a zero its power is measured."""
 _PRECISIONS = (160, 640)
 _BATCH = 256
-_SURVEYED = 150
+_SPREADS = np.resize([1.5, 2.5, 4.5], 150)
+"""How far along its axis a symbol may lie, at each point of a survey."""
+IS_ORDINARY = _SPREADS < 2
 
 
 class Evaluation(NamedTuple):
@@ -56,7 +60,7 @@ class Evaluation(NamedTuple):
     @property
     def is_doubtful(self) -> NDArray[np.bool_]:
         size = np.fmax(np.minimum(np.abs(self.value), 1e300), 1)
-        return self.is_admitted & ~(self.error <= DOUBTFUL * size)
+        return np.asarray(self.is_admitted & ~(self.error <= DOUBTFUL * size))
 
 
 class Logarithm:
@@ -89,9 +93,9 @@ class Logarithm:
         """At the same ordinary values of the symbols for every formula in them, many of those simple."""
         random, places = np.random.default_rng(0), {}
         for span in self.ranges:
-            spread = random.uniform(-1, 1, _SURVEYED) * np.resize([1.5, 2.5, 4.5], _SURVEYED)
-            simple = random.choice(list(_simple_places(span).values()) or [0.0], _SURVEYED)
-            places[span.symbol] = np.where(random.random(_SURVEYED) < 0.3, simple, spread)
+            spread = random.uniform(-1, 1, len(_SPREADS)) * _SPREADS
+            simple = random.choice(list(_simple_places(span).values()) or [0.0], len(_SPREADS))
+            places[span.symbol] = np.where(random.random(len(_SPREADS)) < 0.3, simple, spread)
         return self.in_floats(points_at(self.ranges, places))
 
     @cached_property
@@ -136,13 +140,20 @@ class Logarithm:
 
     def _closed(self, columns: list[Array], bits: int) -> list[float]:
         """NaN where this precision is too low. Arrays of balls spare most of the cost of walking the graph."""
-        self.work -= len(self._exact_nodes) * len(columns[0]) * (1 + bits // 100) // 2
-        inputs, known = dict(zip(self.spec.symbols, columns, strict=True)), {}
+        self.work -= sum(map(_cost, self._exact_nodes)) * len(columns[0]) * (1 + bits // 100) // 2
+        inputs = dict(zip(self.spec.symbols, columns, strict=True))
+        known: dict[Node, Any] = {}
         with precision(bits):
             for node in self._exact_nodes:
                 args = [inputs[node.data]] if node.op == "input" else [known[arg] for arg in node.args]
                 known[node] = _on_balls(node, args) if args else ball_of_number(node)
         return [float(x) if x.rad() < 1e-14 or x.rel_accuracy_bits() > 46 else math.nan for x in known[node]]
+
+
+def _cost(node: Node) -> int:
+    if not node.args or node.op in ("add", "mul"):
+        return bool(node.args)
+    return 4 if node.op in ("pow", "exp", "log", "where", "positive") else _SPECIAL_COST
 
 
 def _on_balls(node: Node, args: list[Any]) -> Any:
@@ -180,7 +191,7 @@ class Shape:
         return value - self.form.offset_at(points), error
 
     def is_accurate(self, value: Array, error: Array) -> Array:
-        return np.asarray(error / np.maximum(np.abs(value), 1) <= self.tolerance)
+        return np.asarray(error / scale(value) <= self.tolerance)
 
     def __call__(self, *places: Array) -> Array:
         """Values that are accurate enough for a table, or else NaN."""

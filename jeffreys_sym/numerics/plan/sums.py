@@ -83,7 +83,7 @@ def _terms(
 ) -> tuple[list[rules.Term], Logs]:
     def own_form(expr: sp.Expr) -> Node | None:
         """A line such as n - k + 1, written so that it is seen to be positive."""
-        slope = linear_slope(expr, k) if expr.is_Add else None
+        slope = linear_slope(expr, k) if expr.is_Add and expr.free_symbols <= {k, *lower.symbols} else None
         if slope is None or not slope.is_number or (end := low if slope > 0 else high).is_infinite:
             return None
         at_end = lower(expr.xreplace({k: end}))

@@ -22,8 +22,15 @@ NODES = 18
 """Along each axis of a box. It is even, so that no node is a centre, where formulas are often singular."""
 _NARROWEST = 0.4
 """A box that still does not fit at this width holds a singularity, and is left out."""
+LARGE = 8
+"""Below this, a value's error is absolute, since the offset that is added to it may cancel it."""
 _SPOT_CHECKS = np.array([[-0.9993, 0.2718, 0.9991], [0.5772, -0.9989, 0.9995]])
 """Places between the nodes, and beyond the outermost, at which a fit is compared with its function."""
+
+
+def scale(values: Array) -> Array:
+    """What the errors of these values are measured against."""
+    return np.asarray(np.maximum(np.abs(values) / LARGE, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +47,9 @@ class Table:
     coefficients: Array
     """Of shape (boxes, n) or (boxes, n, m)."""
     error: float
-    """A bound on the error, as a multiple of max(1, |value|)."""
+    """A bound on the error, as a multiple of the value's `scale`."""
     slope: float
-    """A bound on each derivative, as a multiple of max(1, |value|)."""
+    """A bound on each derivative, likewise."""
 
     def __call__(self, *arguments: Array) -> Array:
         if len(arguments) == 1:
@@ -92,7 +99,7 @@ class Piece:
         local = [
             (2 * x - low - high) / (high - low) for x, (low, high) in zip(arguments, self.box, strict=True)
         ]
-        evaluate = chebyshev.chebval if len(local) == 1 else chebyshev.chebval2d
+        evaluate: Any = chebyshev.chebval if len(local) == 1 else chebyshev.chebval2d
         return np.asarray(evaluate(*local, self.coefficients))
 
 
@@ -106,7 +113,8 @@ def cover(
 
     A call of the function costs far more than one more point does, so each call serves many boxes.
     """
-    pieces, waiting = [], list(boxes)
+    pieces: list[Piece] = []
+    waiting = list(boxes)
     while waiting and (waiting := wanted(waiting)):
         rough = dict(zip(waiting, _rough_axes(function, waiting, tolerance), strict=True))
         smooth = [box for box, axis in rough.items() if axis is None]
@@ -153,7 +161,7 @@ def table_of(name: str, pieces: Sequence[Piece], tolerance: float) -> Table:
     series = np.array([piece.coefficients for piece in pieces])
     axes = tuple(range(1, series.ndim))
     spread = np.abs(series).sum(axis=axes) - np.abs(constant := series.reshape(len(pieces), -1)[:, 0])
-    least = np.maximum(np.abs(constant) - spread, 1)
+    least = scale(np.maximum(np.abs(constant) - spread, 0))
     series[np.abs(series) < np.expand_dims(least, axes) * tolerance / (2 * NODES ** len(axes))] = 0
     for axis in axes:
         length = 1 + np.max(np.nonzero(series)[axis], initial=1)
@@ -183,7 +191,7 @@ def _rough_axes(function: Function, boxes: list[Box], tolerance: float) -> list[
 
 
 def _allowed(values: Array, tolerance: float) -> float:
-    return tolerance * max(float(np.abs(values).min()), 1)
+    return tolerance * float(scale(values).min())
 
 
 def _tail(coefficients: Array, axis: int) -> float:

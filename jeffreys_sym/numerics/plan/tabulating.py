@@ -21,15 +21,13 @@ from jeffreys_sym.numerics.plan.definition import by_definition
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds
 from jeffreys_sym.numerics.plan.loops import substituted
 from jeffreys_sym.numerics.plan.regrouping import split_logs, subexpressions
-from jeffreys_sym.numerics.plan.shapes import DOUBTFUL, Logarithm, Shape
+from jeffreys_sym.numerics.plan.shapes import DOUBTFUL, IS_ORDINARY, Logarithm, Shape
 from jeffreys_sym.numerics.plan.standardising import Standardised, coordinate, standardised
 from jeffreys_sym.numerics.plan.tables import Table
 from jeffreys_sym.numerics.spec import Spec
 
 _BREAKS = {1: (-16, -8, -4, -2, 0, 2, 4, 8, 16), 2: (-6, -3, 0, 3, 6)}
 """The first boxes along each axis, for a closed formula in this many numbers."""
-_MOSTLY = 0.75
-"""If the definition mends this share of the doubtful points, we spare the seconds that a table in two numbers takes."""
 _LONGEST_PLAIN_TERM = 10
 """A term with fewer parts, such as k log λ, may belong to the offset."""
 
@@ -43,6 +41,8 @@ class Lookup:
     coordinates: tuple[sp.Expr, ...]
     slopes: tuple[float, float] | None
     """If given, the table has no gaps, and goes on in straight lines with these slopes."""
+    rough: tuple[tuple[float, float], ...]
+    """The intervals of its axis on which the table is less accurate."""
     zeros: tuple[sp.Expr, ...]
     """Where one of these is 0, the offset is -inf."""
 
@@ -99,11 +99,18 @@ class TabulatedPlan(planning.Plan):
     def _read(self, found: Lookup) -> Node:
         g, places = self.graph, self.lowered(list(found.coordinates), logarithmic=True)
         if found.slopes is None:
-            return g("table", *places, data=found.table)
-        (s,), low, high = places, found.table.boxes.min(), found.table.boxes.max()
-        inside = g.where(g("lt", s, low), low, g.where(g("lt", high, s), high, s))
-        slope = g.where(g("lt", s, 0), *found.slopes)
-        return g("table", inside, data=found.table) + slope * (s - inside)
+            value = g("table", *places, data=found.table)
+        else:
+            (s,), low, high = places, found.table.boxes.min(), found.table.boxes.max()
+            inside = g.where(g("lt", s, low), low, g.where(g("lt", high, s), high, s))
+            slope = g.where(g("lt", s, 0), *found.slopes)
+            value = g("table", inside, data=found.table) + slope * (s - inside)
+        for low, high in found.rough:
+            error = 4 * whole_axis.ROUGH * g("max", abs(value) / tables.LARGE, 1)
+            value = g(
+                "truncated", value, g.where(g("and", g("le", low, *places), g("le", *places, high)), error, 0)
+            )
+        return value
 
 
 @lru_cache(maxsize=32)
@@ -161,13 +168,13 @@ def _replacement(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Replacem
     mended, spoilt = (doubts & ~others).sum(), (others & ~doubts).sum()
     if derived.is_open:  # integrals are too dear to compute twice, so one of the two must serve alone
         chosen = defined if defined is not None and mended > 2 * spoilt else derived
-        lookup = form and _lookup(chosen, form)
+        lookup = _lookup(chosen, form)
         return Replacement(part, lookup, (chosen.spec.expr,)) if lookup or chosen is defined else None
-    if mended < _MOSTLY * doubts.sum():
-        form = form or _standardised(derived, 2)
-        if lookup := form and _lookup(derived, form):
-            return Replacement(part, lookup, (part,))
-    return Replacement(part, None, (part, defined.spec.expr)) if defined is not None and mended else None
+    formulas = (part, defined.spec.expr) if defined is not None and mended else (part,)
+    # A table in two numbers takes seconds, which we spare if the definition leaves no ordinary point in doubt.
+    needs_table = not mended or (doubts & others & IS_ORDINARY).any()
+    lookup = _lookup(derived, form or _standardised(derived, 2)) if needs_table else None
+    return Replacement(part, lookup, formulas) if lookup or mended else None
 
 
 def _standardised(logarithm: Logarithm, count: int) -> Standardised | None:
@@ -176,24 +183,28 @@ def _standardised(logarithm: Logarithm, count: int) -> Standardised | None:
     return standardised(expr, logarithm.ranges, logarithm.in_floats, plain, count)
 
 
-def _lookup(logarithm: Logarithm, form: Standardised) -> Lookup | None:
+def _lookup(logarithm: Logarithm, form: Standardised | None) -> Lookup | None:
+    if form is None:
+        return None
     zeros = Shape(logarithm, form).zeros()
     form = replace(form, offset=form.offset + sum(power * sp.log(abs(zero)) for zero, power in zeros))
     shape, count = Shape(logarithm, form), len(form.numbers)
     if logarithm.is_open:
-        pieces, slopes = whole_axis.tabulated(shape)
+        pieces, slopes, rough = whole_axis.tabulated(shape)
     else:
         # The boxes at the origin come first, so that when the work runs out only remote ones are lost.
         rings = groupby(sorted(product(pairwise(_BREAKS[count]), repeat=count), key=_reach), key=_reach)
         covers = [tables.cover(shape, ring, shape.tolerance, shape.doubtful) for _, ring in rings]
-        pieces, slopes = list(chain(*covers)), None
+        pieces, slopes, rough = list(chain(*covers)), None, ()
     if not pieces:
         return None
     table, coordinates = (
         tables.table_of("shape", pieces, shape.tolerance),
         map(coordinate, form.ranges, form.numbers),
     )
-    return Lookup(form.offset, table, tuple(coordinates), slopes, tuple(z for z, power in zeros if power > 0))
+    return Lookup(
+        form.offset, table, tuple(coordinates), slopes, rough, tuple(z for z, power in zeros if power > 0)
+    )
 
 
 def _reach(box: tables.Box) -> float:

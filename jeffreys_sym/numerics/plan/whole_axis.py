@@ -30,6 +30,10 @@ _RETREATS = (8, 4, 2.5, 1.6, 1, 0.5)
 """How far before the last accurate float an asymptote may start."""
 _ANCHORS = (0.6, 1.5, 4.0)
 """How far beyond it we turn to ball arithmetic, if floats alone leave the asymptote in doubt."""
+_LEAST_NOISE = 1 / 100
+"""A smooth error leaves no residual, so we take each error to be at least this share of its bound."""
+ROUGH = 2e-9
+"""The error that is allowed where the table's own cannot be had. That is still good enough for a sampler."""
 _DEGREES = (0, 2, 4, 6, 8, 11, 14, 17, 21)
 
 
@@ -42,9 +46,10 @@ class Stretch:
     slope: float
     series: Chebyshev
     variable: Callable[[Array], Array]
+    is_rough: bool = False
 
     def holds(self, s: Array) -> NDArray[np.bool_]:
-        return (self.low <= s) & (s <= self.high)
+        return np.asarray((self.low <= s) & (s <= self.high))
 
     def __call__(self, s: Array) -> Array:
         return np.asarray(self.slope * s + self.series(self.variable(s)))
@@ -63,16 +68,28 @@ class Samples(NamedTuple):
         return Samples(*(x[errors < 1e-3] for x in (s, values, errors)))
 
 
-def tabulated(shape: Shape) -> tuple[list[Piece], tuple[float, float] | None]:
-    """The pieces, and if they leave no gap and end in straight lines, the slopes of those."""
+class Covering(NamedTuple):
+    """The pieces of a table."""
+
+    pieces: list[Piece]
+    slopes: tuple[float, float] | None = None
+    """If given, the pieces leave no gap, and the function goes on in straight lines with these slopes."""
+    rough: tuple[tuple[float, float], ...] = ()
+    """The intervals on which the error may be `ROUGH`."""
+
+
+def tabulated(shape: Shape) -> Covering:
+    """Pieces for as much of the axis as they can be had on."""
     grid = np.concatenate([-_OUTWARD[::-1], _OUTWARD])
     values, errors = shape.in_floats(grid)
     if not len(good := np.flatnonzero(shape.is_accurate(values, errors))):
-        return [], None
+        return Covering([])
 
     def if_consistent(stretch: Stretch | None) -> Stretch | None:
         """Floats that are too rough for the table can still contradict it."""
-        slack = 2 * errors + 4 * shape.tolerance * np.maximum(np.abs(values), 1)
+        slack = 2 * errors + 4 * (ROUGH if stretch and stretch.is_rough else shape.tolerance) * tables.scale(
+            values
+        )
         return (
             None
             if stretch is None or np.any(stretch.holds(grid) & (abs(stretch(grid) - values) > slack))
@@ -82,21 +99,28 @@ def tabulated(shape: Shape) -> tuple[list[Piece], tuple[float, float] | None]:
     first, last = (if_consistent(_asymptote(shape, grid[good[k]], side)) for k, side in ((0, -1), (-1, 1)))
     bridges = [_bridge(shape, grid[a], grid[b]) for a, b in pairwise(good) if b > a + 1]
 
+    stretches = list(filter(None, (first, last, *bridges)))
+
     def function(s: Array) -> Array:
         found, is_left = np.empty_like(s), np.ones(s.shape, dtype=bool)
-        for stretch in filter(None, (first, last, *bridges)):
+        for stretch in stretches:
             found[stretch.holds(s)], is_left = stretch(s[stretch.holds(s)]), is_left & ~stretch.holds(s)
         if is_left.any():
             found[is_left] = shape(s[is_left])
         return found
 
     low, high = _BREAKS[0] if first else grid[good[0]], _BREAKS[-1] if last else grid[good[-1]]
-    breaks = [low, *(s for s in _BREAKS if low + 0.5 < s < high - 0.5), high]
+    rough = tuple((stretch.low, stretch.high) for stretch in stretches if stretch.is_rough)
+    # A rough stretch ends with a small step, which no polynomial could follow.
+    ends = {low, high, *(end for pair in rough for end in pair if low < end < high)}
+    breaks = sorted(
+        [*ends, *(s for s in _BREAKS if low < s < high and all(abs(s - end) > 0.5 for end in ends))]
+    )
     pieces = tables.cover(
         function, [((float(a), float(b)),) for a, b in pairwise(breaks) if a < b], shape.tolerance
     )
-    is_whole = sum(piece.box[0][1] - piece.box[0][0] for piece in pieces) == high - low
-    return pieces, (first.slope, last.slope) if first and last and is_whole else None
+    is_whole = np.isclose(sum(piece.box[0][1] - piece.box[0][0] for piece in pieces), high - low)
+    return Covering(pieces, (first.slope, last.slope) if first and last and is_whole else None, rough)
 
 
 def _asymptote(shape: Shape, last: float, direction: int) -> Stretch | None:
@@ -114,7 +138,10 @@ def _asymptote(shape: Shape, last: float, direction: int) -> Stretch | None:
 
     # A function that is even in its number has a series in the square.
     forms = [form(last - direction * retreat, rate) for retreat, rate in product(_RETREATS, (2, 1))]
-    return _fitted(shape, samples, forms, last + direction * np.array(_ANCHORS))
+    found = _fitted(shape, samples, forms, last + direction * np.array(_ANCHORS))
+    if found is None or not found.is_rough:
+        return found
+    return replace(found, low=last) if direction > 0 else replace(found, high=last)
 
 
 def _bridge(shape: Shape, low: float, high: float) -> Stretch | None:
@@ -126,7 +153,12 @@ def _bridge(shape: Shape, low: float, high: float) -> Stretch | None:
     width = high - low
     samples = Samples.of(shape, np.linspace(low - width / 2, high + width / 2, 240))
     forms = [form(low - margin * width, high + margin * width) for margin in (0.5, 0.25, 0.1, 0, -0.1, -0.2)]
-    return _fitted(shape, samples, forms, low + width * np.array([0.39, 0.53, 0.64]))
+    found = _fitted(shape, samples, forms, low + width * np.array([0.39, 0.53, 0.64]))
+    return (
+        replace(found, low=max(found.low, low), high=min(found.high, high))
+        if found and found.is_rough
+        else found
+    )
 
 
 def _final_slope(samples: Samples, direction: int) -> float | None:
@@ -142,34 +174,39 @@ def _final_slope(samples: Samples, direction: int) -> float | None:
 def _fitted(shape: Shape, samples: Samples, forms: list[Stretch], anchors: Array) -> Stretch | None:
     """The first form that fits the floats and is fixed by them, if need be with a few values from balls."""
 
-    def attempt(data: Samples) -> Stretch | None:
-        fits = (
-            _least_squares(form, degree, data, shape.tolerance) for form, degree in product(forms, _DEGREES)
-        )
+    def attempt(data: Samples, tolerance: float) -> Stretch | None:
+        fits = (_least_squares(form, degree, data, tolerance) for form, degree in product(forms, _DEGREES))
         return next(filter(None, fits), None)
 
-    if (found := attempt(samples)) is not None or not np.isfinite(exact := shape(anchors)).all():
-        return found
-    return attempt(Samples(*map(np.append, samples, (anchors, exact, 1e-13 * np.abs(exact)))))
+    found = attempt(samples, shape.tolerance)
+    if found is None and (is_known := np.isfinite(exact := shape(anchors))).any():
+        more = (x[is_known] for x in (anchors, exact, 1e-13 * np.abs(exact)))
+        samples = Samples(*map(np.append, samples, more))
+        found = attempt(samples, shape.tolerance)
+    if found is None and (found := attempt(samples, ROUGH)) is not None:
+        return replace(found, is_rough=True)
+    return found
 
 
 def _least_squares(form: Stretch, degree: int, samples: Samples, tolerance: float) -> Stretch | None:
     s, values, errors = (x[form.holds(samples.s)] for x in samples)
     if len(s) < 2 * degree + 8:
         return None
-    allowed = tolerance * max(1, np.abs(values).min())
+    allowed = tolerance * tables.scale(values).min()
     weights = 1 / (errors + allowed / 8)
     design, wanted = (
         chebvander(form.variable(s), degree) * weights[:, None],
         (values - form.slope * s) * weights,
     )
     q, r = np.linalg.qr(design)
-    if not np.abs(q @ (q.T @ wanted) - wanted).max() <= 0.5 or not np.diagonal(r).all():
+    residuals = q @ (q.T @ wanted) - wanted
+    if not np.abs(residuals).max() <= 0.5 or not np.diagonal(r).all():
         return None
-    # The deviation of the fit, if each value's were its whole bound, which is many times too large.
+    # The bounds are many times too large. The residuals show by how much.
+    noise = np.clip(4 * np.std(residuals), _LEAST_NOISE, 1 / 8)
     deviation = np.linalg.norm(np.linalg.solve(r.T, chebvander(np.linspace(-1, 1, 41), degree).T), axis=0)
     return (
         replace(form, series=Chebyshev(np.linalg.solve(r, q.T @ wanted)))
-        if deviation.max() <= 8 * allowed
+        if noise * deviation.max() <= allowed
         else None
     )
