@@ -29,7 +29,7 @@ from jeffreys_sym.functions.contract import (
     Spelling,
     operation,
 )
-from jeffreys_sym.functions.euler_integrals import log_gauss, log_kummer
+from jeffreys_sym.functions.hypergeometric_routines import gauss_series, kummer_series, log_gauss, log_kummer
 from jeffreys_sym.functions.routines import REALS, Routine, scipy_call
 from jeffreys_sym.numerics.by_element import by_element
 from jeffreys_sym.numerics.graph import INF, Graph, Node
@@ -139,10 +139,11 @@ class _HypergeometricHead(Head):
 HYPERGEOMETRIC = _HypergeometricHead()
 
 
-def _by_scipy(name: str) -> Routine:
-    """SciPy's function. It fails in regions that no simple rule describes, so its error is measured at each call.
+def _of_any_parameters(name: str, series: Callable[..., Node]) -> Routine:
+    """SciPy's function, or in other targets the series. Each fails in regions that no simple rule describes.
 
-    The measure is the residual of the differential equation, in which the derivatives are calls of their own.
+    So the error is measured at each call, as the residual of the differential equation, in which the derivatives
+    are calls of their own.
     """
 
     def value(g: Graph, *args: Node) -> tuple[Node, Node]:
@@ -164,21 +165,22 @@ def _by_scipy(name: str) -> Routine:
             residual += g.where(left, abs(pfaff - found), 0)
         return residual * 2.0**58 + 16 * (abs(second) + (abs(lower) + abs(drift)) * abs(first)) + 1e-270
 
-    routine = Routine(f"{name}_of_any_parameters", None, REALS, 4096, error, scipy=value)
+    routine = Routine(f"{name}_of_any_parameters", series, REALS, 4096, error, scipy=value)
     return routine
 
 
-_SCIPY = {3: _by_scipy("hyp1f1"), 4: _by_scipy("hyp2f1")}
+_GENERAL = {3: _of_any_parameters("hyp1f1", kummer_series), 4: _of_any_parameters("hyp2f1", gauss_series)}
+"""By the number of arguments."""
 
 
 def _scaled(lower: Lowering, *args: sp.Expr) -> Scaled:
-    """Euler's integral, which every target has, where the ranges show that it applies."""
+    """Euler's integral, which has the wider range, where the ranges show that it applies."""
     *upper, c, z = args
     for b, *others in (upper, upper[::-1]):
         if lower(b).sign > 0 and lower(c - b).sign > 0:
             routine, last = (log_gauss, 1 - z) if others else (log_kummer, z)
             return lower.graph.node(1), lower.name(routine(*map(lower, (*others, b, c, last))))
-    return _SCIPY[len(args)](*map(lower, args)), 0
+    return _GENERAL[len(args)](*map(lower, args)), 0
 
 
 def _ball(*args: arb) -> arb:
@@ -193,7 +195,7 @@ def _ball(*args: arb) -> arb:
 
 
 def _checked(g: Graph, *args: Node) -> Node:
-    routine = _SCIPY[len(args)]
+    routine = _GENERAL[len(args)]
     value = routine(*args)
     return g.where(g("lt", routine.own_error(value, *args), _QUADRATURE_ERROR * abs(value)), value, math.nan)
 

@@ -26,7 +26,7 @@ from jeffreys_sym.functions.contract import (
     Spelling,
     is_positive,
 )
-from jeffreys_sym.functions.euler_integrals import log_gauss
+from jeffreys_sym.functions.hypergeometric_routines import log_gauss
 from jeffreys_sym.functions.routines import EMPTY
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.operations import Operation

@@ -115,7 +115,7 @@ def magnitude(x: Node) -> Node:
     return x if x.sign > 0 else x.graph("mul", side_of_zero(x), x, span=(0, INF))
 
 
-def _parity(order: Node) -> Node:
+def parity(order: Node) -> Node:
     """(−1)^order, and NaN unless the order is whole."""
     g = order.graph
     return g.where(g("eq", g("floor", order), order), 1 - 2 * (order - 2 * g("floor", order / 2)), math.nan)
@@ -128,7 +128,7 @@ def _any_order_i(order: Node, x: Node) -> tuple[Node, Node]:
         return g.node(1), log_scaled_i(order, x)
     # I of the order −ν is I + 2/π sin(πν) K, of the order ν. Written out, its cancellation is in the bound.
     reflects, nearest = g("lt", order, -0.5), g("floor", order + 0.5)
-    sine = g("sin", g.constant(math.pi) * (nearest - order)) * _parity(nearest)
+    sine = g("sin", g.constant(math.pi) * (nearest - order)) * parity(nearest)
     log_i, log_k = log_scaled_i(g.where(reflects, -order, order), x), log_scaled_k(-order, x) - 2 * x
     top = g("exact", g.where(g("eq", sine, 0), g("max", log_i, log_k - 600), g("max", log_i, log_k)))
     reflected = g("exp", log_i - top) + g.constant(2 / math.pi) * sine * g("exp", log_k - top)
@@ -144,7 +144,7 @@ def _scaled_i(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled:
         return routine(magnitude(x)) * (side_of_zero(x) if order % 2 else 1), lower.name(magnitude(x))
     mantissa, log = _any_order_i(nu, magnitude(x))
     if x.sign <= 0:
-        mantissa *= g.where(g("lt", x, 0), _parity(nu), 1)
+        mantissa *= g.where(g("lt", x, 0), parity(nu), 1)
     at_zero = g("eq", x, 0)
     leading = g("pow", x / 2, g.where(g("eq", g("floor", nu), nu), abs(nu), nu), span=(0, INF))
     growth = argument if x.sign > 0 else lower.name(magnitude(x))

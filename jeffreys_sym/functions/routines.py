@@ -6,7 +6,6 @@ is differentiated by the target's own automatic differentiation, which is as acc
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,7 +14,6 @@ from typing import NamedTuple
 
 from flint import arb
 
-from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import INF, Graph, Interval, Node, Operand
 from jeffreys_sym.numerics.precision import precision
 
@@ -40,8 +38,8 @@ class Routine:
     """A function that is printed once and called. Errors are in units of the rounding error."""
 
     name: str
-    body: Callable[..., Node] | None = field(compare=False)
-    """From a graph and the arguments. None if only SciPy has the function."""
+    body: Callable[..., Node] = field(compare=False)
+    """From a graph and the arguments."""
     span: Interval = (0, INF)
     relative_error: float = 16
     absolute_error: float | Callable[..., Node] = field(default=0, compare=False)
@@ -62,15 +60,10 @@ class Routine:
         """The inputs and the result of the body, in a graph of its own."""
         graph = Graph()
         inputs = [graph.leaf("input", k) for k in range(arity + (self.rule is not None))]
+        own = self.body(graph, *inputs)
         if self.scipy is not None and target == "numpy":
-            own = math.nan if self.body is None else self.body(graph, *inputs)
             return inputs, graph.where(*self.scipy(graph, *inputs), own)
-        if self.body is None:
-            raise UnsupportedError(
-                f"This target has no reliable {self.name}, which this formula needs.",
-                "Use to_numpy(), to_mpmath() or to_python().",
-            )
-        return inputs, self.body(graph, *inputs)
+        return inputs, own
 
     def own_error(self, value: Node, *args: Node) -> Node:
         """The absolute error of a call, at exact arguments."""
@@ -95,11 +88,12 @@ def side_of_zero(x: Node) -> Node:
 
 
 @cache
-def _gauss_rule() -> Rule:
-    """Gauss and Legendre's rule on (0, 1). With 32 points it is exact to rounding on exp(−80t)."""
+def gauss_rule(panels: int = 1) -> Rule:
+    """Gauss and Legendre's rule on equal parts of (0, 1). With 32 points it is exact to rounding on exp(−80t)."""
     with precision(128):
         roots = [arb.legendre_p_root(32, k, weight=True) for k in range(32)]
-        return Rule(tuple(float((1 - x) / 2) for x, _ in roots), tuple(float(w / 2) for _, w in roots))
+        points = (float((2 * k + 1 - x) / (2 * panels)) for k in range(panels) for x, _ in roots)
+        return Rule(tuple(points), tuple(float(w / (2 * panels)) for _, w in roots) * panels)
 
 
 def integral(
@@ -114,6 +108,6 @@ def integral(
     def term(g: Graph, share: Node, low: Node, width: Node, *others: Node) -> Node:
         return width * integrand(g, low + width * share, *others)
 
-    g, panel = start.graph, Routine(name, term, REALS, rule=_gauss_rule())
+    g, panel = start.graph, Routine(name, term, REALS, rule=gauss_rule())
     edges = [g("exact", x) for x in (start, *(g("min", g("max", cut, start), end) for cut in cuts), end)]
     return g.sum(panel(low, high - low, *args) for low, high in pairwise(edges))

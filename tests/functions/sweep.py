@@ -24,8 +24,6 @@ class Case:
     ranges: str
     exact: Callable
     points: tuple
-    portable: bool = True
-    """False if only the targets that have SciPy export it."""
 
     @cached_property
     def formula(self):
@@ -293,8 +291,11 @@ def cases():
                 f"bessel{letter}(v, x)",
                 "v real, x > 0",
                 lambda v, x, f=function: f(x, v),
-                tuple((v, x) for v in (-2.3, 0.1, 30) for x in (0.01, 3, 45, 1e4)),
-                portable=False,
+                tuple(
+                    (v, x)
+                    for v in (-12.3, -2.3, 0.1, 2, 30)
+                    for x in (1e-6, 0.01, 3, 20, *around(25 + v * v / 8), 1e4)
+                ),
             )
             for letter, function in (("j", arb.bessel_j), ("y", arb.bessel_y))
         ),
@@ -320,8 +321,7 @@ def cases():
             "hyp1f1(a, b, z)",
             "a real, b real, z real",
             lambda a, b, z: z.hypgeom_1f1(a, b),
-            tuple((a, b, z) for a, b in [(-2.5, 1.3), (7, 2), (0.3, -1.5)] for z in (-40, 0.1, 200)),
-            portable=False,
+            tuple((a, b, z) for a, b in [(-2.5, 1.3), (7, 2), (0.3, -1.5)] for z in (-3e3, -40, 0, 0.1, 200)),
         ),
         Case(
             "hyp2f1(a, b, c, z)",
@@ -330,9 +330,8 @@ def cases():
             tuple(
                 (*p, z)
                 for p in [(-2.5, 1.3, 0.4), (7, 2.2, 1.5), (0.3, 1, -1.5)]
-                for z in (-40, -0.7, 0.3, 0.97)
+                for z in (-40, -0.7, 0, 0.3, 0.97)
             ),
-            portable=False,
         ),
         *(
             one(

@@ -9,7 +9,7 @@ import pytest
 from flint import acb, arb
 from functions.sweep import lower_gamma
 
-from jeffreys_sym.functions import arrays, bessel_routines, beta_tails, euler_integrals, gamma_tails
+from jeffreys_sym.functions import arrays, bessel_routines, beta_tails, gamma_tails, hypergeometric_routines
 from jeffreys_sym.functions.bessel import bessel_j
 from jeffreys_sym.functions.elliptic import elliptic
 from jeffreys_sym.functions.error_function import dawson, erfcx, erfinv
@@ -100,12 +100,12 @@ CLAIMS = [
         beta_arguments(),
     ),
     (
-        euler_integrals.log_kummer,
+        hypergeometric_routines.log_kummer,
         lambda b, c, z: z.hypgeom_1f1(b, c).log(),
         [*euler_shapes(), signed(1e-2, 1e4)],
     ),
     (
-        euler_integrals.log_gauss,
+        hypergeometric_routines.log_gauss,
         lambda a, b, c, rest: (1 - rest).hypgeom_2f1(a, b, c).log(),
         [signed(0.1, 100), *euler_shapes(), spread(1e-9, 1e9)],
     ),

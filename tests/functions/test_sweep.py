@@ -7,15 +7,13 @@ import subprocess
 import numpy as np
 import pytest
 import sympy as sp
+from codegen.exports import r_call, r_results, run_r
 from codegen.test_targets import jax  # noqa: F401
 from functions.sweep import cases
 
-from jeffreys_sym import UnsupportedError
 from jeffreys_sym.functions import FUNCTIONS
 
 every_case = pytest.mark.parametrize("case", cases(), ids=lambda case: case.text)
-PORTABLE = [case for case in cases() if case.portable]
-portable_cases = pytest.mark.parametrize("case", PORTABLE, ids=lambda case: case.text)
 
 
 def test_every_function_that_exports_is_swept():
@@ -46,7 +44,26 @@ def test_mpmath(case):
     case.check(case.formula.to_mpmath(dps=20)(*case.columns), tolerance=3e-16)
 
 
-@portable_cases
+@pytest.mark.slow
+@every_case
+def test_gradient_as_a_formula(case):
+    gradients = case.formula.grad().to_numpy()(*case.columns)
+    case.check(case.expected[:, 0], np.transpose(gradients))
+
+
+@pytest.fixture(scope="module")
+def values_in_r():
+    """One run of R for all the cases."""
+    calls = (case.formula.to_r("swept") + r_call("swept", case.columns) for case in cases())
+    return r_results(run_r("\n".join(calls)))
+
+
+@every_case
+def test_r(case, values_in_r):
+    case.check(values_in_r[cases().index(case)])
+
+
+@every_case
 def test_jax(case, jax):  # noqa: F811
     function = case.formula.to_jax()
     both = jax.vmap(jax.value_and_grad(function, range(len(case.columns))))
@@ -54,7 +71,7 @@ def test_jax(case, jax):  # noqa: F811
     case.check(*compiled(*case.columns))
 
 
-@portable_cases
+@every_case
 def test_pytensor_in_c(case):
     pytensor = pytest.importorskip("pytensor")
     inputs = [pytensor.tensor.dvector() for _ in case.columns]
@@ -73,7 +90,7 @@ def stan_model(tmp_path_factory):
     if "CMDSTAN" not in os.environ:
         pytest.skip("needs CmdStan and a minute")
     folder, functions, calls = tmp_path_factory.mktemp("stan"), [], []
-    for k, case in enumerate(PORTABLE):
+    for k, case in enumerate(cases()):
         functions.append(case.formula.to_stan(f"f{k}").strip().removeprefix("functions {").removesuffix("}"))
         arguments = ", ".join(f"p[{j + 1}]" for j in range(len(case.columns)))
         calls.append(f"if (which == {k}) target += f{k}({arguments});")
@@ -83,10 +100,10 @@ def stan_model(tmp_path_factory):
     return folder
 
 
-@portable_cases
+@every_case
 def test_compiled_stan(case, stan_model):
     (stan_model / "data.json").write_text(
-        json.dumps({"which": PORTABLE.index(case), "count": len(case.columns)})
+        json.dumps({"which": cases().index(case), "count": len(case.columns)})
     )
     (stan_model / "points.json").write_text(json.dumps({"params_r": np.transpose(case.columns).tolist()}))
     command = "./model log_prob unconstrained_params=points.json data file=data.json output sig_figs=17"
@@ -96,9 +113,3 @@ def test_compiled_stan(case, stan_model):
     ]
     values, *gradients = np.loadtxt(lines[1:], delimiter=",").T
     case.check(values, gradients)
-
-
-@pytest.mark.parametrize("case", [case for case in cases() if not case.portable], ids=lambda case: case.text)
-def test_a_target_that_lacks_a_function_says_so_at_export(case):
-    with pytest.raises(UnsupportedError, match="to_numpy"):
-        case.formula.to_stan("f")
