@@ -38,7 +38,7 @@ def lower_gamma(a: arb, x: arb) -> arb:
         with precision(ctx.prec + int(lost) + 16):
             return a.gamma() - upper_gamma(a, x)
     terms = int((ctx.prec + 64) * math.log(2) / float((a / x).log())) + 2
-    return acb(x).hypgeom([1, 1], [a + 1], n=terms).real * x**a * (-x).exp() / a
+    return acb(x).hypgeom([1], [a + 1], n=terms).real * x**a * (-x).exp() / a
 
 
 def _shape_derivative(function: Callable[[arb, arb], arb], order: int, a: arb, x: arb, reach: arb) -> arb:

@@ -88,6 +88,14 @@ def lower_gamma(a, x):
     return direct if direct.rel_accuracy_bits() > 200 else a.gamma() - x.gamma_upper(a)
 
 
+def log_beta_share(a, b, x):
+    """FLINT takes seconds at large shapes, where the series in x has only positive terms."""
+    if a < 1e3:
+        return x.beta_lower(a, b, 1).log()
+    series = acb(x).hypgeom([a + b, 1], [a + 1], n=12_000).real / a
+    return series.log() + a * x.log() + b * (1 - x).log() + (a + b).lgamma() - a.lgamma() - b.lgamma()
+
+
 def by_shape(function, order):
     def derivative(a, x):
         step = a * arb(2) ** -48
@@ -101,6 +109,7 @@ def gamma_points(shapes):
     points = [(a, x) for a in (0.003, 0.1, 2.5, 200) for x in (1e-30, 1e-3, 1, 30, 900)]
     for a in shapes:
         points += [(a, a + k * math.sqrt(a)) for k in (-4.6, -0.3, 0, 1, 7) if a + k * math.sqrt(a) > 0]
+    points += [(1e4, 5e3), (300, 20)]  # the lower tail is summed in balls
     for a in (0.05, 0.7, 30):  # the median, where the other tail is integrated
         points += [(a, x) for x in around(2 ** (-1 / a) * (a + 0.5))]
     points += [(20, x) for x in around(10, 30)] + [(0.2, x) for x in around(math.exp(-1), math.exp(-30))]
@@ -251,7 +260,7 @@ def cases():
         Case(
             "log(betainc(a, b, x))",
             "a > 0, b > 0, 0 < x < 1",
-            lambda a, b, x: x.beta_lower(a, b, 1).log(),
+            log_beta_share,
             beta_points(),
         ),
         Case(
