@@ -16,7 +16,7 @@ CHECK = "Check"
 class Label(Expr):
     """A letter of the working with parameters as its subscripts, such as a score or an entry of the metric.
 
-    Where a range is cut into parts, `part` is the number of the part. Otherwise it is 0.
+    `part` numbers the parts that a range is cut into, or several integrals. It is 0 for no number.
     """
 
     is_commutative = True
@@ -28,7 +28,7 @@ class Label(Expr):
     def _sympystr(self, printer: Any) -> str:
         letter, part, *subscripts = self.args
         listed = ", ".join(map(printer.doprint, subscripts))
-        return f"{letter.name}{part or ''}" + (f"[{listed}]" if listed else "")
+        return f"{letter.name}{f'_{part}' if part else ''}" + (f"[{listed}]" if listed else "")
 
 
 class Mean(Expr):
@@ -42,7 +42,7 @@ class Mean(Expr):
 
     def _sympystr(self, printer: Any) -> str:
         integrand, part = self.args
-        return f"E{part or ''}[{printer.doprint(integrand)}]"
+        return f"E{f'_{part}' if part else ''}[{printer.doprint(integrand)}]"
 
 
 @dataclass(frozen=True)

@@ -194,6 +194,7 @@ class Writer:
             ]
         if irreducible and FEW_TO_COMPLETE <= poly.length <= MOST_TERMS_TO_REGROUP and self._tries > 0:
             groupings[:0] = [self._by_division(poly, special) if special else self._by_leading_power(poly)]
+            groupings[:0] = [self._by_square(poly, special)] if special else []
         logs = total(m * c for c, m in poly.terms() if self._is_log(m)) if irreducible and special else ZERO
         if 1 < logs.length < poly.length:
             groupings.insert(0, [logs, *(m * c for c, m in (poly - logs).terms())])
@@ -243,6 +244,17 @@ class Writer:
             k > 1 and f.length > 1 for f, k in self._field.factored(top)[1].items()
         )
         return [top, *(m * c for c, m in (poly - top).terms())] if is_power else []
+
+    def _by_square(self, poly: Rat, special: list[int]) -> list[Rat]:
+        """ψ² + 2γψ + γ² + c as (ψ + γ)² + c, if the square takes in more terms than it leaves."""
+        for gen in reversed(special):
+            if poly.degree(gen) == 2 and _is_call(self._field.gens[gen]):
+                _, middle, leading = poly.coefficients(gen)
+                base = Rat.generator(gen) + middle / (2 * leading)
+                square = leading * base**2
+                if middle and base.is_polynomial and (poly - square).length + base.length < poly.length - 1:
+                    return [square, poly - square] if poly != square else []
+        return []
 
     def _by_powers(self, poly: Rat, base: Rat) -> list[Rat]:
         """Terms by their power of a sum of special functions, such as a normaliser."""

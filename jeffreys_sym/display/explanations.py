@@ -15,7 +15,7 @@ from jeffreys_sym.display.latex.formulas import aligned, latex, system_lines
 from jeffreys_sym.display.latex.notation import Names
 from jeffreys_sym.display.latex.symbols import escape
 from jeffreys_sym.display.normal_functions import in_normal_functions
-from jeffreys_sym.display.open_integrals import integral_names
+from jeffreys_sym.display.open_integrals import definitions, integral_names
 from jeffreys_sym.display.plain_text import in_ascii, value_text
 from jeffreys_sym.display.singularities import REMOVABLE
 from jeffreys_sym.parsing import write_text
@@ -74,13 +74,11 @@ def _for_reading(steps: Sequence[Step]) -> list[Step]:
     """The steps in Φ and φ, and with each open integral defined in the step that first has it."""
     steps = list(map(_in_normal_functions, steps))
     names = integral_names([right for step in steps for _, right in step.equations])
-    defined, result = set[Basic](), []
+    waiting, result = dict(definitions(names)), []
     for step in steps:
-        equations = list(step.equations)
-        new = [own for own in names if own not in defined and any(e[1].has(own) for e in equations)]
-        defined.update(new)
-        equations = [(left, right.xreplace(names) if names else right) for left, right in equations]
-        result.append(replace(step, equations=(*equations, *((names[own], own) for own in new))))
+        equations = [(left, right.xreplace(names) if names else right) for left, right in step.equations]
+        new = [name for name in waiting if any(right.has(name) for _, right in equations)]
+        result.append(replace(step, equations=(*equations, *((name, waiting.pop(name)) for name in new))))
     return result
 
 

@@ -63,6 +63,10 @@ def _number_and_rest(product: Expr) -> tuple[Expr, Expr]:
     return (-number, -Mul(*others)) if number.is_negative else (number, Mul(*others))
 
 
+def _is_power_of_number(factor: Expr) -> bool:
+    return bool(factor.is_Pow and factor.base.is_Rational)
+
+
 class _Writer:
     """`points` maps the argument z of each error function to √2·z."""
 
@@ -107,11 +111,20 @@ class _Writer:
         if expr.is_Mul:
             numbers, forms = sympy.sift(itertools.chain(*parts), lambda f: bool(f.is_number), binary=True)
             number, sign = _number_and_rest(Mul(*numbers))
+            powers = [f for form in forms for f in Mul.make_args(form) if _is_power_of_number(f)]
+            if len(powers) > 1:
+                return _number_and_rest(sympy.powsimp(Mul(number, sign, *forms), combine="exp"))
             return number, Mul(sign, *forms)
-        if expr.is_Pow and expr.exp.is_number:
-            return parts[0][0] ** expr.exp, parts[0][1] ** expr.exp
-        if isinstance(expr, sympy.Integral | sympy.Sum | Mean):
-            return parts[0][0], expr.func(parts[0][1], *expr.args[1:])
+        if expr.is_Pow and parts[1] == (1, expr.exp):
+            number, form = (part**expr.exp for part in parts[0])
+            return (number, form) if number.is_number else (S.One, number * form)
+        if isinstance(expr, Mean):
+            return parts[0][0], Mean(parts[0][1], expr.args[1])
+        if isinstance(expr, sympy.Integral | sympy.Sum):
+            factors = Mul.make_args(parts[0][1])
+            outside = [f for f in factors if _is_power_of_number(f) and not f.has(*expr.variables)]
+            inside = Mul(*(factor for factor in factors if factor not in outside))
+            return parts[0][0], Mul(*outside, expr.func(inside, *expr.args[1:]))
         return S.One, expr.func(*map(self.whole, expr.args))
 
     def _density(self, exponent: Expr) -> tuple[Expr, Expr] | None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sympy import Basic, Indexed, Integral, Sum, Symbol, default_sort_key
 
 from jeffreys_sym.arrays.rows import RowSum
 from jeffreys_sym.display.latex.caching import contents, holds
+from jeffreys_sym.steps import Label
 
 # I and J would be taken for a divergence, a Jacobian or a Bessel function.
 _LETTERS = "AQRSTUVW"
@@ -24,12 +24,23 @@ def _occurrences(expr: Basic) -> Iterator[Basic]:
             yield from _occurrences(arg)
 
 
-def integral_names(exprs: Sequence[Basic]) -> dict[Basic, Symbol]:
-    """A name for each open integral of the expressions. It is empty unless one of them occurs twice."""
-    counts = Counter(integral for expr in exprs for integral in _occurrences(expr))
-    if max(counts.values(), default=0) < 2:
+def _without_variable_names(integral: Basic) -> Basic:
+    return integral.xreplace({own: Symbol(f"#{k}") for k, own in enumerate(integral.variables)})
+
+
+def integral_names(exprs: Sequence[Basic]) -> dict[Basic, Label]:
+    """A name for each open integral of the expressions. One integral that occurs once needs none."""
+    found = [integral for expr in exprs for integral in _occurrences(expr)]
+    if len(found) < 2:
         return {}
+    shapes = {integral: _without_variable_names(integral) for integral in found}
+    distinct = list(dict.fromkeys(shapes.values()))
     taken = {atom.name[0] for expr in exprs for atom in contents(expr)[1] if atom.is_Symbol}
-    letter = next((letter for letter in _LETTERS if letter not in taken), "integral")
-    marks = [f"_{k + 1}" for k in range(len(counts))] if len(counts) > 1 else [""]
-    return {integral: Symbol(letter + mark) for integral, mark in zip(counts, marks, strict=True)}
+    letter = next((letter for letter in _LETTERS if letter not in taken), "A")
+    first = int(len(distinct) > 1)
+    return {own: Label.of(letter, part=first + distinct.index(shape)) for own, shape in shapes.items()}
+
+
+def definitions(names: Mapping[Basic, Label]) -> list[tuple[Label, Basic]]:
+    """Each name with one of its integrals, which differ only in the names of their variables."""
+    return list({name: integral for integral, name in names.items()}.items())

@@ -11,7 +11,7 @@ from sympy import Basic, Expr, S
 from jeffreys_sym.arrays.plain import written_out
 from jeffreys_sym.display.conditions import clauses_of
 from jeffreys_sym.display.normal_functions import in_normal_functions
-from jeffreys_sym.display.open_integrals import integral_names
+from jeffreys_sym.display.open_integrals import definitions, integral_names
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.parsing.names import GREEK, canonical
 
@@ -81,5 +81,5 @@ def formula_text(value: Basic, conditions: Basic = S.true, unmet: Expr = S.NaN) 
     text = value_text(value.xreplace(names) if names else value)
     if conditions is not S.true and not (isinstance(value, sympy.Piecewise) and value.args[-1][0] == unmet):
         text += "  for " + ", ".join(map(write_text, clauses_of(conditions)))
-    definitions = [f"{name} = {write_text(integral)}" for integral, name in names.items()]
-    return text + ("\nwhere " + "\n      ".join(definitions) if definitions else "")
+    lines = [f"{name} = {write_text(integral)}" for name, integral in definitions(names)]
+    return text + ("\nwhere " + "\n      ".join(lines) if lines else "")

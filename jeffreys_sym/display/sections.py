@@ -139,9 +139,11 @@ class Section:
                 moved = start[symbol] + shift
                 if np.ndim(moved) == 0 and not self.is_integer(symbol):
                     self.point[symbol] = moved if low < moved < high else start[symbol]
-            values = self.log_density(free) if self.is_density else self(free)
-            if np.isfinite(values).any():
-                if self.is_density and not np.isfinite(self.log_density({})):
-                    self.point |= {s: float(grid.flat[np.argmax(values)]) for s, grid in free.items()}
+            if np.isfinite(values := self(free)).any():
+                if self.is_density and np.isnan(self({})):
+                    self.point |= {s: float(grid.flat[np.nanargmax(values)]) for s, grid in free.items()}
                 return
+        self.point = start
+        if self.is_density and np.isfinite(self.log_density(free)).any():
+            return  # It only underflows here, and its mass is elsewhere.
         raise InputError("The formula has no finite value in this window.", "Give other values or windows.")

@@ -31,6 +31,9 @@ _HEADS = {
     **{f"a{name}": rf"\operatorname{{ar{name}}}" for name in ("sinh", "cosh", "tanh", "coth")},
     **{"sech": r"\operatorname{sech}", "sign": r"\operatorname{sgn}", "Min": r"\min", "Max": r"\max"},
 }
+_WHOLE_TERM_FRACTION = re.compile(
+    r"(?:^|(?<=^-)|(?<= [-+] ))\\frac\{((?:[^{}]|_\{\w+\})+)\}\{(\\?[A-Za-z0-9]+(?:_\{\w+\})?'*)\}(?=$| [-+] )"
+)
 _FENCED = (sp.Abs, sp.binomial, sp.floor, sp.ceiling, Mean)
 _OPEN_ENDED = (sp.Integral, sp.Sum, sp.Product, sp.Determinant)
 # In points: a wider exponent is set as exp(...), and a wider factor may stand beside its fraction.
@@ -46,6 +49,25 @@ def bracket(tex: str, fences: str = "()") -> str:
 def applied(tex: str, fences: str = "()") -> str:
     """In brackets, close to the name of the function before them."""
     return r"\!" * bool(_TALL.search(tex)) + bracket(tex, fences)
+
+
+def _has_own_fraction(tex: str) -> bool:
+    """Whether a fraction stands outside all braces and brackets, up to the end of the group that `tex` is in."""
+    depth = 0
+    for token in re.findall(r"\\frac|\\[{}]|[{}()]", tex):
+        depth += (token in "{(") - (token in "})")
+        if depth < 0 or (depth == 0 and token == r"\frac"):
+            return depth == 0
+    return False
+
+
+def _with_large_roots(tex: str) -> str:
+    """One side of a fraction, with any fraction under a root in it kept at display size."""
+    return re.sub(
+        r"\\sqrt\{(?!\\displaystyle)",
+        lambda root: root[0] + r"\displaystyle " * _has_own_fraction(tex[root.end() :]),
+        tex,
+    )
 
 
 def _is_negative(term: Expr) -> bool:
@@ -187,9 +209,23 @@ class ArithmeticPrinter(RememberingPrinter):
             expr = turned
         return self._product(Mul.make_args(expr))
 
+    def _with_bases_merged(self, factors: Iterable[Expr]) -> list[Expr]:
+        """x·x^(a − 1) as x^a. SymPy adds only exponents that are numbers."""
+        groups: dict[Expr, list[Expr]] = {}
+        for factor in factors:
+            groups.setdefault(
+                factor.base if factor.is_Pow and not self.is_named(factor) else factor, []
+            ).append(factor)
+        merged = []
+        for base, own in groups.items():
+            powers = [S.One if factor == base else factor.exp for factor in own]
+            is_mixed = len(own) > 1 and not all(power.is_number for power in powers)
+            merged += Mul.make_args(base ** Add(*powers)) if is_mixed else own
+        return merged
+
     def _product(self, factors: Iterable[Expr]) -> str:
         coefficient, above, below = S.One, [], []
-        for factor in factors:
+        for factor in self._with_bases_merged(factors):
             if factor.is_Rational:
                 coefficient *= factor
             elif not factor.is_Pow or self.is_named(factor):
@@ -209,6 +245,8 @@ class ArithmeticPrinter(RememberingPrinter):
             return sign + self._line(top, above, alone=not sign)
         # A long or tall factor stands beside the fraction, at full size.
         beside = [pair for pair in above if self._stands_beside(*pair)]
+        if below and all(power is S.Half for _, power in above + below):
+            beside = [pair for pair in beside if not pair[0].is_Mul or holds(pair[0], *_OPEN_ENDED)]
         if not below:
             beside = [p for p in above if p in beside or width(self.peek(p[0])) > _SHORT_FACTOR]
         if any(power is S.Half for _, power in beside):
@@ -220,7 +258,8 @@ class ArithmeticPrinter(RememberingPrinter):
             number = "" if top == bottom else f"{self.tex(sp.Rational(top, bottom))} "
             fraction = rf"{sign}{number}\sqrt{{{self._radicand(*under)}}}"
         else:
-            fraction = rf"{sign}\frac{{{self._line(top, above)}}}{{{self._line(bottom, below)}}}"
+            sides = (_with_large_roots(self._line(*side)) for side in ((top, above), (bottom, below)))
+            fraction = sign + r"\frac{{{}}}{{{}}}".format(*sides)
         return f"{fraction} {self._line(1, beside, alone=False)}" if beside else fraction
 
     def _stands_beside(self, base: Expr, power: Expr) -> bool:
@@ -230,11 +269,10 @@ class ArithmeticPrinter(RememberingPrinter):
             return self.peek(base).startswith(r"\exp")
         if holds(base, *_OPEN_ENDED, sp.Piecewise, Outer):
             return True
-        if not base.is_Add or width(self.peek(base)) <= _SHORT_FACTOR:
+        if base.is_Add and self.over(base) > 1:
             return False
-        if power is S.One:
-            return any(self.peek(term).lstrip("-").startswith(r"\frac") for term in base.args)
-        return r"\frac" in self.peek(base)
+        # Above a bar, a fraction would shrink.
+        return (base.is_Add or power is S.Half) and _has_own_fraction(self.peek(base))
 
     def _radicand(self, above: Sequence[Expr], below: Sequence[Expr] = ()) -> str:
         """What several roots hold, as one product."""
@@ -282,7 +320,9 @@ class ArithmeticPrinter(RememberingPrinter):
             rank = 8
         elif base.is_Rational or base.is_NumberSymbol:
             rank = 0 if base.is_Rational and power.is_Rational else 1
-        elif base.is_Symbol or base.is_Indexed or isinstance(base, Label):
+        elif isinstance(base, Label):
+            rank = 7
+        elif base.is_Symbol or base.is_Indexed:
             rank = 2
         elif base.is_Add:
             rank = 6 if holds(base, sp.Function) else 3
@@ -294,14 +334,13 @@ class ArithmeticPrinter(RememberingPrinter):
         return self._print_Mul(expr) if _is_negative(expr.exp) else self._power(*expr.args)
 
     def _exponent(self, power: Expr) -> str:
-        """One fraction in a superscript is set with a slash."""
-        tex = self.tex(power)
-        simple = r"\\?[A-Za-z0-9]+(?:_\{\w+\})?'*"
-        found = re.fullmatch(rf"(-?)\\frac\{{((?:[^{{}}]|_\{{\w+\}})+)\}}\{{({simple})\}}", tex)
-        if not found:
-            return tex
-        sign, above, below = found.groups()
-        return f"{sign}({above})/{below}" if re.search("[-+]", above) else f"{sign}{above}/{below}"
+        """A superscript, in which each term that is one simple fraction is set with a slash."""
+
+        def slashed(found: re.Match[str]) -> str:
+            above, below = found.groups()
+            return f"({above})/{below}" if re.search("[-+]", above) else f"{above}/{below}"
+
+        return _WHOLE_TERM_FRACTION.sub(slashed, self.tex(power))
 
     def _power(self, base: Expr, power: Expr) -> str:
         if power is S.Half:

@@ -20,6 +20,7 @@ from sympy.core.function import AppliedUndef
 from sympy.functions import besseli, elliptic_e, elliptic_k
 
 from jeffreys_sym.algebra.ranges import Domain, Range
+from jeffreys_sym.display import open_integrals
 from jeffreys_sym.display.conditions import clauses_of
 from jeffreys_sym.display.latex.caching import holds
 from jeffreys_sym.display.latex.layout import LINE, Layout, Line, entries, packed
@@ -27,7 +28,6 @@ from jeffreys_sym.display.latex.matrix_notation import Gradient, in_matrix_notat
 from jeffreys_sym.display.latex.notation import Names, NotationPrinter, shown
 from jeffreys_sym.display.latex.width import width
 from jeffreys_sym.display.normal_functions import in_normal_functions
-from jeffreys_sym.display.open_integrals import integral_names
 
 _RELATIONS = {"=": "=", "∝": r"\propto"}
 # What a bare formula leaves for the left side that its user will write, in points.
@@ -132,23 +132,25 @@ def _laid_out(
     rights, letters = in_matrix_notation(
         in_normal_functions([right for *_, right in equations], proportional)
     )
-    if names := integral_names(rights):
+    if names := open_integrals.integral_names(rights):
         rights = [right.xreplace(names) for right in rights]
-        letters += [(name, integral) for integral, name in names.items()]
+        letters += open_integrals.definitions(names)
     rows = [
         row
         for (left, relation, _), right in zip(equations, rights, strict=True)
         for row in _rows(printer, (left, relation, right), stated, indices)
     ]
     for place, (words, formula) in enumerate(letters):
-        rows.append(((r"\qquad " if place else r"\text{with } ") + f"{printer.tex(words)} = ", formula))
+        rows.append(((r"\qquad " if place else r"\text{where } ") + f"{printer.tex(words)} = ", formula))
     heads = [printer.tex(left) for left, _, _ in equations if left is not None]
     layout = Layout(
-        printer, rows, [head.partition("(")[0] for head in heads] + [n.name[0] for n in names.values()]
+        printer,
+        rows,
+        [head.partition("(")[0] for head in heads],
     )
     if abbreviate or not layout.fits_unbroken():
-        layout.name_repeats()
-    lines, definitions = layout.lines()
+        layout.name_repeats(eagerly=abbreviate)
+    lines, definitions = layout.lines(continued=bool(letters))
     if stated and any(holds(right, elliptic_k, elliptic_e) for _, _, right in equations):
         definitions.append(r"\text{(an elliptic integral's argument is the square of its modulus)}")
     if stated and any(h.startswith("I_") for h in heads) and any(holds(e[2], besseli) for e in equations):

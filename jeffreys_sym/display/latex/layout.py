@@ -7,13 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from sympy import Basic, Expr, Indexed, MatrixBase, Symbol, default_sort_key
+from sympy import Basic, Expr, Indexed, MatrixBase, Mul, S, Symbol, default_sort_key
 
 from jeffreys_sym.display.latex.caching import contents, free_symbols, holds
 from jeffreys_sym.display.latex.matrix_notation import Outer, Row
 from jeffreys_sym.display.latex.notation import NotationPrinter, shown
 from jeffreys_sym.display.latex.symbols import latex_name, side_by_side
 from jeffreys_sym.display.latex.width import TEXT_WIDTH, width
+from jeffreys_sym.steps import Label, Mean
 
 LINE = TEXT_WIDTH - 25
 """Leaves room for an equation number."""
@@ -23,6 +24,11 @@ _INDENT, _WHERE = r"\qquad ", r"\text{where } "
 _LETTERS = "ACDFGHLPQRSTUVW"
 # In points: a name does not pay for anything narrower.
 _WORTH_REPEATING, _WORTH_NAMING = 45, 22
+# In points: the width of a name, and the room that a continued line loses to its indent and its sign.
+_NAME, _CONTINUED = 15, 55
+# Brackets that are broken over lines, from the outside in. What lies deeper is named.
+_BROKEN_FENCES = ("[]", "()")
+# These keep a huge formula from stalling the layout.
 _MOST_NAMES, _MOST_PASSES = 500, 6
 
 Line = tuple[str, Basic | None]
@@ -53,12 +59,16 @@ class Layout:
         indices = {index for entry in entries for index in entry.indices}
         self._free = frozenset().union(*map(free_symbols, self._formulas)) - indices
         self._taken = {*taken, *map(printer.tex, printer.symbols)}
+        numbered = (label for expr in self._formulas if holds(expr, Label) for label in expr.atoms(Label))
+        self._letters = sorted({*_LETTERS} - {label.args[0].name for label in numbered})
         self.named: list[Basic] = []
         self._names = self._unused_names()
 
     def _unused_names(self) -> Iterator[str]:
-        numbered = (f"{letter}{n}" for n in itertools.count(1) for letter in _LETTERS)
-        return (name for name in itertools.chain(_LETTERS, numbered) if latex_name(name) not in self._taken)
+        numbered = (f"{letter}{n}" for n in itertools.count(1) for letter in self._letters)
+        return (
+            name for name in itertools.chain(self._letters, numbered) if latex_name(name) not in self._taken
+        )
 
     def _name(self, expr: Basic) -> None:
         # Under an integral or a sum, a part is a function of the bound variables, or has their index.
@@ -95,20 +105,25 @@ class Layout:
             part: count
             for part, count in self.printer.parts(expr).items()
             if isinstance(part, Expr)
-            and (isinstance(part, MatrixBase) or not (part.is_Matrix or isinstance(part, Outer)))
+            and (
+                isinstance(part, MatrixBase) or not (part.is_Matrix or isinstance(part, Outer | Label | Mean))
+            )
             and part not in self.printer.labels
         }
 
     def _width(self, expr: Basic) -> float:
         return width(self.printer.spelled(expr))
 
-    def name_repeats(self) -> None:
+    def name_repeats(self, eagerly: bool) -> None:
+        """Name the long parts that repeat. Unless it is done `eagerly`, a name must save about half a line."""
         while len(self.named) < len(_LETTERS):
             counts = Counter(expr for expr in self._formulas if expr not in self.printer.labels)
             for expr in [*counts.elements(), *self.named]:
                 counts.update(self._parts(expr))
             repeats = [e for e, n in counts.items() if n > 1 and not e.is_Atom and holds(e, Symbol)]
             repeats = [e for e in repeats if self._width(e) * (0.85 if e.is_Add else 1.25) > _WORTH_REPEATING]
+            if not eagerly:
+                repeats = [e for e in repeats if (counts[e] - 1) * (self._width(e) - _NAME) > LINE / 2]
             if not repeats:
                 return
             self._name(max(repeats, key=lambda e: (counts[e] - 1) * self._width(e)))
@@ -121,7 +136,7 @@ class Layout:
             size = self._width(part)
             if part.is_Add or part.is_Matrix or isinstance(part, Row):
                 return 2 * size
-            return size if size < LINE - 55 else 1 / size
+            return size if size < min(LINE - _CONTINUED, 0.7 * self._width(expr)) else 1 / size
 
         if isinstance(expr, MatrixBase) and shown(expr) is expr:
             for entry in dict.fromkeys(expr):
@@ -141,16 +156,61 @@ class Layout:
         if isinstance(expr, Row):
             pieces = [f"{self.printer.tex(item)}," for item in expr.args]
             return packed([f"{before}({pieces[0]}", *pieces[1:-1], f"{pieces[-1][:-1]})"], indent=2 * _INDENT)
-        if not expr.is_Add or self.printer.over(expr) > 1:
-            self._narrow(expr, LINE - width(before))
-            return [before + self.printer.spelled(expr)]
-        terms = self.printer.signed_terms(expr)
-        for place, (_, term) in enumerate(terms):
-            if term not in self.printer.labels:
-                self._narrow(term, LINE - (max(width(before), 55) if place == 0 else 55))
-        pieces = [f"{{}} {sign} {self.printer.term(sign, term)}" for sign, term in terms]
-        lines = packed([before + pieces[0][3:].removeprefix("+ "), *pieces[1:]], indent=2 * _INDENT)
-        return [re.sub(r"(?<!\\qquad) \{\}(?= [-+] )", "", line) for line in lines]
+        first, *others = self._pieces(expr, LINE - width(before), 0)
+        lines = packed([before + first, *others], indent=2 * _INDENT)
+        return [re.sub(r"(?<!\\qquad) \{\}(?: \\times(?= )|(?= [-+] ))", "", line) for line in lines]
+
+    def _pieces(self, expr: Basic, room: float, depth: int) -> list[str]:
+        """The expression, cut where a line may break. The first piece fits in `room`, and the others on a line.
+
+        `depth` counts the broken brackets around it.
+        """
+        printer, later = self.printer, LINE - _CONTINUED - 25 * depth
+        if expr.is_Add and printer.over(expr) == 1:
+            pieces: list[str] = []
+            for sign, term in printer.signed_terms(expr):
+                space = later if pieces else min(room - 10, later)
+                is_whole = term in printer.labels or self._width(term) <= space
+                first, *others = [printer.term(sign, term)] if is_whole else self._pieces(term, space, depth)
+                pieces += [f"{{}} {sign} {first}" if pieces else sign.strip("+") + first, *others]
+            return pieces
+        if depth < len(_BROKEN_FENCES) and (long := self._longest_sum(expr)) is not None:
+            (base, power), rest = long.as_base_exp(), Mul(*(f for f in Mul.make_args(expr) if f != long))
+            front = "" if rest == 1 else "-" if rest == -1 else printer.term("-", rest)
+            if width(front) < room:
+                return self._bracketed(front, base, power, room, depth)
+        self._narrow(expr, room)
+        return [printer.spelled(expr)]
+
+    def _longest_sum(self, expr: Basic) -> Expr | None:
+        """The factor at which a product can be broken: a long sum above the bar, or a root of one."""
+
+        def is_breakable(factor: Basic) -> bool:
+            base, power = factor.args if factor.is_Pow else (factor, S.One)
+            is_named = factor in self.printer.labels or base in self.printer.labels
+            if is_named or not (power.is_Rational and power > 0):
+                return False
+            return bool(base.is_Add or (power != 1 and base.is_Mul and self._longest_sum(base) is not None))
+
+        factors = filter(is_breakable, Mul.make_args(expr) if expr.is_Mul or expr.is_Pow else ())
+        long = max(factors, key=self._width, default=None)
+        return long if long is not None and self._width(long) > self._width(expr) / 2 else None
+
+    def _bracketed(self, front: str, base: Expr, power: Expr, room: float, depth: int) -> list[str]:
+        """front·[base]^power, with the brackets running over several lines if one line will not hold them."""
+        later, is_factor = LINE - _CONTINUED - 25 * depth - 15, front not in ("", "-")
+        if is_factor and width(whole := self.printer.term("-", base**power)) <= later:
+            return [front, rf"{{}} \times {whole}"]
+        size = r"\bigg" if re.search(r"\\(frac|int|sum)", self.printer.peek(base)) else r"\big"
+        left, right = _BROKEN_FENCES[depth]
+        first, *others = self._pieces(base, (later if is_factor else room) - 30, depth + 1)
+        pieces = [f"{size}l{left} {first}", *others]
+        pieces[-1] += f" {size}r{right}" + (f"^{{{power}}}" if power != 1 else "")
+        return (
+            [front, rf"{{}} \times {pieces[0]}", *pieces[1:]]
+            if is_factor
+            else [front + pieces[0], *pieces[1:]]
+        )
 
     def _equation(self, before: str, expr: Basic | None) -> list[str]:
         if expr is None or expr in self.printer.labels:
@@ -160,8 +220,8 @@ class Layout:
     def fits_unbroken(self) -> bool:
         return all(e is None or width(before) + self._width(e) <= LINE for before, e in self.equations)
 
-    def lines(self) -> tuple[list[str], list[str]]:
-        """The lines of the equations, and those of the definitions."""
+    def lines(self, continued: bool) -> tuple[list[str], list[str]]:
+        """The lines of the equations, and those of the definitions, which may have `continued` a list."""
         for _ in range(_MOST_PASSES):  # A late name may shorten an earlier line.
             if self.named:
                 self._rename_in_reading_order()
@@ -169,7 +229,7 @@ class Layout:
             equations = [line for equation in self.equations for line in self._equation(*equation)]
             definitions: list[str] = []
             for expr in self.named:  # The list may grow meanwhile.
-                start = _INDENT if definitions else _WHERE
+                start = _INDENT if definitions or continued else _WHERE
                 definitions += self._broken(f"{start}{self.printer.labels[expr]} = ", expr)
             if count == len(self.named):
                 break

@@ -54,7 +54,7 @@ class NotationPrinter(ArithmeticPrinter):
         return rf"\left|{self.tex(expr.args[0])}\right|"
 
     def _body(self, expr: Expr) -> str:
-        return self._line(1, [(expr, S.One)], alone=not expr.is_Add)
+        return self._line(1, [(expr, S.One)], alone=not (expr.is_Add or self.peek(expr).startswith("-")))
 
     def _print_Integral(self, expr: Any) -> str:
         signs = [

@@ -1,4 +1,4 @@
-"""Names and plain text in LaTeX. Whatever the user wrote stays text."""
+"""Names and plain text in LaTeX. Whatever the user wrote stays text, but for a few safe accents and scripts."""
 
 from __future__ import annotations
 
@@ -36,6 +36,17 @@ _ACCENTS = dict(
 _NAME = re.compile(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?")
 
 _MARKED = re.compile(r"([^\W\d_]+?)(_?\d+)?_?(bar|hat|tilde)(_?\d+|_[A-Za-z0-9]+)?")
+_DECORATIONS = "hat bar tilde dot ddot vec check breve widehat widetilde overline mathbf boldsymbol mathcal"
+_LETTER = "|".join(
+    ["[A-Za-z]", *(rf"\\{name}(?![A-Za-z])" for name, tex in _LETTERS.items() if tex == f"\\{name}")]
+)
+_MARK = rf"(?:{_LETTER}|[0-9*+,-]|\\(?:star|ast|dagger|prime)(?![A-Za-z]))"
+_SCRIPT = rf"(?:{_MARK}|\{{{_MARK}+\}}|\{{\({_MARK}+\)\}})"
+# A name that is already LaTeX is used as it stands only if it is a letter with one of these accents and scripts.
+_DECORATED = re.compile(
+    rf"(?P<head>{_LETTER}|\\(?:{_DECORATIONS.replace(' ', '|')})(?:\{{(?:{_LETTER})\}}|(?: |(?=\\))(?:{_LETTER})))"
+    rf"(?:_(?P<low>{_SCRIPT}))?(?:\^(?P<high>{_SCRIPT}))?(?(low)|(?:_(?P<late>{_SCRIPT}))?)"
+)
 
 
 def _character(sign: str) -> str:
@@ -82,6 +93,17 @@ def latex_name(name: str, index: str = "") -> str:
     found = _NAME.fullmatch(re.sub(r"^(\w)_\{(\w+)\}$", r"\1_\2", stem))
     if found and (not found[3] or len(found[1]) == 1 or found[1] in _LETTERS):
         head, lowered = _word(found[1]), [_lowered(part) for part in found.groups()[1:] if part]
+    elif decorated := _DECORATED.fullmatch(
+        re.sub(r"^[A-Za-z]{2,}(?=[_^])", lambda w: _LETTERS.get(w[0], w[0]), stem)
+    ):
+        low, high = (
+            (script or "").strip("{}")
+            for script in (decorated["low"] or decorated["late"], decorated["high"])
+        )
+        raised = high + r"\prime" * len(primes)
+        return _subscripted(decorated["head"], [low] * bool(low), index) + (
+            f"^{{{raised}}}" if high else primes
+        )
     elif re.fullmatch(r"\w+", stem, re.ASCII):
         head, lowered = rf"\mathrm{{{escape(stem)}}}", []
     else:

@@ -19,9 +19,25 @@ _WIDTHS = {
     **dict.fromkeys([r"\left", r"\right"], 4.6),
     **dict.fromkeys([r"\mathrm", r"\text", r"\mathbb", r"\mathbf", r"\limits", r"\displaystyle"], 0.0),
     **dict.fromkeys([r"\tilde", r"\bar", r"\hat"], 0.0),
+    **dict.fromkeys([r"\bigl", r"\bigr", r"\biggl", r"\biggr"], 3.5),
     r"\operatorname": 2.0,
 }
-_SPACED = {"+", "-", "=", "<", ">", r"\le", r"\leq", r"\ge", r"\geq", r"\neq", r"\propto", r"\in", r"\cdot"}
+_SPACED = {
+    "+",
+    "-",
+    "=",
+    "<",
+    ">",
+    r"\le",
+    r"\leq",
+    r"\ge",
+    r"\geq",
+    r"\neq",
+    r"\propto",
+    r"\in",
+    r"\cdot",
+    r"\times",
+}
 _OPERATORS = re.compile(r"\\(log|exp|det|min|max|(arc)?(sin|cos|tan|cot)h?)")
 # The size of display style, text style, scripts and scripts of scripts.
 _SCALES = (1.0, 1.0, 0.82, 0.72)
