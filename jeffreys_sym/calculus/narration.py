@@ -89,13 +89,6 @@ class Narrator:
                 inline += [symbol, self.show(axis)]
         return " and ".join(words)
 
-    def place(self, cell: Cell) -> tuple[str, tuple[Basic, ...]]:
-        inline = list[Basic]()
-        return self.ranges(list(zip(cell.symbols, cell.axes, strict=True)), inline), tuple(inline)
-
-    def work(self, engine: Engine) -> Iterator[Step]:
-        return iter(())
-
 
 class _Part:
     """The working on one piece. Its `number` tells it from the other pieces, and is 0 if there are none."""
@@ -109,6 +102,7 @@ class _Part:
         self._engine = Engine(field)
         self._means: dict[Rat, Rat] = {}
         self._used: list[Rat] = []
+        self._solved: list[Rat] = []
         self.is_bare = not any(field.uses(own) & {*self._variables} for own in functions)
         """Whether only the weight itself is to be integrated."""
         with suppress(*DOUBTS), allowance(WORK_PER_STAGE):
@@ -207,14 +201,29 @@ class _Part:
                         self._means[shapes[key]] = outcome.value.joined(field)
         return found
 
-    def in_means(self, integrands: Sequence[Rat], is_whole_law: bool = False) -> list[Expr] | None:
-        """The integrals as sums of means, or `None` if these are too many to list."""
+    def _solve(self, score: Terms) -> None:
+        """Record a mean that has no kernel, if it is the only such term of a score."""
+        means = self._means | {ONE: ONE}
+        if len(unknown := score.keys() - means.keys()) == 1:
+            (shape,) = unknown
+            self._means[shape] = (
+                -total(c * means[own] for own, c in score.items() if own != shape) / score[shape]
+            )
+            self._solved.append(shape)
+
+    def in_means(self, integrands: Sequence[Rat], scores: Sequence[Rat] = ()) -> list[Expr] | None:
+        """The integrals as sums of means, or `None` if these are too many to list.
+
+        If the weight is a whole law, its total is 1 and its `scores` have the mean 0.
+        """
         sums = [self.terms(integrand) for integrand in integrands]
         shapes = list(dict.fromkeys(shape for terms in sums for shape in terms))
         if len(shapes) > MOST_MEANS:
             return None
-        known = {ONE} if is_whole_law else set()
+        known = {ONE} if scores else set()
         convergent = self._integrate([shape for shape in shapes if shape not in known]).keys() | known
+        for score in scores:
+            self._solve(self.terms(score))
         # Terms that diverge, or have no closed form, may close when they are taken together.
         closed = self._means.keys() | known
         rests = [total(c * shape for shape, c in terms.items() if shape not in closed) for terms in sums]
@@ -253,6 +262,9 @@ class _Part:
                 + "s" * (len(kernels) > 1)
                 + (f", after putting {after}." if after else ".")
             )
+        for shape in self._solved:
+            sentences.append(f"A score has the mean 0, which gives {{{len(inline)}}}.")
+            inline.append(self._mean(shape))
         if len(closed) < len(self._used):
             sentences.append(f"No closed form was found for {'the other' if closed else 'the'} means.")
         equations = tuple((self._mean(shape), self.narrator.show(self._means[shape])) for shape in closed)
@@ -398,7 +410,7 @@ def _share_of_metric(
         text = introduction.text + " These are its probability and its scores."
         steps.append(replace(introduction, text=text, equations=equations))
         return {(i, k): Label.of("P", part=number) * names[i] * names[k] for i, k in pairs}
-    constants = []
+    constants, whole_scores = [], list(scores)
     for place, parameter in enumerate(params):
         if (constant := part.terms(scores[place]).get(ONE, ZERO)).length > MOST_CONSTANT_TERMS:
             narrator.name(name := part.field.variable(), Label.of("c", parameter, part=number))
@@ -415,7 +427,7 @@ def _share_of_metric(
     integrands = {(i, k): scores[i] * scores[k] for i, k in pairs} | dict(
         zip(by_curvature, slopes, strict=True)
     )
-    if (sums := part.in_means(list(integrands.values()), is_whole_law=not number)) is None:
+    if (sums := part.in_means(list(integrands.values()), () if number else whole_scores)) is None:
         return None
     steps += part.means()
     return dict(zip(integrands, sums, strict=True))

@@ -8,7 +8,7 @@ import sympy
 from sympy import Basic, Expr, ImmutableMatrix, S, Symbol
 
 from jeffreys_sym.budget import allowance
-from jeffreys_sym.domains import Domain, equal, is_empty, limit
+from jeffreys_sym.domains import Domain, equal, is_empty, limit, sign
 from jeffreys_sym.steps import Step
 
 REMOVABLE = "A removable singularity"
@@ -35,6 +35,11 @@ def _is_inside(symbol: Symbol, place: Expr, domain: Domain) -> bool:
 
 
 def _two_sided_limit(expr: Expr, symbol: Symbol, place: Expr, domain: Domain) -> Expr | None:
+    roots = [factor for factor in sympy.Mul.make_args(expr) if factor.is_Pow and factor.exp == S.Half]
+    if roots and sign(expr / sympy.Mul(*roots), domain) == 1:
+        # The square of a root is far easier to expand.
+        square = _two_sided_limit(expr**2, symbol, place, domain)
+        return None if square is None else sympy.sqrt(square)
     below = limit(expr, symbol, place, 1, domain)
     above = None if below is None or below.is_infinite else limit(expr, symbol, place, -1, domain)
     return below if above is not None and (above == below or equal(above, below, domain)) else None
