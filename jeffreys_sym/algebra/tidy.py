@@ -39,13 +39,13 @@ FEW_TERMS = 12
 FEW_TO_COMPLETE = 4
 
 
-def tidy(field: Field, value: Rat) -> sp.Expr:
-    """The value as a short SymPy expression."""
+def tidy(field: Field, value: Rat, tries: int = MOST_TRIES) -> sp.Expr:
+    """The value as a short SymPy expression. `tries` limits how many groupings of its terms are compared."""
     if (number := value.number) is not None:
         return written_number(number)
     key = ("tidy", value)
     if key not in field.memo:
-        writer = Writer(field)
+        writer = Writer(field, tries)
         field.memo[key] = writer.form(writer.respelled(field.reduce(value))).build()
     return field.memo[key]
 
@@ -83,7 +83,9 @@ class Writer:
         decaying = with_decay(self._field, value)
         if decaying == value:
             return value
-        costs = [Writer(self._field).form(candidate).cost for candidate in (decaying, value)]
+        costs = [
+            Writer(self._field, self._most_tries).form(candidate).cost for candidate in (decaying, value)
+        ]
         return decaying if costs[0] <= costs[1] + 1 else value
 
     def form(self, value: Rat) -> Form:

@@ -16,6 +16,7 @@ import sympy
 from flint import fmpq
 from sympy import Basic, Expr, Symbol
 
+from jeffreys_sym.algebra.costs import written_number
 from jeffreys_sym.algebra.field import PATIENCE, Field
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
@@ -27,8 +28,8 @@ from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
 from jeffreys_sym.calculus.identities import moved_by
 from jeffreys_sym.calculus.search import Route
-from jeffreys_sym.calculus.standardising import standardised
-from jeffreys_sym.calculus.terms import apart
+from jeffreys_sym.calculus.standardising import StandardForm, standardised
+from jeffreys_sym.calculus.terms import apart, constant_of_log, is_polynomial, split_log
 from jeffreys_sym.domains.cells import Cell
 from jeffreys_sym.steps import Label, Mean, Step
 
@@ -38,6 +39,8 @@ MOST_CONSTANT_TERMS = 3
 """The constant part of a score gets a name if it has more terms, since its square would be unreadable."""
 WORK_PER_STAGE = 60_000
 """What standardising, or finding the means, may spend. It keeps an explanation from stalling."""
+TRIES = 20
+"""How many groupings of a sum are compared. The working has many more formulas than the result."""
 
 Terms = dict[Rat, Rat]
 """A sum, as the coefficient of each function of the variables."""
@@ -66,7 +69,7 @@ class Narrator:
         self.name(variable, Symbol(name, real=True))
 
     def show(self, value: Rat) -> Expr:
-        return sympy.S(tidy(self.field, value).xreplace(self._names))
+        return sympy.S(tidy(self.field, value, TRIES).xreplace(self._names))
 
     def show_weight(self, piece: Piece) -> Expr:
         """The weight, with its powers and its exponent kept whole."""
@@ -117,6 +120,7 @@ class _Part:
         if all(interval.integer for interval in piece.intervals) or self.is_bare:
             return
         form = standardised(field, [piece.left_open((own,)) for own in (ONE, *self.functions) if own])
+        form = _with_plain_weight(form, piece.hints)
         pairs = [
             (old, new, form(old.value)) for old, new in zip(piece.intervals, form.intervals, strict=True)
         ]
@@ -244,9 +248,11 @@ class _Part:
         """The sum without the means that are 0, and with whole coefficients after one common factor."""
         terms = {shape: c for shape, c in terms.items() if self._means.get(shape, ONE)}
         shared, show = _greatest_divisor(self.field, list(terms.values())), self.narrator.show
-        parts = (
-            show(c / shared) * (1 if shape in known else self._mean(shape)) for shape, c in terms.items()
-        )
+        parts = []
+        for shape, coefficient in terms.items():
+            number = self.field.factored(coefficient / shared)[0]
+            factors = written_number(number), show(coefficient / shared / number)
+            parts.append(sympy.Mul(*factors, 1 if shape in known else self._mean(shape)))
         return show(shared) * sympy.Add(*parts)
 
     def means(self) -> Iterator[Step]:
@@ -262,9 +268,8 @@ class _Part:
                 + "s" * (len(kernels) > 1)
                 + (f", after putting {after}." if after else ".")
             )
-        for shape in self._solved:
-            sentences.append(f"A score has the mean 0, which gives {{{len(inline)}}}.")
-            inline.append(self._mean(shape))
+        if {*self._solved} & {*closed}:
+            sentences.append("Where no kernel applies, we use that each score has the mean 0.")
         if len(closed) < len(self._used):
             sentences.append(f"No closed form was found for {'the other' if closed else 'the'} means.")
         equations = tuple((self._mean(shape), self.narrator.show(self._means[shape])) for shape in closed)
@@ -288,12 +293,46 @@ class _Part:
         return []
 
 
+def _with_plain_weight(form: StandardForm, hints: Sequence[Rat]) -> StandardForm:
+    """After one more substitution, if that takes a parameter out of the weight's shape.
+
+    The fewest numbers leave a censored normal law uncentred, since its end would move instead. An author centres it.
+    """
+    field, var = form.field, form.variables[0]
+
+    def parameters(own: StandardForm) -> frozenset[int]:
+        moving = own.log - constant_of_log(field, own.log, own.variables)
+        return (field.uses(moving) | field.uses(apart(field, own.factor, own.variables)[1])) - {
+            *own.variables
+        }
+
+    def candidates() -> Iterator[Rat]:
+        exponent = split_log(field, form.log, var)[2]
+        if is_polynomial(field, exponent, var) and exponent.degree(var) == 2:
+            _, slope, leading = exponent.coefficients(var)
+            yield (form.intervals[0].value + slope / (2 * leading)) * field.sqrt(-2 * leading)
+        elif exponent.length == 1:
+            yield -exponent
+        yield from (
+            own
+            for own in map(form, hints)
+            if own.length > 1 and own.partial(var) == 1 and is_polynomial(field, own, var)
+        )
+
+    for variable in candidates() if len(form.variables) == 1 and parameters(form) else ():
+        with suppress(*DOUBTS):
+            if parameters(other := form.substituted(0, variable)) < parameters(form):
+                return other
+    return form
+
+
 def _greatest_divisor(field: Field, values: Sequence[Rat]) -> Rat:
-    """The factor that leaves the values whole and with nothing in common. It is positive if that is known."""
+    """The factor that leaves the values whole and with nothing in common. A mere number is not worth it."""
     numbers, factors = zip(*map(field.factored, values or [ONE]), strict=True)
     divisor = product(f ** min(own.get(f, 0) for own in factors) for f in set[Rat]().union(*factors))
     divisor *= fmpq(math.gcd(*(int(n.p) for n in numbers)), math.lcm(*(int(n.q) for n in numbers)))
-    return divisor * (field.sign(divisor) or 1)
+    sums = product(f**power for f, power in field.factored(divisor)[1].items() if f.length > 1)
+    return divisor * (field.sign(sums) or 1) if divisor.gens else ONE
 
 
 def _size(shape: Rat) -> tuple[int, int, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sympy import Basic, S, Symbol
@@ -19,7 +19,7 @@ from jeffreys_sym.display.open_integrals import definitions, integral_names
 from jeffreys_sym.display.plain_text import in_ascii, value_text
 from jeffreys_sym.display.singularities import REMOVABLE
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.steps import Mean, Step
+from jeffreys_sym.steps import Label, Mean, Step
 
 _TERMINAL_WIDTH = 100
 # About one screen of a notebook.
@@ -70,9 +70,20 @@ def _in_normal_functions(step: Step) -> Step:
     return replace(step, equations=tuple(equations))
 
 
+def _without_repeats(steps: Sequence[Step]) -> Iterator[Step]:
+    """The cases of a derivation often share their working, which is then written only once."""
+    last: dict[str, Step] = {}
+    for step in steps:
+        is_repeat = len(step.equations) > 2 and {*last.get(step.title, Step("")).equations} == {
+            *step.equations
+        }
+        last[step.title] = step
+        yield Step(step.title, "These are the same as before.") if is_repeat else step
+
+
 def _for_reading(steps: Sequence[Step]) -> list[Step]:
     """The steps in Φ and φ, and with each open integral defined in the step that first has it."""
-    steps = list(map(_in_normal_functions, steps))
+    steps = list(map(_in_normal_functions, _without_repeats(steps)))
     names = integral_names([right for step in steps for _, right in step.equations])
     waiting, result = dict(definitions(names)), []
     for step in steps:
@@ -98,8 +109,15 @@ def _plain(left: Basic | None, right: Basic) -> str:
     return before + value_text(right, len(before))
 
 
-def _lines(step: Step, names: Names | None = None) -> list[str]:
-    return system_lines([(left, _relation(left), right) for left, right in step.equations], names)
+def _displays(steps: Sequence[Step], names: Names | None = None) -> Iterator[list[str]]:
+    """The LaTeX lines of each step. A metric that follows its entries is subscripted as they were."""
+    params: list[Symbol] = []
+    for step in steps:
+        equations = [(left, _relation(left), right) for left, right in step.equations]
+        yield system_lines(equations, names, params if equations and equations[0][0] == Symbol("g") else ())
+        if equations:
+            pairs = [left.args[2:] for left, *_ in equations if isinstance(left, Label)]
+            params = [pair[0] for pair in pairs if len(pair) == 2 and pair[0] == pair[1]]
 
 
 class Explanation:
@@ -142,7 +160,7 @@ class Explanation:
     def _repr_markdown_(self) -> str:
         """In a long explanation, the working between the first step and the result is folded."""
         steps = _for_reading(self.steps)
-        displays = [_lines(step) for step in steps]
+        displays = list(_displays(steps))
         results = [k for k, step in enumerate(steps) if step.equations and step.title != REMOVABLE]
         is_long = sum(len(lines) + 2 for lines in displays) > _MOST_UNFOLDED_LINES
         blocks = []
@@ -173,11 +191,11 @@ class Explanation:
         >>> r"\paragraph{Scores.}" in families.poisson.fisher().explain().latex()
         True
         """
-        blocks = []
-        for step in _for_reading(self.steps):
+        blocks, steps = [], _for_reading(self.steps)
+        for step, lines in zip(steps, _displays(steps, names), strict=True):
             text = _sentence(step, _typeset, lambda expr: f"${latex(expr, names=names)}$")
             block = [rf"\paragraph{{{escape(step.title.rstrip('.'))}.}}", text or r"\leavevmode"]
-            if lines := _lines(step, names):
+            if lines:
                 block.append(rf"\[ {lines[0]} \]" if len(lines) == 1 else aligned(lines, "align*"))
             blocks.append("\n".join(block))
         return "\n\n".join([r"\begingroup\allowdisplaybreaks\sloppy", *blocks, "\\endgroup\n"])

@@ -265,6 +265,8 @@ class ArithmeticPrinter(RememberingPrinter):
     def _stands_beside(self, base: Expr, power: Expr) -> bool:
         if self.is_named(base):
             return False
+        if isinstance(base, Mean):
+            return bool(_TALL.search(self.peek(base)))
         if isinstance(base, sp.exp):
             return self.peek(base).startswith(r"\exp")
         if holds(base, *_OPEN_ENDED, sp.Piecewise, Outer):
@@ -350,6 +352,7 @@ class ArithmeticPrinter(RememberingPrinter):
         tex, raised = self.tex(base), self._exponent(power)
         is_letter = base.is_Symbol or base.is_Indexed or base.is_NumberSymbol or isinstance(base, Label)
         if self.is_named(base) or is_letter:
+            tex = bracket(tex) if isinstance(base, Label) and "^" in tex else tex
             tex = f"{{{tex}}}" if "'" in tex or "^" in tex else tex
             tex = (
                 bracket(tex)

@@ -126,13 +126,14 @@ def _laid_out(
     stated: bool = True,
     indices: Sequence[Symbol] = (),
     abbreviate: bool = False,
+    name_integrals: bool = True,
 ) -> tuple[list[str], list[str]]:
     """The equations' lines, and those that define their names and state their conventions."""
     proportional = stated and all(relation == "∝" for _, relation, _ in equations)
     rights, letters = in_matrix_notation(
         in_normal_functions([right for *_, right in equations], proportional)
     )
-    if names := open_integrals.integral_names(rights):
+    if name_integrals and (names := open_integrals.integral_names(rights)):
         rights = [right.xreplace(names) for right in rights]
         letters += open_integrals.definitions(names)
     rows = [
@@ -143,11 +144,7 @@ def _laid_out(
     for place, (words, formula) in enumerate(letters):
         rows.append(((r"\qquad " if place else r"\text{where } ") + f"{printer.tex(words)} = ", formula))
     heads = [printer.tex(left) for left, _, _ in equations if left is not None]
-    layout = Layout(
-        printer,
-        rows,
-        [head.partition("(")[0] for head in heads],
-    )
+    layout = Layout(printer, rows, [head.partition("(")[0] for head in heads])
     if abbreviate or not layout.fits_unbroken():
         layout.name_repeats(eagerly=abbreviate)
     lines, definitions = layout.lines(continued=bool(letters))
@@ -158,11 +155,15 @@ def _laid_out(
     return lines, definitions
 
 
-def system_lines(equations: Sequence[Equation], names: Names | None = None) -> list[str]:
+def system_lines(
+    equations: Sequence[Equation], names: Names | None = None, indices: Sequence[Symbol] = ()
+) -> list[str]:
     """The lines of several equations that are displayed together, and so share their names for parts."""
     equations = [(left, relation, _immutable(right)) for left, relation, right in equations]
     sides = [side for left, _, right in equations for side in (left, right) if side is not None]
-    lines, definitions = _laid_out(NotationPrinter(sides, names), equations)
+    lines, definitions = _laid_out(
+        NotationPrinter([*sides, *indices], names), equations, indices=indices, name_integrals=False
+    )
     return lines + definitions
 
 

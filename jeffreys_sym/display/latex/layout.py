@@ -199,7 +199,7 @@ class Layout:
     def _bracketed(self, front: str, base: Expr, power: Expr, room: float, depth: int) -> list[str]:
         """front·[base]^power, with the brackets running over several lines if one line will not hold them."""
         later, is_factor = LINE - _CONTINUED - 25 * depth - 15, front not in ("", "-")
-        if is_factor and width(whole := self.printer.term("-", base**power)) <= later:
+        if width(front) > _CONTINUED and width(whole := self.printer.term("-", base**power)) <= later:
             return [front, rf"{{}} \times {whole}"]
         size = r"\bigg" if re.search(r"\\(frac|int|sum)", self.printer.peek(base)) else r"\big"
         left, right = _BROKEN_FENCES[depth]
