@@ -23,7 +23,6 @@ from jeffreys_sym.algebra.respelling import (
     with_neighbours,
     with_whole_angles,
 )
-from jeffreys_sym.algebra.signs import literally as literally
 from jeffreys_sym.algebra.signs import shifted
 
 # The search for groupings is exponential. After costing this many parts of one grouping, we group only by
@@ -50,9 +49,12 @@ def tidy(field: Field, value: Rat, tries: int = MOST_TRIES) -> sp.Expr:
     return field.memo[key]
 
 
-def briskly(field: Field, value: Rat) -> sp.Expr:
+def only_factored(field: Field, value: Rat) -> sp.Expr:
     """The value factored but not regrouped. It is quicker than `tidy`, for a result that no person will read."""
     return Writer(field, tries=0).form(field.reduce(value)).build()
+
+
+briskly = only_factored
 
 
 def common_factor(field: Field, terms: list[Rat]) -> Rat:

@@ -271,7 +271,10 @@ class _Part:
         if {*self._solved} & {*closed}:
             sentences.append("Where no kernel applies, we use that each score has the mean 0.")
         if len(closed) < len(self._used):
-            sentences.append(f"No closed form was found for {'the other' if closed else 'the'} means.")
+            sentences.append(
+                f"No closed form was found for {'the other' if closed else 'the'} means one by one. The result "
+                "reduces them as far as it can, by parts and by the identities that the scores obey."
+            )
         equations = tuple((self._mean(shape), self.narrator.show(self._means[shape])) for shape in closed)
         if self._used:
             title = f"Part {self.number}: means" if self.number else "Means"
@@ -313,11 +316,9 @@ def _with_plain_weight(form: StandardForm, hints: Sequence[Rat]) -> StandardForm
             yield (form.intervals[0].value + slope / (2 * leading)) * field.sqrt(-2 * leading)
         elif exponent.length == 1:
             yield -exponent
-        yield from (
-            own
-            for own in map(form, hints)
-            if own.length > 1 and own.partial(var) == 1 and is_polynomial(field, own, var)
-        )
+        for hint in map(form, hints):
+            if hint.length > 1 and is_polynomial(field, hint, var) and hint.partial(var).integer in (1, -1):
+                yield hint * hint.partial(var)
 
     for variable in candidates() if len(form.variables) == 1 and parameters(form) else ():
         with suppress(*DOUBTS):

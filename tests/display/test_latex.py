@@ -222,6 +222,28 @@ def test_equations_displayed_together_share_their_names():
     assert lines[:2] == [r"u = \sqrt{A}", r"v = \frac{1}{A}"] and " ".join(lines).count("where") == 1
 
 
+def test_a_long_root_is_broken_over_lines_and_not_named():
+    radicand = sum(polygamma(1, a + k * b) for k in range(7))
+    text = latex_formula(sqrt(radicand) / sigma)
+    assert "where" not in text and r"\frac{1}{\sigma} \bigl[" in text and r"\bigr]^{1/2}" in text
+
+
+def test_fractions_in_a_matrix_and_under_a_root_keep_display_size():
+    assert r"\displaystyle \frac{1}{a} & 0" in latex(sp.ImmutableMatrix([[1 / a, 0], [0, b]]))
+    assert r"\sqrt{\displaystyle " in latex(x / sqrt(1 + a / b))
+    assert latex(sqrt(1 + a / b) / x) == r"\frac{1}{x} \sqrt{1 + \frac{a}{b}}"
+
+
+def test_two_bounds_make_a_chain():
+    text = latex_formula(mu, conditions=(mu > -1) & (mu <= 1) & (n > 2), equation=True)
+    assert text == r"\mu,\quad -1 < \mu \leq 1,\quad n > 2"
+
+
+def test_a_special_function_takes_its_notation_from_its_family():
+    expr = read_expression("a*hyp2f1(a, b, p, -x)", Scope.of([a, b, p, x]))[0]
+    assert latex(expr) == r"a\, {}_{2}F_{1}(a, b; p; -x)"
+
+
 T, U = sp.IndexedBase("t")[i], sp.IndexedBase("u")[i]
 
 

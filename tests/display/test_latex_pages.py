@@ -55,6 +55,7 @@ def test_densities_and_published_priors_fit(tmp_path):
     assert overfull(tmp_path, blocks) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, len(LAWS), 10))
 def test_derived_results_fit_and_their_explanations_compile(first, tmp_path):
     results, explanations = [], []
@@ -65,17 +66,24 @@ def test_derived_results_fit_and_their_explanations_compile(first, tmp_path):
     assert overfull(tmp_path, results + explanations) == []
 
 
+def test_a_few_explanations_compile_and_fit(tmp_path):
+    laws = js.families.student_t, js.families.skew_normal, js.families.normal.censored(low=0)
+    assert overfull(tmp_path, [law.prior().explain().latex() for law in laws]) == []
+
+
 def modelled(row):
     model = js.Model(row["density"], row["support"], row["params"], known=row["known"] or None)
     return getattr(model, row["then"][0])(**row["then"][1]) if "then" in row else model
 
 
+@pytest.mark.slow
 def test_derived_priors_of_every_rule_fit(tmp_path):
     priors = [modelled(row).prior(row["rule"], **row["options"]) for row in PRIORS]
     assert overfull(tmp_path, [displayed(prior.latex(equation=True)) for prior in priors]) == []
     assert overfull(tmp_path, [prior.explain().latex() for prior in priors]) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quantity", ["i1", "i2"])
 def test_divergences_fit(quantity, tmp_path):
     # The corpus tests derive the same results, and share them through this cache.
@@ -123,6 +131,9 @@ def test_any_name_compiles(tmp_path):
         "$",
         "#&",
         "x^2",
+        r"\hat{a}^{(1)}",
+        r"\bar\theta_*'",
+        "a^^5c",
         "~",
         "é",
         "ж",

@@ -34,6 +34,7 @@ _HEADS = {
 _WHOLE_TERM_FRACTION = re.compile(
     r"(?:^|(?<=^-)|(?<= [-+] ))\\frac\{((?:[^{}]|_\{\w+\})+)\}\{(\\?[A-Za-z0-9]+(?:_\{\w+\})?'*)\}(?=$| [-+] )"
 )
+_ACCENTED = re.compile(r"\{?\\(?:(?:wide)?(?:hat|tilde)|bar|d?dot|vec|check|breve)(?![a-z])")
 _FENCED = (sp.Abs, sp.binomial, sp.floor, sp.ceiling, Mean)
 _OPEN_ENDED = (sp.Integral, sp.Sum, sp.Product, sp.Determinant)
 # In points: a wider exponent is set as exp(...), and a wider factor may stand beside its fraction.
@@ -285,7 +286,9 @@ class ArithmeticPrinter(RememberingPrinter):
                     # Evaluation would rewrite a named part, or turn 1/exp(x) into exp(-x).
                     plain = factor.is_Rational or (factor.is_Pow and not self.is_named(factor))
                     factors.append(factor if power == 1 else sp.Pow(factor, -1, evaluate=bool(plain)))
-        return self._product(factors)
+        return self._print_Mul(
+            Mul(*sorted(factors, key=lambda factor: not _is_negative(factor)), evaluate=False)
+        )
 
     def _line(self, number: int, powers: Sequence[tuple[Expr, Expr]], alone: bool = True) -> str:
         """A product with no fraction bar. If it is `alone`, a single sum needs no brackets."""
@@ -353,7 +356,9 @@ class ArithmeticPrinter(RememberingPrinter):
         is_letter = base.is_Symbol or base.is_Indexed or base.is_NumberSymbol or isinstance(base, Label)
         if self.is_named(base) or is_letter:
             tex = bracket(tex) if isinstance(base, Label) and "^" in tex else tex
-            tex = f"{{{tex}}}" if "'" in tex or "^" in tex else tex
+            if "'" in tex or "^" in tex:
+                # TeX drops the braces around a lone accent, and would then see two superscripts.
+                tex = f"{{{tex}{{}}}}" if _ACCENTED.match(tex) else f"{{{tex}}}"
             tex = (
                 bracket(tex)
                 if base.is_Symbol and re.search(r"[-+/ ]", self._given.get(base.name, ""))
@@ -406,5 +411,7 @@ def _joined(before: str, after: str) -> str:
     if after[0].isdigit():
         return rf" \cdot {after}"
     wordy = (r"\mathrm", r"\text", r"{\mathrm", r"{\text")
-    spaced = before.startswith((*wordy, r"\sqrt")) or before.endswith("!") or after.startswith(wordy)
+    spaced = (
+        before.startswith((*wordy, r"\sqrt")) or before.endswith("!") or after.startswith((*wordy, "{}_"))
+    )
     return rf"\, {after}" if spaced else f" {after}"

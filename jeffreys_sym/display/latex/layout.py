@@ -124,6 +124,10 @@ class Layout:
             repeats = [e for e in repeats if self._width(e) * (0.85 if e.is_Add else 1.25) > _WORTH_REPEATING]
             if not eagerly:
                 repeats = [e for e in repeats if (counts[e] - 1) * (self._width(e) - _NAME) > LINE / 2]
+                # A short polynomial is read faster than its name is looked up.
+                repeats = [
+                    e for e in repeats if self._width(e) > 2 * _WORTH_REPEATING or not e.is_polynomial()
+                ]
             if not repeats:
                 return
             self._name(max(repeats, key=lambda e: (counts[e] - 1) * self._width(e)))
