@@ -218,7 +218,7 @@ class FloatPrinter(ScalarPrinter):
         return python_function(name, parameters, lines, result)
 
     def define_table(self, name: str, table: Table) -> str:
-        self.objects[name] = np.errstate(all="ignore")(lambda *point: float(table(*point)))
+        self.objects[name] = table.at
         return ""
 
     def constant_array(self, name: str, values: Array) -> str:

@@ -12,7 +12,6 @@ from abc import ABC, abstractmethod
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -396,18 +395,6 @@ class Printer(ABC):
         return [
             self.constant_array(f"{name}_{part}", np.array(x)) for part, x in routine.rule._asdict().items()
         ]
-
-
-def runs_a_loop(node: Node, target: str) -> bool:
-    """Whether the node sums over many points, and not only where SciPy's function is out of its range."""
-    if node.op != "routine" or (node.data.scipy and target == "numpy"):
-        return node.op == "loop"
-    return bool(node.data.rule) or _body_runs_a_loop(node.data, len(node.args), target)
-
-
-@cache
-def _body_runs_a_loop(routine: Routine, arity: int, target: str) -> bool:
-    return any(runs_a_loop(node, target) for node in reachable(routine.define(arity, target)[1:]))
 
 
 def parameter_names(inputs: Sequence[Node]) -> dict[Node, str]:

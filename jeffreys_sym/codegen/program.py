@@ -32,11 +32,16 @@ _COMMENT_WIDTH = 100
 class _FloatPlan(TabulatedPlan):
     """A plan with the limits at the closed ends of the data. It keeps them out of the formula that is tabulated."""
 
-    def __init__(self, spec: Spec, integration: Integration) -> None:
+    def __init__(self, spec: Spec, integration: Integration, *, for_reading: bool) -> None:
         whole = with_limits(spec)
         has_cases = whole.expr.is_Piecewise and whole.expr.args[-1].expr == spec.expr
         self._cases = whole.expr.args[:-1] if has_cases else ()
-        super().__init__(replace(whole, expr=spec.expr) if has_cases else whole, Extremes.ALONE, integration)
+        super().__init__(
+            replace(whole, expr=spec.expr) if has_cases else whole,
+            Extremes.ALONE,
+            integration,
+            for_reading=for_reading,
+        )
 
     @cached_property
     def values(self) -> list[Node]:
@@ -70,7 +75,12 @@ class Program:
     """
 
     def __init__(
-        self, spec: Spec, names: Sequence[str], integration: Integration = Integration.FIXED
+        self,
+        spec: Spec,
+        names: Sequence[str],
+        integration: Integration = Integration.FIXED,
+        *,
+        for_reading: bool = True,
     ) -> None:
         planning.check(spec)
         self.spec, self.names, self.shape = spec, names, planning.shape(spec)
@@ -83,7 +93,7 @@ class Program:
         self.parameters = [name for name in names if name not in self.bound]
         self.columns.sort(key=lambda name: name in self.bound and not self.bound[name].ndim)
         self.length = planning.stated_length(spec)
-        self._plan = _FloatPlan(spec, integration)
+        self._plan = _FloatPlan(spec, integration, for_reading=for_reading)
         self.inputs = dict(zip(self._plan.inputs, names, strict=True))
         self.outputs = self._plan.complete()
 

@@ -9,17 +9,20 @@ from jeffreys_sym.codegen.arguments import Exported
 from jeffreys_sym.codegen.closed_ends import with_limits
 from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.codegen.expressions import Code, filled
-from jeffreys_sym.codegen.printer import Block, runs_a_loop
+from jeffreys_sym.codegen.printer import Block
 from jeffreys_sym.codegen.program import Program
 from jeffreys_sym.codegen.python_printers import ArrayPrinter, execute
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.plan.loops import runs_a_loop
 
 
 class TracedPrinter(ArrayPrinter):
     """The library compiles each call anew, so calls of one long function are stacked into a single call."""
 
     stand_in = "1.0"
+    skips_rules: ClassVar[bool] = False
+    """Whether a rule is run only where its table has no value. If not, a table saves no time."""
     helpers: ClassVar = {
         **ArrayPrinter.helpers,
         "stacked": """
@@ -51,7 +54,9 @@ class TracedPrinter(ArrayPrinter):
 class Traced(Exported):
     def _compile(self, printer: ArrayPrinter, namespace: dict[str, Any]) -> Callable[..., Any]:
         """A function of float64 arrays, which runs with the library's modules from `namespace`."""
-        program = Program(self.spec, [f"x{k}" for k in range(len(self.names))])
+        program = Program(
+            self.spec, [f"x{k}" for k in range(len(self.names))], for_reading=not printer.skips_rules
+        )
         self._check_data = DataCheck(with_limits(self.spec), self.names)
         lines, result = program.on_arrays(printer)
         source = printer.define("function", program.names, [*program.laying_out(), *lines], result)

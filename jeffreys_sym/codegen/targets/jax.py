@@ -25,6 +25,7 @@ def to_jax(spec: Spec) -> Callable[..., Any]:
 class JaxPrinter(TracedPrinter):
     language = "JAX"
     key = "jax"
+    skips_rules = True
     templates: ClassVar = {
         **{op: text for op, text in TracedPrinter.templates.items() if op not in ("ive", "kve", "betainc")},
         "exact": "jax.lax.stop_gradient({})",

@@ -53,7 +53,7 @@ class NumPyFunction(Exported):
         # For integrals, the fast plan has tables and fixed rules, and the careful one adaptive quadrature.
         is_line = self._precise.integrates == 1
         self._fast_plan = (
-            TabulatedPlan(spec, Extremes.BOUNDED, Integration.FIXED)
+            TabulatedPlan(spec, Extremes.BOUNDED, Integration.FIXED, for_reading=False)
             if is_line
             else self._plan(Extremes.TRAPPED)
         )

@@ -9,10 +9,11 @@ from jeffreys_sym.codegen import standalone_quadrature
 from jeffreys_sym.codegen.arguments import length_advice
 from jeffreys_sym.codegen.expressions import SIGN, Code, filled, wrapped
 from jeffreys_sym.codegen.identifiers import check_function_name, identifiers
-from jeffreys_sym.codegen.printer import INDENT, Block, runs_a_loop
+from jeffreys_sym.codegen.printer import INDENT, Block
 from jeffreys_sym.codegen.program import Program
 from jeffreys_sym.codegen.python_printers import ArrayPrinter, is_taken_in_python
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.plan.loops import runs_a_loop
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.spec import Spec
 

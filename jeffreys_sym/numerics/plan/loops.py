@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
+from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.graph import Graph, Node, reachable
 
 Reduction = Literal["sum", "max", "first", "last"]
@@ -86,6 +88,18 @@ _TRUTHS = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
 """A loop's arguments are floats."""
 _WHOLE = frozenset({"item", "rowsum", "rowmax", "count", "integral"})
 """These reduce over something else, which cannot be done inside the loop."""
+
+
+def runs_a_loop(node: Node, target: str) -> bool:
+    """Whether the node sums over many points, and not only where SciPy's function is out of its range."""
+    if node.op != "routine" or (node.data.scipy and target == "numpy"):
+        return node.op == "loop"
+    return bool(node.data.rule) or _body_runs_a_loop(node.data, len(node.args), target)
+
+
+@cache
+def _body_runs_a_loop(routine: Routine, arity: int, target: str) -> bool:
+    return any(runs_a_loop(node, target) for node in reachable(routine.define(arity, target)[1:]))
 
 
 def substituted(roots: Sequence[Node], values: Mapping[Node, Node]) -> list[Node]:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from jeffreys_sym.errors import UnsupportedError
-from jeffreys_sym.numerics.plan import rules, sums
+from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.plan import rules, smooth_rule, sums
 from jeffreys_sym.numerics.plan.integrands import NoRule, switches
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.row_sums import is_row_sum
@@ -97,7 +98,15 @@ class OpenParts:
         bodies = [_body(expr).xreplace({expr.limits[-1][0]: x}) for expr in group]
         if isinstance(group[0], sp.Integral):
             steps = 767 if self.integration is Integration.FINE else 255
-            return list(map(self._scaled, group, rules.integrals(self.lower, bodies, x, low, high, steps)))
+            found = list(map(self._scaled, group, rules.integrals(self.lower, bodies, x, low, high, steps)))
+            if self.lower.depth or not smooth_rule.suits(bodies, x, low, high):
+                return found
+            quick = smooth_rule.integrals(self.lower, bodies, x, self.lower(low), self.lower(high))
+            test = self.lower.graph.all(estimate.has_converged for estimate in quick)
+            return [
+                self._either(test, Scaled(own.mantissa), other)
+                for own, other in zip(quick, found, strict=True)
+            ]
         if not low.is_infinite:
             return list(map(self._scaled, group, sums.sums(self.lower, bodies, x, low, high)))
         k = sp.Dummy("k", integer=True, positive=True)
@@ -111,13 +120,16 @@ class OpenParts:
         return list(map(self.lower.scaled, halves))
 
     def _scaled(self, expr: sp.Expr, estimate: rules.Estimate) -> Scaled:
-        lower, (mantissa, exponent, has_converged), x = self.lower, estimate, expr.limits[-1][0]
+        found, x = Scaled(estimate.mantissa, self.lower.name(estimate.exponent)), expr.limits[-1][0]
         corners = [switch for switch in switches(expr.function) if switch.has(x)]
         if self.integration is Integration.BOTH and all(linear_slope(corner, x) for corner in corners):
-            other = self._adaptively(expr)
-            mantissa = lower.graph.where(has_converged, mantissa, other.mantissa)
-            exponent = lower.graph.where(has_converged, exponent, lower(other.exponent))
-        return Scaled(mantissa, lower.name(exponent))
+            return self._either(estimate.has_converged, found, self._adaptively(expr))
+        return found
+
+    def _either(self, test: Node, then: Scaled, otherwise: Scaled) -> Scaled:
+        lower, g = self.lower, self.lower.graph
+        exponent = g.where(test, lower(then.exponent), lower(otherwise.exponent))
+        return Scaled(g.where(test, then.mantissa, otherwise.mantissa), lower.name(exponent))
 
     def _adaptively(self, expr: sp.Expr) -> Scaled:
         lower, g = self.lower, self.lower.graph

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -13,6 +14,8 @@ from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.plan.loops import Loop, Reduction, unconditional
 from jeffreys_sym.numerics.wide import Array
 
+_CHUNK = 2**14
+"""Elements at a time, so that the values in a loop stay in the cache."""
 _RENAMED: dict[str, Callable[..., Any]] = {
     **{op: getattr(np, name) for op, name in UFUNCS.items()},
     "exact": lambda x: x,
@@ -58,13 +61,15 @@ def _apply(node: Node, *args: Any) -> Any:
 
 
 def _run_loop(loop: Loop, args: Sequence[Any]) -> list[Array]:
-    counts = np.arange(loop.first, loop.last + 1.0)
-    inputs = [counts, *(np.asarray(arg)[..., None] for arg in args)]
-    outputs = run(loop.outputs, dict(zip(loop.inputs, inputs, strict=True)))
-    return [
-        _reduced(reduction, output + np.zeros_like(counts), counts)
-        for reduction, output in zip(loop.reductions, outputs, strict=True)
-    ]
+    counts, shape = np.arange(loop.first, loop.last + 1.0), np.broadcast_shapes(*map(np.shape, args))
+    columns = [np.broadcast_to(arg, shape).reshape(-1, 1) if np.ndim(arg) else arg for arg in args]
+    results, step = np.empty((len(loop.outputs), math.prod(shape))), _CHUNK // len(counts)
+    for start in range(0, results.shape[1], step):
+        inputs = [counts, *(x[start : start + step] if np.ndim(x) else np.asarray(x) for x in columns)]
+        outputs = run(loop.outputs, dict(zip(loop.inputs, inputs, strict=True)))
+        for result, reduction, output in zip(results, loop.reductions, outputs, strict=True):
+            result[start : start + step] = _reduced(reduction, output + np.zeros_like(counts), counts)
+    return list(results.reshape(-1, *shape))
 
 
 def _reduced(reduction: Reduction, values: Array, counts: Array) -> Any:

@@ -21,18 +21,21 @@ from jeffreys_sym.numerics.balls.precise import Precise
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
+from jeffreys_sym.numerics.plan.loops import runs_a_loop
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.running import run
 from jeffreys_sym.numerics.plan.standardising import Points, Standardised, coordinate, points_at
-from jeffreys_sym.numerics.plan.tables import Box, at_each, scale
+from jeffreys_sym.numerics.plan.tables import NODES, Box, at_each, reach, scale
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 
 DOUBTFUL = 3e-8
 """A closed formula with a larger error bound needs a table. Its gradient loses more digits than its value."""
-_TOLERANCES = {1: 1.2e-11, 2: 3e-8}
-"""For a table in this many numbers. The first keeps a log-prior within the accuracy of `to_numpy`."""
+_TOLERANCE = 1.2e-11
+"""A table within this keeps a log-prior within the accuracy of `to_numpy`."""
+_PESSIMISM = 8
+"""A bound on rounding errors is at least this much too large. What noise there is shows in a fit's last terms."""
 _SIMPLE_VALUES = tuple(sp.Rational(sixths, 6) for sixths in (-12, -6, -3, -2, 0, 2, 3, 6, 12, 18, 24))
 """Removable singularities are too thin for a grid to meet, and they lie at such values."""
 _BALL_OPERATIONS = 8_000_000
@@ -41,6 +44,10 @@ _SPECIAL_COST = 100
 """A special function takes about as long as this many sums or products do."""
 _INTEGRATING_UNITS = 30_000
 """The same for a formula with integrals, in the units of `budget`."""
+_FLOAT_OPERATIONS = 1e9
+"""What a table of a rule in two numbers may spend, which takes a second or two."""
+_FEWEST_BOXES = 12
+"""If no more than this can be afforded, such a table would not even hold the ordinary values."""
 _BESIDE = 0.03
 """How far from a zero its power is measured."""
 _PRECISIONS = (160, 640)
@@ -75,8 +82,18 @@ class Logarithm:
         if "quadrature" in operations:
             raise UnsupportedError("Adaptive quadrature is too slow to fill a table.")
         self.is_open = "loop" in operations
+        self.is_dear = any(runs_a_loop(node, "") for node in reachable([value]))
+        """Whether it runs a rule, be it only inside a special function."""
         self.work = _INTEGRATING_UNITS if self.is_open else _BALL_OPERATIONS
         """What is left for ball arithmetic."""
+        loops = [node.data for node in reachable(self._roots) if node.op == "loop"]
+        each = sum(len(reachable(loop.outputs)) * (loop.last - loop.first + 1) for loop in loops)
+        self.affordable_boxes = int(_FLOAT_OPERATIONS / (each + 1) / NODES**2)
+        """How many more boxes of a table in two numbers it may be evaluated on."""
+
+    @property
+    def can_fill_a_plane(self) -> bool:
+        return self.affordable_boxes > _FEWEST_BOXES
 
     def plus(self, constant: float) -> Logarithm:
         other = Logarithm(replace(self.spec, expr=self.spec.expr + sp.Rational(constant)))
@@ -174,7 +191,10 @@ class Shape:
     """The logarithm without its offset, as a function of places on the axes of its standardised numbers."""
 
     def __init__(self, logarithm: Logarithm, form: Standardised) -> None:
-        self.logarithm, self.form, self.tolerance = logarithm, form, _TOLERANCES[len(form.numbers)]
+        self.logarithm, self.form, is_plane = logarithm, form, len(form.numbers) > 1
+        self.tolerance = DOUBTFUL if is_plane and not logarithm.is_open else _TOLERANCE
+        # A plane has too many points for anything but a plain rule.
+        self._refines = not (is_plane and logarithm.is_open)
 
     def _points(self, *places: Array) -> Points:
         symbols = (span.symbol for span in self.form.ranges)
@@ -184,19 +204,22 @@ class Shape:
         """The values, and bounds on their errors."""
         points = self._points(*places)
         value, error, _ = map(np.array, self.logarithm.in_floats(points))
-        if self.logarithm.spec.expr.has(sp.Integral) and (rough := ~self.is_accurate(value, error)).any():
+        rough = ~self.is_accurate(value, error)
+        if self._refines and rough.any() and self.logarithm.spec.expr.has(sp.Integral):
             value[rough], error[rough], _ = self.logarithm.finer.in_floats(
                 {s: x[rough] for s, x in points.items()}
             )
         return value - self.form.offset_at(points), error
 
     def is_accurate(self, value: Array, error: Array) -> Array:
-        return np.asarray(error / scale(value) <= self.tolerance)
+        return np.asarray(error / scale(value) <= _PESSIMISM * self.tolerance)
 
     def __call__(self, *places: Array) -> Array:
         """Values that are accurate enough for a table, or else NaN."""
         values, errors = self.in_floats(*places)
-        if (doubtful := ~self.is_accurate(values, errors)).any():
+        doubtful = ~self.is_accurate(values, errors)
+        values[doubtful] = np.nan
+        if self._refines and doubtful.any():
             points = {symbol: x[doubtful] for symbol, x in self._points(*places).items()}
             values[doubtful] = self.logarithm.in_balls(points) - self.form.offset_at(points)
         return values
@@ -225,6 +248,15 @@ class Shape:
     def _along(self, axis: int, places: Array) -> list[Array]:
         """The places on one axis, with an arbitrary one on any other."""
         return [places if k == axis else np.full_like(places, 1.3) for k in range(len(self.form.numbers))]
+
+    def affordable(self, boxes: list[Box]) -> list[Box]:
+        """As many of the boxes as there is work left for, among those that have an accurate corner."""
+        corners = [[grid.ravel() for grid in np.meshgrid(*box)] for box in boxes]
+        found = at_each(lambda *places: np.isfinite(self(*places)), corners)
+        kept = [box for box, accurate in zip(boxes, found, strict=True) if accurate.any()]
+        kept = sorted(kept, key=reach)[: self.logarithm.affordable_boxes]
+        self.logarithm.affordable_boxes -= len(kept)
+        return kept
 
     def doubtful(self, boxes: list[Box]) -> list[Box]:
         """The boxes that need a table, while there is work left to make one."""

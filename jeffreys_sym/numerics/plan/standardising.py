@@ -104,6 +104,21 @@ def standardised(
     return None
 
 
+def idle_locations(expr: sp.Expr, ranges: Sequence[Range], measure: Measure) -> list[sp.Symbol]:
+    """The real symbols that the function does not depend on, though they stand in its integrands."""
+    random, bounding = np.random.default_rng(0), {s for span in ranges for s in span.bound_symbols}
+    places = {span.symbol: np.tile(random.uniform(-1, 1, _NEAR), 2) for span in ranges}
+
+    def is_idle(symbol: sp.Symbol) -> bool:
+        moved = np.append(np.zeros(_NEAR), random.uniform(-3, 3, _NEAR))
+        values, errors, *_ = (x.reshape(2, -1) for x in measure(points_at(ranges, places | {symbol: moved})))
+        error = errors.sum(axis=0) + 1e-12
+        return bool((error < 1e-9).sum() > _NEAR / 3 and not np.any(np.abs(values[0] - values[1]) > error))
+
+    lines = (span.symbol for span in ranges if span.low.is_infinite and span.high.is_infinite)
+    return [symbol for symbol in lines if symbol in expr.free_symbols - bounding and is_idle(symbol)]
+
+
 def _candidates(expr: sp.Expr, symbols: set[sp.Symbol]) -> list[sp.Expr]:
     """Short parts of the formula that join several symbols, and products and ratios of two symbols."""
     found = []

@@ -67,17 +67,27 @@ class Table:
         return np.where(inside.any(axis=-1), _horner(local[..., 0], rows), np.nan)
 
     def at(self, *point: float) -> float:
-        """The value at one point. With one argument it makes no call of NumPy, which would cost far more."""
-        if len(point) > 1:
-            return float(self(*map(np.asarray, point)))
-        for low, high, coefficients in self._rows:
-            if low <= point[0] <= high:
-                return float(_horner((2 * point[0] - low - high) / (high - low), coefficients))
+        """The value at one point, with as few calls of NumPy as can be, since each costs far more than its work."""
+        for box, coefficients in self._rows:
+            if all(low <= x <= high for x, (low, high) in zip(point, box, strict=True)):
+                local = [
+                    (2 * x - low - high) / (high - low) for x, (low, high) in zip(point, box, strict=True)
+                ]
+                if len(local) == 2:
+                    coefficients = (coefficients @ local[1] ** np.arange(coefficients.shape[1])).tolist()
+                return float(_horner(local[0], coefficients))
         return math.nan
 
     @cached_property
-    def _rows(self) -> list[tuple[float, float, list[float]]]:
-        return list(zip(*self.boxes[:, 0].T.tolist(), self.coefficients.tolist(), strict=True))
+    def _rows(self) -> list[tuple[list[list[float]], Any]]:
+        """Each box with its coefficients. Those nearest to the origin come first, as they are asked for most."""
+        coefficients = self.coefficients.tolist() if self.coefficients.ndim == 2 else self.coefficients
+        return sorted(zip(self.boxes.tolist(), coefficients, strict=True), key=lambda row: reach(row[0]))
+
+
+def reach(box: Sequence[Sequence[float]]) -> float:
+    """How far the box goes from the origin."""
+    return float(np.abs(box).max())
 
 
 def _horner(x: Any, coefficients: Any) -> Any:

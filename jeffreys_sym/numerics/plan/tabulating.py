@@ -18,13 +18,14 @@ from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan import planning, tables, whole_axis
 from jeffreys_sym.numerics.plan.definition import by_definition
-from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds
+from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.loops import substituted
+from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.regrouping import split_logs, subexpressions
 from jeffreys_sym.numerics.plan.shapes import DOUBTFUL, IS_ORDINARY, Logarithm, Shape
-from jeffreys_sym.numerics.plan.standardising import Standardised, coordinate, standardised
+from jeffreys_sym.numerics.plan.standardising import Standardised, coordinate, idle_locations, standardised
 from jeffreys_sym.numerics.plan.tables import Table
-from jeffreys_sym.numerics.spec import Spec
+from jeffreys_sym.numerics.spec import SourceLaw, Spec
 
 _BREAKS = {1: (-16, -8, -4, -2, 0, 2, 4, 8, 16), 2: (-6, -3, 0, 3, 6)}
 """The first boxes along each axis, for a closed formula in this many numbers."""
@@ -58,11 +59,20 @@ class Replacement:
 
 
 class TabulatedPlan(planning.Plan):
-    """A plan that looks a logarithm up wherever a table holds it."""
+    """A plan that looks a logarithm up wherever a table holds it.
+
+    If it is not `for_reading`, a rule in two numbers gets a table too, whose coefficients would fill pages.
+    """
+
+    def __init__(
+        self, spec: Spec, extremes: Extremes, integration: Integration, *, for_reading: bool
+    ) -> None:
+        super().__init__(spec, extremes, integration)
+        self._for_reading = for_reading
 
     @cached_property
     def values(self) -> list[Node]:
-        g, found = self.graph, replacements(self.spec)
+        g, found = self.graph, replacements(self.spec, self._for_reading)
         if not found:
             return super().values
         own, *inner = found
@@ -113,9 +123,8 @@ class TabulatedPlan(planning.Plan):
         return value
 
 
-@lru_cache(maxsize=32)
 @np.errstate(all="ignore")
-def replacements(spec: Spec) -> tuple[Replacement | None, ...]:
+def replacements(spec: Spec, for_reading: bool) -> tuple[Replacement | None, ...]:
     """For a prior, a likelihood or the log of one: the parts to replace, or nothing if there are none.
 
     The first is for its terms that are free of the observations, and the others for logs inside the rest.
@@ -126,7 +135,8 @@ def replacements(spec: Spec) -> tuple[Replacement | None, ...]:
     whole = _logarithm(spec)
     part = sp.Add(*(term for term in sp.Add.make_args(whole) if _is_in(term, symbols)))
     inner = list(dict.fromkeys(_logs_in(whole - part, symbols))) if spec.outside != 0 else []
-    found = tuple(_replacement(spec, each, symbols) for each in (part, *inner))
+    surveys = (_surveyed(_spec_of_part(spec, each, symbols), spec.source) for each in (part, *inner))
+    found = tuple(survey and (survey.short if for_reading else survey.fast) for survey in surveys)
     return found if any(found) else ()
 
 
@@ -150,31 +160,66 @@ def _logs_in(expr: sp.Basic, symbols: set[sp.Symbol]) -> Iterator[sp.Expr]:
         yield from (log for arg in expr.args for log in _logs_in(arg, symbols))
 
 
-def _replacement(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Replacement | None:
-    parts = subexpressions(*sp.Add.make_args(part))
-    if not part.free_symbols or not any(isinstance(e, sp.Add | sp.Integral | sp.Sum) for e in parts):
+@lru_cache(maxsize=64)
+def _surveyed(spec: Spec, source: SourceLaw | None) -> _Choices | None:
+    """The ways to compute a logarithm, unless it is accurate and fast as it stands."""
+    parts = subexpressions(*sp.Add.make_args(spec.expr))
+    if not spec.expr.free_symbols or not any(isinstance(e, sp.Add | sp.Integral | sp.Sum) for e in parts):
         return None
     try:
-        derived = Logarithm(spec_of_part(spec, part, symbols))
+        derived = Logarithm(spec)
     except UnsupportedError:
         return None
-    doubts = derived.surveyed.is_doubtful
-    if not (derived.is_open or doubts.any()):
-        return None
-    form = _standardised(derived, 1)
-    wants_definition = doubts.any() and (derived.is_open or form is None)
-    defined = by_definition(derived, spec.source) if wants_definition else None
-    others = doubts if defined is None else defined.surveyed.is_doubtful
-    mended, spoilt = (doubts & ~others).sum(), (others & ~doubts).sum()
-    if derived.is_open:  # integrals are too dear to compute twice, so one of the two must serve alone
-        chosen = defined if defined is not None and mended > 2 * spoilt else derived
-        lookup = _lookup(chosen, form)
-        return Replacement(part, lookup, (chosen.spec.expr,)) if lookup or chosen is defined else None
-    formulas = (part, defined.spec.expr) if defined is not None and mended else (part,)
-    # A table in two numbers takes seconds, which we spare if the definition leaves no ordinary point in doubt.
-    needs_table = not mended or (doubts & others & IS_ORDINARY).any()
-    lookup = _lookup(derived, form or _standardised(derived, 2)) if needs_table else None
-    return Replacement(part, lookup, formulas) if lookup or mended else None
+    return _Choices(derived, source) if derived.is_dear or derived.surveyed.is_doubtful.any() else None
+
+
+class _Choices:
+    """Chooses among a logarithm's derived formula, its definition and tables of either."""
+
+    def __init__(self, derived: Logarithm, source: SourceLaw | None) -> None:
+        self._part = derived.spec.expr
+        if derived.is_open and (idle := idle_locations(self._part, derived.ranges, derived.in_floats)):
+            derived = Logarithm(
+                replace(derived.spec, expr=self._part.xreplace(dict.fromkeys(idle, sp.S.Zero)))
+            )
+        self._derived, self._form = derived, _standardised(derived, 1)
+        self._doubts = derived.surveyed.is_doubtful
+        wants_definition = self._doubts.any() and (derived.is_open or self._form is None)
+        self._defined = by_definition(derived, source) if wants_definition else None
+        self._doubts_left = (self._defined or derived).surveyed.is_doubtful
+
+    @cached_property
+    def short(self) -> Replacement | None:
+        """With no table of a rule in two numbers."""
+        if self._derived.is_open:
+            return self._with_rule(_lookup(self._rule, self._form, everywhere=True))
+        mends = (self._doubts & ~self._doubts_left).any()
+        formulas = (self._part, self._defined.spec.expr) if self._defined and mends else (self._part,)
+        # A table in two numbers takes seconds, which we spare if the definition leaves no ordinary point in doubt.
+        needs_table = (self._doubts & self._doubts_left & (IS_ORDINARY | ~mends)).any()
+        lookup = (
+            _lookup(self._derived, self._form or _standardised(self._derived, 2)) if needs_table else None
+        )
+        return Replacement(self._part, lookup, formulas) if lookup or mends else None
+
+    @cached_property
+    def fast(self) -> Replacement | None:
+        """With a table in place of any rule."""
+        if self._derived.is_open and self._form is None and self._rule.can_fill_a_plane:
+            return self._with_rule(_lookup(self._rule, _standardised(self._derived, 2), everywhere=True))
+        if not self._derived.is_open and self._derived.is_dear and self._form is not None:
+            return self._with_rule(_lookup(self._derived, self._form, everywhere=True))
+        return self.short
+
+    @property
+    def _rule(self) -> Logarithm:
+        """Integrals are too dear to compute twice, so the formula or the definition must serve alone."""
+        mended, spoilt = (self._doubts & ~self._doubts_left).sum(), (self._doubts_left & ~self._doubts).sum()
+        return self._defined if self._defined and mended > 2 * spoilt else self._derived
+
+    def _with_rule(self, lookup: Lookup | None) -> Replacement | None:
+        formula = self._rule.spec.expr
+        return Replacement(self._part, lookup, (formula,)) if lookup or formula != self._part else None
 
 
 def _standardised(logarithm: Logarithm, count: int) -> Standardised | None:
@@ -183,18 +228,22 @@ def _standardised(logarithm: Logarithm, count: int) -> Standardised | None:
     return standardised(expr, logarithm.ranges, logarithm.in_floats, plain, count)
 
 
-def _lookup(logarithm: Logarithm, form: Standardised | None) -> Lookup | None:
+def _lookup(logarithm: Logarithm, form: Standardised | None, *, everywhere: bool = False) -> Lookup | None:
+    """A table of the logarithm `everywhere`, or else only where floats are in doubt."""
     if form is None:
         return None
-    zeros = Shape(logarithm, form).zeros()
+    zeros = [] if logarithm.is_open and form.numbers[1:] else Shape(logarithm, form).zeros()
     form = replace(form, offset=form.offset + sum(power * sp.log(abs(zero)) for zero, power in zeros))
     shape, count = Shape(logarithm, form), len(form.numbers)
-    if logarithm.is_open:
+    if everywhere and count == 1:
         pieces, slopes, rough = whole_axis.tabulated(shape)
     else:
         # The boxes at the origin come first, so that when the work runs out only remote ones are lost.
-        rings = groupby(sorted(product(pairwise(_BREAKS[count]), repeat=count), key=_reach), key=_reach)
-        covers = [tables.cover(shape, ring, shape.tolerance, shape.doubtful) for _, ring in rings]
+        rings = groupby(
+            sorted(product(pairwise(_BREAKS[count]), repeat=count), key=tables.reach), key=tables.reach
+        )
+        wanted = shape.affordable if everywhere else shape.doubtful
+        covers = [tables.cover(shape, ring, shape.tolerance, wanted) for _, ring in rings]
         pieces, slopes, rough = list(chain(*covers)), None, ()
     if not pieces:
         return None
@@ -207,11 +256,7 @@ def _lookup(logarithm: Logarithm, form: Standardised | None) -> Lookup | None:
     )
 
 
-def _reach(box: tables.Box) -> float:
-    return float(np.abs(box).max())
-
-
-def spec_of_part(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Spec:
+def _spec_of_part(spec: Spec, part: sp.Expr, symbols: set[sp.Symbol]) -> Spec:
     """The part as a log-prior of its own, in these symbols and with no observations."""
     conditions = [c for c in sp.And.make_args(spec.conditions) if _is_in(c, symbols)]
     kept = tuple(symbol for symbol in spec.symbols if symbol in symbols)

@@ -26,7 +26,7 @@ _OUTWARD = np.concatenate([np.arange(0.1, 4, 0.3), np.arange(4, 12, 0.7), np.ara
 _BREAKS = (-110, -40, -16, -8, -4, -2.5, -1, 1, 2.5, 4, 8, 16, 40, 110)
 """None is 0, so that no node comes very near a zero of the prior there.
 Beyond the outermost, every series that we fit has shrunk to its constant term."""
-_RETREATS = (8, 4, 2.5, 1.6, 1, 0.5)
+_RETREATS = (8, 4, 2.5, 1.6, 1, 0.5, 0.1)
 """How far before the last accurate float an asymptote may start."""
 _ANCHORS = (0.6, 1.5, 4.0)
 """How far beyond it we turn to ball arithmetic, if floats alone leave the asymptote in doubt."""
