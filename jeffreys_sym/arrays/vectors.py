@@ -83,6 +83,12 @@ class Predictor(sympy.Function):
     def eval(cls, design: Expr, vector: Expr) -> Expr | None:
         if vector == 0:
             return S.Zero
+        # SymPy tests whether a formula is constant by giving numbers to all its symbols, and it substitutes
+        # several symbols at once by way of products of dummies.
+        if design.is_number and vector.is_number:
+            return design * vector
+        if any(side.is_Mul and all(factor.is_Dummy for factor in side.args) for side in (design, vector)):
+            return None
         if not is_design(unindexed(design)):
             raise UnsupportedError(
                 f"A design matrix cannot be replaced by {design}.", "Bind it to an array with given()."
@@ -103,10 +109,8 @@ class Predictor(sympy.Function):
     def vector(self) -> Symbol:
         return self.args[1]
 
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        if symbol != self.vector:
-            refuse_vectors([symbol], "differentiate by")
-        return DesignEntry(self.design, 0)
+    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
+        return DesignEntry(self.design, 0) if symbol == self.vector else None
 
     def _sympystr(self, printer: Any) -> str:
         return f"{printer.doprint(self.design)} @ {printer.doprint(self.vector)}"

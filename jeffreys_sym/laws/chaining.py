@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.budget import TooLarge, allowance
 from jeffreys_sym.domains import Domain, enclosure, equal, narrowed, positivity, symbol_for, write_point
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.inputs import Expression, Names
@@ -20,6 +22,11 @@ from jeffreys_sym.parsing import Scope, read_names, write_ranges, write_values
 from jeffreys_sym.results.combining import require_points
 from jeffreys_sym.steps import Step, Steps
 
+# A few states are compared one by one, which is far quicker than a sum with a case for each.
+MOST_LISTED = 12
+# The work for a search of extreme parameters, once the start has passed at ordinary ones.
+MOST_SEARCH = 20_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Chain(Law):
@@ -27,6 +34,8 @@ class Chain(Law):
 
     start: Expr
     """The density of one state."""
+    step: Expr
+    """The density of a state, given the one before it."""
     length: Expr
     """The number of observations."""
 
@@ -39,6 +48,26 @@ class Chain(Law):
         support = self.support.parted(self.support.symbols[1:])[1]
         return replace(self.two_states, density=self.start, support=support)
 
+    @property
+    def step_on_all_states(self) -> Expr:
+        """The step's density, with its 0 at the states that it cannot reach."""
+        state, now = self.support.symbols
+        reached = self.support.parted([now])[0]
+        if reached == self.one_state.support.xreplace({state: now}):
+            return self.step
+        return sympy.Piecewise((self.step, reached.condition()), (0, True))
+
+    @property
+    def is_independent(self) -> bool:
+        return False
+
+    @property
+    def observed(self) -> tuple[Symbol, ...]:
+        return self.support.symbols[1:]
+
+    def with_same_symmetries(self) -> Law:
+        return self.two_states
+
     def require_independent(self, action: str) -> None:
         raise UnsupportedError(
             f"We cannot {action} the observations of a chain, which depend on each other.",
@@ -50,8 +79,8 @@ class Chain(Law):
         mapping: Mapping[Symbol, Expr],
         substitute: Callable[[Expr, Mapping[Symbol, Expr]], Expr] = substituted,
     ) -> Law:
-        moved = replace(self, start=substitute(self.start, mapping), length=substitute(self.length, mapping))
-        return Law.xreplace(moved, mapping, substitute)
+        start, step, length = (substitute(part, mapping) for part in (self.start, self.step, self.length))
+        return Law.xreplace(replace(self, start=start, step=step, length=length), mapping, substitute)
 
 
 def chained(step: Law, previous: Names, start: object, n: Expression) -> Chain:
@@ -80,13 +109,12 @@ def chained(step: Law, previous: Names, start: object, n: Expression) -> Chain:
     symbols = (support + first.params + first.known).symbols
     outer = {own: user for own, user in {**start.scope.outer, **step.scope.outer}.items() if own in symbols}
     pair = Law(first.density * moved.density, support, first.params, first.known, Scope.of(symbols, outer))
-    _require_stationary(pair, first)
     length, pair = counted(pair, n)
     text = (
         "The first of {0} states has the density q, which each step preserves. Two successive states have p."
     )
     statement = Step("The chain", text, ((sympy.Function("q")(state), first.density),), (length,))
-    return Chain(
+    chain = Chain(
         pair.density,
         pair.support,
         pair.params,
@@ -94,8 +122,11 @@ def chained(step: Law, previous: Names, start: object, n: Expression) -> Chain:
         pair.scope,
         history=Steps(step.history, statement),
         start=first.density,
+        step=moved.density,
         length=length,
     )
+    _require_stationary(chain)
+    return chain
 
 
 def _previous_state(step: Law, previous: Names) -> Symbol:
@@ -142,20 +173,38 @@ def _require_inside(first: Law, allowed: Domain) -> None:
             )
 
 
-def _require_stationary(pair: Law, first: Law) -> None:
+def _require_stationary(chain: Chain) -> None:
     """Both are laws, so it is enough that the second state has the start's density on the start's support."""
-    state, now = pair.support.symbols
-    (span,), later = first.support.ranges, pair.support.parted([now])[0]
+    for wanted, found, domain, place in _densities_of_two_states(chain):
+        if equal(found, wanted, domain):
+            continue
+        point = point_off_one(found / wanted, domain, far=False)
+        with suppress(TooLarge), allowance(MOST_SEARCH):
+            point = point_off_one(found / wanted, domain) if point is None else point
+        if point is not None:
+            before, after = (float(enclosure(value, point)) for value in (wanted, found))
+            used = {
+                symbol: value for symbol, value in point.items() if sympy.Tuple(wanted, found).has(symbol)
+            }
+            raise InputError(
+                f"The step does not preserve the start: at {write_values(place | used)} the first state has the "
+                f"density {before:.6g}, and the second {after:.6g}.",
+                "Give the stationary law as the start.",
+            )
+
+
+def _densities_of_two_states(chain: Chain) -> Iterator[tuple[Expr, Expr, Domain, dict[Symbol, Expr]]]:
+    """Those of the first state and of the second, where to compare them, and the state if it is a number."""
+    (state, now), states = chain.support.symbols, chain.one_state.support
+    (span,), joint = states.ranges, chain.start * chain.step_on_all_states
+    if span.integer and span.low.is_Integer and span.high.is_Integer and span.high - span.low < MOST_LISTED:
+        values = list(map(S, range(span.low, span.high + 1)))
+        for value in values:
+            if (wanted := substituted(chain.start, {state: value})) != 0:
+                found = sympy.Add(*(substituted(joint, {state: last, now: value}) for last in values))
+                yield wanted, found, chain.ambient, {now: value}
+        return
     own = symbol_for(now.name, span.low, span.high, span.integer)
-    domain, density = pair.ambient + first.support.xreplace({state: own}), pair.density
-    if later != first.support.xreplace({state: now}):
-        density = sympy.Piecewise((density, later.condition()), (0, True))
-    second = finite_integral(substituted(density, {now: own}), first.support, domain, domain.symbols).value
-    wanted = substituted(first.density, {state: own})
-    if not equal(second, wanted, domain) and (point := point_off_one(second / wanted, domain)) is not None:
-        before, after = (float(enclosure(value, point)) for value in (wanted, second))
-        raise InputError(
-            f"The step does not preserve the start: at {write_values(point)} the first state has the density "
-            f"{before:.6g}, and the second {after:.6g}.",
-            "Give the stationary law as the start.",
-        )
+    domain = chain.ambient + states.xreplace({state: own})
+    found = finite_integral(substituted(joint, {now: own}), states, domain, domain.symbols).value
+    yield substituted(chain.start, {state: own}), found, domain, {}

@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy
 
-from jeffreys_sym.domains import (
-    Domain,
-)
+from jeffreys_sym.domains import Domain
 from jeffreys_sym.inputs import Name
 from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.laws.law import Law

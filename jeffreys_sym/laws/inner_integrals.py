@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import sympy
 from sympy import Expr, S
 
@@ -9,6 +11,7 @@ from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import Domain, Range, at_least, is_differentiable, symbol_for
+from jeffreys_sym.laws.settled_cases import without_settled_cases
 from jeffreys_sym.laws.theta_series import without_cancellation
 
 # An integral that the engine closes at all closes quickly, and a model should not wait long for one that does not.
@@ -29,12 +32,20 @@ def with_inner_closed(expr: Expr, domain: Domain) -> Expr:
     own = symbol_for(f"{variable.name}_{len(domain.ranges)}_inner", low, high, discrete)
     over = Domain((Range(own, low, high, discrete),))
     body = expr.func(expr.function, *inner) if inner else expr.function
-    body = with_inner_closed(body.subs(variable, own), domain + over)
+    body = body.subs(variable, own)
+    for start, end in product(_extremes(low, sympy.Max), _extremes(high, sympy.Min)):
+        body = without_settled_cases(body, domain + Domain((Range(own, start, end, discrete),)))
+    body = with_inner_closed(body, domain + over)
     closed = None if body.has(sympy.Integral, sympy.Sum) else _closed(body, over, domain)
     if closed is not None:
         return closed
     whole = expr.func(body.subs(own, variable), (variable, low, high))
     return without_cancellation(whole, domain) if isinstance(whole, sympy.Sum) else whole
+
+
+def _extremes(end: Expr, kind: type) -> tuple[Expr, ...]:
+    """A variable below min(a, b) is below each of a and b, which is easier to reason from."""
+    return tuple(end.args) if end.func is kind else (end,)
 
 
 def _closed(body: Expr, over: Domain, domain: Domain) -> Expr | None:

@@ -12,6 +12,7 @@ from jeffreys_sym.arrays.covariances import NormalDensity
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.domains import Domain, Range
 from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.laws.changes import substituted
 from jeffreys_sym.parsing import Scope
 from jeffreys_sym.steps import Step, Steps
 
@@ -42,11 +43,6 @@ class Link:
     formulas: Mapping[Symbol, Expr]
     result: tuple[object, ...]
     """The `Law.form` that they gave. A law that has since been changed in another way no longer has it."""
-
-
-def _substituted(expr: Expr, mapping: Mapping[Symbol, Expr]) -> Expr:
-    bound = expr.has(sympy.Integral, sympy.Sum, sympy.Derivative)
-    return S(expr.subs(mapping, simultaneous=True) if bound else expr.xreplace(mapping))
 
 
 @dataclass(frozen=True)
@@ -85,6 +81,29 @@ class Law:
     def is_jointly_normal(self) -> bool:
         return isinstance(self.density, NormalDensity)
 
+    @property
+    def is_independent(self) -> bool:
+        """Whether there is one observation, or several that are independent."""
+        return not self.is_jointly_normal
+
+    @property
+    def observed(self) -> tuple[Symbol, ...]:
+        """The variables that data are given for."""
+        return self.support.symbols
+
+    def with_same_symmetries(self) -> Law:
+        """A law of few variables, whose parameters answer a shift or a stretch of the data as this law's do.
+
+        For jointly normal observations it is a normal law whose variance is the general entry of the covariance.
+        """
+        if not self.is_jointly_normal:
+            return self
+        (y,), (mean, variance) = self.support.symbols, self.density.plain_formulas()
+        entries = tuple(sympy.ordered((mean + y * variance).free_symbols - {y, *self.ambient.symbols}))
+        density = sympy.exp(-((y - mean) ** 2) / (2 * variance)) / sympy.sqrt(2 * sympy.pi * variance)
+        known, params = self.known + Domain.assumed(entries), self.params.where([variance])
+        return replace(self, density=density, params=params, known=known, repeats=Repeats(S.One, entries))
+
     def require_independent(self, action: str) -> None:
         """Refuse correlated observations. `action` is as in "truncate"."""
         if self.is_jointly_normal:
@@ -109,7 +128,7 @@ class Law:
     def xreplace(
         self,
         mapping: Mapping[Symbol, Expr],
-        substitute: Callable[[Expr, Mapping[Symbol, Expr]], Expr] = _substituted,
+        substitute: Callable[[Expr, Mapping[Symbol, Expr]], Expr] = substituted,
     ) -> Law:
         """With symbols replaced in the density, the support and the atoms. The other fields are the caller's."""
         arrays = self.repeats.varying if self.repeats and self.is_jointly_normal else ()

@@ -11,10 +11,7 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.check import Definition, plain_integrals
 from jeffreys_sym.calculus.integrals import integrals
-from jeffreys_sym.domains import (
-    Domain,
-    can_fail,
-)
+from jeffreys_sym.domains import Domain, can_fail
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.steps import Steps
 

@@ -177,6 +177,8 @@ class Run:
         if value is not None and value.is_Symbol and index and str(index) in self.reader.indices:
             self._take()
             return IndexedBase(value)[self.reader.value(index)]
+        if value is not None and value.is_Symbol:
+            self._refuse_subscript(node, group)
         if name in SPECIAL_FORMS and (value is None or kind(arguments[0]) in ("chain", "both", "either")):
             return SPECIAL_FORMS[name](self.reader, self._take())
         if (density := self._density(node, value is not None)) is not None:
@@ -202,6 +204,16 @@ class Run:
                 return None
         self._take()
         return builtin(*leading, *(self.reader.value(argument) for argument in arguments))
+
+    def _refuse_subscript(self, node: Node, group: Node) -> None:
+        """theta[2] and t[i - 1] are meant as entries of an array, and would be read as products."""
+        inside = self.text.between(group, group)
+        has_index = not self.reader.indices.isdisjoint(re.findall(r"\w+", inside))
+        if self._touches() and inside[0] == "[" and (has_index or re.fullmatch(r"[][\d\s,]+", inside)):
+            advice = "An index is one name, as in t[i]. For a product write *, and for a subscript write _."
+            raise self.text.error(
+                start(node), f"Cannot read '{node}{inside}' as an entry of an array", advice
+            )
 
     def _in_order(self, node: Node, builtin: Builtin, arguments: list[Node]) -> list[Expr]:
         if (values := in_order(self.reader, builtin.keywords, arguments)) is None:

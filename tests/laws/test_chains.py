@@ -5,6 +5,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import jeffreys_sym as js
 
@@ -73,6 +74,47 @@ def test_an_ornstein_uhlenbeck_process_at_equal_steps():
     assert chain.fisher().to_numpy()(0.8, 1.5, 0.4) == pytest.approx(np.array(expected), rel=1e-7)
 
 
+def test_the_likelihood_of_a_series():
+    def expected(rho, s):
+        lags = abs(np.subtract.outer(range(len(series)), range(len(series))))
+        return stats.multivariate_normal(cov=s**2 / (1 - rho**2) * rho**lags).logpdf(series)
+
+    log = autoregression().likelihood().log()
+    for series in ([0.3, 1.1, 0.4, -0.6, -0.2], [0.7]):
+        assert log.to_numpy()(0.4, 1.2, series) == pytest.approx(expected(0.4, 1.2), rel=1e-12)
+        assert log.grad().to_numpy()(0.4, 1.2, series) == pytest.approx(slopes(expected, (0.4, 1.2)))
+    every_path = np.array(list(product((0, 1), repeat=4)))
+    assert two_states().likelihood().to_numpy()(0.2, 0.7, every_path) == pytest.approx(paths(0.2, 0.7, 4))
+
+
+def test_a_series_with_a_step_that_cannot_happen():
+    density = "p^abs(y-u)*(1-p)^(1-abs(y-u))/(1 + p*(u == 1))"
+    step = js.Model(density, "y in 0..2, u - 2 < y < u + 2", "0 < p < 1", known="u in 0..2")
+    chain = step.chain("u", js.Model("(1 + p*(y == 1))/(3 + p)", "y in 0..2", "0 < p < 1"))
+    found = chain.likelihood().to_numpy()(0.4, [[0, 1, 2], [0, 2, 2]])
+    assert found == pytest.approx([0.4 * 0.4 / 1.4 / 3.4, 0])
+
+
+def test_the_posterior_of_a_series():
+    posterior = two_states().posterior("1", y=[0, 1, 1, 0]).normalized().to_numpy()
+    nodes, weights = np.polynomial.legendre.leggauss(60)
+    a, b = np.meshgrid((nodes + 1) / 2, (nodes + 1) / 2)
+    total = weights @ (b / (a + b) * a * (1 - b) * b) @ weights / 4
+    assert posterior(0.2, 0.7) == pytest.approx(paths(0.2, 0.7, 4)[0b0110] / total)
+
+
+def test_other_rules_on_a_chain():
+    """The divergence from white noise is (nρ²/(1 − ρ²) + log(1 − ρ²))/2, and the distance is its root."""
+
+    def distance(rho):
+        return np.sqrt(10 * rho**2 / (1 - rho**2) + np.log(1 - rho**2))
+
+    prior = autoregression().fix(s=1).prior("pc", base={"rho": 0}, rate=1).to_numpy()
+    ratios = [prior(rho, 10) / (np.exp(-distance(rho)) * slopes(distance, [rho])[0]) for rho in (0.2, 0.7)]
+    assert ratios[0] == pytest.approx(ratios[1])
+    assert autoregression().prior("location-scale").expr == autoregression().prior("independence").expr
+
+
 def test_a_chain_can_be_fixed_and_reparametrised():
     chain = autoregression()
     whole = chain.fisher().to_numpy()(0.6, 2.0, 9)
@@ -105,7 +147,7 @@ def test_a_start_that_does_not_fit_is_refused(previous, start, message):
     [
         lambda chain: chain.i1(),
         lambda chain: chain.im(1),
-        lambda chain: chain.likelihood(),
+        lambda chain: chain.likelihood().integrate("s"),
         lambda chain: chain.truncated(low={"y": 0}),
         lambda chain: chain.marginalize("s", "exp(-s)"),
         lambda chain: chain.repeated("m"),

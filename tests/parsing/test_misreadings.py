@@ -87,6 +87,12 @@ def test_two_symbols_that_print_alike_are_refused():
         Formula(first + second, [first, second])
 
 
+@pytest.mark.parametrize("text", ["b[1]*x + b[2]", "x[1, 2]", "Sum(x[j - 1], (j, 1, n))"])
+def test_an_entry_of_an_array_is_not_a_product(text):
+    with pytest.raises(InputError, match="entry of an array"):
+        read(text)
+
+
 ABOVE_ZERO = sp.Piecewise((b, x > 0), (0, True))
 
 

@@ -82,7 +82,15 @@ def verified(module, name, quantity):
     return formula, point, data, formula.to_numpy()(**point, **data)
 
 
+def series():
+    step = Model("dnorm(y, rho*u, s)", "y real", "-1 < rho < 1, s > 0", known="u real")
+    chain = step.chain("u", Model("dnorm(y, 0, s/sqrt(1 - rho^2))", "y real", "-1 < rho < 1, s > 0"))
+    expected = stats.multivariate_normal(cov=1.44 / 0.84 * 0.4**gaussians.LAG).logpdf(gaussians.Y)
+    return chain.likelihood().log(), {"rho": 0.4, "s": 1.2}, {"y": gaussians.Y}, expected
+
+
 CASES = {
+    "series": series,
     "sinusoid": sinusoid,
     "placebo": placebo,
     "julian": lambda: logistic(np.column_stack([DAYS**0, JULIAN]), [-49181.0, 0.02]),
@@ -106,7 +114,16 @@ CASES = {
         -np.inf,
     ),
 }
-SMOOTH = ["placebo", "julian", "beta prior", "mixed prior", "likelihood", "kernel prior", "known likelihood"]
+SMOOTH = [
+    "series",
+    "placebo",
+    "julian",
+    "beta prior",
+    "mixed prior",
+    "likelihood",
+    "kernel prior",
+    "known likelihood",
+]
 IN_STAN = [name for name in CASES if name not in ("beta metric", "mixed prior", "kernel metric")]
 
 

@@ -83,7 +83,11 @@ def test_the_autoregressive_prior(rho):
 
 def test_rules_and_invariance():
     scaled = Model.gaussian("X @ beta", "s^2*C[i, j]", "s > 0")
-    assert [str(scaled.prior(rule)) for rule in ("jeffreys", "reference")] == ["s**(-p_X - 1)", "1/s"]
+    assert [str(scaled.prior(rule)) for rule in ("jeffreys", "reference", "location-scale")] == [
+        "s**(-p_X - 1)",
+        "1/s",
+        "1/s",
+    ]
     assert model("kernel").check_invariance("w = s^2").holds is True
     assert model("random effects").check_invariance("q = v/w, w = w").holds is True
     assert model("random effects").check_invariance("q = v/w, w = w", rule="independence").holds is False
@@ -142,7 +146,7 @@ def test_bad_declarations(mean, cov, error, message):
         lambda law: law.fix(g=1),
         lambda law: law.marginalize("m", "phi(m)"),
         lambda law: law.likelihood().integrate("m"),
-        lambda law: law.prior("location-scale"),
+        lambda law: law.fix(m=0, w=1).prior("pc", base={"v": 1}, rate=1),
     ],
 )
 def test_correlated_observations_are_never_taken_for_one(step):

@@ -5,6 +5,7 @@
 | operation | gives |
 |---|---|
 | `each`, `pairs`, `whole` | an ordinary export at each row, at each pair of rows, or once |
+| `lagged` | a column moved down by one row, with its first entry twice |
 | `cholesky` | the lower factor L of a matrix, or NaN; `solve` and `inverse` take L in place of the matrix |
 | `preconditioner` | an upper triangular S such that the columns of A S are nearly orthonormal |
 | `collinearity`, `pivot_loss` | how much A S, or a Cholesky factor, magnifies rounding errors |
@@ -82,6 +83,7 @@ class Python(Language):
         "real": "np.float64({0})",
         "ones": "np.ones(({0},))",
         "indices": "np.arange({0}) + 1.0",
+        "lagged": "np.concatenate([{0}[..., :1], {0}[..., :-1]], axis=-1)",
         "filled": "np.expand_dims({0}, (-2, -1)) * np.ones(({1}, {2}))",
         "as_matrix": "{0}[..., None]",
         "flat": "{0}[..., 0]",
@@ -195,6 +197,7 @@ class R(Language):
         **{"columns": "ncol({0})", "width": "ncol({0})"},
         "ones": "rep(1, {0})",
         "indices": "seq_len({0})",
+        "lagged": "{0}[c(1, seq_len(length({0}) - 1))]",
         "filled": "matrix({0}, {1}, {2})",
         "as_matrix": "matrix({0})",
         "flat": "c({0})",
@@ -264,6 +267,7 @@ class Stan(Language):
         **{"columns": "cols({0})", "width": "cols({0})"},
         "ones": "ones_vector({0})",
         "indices": "linspaced_vector({0}, 1, {0})",
+        "lagged": "append_row({0}[1], head({0}, rows({0}) - 1))",
         "filled": "rep_matrix({0}, {1}, {2})",
         "as_matrix": "to_matrix({0})",
         "flat": "to_vector({0})",

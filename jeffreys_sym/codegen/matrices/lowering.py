@@ -13,6 +13,7 @@ from jeffreys_sym.arrays import covariances
 from jeffreys_sym.arrays.covariances import BilinearForm, BlockDeterminant, MatrixScalar
 from jeffreys_sym.arrays.outer_products import GramDeterminant, GramSlope
 from jeffreys_sym.arrays.rows import RowSum, unindexed
+from jeffreys_sym.arrays.series import SeriesSum
 from jeffreys_sym.arrays.vectors import DesignEntry, design_in, is_vector
 from jeffreys_sym.codegen.matrices.covariances import CovariancePrograms
 from jeffreys_sym.codegen.matrices.outer_products import GramProgram
@@ -135,6 +136,8 @@ class _Lowering:
 
     def _scalar_node(self, node: Expr) -> Expr:
         program, name = self._program, self._scalars.symbol_for
+        if isinstance(node, SeriesSum):
+            return self._scalars.as_row_sum(node)
         if isinstance(node, GramDeterminant):
             return sympy.exp(self._gram(node).log_determinant())
         if isinstance(node, GramSlope):

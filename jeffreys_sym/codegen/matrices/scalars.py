@@ -10,7 +10,8 @@ from sympy import Basic, Expr, ImmutableMatrix, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.arrays.covariances import Entries
-from jeffreys_sym.arrays.rows import RowSum, symbols_in, unindexed
+from jeffreys_sym.arrays.rows import RowSum, indexed, symbols_in, unindexed
+from jeffreys_sym.arrays.series import SeriesSum
 from jeffreys_sym.arrays.vectors import Predictor, is_design, is_matrix, is_vector, width_of
 from jeffreys_sym.codegen.matrices.program import Kind, Program, Value
 from jeffreys_sym.errors import InputError
@@ -164,6 +165,17 @@ class Scalars:
         numbers = self.program("column", "indices", self.count)
         self.values[index], self._ranges[index] = numbers, Range(index, S.One, integer=True)
         return unindexed(formula)
+
+    def as_row_sum(self, node: SeriesSum) -> RowSum:
+        """An ordinary sum over the rows, with columns for the previous observation and for the row's number."""
+        y, i = node.column, node.index
+        previous = Symbol(f"previous_{y.name}", computed=True, **y.assumptions0)
+        self.values[previous] = self.program("column", "lagged", self.values[y], name="previous")
+        self._ranges[previous] = replace(self._ranges[y], symbol=previous)
+        place = self.symbol_for(self.program("column", "indices", self.count))
+        first, step = node.terms(previous, y)
+        term = sympy.Piecewise((first, place < 2), (step, True))
+        return RowSum(indexed(term, [y, previous, place], i), (i, 1, node.args[3]))
 
     def whole(self, expr: Basic) -> Value:
         """A scalar, or a column of them, which may hold sums over the rows."""
