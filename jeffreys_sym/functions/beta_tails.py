@@ -21,7 +21,8 @@ _SCIPY_SHAPES = 1e-3, 1e4
 def _log_mixture(x: Node, w: Node) -> Node:
     """log(1 + x(eʷ − 1)) with no branch, for 1e-280 < x ≤ ½."""
     g = x.graph
-    capped = g("min", w, _LARGEST_EXPONENT)
+    # Past the cap the function is linear. A higher one would make a gradient underflow on its way through the log.
+    capped = g("min", w, g("exact", g("min", NEGLIGIBLE - g("log", x), _LARGEST_EXPONENT)))
     return g("log1p", x * g("expm1", capped)) + (w - capped)
 
 

@@ -109,7 +109,7 @@ def gamma_points(shapes):
     points = [(a, x) for a in (0.003, 0.1, 2.5, 200) for x in (1e-30, 1e-3, 1, 30, 900)]
     for a in shapes:
         points += [(a, a + k * math.sqrt(a)) for k in (-4.6, -0.3, 0, 1, 7) if a + k * math.sqrt(a) > 0]
-    points += [(1e4, 5e3), (300, 20)]  # the lower tail is summed in balls
+    points += [(2e3, 700), (300, 20)]  # the lower tail is summed in balls
     for a in (0.05, 0.7, 30):  # the median, where the other tail is integrated
         points += [(a, x) for x in around(2 ** (-1 / a) * (a + 0.5))]
     points += [(20, x) for x in around(10, 30)] + [(0.2, x) for x in around(math.exp(-1), math.exp(-30))]

@@ -309,7 +309,9 @@ class BallRule:
         if low is None or high is None:
             return arb.nan()
         total = sum((term(k / 2) for k in range(math.ceil(2 * low), math.floor(2 * high) + 1)), arb(0)) / 2
-        for level in range(1, _LEVELS + math.ceil(math.log2(self.goal / 32))):
+        # The nodes thin out away from the centre, so mass that is spread over many scales needs more of them.
+        spread = max(abs(k - centre) for k, mass in scan.items() if k == centre or 256 * mass > scan[centre])
+        for level in range(1, _LEVELS + math.ceil(math.log2(self.goal / 32 * (1 + spread / 16)))):
             step, before = 2.0 ** -(level + 1), total
             terms = [term(k * step) for k in range(math.ceil(low / step) | 1, math.floor(high / step) + 1, 2)]
             total = total / 2 + step * sum(terms)
