@@ -256,7 +256,7 @@ class Writer:
                 _, middle, leading = poly.coefficients(gen)
                 base = Rat.generator(gen) + middle / (2 * leading)
                 square = leading * base**2
-                if middle and base.is_polynomial and (poly - square).length + base.length < poly.length - 1:
+                if middle and base.is_polynomial and (poly - square).length + base.length < poly.length:
                     return [square, poly - square] if poly != square else []
         return []
 

@@ -145,7 +145,7 @@ class _Writer:
 
     def _sum(self, expr: Expr) -> tuple[Expr, Expr]:
         """A sum with each erf as 2Φ(w) − 1 or as 1 − 2Φ(−w), whichever leaves fewer terms."""
-        fixed, choices = [], []
+        fixed, choices = list[Expr](), list[list[Expr]]()
         for term in expr.args:
             coefficient, call = term.as_coeff_Mul()
             w = self._points.get(call.args[0]) if isinstance(call, erf) else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sympy import Symbol
@@ -213,7 +213,7 @@ def _contours(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str
         levels = np.unique([float(f"{level:.1g}") for level in steps])
     else:
         levels = np.asarray(MaxNLocator(12).tick_values(low, most if has_mode else high))
-    extend = "max" if levels[0] <= 0 <= np.nanmin(values) else "both"
+    extend: Literal["max", "both"] = "max" if levels[0] <= 0 <= np.nanmin(values) else "both"
     norm = BoundaryNorm(levels, 256, extend=extend)
     filled = ax.contourf(*grids, values, levels=levels, norm=norm, extend=extend)
     ax.figure.colorbar(filled, ax=ax, label=f"${label}$", format="%g")

@@ -6,7 +6,7 @@ A density with a finite total is shown where its mass is. Any other function is 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -61,7 +61,7 @@ class _Chart:
             return self.low + (self.high - self.low) / (1 + np.exp(-t))
         if math.isfinite(self.low):
             return self.low + np.exp(t)
-        return self.high - np.exp(-t) if math.isfinite(self.high) else np.sinh(t)
+        return np.asarray(self.high - np.exp(-t) if math.isfinite(self.high) else np.sinh(t))
 
     def log_slope(self, t: Array) -> Array:
         """The log of the derivative, up to a constant."""
@@ -70,7 +70,9 @@ class _Chart:
         return t if math.isfinite(self.low) else -t if math.isfinite(self.high) else np.logaddexp(t, -t)
 
 
-def _probe(section: Section, chart: _Chart, log_density: Callable[[Array], Array]) -> tuple[Array, Array]:
+def _probe(
+    section: Section, symbol: Symbol, chart: _Chart, held: Mapping[Symbol, Any]
+) -> tuple[Array, Array]:
     """Points on the chart's line, and the log of the density there.
 
     A sample can put the peak far out. So with data, a side is followed further while the peak lies on it,
@@ -81,7 +83,7 @@ def _probe(section: Section, chart: _Chart, log_density: Callable[[Array], Array
     reach = np.array([-decades, decades]) * math.log(10)
     while True:
         t = midpoints((reach[0], reach[1]), count)
-        masses = (logs := log_density(chart(t))) + chart.log_slope(t)
+        masses = (logs := section.log_density({**held, symbol: chart(t)})) + chart.log_slope(t)
         further = masses[[0, -1]] >= masses.max() - _FALL_TO_NOTHING / 2
         further &= np.isfinite([chart.low, chart.high]) | (logs[[0, -1]] < 0)
         further &= np.abs(reach) < _DECADES_WITH_DATA * math.log(10) / 2
@@ -108,9 +110,7 @@ def move_to_peak(section: Section, symbols: Sequence[Symbol]) -> None:
         # The start avoids 0, which is often a special case.
         place, bounds = np.full(len(symbols), 0.1), np.zeros((len(symbols), 2))
         for k in [*range(len(symbols))] * 2:
-            t, logs = _probe(
-                section, charts[k], lambda x, k=k: section.log_density(point(place) | {symbols[k]: x})
-            )
+            t, logs = _probe(section, symbols[k], charts[k], point(place))
             best = int(np.argmax(logs + charts[k].log_slope(t) * charts[k].has_end))
             place[k] = t[best] if np.isfinite(logs[best]) else place[k]
             bounds[k] = t[[0, -1]] + np.array([-_FALL_TO_NOTHING, _FALL_TO_NOTHING])
@@ -128,7 +128,7 @@ def move_to_peak(section: Section, symbols: Sequence[Symbol]) -> None:
 
 def _axis_of_mass(section: Section, symbol: Symbol, chart: _Chart) -> Axis | None:
     """Where a density has its mass along one symbol, or `None` if its total seems to be infinite."""
-    t, logs = _probe(section, chart, lambda x: section.log_density({symbol: x}))
+    t, logs = _probe(section, symbol, chart, {})
     for zoom in range(_MOST_ZOOMS):
         masses = logs + chart.log_slope(t)
         if zoom == 0 and not max(masses[0], masses[-1]) < masses.max() - _FALL_AT_ENDS:
@@ -153,11 +153,9 @@ def _axis_of_mass(section: Section, symbol: Symbol, chart: _Chart) -> Axis | Non
             return Axis(first, last, is_log=True, holds_mass=True)
     # A window that nearly reaches an end of the range goes on to it.
     length = high - low
-    low, high = (
-        chart.low if low - chart.low < length else low,
-        chart.high if chart.high - high < length else high,
-    )
-    return Axis(low, high, holds_mass=True) if low < high else None
+    start = chart.low if low - chart.low < length else float(low)
+    end = chart.high if chart.high - high < length else float(high)
+    return Axis(start, end, holds_mass=True) if start < end else None
 
 
 def _part_with_values(section: Section, symbol: Symbol, low: float, high: float) -> Window:

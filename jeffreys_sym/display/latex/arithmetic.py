@@ -43,7 +43,7 @@ _SHORT_EXPONENT, _SHORT_FACTOR = 60, 70
 
 def bracket(tex: str, fences: str = "()") -> str:
     """In brackets, which grow only if the content is tall."""
-    left, right = fences
+    left, right = fences[0], fences[1]
     return rf"\left{left}{tex}\right{right}" if _TALL.search(tex) else f"{left}{tex}{right}"
 
 
@@ -217,7 +217,7 @@ class ArithmeticPrinter(RememberingPrinter):
             groups.setdefault(
                 factor.base if factor.is_Pow and not self.is_named(factor) else factor, []
             ).append(factor)
-        merged = []
+        merged: list[Expr] = []
         for base, own in groups.items():
             powers = [S.One if factor == base else factor.exp for factor in own]
             is_mixed = len(own) > 1 and not all(power.is_number for power in powers)

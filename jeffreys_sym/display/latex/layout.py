@@ -27,7 +27,7 @@ _WORTH_REPEATING, _WORTH_NAMING = 45, 22
 # In points: the width of a name, and the room that a continued line loses to its indent and its sign.
 _NAME, _CONTINUED = 15, 55
 # Brackets that are broken over lines, from the outside in. What lies deeper is named.
-_BROKEN_FENCES = ("[]", "()")
+_BROKEN_FENCES = (("[", "]"), ("(", ")"))
 # These keep a huge formula from stalling the layout.
 _MOST_NAMES, _MOST_PASSES = 500, 6
 
