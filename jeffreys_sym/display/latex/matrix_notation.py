@@ -16,10 +16,11 @@ from jeffreys_sym.arrays import covariances
 from jeffreys_sym.arrays.covariances import BilinearForm, BlockDeterminant, Entries, Inverted
 from jeffreys_sym.arrays.outer_products import Gram, GramDeterminant, GramSlope, gram_of
 from jeffreys_sym.arrays.rows import RowSum, split_constant, unindexed, uses_index
+from jeffreys_sym.arrays.series import SeriesSum
 from jeffreys_sym.arrays.vectors import DesignEntry, Predictor, is_vector
 from jeffreys_sym.display.latex.caching import holds
 
-_NODES = (Predictor, DesignEntry, GramDeterminant, GramSlope, Entries)
+_NODES = (Predictor, DesignEntry, GramDeterminant, GramSlope, Entries, SeriesSum)
 _DETERMINANT = r"\left|<0>\right|"
 _ONES = r"\mathbf{1}"
 FEWEST_COLUMNS = 3
@@ -175,6 +176,9 @@ class _Writer:
         determinant = self.write(GramDeterminant(node.gram))
         inside = r"\left(<0>\right)" if determinant.is_Add else "<0>"
         return Template.of(rf"\frac{{\partial}}{{\partial {by}}} \log {inside}", determinant, node.parameter)
+
+    def _write_SeriesSum(self, node: SeriesSum) -> Basic:
+        return node.written_out()
 
     # Covariances
 
