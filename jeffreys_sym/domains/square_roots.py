@@ -10,7 +10,7 @@ from sympy import Expr
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.rational import ONE, Rat, product
-from jeffreys_sym.algebra.tidy import Writer, tidy
+from jeffreys_sym.algebra.tidy import Writer, tidy, without_leading_minus
 
 Part = tuple[Rat, frozenset[int] | None]
 """A positive value, and the symbols that a factor must use to be kept. With `None`, all of it is kept."""
@@ -47,7 +47,8 @@ def root_of(field: Field, parts: Sequence[Part]) -> Expr:
             twice = field.factored(below)[1].keys() & field.factored(signed / below)[1].keys()
             if not twice and sympy.count_ops(after) < sympy.count_ops(before):
                 written[place], signed = inside, signed / below
-    return sympy.Mul(_root(field, signed), _size(field, even), *written)
+    root = sympy.Mul(_root(field, signed), _size(field, even), *written)
+    return without_leading_minus(root, lambda part: field.sign(Converter(field)(part)))
 
 
 def _root_of_unsigned(field: Field, value: Rat, below: Rat) -> tuple[Expr, Rat]:
