@@ -6,8 +6,7 @@ values nearly always get equal forms. Two equal forms are always equal values.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from math import comb
 from typing import Any, cast
@@ -22,7 +21,7 @@ from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, produc
 from jeffreys_sym.algebra.signs import Signs
 from jeffreys_sym.budget import TooLarge
 
-# Every operation slows as the polynomial rings widen.
+# What one stage of a derivation may make and spend, also where no public call has opened a budget.
 MOST_GENERATORS = 1_000
 MOST_WORK = 600_000
 # The work that one derivation may spend on searches that fail, after which its searches are cut short.
@@ -68,9 +67,8 @@ class Field:
         """Symbols that were given a value for one case. Where a formula is 0/0 there, its limit is meant."""
         self.integers: set[int] = set()
         self.memo: dict[Hashable, Any] = {}
-        self.work = 0
         self.patience = PATIENCE
-        self._limit, self._most_gens = MOST_WORK, MOST_GENERATORS
+        self._work = self._older_gens = 0
         self._known: dict[Hashable, Rat] = {}
         self._factored: dict[Rat, tuple[Number, dict[Rat, int]]] = {}
         self._logs: dict[Rat, Rat] = {}
@@ -79,33 +77,23 @@ class Field:
 
     def spend(self, amount: int = 1) -> None:
         """Count work, not time, so that the same input always gives the same result."""
-        # Each operation slows as the rings widen.
-        units = amount * (1 + len(self.gens) // 48)
+        # Values hold more generators as a stage goes on, and a search that has made many is seldom near its goal.
+        units = amount * (1 + (len(self.gens) - self._older_gens) // 48)
         budget.spend(units)
-        self.work += units
-        if self.work > self._limit:
+        self._work += units
+        if self._work > MOST_WORK:
             raise TooLarge
 
     def renew(self) -> None:
-        """Start a new allowance of work and of generators, so that a result that was found can be written."""
-        self._limit, self._most_gens = self.work + MOST_WORK, len(self.gens) + MOST_GENERATORS
-
-    @contextmanager
-    def allowance(self, amount: int) -> Iterator[None]:
-        """Let an attempt that may fail spend this much, and leave the rest for what follows."""
-        limit, start = self._limit, self.work
-        self._limit = min(limit, start + amount)
-        try:
-            yield
-        finally:
-            self._limit = limit
+        """Start a new stage with its own work and generators, so that a result that was found can be written."""
+        self._work, self._older_gens = 0, len(self.gens)
 
     def generator(self, head: Head, *args: Rat, data: Any = None) -> Rat:
         """The generator with exactly these arguments, which must be canonical. It is made on first use."""
         key = (head, args, data)
         if key not in self._known:
             index = len(self.gens)
-            if index >= self._most_gens:
+            if index >= self._older_gens + MOST_GENERATORS:
                 raise TooLarge
             uses = frozenset((index,)) if head is SYMBOL else frozenset().union(*map(self.uses, args))
             self.gens.append(Generator(index, head, args, data, uses))

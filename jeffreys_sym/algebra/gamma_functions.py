@@ -137,6 +137,14 @@ class _Polygamma(Head):
             return None, None
         return side_of(ZERO, 1 if own.data % 2 else -1, (None, None))
 
+    def brackets(self, field: Field, own: Generator) -> Bounds:
+        """For z > 0, ψ(z) lies between log z − 1/z and log z − 1/(2z), and the derivatives lie between theirs."""
+        z, n = own.args[0], own.data
+        if field.sign(z) != 1:
+            return None, None
+        first, second = factorial(n - 1) / z**n if n else -field.log(z), factorial(n) / z ** (n + 1)
+        return (first + second / 2, first + second) if n % 2 else (-first - second, -first - second / 2)
+
     def margins(self, own: Generator) -> list[Rat]:
         return [own.args[-1]]
 

@@ -66,6 +66,10 @@ class Head:
     def bounds(self, field: Field, own: Generator) -> Bounds:
         return None, None
 
+    def brackets(self, field: Field, own: Generator) -> Bounds:
+        """Bounds that are sharper than `bounds` and dearer, so that they are tried last."""
+        return None, None
+
     def margins(self, own: Generator) -> list[Rat]:
         """Values that keep the function continuous for as long as they are positive."""
         raise Unknown

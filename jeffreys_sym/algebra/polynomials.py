@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
@@ -15,30 +16,57 @@ Number = Any  # an int or an fmpq
 # Past these sizes, one product or one factorisation can take seconds.
 MOST_PRODUCT_TERMS = 2_000_000
 MOST_FACTORED_TERMS, MOST_FACTORED_DEGREE = 20_000, 400
+# Smaller blocks make the rings smaller, but more operations must first convert between two rings.
+BLOCK = 16
+# A ring with one of the first generators has all those before it, so that a short derivation needs few rings.
+DENSE = 48
+MOST_RINGS = 2_048
 
 
 @cache
-def ring(size: int) -> tuple[Any, tuple[Poly, ...], Poly]:
-    """The ring of polynomials in `size` generators: its context, its generators, and its 1."""
-    # Later generators sort first, so that dividing by r² − f lowers the power of the root r.
+def _context(size: int) -> tuple[Any, tuple[Poly, ...], Poly]:
+    """Flint's context for this many variables, the variables, and its 1."""
     context = fmpq_mpoly_ctx.get(tuple(f"g{i}" for i in reversed(range(size))), "lex")
-    return context, context.gens()[::-1], context.constant(1)
+    return context, context.gens(), context.constant(1)
 
 
-@cache
-def _embedding(size: int, larger: int) -> dict[int, int]:
-    return {position: position + larger - size for position in range(size)}
+class Ring:
+    """The polynomials in some blocks of generators. Bit k of `blocks` is set if it has the k-th block.
+
+    Flint's cost grows with the number of variables, and a long derivation makes hundreds of generators of which
+    each value holds a few. So a value lives in a ring with only the blocks that it needs.
+    """
+
+    def __init__(self, blocks: int) -> None:
+        self.blocks = blocks
+        self.indices = [i for i in reversed(range(BLOCK * blocks.bit_length())) if blocks >> (i // BLOCK) & 1]
+        """The generator at each of flint's positions. Later ones come first, so that r² − f leads with r²."""
+        self.positions = {index: position for position, index in enumerate(self.indices)}
+        self.context, self.variables, self.one = _context(len(self.indices))
+
+    def converted(self, poly: Poly, source: Ring) -> Poly:
+        """A polynomial of another ring, whose generators this ring has too."""
+        if poly.is_constant():
+            return self.one if poly.is_one() else self.context.constant(poly.leading_coefficient())
+        return poly.project_to_context(self.context, _positions(source, self))
 
 
-def embedded(poly: Poly, size: int, larger: int) -> Poly:
-    """The same polynomial in a ring with more generators."""
-    context, _, one = ring(larger)
-    if poly.is_one():
-        return one
-    if size < 128:  # flint multiplies by a matrix of size × larger, which soon costs more than Python does
-        return poly.project_to_context(context, _embedding(size, larger))
-    padding = (0,) * (larger - size)
-    return context.from_dict({padding + powers: c for powers, c in poly.terms()})
+@lru_cache(maxsize=MOST_RINGS)
+def ring(blocks: int) -> Ring:
+    return Ring(blocks)
+
+
+def ring_for(gens: Iterable[int]) -> Ring:
+    """The smallest ring with these generators."""
+    blocks = 1
+    for gen in gens:
+        blocks |= (2 << gen // BLOCK) - 1 if gen < DENSE else 1 << gen // BLOCK
+    return ring(blocks)
+
+
+@lru_cache(maxsize=MOST_RINGS)
+def _positions(source: Ring, target: Ring) -> dict[int, int]:
+    return {own: target.positions[gen] for gen, own in source.positions.items() if gen in target.positions}
 
 
 def times(a: Poly, b: Poly) -> Poly:
@@ -68,7 +96,7 @@ def irreducibles(poly: Poly) -> tuple[Number, list[tuple[Poly, int]]]:
         raise TooLarge
     # Flint factors much faster in a ring with no idle variables.
     used = [place for place, degree in enumerate(degrees) if degree]
-    small = ring(len(used))[0].from_dict({tuple(m[k] for k in used): c for m, c in poly.terms()})
+    small = _context(len(used))[0].from_dict({tuple(m[k] for k in used): c for m, c in poly.terms()})
     unit, factors = small.factor()
     back = dict(enumerate(used))
     return unit, [(factor.project_to_context(poly.context(), back), power) for factor, power in factors]

@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import compress
+from operator import or_
 from typing import cast
 
 from flint import fmpq
 
-from jeffreys_sym.algebra.polynomials import Number, Poly, embedded, irreducibles, ring, times
+from jeffreys_sym.algebra.polynomials import (
+    BLOCK,
+    DENSE,
+    Number,
+    Poly,
+    Ring,
+    irreducibles,
+    ring,
+    ring_for,
+    times,
+)
 from jeffreys_sym.budget import TooLarge
 
 # A power or a rising factorial of a higher degree would fill the memory.
@@ -19,36 +30,32 @@ MOST_GCD_TERMS, MOST_GCD_GENERATORS = 300_000, 12
 
 
 class Rat:
-    """An immutable fraction in lowest terms, with a monic denominator.
+    """An immutable fraction in lowest terms, with a monic denominator."""
 
-    Flint's cost grows with the number of variables, so each value lives in the smallest ring that it needs.
-    """
+    __slots__ = ("_gens", "_hash", "_moved", "_terms", "den", "num", "ring")
 
-    __slots__ = ("_gens", "_hash", "_terms", "_wide", "den", "num", "size")
-
-    def __init__(self, num: Poly, den: Poly, size: int, gens: frozenset[int] | None = None) -> None:
-        self.num, self.den, self.size = num, den, size
+    def __init__(self, num: Poly, den: Poly, ring: Ring, gens: frozenset[int] | None = None) -> None:
+        self.num, self.den, self.ring = num, den, ring
         self._hash: int | None = None
         self._gens = gens
-        self._wide: Rat | None = None
+        self._moved: Rat | None = None
         self._terms: list[tuple[Number, Rat]] | None = None
 
     @staticmethod
-    def of(value: Number, size: int = 16) -> Rat:
-        """A rational number, in the ring of `size` generators."""
-        context, _, one = ring(size)
-        return Rat(context.constant(value), one, size)
+    def of(value: Number) -> Rat:
+        """A rational number."""
+        own = ring(1)
+        return Rat(own.context.constant(value), own.one, own, frozenset())
 
     @staticmethod
     @cache
     def generator(index: int) -> Rat:
         """The generator with this index."""
-        size = 16 * (index // 16 + 1) if index < 64 else 1 << index.bit_length()
-        _, gens, one = ring(size)
-        return Rat(gens[index], one, size, frozenset((index,)))
+        own = ring_for([index])
+        return Rat(own.variables[own.positions[index]], own.one, own, frozenset((index,)))
 
     def _polynomial(self, poly: Poly) -> Rat:
-        return Rat(poly, ring(self.size)[2], self.size)
+        return Rat(poly, self.ring.one, self.ring)
 
     def _fraction(self, num: Poly, den: Poly, *, coprime: bool = False) -> Rat:
         """num/den in lowest terms. If they are known to be `coprime`, the gcd is skipped."""
@@ -59,32 +66,39 @@ class Rat:
             if not common.is_one():
                 num, den = num / common, den / common
         leading = den.leading_coefficient()
-        return Rat(num, den, self.size) if leading == 1 else Rat(num / leading, den / leading, self.size)
+        return Rat(num, den, self.ring) if leading == 1 else Rat(num / leading, den / leading, self.ring)
 
-    def _widened(self, size: int) -> Rat:
-        """The same value in a ring of at least `size` generators."""
-        if size <= self.size:
+    def _in(self, other: Ring) -> Rat:
+        """The same value in another ring, which has its generators."""
+        if other.blocks == self.ring.blocks:
             return self
         # Read once: the constants are shared by all threads.
-        if (wide := self._wide) is None or wide.size != size:
-            wide = self._wide = Rat(
-                embedded(self.num, self.size, size), embedded(self.den, self.size, size), size
-            )
-        return wide
+        if (moved := self._moved) is None or moved.ring.blocks != other.blocks:
+            num, den = other.converted(self.num, self.ring), other.converted(self.den, self.ring)
+            moved = self._moved = Rat(num, den, other, self._gens)
+        return moved
 
     def _paired(self, other: Rat) -> tuple[Rat, Rat]:
-        return self._widened(other.size), other._widened(self.size)
+        if self.ring is other.ring:
+            return self, other
+        both = ring(self.ring.blocks | other.ring.blocks)
+        return self._in(both), other._in(both)
+
+    def _narrowed(self) -> Rat:
+        """In the smallest ring, so that rings do not grow from one substitution to the next."""
+        return self if self.ring.blocks < 1 << DENSE // BLOCK else self._in(ring_for(self.gens))
 
     @property
     def key(self) -> str:
         """Text to sort by."""
-        return str(self.num) if self.den.is_one() else f"{self.num}|{self.den}"
+        own = self._in(ring((1 << self.ring.blocks.bit_length()) - 1))
+        return str(own.num) if own.den.is_one() else f"{own.num}|{own.den}"
 
     @property
     def gens(self) -> frozenset[int]:
         """The indices of the generators that occur."""
         if self._gens is None:
-            indices = range(self.size - 1, -1, -1)
+            indices = self.ring.indices
             found = frozenset(() if self.num.is_constant() else compress(indices, self.num.degrees()))
             self._gens = found if self.den.is_one() else found.union(compress(indices, self.den.degrees()))
         return self._gens
@@ -131,9 +145,9 @@ class Rat:
         if isinstance(other, Rat):
             if self is other:
                 return True
-            if self.size != other.size and self.gens != other.gens:
+            if self.ring is not other.ring and self.gens != other.gens:
                 return False
-            a, b = (self, other) if self.size == other.size else self._paired(other)
+            a, b = self._paired(other)
             return bool(a.num == b.num and a.den == b.den)
         return bool(self.den.is_one() and self.num == other)
 
@@ -149,20 +163,20 @@ class Rat:
         return f"Rat({self.key})"
 
     def __neg__(self) -> Rat:
-        return Rat(-self.num, self.den, self.size, self._gens)
+        return Rat(-self.num, self.den, self.ring, self._gens)
 
     def __add__(self, other: Rat | Number) -> Rat:
         if not isinstance(other, Rat):
-            return Rat(self.num + self.den * other, self.den, self.size)
+            return Rat(self.num + self.den * other, self.den, self.ring)
         if other.num.is_zero():
             return self
         if self.num.is_zero():
             return other
-        a, b = (self, other) if self.size == other.size else self._paired(other)
+        a, b = self._paired(other)
         if a.den == b.den:
             return a._fraction(a.num + b.num, a.den)
         if a.den.is_one() or b.den.is_one():
-            return Rat(times(a.num, b.den) + times(b.num, a.den), a.den * b.den, a.size)
+            return Rat(times(a.num, b.den) + times(b.num, a.den), a.den * b.den, a.ring)
         common = a.den.gcd(b.den)
         a_only, b_only = a.den / common, b.den / common
         num = times(a.num, b_only) + times(b.num, a_only)
@@ -178,14 +192,14 @@ class Rat:
 
     def __mul__(self, other: Rat | Number) -> Rat:
         if not isinstance(other, Rat):
-            return Rat(self.num * other, self.den, self.size, self._gens) if other else ZERO
+            return Rat(self.num * other, self.den, self.ring, self._gens) if other else ZERO
         if self.num.is_zero() or other.num.is_zero():
             return ZERO
         if other.num.is_constant() and other.den.is_one():
             return self if other.num.is_one() else self * other.leading
         if self.num.is_constant() and self.den.is_one():
             return other if self.num.is_one() else other * self.leading
-        a, b = (self, other) if self.size == other.size else self._paired(other)
+        a, b = self._paired(other)
         a_num, a_den, b_num, b_den = a.num, a.den, b.num, b.den
         if not b_den.is_one() and not (common := a_num.gcd(b_den)).is_one():
             a_num, b_den = a_num / common, b_den / common
@@ -193,7 +207,7 @@ class Rat:
             b_num, a_den = b_num / common, a_den / common
         whole = a_num is a.num and b_num is b.num and self._gens and other._gens
         return Rat(
-            times(a_num, b_num), times(a_den, b_den), a.size, self.gens | other.gens if whole else None
+            times(a_num, b_num), times(a_den, b_den), a.ring, self.gens | other.gens if whole else None
         )
 
     __rmul__ = __mul__
@@ -221,22 +235,21 @@ class Rat:
             num, den = times(num, num), times(den, den)
             if bit == "1":
                 num, den = times(num, self.num), times(den, self.den)
-        return Rat(num, den, self.size, self._gens)
+        return Rat(num, den, self.ring, self._gens)
 
     def degree(self, gen: int) -> int:
         """The numerator's degree in a generator."""
-        return max(int(self.num.degrees()[self.size - 1 - gen]), 0) if gen < self.size else 0
+        return max(int(self.num.degrees()[self.ring.positions[gen]]), 0) if gen in self.gens else 0
 
     def _split(self, poly: Poly, gens: Sequence[int]) -> dict[tuple[int, ...], Poly]:
         """The coefficient of each monomial in `gens`, keyed by its exponents."""
         parts: dict[tuple[int, ...], Poly] = {(): poly}
-        variables = ring(self.size)[1]
-        for gen in gens:
-            finer = {}
+        for position in map(self.ring.positions.get, gens):
+            finer, variable = {}, None if position is None else self.ring.variables[position]
             for powers, rest in parts.items():
                 power = 0
                 while not rest.is_zero():
-                    rest, free = divmod(rest, variables[gen]) if gen < self.size else (rest * 0, rest)
+                    rest, free = (rest * 0, rest) if variable is None else divmod(rest, variable)
                     if not free.is_zero():
                         finer[*powers, power] = free
                     power += 1
@@ -255,7 +268,7 @@ class Rat:
     def terms(self) -> list[tuple[Number, Rat]]:
         """The numerator as (number, monomial) pairs."""
         if self._terms is None:
-            numbers, term = self.num.coeffs(), ring(self.size)[0].term
+            numbers, term = self.num.coeffs(), self.ring.context.term
             if len(numbers) == 1:
                 self._terms = [(numbers[0], self._polynomial(self.num / numbers[0]))]
             else:
@@ -266,9 +279,9 @@ class Rat:
 
     def powers(self) -> dict[int, int]:
         """The exponent of each generator, for a ratio of monomials."""
-        last = self.size - 1
-        pairs = enumerate(zip(self.num.degrees(), self.den.degrees(), strict=True))
-        return {last - position: int(up - down) for position, (up, down) in pairs if up != down}
+        up, down = self.num.degrees(), self.den.degrees()
+        positions = ((gen, self.ring.positions[gen]) for gen in sorted(self.gens, reverse=True))
+        return {gen: power for gen, at in positions if (power := int(up[at] - down[at]))}
 
     def divided(self, other: Rat) -> tuple[Rat, Rat]:
         """Quotient and remainder of two polynomials."""
@@ -290,7 +303,7 @@ class Rat:
         """The partial derivative by one generator, with all the others held fixed."""
         if gen not in self.gens:
             return ZERO
-        position = self.size - 1 - gen
+        position = self.ring.positions[gen]
         up, down = self.num.derivative(position), self.den.derivative(position)
         if down.is_zero():
             return self._fraction(up, self.den)
@@ -301,17 +314,15 @@ class Rat:
         gens = sorted(self.gens & images.keys())
         if not gens:
             return self
-        size = max(self.size, *(images[gen].size for gen in gens))
-        wide = self._widened(size)
+        common = ring(reduce(or_, (images[gen].ring.blocks for gen in gens), self.ring.blocks))
+        wide = self._in(common)
         halves = [wide._split(poly, gens) for poly in (wide.num, wide.den)]
         scaled = []
         for place, gen in enumerate(gens):
-            image = images[gen]._widened(size)
+            image = images[gen]._in(common)
             used = {powers[place] for half in halves for powers in half}
             top = max(used)
-            scaled.append(
-                {k: times((image.numer**k)._widened(size).num, image.den ** (top - k)) for k in used}
-            )
+            scaled.append({k: times((image.numer**k)._in(common).num, image.den ** (top - k)) for k in used})
         totals = []
         for half in halves:
             total = wide.num * 0
@@ -322,7 +333,7 @@ class Rat:
             totals.append(total)
         if totals[1].is_zero():
             raise ZeroDivisionError
-        return wide._fraction(*totals)
+        return wide._fraction(*totals)._narrowed()
 
     def factored(self) -> tuple[Number, dict[Rat, int]]:
         """A number, and the exponent of each irreducible factor. Factors are primitive and lead positively."""
@@ -338,7 +349,9 @@ class Rat:
                     found[Rat.generator(gen)] = side * power
             unit, factors = irreducibles(poly)
             number *= fmpq(unit) ** side
-            found.update({self._polynomial(factor): side * int(power) for factor, power in factors})
+            found.update(
+                {self._polynomial(factor)._narrowed(): side * int(power) for factor, power in factors}
+            )
         return number, found
 
     @property

@@ -14,6 +14,7 @@ import sympy
 from jeffreys_sym.algebra.costs import written_number
 from jeffreys_sym.algebra.generators import ABS, CONSTANT, EXP, FAILURES, LOG, POWERS, ROOT, SYMBOL
 from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, total
+from jeffreys_sym.budget import TooLarge
 
 if TYPE_CHECKING:
     from jeffreys_sym.algebra.field import Field
@@ -75,7 +76,11 @@ class Signs:
             self._bounds[gen] = [], []
             own = self._field.gens[gen]
             if own.head is not SYMBOL:
-                self.bound(gen, *own.head.bounds(self._field, own))
+                try:
+                    self.bound(gen, *own.head.bounds(self._field, own))
+                except TooLarge:
+                    del self._bounds[gen]
+                    raise
         return self._bounds[gen]
 
     def _latest(self, poly: Rat) -> int:
@@ -107,6 +112,9 @@ class Signs:
         self._depth += 1
         try:
             sign = self._proved[value] = self._of_product(value)
+        except TooLarge:
+            self._proved.pop(value, None)  # with more work it may yet be proved
+            raise
         finally:
             self._depth -= 1
         if sign is None and self._depth and self._steps > MOST_STEPS:
@@ -211,6 +219,7 @@ class Signs:
             or self._from_logs(poly)
             or self._from_tangent(gen, coefficients)
             or self._from_concavity(poly)
+            or self._from_brackets(poly)
         )
 
     def _common_sign(self, values: list[Rat]) -> int | None:
@@ -283,6 +292,17 @@ class Signs:
         for bound, excess in bounds:
             if (sign := self.of(excess)) and self.of(bound) in (0, sign):
                 return sign
+        return None
+
+    def _from_brackets(self, poly: Rat) -> int | None:
+        """If the polynomial is linear in a function, it has any sign that it has at both of that one's brackets."""
+        field = self._field
+        if poly.length > MOST_CONCAVE_TERMS or self._depth > MOST_CONCAVE_DEPTH:
+            return None
+        for own in (field.gens[gen] for gen in sorted(poly.gens) if poly.degree(gen) == 1):
+            low, high = own.head.brackets(field, own)
+            if low is not None and high is not None:
+                return self._common_sign([poly.compose({own.index: end}) for end in (low, high)])
         return None
 
     def _from_concavity(self, poly: Rat) -> int | None:

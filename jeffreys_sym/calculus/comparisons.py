@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from math import comb
 from typing import NamedTuple
 
@@ -22,9 +22,10 @@ from jeffreys_sym.calculus.cases import Draft
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
 from jeffreys_sym.calculus.identities import bartlett_identities
 from jeffreys_sym.calculus.integrals import draft_of, explained
-from jeffreys_sym.calculus.means import drafted_with_mixtures, mean_outcome
+from jeffreys_sym.calculus.line_integrals import Product
+from jeffreys_sym.calculus.means import mean_outcome
 from jeffreys_sym.calculus.midpoint import MIDPOINT, Family, log_affinity
-from jeffreys_sym.calculus.mixtures import MixtureReader, Weight
+from jeffreys_sym.calculus.mixtures import Weight, weight_of
 from jeffreys_sym.calculus.search import SEARCH_WORK
 from jeffreys_sym.calculus.terms import Value
 from jeffreys_sym.domains import Domain
@@ -87,9 +88,7 @@ class Comparison:
 
     def logarithmic(self, symmetric: bool) -> Drafting:
         """The Kullback–Leibler divergence, or if `symmetric` its sum in both directions."""
-        return Drafting(
-            partial(drafted_with_mixtures, partial(self._mean_log_ratios, symmetric)), self._write
-        )
+        return Drafting(partial(self._mean_log_ratios, symmetric), self._write)
 
     def power_of_difference(self, m: Expr) -> Drafting:
         """∫ |q^m − p^m|^(1/m)."""
@@ -117,7 +116,7 @@ class Comparison:
                 return []
             return [(Weight(order * p.whole_log(field) + (1 - order) * q.whole_log(field), ONE), (ONE,))]
 
-        pieces = _pieces(field, self.first, MixtureReader(), blend)
+        pieces = _pieces(field, self.first, blend)
         if uncovered and field.signs.decide(order - 1) >= 0:
             return UNCOVERED
         # By Hölder's inequality the integral converges for each order below 1.
@@ -129,7 +128,7 @@ class Comparison:
                 return Draft([Outcome(Value.of(ONE, log))], Steps(MIDPOINT))
         return explained(engine, pieces, [affinity])
 
-    def _mean_log_ratios(self, symmetric: bool, field: Field, reader: MixtureReader) -> Draft:
+    def _mean_log_ratios(self, symmetric: bool, field: Field) -> Draft:
         uncovered = []
 
         def ratio(p: Weight, q: Weight) -> list[tuple[Weight, tuple[Rat, ...]]]:
@@ -139,7 +138,7 @@ class Comparison:
             return [(p, (p.whole_log(field) - q.whole_log(field),))]
 
         sides = (self.first, self.second) if symmetric else (self.first,)
-        pieces = [_pieces(field, side, reader, ratio) for side in sides]
+        pieces = [_pieces(field, side, ratio) for side in sides]
         if uncovered:
             return UNCOVERED
         engine = Engine(field)
@@ -162,8 +161,8 @@ class Comparison:
                 for j in range(n + 1)
             ]
 
-        pieces = _pieces(field, self.first, MixtureReader(), expanded)
-        pieces += _pieces(field, self.second, MixtureReader(), _where_alone)
+        pieces = _pieces(field, self.first, expanded)
+        pieces += _pieces(field, self.second, _where_alone)
         if (found := draft_of(field, pieces, 1)).is_open:
             raise Unknown
         return found
@@ -174,16 +173,25 @@ def _where_alone(p: Weight, q: Weight) -> list[tuple[Weight, tuple[Rat, ...]]]:
     return [] if q.factor else [(p, (ONE,))]
 
 
-def _pieces(field: Field, side: Side, reader: MixtureReader, integrands: Integrands) -> list[Piece]:
+def _pieces(field: Field, side: Side, integrands: Integrands) -> list[Piece]:
     """The terms to integrate over one law's support, which is cut wherever the other's begins or ends."""
 
-    def read(overlap: Overlap, cell: Cell, convert: Converter) -> list[Piece]:
-        own = reader(convert, overlap.own, cell.variables)
+    def terms(overlap: Overlap, cell: Cell, convert: Converter) -> list[tuple[Weight, Product]]:
+        own = weight_of(convert, overlap.own, cell.variables)
         if not own.factor:
             return []
         shared = all(map(convert.holds, overlap.inside_other))
-        other = reader(convert, overlap.other, cell.variables) if shared else Weight(ZERO, ZERO)
-        return [Piece.on(cell, convert, *weight, [m]) for weight, m in integrands(own, other)]
+        other = weight_of(convert, overlap.other, cell.variables) if shared else Weight(ZERO, ZERO)
+        return integrands(own, other)
+
+    def read(overlap: Overlap, cell: Cell, convert: Converter) -> list[Piece]:
+        found = cache(partial(terms, overlap, cell))
+
+        def reading(place: int, own: Converter) -> tuple[Weight, list[Product]]:
+            weight, multiplier = found(own)[place]
+            return weight, [multiplier]
+
+        return [Piece.read(cell, convert, partial(reading, place)) for place in range(len(found(convert)))]
 
     cells = (split(field, overlap.over, partial(read, overlap)) for overlap in side.overlaps)
     return [piece for overlap in cells for pieces in overlap for piece in pieces]

@@ -6,6 +6,9 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
 
 from jeffreys_sym.algebra.asymptotics import NEVER, convergence
 from jeffreys_sym.algebra.circular_functions import COS, SIN
@@ -16,12 +19,30 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.budget import allowance
+from jeffreys_sym.calculus.declared_forms import DeclaredConverter
 from jeffreys_sym.calculus.elliptical import forms_in, parts_of, radially
 from jeffreys_sym.calculus.line_integrals import LineIntegral, Product
-from jeffreys_sym.calculus.mixtures import components_in
+from jeffreys_sym.calculus.mixtures import Weight, components_in
 from jeffreys_sym.calculus.search import SEARCH_WORK, Doubt, Route, Search
 from jeffreys_sym.calculus.terms import Value, is_polynomial, split_log
 from jeffreys_sym.domains.cells import Cell
+
+DECLARED_WORK = 10_000
+"""What reading one piece in its declared form may spend. Past it, open integrals stay in the canonical form."""
+
+Reading = Callable[[Converter], tuple[Weight, Sequence[Product]]]
+"""Reads a weight and its multipliers."""
+
+
+class Spellings(NamedTuple):
+    """The declared form of a weight and of the factors of its multipliers, each under its canonical form."""
+
+    weights: Mapping[Weight, Weight]
+    parts: Mapping[Rat, Rat]
+
+
+def _no_spellings() -> Spellings:
+    return Spellings({}, {})
 
 
 @dataclass(frozen=True)
@@ -38,6 +59,24 @@ class Piece:
     """The subexpressions as they were declared, which suggest substitutions."""
     all_real: bool = True
     """Whether every log and root in the weight is proved to be real."""
+    spellings: Callable[[], Spellings] = _no_spellings
+    """They are read only if an integral stays open."""
+
+    @staticmethod
+    def read(cell: Cell, convert: Converter, reading: Reading) -> Piece:
+        """As `on`, for a piece whose open integrals are to be written as they were declared."""
+        weight, multipliers = reading(convert)
+
+        @cache
+        def spellings() -> Spellings:
+            with suppress(Undecided, *FAILURES), allowance(DECLARED_WORK):
+                declared, products = reading(DeclaredConverter.beside(convert))
+                parts = zip(chain(*multipliers), chain(*products), strict=True)
+                return Spellings({weight: declared}, dict(parts))
+            return _no_spellings()
+
+        piece = Piece.on(cell, convert, *weight, multipliers)
+        return piece if cell.field.pinned or not cell.intervals else replace(piece, spellings=spellings)
 
     @staticmethod
     def on(cell: Cell, convert: Converter, log: Rat, factor: Rat, multipliers: Sequence[Product]) -> Piece:
@@ -60,7 +99,12 @@ class Piece:
         return Piece(cell, cell.intervals, log, factor, dict(enumerate(multipliers)), hints, convert.all_real)
 
     def left_open(self, multiplier: Product) -> OpenIntegral:
-        return OpenIntegral(self.intervals, self.log, self.factor, multiplier, self.hints)
+        return OpenIntegral(self.intervals, self.log, self.factor, multiplier, self.hints, self.spellings)
+
+    def as_declared(self) -> Piece:
+        """With its weight in the declared form."""
+        declared = self.left_open(()).as_declared()
+        return replace(self, log=declared.log, factor=declared.factor, spellings=_no_spellings)
 
 
 @dataclass(frozen=True)
@@ -72,6 +116,15 @@ class OpenIntegral:
     factor: Rat
     multiplier: Product
     hints: Sequence[Rat]
+    spellings: Callable[[], Spellings] = _no_spellings
+
+    def as_declared(self) -> OpenIntegral:
+        """In the declared form, unless an inner variable has been integrated out."""
+        spellings = self.spellings()
+        if (weight := spellings.weights.get(Weight(self.log, self.factor))) is None:
+            return self
+        multiplier = tuple(spellings.parts.get(part, part) for part in self.multiplier)
+        return OpenIntegral(self.intervals, *weight, multiplier, self.hints)
 
 
 @dataclass
@@ -107,8 +160,6 @@ class Engine:
         self.field = field
         self._search = Search(field, wants_conditions)
         self._wants_conditions = wants_conditions
-        self.centres: dict[Rat, Rat] = {}
-        """The point from which each variable was measured, for the explanation."""
 
     @property
     def routes(self) -> list[Route]:
@@ -125,7 +176,7 @@ class Engine:
         for piece in pieces:
             if piece.factor:
                 wanted = {key: piece.multipliers[key] for key in keys if all(piece.multipliers[key])}
-                piece = _centred(self.field, replace(piece, multipliers=wanted), self.centres)
+                piece = _centred(self.field, replace(piece, multipliers=wanted))
                 piece = self._without_radial(piece, outcomes)
                 self._add(piece, outcomes)
                 self._require_absolute(piece, outcomes)
@@ -209,7 +260,7 @@ class Engine:
         try:
             with allowance(SEARCH_WORK // 2):
                 whole = integral.factor * product(integral.multiplier)
-                conditions = convergence(field, integral.log, whole, interval)
+                conditions = conditions_for_either_sign(field, integral.log, whole, interval)
                 outcome.certain &= has_no_pole_inside(field, whole, interval)
         except Undecided as doubt:
             outcome.certain = False
@@ -253,6 +304,27 @@ class Engine:
         return outcome
 
 
+def conditions_for_either_sign(field: Field, log: Rat, factor: Rat, interval: Interval) -> list[Rat]:
+    """As `convergence`. If that depends on the sign of a symbol, but is certain for each sign, there are none."""
+    try:
+        return convergence(field, log, factor, interval)
+    except Undecided as doubt:
+        ends = [end for _, end in interval.ends if end is not None]
+        is_symbol = doubt.value.lone is not None and doubt.value in field.symbols.values()
+        if not is_symbol or any(field.uses(end) & doubt.value.gens for end in ends):
+            raise
+        if (key := ("size", doubt.value)) not in field.memo:
+            field.memo[key] = field.variable(ZERO)
+        size = field.memo[key]
+        for signed in (Substitution(field, {max(doubt.value.gens): size * side}) for side in (1, -1)):
+            with suppress(Undecided):
+                conditions = conditions_for_either_sign(field, signed(log), signed(factor), interval)
+                if all(field.sign(condition) == 1 for condition in conditions):
+                    continue
+            raise
+        return []
+
+
 def _has_one_sign(field: Field, multiplier: Product) -> bool:
     return all(multiplier.count(part) % 2 == 0 or field.sign(part) for part in multiplier)
 
@@ -270,7 +342,7 @@ def never_zero(field: Field, factor: Rat) -> bool:
     return all(map(field.sign, (factor, *extremes)))
 
 
-def _centred(field: Field, piece: Piece, centres: dict[Rat, Rat]) -> Piece:
+def _centred(field: Field, piece: Piece) -> Piece:
     """Measure each variable from its conditional centre, which makes a quadratic form a sum of squares."""
     if len(piece.intervals) < 2:
         return piece
@@ -285,7 +357,6 @@ def _centred(field: Field, piece: Piece, centres: dict[Rat, Rat]) -> Piece:
         _, b, a = forms[0].coefficients(var)
         centre = -b / (2 * a)
         if centre and not any(field.depends(centre, i.var) for i in piece.intervals if i.var > var):
-            centres[interval.value] = centre
             move = Substitution(field, {var: interval.value + centre})
             multipliers = {key: tuple(map(move, parts)) for key, parts in piece.multipliers.items()}
             piece = replace(piece, log=move(piece.log), factor=move(piece.factor), multipliers=multipliers)

@@ -10,9 +10,13 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, SYMBOL, Unknown
 from jeffreys_sym.algebra.matrices import relations_among
 from jeffreys_sym.algebra.rational import ONE, Rat, product
+from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.engine import Outcome, Piece
 from jeffreys_sym.calculus.mixtures import components_in
 from jeffreys_sym.calculus.terms import Value
+
+SCORES_WORK = 10_000
+"""What the search for combinations of the scores may spend. Where there is one, the scores are short."""
 
 
 def moved_by(field: Field, pieces: Sequence[Piece]) -> frozenset[int]:
@@ -36,7 +40,7 @@ def _scores(field: Field, pieces: Sequence[Piece]) -> dict[int, list[Rat]]:
 
 def bartlett_identities(field: Field, pieces: Sequence[Piece]) -> Iterator[Outcome]:
     """The total less 1, and its first and second derivatives, for pieces whose weights make up one law."""
-    pieces = [piece for piece in pieces if piece.factor]
+    pieces = [piece.as_declared() for piece in pieces if piece.factor]
 
     def mean(multipliers: Sequence[Rat]) -> Outcome:
         pairs = [
@@ -57,20 +61,26 @@ def bartlett_identities(field: Field, pieces: Sequence[Piece]) -> Iterator[Outco
             )
 
 
-def mean_from_scores(field: Field, pieces: Sequence[Piece], key: int) -> Value | None:
-    """The mean of a multiplier that is a constant plus a combination of the scores, whose means are 0.
+def means_from_scores(field: Field, pieces: Sequence[Piece], keys: Sequence[int]) -> dict[int, Value]:
+    """The means of those multipliers that are a constant plus a combination of the scores, whose means are 0.
 
     In an exponential family that is so for every statistic, whatever the base measure.
     """
-    if len(pieces) != 1 or components_in(field, pieces[0].factor):
-        return None
-    with suppress(*FAILURES):
-        values = [
-            ONE,
-            *(own[0] for own in _scores(field, pieces).values()),
-            product(pieces[0].multipliers[key]),
-        ]
-        for relation in relations_among(field, values, frozenset(pieces[0].cell.variables)):
-            if relation[-1]:
-                return Value.of(-relation[0] / relation[-1])
-    return None
+    found: dict[int, Value] = {}
+    if not keys or len(pieces) != 1 or components_in(field, pieces[0].factor):
+        return found
+    variables = frozenset(pieces[0].cell.variables)
+
+    def poles(value: Rat) -> dict[Rat, int]:
+        return {f: k for f, k in field.factored(value.denom)[1].items() if field.uses(f) & variables}
+
+    with suppress(*FAILURES), allowance(SCORES_WORK):
+        known = [ONE, *(own[0] for own in _scores(field, pieces).values())]
+        for key in keys:
+            value = product(pieces[0].multipliers[key])
+            # No combination has a pole of a higher order than its terms have.
+            if all(any(poles(own).get(f, 0) >= k for own in known) for f, k in poles(value).items()):
+                for relation in relations_among(field, [*known, value], variables):
+                    if relation[-1]:
+                        found[key] = Value.of(-relation[0] / relation[-1])
+    return found

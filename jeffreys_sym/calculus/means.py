@@ -13,10 +13,11 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_under_law
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece
-from jeffreys_sym.calculus.identities import bartlett_identities, mean_from_scores
+from jeffreys_sym.calculus.identities import bartlett_identities, means_from_scores
 from jeffreys_sym.calculus.integrals import explained, pieces_of
+from jeffreys_sym.calculus.line_integrals import Product
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.calculus.mixtures import MixtureReader
+from jeffreys_sym.calculus.mixtures import Weight, weight_of
 from jeffreys_sym.domains import Domain
 from jeffreys_sym.domains.cells import Cell, split
 
@@ -32,17 +33,19 @@ def mean_under_law(parts: Sequence[Definition], total: sympy.Expr, ambient: Doma
 def entropy_of_law(parts: Sequence[Definition], total: sympy.Expr, ambient: Domain) -> Derived:
     """Minus the mean of the log of the parts' weights. The arguments are as for `mean_under_law`."""
 
-    def draft(field: Field, reader: MixtureReader) -> Draft:
-        def read(part: Definition, cell: Cell, convert: Converter) -> Piece:
-            weight = reader(convert, part.weight, cell.variables)
-            return Piece.on(cell, convert, *weight, [(-weight.whole_log(field),)] if weight.factor else [])
+    def reading(part: Definition, cell: Cell, convert: Converter) -> tuple[Weight, list[Product]]:
+        weight = weight_of(convert, part.weight, cell.variables)
+        return weight, [(-weight.whole_log(cell.field),)] if weight.factor else []
 
-        return _draft(
-            field, [p for part in parts for p in split(field, part.over, partial(read, part))], total
-        )
+    def read(part: Definition, cell: Cell, convert: Converter) -> Piece:
+        return Piece.read(cell, convert, partial(reading, part, cell))
+
+    def draft(field: Field) -> Draft:
+        pieces = [piece for part in parts for piece in split(field, part.over, partial(read, part))]
+        return _draft(field, pieces, total)
 
     defined = [replace(part, multipliers=[-sympy.log(part.weight, evaluate=False)]) for part in parts]
-    return _derived(defined, ambient, partial(drafted_with_mixtures, draft))
+    return _derived(defined, ambient, draft)
 
 
 def _derived(parts: Sequence[Definition], ambient: Domain, draft: Callable[[Field], Draft]) -> Derived:
@@ -60,21 +63,6 @@ def mean_outcome(engine: Engine, pieces: Sequence[Piece], total: sympy.Expr) -> 
     outcome = engine.integrate(pieces, [0])[0]
     if not outcome.open_integrals:
         return replace(outcome, value=outcome.value.times(1 / Converter(engine.field)(total)))
-    if (value := mean_from_scores(engine.field, pieces, 0)) is not None:
+    if (value := means_from_scores(engine.field, pieces, [0]).get(0)) is not None:
         return Outcome(value.with_conditions(outcome.value.conditions), [], outcome.certain)
     return outcome
-
-
-def drafted_with_mixtures(draft: Callable[[Field, MixtureReader], Draft], field: Field) -> Draft:
-    """The draft with mixtures in the canonical form; and what stays open in it, with their components kept."""
-    first = draft(field, reader := MixtureReader())
-    if not (reader.has_merged and first.is_open) or any(outcome.diverges for outcome in first.outcomes):
-        return first
-    second = draft(field, MixtureReader(keep_all=True))
-    outcomes = [
-        replace(kept, value=kept.value.with_conditions(merged.value.conditions), certain=merged.certain)
-        if merged.open_integrals
-        else merged
-        for merged, kept in zip(first.outcomes, second.outcomes, strict=True)
-    ]
-    return replace(first, outcomes=outcomes, identities=second.identities)

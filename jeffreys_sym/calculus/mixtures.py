@@ -17,6 +17,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import EXP, Bounds, Generator, Head, Singular
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
+from jeffreys_sym.calculus.declared_forms import DeclaredConverter
 from jeffreys_sym.calculus.terms import split_log
 
 MOST_COMPONENTS = 16
@@ -147,22 +148,11 @@ def _moving(field: Field, log: Rat, var: int) -> Rat:
     return log - split_log(field, log, var)[0]
 
 
-class MixtureReader:
-    """Reads densities for one attempt at a derivation.
-
-    An intractable mixture is kept as its components. Any other is too if `keep_all` is set; otherwise it is
-    put into the canonical form, where it may have a closed form, and `has_merged` records that.
-    """
-
-    def __init__(self, keep_all: bool = False) -> None:
-        self._keep_all = keep_all
-        self.has_merged = False
-
-    def __call__(self, convert: Converter, density: sympy.Expr, variables: Sequence[int]) -> Weight:
-        components = components_of(convert, density, variables)
-        if len(components) == 1:
-            return Weight(*components[0][:2])
-        if self._keep_all or is_intractable(convert.field, components, variables):
-            return Weight(ZERO, total(_kept_whole(convert, own) for own in components))
-        self.has_merged = True
-        return Weight(*convert.split(density))
+def weight_of(convert: Converter, density: sympy.Expr, variables: Sequence[int]) -> Weight:
+    """A density, in which the components of an intractable mixture are kept whole."""
+    components = [] if isinstance(convert, DeclaredConverter) else components_of(convert, density, variables)
+    if len(components) == 1:
+        return Weight(*components[0][:2])
+    if components and is_intractable(convert.field, components, variables):
+        return Weight(ZERO, total(_kept_whole(convert, own) for own in components))
+    return Weight(*convert.split(density))

@@ -11,9 +11,10 @@ import sympy
 
 from jeffreys_sym.algebra.field import Field, with_exponent
 from jeffreys_sym.algebra.generators import EXP, Head
-from jeffreys_sym.algebra.rational import ZERO, Rat, monomial, product
-from jeffreys_sym.algebra.tidy import briskly, tidy, tidy_power
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product
+from jeffreys_sym.algebra.tidy import briskly, common_factor, tidy, tidy_power
 from jeffreys_sym.calculus.check import plain_integral  # noqa: F401
+from jeffreys_sym.calculus.declared_forms import KEPT, terms_in_variables
 from jeffreys_sym.calculus.shapes import Measure
 from jeffreys_sym.calculus.terms import split_log
 from jeffreys_sym.domains import symbol_for
@@ -57,11 +58,16 @@ class _Integrand:
         for base, power in field.factored(weight)[1].items():
             if base in bases and (sign := field.sign(base)):
                 log, weight = log + field.log(base) * power, weight / (base * sign) ** power
-        powers = (
-            tidy(field, part) ** count if part.length <= MOST_TIDY_TERMS else briskly(field, part) ** count
-            for part, count in self.parts
-        )
+        powers = (_written_part(field, part) ** count for part, count in self.parts)
         return sympy.Mul(tidy_power(field, log, weight), *powers)
+
+
+def _written_part(field: Field, part: Rat) -> sympy.Expr:
+    """A factor of an integrand. One in the declared form is a sum of simple terms, and is written as that."""
+    kept = any(field.gens[gen].head is KEPT for gen in part.gens)
+    if kept and len(terms_in_variables(field, part.denom)) == 1:
+        return sympy.Add(*(briskly(field, term) for term in terms_in_variables(field, part)))
+    return tidy(field, part) if part.length <= MOST_TIDY_TERMS else briskly(field, part)
 
 
 def bound_variable(taken: set[str], low: sympy.Expr, high: sympy.Expr, integer: bool = False) -> sympy.Symbol:
@@ -80,7 +86,7 @@ INTEGRAL = _Integral()
 
 def integral_generator(field: Field, measure: Measure, weight: Rat, parts: tuple[Rat, ...]) -> Rat:
     """The integral of weight·∏ parts under a measure. The algebra takes it for a constant, so it is only for writing."""
-    if len(parts) == 1:
+    if len(parts) == 1 and parts[0].length == 1:
         weight, parts = weight * parts[0], ()
     return field.generator(
         INTEGRAL, data=_Integrand(field, measure, weight, frozenset(Counter(parts).items()))
@@ -93,9 +99,7 @@ def write_reduced(field: Field, value: Rat, write: Callable[[Field, Rat], sympy.
     if not gens:
         return write(field, value)
     parts = dict(_balanced(field, monomial(gens, degrees), c) for degrees, c in value.collect(gens).items())
-    first, *others = (field.factored(c)[1] for c in parts.values())
-    powers = {base: [power, *(other.get(base, 0) for other in others)] for base, power in first.items()}
-    shared = product(base ** (max(min(own), 0) + min(max(own), 0)) for base, own in powers.items() if others)
+    shared = common_factor(field, list(parts.values())) if len(parts) > 1 else ONE
     terms = (write(field, c / shared) * tidy(field, integral) for integral, c in parts.items())
     return write(field, shared) * sympy.Add(*terms)
 

@@ -20,6 +20,7 @@ from jeffreys_sym.algebra.generators import FAILURES, LOG, Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.budget import allowance
+from jeffreys_sym.calculus.declared_forms import opened
 from jeffreys_sym.calculus.engine import OpenIntegral, Outcome, never_zero
 from jeffreys_sym.calculus.open_integrals import integral_generator, integrals_in
 from jeffreys_sym.calculus.shapes import Measure, closed_integrals, complexity, converges, is_odd, shapes_of
@@ -101,6 +102,9 @@ class Reduction:
     """Some outcomes as values of the field, in which each open integral is a generator."""
 
     def __init__(self, field: Field, outcomes: Sequence[Outcome]) -> None:
+        outcomes = [
+            replace(o, open_integrals=[own.as_declared() for own in o.open_integrals]) for o in outcomes
+        ]
         self._field, self._outcomes = field, outcomes
         groups: dict[tuple[object, ...], list[OpenIntegral]] = {}
         for integral in (integral for outcome in outcomes for integral in outcome.open_integrals):
@@ -175,7 +179,9 @@ class Reduction:
         return integral_generator(self._field, term.measure, term.weight, term.parts)
 
     def _expand(self, measure: Measure, integrand: Rat) -> _Combination:
-        shapes = shapes_of(self._field, self._field.reduce(integrand), measure.variables[0])
+        field = self._field
+        # Lowering a root may bring back a kept sum.
+        shapes = shapes_of(field, opened(field, field.reduce(opened(field, integrand))), measure.variables[0])
         return _Combination(ZERO, {(measure, shape): c for shape, c in shapes.items()})
 
     def _known_relations(self, terms: Sequence[_Term], identities: Identities) -> _Relations:

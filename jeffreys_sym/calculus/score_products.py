@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -21,11 +21,11 @@ from jeffreys_sym.algebra.tidy import briskly, tidy
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of_metric
 from jeffreys_sym.calculus.engine import Engine, OpenIntegral, Outcome, Piece
-from jeffreys_sym.calculus.identities import bartlett_identities, mean_from_scores, moved_by
+from jeffreys_sym.calculus.identities import bartlett_identities, means_from_scores, moved_by
 from jeffreys_sym.calculus.jumps import moving_jump
-from jeffreys_sym.calculus.means import drafted_with_mixtures
+from jeffreys_sym.calculus.line_integrals import Product
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.calculus.mixtures import MixtureReader, components_in
+from jeffreys_sym.calculus.mixtures import Weight, components_in, weight_of
 from jeffreys_sym.calculus.narration import steps_of_metric
 from jeffreys_sym.calculus.open_integrals import integral_generator
 from jeffreys_sym.calculus.scores import plain_score, score
@@ -70,16 +70,15 @@ class ScoreProducts:
     irregularity: Irregularity | None = None
     """The first reason that was found for a case to have no metric."""
 
-    @property
+    @cached_property
     def pairs(self) -> list[tuple[int, int]]:
         return list(combinations_with_replacement(range(len(self.params)), 2))
 
     def derive(self, quick: bool = False) -> Derived:
         """One value for each of `pairs`. With `quick`, no time goes into making them short."""
         reference = quadrature_of_metric(self.declared, self.params)
-        draft = partial(drafted_with_mixtures, self._draft)
         write = briskly if quick or len(self.pairs) > MOST_TIDY_ENTRIES else tidy
-        return Derivation(self.ambient, draft, self._plain, reference, write, equalities=False).run()
+        return Derivation(self.ambient, self._draft, self._plain, reference, write, equalities=False).run()
 
     def _plain(self) -> list[Expr]:
         parts = []
@@ -96,25 +95,27 @@ class ScoreProducts:
             parts.append(replace(part, multipliers=[scores[i] * scores[k] for i, k in self.pairs]))
         return plain_integrals(parts)
 
-    def _read(self, reader: MixtureReader, part: Definition, cell: Cell, convert: Converter) -> _Scored:
-        log, factor = reader(convert, part.weight, cell.variables)
-        if not factor:
-            return _Scored(Piece.on(cell, convert, log, factor, []), [])
-        scores = [score(convert, part, log, factor, parameter) for parameter in self.params]
-        factor /= convert(self.total)
-        return _Scored(Piece.on(cell, convert, log, factor, self._products(scores)), scores)
+    def _read(self, part: Definition, cell: Cell, convert: Converter) -> _Scored:
+        piece = Piece.read(cell, convert, partial(self._reading, part, cell))
+        squares = (piece.multipliers[key] for key, (i, k) in enumerate(self.pairs) if i == k)
+        return _Scored(piece, [square[0] for square in squares] if piece.factor else [])
 
-    def _products(self, scores: Sequence[Rat]) -> list[tuple[Rat, ...]]:
+    def _reading(self, part: Definition, cell: Cell, convert: Converter) -> tuple[Weight, list[Product]]:
+        log, factor = weight = weight_of(convert, part.weight, cell.variables)
+        if not factor:
+            return weight, []
+        scores = [score(convert, part, log, factor, parameter) for parameter in self.params]
+        return Weight(log, factor / convert(self.total)), self._products(scores)
+
+    def _products(self, scores: Sequence[Rat]) -> list[Product]:
         return [(scores[i], scores[k]) for i, k in self.pairs]
 
     def _irregular(self, parameter: Symbol, reason: str) -> Draft:
         self.irregularity = self.irregularity or Irregularity(parameter, reason)
         return Draft(obstacle=reason)
 
-    def _draft(self, field: Field, reader: MixtureReader) -> Draft:
-        cells = [
-            own for part in self.parts for own in split(field, part.over, partial(self._read, reader, part))
-        ]
+    def _draft(self, field: Field) -> Draft:
+        cells = [own for part in self.parts for own in split(field, part.over, partial(self._read, part))]
         pieces = [piece for piece, _ in cells]
         free = {max(field.symbols[p].gens): p for p in self.params if p not in field.pinned}
         unmixed = [component for piece in pieces for component in _components(field, piece)]
@@ -130,14 +131,15 @@ class ScoreProducts:
         if len(unmixed) > len(pieces) and not field.pinned:
             with suppress(Undecided, *FAILURES):
                 outcomes = self._through_components(engine, pieces, outcomes, list(free))
-        for key, (i, k) in enumerate(self.pairs):
-            if i == k and outcomes[key].diverges:
+        for (i, k), outcome in zip(self.pairs, outcomes, strict=True):
+            if i == k and outcome.diverges:
                 return self._irregular(self.params[i], "the mean of its squared score is infinite")
-            stuck = outcomes[key].open_integrals and len(unmixed) == len(pieces) and not field.pinned
-            if stuck and (closed := _by_curvature(engine, cells, list(free), i, k)):
-                value = closed.value.with_conditions(outcomes[key].value.conditions)
+        if len(unmixed) == len(pieces) and not field.pinned:
+            stuck = {key: pair for key, pair in enumerate(self.pairs) if outcomes[key].open_integrals}
+            for key, value in _by_curvature(engine, cells, list(free), stuck).items():
+                value = value.with_conditions(outcomes[key].value.conditions)
                 outcomes[key] = Outcome(value, [], outcomes[key].certain)
-                by_curvature.append((i, k))
+                by_curvature.append(self.pairs[key])
         if not any(piece.intervals for piece in pieces):
             outcomes = [_term_by_term(field, pieces, key, outcome) for key, outcome in enumerate(outcomes)]
         return Draft(
@@ -233,23 +235,26 @@ def _term_by_term(field: Field, points: Sequence[Piece], key: int, joined: Outco
 
 
 def _by_curvature(
-    engine: Engine, cells: Sequence[_Scored], symbols: Sequence[int], i: int, k: int
-) -> Outcome | None:
-    """Jeffreys' (30), which holds where no end or corner moves with the parameter of the derivative."""
-    field = engine.field
-    moving = moved_by(field, [piece for piece, _ in cells])
-    for first, second in ((i, k), (k, i)):
-        if symbols[second] not in moving and field.patience > 0:
+    engine: Engine, cells: Sequence[_Scored], symbols: Sequence[int], pairs: Mapping[int, tuple[int, int]]
+) -> dict[int, Value]:
+    """The entries that close by Jeffreys' (30). It holds where nothing moves with the parameter of the derivative."""
+    field, cells = engine.field, [cell for cell in cells if cell.scores]
+    moving, slopes = moved_by(field, [piece for piece, _ in cells]), {}
+    for key, pair in pairs.items():
+        first, second = pair[::-1] if symbols[pair[1]] in moving else pair
+        if symbols[second] not in moving:
             with suppress(*FAILURES):
-                pieces = [
-                    replace(piece, multipliers={0: (-field.diff(scores[first], symbols[second]),)})
-                    for piece, scores in cells
-                    if scores
-                ]
-                value = mean_from_scores(field, pieces, 0)
-                outcome = engine.integrate(pieces, [0])[0] if value is None else Outcome(value)
-                return None if outcome.open_integrals or outcome.diverges else outcome
-    return None
+                slopes[key] = [-field.diff(scores[first], symbols[second]) for _, scores in cells]
+    pieces = [
+        replace(piece, multipliers={key: (own[place],) for key, own in slopes.items()})
+        for place, (piece, _) in enumerate(cells)
+    ]
+    found = means_from_scores(field, pieces, list(slopes))
+    with suppress(*FAILURES):
+        left = [key for key in slopes if key not in found and field.patience > 0]
+        outcomes = engine.integrate(pieces, left) if left else {}
+        found |= {key: own.value for key, own in outcomes.items() if not (own.open_integrals or own.diverges)}
+    return dict(sorted(found.items()))
 
 
 def _vanishing_poles(

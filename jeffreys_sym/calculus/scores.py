@@ -10,7 +10,7 @@ from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.generators import Unknown
-from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.rational import Rat, total
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.functions.derivatives import derivative
 
@@ -23,7 +23,7 @@ def score(convert: Converter, part: Definition, log: Rat, factor: Rat, parameter
         with suppress(Unknown):
             symbol = max(field.symbols[parameter].gens)
             return field.diff(log, symbol) + field.log_diff(factor, symbol)
-    return convert(plain_score(part, parameter))
+    return total(map(convert, sympy.Add.make_args(plain_score(part, parameter))))
 
 
 def plain_score(part: Definition, parameter: Symbol) -> Expr:

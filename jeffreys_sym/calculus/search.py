@@ -45,7 +45,6 @@ class Route:
 
     integral: LineIntegral
     kernels: tuple[str, ...]
-    integrands: tuple[Rat, ...]
 
 
 class Doubt(NamedTuple):
@@ -129,7 +128,7 @@ class Search:
     def _by_kernels(self, integral: LineIntegral, wanted: Wanted, found: Found) -> dict[int, Rat]:
         """Adds what the kernels can do to `found`, and returns the other integrands."""
         self._variables.add(integral.var)
-        left, kernels, done = {}, list[str](), list[Rat]()
+        left, kernels = {}, list[str]()
         for key, multiplier in wanted.items():
             with self._attempt(in_kernel=True):
                 left[key] = integrand = integral.integrand(multiplier)
@@ -146,9 +145,9 @@ class Search:
                         value = through_poles(integral, integrand, used).with_conditions(value.conditions)
                 found[key] = value
                 kernels += used
-                done.append(left.pop(key))
+                del left[key]
         if kernels:
-            self.routes.append(Route(integral, tuple(dict.fromkeys(kernels)), tuple(done)))
+            self.routes.append(Route(integral, tuple(dict.fromkeys(kernels))))
         return left
 
     def _with_conditions(

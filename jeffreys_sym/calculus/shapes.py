@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from jeffreys_sym.algebra.asymptotics import convergence
 from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import FAILURES, POWERS
 from jeffreys_sym.algebra.interval import Interval
@@ -18,7 +17,8 @@ from jeffreys_sym.algebra.partial_fractions import partial_fractions
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.budget import allowance
-from jeffreys_sym.calculus.engine import has_no_pole_inside
+from jeffreys_sym.calculus.declared_forms import canonical
+from jeffreys_sym.calculus.engine import conditions_for_either_sign, has_no_pole_inside
 from jeffreys_sym.calculus.line_integrals import LineIntegral
 from jeffreys_sym.calculus.mixtures import components_in
 from jeffreys_sym.calculus.search import Search
@@ -85,8 +85,8 @@ def complexity(field: Field, shape: Rat, var: int) -> tuple[int, int]:
 
 def closed_integrals(field: Field, measure: Measure, shapes: Sequence[Rat]) -> dict[Rat, Rat]:
     """The integrals of those shapes that converge and have a closed form."""
-    wanted = {key: (shape,) for key, shape in enumerate(shapes) if not components_in(field, shape)}
-    integral = LineIntegral(field, measure.intervals[0], measure.log, ONE)
+    wanted = {key: (canonical(field, s),) for key, s in enumerate(shapes) if not components_in(field, s)}
+    integral = LineIntegral(field, measure.intervals[0], canonical(field, measure.log), ONE)
     found = Search(field).convergent_closed_forms(integral, wanted, WORK_PER_SHAPE * (4 + len(wanted) // 2))
     closed = {shapes[key]: value.joined(field) for key, value in found.items()}
     odd = (
@@ -103,7 +103,8 @@ def is_odd(field: Field, measure: Measure, integrand: Rat) -> bool:
     image = (interval.low or ZERO) + (interval.high or ZERO) - interval.value
     with suppress(Undecided, *FAILURES), allowance(WORK_PER_SHAPE):
         mirror = field.memo.setdefault(("mirror", interval), Substitution(field, {interval.var: image}))
-        ratio = field.exp(mirror(measure.log) - measure.log)
+        log = canonical(field, measure.log)
+        ratio, integrand = field.exp(mirror(log) - log), canonical(field, integrand)
         # An irrational ratio of weights is not cancelled by the integrand.
         return ratio.gens <= integrand.gens and field.is_zero(mirror(integrand) * ratio + integrand)
     return False
@@ -112,12 +113,12 @@ def is_odd(field: Field, measure: Measure, integrand: Rat) -> bool:
 def converges(field: Field, measure: Measure, shape: Rat) -> bool:
     """Whether the integral of a shape is proved to converge for all values of the parameters."""
     (interval,) = measure.intervals
-    with suppress(Undecided, *FAILURES), allowance(WORK_PER_SHAPE):
-        log, shape = _without_components(field, measure, shape)
+    with suppress(Undecided, *FAILURES), allowance(4 * WORK_PER_SHAPE):
+        log, shape = (canonical(field, part) for part in _without_components(field, measure, shape))
         return (
             not components_in(field, shape)
             and has_no_pole_inside(field, shape, interval)
-            and all(field.sign(condition) == 1 for condition in convergence(field, log, shape, interval))
+            and all(field.sign(gap) == 1 for gap in conditions_for_either_sign(field, log, shape, interval))
         )
     return False
 

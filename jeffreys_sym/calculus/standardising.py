@@ -24,6 +24,7 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
+from jeffreys_sym.calculus.declared_forms import canonical
 from jeffreys_sym.calculus.engine import OpenIntegral
 from jeffreys_sym.calculus.line_integrals import LineIntegral
 from jeffreys_sym.calculus.mixtures import COMPONENT, components_in, rescaled
@@ -43,8 +44,6 @@ class Numbers:
         self._field, self._variables = field, frozenset(variables)
         self.found: dict[Rat, None] = {}
         self._visited: set[int] = set()
-        self.size = 0
-        """How long the values are, to choose between forms with equally many numbers."""
 
     def moving(self, value: Rat) -> list[int]:
         return sorted(gen for gen in value.gens if self._field.gens[gen].uses & self._variables)
@@ -57,7 +56,6 @@ class Numbers:
             c / below[-1] for c in below
         ]
         for ratio in ratios:
-            self.size += 1 + ratio.length + int(ratio.num.total_degree() + ratio.den.total_degree())
             if self._field.uses(ratio):
                 self.found[ratio] = None
         self.add_arguments(gens)
@@ -70,7 +68,6 @@ class Numbers:
     def add_arguments(self, gens: Iterable[int]) -> None:
         for own in (self._field.gens[gen] for gen in gens if gen not in self._visited):
             self._visited.add(own.index)
-            self.size += 2
             for arg in own.args[:1] if own.head is COMPONENT else own.args:
                 self.add(arg, up_to_scale=own.head in (LOG, ROOT, ABS))
 
@@ -227,7 +224,7 @@ def _with_fewer_numbers(
                     found.append(other)
         if any(other.cost[:2] < start.cost[:2] for other in found):
             break
-    return min(found, key=lambda other: (other.cost, other.numbers.size), default=None)
+    return min(found, key=lambda other: other.cost, default=None)
 
 
 def _candidate_forms(start: StandardForm, place: int, hints: Sequence[Rat]) -> Iterator[Rat]:
@@ -237,7 +234,7 @@ def _candidate_forms(start: StandardForm, place: int, hints: Sequence[Rat]) -> I
         g for part in (start.log, start.factor, *start.functions) for g in components_in(field, part)
     )
     for log in (start.log, *(field.gens[gen].args[0] for gen in dict.fromkeys(components))):
-        exponent = split_log(field, log, var)[2]
+        exponent = canonical(field, split_log(field, log, var)[2])
         if is_polynomial(field, exponent, var) and (degree := exponent.degree(var)):
             *_, second, leading = exponent.coefficients(var)
             if field.sign(leading):

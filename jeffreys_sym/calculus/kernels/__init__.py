@@ -36,6 +36,7 @@ INTEGRALS = _kernels(
         "trigonometric": "trigonometric:trigonometric",
         "Gaussian smoothing": "gaussian:smoothed",
         "polylogarithm": "polylogarithm:polylogarithm",
+        "Gegenbauer": "gegenbauer:gegenbauer",
     }
 )
 LAST_RESORTS = _kernels(
