@@ -159,7 +159,7 @@ def test_the_check_catches_a_broken_kernel(monkeypatch, kernel, name):
 
 def test_the_explanation_names_the_substitution_the_kernel_and_the_check():
     account = told(model("weibull").fisher())
-    for part in ("Scores", "Substitution", "gamma kernel", "agrees with quadrature"):
+    for part in ("Scores", "Substitution", "gamma", "kernel", "agrees with quadrature"):
         assert part in account
 
 

@@ -238,7 +238,7 @@ def test_a_moving_face_of_a_joint_support_is_a_jump():
             "2^k/(k+1)",
             (0.2,),
             lambda: stats.logser(0.2).expect(lambda k: 2.0**k / (k + 1)),
-            "Eq(p, 1/2) | (p < 1/2)",
+            "p <= 1/2",
         ),
     ],
 )
