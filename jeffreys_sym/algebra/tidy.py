@@ -64,6 +64,21 @@ def common_factor(field: Field, terms: list[Rat]) -> Rat:
     return product(f ** (max(min(ks), 0) + min(max(ks), 0)) for f, ks in shared.items())
 
 
+def _negated(expr: sp.Expr) -> sp.Expr:
+    """Minus a sum. Where all its terms would be negative, −a·(b − c) − d is turned into a·(c − b) − d."""
+
+    def is_negative(term: sp.Expr) -> bool:
+        return bool(term.as_coeff_Mul()[0] < 0)
+
+    terms = sp.Add.make_args(-expr)
+    for term in terms if len(terms) > 1 and all(map(is_negative, terms)) else ():
+        for factor in term.args:
+            if factor.is_Add and any(map(is_negative, factor.args)):
+                turned = sp.Mul(-1, *(-own if own is factor else own for own in term.args))
+                return sp.Add(turned, *(other for other in terms if other is not term))
+    return -expr
+
+
 def _is_call(own: Generator) -> bool:
     return bool(own.args) and own.head not in POWERS
 
@@ -197,8 +212,7 @@ class Writer:
                 self._by_powers(poly, f) for f in self._field.factored(rest.denom)[1] if f.length > 1
             ]
         if irreducible and FEW_TO_COMPLETE <= poly.length <= MOST_TERMS_TO_REGROUP and self._tries > 0:
-            groupings[:0] = [self._by_division(poly, special) if special else self._by_leading_power(poly)]
-            groupings[:0] = [self._by_square(poly, special)] if special else []
+            yield from self._completed(poly, special, rest)
         logs = total(m * c for c, m in poly.terms() if self._is_log(m)) if irreducible and special else ZERO
         if 1 < logs.length < poly.length:
             groupings.insert(0, [logs, *(m * c for c, m in (poly - logs).terms())])
@@ -214,6 +228,15 @@ class Writer:
                     inner = sum_of([self.form(term / common) for term in terms])
                     yield product_of(ONE.leading, [self.form(common), inner])
             yield sum_of([self.form(term) for term in terms])
+
+    def _completed(self, poly: Rat, special: list[int], rest: Rat) -> Iterator[Form]:
+        """A sum as a square or a product, plus a short remainder. This takes no tries from the groupings."""
+        splits = (self._by_square, self._by_division) if special else ()
+        for parts in [split(poly, special) for split in splits] or [self._by_leading_power(poly)]:
+            if len(parts) > 1:
+                tries = self._tries
+                yield sum_of([self.form(part * rest) for part in parts])
+                self._tries = tries
 
     def _by_symbols(self, poly: Rat) -> list[Rat]:
         """Groups of terms that share no symbol, as those of independent variables do."""
@@ -315,7 +338,7 @@ class Writer:
         if number < 0 and free:
             number, sides[free[0]] = -number, -sides[free[0]]
         bases = (
-            form.build() if side > 0 else -form.build()
+            form.build() if side > 0 else _negated(form.build())
             for side, (_, form, _) in zip(sides, parts, strict=True)
         )
         powers = (sp.Pow(base, power) for base, (_, _, power) in zip(bases, parts, strict=True))
