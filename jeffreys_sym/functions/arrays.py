@@ -8,20 +8,19 @@ from types import ModuleType
 
 import numpy as np
 
+from jeffreys_sym import budget
 from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.wide import Array, Wide, elementwise
 
 TINY = 1e-280
 """Below this a float has lost digits to underflow, or soon will."""
+_UNITS_PER_OPERATION, _VALUES_PER_UNIT = 0.1, {"scipy": 50, "lgamma": 500}
+"""What an operation costs of the budget of work, by itself and for the size of its arrays."""
 UFUNCS = {
     **{"sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative", "pow": "power"},
     **{"max": "maximum", "min": "minimum", "lt": "less", "le": "less_equal", "eq": "equal"},
-    **{
-        "and": "logical_and",
-        "or": "logical_or",
-        "not": "logical_not",
-    },
+    **{name: f"logical_{name}" for name in ("and", "or", "not")},
     **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
 }
 """NumPy's name for each elementary operation, where it differs."""
@@ -59,6 +58,7 @@ class _Values(dict[Node, Array]):
 
     def __missing__(self, node: Node) -> Array:
         self[node] = value = self._branch(*node.args) if node.op == "where" else self._operation(node)
+        budget.spend(_UNITS_PER_OPERATION + value.size / _VALUES_PER_UNIT.get(node.op, 5000))
         return value
 
     def _operation(self, node: Node) -> Array:

@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, rising, total
-from jeffreys_sym.functions.arrays import evaluate
+from jeffreys_sym.functions.arrays import TINY, evaluate
 from jeffreys_sym.functions.contract import (
     Family,
     Lowering,
@@ -30,7 +30,7 @@ from jeffreys_sym.functions.contract import (
     operation,
 )
 from jeffreys_sym.functions.hypergeometric_routines import gauss_series, kummer_series, log_gauss, log_kummer
-from jeffreys_sym.functions.routines import REALS, Routine, scipy_call
+from jeffreys_sym.functions.routines import REALS, Routine, between, scipy_call
 from jeffreys_sym.numerics.by_element import by_element
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -197,16 +197,21 @@ def _ball(*args: arb) -> arb:
 def _checked(g: Graph, *args: Node) -> Node:
     routine = _GENERAL[len(args)]
     value = routine(*args)
-    return g.where(g("lt", routine.own_error(value, *args), _QUADRATURE_ERROR * abs(value)), value, math.nan)
+    *upper, c, z = args
+    other = g.node(math.nan)
+    for b, *others in (upper, upper[::-1]):
+        by_integral = log_gauss(*others, b, c, 1 - z) if others else log_kummer(b, c, z)
+        other = g.where(between(0, b, c), g("exp", by_integral), other)
+    return g.where(g("lt", routine.own_error(value, *args), _QUADRATURE_ERROR * abs(value)), value, other)
 
 
 _CHECKED = Routine("checked_hypergeometric", _checked, REALS)
 
 
 def _wide(*args: Wide) -> Wide:
-    """SciPy's value where it passes its check, and FLINT's elsewhere."""
+    """SciPy's value where it passes its check, or else Euler's integral, and FLINT's where neither serves."""
     value = evaluate(_CHECKED, *(arg.plain() for arg in args))
-    doubtful = np.isnan(value)
+    doubtful = ~(np.isfinite(value) & (np.abs(value) > TINY))
     if not doubtful.any():
         return Wide(value)
     others = [*args[:-1], choose(doubtful, args[-1], Wide(np.float64(0)))]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from flint import arb
 
+from jeffreys_sym import budget
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.wide import Wide, from_log
@@ -16,7 +17,8 @@ _MOST_ELEMENTS = 20_000
 """Each takes from ten microseconds to a millisecond."""
 _LARGEST_ARGUMENT = 1e30
 """Beyond this a function can take any length of time. The quadrature treats a failure so far out as a tail."""
-_PRECISIONS = (72, 288)
+_PRECISIONS = {72: 5, 288: 50}
+"""The precisions that are tried, and what a value costs of the budget of work at each."""
 
 
 def by_element(ball: Callable[..., arb], *args: Wide) -> Wide:
@@ -36,7 +38,8 @@ def by_element(ball: Callable[..., arb], *args: Wide) -> Wide:
 def _mantissa_and_scale(ball: Callable[..., arb], arguments: Sequence[float]) -> tuple[float, float]:
     if not all(abs(argument) < _LARGEST_ARGUMENT for argument in arguments):
         return math.nan, 0.0
-    for bits in _PRECISIONS:
+    for bits, units in _PRECISIONS.items():
+        budget.spend(units)
         with precision(bits):
             try:
                 value = ball(*map(arb, arguments))
