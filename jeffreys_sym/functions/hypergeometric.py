@@ -14,6 +14,7 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
+from jeffreys_sym import budget
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown
@@ -39,6 +40,8 @@ from jeffreys_sym.numerics.wide import Wide, choose
 
 _QUADRATURE_ERROR = 1e5
 """The relative error of SciPy's value that quadrature accepts, in units of the rounding error."""
+_UNITS_PER_BALL = 20
+"""What FLINT's value costs of the budget of work. Near a whole difference of the parameters it takes a millisecond."""
 
 
 class _Hypergeometric(sp.Function):
@@ -185,6 +188,7 @@ def _scaled(lower: Lowering, *args: sp.Expr) -> Scaled:
 
 def _ball(*args: arb) -> arb:
     *upper, lower, z = args
+    budget.spend(_UNITS_PER_BALL)
     ends = any(p.is_integer() and p <= 0 and not p < lower for p in upper)
     if lower.is_integer() and lower <= 0 and not ends:
         raise SingularPoint

@@ -1,17 +1,20 @@
-"""The Hurwitz function ζ(s, a) and its derivatives in s. The algebra's head is in `algebra/gamma_functions.py`."""
+"""The Hurwitz function ζ(s, a) and its derivatives in s."""
 
 from __future__ import annotations
 
 import math
 from functools import cache
+from typing import Any, cast
 
+import mpmath
 import numpy as np
 import sympy as sp
 from flint import arb, arb_series, ctx, fmpq
 
-from jeffreys_sym.algebra.gamma_functions import ZETA
-from jeffreys_sym.algebra.rational import ONE
-from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
+from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import MOST_SHIFT, POLYGAMMA
+from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, pi
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, rising, total
 from jeffreys_sym.functions.arrays import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
     Family,
@@ -35,6 +38,87 @@ _HIGHEST_ORDER = 8
 """The routine grows with the order of the derivative."""
 _LEAST_S = -2
 """Further left, the terms of Euler and Maclaurin's formula cancel by more than four digits."""
+
+
+class zeta_derivative(sp.Function):
+    """`zeta_derivative(n, s, a)`: the n-th derivative in s of the Hurwitz zeta function ζ(s, a)."""
+
+    nargs = 3
+    is_real = True
+
+    @classmethod
+    def eval(cls, n: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr | None:
+        if n == 0:
+            return sp.zeta(s) if a == 1 else sp.zeta(s, a)
+        return None
+
+    def fdiff(self, argindex: int = 2) -> sp.Expr:
+        n, s, a = self.args
+        if argindex == 2:
+            return zeta_derivative(n + 1, s, a)
+        if argindex == 3:
+            return -s * zeta_derivative(n, s + 1, a) - n * zeta_derivative(n - 1, s + 1, a)
+        return super().fdiff(argindex)
+
+    @staticmethod
+    def _imp_(n: Any, s: Any, a: Any) -> Any:
+        return mpmath.zeta(s, a, int(n))
+
+    def _eval_mpmath(self) -> tuple[Any, Any]:
+        return self._imp_, self.args
+
+
+class _Zeta(Head):
+    """The derivative of order `data` in s of the Hurwitz function ζ(s, a)."""
+
+    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
+        s, a = map(field.reduce, args)
+        if s == 1 or (a.integer is not None and a.integer <= 0):
+            raise Singular
+        whole, start = s.integer, a.integer
+        if start is not None and 1 < start <= MOST_SHIFT:
+            head = (field.power(Rat.of(k), -s) * (-field.log(Rat.of(k))) ** data for k in range(1, start))
+            return self(field, s, ONE, data=data) - total(head)
+        if whole is not None and data == 0 and abs(whole) <= 60:
+            if whole <= 0:
+                n = 1 - whole
+                return (
+                    -total(
+                        fmpq.bernoulli(k) * rising(Rat.of(n - k + 1), k) / math.factorial(k) * a ** (n - k)
+                        for k in range(n + 1)
+                    )
+                    / n
+                )
+            if a != 1:
+                return cast(
+                    Rat, POLYGAMMA(field, a, data=whole - 1) * fmpq((-1) ** whole, math.factorial(whole - 1))
+                )
+            if whole % 2 == 0:
+                return cast(
+                    Rat, abs(fmpq.bernoulli(whole)) * (2 * pi(field)) ** whole / (2 * math.factorial(whole))
+                )
+        return field.generator(self, s, a, data=data)
+
+    def partial(self, field: Field, own: Generator, place: int) -> Rat:
+        (s, a), n = own.args, own.data
+        if place == 0:
+            return self(field, s, a, data=n + 1)
+        return -s * self(field, s + 1, a, data=n) - (n * self(field, s + 1, a, data=n - 1) if n else ZERO)
+
+    def bounds(self, field: Field, own: Generator) -> Bounds:
+        s, a = own.args
+        if own.data or field.sign(s - 1) != 1 or field.sign(a) != 1:
+            return None, None
+        return (ONE if a == 1 else ZERO), None
+
+    def margins(self, own: Generator) -> list[Rat]:
+        return [own.args[0] - 1, own.args[1]]
+
+    def written(self, args: list[sp.Expr], data: Any) -> sp.Expr:
+        return zeta_derivative(data, *args)
+
+
+ZETA = _Zeta()
 
 
 @cache

@@ -8,8 +8,8 @@ import sympy as sp
 from sympy import Integral, S, Sum, exp, log, oo
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.functions.zeta import zeta_derivative
 from jeffreys_sym.numerics.quadrature import evaluate, score_products
 
 a, b, t, u = sp.symbols("a b t u")
