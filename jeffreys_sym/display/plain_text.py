@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
+from collections import Counter
 
 import sympy
 from sympy import Basic, Expr, S
 
+from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.plain import written_out
 from jeffreys_sym.display.conditions import clauses_of
+from jeffreys_sym.display.latex.caching import holds
 from jeffreys_sym.display.normal_functions import in_normal_functions
 from jeffreys_sym.display.open_integrals import definitions, integral_names
 from jeffreys_sym.parsing import write_text
@@ -63,12 +67,24 @@ def _under_one_root(expr: Basic) -> Basic:
     return sympy.Mul(*others, sympy.Pow(inside, S.Half, evaluate=False), evaluate=False)
 
 
+def _matrix_names(value: Basic) -> dict[Basic, str]:
+    """A name for each covariance, or derivative of one, that the value holds more than once."""
+    parts = sympy.preorder_traversal(value) if holds(value, Entries) else ()
+    counts = Counter(part for part in parts if isinstance(part, Entries) and not part.formula.is_Indexed)
+    taken = {symbol.name for symbol in value.atoms(sympy.Symbol)} if counts else set()
+    names = (name for k in itertools.count(1) if (name := f"K_{k}") not in taken)
+    return {matrix: next(names) for matrix, count in counts.items() if count > 1}
+
+
 def value_text(value: Basic, indent: int = 0) -> str:
     """An expression on one line, or a matrix with a line for each row. Later lines get the `indent`."""
-    if not isinstance(value, sympy.MatrixBase):
-        return write_text(_under_one_root(value) if value.is_Mul else value)
-    rows = (f"[{', '.join(map(write_text, row))}]" for row in value.tolist())
-    return "[" + f",\n{' ' * indent} ".join(rows) + "]"
+    names, margin = _matrix_names(value), "\n" + " " * indent
+    if isinstance(value, sympy.MatrixBase):
+        rows = (", ".join(write_text(entry, names) for entry in row) for row in value.tolist())
+        text = "[[" + f"],{margin} [".join(rows) + "]]"
+    else:
+        text = write_text(_under_one_root(value) if value.is_Mul else value, names)
+    return text + "".join(f"{margin}with {name} = {write_text(matrix)}" for matrix, name in names.items())
 
 
 def formula_text(value: Basic, conditions: Basic = S.true, unmet: Expr = S.NaN) -> str:

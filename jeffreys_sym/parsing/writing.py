@@ -15,10 +15,10 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 class _Printer(StrPrinter):
     """SymPy's own text, except where a symbol has the name of a constant or a function."""
 
-    def __init__(self, names: set[str]) -> None:
+    def __init__(self, names: set[str], abbreviations: Mapping[Basic, str] | None = None) -> None:
         super().__init__()
         self._names = names
-        self._written: dict[Basic, str] = {}
+        self._written: dict[Basic, str] = dict(abbreviations or {})
 
     def _print(self, expr: Any, **options: Any) -> str:
         if options or not isinstance(expr, Basic):
@@ -68,9 +68,10 @@ class _Printer(StrPrinter):
         return f"{written}({self.stringify(expr.args, ', ')})"
 
 
-def write_text(expr: Basic) -> str:
+def write_text(expr: Basic, abbreviations: Mapping[Basic, str] | None = None) -> str:
+    """An expression as text that the parser reads. `abbreviations` gives other text for some of its parts."""
     expr = S(expr) if isinstance(expr, int) else expr
-    return str(_Printer({symbol.name for symbol in expr.atoms(Symbol)}).doprint(expr))
+    return str(_Printer({symbol.name for symbol in expr.atoms(Symbol)}, abbreviations).doprint(expr))
 
 
 def write_values(values: Mapping[Symbol, Expr | float]) -> str:
@@ -94,6 +95,7 @@ def _write_range(r: Range, write: Any) -> str:
 
 
 def write_ranges(domain: Domain) -> str:
+    """A domain as it would be declared, such as `mu real, sigma > 0`."""
     write = _Printer({symbol.name for symbol in domain.symbols}).doprint
     ranges = [_write_range(r, write) for r in domain.ranges]
     return ", ".join(ranges + [f"{write(constraint)} > 0" for constraint in domain.constraints])

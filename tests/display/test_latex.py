@@ -7,6 +7,7 @@ import pytest
 import sympy as sp
 from sympy import Rational, exp, oo, pi, polygamma, sqrt
 
+import jeffreys_sym as js
 from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.arrays.outer_products import Gram, GramMatrix
 from jeffreys_sym.display.latex.formulas import (
@@ -264,3 +265,16 @@ def test_a_wide_matrix_is_listed_by_entries():
     listed = latex_formula(matrix, left=sp.Symbol("g"), indices=(a, b, nu))
     assert r"g_{a b} = \frac{1}{a}" in listed and r"g_{\nu \nu} = 2" in listed
     assert "g_{b a}" not in listed and "symmetric; the other entries are 0" in listed
+
+
+def test_a_name_for_a_part_of_one_row_has_its_index():
+    text = js.families.normal.censored(low=0).regression(mu="X @ beta").prior().latex(abbreviate=True)
+    of_rows = re.findall(r"qquad ([A-Z])(_\{i\})? = [^\n]*\(X \\beta\)_\{i\}", text)
+    assert any(index for _, index in of_rows)
+    assert all(index or rf"{name} = \frac{{1}}{{\sigma^{{2}}}} \sum" in text for name, index in of_rows)
+
+
+def test_the_logistic_prior_is_a_determinant_with_its_weights_beside_it():
+    text = js.families.bernoulli.regression(p="expit(X @ beta)").prior().latex()
+    assert r"\left|X^{\top} \mathbf{W} X\right|^{1/2}" in text
+    assert r"w_{i} = \frac{e^{(X \beta)_{i}}}{(1 + e^{(X \beta)_{i}})^{2}}" in text

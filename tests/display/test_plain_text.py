@@ -86,3 +86,8 @@ def test_an_explanation_survives_a_windows_console():
     law = js.Model("θ*率*exp(-θ*率*x)", "x > 0", "θ > 0", known="率 > 0")
     for result in (law.prior(), F.student_t.check_invariance("s = 1/sigma", rule="location-scale")):
         assert str(result.explain()).encode("cp1252")
+
+
+def test_a_covariance_is_written_once():
+    law = js.Model.gaussian("0", "s^2*exp(-abs(t[i] - t[j])/r) + v*(i == j)", "s, r, v > 0", varying="t real")
+    assert str(law.fisher()).count("s**2*exp") == 1

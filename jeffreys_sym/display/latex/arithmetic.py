@@ -13,7 +13,7 @@ from sympy import Add, Basic, Dummy, Expr, Mul, S, Symbol, default_sort_key
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.display.latex.caching import RememberingPrinter, contents, holds
-from jeffreys_sym.display.latex.matrix_notation import Outer
+from jeffreys_sym.display.latex.matrix_notation import MatrixProduct, Outer
 from jeffreys_sym.display.latex.symbols import latex_name
 from jeffreys_sym.display.latex.width import width
 from jeffreys_sym.functions import FUNCTIONS
@@ -148,14 +148,15 @@ class ArithmeticPrinter(RememberingPrinter):
     # Sums
 
     def signed_terms(self, expr: Expr) -> list[tuple[str, Expr]]:
-        """Positive terms first; then special functions first; 1 leads in 1 + e^x but not in n + 1."""
+        """Positive terms first; then special functions and powers of sums; 1 leads in 1 + e^x but not in n + 1."""
         terms = [self._plainly_signed(term) for term in _ordered_terms(expr)]
         polynomial = all(_is_monomial(term) for term in terms if not term.is_Number)
 
         def place(term: Expr) -> tuple[bool, int]:
             if term.is_Number:
                 return _is_negative(term), -1 if term is S.One and not polynomial else 2
-            return _is_negative(term), 0 if holds(term, sp.Function) else 1
+            is_square = term.is_Pow and term.base.is_Add and term.exp.is_Integer and term.exp > 0
+            return _is_negative(term), 0 if is_square or holds(term, sp.Function) else 1
 
         signed = [("-", _negated(t)) if _is_negative(t) else ("+", t) for t in sorted(terms, key=place)]
         if signed[0][0] == "-":  # -a(b - c) - d reads better as a(c - b) - d.
@@ -266,6 +267,8 @@ class ArithmeticPrinter(RememberingPrinter):
     def _stands_beside(self, base: Expr, power: Expr) -> bool:
         if self.is_named(base):
             return False
+        if isinstance(base, MatrixProduct):
+            return True
         if isinstance(base, Mean):
             return bool(_TALL.search(self.peek(base)))
         if isinstance(base, sp.exp):
@@ -315,7 +318,7 @@ class ArithmeticPrinter(RememberingPrinter):
 
     def _factor_order(self, pair: tuple[Expr, Expr]) -> tuple[Any, ...]:
         base, power = pair
-        if isinstance(base, Outer):
+        if isinstance(base, Outer | MatrixProduct):
             return (10,)
         if self.is_named(base) and not base.is_Atom:  # Before a bracket, a name would look like a function.
             return 7, default_sort_key(Symbol(self.labels[base]))

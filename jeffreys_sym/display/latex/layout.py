@@ -161,6 +161,13 @@ class Layout:
             pieces = [f"{self.printer.tex(item)}," for item in expr.args]
             return packed([f"{before}({pieces[0]}", *pieces[1:-1], f"{pieces[-1][:-1]})"], indent=2 * _INDENT)
         first, *others = self._pieces(expr, LINE - width(before), 0)
+        # A short last term must not stand alone on a line.
+        if (
+            len(others) > 1
+            and width(others[-1]) < _WORTH_REPEATING
+            and width(" ".join(others[-2:])) < LINE - width(2 * _INDENT)
+        ):
+            others[-2:] = [" ".join(others[-2:])]
         lines = packed([before + first, *others], indent=2 * _INDENT)
         return [re.sub(r"(?<!\\qquad) \{\}(?: \\times(?= )|(?= [-+] ))", "", line) for line in lines]
 
@@ -221,6 +228,18 @@ class Layout:
             return [before + ("" if expr is None else self.printer.labels[expr])]
         return self._broken(before, expr)
 
+    def _definition(self, start: str, expr: Basic) -> list[str]:
+        """The lines that define a name. A wide matrix is listed by entries, which then need no names."""
+        label = self.printer.labels[expr]
+        if not isinstance(expr, MatrixBase) or width(f"{start}{label} = ") + self._width(expr) <= LINE:
+            return self._broken(f"{start}{label} = ", expr)
+        rows = enumerate(entries(expr, label, ()))
+        return [
+            line
+            for k, (left, entry) in rows
+            for line in self._equation((_INDENT if k else start) + left, entry)
+        ]
+
     def fits_unbroken(self) -> bool:
         return all(e is None or width(before) + self._width(e) <= LINE for before, e in self.equations)
 
@@ -234,7 +253,7 @@ class Layout:
             definitions: list[str] = []
             for expr in self.named:  # The list may grow meanwhile.
                 start = _INDENT if definitions or continued else _WHERE
-                definitions += self._broken(f"{start}{self.printer.labels[expr]} = ", expr)
+                definitions += self._definition(start, expr)
             if count == len(self.named):
                 break
         return equations, definitions

@@ -66,6 +66,10 @@ class Template(Expr):
         return str(first + "".join(printer.tex(self.args[1 + int(k)]) + after for k, after in parts))
 
 
+class MatrixProduct(Template):
+    """A product of matrices, which follows the scalar factors and stays out of their fraction."""
+
+
 Definition = tuple[Template, Expr]
 """The words before an equals sign, and the formula after it."""
 
@@ -101,7 +105,7 @@ def _outer_form(matrix: ImmutableMatrix) -> Expr | None:
 
 def _side_by_side(parts: Iterable[Basic]) -> Template:
     parts = list(parts)
-    return Template.of(" ".join(f"<{k}>" for k in range(len(parts))), *parts)
+    return MatrixProduct.of(" ".join(f"<{k}>" for k in range(len(parts))), *parts)
 
 
 def _transposed(name: Basic) -> Template:
@@ -145,7 +149,10 @@ class _Writer:
     def _write_Predictor(self, node: Predictor) -> Basic:
         if not node.design.is_Indexed:
             return Template.of("<0> <1>", node.design, node.vector)
-        return Template.of("(<0> <1>)_{<2>}", unindexed(node.design), node.vector, *node.design.indices)
+        # The row itself is not shown. It is kept so that a name for a part that holds it gets its index.
+        return Template.of(
+            "(<0> <1>)_{<2>}", unindexed(node.design), node.vector, *node.design.indices, node.design
+        )
 
     def _write_DesignEntry(self, node: DesignEntry) -> Basic:
         return Template.of(f"<0>_{{<1>{'jk'[node.axis]}}}", unindexed(node.design), *node.design.indices)
