@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy
 from sympy import Expr, Symbol
@@ -33,10 +33,15 @@ def divergent_ends(total: ImproperIntegral) -> list[NearEnd]:
     """The ends at which the total of a conditional prior of one parameter diverges. It does nowhere else."""
     span, *others = total.over.ranges
     ends = [] if others else ends_of(total, span.symbol)
+    if cases := {end.case for end in ends if end.case}:
+        # The lower end may be one formula or another, by the sign of an earlier parameter. Each case is judged alone.
+        parts = (replace(total, constants=total.constants.where(case)) for case in cases)
+        ends = [end for part in parts for end in ends_of(part, span.symbol)]
     divergent = {(end.place, end.side) for end in ends if end.converges is False}
     outer = [(span.low, -1), (span.high, 1)]
     sides = [side for _, side in outer if any(own == side for _, own in divergent)]
     is_inner = len(ends) > 2 and not divergent <= set(outer)
+    is_inner |= any(end.converges and (end.place, end.side) in divergent for end in ends)
     if not divergent or is_inner or any(end.converges is None for end in ends):
         raise not_established(
             f"we could not tell how the total of the conditional prior of {total.names} behaves"

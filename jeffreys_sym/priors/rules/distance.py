@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import sympy
@@ -10,36 +10,34 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.rows import RowSum, unindexed
 from jeffreys_sym.arrays.vectors import refuse_vectors
+from jeffreys_sym.calculus.convergence import ImproperIntegral
 from jeffreys_sym.domains import (
     Domain,
     innermost,
     is_empty,
     limit,
     limit_of_logs,
+    log_of,
     narrowed,
     positivity,
-    proved_positive,
     simplified,
     write_point,
 )
-from jeffreys_sym.domains.products import factors_in
 from jeffreys_sym.errors import Advice, InputError, NoSuchPriorError, UnsupportedError
+from jeffreys_sym.functions.derivatives import derivative
 from jeffreys_sym.information.quantities import kl
 from jeffreys_sym.information.regularity import refuse_discrete
 from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.laws.normalising import normalised
 from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.priors.masks import open_parts
-from jeffreys_sym.priors.propriety import total_to_find
+from jeffreys_sym.priors.propriety import open_total, total_to_find
 from jeffreys_sym.priors.rules.leading_terms import NearEnd
+from jeffreys_sym.priors.rules.limiting_laws import limiting_divergence, limiting_law
 from jeffreys_sym.results.calculus import gradient
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
-
-# Any bound on the ratio of two densities will do, and a generous one is the easiest to prove.
-_BOUND_ON_RATIO = 100
 
 
 @dataclass(frozen=True)
@@ -77,17 +75,9 @@ class Distance:
         elif point not in (span.low, span.high):
             found = square.subs(self.symbol, point)
         else:
-            found = self._square_of_limiting_law(point, side)
+            divergence = self.base_law and limiting_divergence(self.law, self.base_law, point, side)
+            found = None if divergence is None else 2 * divergence
         return None if found is None else sympy.sqrt(found)
-
-    def _square_of_limiting_law(self, point: Expr, side: int) -> Expr | None:
-        """Where the ratio of the densities stays bounded, the divergence tends to that of the limiting law."""
-        if self.base_law is None or (far := limiting_law(self.law, point, side)) is None:
-            return None
-        ratio, domain = self.law.density / self.base_law.density, self.law.ambient + self.law.support
-        if not proved_positive(_BOUND_ON_RATIO - simplified(ratio, domain), domain):
-            return None
-        return 2 * kl(far, self.base_law).value
 
 
 def read_base(law: Law, base: Values | Expression | None) -> Expr:
@@ -126,8 +116,33 @@ def distance_from(law: Law, base: Expr) -> Distance:
     else:
         square = _leading_term(law, base, side)
     slope = simplified(gradient(square).value[0] / 2, square.valid)
+    if base_law is not None and any(open_parts(square.value)):
+        square, slope = min(
+            [(square, slope), *_by_definition(law, base_law, square)],
+            key=lambda pair: sympy.count_ops([pair[0].value, pair[1]]),
+        )
     _refuse_turning(square, slope, symbol, base)
     return Distance(law, base, base_law, square, slope)
+
+
+def _by_definition(law: Law, base: Law, square: FormulaData) -> Iterator[tuple[FormulaData, Expr]]:
+    """The divergence as the mean of the log-ratio, and its slope as the mean of that times the score.
+
+    The derivative of a reduced divergence can be far longer than this. It needs a density that is smooth in the
+    parameter, on a fixed support.
+    """
+    symbol, domain = law.params.symbols[0], square.valid + law.support
+    is_smooth = not law.density.has(
+        sympy.Piecewise, sympy.Abs, sympy.Max, sympy.Min, sympy.Integral, sympy.Sum
+    )
+    if is_smooth and law.support == base.support and not (law.atoms or law.repeats):
+        ratio = simplified(log_of(law.density, domain) - log_of(base.density, domain), domain)
+        score = simplified(derivative(log_of(law.density, domain), symbol), domain)
+        divergence, slope = (
+            open_total(ImproperIntegral(law.density * own, law.support, square.valid))
+            for own in (ratio, ratio * score)
+        )
+        yield replace(square, value=2 * divergence), slope
 
 
 def _finite_part(divergence: FormulaData) -> Expr:
@@ -146,51 +161,12 @@ def _twice_finite_part(divergence: FormulaData, symbol: Symbol, base: Expr) -> F
     return replace(divergence, value=simplified(2 * value, divergence.valid))
 
 
-def limiting_law(law: Law, end: Expr, side: int) -> Law | None:
-    """The law that this one tends to at an end of the parameter's range, if its density tends to a density."""
-    symbol = law.params.symbols[0]
-    for candidate in (_at_end, _pointwise_limit):
-        try:
-            if (found := candidate(law, symbol, end, side)) is not None:
-                return normalised(replace(found, params=Domain(), total=S.One, link=None), False)
-        except (InputError, UnsupportedError):
-            continue
-    return None
-
-
-def _at_end(law: Law, symbol: Symbol, end: Expr, side: int) -> Law | None:
-    found = None if end.is_infinite else law.xreplace({symbol: end})
-    return None if found is None or found.density.has(sympy.nan, sympy.zoo) else found
-
-
-def _pointwise_limit(law: Law, symbol: Symbol, end: Expr, side: int) -> Law | None:
-    """By Scheffé's lemma, the laws converge if the limit of their densities has a total of 1."""
-    support = law.support.xreplace({symbol: end})
-    if law.atoms or any(bound.has(sympy.nan, sympy.zoo) for r in support.ranges for bound in (r.low, r.high)):
-        return None
-
-    def limit_on(region: Domain) -> Expr | None:
-        log = limit_of_logs(
-            [(S.One, factor) for factor in factors_in(law.density)], symbol, end, side, region
-        )
-        return None if log is None or log is S.Infinity else simplified(sympy.exp(log), region)
-
-    if (density := limit_on(law.known + support)) is None:
-        # The limit may hang on the sign of the variable, as that of Φ(ax) does.
-        variable = support.symbols[0]
-        halves = [limit_on(law.known + support.where([half * variable])) for half in (1, -1)]
-        if None in halves:
-            return None
-        density = sympy.Piecewise((halves[0], variable > 0), (halves[1], True))
-    return replace(law, density=density, support=support)
-
-
 def _leading_term(law: Law, base: Expr, side: int) -> FormulaData:
     """The divergence from a base that nears a degenerate one, without the factor that grows without bound."""
     symbol, divergence = law.params.symbols[0], kl(law, None)
     near = NearEnd(divergence.primed.symbols[0], base, side, law.ambient)
     value, place = _finite_part(divergence), f"{symbol} = {write_text(base)}"
-    at_end = limit(value, near.symbol, base, side, law.ambient)
+    at_end = limit_of_logs([(S.One, value)], near.symbol, base, side, law.ambient)
     factor = near.leading_factor(value, [symbol]) if at_end is S.Infinity else None
     if divergence.conditions is not S.true or factor is None:
         raise UnsupportedError(

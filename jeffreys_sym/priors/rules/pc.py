@@ -16,6 +16,7 @@ from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.priors.forms import tidied_density
+from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.propriety import divided
 from jeffreys_sym.priors.rules.contract import Option, Rule
 from jeffreys_sym.priors.rules.distance import Distance, distance_from, read_base
@@ -71,8 +72,13 @@ def _distance_and_rate(
 
 def _prior(distance: Distance, rate: Expr, keep_constant: bool) -> FormulaData:
     square, root = distance.square, sympy.sqrt(distance.square.value)
-    scale = sympy.Abs(distance.slope, evaluate=False) / root
-    scale = tidied_density(scale, square.params, square.valid, keep_constant=keep_constant)
+    if any(open_parts(distance.slope)):
+        # The distance grows away from the base, which gives the sign. SymPy would expand the modulus of a sum.
+        offset = -sympy.sign(distance.base) if distance.base.is_infinite else distance.symbol - distance.base
+        scale = (sign(offset, square.valid) or sympy.sign(offset)) * distance.slope / root
+    else:
+        scale = sympy.Abs(distance.slope, evaluate=False) / root
+        scale = tidied_density(scale, square.params, square.valid, keep_constant=keep_constant)
     text = "The distance from the base {0} is given an exponential law of rate {1}, alike on each side of it."
     base = sympy.Eq(Symbol(distance.symbol.name), distance.base, evaluate=False)
     step = Step("The distance", text, ((Symbol("d"), root),), (base, rate))
