@@ -25,12 +25,13 @@ from jeffreys_sym.domains import (
 )
 from jeffreys_sym.errors import Advice, InputError, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.functions.derivatives import derivative
-from jeffreys_sym.information.quantities import kl
+from jeffreys_sym.information.quantities import fisher, kl
 from jeffreys_sym.information.regularity import refuse_discrete
 from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression, write_text
+from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.propriety import open_total, total_to_find
 from jeffreys_sym.priors.rules.leading_terms import NearEnd
@@ -65,14 +66,28 @@ class Distance:
         span = line[self.symbol]
         return [(side, end) for side, end in ((-1, span.low), (1, span.high)) if end != self.base]
 
+    def slope_at_singular_base(self) -> Expr | None:
+        """The slope of the distance at the base, which is √g, if an open integral cannot be evaluated there."""
+        at_base = {self.symbol: self.base}
+        if not any(
+            part.function.xreplace(at_base).has(sympy.nan, sympy.zoo)
+            for part in self.slope.atoms(sympy.Integral, sympy.Sum)
+        ):
+            return None
+        information = fisher(self.law).value[0].subs(at_base)
+        return None if information.has(sympy.nan, sympy.zoo) else sympy.sqrt(information)
+
     def at(self, point: Expr, side: int) -> Expr | None:
         """The distance as the parameter moves out to a point on one side of the base, if its limit is found."""
         square, span = self.square.value, self.law.params[self.symbol]
         if point == self.base:
             return S.Zero
+        is_inside = point not in (span.low, span.high)
+        if is_inside and self.square.conditions.subs(self.symbol, point) is S.false:
+            return S.Infinity  # The divergence is infinite there, and it is lower semicontinuous.
         if not any(open_parts(square)):
             found = limit(square, self.symbol, point, side, self.square.valid)
-        elif point not in (span.low, span.high):
+        elif is_inside:
             found = square.subs(self.symbol, point)
         else:
             divergence = self.base_law and limiting_divergence(self.law, self.base_law, point, side)
@@ -168,6 +183,9 @@ def _leading_term(law: Law, base: Expr, side: int) -> FormulaData:
     value, place = _finite_part(divergence), f"{symbol} = {write_text(base)}"
     at_end = limit_of_logs([(S.One, value)], near.symbol, base, side, law.ambient)
     factor = near.leading_factor(value, [symbol]) if at_end is S.Infinity else None
+    if factor is not None and factor.has(sympy.Abs) and (signed := near.coefficient(value)) is not None:
+        # A divergence is not negative, which the algebra may not see in its leading term.
+        factor = tidied_density(signed, law.params, law.ambient.where([signed]))
     if divergence.conditions is not S.true or factor is None:
         raise UnsupportedError(
             f"We found neither a law that this one tends to at {place}, nor the leading term of the divergence.",

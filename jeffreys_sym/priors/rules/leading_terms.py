@@ -47,6 +47,13 @@ class NearEnd:
         """The p for which the expression goes as the distance to the power p, apart from slower factors."""
         return self._finite_limit([(1 / sympy.log(_SMALL), self._in_distance(expr))], self.others)
 
+    def coefficient(self, expr: Expr) -> Expr | None:
+        """The c, with its sign, for which the expression goes as c times a power of the distance."""
+        if (power := self.power(expr)) is None:
+            return None
+        found = limit(self._in_distance(expr) / _SMALL**power, _SMALL, S.Zero, -1, self.others)
+        return None if found is None or found.is_infinite or found == 0 else found
+
     def leading_factor(self, expr: Expr, symbols: Sequence[Symbol]) -> Expr | None:
         """c(θ) for these symbols θ, if it is found that the expression goes as c(θ) times a function free of θ."""
         power, expr, own = self.power(expr), self._in_distance(expr), self.others.parted(symbols)[0]

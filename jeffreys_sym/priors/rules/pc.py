@@ -10,7 +10,7 @@ from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.domains import Domain, Range, limit, sign, symbol_for
-from jeffreys_sym.errors import Advice, InputError
+from jeffreys_sym.errors import Advice, InputError, UnsupportedError
 from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
@@ -26,6 +26,8 @@ from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
 Base = Values | Expression
+# A slope with more operations takes seconds to factor, and is no more readable for it.
+_LONGEST_TIDIED = 200
 
 
 def pc(
@@ -41,6 +43,11 @@ def normalised_pc(
     distance, rate = _distance_and_rate(law, base, rate, tail)
     ends = [distance.at(end, side) for side, end in distance.sides() or ()]
     if not ends or None in ends:
+        if any(open_parts(distance.square.value)):
+            raise UnsupportedError(
+                "We found no limit of the distance at an end of the range, so we cannot normalise the prior.",
+                f"Give {distance.symbol} a narrower range, or use the prior as it is.",
+            )
         return None
     total = sympy.Add(*(1 - sympy.exp(-rate * far) for far in ends))
     prior = _prior(distance, rate, keep_constant=True)
@@ -72,17 +79,22 @@ def _distance_and_rate(
 
 def _prior(distance: Distance, rate: Expr, keep_constant: bool) -> FormulaData:
     square, root = distance.square, sympy.sqrt(distance.square.value)
-    if any(open_parts(distance.slope)):
-        # The distance grows away from the base, which gives the sign. SymPy would expand the modulus of a sum.
-        offset = -sympy.sign(distance.base) if distance.base.is_infinite else distance.symbol - distance.base
-        scale = (sign(offset, square.valid) or sympy.sign(offset)) * distance.slope / root
+    # The distance grows away from the base, which gives the sign of its slope.
+    offset = -sympy.sign(distance.base) if distance.base.is_infinite else distance.symbol - distance.base
+    side = sign(offset, square.valid)
+    if any(open_parts(distance.slope)) or sympy.count_ops(distance.slope) > _LONGEST_TIDIED:
+        scale = (side or sympy.sign(offset)) * distance.slope / root
     else:
-        scale = sympy.Abs(distance.slope, evaluate=False) / root
-        scale = tidied_density(scale, square.params, square.valid, keep_constant=keep_constant)
+        valid = square.valid.where([square.value, *([side * distance.slope] if side else [])])
+        scale = (side * distance.slope if side else sympy.Abs(distance.slope, evaluate=False)) / root
+        scale = tidied_density(scale, square.params, valid, keep_constant=keep_constant)
+    density = scale * sympy.exp(-rate * root)
+    if not side and (at_base := distance.slope_at_singular_base()) is not None:
+        density = sympy.Piecewise((at_base, sympy.Eq(distance.symbol, distance.base)), (density, True))
     text = "The distance from the base {0} is given an exponential law of rate {1}, alike on each side of it."
     base = sympy.Eq(Symbol(distance.symbol.name), distance.base, evaluate=False)
     step = Step("The distance", text, ((Symbol("d"), root),), (base, rate))
-    return replace(square, value=scale * sympy.exp(-rate * root), steps=Steps(square.steps, step))
+    return replace(square, value=density, steps=Steps(square.steps, step))
 
 
 def _with_rate(distance: Distance, source: Expression) -> tuple[Distance, Expr]:
