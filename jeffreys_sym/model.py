@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import sympy
 from numpy.typing import ArrayLike
@@ -408,13 +408,14 @@ class Model:
         return Formula(quantities.renyi(self.law, order, _law_of(other)))
 
     @working("deriving the mean")
-    def expect(self, expr: Expression) -> Formula:
+    def expect(self, expr: Expression | Sequence[Sequence[Expression]]) -> Formula:
         """The mean of an expression in one observation.
 
         Parameters
         ----------
-        expr : str or sympy.Expr
-            A formula in the observed variables. A condition, such as "x > 1", gives its probability.
+        expr : str, sympy.Expr or a matrix of them
+            A formula in the observed variables. A condition, such as "x > 1", gives its probability. A matrix
+            may be SymPy's, a `Formula` or a list of rows.
 
         Returns
         -------
@@ -431,7 +432,35 @@ class Model:
         >>> families.gamma.expect("x")
         alpha/beta
         """
-        return Formula(quantities.expect(self.law, expr))
+        matrix = expr.expr if isinstance(expr, Formula) else expr
+        if isinstance(matrix, sympy.MatrixBase | list | tuple):
+            from jeffreys_sym.information.geometry import expect_matrix
+
+            return Formula(expect_matrix(self.law, matrix))
+        return Formula(quantities.expect(self.law, cast(Expression, expr)))
+
+    @working("deriving the scores")
+    def scores(self) -> Formula:
+        """The column of scores: the derivatives of the log-likelihood by the parameters.
+
+        Returns
+        -------
+        Formula
+            A function of the parameters and of the observations. For a repeated law it is summed over them.
+
+        Raises
+        ------
+        InputError
+            If the law has no parameters.
+
+        Examples
+        --------
+        >>> families.exponential.scores()
+        [[1/lambda - x]]
+        """
+        from jeffreys_sym.information.geometry import scores
+
+        return Formula(scores(self.law))
 
     @working("deriving the entropy")
     def entropy(self) -> Formula:

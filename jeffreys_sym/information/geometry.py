@@ -1,6 +1,9 @@
-"""What follows from the metric alone: the Cramér–Rao bound and the scalar curvature."""
+"""The geometry of a law: its scores, the means of matrices, the Cramér–Rao bound and the scalar curvature."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import sympy
 from sympy import Expr, ImmutableMatrix, Symbol
@@ -10,10 +13,13 @@ from jeffreys_sym.domains import simplified
 from jeffreys_sym.domains.curvature import scalar_curvature
 from jeffreys_sym.domains.inverses import solution
 from jeffreys_sym.errors import InputError, UnidentifiableError
+from jeffreys_sym.information.likelihood import likelihood
+from jeffreys_sym.information.quantities import expect
 from jeffreys_sym.inputs import Expression
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression, write_text
-from jeffreys_sym.results.formula import FormulaData
+from jeffreys_sym.results.formula import Formula, FormulaData
+from jeffreys_sym.steps import Steps
 
 
 def read_quantity(law: Law, source: Expression) -> Expr:
@@ -53,3 +59,33 @@ def curvature(law: Law, metric: FormulaData) -> FormulaData:
     inverse = raised(metric, ImmutableMatrix(sympy.eye(len(law.params.ranges))))
     value = scalar_curvature(ImmutableMatrix(metric.value), inverse, law.params.symbols, metric.valid)
     return metric.then(value, "The scalar curvature", name=Symbol("R"))
+
+
+def scores(law: Law) -> FormulaData:
+    """The gradient of the log-likelihood."""
+    found = Formula(likelihood(law)).log().grad().content
+    return replace(found, name=Symbol("s" if "s" not in law.scope.symbols else "score"))
+
+
+def expect_matrix(law: Law, matrix: ImmutableMatrix | Sequence[Sequence[Expression]]) -> FormulaData:
+    """The mean of each entry, where all of them exist."""
+    rows = matrix.tolist() if isinstance(matrix, sympy.MatrixBase) else [_as_row(row) for row in matrix]
+    if not rows or not rows[0] or any(len(row) != len(rows[0]) for row in rows):
+        raise InputError("The matrix is empty, or its rows differ in length.")
+    means = {entry: expect(law, entry) for entry in dict.fromkeys(entry for row in rows for entry in row)}
+    widest = max(means.values(), key=lambda own: len(own.known.symbols))
+    if any({*own.known.symbols} - {*widest.known.symbols} for own in means.values()):
+        raise InputError(
+            "The entries of the matrix use names that the law does not declare.", "Add them to known."
+        )
+    return replace(
+        widest,
+        value=ImmutableMatrix([[means[entry].value for entry in row] for row in rows]),
+        name=Symbol("E"),
+        conditions=sympy.And(*(own.conditions for own in means.values())),
+        steps=Steps(*(own.steps for own in means.values())),
+    )
+
+
+def _as_row(row: Expression | Sequence[Expression]) -> Sequence[Expression]:
+    return row if isinstance(row, list | tuple) else [row]  # type: ignore[list-item]

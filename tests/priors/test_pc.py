@@ -35,6 +35,7 @@ def test_the_negative_binomial_law_from_poissons():
     assert prior.normalized().to_numpy()(2.5, 3) == pytest.approx(expected(divergence, rate, 2.5), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_the_beta_binomial_law_from_the_binomial():
     density = "binomial(n, k)*beta(k + m*s, n - k + (1 - m)*s)/beta(m*s, (1 - m)*s)"
     law, counts = js.Model(density, "k in 0..n", "s > 0", known="n in 2..oo, 0 < m < 1"), np.arange(7)

@@ -106,13 +106,19 @@ CASES = [
 POINTS = [(0.3, 0.6), (0.55, 0.25), (0.2, 0.45)]
 
 
-@pytest.mark.parametrize(("law", "interest", "quantity", "solved", "box"), CASES, ids=[c[1] for c in CASES])
+OPEN = [case for case in CASES if case[0] is TWO_COINS or case[:2] == (TRINOMIAL, "a - b")]
+
+
+@pytest.mark.parametrize(
+    ("law", "interest", "quantity", "solved", "box"),
+    [pytest.param(*case, id=case[1], marks=[pytest.mark.slow] * (case in OPEN)) for case in CASES],
+)
 def test_a_quantity_of_interest(law, interest, quantity, solved, box):
     ours = js.Model(*law).prior("reference", interest=interest).to_numpy()
     ratios = [ours(*p) / by_the_algorithm(METRICS[law], quantity, solved, box, *p) for p in POINTS]
     # The limit over the boxes is approached slowly, and a log at an end slows the oracle's rule.
     assert ratios == pytest.approx(
-        [ratios[0]] * 3, rel=1e-9 if box is any_box else 2e-3 if box(0)[1:] == (FAR,) else 1e-4
+        [ratios[0]] * 3, rel=1e-9 if box is any_box else 2e-3 if box(0.5)[1:] == (FAR,) else 1e-4
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import sympy
 from sympy import Expr, Symbol
 
+from jeffreys_sym.arrays.vectors import is_vector
 from jeffreys_sym.calculus.convergence import ImproperIntegral, ends_of
 from jeffreys_sym.domains import sign
 from jeffreys_sym.errors import NoSuchPriorError, UnsupportedError
@@ -32,7 +33,7 @@ def depends_on_boxes(cause: str) -> NoSuchPriorError:
 def divergent_ends(total: ImproperIntegral) -> list[NearEnd]:
     """The ends at which the total of a conditional prior of one parameter diverges. It does nowhere else."""
     span, *others = total.over.ranges
-    ends = [] if others else ends_of(total, span.symbol)
+    ends = [] if others or is_vector(span.symbol) else ends_of(total, span.symbol)
     if cases := {end.case for end in ends if end.case}:
         # The lower end may be one formula or another, by the sign of an earlier parameter. Each case is judged alone.
         parts = (replace(total, constants=total.constants.where(case)) for case in cases)

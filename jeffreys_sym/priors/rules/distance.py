@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.arrays.covariances import MatrixScalar
 from jeffreys_sym.arrays.rows import RowSum, unindexed
 from jeffreys_sym.arrays.vectors import refuse_vectors
 from jeffreys_sym.calculus.convergence import ImproperIntegral
@@ -28,6 +29,7 @@ from jeffreys_sym.functions.derivatives import derivative
 from jeffreys_sym.information.quantities import fisher, kl
 from jeffreys_sym.information.regularity import refuse_discrete
 from jeffreys_sym.inputs import Expression, Values
+from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression, write_text
@@ -98,7 +100,6 @@ class Distance:
 def read_base(law: Law, base: Values | Expression | None) -> Expr:
     """The value of the one parameter at the base model."""
     symbol, *others = law.params.symbols
-    law.require_independent("find the pc prior of")
     refuse_vectors([] if others else [symbol], "find the pc prior of")
     if base is None:
         advice = Advice(f"Give it as base={{'{symbol}': value}}.", f'Give it as --base "{symbol} = value".')
@@ -130,6 +131,8 @@ def distance_from(law: Law, base: Expr) -> Distance:
         square = _twice_finite_part(kl(law, base_law), symbol, base)
     else:
         square = _leading_term(law, base, side)
+    if any(node.has(symbol) for node in square.value.atoms(MatrixScalar)):
+        law.require_independent("prove that the distance grows steadily for")
     slope = simplified(gradient(square).value[0] / 2, square.valid)
     if base_law is not None and any(open_parts(square.value)):
         square, slope = min(
@@ -150,7 +153,7 @@ def _by_definition(law: Law, base: Law, square: FormulaData) -> Iterator[tuple[F
     is_smooth = not law.density.has(
         sympy.Piecewise, sympy.Abs, sympy.Max, sympy.Min, sympy.Integral, sympy.Sum
     )
-    if is_smooth and law.support == base.support and not (law.atoms or law.repeats):
+    if is_smooth and law.support == base.support and not (law.atoms or law.repeats or isinstance(law, Chain)):
         ratio = simplified(log_of(law.density, domain) - log_of(base.density, domain), domain)
         score = simplified(derivative(log_of(law.density, domain), symbol), domain)
         divergence, slope = (

@@ -21,6 +21,7 @@ _BOUND_ON_RATIO = 100
 
 def limiting_law(law: Law, end: Expr, side: int) -> Law | None:
     """The law that this one tends to, if its density tends to a density. That is enough, by Scheffé's lemma."""
+    law.require_independent("take a base at the end of a range for")
     for candidate in (_at_end, _pointwise_limit):
         try:
             if (found := candidate(law, end, side)) is not None:

@@ -45,6 +45,7 @@ def symmetry_of(law: Law) -> Symmetry:
     """Raises `NoSuchPriorError` unless some parameters are just the location and the scale."""
     if any(span.integer for span in law.support.ranges):
         raise _refusal("A discrete law has no location or scale.")
+    law = law.with_same_symmetries()
     # A shift moves every coefficient of a vector alike, so a design of one column shows what any does.
     law = law.xreplace({product: with_one_column(product) for product in law.density.atoms(Predictor)})
     cases = attempt(lambda: by_signs(law.ambient, lambda field: _symmetry(field, law)))
