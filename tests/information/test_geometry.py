@@ -18,9 +18,15 @@ F = js.families
         (lambda: F.normal.reparametrize("a = mu/sigma^2, b = 1/sigma^2"), (0.3, 2), -1),
         (lambda: F.normal.repeated(5), (0.3, 2), -1 / 5),
         (lambda: F.poisson, (2,), 0),
-        (lambda: js.Model("a^x*b^y*(1 - a - b)^(1 - x - y)", "x in 0..1, y in 0..1-x", "a > 0, b > 0, a + b < 1"), (0.3, 0.2), 0.5),
+        (
+            lambda: js.Model(
+                "a^x*b^y*(1 - a - b)^(1 - x - y)", "x in 0..1, y in 0..1-x", "a > 0, b > 0, a + b < 1"
+            ),
+            (0.3, 0.2),
+            0.5,
+        ),
     ],
-)  # fmt: skip
+)
 def test_curvature(model, point, expected):
     assert model().curvature().to_numpy()(*point) == pytest.approx(expected)
 

@@ -82,9 +82,14 @@ def test_a_distance_that_stays_an_integral():
     [
         (PRECISION, {"tau": "oo"}, lambda t: t**-0.5, (0.3, 2.0)),
         (CORRELATION, {"rho": 1}, lambda r: np.sqrt(1 - r), (-0.4, 0.8)),
-        (("a^a*x^(a - 1)*exp(-a*x)/gamma(a)", "x > 0", "a > 0"), {"a": "oo"}, lambda a: np.sqrt(np.log(a) - special.digamma(a)), (0.5, 3.0)),
+        (
+            ("a^a*x^(a - 1)*exp(-a*x)/gamma(a)", "x > 0", "a > 0"),
+            {"a": "oo"},
+            lambda a: np.sqrt(np.log(a) - special.digamma(a)),
+            (0.5, 3.0),
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_degenerate_base(law, base, distance, points):
     ours = js.Model(*law).prior("pc", base=base, rate="lam").to_numpy()
     first, second = (ours(at, 1.7) / expected(lambda t: distance(t) ** 2 / 2, 1.7, at) for at in points)

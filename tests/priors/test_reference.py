@@ -84,9 +84,21 @@ CASES = [
     (LOGISTIC, "expit((2 - a)/b)", lambda a, b: (2 - a) / b, lambda t, b: 2 - t * b, any_box),
     (GAMMA, "b/a", lambda a, b: b / a, lambda t, b: b / t, any_box),
     (GAMMA, "b/a^2", lambda a, b: b / a**2, lambda t, b: np.sqrt(b / t), any_box),
-    (WEIBULL, "a*log(2)^(1/b)", lambda a, b: a * np.log(2) ** (1 / b), lambda t, b: t / np.log(2) ** (1 / b), any_box),
+    (
+        WEIBULL,
+        "a*log(2)^(1/b)",
+        lambda a, b: a * np.log(2) ** (1 / b),
+        lambda t, b: t / np.log(2) ** (1 / b),
+        any_box,
+    ),
     (WEIBULL, "exp(-(2/a)^b)", lambda a, b: (2 / a) ** b, lambda t, b: 2 / t ** (1 / b), any_box),
-    (WEIBULL, "a*gamma(1 + 1/b)", lambda a, b: a * special.gamma(1 + 1 / b), lambda t, b: t / special.gamma(1 + 1 / b), any_box),
+    (
+        WEIBULL,
+        "a*gamma(1 + 1/b)",
+        lambda a, b: a * special.gamma(1 + 1 / b),
+        lambda t, b: t / special.gamma(1 + 1 / b),
+        any_box,
+    ),
     (LOMAX, "a/b", lambda a, b: a / b, lambda t, b: t * b, any_box),
     (WALD, "sqrt(a/b)", lambda a, b: np.sqrt(a / b), lambda t, b: t**2 * b, any_box),
     (TWO_NORMALS, "a/b", lambda a, b: a / b, lambda t, b: t * b, any_box),
@@ -102,7 +114,7 @@ CASES = [
     (TWO_COINS, "a - b", lambda a, b: a - b, lambda t, b: t + b, lambda t: (max(0, -t), min(1, 1 - t))),
     (TWO_COINS, "a/b", lambda a, b: a / b, lambda t, b: t * b, lambda t: (0, min(1, 1 / t))),
     (TWO_COINS, "a*b", lambda a, b: a * b, lambda t, b: t / b, lambda t: (t, 1)),
-]  # fmt: skip
+]
 POINTS = [(0.3, 0.6), (0.55, 0.25), (0.2, 0.45)]
 
 
