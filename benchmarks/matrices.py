@@ -22,10 +22,12 @@ REGRESSIONS = {
 }
 
 
-def seconds(*calls, rounds=7):
-    """The best CPU time of each, taken in turns so that a busy machine slows them alike."""
-    timers = [timeit.Timer(call, timer=time.process_time) for call in calls]
-    number = max(1, int(0.03 / max(timers[0].timeit(2) / 2, 1e-6))) if rounds > 2 else 1
+def seconds(*calls, budget=1.0):
+    """The best time of each. They take turns in short runs, so that a busy machine slows them alike."""
+    timers = [timeit.Timer(call) for call in calls]
+    once = sum(timer.timeit(1) for timer in timers)
+    number = max(1, int(0.002 / once))
+    rounds = max(2, int(budget / (once * number)))
     return np.min([[timer.timeit(number) / number for timer in timers] for _ in range(rounds)], axis=0)
 
 
@@ -76,7 +78,7 @@ def in_numpy():
         )
         for ours, theirs in (calls[:2], calls[2:]):
             np.testing.assert_allclose(ours(), theirs(), rtol=1e-8, atol=1e-10)
-        a, b, c, d = seconds(*calls, rounds=7 if x.size < 1e6 else 2)
+        a, b, c, d = seconds(*calls)
         print(
             f"| {shape[0]:,} × {shape[1]} | {1e3 * a:.3f} | {b / a:.2f} | {1e3 * c:.3f} | {d / c:.2f} |",
             flush=True,
@@ -124,7 +126,7 @@ def gaussian():
         if rows == 100:  # They differ by a constant.
             gaps = [function(0.0, s, 3.0, 0.3, t) - by_hand(0.0, s, 3.0, 0.3, t) for s in (1.2, 2.0)]
             np.testing.assert_allclose(*gaps, atol=1e-9)
-        ours, theirs = seconds(*calls, rounds=7 if rows < 1000 else 2)
+        ours, theirs = seconds(*calls)
         print(f"| {rows:,} | {1e3 * ours:.1f} | {theirs / ours:.2f} |", flush=True)
 
 
