@@ -69,8 +69,10 @@ def _chain(law: Chain, write: Callable[[sympy.Expr], str], words: Callable[[str]
 
 
 def as_text(law: Law) -> str:
-    rows = [("density", write_text(law.density)), ("support", write_ranges(law.support))]
-    rows += [("atom", f"{write_text(atom.mass)} at {write_text(atom.location)}") for atom in law.atoms]
+    from jeffreys_sym.display.plain_text import formula_text
+
+    rows = [("density", formula_text(law.density)), ("support", write_ranges(law.support))]
+    rows += [("atom", f"{formula_text(atom.mass)} at {write_text(atom.location)}") for atom in law.atoms]
     rows += [
         (name, write_ranges(d)) for name, d in (("params", law.params), ("known", law.known)) if d.ranges
     ]
