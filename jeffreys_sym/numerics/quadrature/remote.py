@@ -12,7 +12,7 @@ from jeffreys_sym.numerics.quadrature.cutting import has_digits
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
 from jeffreys_sym.numerics.quadrature.panels import FAR, Panels, joined, offsets
-from jeffreys_sym.numerics.wide import Array, Wide
+from jeffreys_sym.numerics.wide import ONE, Array, Wide
 
 _LOGS = 0.8 * FAR * 4.0 ** np.arange(21)
 """The logs of the distances at which the landmarks are sampled."""
@@ -64,12 +64,10 @@ def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator
     scan = np.where(ends.open_low[:, None], -_LOGS, _LOGS)
     plain, shaken = at(ends, scan), at(ends, scan, shake=True)
     for search in searches:
-        value = search.values(plain)
-        if (
-            search.power or (value[:, :-1] * value[:, 1:] < 0).any()
-        ):  # rounding noise changes when it is shaken
-            value = np.where(np.abs(search.values(shaken) - value) > np.abs(value) / 8, 0.0, value)
-        sign = np.sign(value)
+        sign, log = search.values(plain)
+        if search.power or (sign[:, :-1] * sign[:, 1:] < 0).any():  # rounding noise changes when it is shaken
+            other_sign, other_log = search.values(shaken)
+            sign = np.where((sign == other_sign) & (np.abs(log - other_log) < 0.1), sign, 0.0)
         crossed = sign[:, :-1] * sign[:, 1:] < 0
         if search.power:
             is_rising = sign * scan > 0
@@ -82,7 +80,7 @@ def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator
         near, far, side = scan[rows, column], scan[rows, column + 1], sign[rows, column]
         for _ in range(8 if len(rows) else 0):
             logs = near[:, None] + (far - near)[:, None] * _SHARES
-            past = np.sign(search.values(at(ends.take(rows), logs))) != side[:, None]
+            past = search.values(at(ends.take(rows), logs))[0] != side[:, None]
             past[:, 0], past[:, -1] = False, True
             near, far = (logs[np.arange(len(rows)), past.argmax(axis=1) + k] for k in (-1, 0))
         yield from zip(rows.tolist(), far, strict=True)
@@ -104,14 +102,12 @@ class _Search(NamedTuple):
     log_slope: Node | None = None
     power: int = 0
 
-    def values(self, scan: _Scan) -> Array:
-        """The numbers whose changes of sign are sought. They are 0 where the rounding of a logarithm hides them."""
-        if self.log_slope is None:
-            node, value = self.node, scan.scope[self.node].sign()
-        else:
-            node, value = self.log_slope, (scan.scope[self.log_slope] * scan.offset).plain()
-            value = value * self.power + 1 if self.power else value
-            value = np.where(np.abs(value) > 1e-12 * np.abs(scan.logs), value, 0.0)
-        return np.broadcast_to(
-            np.where(has_digits(node, scan.variable, scan.scope), value, 0.0), scan.scope.shape
-        )
+    def values(self, scan: _Scan) -> tuple[Array, Array]:
+        """The signs whose changes are sought, and the logs of the sizes. A sign is 0 where rounding hides it."""
+        node = self.log_slope or self.node
+        value, is_clear = scan.scope[node], has_digits(node, scan.variable, scan.scope)
+        if self.log_slope is not None:
+            value = value * scan.offset
+            value = value * Wide(np.float64(self.power)) + ONE if self.power else value
+            is_clear = is_clear & (np.abs(value.plain()) > 1e-12 * np.abs(scan.logs))
+        return np.broadcast_to(np.where(is_clear, value.sign(), 0.0), scan.scope.shape), value.log_abs()
