@@ -6,35 +6,37 @@ that of the prior of the other parameters, whatever the law is. This holds also 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations, product
 
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.ends import is_locally_bounded
 from jeffreys_sym.calculus.convergence.improper_integral import STEPS
+from jeffreys_sym.calculus.masses import total_mass
 from jeffreys_sym.domains import Domain, Range, equal, sign, simplified
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.steps import Step
 
 _Y, _LOCATION, _Z = (sympy.Dummy(name, real=True) for name in ("y", "m", "z"))
 _SCALE = sympy.Dummy("s", positive=True)
+_STANDARD_RANGES = Domain((Range(_Y), Range(_LOCATION), Range(_Z), Range(_SCALE, S.Zero)))
 
 
-def by_equivariance(law: Law, prior: ImproperIntegral, size: int) -> Convergence | None:
-    """Whether the posterior is proper for this many observations, of which no two are equal."""
-    if size < 2 or law.atoms or len(law.support.ranges) != 1 or law.support.constraints:
+def by_equivariance(law: Law, prior: ImproperIntegral, ties: Sequence[int]) -> Convergence | None:
+    """Whether the posterior is proper. `ties` says how often each distinct value was observed, atoms apart."""
+    size, most_tied = sum(ties), max(ties, default=0)
+    if len(ties) < 2 or len(law.support.ranges) != 1 or law.support.ranges[0].integer:
         return None
     for images, density in _in_location_and_scale(law):
         own, shapes = prior.over.parted(images)
         if own != law.params.parted(images)[0] or own.constraints:
             continue
-        domain = (
-            prior.constants + shapes + Domain((Range(_Y), Range(_LOCATION), Range(_Z), Range(_SCALE, S.Zero)))
-        )
+        domain = prior.constants + shapes + _STANDARD_RANGES
         jacobian = sympy.Mul(*(image.diff(*image.free_symbols) for image in images.values()))
         rest = simplified(prior.integrand.xreplace(images) * abs(jacobian) * _SCALE, domain)
         standard = density.xreplace({_Y: _Z, _LOCATION: S.Zero, _SCALE: S.One})
@@ -44,34 +46,48 @@ def by_equivariance(law: Law, prior: ImproperIntegral, size: int) -> Convergence
             continue
         if not equal(density * _SCALE, standard.xreplace({_Z: (_Y - _LOCATION) / _SCALE}), domain):
             continue
+        if law.atoms and not _is_density(standard, prior.constants + shapes):
+            return None
         found = convergence(replace(prior, integrand=rest, over=shapes))
         if size == 2 and power == 0:
             return _explained(found, list(images), rest, size)
-        # Each further observation makes up for an equal share of the power of the scale.
-        if size > 2 and found.holds and _has_tails(standard, -power / (size - 2), shapes, domain):
-            return _explained(found, list(images), rest, size)
+        # The observations in the tails share the power of the scale that the prior and the ties leave.
+        in_tails = size - most_tied - 1
+        if found.holds and in_tails and (most_tied == 1 or not standard.has(*shapes.symbols)):
+            is_enough = _has_tails(standard, (most_tied - 1 - power) / in_tails, shapes, domain)
+            return _explained(found, list(images), rest, size) if is_enough else None
     return None
 
 
 def _in_location_and_scale(law: Law) -> Iterator[tuple[dict[Symbol, Expr], Expr]]:
-    """Each way to write two parameters in a location and a scale, with the density of x or of log x in those."""
-    (span,) = law.support.ranges
+    """Each way to write two parameters in a location and a scale, with the density of x or of log x in those.
+
+    The density is 0 outside the support, but it is carried on past the limits at which a law is censored.
+    """
+    (variable,) = law.support.symbols
     forms = {(-S.Infinity, S.Infinity): _Y, (S.Zero, S.Infinity): sympy.exp(_Y)}
-    if span.integer or (x := forms.get((span.low, span.high))) is None:
-        return
-    for first, second in permutations(law.params.ranges, 2):
+    gaps = [gap for gap in law.support.gaps() if not law.atoms or gap.has(*law.params.symbols)]
+    inside = sympy.And(*(gap > 0 for gap in gaps))
+    values = [sympy.exp(_Y)] if variable.is_positive else []
+    values += [_Y] if law.atoms or not variable.is_positive else []
+    for x, (first, second) in product(values, permutations(law.params.ranges, 2)):
         location = forms.get((first.low, first.high))
         if (
-            location is not None
-            and (second.low, second.high) == (0, S.Infinity)
-            and not (first.integer or second.integer)
+            location is None
+            or (second.low, second.high) != (0, S.Infinity)
+            or first.integer
+            or second.integer
         ):
-            for side, power in product((1, -1), (1, -1, 2, -2)):
-                images = {
-                    first.symbol: location.xreplace({_Y: side * _LOCATION}),
-                    second.symbol: _SCALE**power,
-                }
-                yield images, law.density.xreplace({**images, span.symbol: x}) * x.diff(_Y)
+            continue
+        for side, power in product((1, -1), (1, -1, 2, -2)):
+            images = {first.symbol: location.xreplace({_Y: side * _LOCATION}), second.symbol: _SCALE**power}
+            density = sympy.Piecewise((law.density, inside), (0, True)).xreplace({**images, variable: x})
+            yield images, density * x.diff(_Y)
+
+
+def _is_density(standard: Expr, ambient: Domain) -> bool:
+    found = total_mass([Definition(standard, [S.One], Domain((Range(_Z),)))], ambient)
+    return found.closed and found.positive and found.unconditional and found.derived.values == (1,)
 
 
 def _has_tails(standard: Expr, excess: Expr, shapes: Domain, domain: Domain) -> bool:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.curves import by_curves
+from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.domains import Domain, Range
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.likelihood import likelihood
@@ -25,12 +26,13 @@ from jeffreys_sym.parsing import read_names
 from jeffreys_sym.priors.declaring import as_density
 from jeffreys_sym.priors.equivariance import by_equivariance
 from jeffreys_sym.priors.prior import Prior
-from jeffreys_sym.priors.propriety import propriety_of, total_to_find
+from jeffreys_sym.priors.propriety import proof_of, propriety_of, total_to_find
+from jeffreys_sym.priors.separation import by_separation
 from jeffreys_sym.progress import working
 from jeffreys_sym.results.binding import given
 from jeffreys_sym.results.combining import joined, require_shared
 from jeffreys_sym.results.formula_data import FormulaData
-from jeffreys_sym.results.samples import Sample
+from jeffreys_sym.results.samples import Sample, exactly
 from jeffreys_sym.steps import Step, Steps
 
 if TYPE_CHECKING:
@@ -38,26 +40,37 @@ if TYPE_CHECKING:
 
 # How many observations beyond the number of parameters are tried, before the question is left undecided.
 SPARE_OBSERVATIONS = 4
+# The work for one part of a sample. Most of the budget is kept for the whole of it.
+MOST_PART_WORK = 20_000
 _CONCLUSIONS = {True: "The posterior is proper", False: "The posterior is improper", None: "It is undecided"}
+
+
+@dataclass(frozen=True)
+class _Factors:
+    """What a posterior was made from, with the constants that were given as single numbers substituted."""
+
+    law: Law
+    total: ImproperIntegral
+    """The total of the prior alone."""
+    prior: Expression
+
+    @property
+    def is_prior_proper(self) -> bool | None:
+        return self.prior.is_proper if isinstance(self.prior, Prior) else proof_of(self.total).holds
 
 
 class Posterior(Prior):
     """The likelihood at some data times a prior. Its explanation ends with the proof of `is_proper`."""
 
-    _parts: tuple[Law, ImproperIntegral] | None = None
-    """The law of one observation, and the total of the prior."""
+    _factors: _Factors | None = None
 
     @cached_property
     def _propriety(self) -> Convergence:
-        design, bound = self.content.observations, self.content.bound
-        if self._parts and design and len(design.varying) == 1:
-            values = bound[design.varying[0]]
-            found = (
-                by_equivariance(*self._parts, len(values)) if len(np.unique(values)) == len(values) else None
-            )
-            if found and found.holds is not None:
-                return found
-        return propriety_of(self.content)
+        content = self.content
+        shortcuts = _shortcuts(self._factors, content) if self._factors else ()
+        return next((own for own in shortcuts if own and own.holds is not None), None) or propriety_of(
+            content
+        )
 
     @working("writing the derivation")
     def explain(self) -> Explanation:
@@ -83,8 +96,41 @@ def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) ->
     joint, total = _joint(law, prior)
     posterior = Posterior.of(given(joint, data))
     assert isinstance(posterior, Posterior)
-    posterior._parts = law, total
+    numbers = {
+        symbol: exactly(float(as_floats(value, symbol.name)))
+        for symbol, value in zip(symbols, data.values(), strict=True)
+        if symbol in law.known.symbols and not np.ndim(value)
+    }
+    if not law.is_jointly_normal:
+        total = replace(total, integrand=total.integrand.xreplace(numbers), over=total.over.xreplace(numbers))
+        posterior._factors = _Factors(law.xreplace(numbers), total, prior)
     return posterior
+
+
+def _shortcuts(factors: _Factors, content: FormulaData) -> Iterator[Convergence | None]:
+    """The arguments that use the structure of the law, and so do not grow longer with the sample."""
+    law, sample = factors.law, Sample.of_data(content)
+    is_discrete = all(span.integer for span in law.support.ranges)
+    if is_discrete and factors.is_prior_proper:
+        yield Convergence(True, "the prior is proper, and the likelihood is a probability")
+    if sample is None:
+        return
+    if is_discrete:
+        yield by_separation(law, factors.total, sample)
+        for part in sample.parts(len(law.params.ranges) + SPARE_OBSERVATIONS):
+            yield _from_part(proof_of(total_to_find(part.formula(content)), work=MOST_PART_WORK), part)
+    elif law.repeats and not set(law.repeats.varying) & law.density.free_symbols:
+        variable, places = law.support.symbols[0], [atom.location for atom in law.atoms]
+        exact = sample.where(lambda row: all(row[variable] != S(place.xreplace(row)) for place in places))
+        found = by_equivariance(law, factors.total, exact.ties(variable))
+        yield found and (found if len(exact.rows) == len(sample.rows) else _from_part(found, exact))
+
+
+def _from_part(found: Convergence, part: Sample) -> Convergence | None:
+    """What a part of the sample shows, if each of the other observations has a probability and not a density."""
+    text = f"We keep {part.size} of the observations. The likelihood of the others is a probability, so it is at most 1."
+    clause = f"{part.size} of the observations are enough: "
+    return found.after(Step("Fewer observations", text), clause=clause) if found.holds else None
 
 
 def _repeated(law: Law, varying: list[Symbol]) -> Law:
@@ -111,7 +157,8 @@ def _joint(law: Law, prior: Expression) -> tuple[FormulaData, ImproperIntegral]:
     if not isinstance(prior, Prior):
         density = as_density(density, content.params, content.known, content.conditions)
     joint = content.then(content.value * density, "The likelihood times the prior", name=None)
-    return joint, total_to_find(replace(content, value=density))
+    constants = content.known.parted(law.support.symbols)[1]
+    return joint, total_to_find(replace(content, value=density, known=constants))
 
 
 def minimal_sample(law: Law, prior: Expression) -> int | Expr | None:
@@ -130,10 +177,12 @@ def minimal_sample(law: Law, prior: Expression) -> int | Expr | None:
         law if law.repeats and law.repeats.count.is_Symbol else _repeated(replace(law, repeats=None), []),
         prior,
     )
+    if _Factors(law, total, prior).is_prior_proper:
+        return 1
     if _is_never_proper(joint):
         return S.Infinity
     for size in range(1, len(law.params.ranges) + SPARE_OBSERVATIONS + 1):
-        found = by_equivariance(law, total, size)
+        found = by_equivariance(law, total, [1] * size)
         if found is None or found.holds is None:
             found = convergence(_total_for(joint, Sample.symbolic(joint, size)))
         if found.holds is not False:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import count
 
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.vectors import is_vector
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.marginals import marginals
+from jeffreys_sym.calculus.convergence.prover import MOST_WORK as MOST_PROOF_WORK
 from jeffreys_sym.calculus.open_integrals import plain_integral
 from jeffreys_sym.domains import innermost, nested
 from jeffreys_sym.domains.products import constant_and_rest
@@ -49,15 +52,24 @@ def propriety_of(content: FormulaData, jeffreys_of: Law | None = None) -> Conver
 
     If it is Jeffreys' prior of a law, that law may settle what the formula does not.
     """
-    total = total_to_find(content)
-    if content.bound.keys() & {*total.constants.symbols}:
-        return Convergence(None, "the data are too many, or are not all given")
-    if any(map(is_vector, sympy.Tuple(total.integrand, *total.over.gaps()).free_symbols)):
-        return Convergence(None, "it depends on a vector whose length is not fixed")
-    found = convergence(total)
+    found = proof_of(total_to_find(content), content.bound)
     if found.holds is None and jeffreys_of is not None and content.conditions is S.true:
         return total_volume(jeffreys_of) or found
     return found
+
+
+def proof_of(
+    total: ImproperIntegral, bound: Collection[Symbol] = (), work: int = MOST_PROOF_WORK
+) -> Convergence:
+    """Whether a total converges. It is undecided if it holds arrays, or data that could not be written out."""
+    whole = sympy.Tuple(total.integrand, *total.over.gaps())
+    if not set(bound).isdisjoint(total.constants.symbols):
+        return Convergence(None, "the data are too many, or are not all given")
+    if any(map(is_vector, whole.free_symbols)):
+        return Convergence(None, "it depends on a vector whose length is not fixed")
+    if whole.has(Entries):
+        return Convergence(None, "it depends on a covariance matrix")
+    return convergence(total, work=work)
 
 
 def total_of(integral: ImproperIntegral) -> tuple[Expr, Steps]:

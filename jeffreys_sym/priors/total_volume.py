@@ -8,6 +8,7 @@ from __future__ import annotations
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.arrays.vectors import Predictor
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.ends import is_locally_bounded
@@ -65,7 +66,7 @@ def _is_finite_and_tame(law: Law) -> bool:
         if isinstance(part, _TAME_IF_POSITIVE):
             allowed = all(sign(arg, domain) == 1 for arg in part.args)
         else:
-            allowed = part.is_Add or part.is_Mul or part.is_Pow or isinstance(part, _TAME)
+            allowed = part.is_Add or part.is_Mul or part.is_Pow or isinstance(part, (Predictor, *_TAME))
         return allowed and all(map(is_tame, part.args))
 
     return all(map(is_tame, (law.density, *law.params.gaps())))

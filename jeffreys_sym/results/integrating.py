@@ -11,6 +11,7 @@ from sympy import Expr, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.arrays.plain import written_out
+from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.calculus.branching import by_branches
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.multiple_integrals import integral, throughout
@@ -22,7 +23,7 @@ from jeffreys_sym.results.checking import checked_integral, checked_posterior
 from jeffreys_sym.results.combining import joined, product_with, require_shared
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.moments import summarised
-from jeffreys_sym.results.rows import count_of, in_scalars, like_factors, row_product, unindexed
+from jeffreys_sym.results.rows import count_of, in_scalars, like_factors, row_product
 from jeffreys_sym.steps import Step, Steps
 
 _USE_A_PROPER_WEIGHT = (

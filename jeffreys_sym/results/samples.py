@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -13,10 +13,13 @@ import sympy
 from sympy import Basic, Expr, S, Symbol
 from sympy.logic.boolalg import Boolean
 
+from jeffreys_sym.arrays.plain import written_out
+from jeffreys_sym.arrays.rows import unindexed
+from jeffreys_sym.arrays.vectors import Predictor, is_design, width_of
 from jeffreys_sym.domains import Domain, narrowed, unproved
 from jeffreys_sym.domains.branches import comparisons_in
 from jeffreys_sym.results.formula_data import FormulaData
-from jeffreys_sym.results.rows import count_of, in_scalars, row_sums, term_of, unindexed
+from jeffreys_sym.results.rows import count_of, row_sums, term_of
 
 Row = Mapping[Symbol, Expr]
 """One observation's value of each constant that varies."""
@@ -40,9 +43,16 @@ class Sample:
     def __init__(
         self, content: FormulaData, rows: Sequence[Row], repeats: Sequence[Expr] | None = None
     ) -> None:
-        self.rows, self._design = rows, content.observations
+        self.rows, self._content, self._design = rows, content, content.observations
         self._repeats = repeats or [S.One] * len(rows)
-        self._count = dict.fromkeys(count_of(self._design).symbols, sympy.Add(*self._repeats))
+        self._count = dict.fromkeys(count_of(self._design).symbols, self.size)
+        self.entries: dict[Symbol, list[Symbol]] = {}
+        """The entries of each vector whose design is given."""
+        for product in content.value.atoms(Predictor) if rows else ():
+            if isinstance(first := rows[0].get(design := unindexed(product.design)), sympy.Tuple):
+                names = (f"{product.vector.name}[{k}]" for k in range(len(first)))
+                self.entries[product.vector] = [Symbol(name, real=True) for name in names]
+                self._count[width_of(design)] = S(len(first))
 
     @staticmethod
     def symbolic(content: FormulaData, size: int, repeats: Sequence[Expr] | None = None) -> Sample:
@@ -59,23 +69,64 @@ class Sample:
 
     @staticmethod
     def of_data(content: FormulaData) -> Sample | None:
-        """The bound columns as exact numbers, with ties counted. `None` unless every column is bound."""
+        """The bound columns as exact numbers, with ties counted. `None` unless every column is bound.
+
+        The row of a design is a tuple, and each vector that it multiplies is written in its entries.
+        """
         design, bound = content.observations, content.bound
-        if design is None or any(symbol not in bound or bound[symbol].ndim > 1 for symbol in design.varying):
+        if design is None or not all(
+            s in bound and bound[s].ndim <= 1 + is_design(s) for s in design.varying
+        ):
             return None
-        counts = Counter(
-            zip(*np.broadcast_arrays(*(np.atleast_1d(bound[s]) for s in design.varying)), strict=True)
-        )
+        size = max(len(np.atleast_1d(bound[symbol])) for symbol in design.varying) if design.varying else 0
+        columns = [
+            map(tuple, bound[s]) if is_design(s) else np.broadcast_to(bound[s], size) for s in design.varying
+        ]
+        counts = Counter(zip(*columns, strict=True))
         if len(counts) > MOST_DISTINCT_ROWS:
             return None
         # A datum that is the float of an atom or of an end, such as π, is that number.
         sides = (side for test in comparisons_in(content.value) for side in test.args)
         marks = {float(side): side for side in sides if side.is_number}
-        rows = [
-            {s: marks.get(x) or exactly(float(x)) for s, x in zip(design.varying, row, strict=True)}
-            for row in counts
-        ]
-        return Sample(content, rows, list(map(S, counts.values())))
+
+        def exact(value: float | tuple[float, ...]) -> Expr:
+            if isinstance(value, tuple):
+                return sympy.Tuple(*map(exact, value))
+            return marks.get(value) or exactly(float(value))
+
+        rows = [dict(zip(design.varying, map(exact, row), strict=True)) for row in sorted(counts)]
+        return Sample(content, rows, [S(counts[row]) for row in sorted(counts)])
+
+    @property
+    def size(self) -> Expr:
+        return sympy.Add(*self._repeats)
+
+    def ties(self, symbol: Symbol) -> list[int]:
+        """How often each distinct value of a column occurs."""
+        counts = Counter[Expr]()
+        for row, repeats in zip(self.rows, self._repeats, strict=True):
+            counts[row[symbol]] += int(repeats)
+        return list(counts.values())
+
+    def where(self, test: Callable[[Row], bool]) -> Sample:
+        """The observations that pass the test."""
+        kept = [place for place, row in enumerate(self.rows) if test(row)]
+        return Sample(self._content, [self.rows[k] for k in kept], [self._repeats[k] for k in kept])
+
+    def parts(self, most: int) -> Iterator[Sample]:
+        """Ever larger parts of the sample, with up to this many distinct observations that are spread over it."""
+        for size in range(1, min(most, len(self.rows), int(self.size) - 1) + 1):
+            places = (np.arange(1, 2 * size, 2) * len(self.rows)) // (2 * size)
+            yield Sample(self._content, [self.rows[place] for place in places])
+
+    def at(self, expr: Expr, row: Row) -> Expr:
+        """One observation's value of a formula in its columns."""
+        products = {
+            p: sympy.Add(*map(sympy.Mul, row[p.design], self.entries[p.vector]))
+            for p in expr.atoms(Predictor)
+            if p.vector in self.entries
+        }
+        return S(expr.xreplace({**products, **row}))
 
     def value(self, expr: Basic) -> Basic:
         """With each sum over the observations written out."""
@@ -83,7 +134,7 @@ class Sample:
         terms = {total: term_of(total) for total in row_sums(expr, self._design)}
         sums = {
             total: sympy.Add(
-                *(k * part for k, row in rows for part in sympy.Add.make_args(term.xreplace(row)))
+                *(k * part for k, row in rows for part in sympy.Add.make_args(self.at(term, row)))
             )
             for total, term in terms.items()
         }
@@ -92,7 +143,7 @@ class Sample:
     def conditions(self, conditions: Boolean) -> Boolean:
         """A condition on one observation must hold for each."""
         each = unindexed(self.value(conditions))
-        return sympy.And(*(each.xreplace(row) for row in self.rows or [{}]))
+        return sympy.And(*(self.at(each, row) for row in self.rows or [{}]))
 
     def domain(self, domain: Domain) -> Domain:
         """The ranges of the shared symbols, and those of each observation. A number constrains its bounds."""
@@ -105,7 +156,13 @@ class Sample:
 
     def formula(self, content: FormulaData) -> FormulaData:
         """The formula for this sample, which has no sums over observations."""
-        content = in_scalars(content, "write out")
+        entries = self.entries
+        spans = (
+            replace(r, symbol=s) for r in content.params.ranges for s in entries.get(r.symbol, [r.symbol])
+        )
+        content = replace(
+            content, value=written_out(content.value), params=replace(content.params, ranges=tuple(spans))
+        )
         whole = self.domain(content.known + content.params)
         bare = replace(whole, constraints=())
         whole = narrowed(bare, unproved(whole.constraints, bare), Domain())

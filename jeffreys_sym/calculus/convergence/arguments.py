@@ -7,6 +7,11 @@ from collections.abc import Collection
 import sympy
 from sympy import Basic, Expr, Symbol
 
+from jeffreys_sym.domains.products import factors_in
+
+# A product of more sums than this has too many terms once it is multiplied out.
+MOST_SUMS = 5
+
 
 def is_rational_in(expr: Basic, variables: Collection[Symbol]) -> bool:
     """Whether the expression is built from the variables by arithmetic alone."""
@@ -30,3 +35,9 @@ def sums_in(expr: Basic, variables: Collection[Symbol]) -> list[Expr]:
     """The sums that are rational in the variables, such as x − μ, whose zeros may shape the integrand."""
     parts = (part for part in sympy.preorder_traversal(expr) if part.is_Add and part.has(*variables))
     return list(dict.fromkeys(part for part in parts if is_rational_in(part, variables)))
+
+
+def is_long(integrand: Expr, variables: Collection[Symbol]) -> bool:
+    """Whether the integrand must be read factor by factor, as the likelihood of many observations must."""
+    sums = (f for f in factors_in(integrand) if any(part.has(*variables) for part in f.atoms(sympy.Add)))
+    return sum(1 for _ in sums) > MOST_SUMS

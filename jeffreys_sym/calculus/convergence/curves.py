@@ -22,7 +22,7 @@ from jeffreys_sym.algebra.matrices import relations_among
 from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
-from jeffreys_sym.calculus.convergence.arguments import sums_in
+from jeffreys_sym.calculus.convergence.arguments import is_long, sums_in
 from jeffreys_sym.calculus.convergence.gamma_ratios import peak_of
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
@@ -214,7 +214,7 @@ def by_scaling(integral: ImproperIntegral) -> Convergence | None:
     over, integrand, domain = integral.over, integral.integrand, integral.ambient + integral.over
     ends = {end for span in over.ranges for end in (span.low, span.high)}
     cone = ends <= {S.Zero, S.Infinity, S.NegativeInfinity} and not over.constraints
-    if not cone or any(span.integer for span in over.ranges):
+    if not cone or any(span.integer for span in over.ranges) or is_long(integrand, over.symbols):
         return None
 
     def weights(convert: Converter) -> list[list[Expr]]:

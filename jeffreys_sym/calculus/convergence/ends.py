@@ -15,10 +15,11 @@ from jeffreys_sym.algebra.continuity import require_continuous
 from jeffreys_sym.algebra.convert import Converter, is_opaque_in
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.rational import Rat
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
+from jeffreys_sym.calculus.convergence.arguments import is_long
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
     Convergence,
@@ -29,6 +30,7 @@ from jeffreys_sym.calculus.convergence.orders import order
 from jeffreys_sym.calculus.terms import has_infinite_term
 from jeffreys_sym.domains import Domain, attempt, by_signs, sign
 from jeffreys_sym.domains.cells import Cell, split
+from jeffreys_sym.domains.products import factors_in
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps
 
@@ -72,14 +74,16 @@ def ends_of(integral: ImproperIntegral, symbol: Symbol) -> list[End]:
 
 
 def _ends(integrand: Expr, line: Domain, find_poles: bool, field: Field) -> list[End]:
+    parts = factors_in(integrand) if is_long(integrand, line.symbols) else [integrand]
+
     def read(cell: Cell, convert: Converter) -> list[End]:
-        log, factor = (convert if find_poles else Converter(field, convert.seen)).split(integrand)
+        forms = list(map((convert if find_poles else Converter(field, convert.seen)).split, parts))
         ends = []
         for interval in cell.intervals:
-            if find_poles:
+            for log, factor in forms if find_poles else ():
                 require_continuous(field, field.exp(log) * factor, interval.var)
             for side, end in interval.ends:
-                needs = _conditions(field, log, factor, interval, side)
+                needs = _conditions(field, forms, interval, side)
                 place = side * sympy.oo if end is None else tidy(field, end)
                 written = None if needs is None else tuple(tidy(field, need) for need in needs)
                 ends.append(End(line.symbols[0], place, None, side, written))
@@ -88,21 +92,32 @@ def _ends(integrand: Expr, line: Domain, find_poles: bool, field: Field) -> list
     return [end for ends in split(field, line, read) for end in ends]
 
 
-def _conditions(field: Field, log: Rat, factor: Rat, interval: Interval, side: int) -> list[Rat] | None:
-    """What must be positive for exp(log)·factor to be integrable, or summable, at one end."""
+def _conditions(
+    field: Field, forms: Sequence[tuple[Rat, Rat]], interval: Interval, side: int
+) -> list[Rat] | None:
+    """What must be positive for the product of each exp(log)·factor to be integrable, or summable, at one end."""
     end, var = interval.low if side < 0 else interval.high, interval.var
-    if not factor:
+    if not all(factor for _, factor in forms):
         return []
-    if interval.integer and has_infinite_term(field, log, factor, interval):
-        return [Rat.of(-1)]
-    if interval.integer and end is not None:
-        return None if attempt(lambda: field.substitute(field.exp(log) * factor, {var: end})) is None else []
-    if is_opaque_in(field, log, var) or is_opaque_in(field, factor, var):
+    if interval.integer:
+        log, factor = total(log for log, _ in forms), product(factor for _, factor in forms)
+        if has_infinite_term(field, log, factor, interval):
+            return [Rat.of(-1)]
+        if end is not None:
+            last = attempt(lambda: field.substitute(field.exp(log) * factor, {var: end}))
+            return None if last is None else []
+    if any(is_opaque_in(field, value, var) for form in forms for value in form):
         return None
 
     def needs() -> list[Rat] | Undecided:
+        approach = Approach.to(field, var, side, end)
         try:
-            return Approach.to(field, var, side, end).needs(log, factor)
+            if len(forms) == 1:
+                return approach.needs(*forms[0])
+            # The orders of the factors add up in the log, so their product is never multiplied out.
+            size = total(approach.series(log + field.log(factor), 0) for log, factor in forms)
+            jacobian = approach.small**-2 if end is None else ONE
+            return Approach.to(field, max(approach.small.gens), -1, ZERO).needs(size, jacobian)
         except Undecided as doubt:
             return doubt
 

@@ -20,13 +20,15 @@ from jeffreys_sym.steps import Steps
 MOST_WORK = 200_000
 
 
-def convergence(integral: ImproperIntegral, *, closed_forms: bool = True) -> Convergence:
+def convergence(
+    integral: ImproperIntegral, *, closed_forms: bool = True, work: int = MOST_WORK
+) -> Convergence:
     """Whether the integral converges absolutely.
 
     Pass `closed_forms=False` if the integrand may change sign, or if no closed form is worth seeking.
     """
     try:
-        with allowance(MOST_WORK):
+        with allowance(work):
             return _of_product(integral, closed_forms)
     except TooLarge:
         return _undecided(integral)
