@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.domains import Domain, assuming, simplified
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.numerics.spec import Observations, Spec
+from jeffreys_sym.numerics.spec import Observations, SourceLaw, Spec
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.parsing import Scope, read_names
 from jeffreys_sym.steps import Step, Steps
@@ -66,6 +66,8 @@ class FormulaData:
     """The observed variables for which a branch such as x = c gives a probability, and not a density."""
     data: tuple[BoundArray, ...] = ()
     """The known constants that are bound to numbers."""
+    source: SourceLaw | None = field(default=None, compare=False)
+    """The law, if this is or was made from its Jeffreys prior."""
 
     @property
     def bound(self) -> dict[Symbol, Array]:
@@ -110,6 +112,7 @@ class FormulaData:
             self.observations,
             known=self.known.symbols,
             data=self.bound,
+            source=self.source,
         )
 
     def then(self, value: Value, title: str, **changes: Any) -> FormulaData:
