@@ -15,6 +15,7 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.curves import by_curves
+from jeffreys_sym.calculus.convergence.separation import by_separation
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.domains import Domain, Range
 from jeffreys_sym.errors import InputError, UnsupportedError
@@ -27,7 +28,6 @@ from jeffreys_sym.priors.declaring import as_density
 from jeffreys_sym.priors.equivariance import by_equivariance
 from jeffreys_sym.priors.prior import Prior
 from jeffreys_sym.priors.propriety import proof_of, propriety_of, total_to_find
-from jeffreys_sym.priors.separation import by_separation
 from jeffreys_sym.progress import working
 from jeffreys_sym.results.binding import given
 from jeffreys_sym.results.combining import joined, require_shared
@@ -85,13 +85,13 @@ class Posterior(Prior):
 def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) -> Prior:
     """The likelihood times the prior, with the data bound. An array makes the law a repeated one."""
     symbols = read_names(list(data), law.scope) if data else ()
-    if missing := [symbol for symbol in law.support.symbols if symbol not in symbols]:
+    if missing := [symbol for symbol in law.observed if symbol not in symbols]:
         raise InputError(
             f"The data have no value for {missing[0]}.",
             f"Give the observations, as in {missing[0]}=[1, 2, 3].",
         )
     arrays = [symbol for symbol, value in zip(symbols, data.values(), strict=False) if np.ndim(value)]
-    if arrays and law.repeats is None:
+    if arrays and law.repeats is None and law.is_independent:
         law = _repeated(law, [symbol for symbol in arrays if symbol in law.known.symbols])
     joint, total = _joint(law, prior)
     posterior = Posterior.of(given(joint, data))
@@ -101,7 +101,7 @@ def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) ->
         for symbol, value in zip(symbols, data.values(), strict=True)
         if symbol in law.known.symbols and not np.ndim(value)
     }
-    if not law.is_jointly_normal:
+    if law.is_independent:
         total = replace(total, integrand=total.integrand.xreplace(numbers), over=total.over.xreplace(numbers))
         posterior._factors = _Factors(law.xreplace(numbers), total, prior)
     return posterior
@@ -116,7 +116,10 @@ def _shortcuts(factors: _Factors, content: FormulaData) -> Iterator[Convergence 
     if sample is None:
         return
     if is_discrete:
-        yield by_separation(law, factors.total, sample)
+        params, total = law.params.symbols, factors.total
+        if not (total.over.gaps() or sympy.Tuple(total.integrand, *law.support.gaps()).has(*params)):
+            coefficients = [entry for symbol in params for entry in sample.entries.get(symbol, [symbol])]
+            yield by_separation(law.density, params, coefficients, sample.each)
         for part in sample.parts(len(law.params.ranges) + SPARE_OBSERVATIONS):
             yield _from_part(proof_of(total_to_find(part.formula(content)), work=MOST_PART_WORK), part)
     elif law.repeats and not set(law.repeats.varying) & law.density.free_symbols:

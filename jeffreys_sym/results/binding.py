@@ -10,6 +10,8 @@ import sympy
 from numpy.typing import ArrayLike
 from sympy import Basic, Symbol
 
+from jeffreys_sym.arrays.covariances import Entries
+from jeffreys_sym.arrays.series import SeriesSum
 from jeffreys_sym.arrays.vectors import is_matrix, is_vector
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.data_checks import DataCheck
@@ -90,4 +92,10 @@ def _require_one_length(content: FormulaData) -> None:
 def with_data_written_out(content: FormulaData) -> FormulaData:
     """With the bound columns as exact numbers in the value, where they are all bound and are not too long."""
     sample = Sample.of_data(content)
-    return content if sample is None else sample.formula(content)
+    if sample is None or content.value.has(Entries):
+        return content
+    series = {
+        s: s.of_numbers([exactly(float(y)) for y in np.atleast_1d(content.bound[s.column])])
+        for s in content.value.atoms(SeriesSum)
+    }
+    return sample.formula(replace(content, value=content.value.xreplace(series)))

@@ -13,8 +13,8 @@ import numpy as np
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.outer_products import Gram
+from jeffreys_sym.arrays.plain import CORRELATED
 from jeffreys_sym.arrays.vectors import Predictor, is_vector
 from jeffreys_sym.calculus.check import POINTS, TOLERANCE, Definition, Reference, check, quadrature_of
 from jeffreys_sym.domains import Domain, Points, concretely, each_point, enclosure, sample
@@ -192,7 +192,7 @@ def _in_balls(
 
 def checked_gradient(result: FormulaData, declared: FormulaData) -> FormulaData:
     """The result, if central differences of the declared formula do not contradict it."""
-    if declared.value.has(Gram, Entries, Predictor) or any(map(is_vector, declared.params.symbols)):
+    if declared.value.has(Gram, Predictor, *CORRELATED) or any(map(is_vector, declared.params.symbols)):
         return result  # A sample has no vectors or matrices.
     trial, params = _Trial(result, declared), declared.params.symbols
     (value,) = map(concretely, trial.entries)

@@ -9,8 +9,7 @@ from typing import Any
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.arrays.covariances import Entries
-from jeffreys_sym.arrays.plain import written_out
+from jeffreys_sym.arrays.plain import CORRELATED, written_out
 from jeffreys_sym.arrays.rows import RowSum, indexed, sum_over_rows, unindexed
 from jeffreys_sym.arrays.vectors import refuse_vectors
 from jeffreys_sym.domains import Domain, Range, log_of
@@ -31,9 +30,9 @@ def in_scalars(content: FormulaData, action: str) -> FormulaData:
     Raises `UnsupportedError` if it has a vector or a matrix, whose size is not fixed.
     """
     refuse_vectors(content.domain.symbols, f"{action} a formula in")
-    if content.value.has(Entries):
+    if content.value.has(*CORRELATED):
         raise UnsupportedError(
-            f"We cannot {action} a formula in a covariance matrix of any size.",
+            f"We cannot {action} a formula in any number of correlated observations.",
             "Export it, and do this step numerically.",
         )
     return replace(content, value=written_out(content.value))

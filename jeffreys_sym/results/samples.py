@@ -119,8 +119,11 @@ class Sample:
             places = (np.arange(1, 2 * size, 2) * len(self.rows)) // (2 * size)
             yield Sample(self._content, [self.rows[place] for place in places])
 
-    def at(self, expr: Expr, row: Row) -> Expr:
-        """One observation's value of a formula in its columns."""
+    def each(self, expr: Expr) -> list[Expr]:
+        """The value of a formula in the columns, for each distinct observation."""
+        return [self._at(expr, row) for row in self.rows]
+
+    def _at(self, expr: Expr, row: Row) -> Expr:
         products = {
             p: sympy.Add(*map(sympy.Mul, row[p.design], self.entries[p.vector]))
             for p in expr.atoms(Predictor)
@@ -134,7 +137,7 @@ class Sample:
         terms = {total: term_of(total) for total in row_sums(expr, self._design)}
         sums = {
             total: sympy.Add(
-                *(k * part for k, row in rows for part in sympy.Add.make_args(self.at(term, row)))
+                *(k * part for k, row in rows for part in sympy.Add.make_args(self._at(term, row)))
             )
             for total, term in terms.items()
         }
@@ -143,7 +146,7 @@ class Sample:
     def conditions(self, conditions: Boolean) -> Boolean:
         """A condition on one observation must hold for each."""
         each = unindexed(self.value(conditions))
-        return sympy.And(*(self.at(each, row) for row in self.rows or [{}]))
+        return sympy.And(*(self._at(each, row) for row in self.rows or [{}]))
 
     def domain(self, domain: Domain) -> Domain:
         """The ranges of the shared symbols, and those of each observation. A number constrains its bounds."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from jeffreys_sym.arrays.plain import CORRELATED
+from jeffreys_sym.arrays.vectors import Predictor, is_vector
 from jeffreys_sym.budget import TooLarge, allowance
 from jeffreys_sym.calculus.convergence.comparisons import by_equivalents, by_powers
 from jeffreys_sym.calculus.convergence.curves import by_curves, by_scaling
@@ -38,7 +40,8 @@ def _of_product(integral: ImproperIntegral, closed_forms: bool) -> Convergence:
     """The ends of every factor are looked at before any other rule is tried, since that is far quicker."""
     factors, found = integral.factors(), []
     for factor in factors:
-        found.append(by_ends(factor) or _undecided(factor))
+        has_vector = factor.integrand.has(*filter(is_vector, factor.over.symbols))
+        found.append((None if has_vector else by_ends(factor)) or _undecided(factor))
         if found[-1].holds is False:
             return found[-1]
     for place, factor in enumerate(factors):
@@ -55,6 +58,8 @@ def _of_product(integral: ImproperIntegral, closed_forms: bool) -> Convergence:
 
 
 def _answers(integral: ImproperIntegral, closed_forms: bool) -> Iterator[Convergence | None]:
+    if integral.integrand.has(Predictor, *CORRELATED):  # These rules evaluate it, and it has no fixed size.
+        return
     prove = partial(_of_product, closed_forms=closed_forms)
     yield by_scaling(integral)
     yield by_equivalents(integral, prove)

@@ -7,8 +7,8 @@ it is finite if they have none and the falls are steep. A linear programme finds
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
 import sympy
@@ -16,11 +16,9 @@ from flint import fmpq, fmpq_mat
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.vectors import Predictor
-from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral
+from jeffreys_sym.calculus.convergence.improper_integral import Convergence
 from jeffreys_sym.domains import Domain, Range, limit, sign
 from jeffreys_sym.domains.sampling import Array
-from jeffreys_sym.laws.law import Law
-from jeffreys_sym.results.samples import Sample
 from jeffreys_sym.steps import Step, Steps
 
 _ETA = sympy.Dummy("eta", real=True)
@@ -28,30 +26,30 @@ _ETA = sympy.Dummy("eta", real=True)
 TOLERANCE = 1e-7
 
 
-def by_separation(law: Law, prior: ImproperIntegral, sample: Sample) -> Convergence | None:
-    """Whether the posterior is proper, if the prior is flat and the parameters enter through one linear predictor."""
-    params = law.params.symbols
-    if prior.integrand.has(*params) or prior.over.gaps() or (found := _in_predictor(law)) is None:
+def by_separation(
+    density: Expr,
+    params: Sequence[Symbol],
+    coefficients: Sequence[Symbol],
+    each: Callable[[Expr], list[Expr]],
+) -> Convergence | None:
+    """Whether a product of probabilities is integrable over all real values of the coefficients.
+
+    `each` gives the value of a formula for every observation, with the parameters written in the coefficients.
+    """
+    if (found := _in_predictor(density, params)) is None:
         return None
-    predictor, probability = found
-    coefficients = [entry for symbol in params for entry in sample.entries.get(symbol, [symbol])]
-    falling_sides = cache(lambda own: _falling_sides(own, len(coefficients)))
-    normals = []
-    for row in sample.rows:
-        slopes = sample.at(predictor, row).as_coefficients_dict()
-        sides = falling_sides(sample.at(probability, row))
+    falling_sides, normals = cache(partial(_falling_sides, dimension=len(coefficients))), []
+    for predictor, probability in zip(*map(each, found), strict=True):
+        slopes, sides = sympy.expand(predictor).as_coefficients_dict(), falling_sides(probability)
         if sides is None or not slopes.keys() <= {S.One, *coefficients}:
             return None
         normals += [[side * S(slopes[symbol]) for symbol in coefficients] for side in sides]
     return _from_normals(normals or [[S.Zero] * len(coefficients)], coefficients)
 
 
-def _in_predictor(law: Law) -> tuple[Expr, Expr] | None:
+def _in_predictor(density: Expr, params: Sequence[Symbol]) -> tuple[Expr, Expr] | None:
     """The linear predictor, and the probability of an observation as a function of it."""
-    params = law.params.symbols
-    if sympy.Tuple(*law.support.gaps()).has(*params):
-        return None
-    for part in sympy.preorder_traversal(law.density):
+    for part in sympy.preorder_traversal(density):
         if isinstance(part, Predictor) or (
             part.is_Add and not part.has(Predictor) and _is_linear(part, params)
         ):
@@ -60,7 +58,7 @@ def _in_predictor(law: Law) -> tuple[Expr, Expr] | None:
             symbol = term if isinstance(term, Predictor) else next(s for s in params if term.has(s))
             # Solved for one coefficient, the predictor must take all the others away with it.
             image = (_ETA - predictor + term) * symbol / term
-            probability = law.density.xreplace({symbol: image}).replace(lambda e: e.is_Add, sympy.expand_mul)
+            probability = density.xreplace({symbol: image}).replace(lambda e: e.is_Add, sympy.expand_mul)
             return None if probability.has(*params) else (predictor, probability)
     return None
 
