@@ -144,14 +144,14 @@ class _WideDifference:
         return centre * Wide(np.where(centre.mantissa == 0, 0.0, slope))
 
     def _relative_slope(self, args: tuple[Wide, ...], centre: Wide, step: Array) -> Array:
-        def moved(by: Array) -> Wide:
-            return self.function(*args[: self.index], args[self.index] + Wide(by), *args[self.index + 1 :])
-
-        of_log, direct = [], []
-        for k in (1, 2, 3):
-            above, below, scale = aligned(moved(k * step), moved(-k * step))
-            of_log.append(np.log(above / below) / (2 * k * step))
-            direct.append((Wide(above - below, scale) * centre**-1.0).plain() / (2 * k * step))
+        # One call takes all six places, on a new first axis.
+        moves = np.array([1, 2, 3, -1, -2, -3.0]).reshape(-1, *[1] * np.ndim(centre.mantissa)) * step
+        found = self.function(*args[: self.index], args[self.index] + Wide(moves), *args[self.index + 1 :])
+        shape = (6, *np.shape(centre.mantissa))
+        ahead, behind = (found.map(lambda a, k=k: np.broadcast_to(a, shape)[k : k + 3]) for k in (0, 3))
+        above, below, scale = aligned(ahead, behind)
+        of_log = np.log(above / below) / (2 * moves[:3])
+        direct = (Wide(above - below, scale) * centre**-1.0).plain() / (2 * moves[:3])
         best: Array = np.nan
         for first, second, third in (direct, of_log):
             fine, coarse = 1.5 * first - 0.6 * second + 0.1 * third, (4 * first - second) / 3

@@ -28,6 +28,7 @@ class JaxPrinter(TracedPrinter):
     skips_rules = True
     templates: ClassVar = {
         **{op: text for op, text in TracedPrinter.templates.items() if op not in ("ive", "kve", "betainc")},
+        **{op: f"$unfused(np.{op}, {{}})" for op in ("log", "log1p", "expm1")},
         "exact": "jax.lax.stop_gradient({})",
         # Tables are made at export, when JAX may still be in float32.
         "array": "numpy.array({})",
@@ -35,6 +36,12 @@ class JaxPrinter(TracedPrinter):
 
     helpers: ClassVar = {
         **TracedPrinter.helpers,
+        # Inside a sum of some thousands of terms, jaxlib 0.10.2 takes two calls of one of these functions for the same
+        # call, whatever their arguments. A choice between values keeps a call out of that part of the compiler.
+        "unfused": """
+            def $unfused(function, x):
+                return np.where(np.isnan(x), x, function(x))
+            """,
         # Without the checkpoint, each gradient would fill arrays for all that the skipped side might store.
         "if_any": """
             def $if_any(mask, side):

@@ -23,6 +23,7 @@ from jeffreys_sym.numerics.balls.precise import Precise
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.error_bounds import Extremes
+from jeffreys_sym.numerics.plan.loops import width
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.scaled_functions import MissingFunction
 from jeffreys_sym.numerics.plan.tabulating import TabulatedPlan
@@ -104,10 +105,9 @@ class NumPyFunction(Exported):
     @cached_property
     def _chunk_size(self) -> int:
         """Tables and loops spread each element over a further axis."""
-        nodes = reachable(self._fast_plan.values) if self._has_floats else []
-        widths = [node.data.last - node.data.first + 1 for node in nodes if node.op == "loop"]
-        widths += [node.data.coefficients[0].size for node in nodes if node.op == "table"]
-        return _CHUNK // max(1, max(widths, default=1) // 16)
+        values = self._fast_plan.values if self._has_floats else []
+        sizes = [node.data.coefficients[0].size for node in reachable(values) if node.op == "table"]
+        return _CHUNK // max(1, max([width(values), *sizes]) // 8)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         values = self._bind(args, keywords)

@@ -26,6 +26,10 @@ class Loop:
     outputs: tuple[Node, ...]
     reductions: tuple[Reduction, ...]
 
+    @property
+    def counts(self) -> range:
+        return range(self.first, self.last + 1)
+
 
 class Body:
     """Nodes that depend on a counter, cut out of their graph as a function that can be run several times.
@@ -100,6 +104,20 @@ def runs_a_loop(node: Node, target: str) -> bool:
 @cache
 def _body_runs_a_loop(routine: Routine, arity: int, target: str) -> bool:
     return any(runs_a_loop(node, target) for node in reachable(routine.define(arity, target)[1:]))
+
+
+def work(roots: Sequence[Node]) -> int:
+    """About how many operations the roots take at one point, counting each pass through a loop."""
+    return sum(
+        len(node.data.counts) * work(node.data.outputs) if node.op == "loop" else 1
+        for node in reachable(roots)
+    )
+
+
+def width(roots: Sequence[Node]) -> int:
+    """Over how many elements an array target spreads one point, at most."""
+    loops = (node.data for node in reachable(roots) if node.op == "loop")
+    return max((len(loop.counts) * width(loop.outputs) for loop in loops), default=1)
 
 
 def substituted(roots: Sequence[Node], values: Mapping[Node, Node]) -> list[Node]:

@@ -21,7 +21,7 @@ from jeffreys_sym.numerics.balls.precise import Precise
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
-from jeffreys_sym.numerics.plan.loops import runs_a_loop
+from jeffreys_sym.numerics.plan.loops import runs_a_loop, work
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.running import run
 from jeffreys_sym.numerics.plan.standardising import Points, Standardised, coordinate, points_at
@@ -46,6 +46,8 @@ _INTEGRATING_UNITS = 30_000
 """The same for a formula with integrals, in the units of `budget`."""
 _FLOAT_OPERATIONS = 1e9
 """What a table of a rule in two numbers may spend, which takes a second or two."""
+_DEAREST_POINT = 4e6
+"""With more operations at each point, as a rule inside a rule has, even a survey would take seconds."""
 _FEWEST_BOXES = 12
 """If no more than this can be afforded, such a table would not even hold the ordinary values."""
 _BESIDE = 0.03
@@ -79,16 +81,14 @@ class Logarithm:
         value = self._plan.values[0]
         self._roots = [value, UNIT * Bounds([value], Extremes.ALONE).total(value), self._plan.admitted]
         operations = {node.op for node in reachable([value])}
-        if "quadrature" in operations:
-            raise UnsupportedError("Adaptive quadrature is too slow to fill a table.")
+        if "quadrature" in operations or (each := work([value])) > _DEAREST_POINT:
+            raise UnsupportedError("These integrals are too slow to fill a table.")
         self.is_open = "loop" in operations
         self.is_dear = any(runs_a_loop(node, "") for node in reachable([value]))
         """Whether it runs a rule, be it only inside a special function."""
         self.work = _INTEGRATING_UNITS if self.is_open else _BALL_OPERATIONS
         """What is left for ball arithmetic."""
-        loops = [node.data for node in reachable(self._roots) if node.op == "loop"]
-        each = sum(len(reachable(loop.outputs)) * (loop.last - loop.first + 1) for loop in loops)
-        self.affordable_boxes = int(_FLOAT_OPERATIONS / (each + 1) / NODES**2)
+        self.affordable_boxes = int(_FLOAT_OPERATIONS / each / NODES**2)
         """How many more boxes of a table in two numbers it may be evaluated on."""
 
     @property
