@@ -8,7 +8,6 @@ import sympy as sp
 from sympy import Rational, exp, oo, pi, polygamma, sqrt
 
 import jeffreys_sym as js
-from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.arrays.outer_products import Gram, GramMatrix
 from jeffreys_sym.display.latex.formulas import (
     formula_lines,
@@ -17,6 +16,7 @@ from jeffreys_sym.display.latex.formulas import (
     latex_ranges,
     system_lines,
 )
+from jeffreys_sym.functions.zeta import zeta_derivative
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_text
 
 a, b, p, x, alpha, beta, nu, sigma, gamma = sp.symbols("a b p x alpha beta nu sigma gamma", positive=True)
