@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from itertools import product as combinations
+import itertools
 
 from jeffreys_sym.algebra.circular_functions import COS, SIN, added, turn, whole_turn
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import EXP, LOG, POWERS, ROOT
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
 
+# Finding the largest exponential of a sum compares every pair, so a sum with more is left as it is.
 MOST_EXPONENTIALS = 12
+# An exponent is sought as a combination of this many earlier ones. The search is exponential in their number.
 MOST_BASIS = 4
 
 
 def with_neighbours(field: Field, value: Rat) -> Rat:
     """Swap generators for their neighbours, such as Γ(z) for Γ(z + 1)/z, while that shortens the value."""
 
-    def bulk(candidate: Rat) -> int:
+    def term_count(candidate: Rat) -> int:
         return sum(factor.length for factor in field.factored(candidate)[1])
 
     waiting, tried = sorted(value.gens), set(value.gens)
@@ -24,9 +26,9 @@ def with_neighbours(field: Field, value: Rat) -> Rat:
         own = field.gens[waiting.pop()]
         for spelling in own.head.respellings(field, own, value):
             other = value.compose({own.index: spelling})
-            if bulk(other := field.reduce(other) if spelling.gens & field.relations.keys() else other) < bulk(
-                value
-            ):
+            if spelling.gens & field.relations.keys():
+                other = field.reduce(other)
+            if term_count(other) < term_count(value):
                 waiting += sorted(spelling.gens - tried)
                 tried |= spelling.gens
                 value = other
@@ -90,9 +92,10 @@ def with_decay(field: Field, value: Rat) -> Rat:
 
 
 def _in_basis(field: Field, basis: list[Rat], exponent: Rat) -> Rat:
+    """exp(exponent) as a product of small powers of the exponentials of `basis`, or else as a new one of them."""
     if not exponent:
         return ONE
-    for counts in combinations(range(5 if len(basis) < 3 else 3), repeat=min(len(basis), MOST_BASIS)):
+    for counts in itertools.product(range(5 if len(basis) < 3 else 3), repeat=min(len(basis), MOST_BASIS)):
         if total(b * k for b, k in zip(basis, counts, strict=False)) == exponent:
             return product(field.generator(EXP, b) ** k for b, k in zip(basis, counts, strict=False))
     basis.append(exponent)

@@ -11,8 +11,8 @@ from sympy import Basic, S, Symbol
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.display.conditions import chained
+from jeffreys_sym.display.latex.arithmetic import Names
 from jeffreys_sym.display.latex.formulas import aligned, latex, system_lines
-from jeffreys_sym.display.latex.notation import Names
 from jeffreys_sym.display.latex.symbols import escape
 from jeffreys_sym.display.normal_functions import in_normal_functions
 from jeffreys_sym.display.open_integrals import definitions, integral_names

@@ -10,6 +10,7 @@ from sympy import Basic, Indexed, S
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.latex import LatexPrinter
 
+# How many subexpressions are remembered. It bounds the memory that printing keeps.
 _REMEMBERED = 2**13
 
 
@@ -22,12 +23,13 @@ def contents(expr: Basic) -> tuple[frozenset[type], frozenset[Basic]]:
 
 
 def holds(expr: Basic, *kinds: type) -> bool:
+    """As `expr.has(*kinds)`, without walking the expression again."""
     return any(issubclass(kind, kinds) for kind in contents(expr)[0])
 
 
 @lru_cache(maxsize=_REMEMBERED)
 def free_symbols(expr: Basic) -> frozenset[Basic]:
-    """SymPy rebuilds a sum each time that it is asked."""
+    """The free symbols, remembered. SymPy rebuilds a sum each time that it is asked for them."""
     if isinstance(expr, ExprWithLimits):
         found = free_symbols(expr.function)
         for variable, *ends in expr.limits:

@@ -22,10 +22,11 @@ from sympy.functions import besseli, elliptic_e, elliptic_k
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.display import open_integrals
 from jeffreys_sym.display.conditions import clauses_of
+from jeffreys_sym.display.latex.arithmetic import Names
 from jeffreys_sym.display.latex.caching import holds
 from jeffreys_sym.display.latex.layout import LINE, Layout, Line, entries, packed
 from jeffreys_sym.display.latex.matrix_notation import Gradient, in_matrix_notation
-from jeffreys_sym.display.latex.notation import Names, NotationPrinter, shown
+from jeffreys_sym.display.latex.notation import NotationPrinter, shown
 from jeffreys_sym.display.latex.width import width
 from jeffreys_sym.display.normal_functions import in_normal_functions
 
@@ -75,6 +76,7 @@ def _range(r: Range, printer: NotationPrinter) -> str:
 
 
 def latex_ranges(domain: Domain, *, names: Names | None = None) -> str:
+    """The ranges and the constraints of a domain, on one line."""
     ends = [part for r in domain.ranges for part in (r.symbol, r.low, r.high)]
     printer = NotationPrinter([*ends, *domain.constraints], names)
     ranges = [_range(r, printer) for r in domain.ranges]
@@ -195,6 +197,7 @@ def formula_lines(
 
 
 def aligned(lines: Sequence[str], environment: str = "aligned") -> str:
+    """Lines under each other, flush left."""
     body = " \\\\\n".join(f"& {line}" for line in lines)
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
 

@@ -10,10 +10,8 @@ from sympy import Basic, Expr, S, default_sort_key
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.display.conditions import clauses_of
-from jeffreys_sym.display.latex.arithmetic import ArithmeticPrinter, Names, applied, bracket
+from jeffreys_sym.display.latex.arithmetic import ArithmeticPrinter, applied, bracket
 from jeffreys_sym.display.latex.symbols import latex_name, side_by_side
-
-__all__ = ["Names", "NotationPrinter", "shown"]
 
 
 def shown(expr: Basic) -> Basic:

@@ -45,6 +45,7 @@ _SCALES = (1.0, 1.0, 0.82, 0.72)
 
 @lru_cache(maxsize=4096)
 def width(tex: str) -> float:
+    """The width of some math in display style, in points."""
     return _row(iter(_TOKEN.findall(re.sub(r"\[[\d.]+ex\]", "", tex))), 0)[0]
 
 
