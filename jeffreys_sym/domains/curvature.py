@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Callable, Sequence
+from itertools import combinations, combinations_with_replacement, product
+from typing import TypeVar
 
 import sympy
 from sympy import Expr, ImmutableMatrix, Symbol
@@ -12,44 +13,77 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import Rat, total
 from jeffreys_sym.domains.inverses import Rows, computed_from_entries
-from jeffreys_sym.errors import UnsupportedError
+
+Value = TypeVar("Value", Rat, Expr)
+# With more open integrals, the formula multiplied out has thousands of terms, and the contraction is the shorter.
+_MOST_OPEN_PARTS = 2
 
 
 def scalar_curvature(
     metric: ImmutableMatrix, inverse: ImmutableMatrix, symbols: Sequence[Symbol], domain: Domain
 ) -> Expr:
-    """R = g^jk (∂_i Γ^i_jk − ∂_k Γ^i_ij + Γ^i_im Γ^m_jk − Γ^i_km Γ^m_ij), which is 2/r² on a sphere of radius r."""
-    size, places = len(symbols), range(len(symbols))
+    """The curvature, which is 2/r² on a sphere of radius r. If it is too large to simplify, it stays a sum of products."""
+    size = len(symbols)
     # Each open integral is an unknown function of the symbols while it is differentiated.
     open_parts = sorted(metric.atoms(sympy.Integral, sympy.Sum), key=sympy.default_sort_key)
     calls = {
         part: sympy.Function(f"_open{k}")(*(s for s in symbols if part.has(s)))
         for k, part in enumerate(open_parts)
     }
+    both = metric.col_join(inverse).xreplace(calls)
 
-    def contracted(field: Field, rows: Rows) -> list[Rat]:
-        g, g_inverse = rows[:size], rows[size:]
+    def simplified(field: Field, rows: Rows) -> list[Rat]:
         variables = [max(field.symbols[symbol].gens) for symbol in symbols]
-        slopes = {(i, j, k): field.diff(g[i][j], variables[k]) for i, j, k in product(places, repeat=3)}
-        christoffel = {
-            (i, j, k): field.reduce(
-                total(g_inverse[i][m] * (slopes[m, j, k] + slopes[m, k, j] - slopes[j, k, m]) for m in places)
-                / 2
-            )
-            for i, j, k in product(places, repeat=3)
-        }
-        trace = [total(christoffel[i, i, j] for i in places) for j in places]
+        found = _contraction(
+            rows[:size], rows[size:], lambda value, k: field.diff(value, variables[k]), total
+        )
+        return [field.reduce(found)]
 
-        def ricci(j: int, k: int) -> Rat:
-            linear = total(field.diff(christoffel[i, j, k], variables[i]) for i in places)
-            crossed = total(christoffel[i, k, m] * christoffel[m, i, j] for i, m in product(places, repeat=2))
-            along = total(trace[m] * christoffel[m, j, k] for m in places)
-            return linear - field.diff(trace[j], variables[k]) + along - crossed
+    found = computed_from_entries(both, domain, simplified) if len(calls) <= _MOST_OPEN_PARTS else None
+    if found is None:
+        rows = both.tolist()
+        found = [_contraction(rows[:size], rows[size:], lambda value, k: value.diff(symbols[k]), _added)]
+    back = {call: part for part, call in calls.items()}
+    slopes = {
+        own: back[own.expr].diff(*own.variables)
+        for own in found[0].atoms(sympy.Derivative)
+        if own.expr in back
+    }
+    return found[0].xreplace(back | slopes)
 
-        pairs = [(j, k) for j in places for k in places if j <= k and g_inverse[j][k]]
-        return [field.reduce(total(g_inverse[j][k] * ricci(j, k) * (1 if j == k else 2) for j, k in pairs))]
 
-    if (found := computed_from_entries(metric.col_join(inverse).xreplace(calls), domain, contracted)) is None:
-        raise UnsupportedError("The curvature is too large to write out.", "Fix some of the parameters.")
-    shown = found[0].xreplace({call: part for part, call in calls.items()})
-    return shown.replace(sympy.Derivative, lambda part, *by: part.diff(*by))
+def _added(terms: list[Expr]) -> Expr:
+    return sympy.Add(*terms)
+
+
+def _contraction(
+    g: Sequence[Sequence[Value]],
+    inverse: Sequence[Sequence[Value]],
+    slope: Callable[[Value, int], Value],
+    add: Callable[[list[Value]], Value],
+) -> Value:
+    """R = g^ik g^jl R_ijkl, from Christoffel's symbols of the first kind, so that the inverse is never differentiated.
+
+    R_ijkl = (∂_j ∂_k g_il + ∂_i ∂_l g_jk − ∂_i ∂_k g_jl − ∂_j ∂_l g_ik)/2 + g^mn (Γ_mjk Γ_nil − Γ_mjl Γ_nik).
+    """
+    places = range(len(g))
+    first = {(i, j, k): slope(g[i][j], k) for i, j, k in product(places, repeat=3)}
+    christoffel = {(m, j, k): (first[m, j, k] + first[m, k, j] - first[j, k, m]) / 2 for m, j, k in first}
+
+    def riemann(i: int, j: int, k: int, h: int) -> Value:
+        second = slope(first[i, h, j] - first[j, h, i], k) + slope(first[j, k, i] - first[i, k, j], h)
+        products = [
+            inverse[m][n]
+            * (christoffel[m, j, k] * christoffel[n, i, h] - christoffel[m, j, h] * christoffel[n, i, k])
+            for m, n in product(places, repeat=2)
+        ]
+        return add([second / 2, *products])
+
+    # By the symmetries of R_ijkl, each pair of planes is needed once.
+    return add(
+        [
+            area * riemann(i, j, k, h) * (2 if (i, j) == (k, h) else 4)
+            for (i, j), (k, h) in combinations_with_replacement(combinations(places, 2), 2)
+            if (area := inverse[i][k] * inverse[j][h] - inverse[i][h] * inverse[j][k]) != 0
+        ]
+    )
