@@ -1,11 +1,12 @@
-"""Write catalogue.md and sympy-stats.md from what the engine derives.
+"""Write catalogue.md and sympy-stats.md from what the engine derives, and api.md from the docstrings.
 
-python docs/generate.py [--check] [catalogue] [sympy-stats]
+python docs/generate.py [--check] [catalogue] [sympy-stats] [api]
 """
 
 import argparse
 import difflib
 import inspect
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -14,6 +15,7 @@ import sympy
 from sympy.stats import crv_types, drv_types, frv_types, joint_rv_types
 
 import jeffreys_sym as js
+from jeffreys_sym.lines.fit import LineFit
 
 LONGEST_METRIC = 900
 NOTE = "`python docs/generate.py` writes this page. With `--check` it tells whether the page is current."
@@ -169,7 +171,49 @@ def sympy_stats():
     ]
 
 
-PAGES = {"catalogue": catalogue, "sympy-stats": sympy_stats}
+def signature(function):
+    """Without the annotations, which the docstring gives in plain words."""
+    own = inspect.signature(function)
+    shown = [p.replace(annotation=p.empty) for p in own.parameters.values() if p.name not in ("self", "cls")]
+    return str(own.replace(parameters=shown, return_annotation=own.empty))
+
+
+def section(title, body):
+    """One section of a NumPy-style docstring."""
+    if title == "Examples":
+        return ["```pycon", body, "```", ""]
+    if title in ("Notes", "References"):
+        return [body, ""]
+    items = (item.split("\n") for item in re.split(r"\n(?=\S)", body))
+    lines = [f"- `{head}`" + f": {' '.join(map(str.strip, rest))}" * bool(rest) for head, *rest in items]
+    return [f"{title}:", "", *lines, ""]
+
+
+def documented(heading, name, thing):
+    call = signature(thing) if callable(thing) and thing not in (js.Verdict, LineFit) else ""
+    summary, *rest = re.split(r"\n+(\w[\w ]*)\n-{4,}\n", inspect.getdoc(thing))
+    sections = (section(title, body) for title, body in zip(rest[::2], rest[1::2], strict=True))
+    return [f"{heading} `{name}{call}`", "", summary, "", *(line for own in sections for line in own)]
+
+
+def api():
+    lines = ["# API", "", "Every public name, from its docstring.", NOTE, ""]
+    for owner in (js.Model, js.Formula, js.Prior, js.Verdict, js.group_prior, js.fit_line, LineFit):
+        lines += documented("##", owner.__name__, owner)
+        for name in vars(owner) if inspect.isclass(owner) else ():
+            member = getattr(owner, name)
+            is_member = inspect.isroutine(member) or isinstance(member, property)
+            if is_member and not name.startswith("_") and name != "of":
+                lines += documented("###", f"{owner.__name__}.{name}", member)
+    errors = [
+        (code(name), inspect.getdoc(getattr(js, name)).split("\n")[0])
+        for name in js.__all__
+        if "Error" in name
+    ]
+    return [*lines, "## Errors", "", *table(("Error", "Meaning"), errors), ""]
+
+
+PAGES = {"catalogue": catalogue, "sympy-stats": sympy_stats, "api": api}
 
 
 def main():

@@ -21,6 +21,8 @@ EXTRAS = {
     "pytensor": r"\bimport pytensor|\bfrom pytensor|\.to_pytensor\(",
     "pymc": r"\bimport pymc|\bfrom pymc",
     "numpyro": r"\bimport numpyro|\bfrom numpyro",
+    "emcee": r"\bimport emcee",
+    "dynesty": r"\bimport dynesty",
     "matplotlib": r"\bimport matplotlib|\bfrom matplotlib|\.plot\(",
 }
 

@@ -22,7 +22,7 @@ _MOST_OPEN_PARTS = 2
 def scalar_curvature(
     metric: ImmutableMatrix, inverse: ImmutableMatrix, symbols: Sequence[Symbol], domain: Domain
 ) -> Expr:
-    """The curvature, which is 2/r² on a sphere of radius r. If it is too large to simplify, it stays a sum of products."""
+    """The curvature, which is 2/r² on a sphere of radius r. A large one stays a sum of products."""
     size = len(symbols)
     # Each open integral is an unknown function of the symbols while it is differentiated.
     open_parts = sorted(metric.atoms(sympy.Integral, sympy.Sum), key=sympy.default_sort_key)
