@@ -28,8 +28,8 @@ _LEVELS = 6
 """How often the step is halved at the lowest precision, before a stretch is split where it is roughest."""
 _MOST_SPLITS = 6
 """How deep those splits go, before the rule is taken to have failed."""
-_LONGEST_REACH = 24
-"""The largest |t| of a node. It reaches distances of exp(±1e10), as x^(ε - 1) needs for ε = 1e-8."""
+_LONGEST_REACH = 300
+"""The largest |t| of a node. It reaches distances of exp(±1e130), as a tail like 1/(x logᵃx) needs for a = 1.2."""
 _MOST_PEAKS = 6
 """Of one stretch. It keeps a wave from cutting a range without end."""
 _FARTHEST_OCTAVE = 4096

@@ -65,9 +65,9 @@ def _stages(marks: Landmarks) -> tuple[list[_Search], list[_Search]]:
     return turning, [*map(_Search, marks.corners), *crossing]
 
 
-def has_digits(node: Node, variable: Node, scope: GridValues) -> Array:
-    """Where no step to a node's value is so large, or so small, that rounding its logarithm spoils it."""
-    return scope.largest_scale([node]) < 1e10 + 3 * np.abs(scope[variable].log_abs())
+def has_digits(node: Node, scope: GridValues, log_distance: Array = 0.0) -> Array:
+    """Where rounding a logarithm does not spoil a step to a node's value. That of the distance itself is exact."""
+    return scope.largest_scale([node]) < 1e10 + 3 * np.abs(log_distance)
 
 
 def _is_signal(node: Node, variable: Node, scope: GridValues, brackets: _Brackets) -> Array:
@@ -75,7 +75,7 @@ def _is_signal(node: Node, variable: Node, scope: GridValues, brackets: _Bracket
     shaken = scope.inner(variable, brackets.owner, brackets.anchor[:, None], Wide(brackets.ends), shake=True)
     sign, change = shaken[node].sign(), np.abs(shaken[node].log_abs() - brackets.logs)
     is_kept = (sign[:, 0] == brackets.side) & (sign[:, 0] != sign[:, 1]) & ~(change > 1).any(axis=1)
-    return is_kept & ((change < 1e-4) & has_digits(node, variable, shaken)).any(axis=1)
+    return is_kept & ((change < 1e-4) & has_digits(node, shaken)).any(axis=1)
 
 
 def _log_change(ends: Array, log_slopes: Array) -> Array:

@@ -59,7 +59,7 @@ def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator
     def at(ends: Panels, logs: Array, shake: bool = False) -> _Scan:
         offset = offsets(ends.direction[:, None], logs, np.exp(logs))
         inner = scope.inner(marks.variable, ends.owner, ends.anchor[:, None], offset, shake=shake)
-        return _Scan(inner, marks.variable, offset, logs)
+        return _Scan(inner, offset, logs)
 
     scan = np.where(ends.open_low[:, None], -_LOGS, _LOGS)
     plain, shaken = at(ends, scan), at(ends, scan, shake=True)
@@ -90,7 +90,6 @@ class _Scan(NamedTuple):
     """The values of nodes at offsets from the ends, with the logs of those distances."""
 
     scope: GridValues
-    variable: Node
     offset: Wide
     logs: Array
 
@@ -105,7 +104,7 @@ class _Search(NamedTuple):
     def values(self, scan: _Scan) -> tuple[Array, Array]:
         """The signs whose changes are sought, and the logs of the sizes. A sign is 0 where rounding hides it."""
         node = self.log_slope or self.node
-        value, is_clear = scan.scope[node], has_digits(node, scan.variable, scan.scope)
+        value, is_clear = scan.scope[node], has_digits(node, scan.scope, scan.logs)
         if self.log_slope is not None:
             value = value * scan.offset
             value = value * Wide(np.float64(self.power)) + ONE if self.power else value
