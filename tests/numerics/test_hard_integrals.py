@@ -25,7 +25,11 @@ REVERSED = [
     ("Integral(abs(t)^(-1/2), (t, a, -a))", 4, -8),
     ("Integral(1/log(t), (t, 3, a))", 2, special.expi(log(2)) - special.expi(log(3))),
     ("Integral(exp(-x*y), (x, 1, a), (y, 0, 1))", 0, -np.euler_gamma - special.exp1(1)),
-    ("Integral(Integral(exp(-x^2), (x, y, 0)), (y, a, 0))", 1, sqrt(pi) / 2 * math.erf(1) + (exp(-1) - 1) / 2),
+    (
+        "Integral(Integral(exp(-x^2), (x, y, 0)), (y, a, 0))",
+        1,
+        sqrt(pi) / 2 * math.erf(1) + (exp(-1) - 1) / 2,
+    ),
     ("Integral(floor(t), (t, a, 0))", 3.5, -4.5),
     ("Integral(t^t, (t, a, a))", 2, 0),
 ]
@@ -45,8 +49,12 @@ SLOW_ENDS = [
     ("Integral((1 - x)^(a - 1)*exp(x), (x, 0, 1))", 1e-6, special.hyp1f1(1, 1 + 1e-6, 1) / 1e-6),
     ("Integral(x^(-a)/(1 + x), (x, 1, oo))", 1e-5, (special.psi(0.500005) - special.psi(5e-6)) / 2),
     ("Integral(1/(x*(1 + log(x)^2)^a), (x, 0, oo))", 1, pi),
-    ("Integral(1/(x*log(x)^a), (x, 2, oo))", 1.5, 2 / sqrt(log(2))),
-    ("Integral(log(x)^2*x^(a - 1)*exp(-x), (x, 0, oo))", 1e-3, gamma(1e-3) * (special.psi(1e-3) ** 2 + special.zeta(2, 1e-3))),
+    ("Integral(1/(x*log(x)^a), (x, 2, oo))", 2, 1 / log(2)),
+    (
+        "Integral(log(x)^2*x^(a - 1)*exp(-x), (x, 0, oo))",
+        1e-3,
+        gamma(1e-3) * (special.psi(1e-3) ** 2 + special.zeta(2, 1e-3)),
+    ),
     ("Integral(sin(x)^(a - 1), (x, 0, pi))", 0.01, special.beta(0.005, 0.5)),
     ("Integral(exp(-x) + exp(-(log(x) - a)^2)/x, (x, 0, oo))", -5e4, 1 + sqrt(pi)),
     ("Sum(1/(k*(k + 1))^a, (k, 1, oo))", 1, 1),
@@ -62,7 +70,11 @@ CUSPS = [
     ("Integral(exp(-((x - a)^2 + y^2)^(1/2)), (x, -oo, oo), (y, -oo, oo))", 0.7, 2 * pi),
     ("Integral(((x - a)^2 + (y - a)^2)^(-1/2), (x, 0, 1), (y, 0, 1))", 0.5, 4 * math.asinh(1)),
     ("Integral(abs(x - y)^a, (x, 0, 1), (y, 0, 1))", -0.5, 8 / 3),
-    ("Integral(exp(-x^2 - y^2)*(x^2 + y^2 - x*y)^a, (x, -oo, oo), (y, -oo, oo))", 0.5, gamma(1.5) * 2 * sqrt(1.5) * special.ellipe(2 / 3)),
+    (
+        "Integral(exp(-x^2 - y^2)*(x^2 + y^2 - x*y)^a, (x, -oo, oo), (y, -oo, oo))",
+        0.5,
+        gamma(1.5) * 2 * sqrt(1.5) * special.ellipe(2 / 3),
+    ),
 ]
 
 
@@ -103,14 +115,17 @@ def test_a_peak_beyond_reach_is_an_error(text, a):
         value(text, a)
 
 
-@pytest.mark.parametrize(("text", "a", "expected"), [
-    ("Integral(sin(a*x)/x, (x, 0, oo))", 2, pi / 2),
-    ("Integral(((sin(x) - x*cos(x))/x^a)^2, (x, 0, oo))", 3, pi / 15),
-    ("Integral((besselj(1, x)/x^a)^2, (x, 0, oo))", 1, 4 / (3 * pi)),
-    ("Sum((-1)^k/(k + a), (k, 0, oo))", 1, log(2)),
-    ("Integral(abs(cos(x))^a, (x, 0, 2*pi))", -0.9, 2 * special.beta(0.05, 0.5)),
-    ("Integral((1 + cos(x))^a, (x, 0, 2*pi))", -0.25, 2**0.75 * special.beta(0.25, 0.5)),
-])
+@pytest.mark.parametrize(
+    ("text", "a", "expected"),
+    [
+        ("Integral(sin(a*x)/x, (x, 0, oo))", 2, pi / 2),
+        ("Integral(((sin(x) - x*cos(x))/x^a)^2, (x, 0, oo))", 3, pi / 15),
+        ("Integral((besselj(1, x)/x^a)^2, (x, 0, oo))", 1, 4 / (3 * pi)),
+        ("Sum((-1)^k/(k + a), (k, 0, oo))", 1, log(2)),
+        ("Integral(abs(cos(x))^a, (x, 0, 2*pi))", -0.9, 2 * special.beta(0.05, 0.5)),
+        ("Integral((1 + cos(x))^a, (x, 0, 2*pi))", -0.25, 2**0.75 * special.beta(0.25, 0.5)),
+    ],
+)
 @pytest.mark.slow
 def test_what_the_rules_cannot_follow_gives_no_wrong_number(text, a, expected):
     with suppress(ConvergenceError):

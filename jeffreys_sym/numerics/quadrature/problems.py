@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache, partial, reduce
 
 import numpy as np
 from sympy import Expr, Heaviside, Piecewise, S, Sum, Symbol, ceiling, floor, sign
@@ -87,8 +87,9 @@ class Problem:
         factors = [translate(S(multiplier)) for multiplier in multipliers]
         if slope is not None:
             weight = derivative(weight, translate(slope))
-        for constraint in over.constraints:
-            weight = graph.where(translate(constraint).apply("positive"), weight, 0)
+        if over.constraints:  # as one test, since a constraint need not be real where another fails
+            tests = (translate(constraint).apply("positive") for constraint in over.constraints)
+            weight = graph.where(reduce(lambda a, b: a.apply("and", b), tests), weight, 0)
         bounds = [(translate(r.low), translate(r.high)) for r in over.ranges]
         watched = [weight, *factors, *(bound for pair in bounds for bound in pair)]
         if params is not None:
