@@ -20,7 +20,7 @@ from jeffreys_sym.calculus.convergence.improper_integral import STEPS
 from jeffreys_sym.calculus.masses import total_mass
 from jeffreys_sym.domains import Domain, Range, equal, sign, simplified
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.steps import Step
+from jeffreys_sym.steps import Step, Steps
 
 _Y, _LOCATION, _Z = (sympy.Dummy(name, real=True) for name in ("y", "m", "z"))
 _SCALE = sympy.Dummy("s", positive=True)
@@ -30,7 +30,7 @@ _STANDARD_RANGES = Domain((Range(_Y), Range(_LOCATION), Range(_Z), Range(_SCALE,
 def by_equivariance(law: Law, prior: ImproperIntegral, ties: Sequence[int]) -> Convergence | None:
     """Whether the posterior is proper. `ties` says how often each distinct value was observed, atoms apart."""
     size, most_tied = sum(ties), max(ties, default=0)
-    if len(ties) < 2 or len(law.support.ranges) != 1 or law.support.ranges[0].integer:
+    if not ties or len(law.support.ranges) != 1 or law.support.ranges[0].integer:
         return None
     for images, density in _in_location_and_scale(law):
         own, shapes = prior.over.parted(images)
@@ -42,11 +42,15 @@ def by_equivariance(law: Law, prior: ImproperIntegral, ties: Sequence[int]) -> C
         standard = density.xreplace({_Y: _Z, _LOCATION: S.Zero, _SCALE: S.One})
         rest, of_scale = rest.as_independent(_LOCATION, _SCALE, as_Add=False)
         power = of_scale.as_powers_dict().get(_SCALE, S.Zero)
-        if not power.is_Rational or of_scale != _SCALE**power or power > size - 2:
+        if not power.is_Rational or of_scale != _SCALE**power:
             continue
         if not equal(density * _SCALE, standard.xreplace({_Z: (_Y - _LOCATION) / _SCALE}), domain):
             continue
         if law.atoms and not _is_density(standard, prior.constants + shapes):
+            return None
+        if power >= size - 1:
+            return _too_flat(list(images), size) if sign(rest, domain) == 1 else None
+        if len(ties) == 1 or power > size - 2:
             return None
         found = convergence(replace(prior, integrand=rest, over=shapes))
         if size == 2 and power == 0:
@@ -99,6 +103,17 @@ def _has_tails(standard: Expr, excess: Expr, shapes: Domain, domain: Domain) -> 
         )
     # A density that falls away from 0 on both sides is at most 1/|z|.
     return excess == 0 and not standard.has(*STEPS) and sign(_Z * standard.diff(_Z), domain) == -1
+
+
+def _too_flat(pair: list[Symbol], size: int) -> Convergence:
+    text = (
+        "The parameters {0} and {1} give a location m and a scale s. For large s, the likelihood integrated over m is "
+        "of the order of {2}, which does not fall fast enough for the prior."
+    )
+    step = Step("A large scale", text, inline=(*pair, Symbol("s") ** (1 - size)))
+    return Convergence(
+        False, f"its integral over {pair[0]} and {pair[1]} diverges at a large scale", Steps(step)
+    )
 
 
 def _explained(found: Convergence, pair: list[Symbol], rest: Expr, size: int) -> Convergence:

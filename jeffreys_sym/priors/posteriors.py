@@ -15,9 +15,10 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.curves import by_curves
+from jeffreys_sym.calculus.convergence.improper_integral import OPEN, STEPS
 from jeffreys_sym.calculus.convergence.separation import by_separation
 from jeffreys_sym.codegen.arguments import as_floats
-from jeffreys_sym.domains import Domain, Range
+from jeffreys_sym.domains import Domain, Range, log_of, sign
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.likelihood import likelihood
 from jeffreys_sym.inputs import Expression, Name
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
 SPARE_OBSERVATIONS = 4
 # The work for one part of a sample. Most of the budget is kept for the whole of it.
 MOST_PART_WORK = 20_000
+# With more distinct observations than this, a bound on the likelihood is quicker than the likelihood itself.
+MOST_WRITTEN_OUT = 3
 _CONCLUSIONS = {True: "The posterior is proper", False: "The posterior is improper", None: "It is undecided"}
 
 
@@ -122,11 +125,40 @@ def _shortcuts(factors: _Factors, content: FormulaData) -> Iterator[Convergence 
             yield by_separation(law.density, params, coefficients, sample.each)
         for part in sample.parts(len(law.params.ranges) + SPARE_OBSERVATIONS):
             yield _from_part(proof_of(total_to_find(part.formula(content)), work=MOST_PART_WORK), part)
-    elif law.repeats and not set(law.repeats.varying) & law.density.free_symbols:
+    elif (
+        len(law.support.ranges) == 1
+        and law.repeats
+        and not set(law.repeats.varying) & law.density.free_symbols
+    ):
         variable, places = law.support.symbols[0], [atom.location for atom in law.atoms]
         exact = sample.where(lambda row: all(row[variable] != S(place.xreplace(row)) for place in places))
         found = by_equivariance(law, factors.total, exact.ties(variable))
         yield found and (found if len(exact.rows) == len(sample.rows) else _from_part(found, exact))
+        if len(exact.rows) > MOST_WRITTEN_OUT and not law.repeats.varying and _falls(law, factors.total.over):
+            yield _from_least(content, exact)
+
+
+def _falls(law: Law, params: Domain) -> bool:
+    """Whether the density of one variable never rises, from a low end of its support that does not move."""
+    (span,) = law.support.ranges
+    slopes = [gap.diff(span.symbol) for gap in law.support.constraints]
+    domain = law.known + params + law.support
+    if span.bound_symbols or span.low.is_infinite or law.density.has(*STEPS, *OPEN):
+        return False
+    # A constraint that holds at the low end, and is linear, holds from there up to any point at which it holds.
+    starts = [gap.xreplace({span.symbol: span.low}) for gap in law.support.constraints]
+    return (
+        not sympy.Tuple(*slopes).has(span.symbol)
+        and all(sign(gap, law.ambient) == 1 for gap in starts)
+        and sign(log_of(law.density, domain).diff(span.symbol), domain) == -1
+    )
+
+
+def _from_least(content: FormulaData, sample: Sample) -> Convergence | None:
+    """A falling density is largest at the least observation, so that one may stand for them all."""
+    found = proof_of(total_to_find(Sample(content, sample.rows[:1], [sample.size]).formula(content)))
+    text = "The density falls, so the likelihood is at most that of as many copies of the least observation."
+    return found.after(Step("Comparison", text)) if found.holds else None
 
 
 def _from_part(found: Convergence, part: Sample) -> Convergence | None:
@@ -160,8 +192,8 @@ def _joint(law: Law, prior: Expression) -> tuple[FormulaData, ImproperIntegral]:
     if not isinstance(prior, Prior):
         density = as_density(density, content.params, content.known, content.conditions)
     joint = content.then(content.value * density, "The likelihood times the prior", name=None)
-    constants = content.known.parted(law.support.symbols)[1]
-    return joint, total_to_find(replace(content, value=density, known=constants))
+    without_data = content.within(content.domain.parted(law.support.symbols)[1])
+    return joint, total_to_find(replace(without_data, value=density))
 
 
 def minimal_sample(law: Law, prior: Expression) -> int | Expr | None:

@@ -39,5 +39,29 @@ def sums_in(expr: Basic, variables: Collection[Symbol]) -> list[Expr]:
 
 def is_long(integrand: Expr, variables: Collection[Symbol]) -> bool:
     """Whether the integrand must be read factor by factor, as the likelihood of many observations must."""
-    sums = (f for f in factors_in(integrand) if any(part.has(*variables) for part in f.atoms(sympy.Add)))
-    return sum(1 for _ in sums) > MOST_SUMS
+
+    def lengthens(factor: Expr) -> bool:
+        if isinstance(factor, sympy.exp):  # Polynomials in an exponent only add up.
+            calls = factor.args[0].atoms(sympy.Function)
+            factor = sympy.Tuple(*calls, *(p for p in factor.atoms(sympy.Pow) if not p.exp.is_positive))
+        return any(part.has(*variables) for part in factor.atoms(sympy.Add))
+
+    return sum(map(lengthens, factors_in(integrand))) > MOST_SUMS
+
+
+def with_sums_apart(integrand: Expr, variables: Collection[Symbol]) -> Expr:
+    """With exp(c·(a₁ + … + aₙ)) as exp(c·a₁ + … + c·aₙ) for a long sum, so that each term is a factor."""
+
+    def apart(term: Expr) -> list[Expr]:
+        for factor in sympy.Mul.make_args(term):
+            if factor.is_Add and sum(arg.has(*variables) for arg in factor.args) > MOST_SUMS:
+                shared = sympy.Mul(*(other for other in sympy.Mul.make_args(term) if other is not factor))
+                return [shared * arg for arg in factor.args]
+        return [term]
+
+    def separated(factor: Expr) -> Expr:
+        terms = sympy.Add.make_args(factor.args[0]) if isinstance(factor, sympy.exp) else ()
+        parts = [part for term in terms for part in apart(term)]
+        return factor if len(parts) == len(terms) else sympy.exp(sympy.Add(*parts))
+
+    return sympy.Mul(*map(separated, sympy.Mul.make_args(integrand)))

@@ -9,15 +9,24 @@ import sympy
 from sympy import Expr, S
 
 from jeffreys_sym.algebra.continuity import MARGIN
+from jeffreys_sym.calculus.convergence.arguments import MOST_SUMS
 from jeffreys_sym.calculus.convergence.ends import by_ends, is_locally_bounded
-from jeffreys_sym.calculus.convergence.improper_integral import OPEN, Convergence, ImproperIntegral, Prover
+from jeffreys_sym.calculus.convergence.improper_integral import (
+    OPEN,
+    Convergence,
+    ImproperIntegral,
+    Prover,
+    undecided,
+)
 from jeffreys_sym.calculus.convergence.majorants import powers_at_ends
-from jeffreys_sym.domains import Domain, Range, sign, simplified
+from jeffreys_sym.domains import Domain, Range, enclosure, sign, simplified
 from jeffreys_sym.domains.products import constant_and_rest, factors_in
 from jeffreys_sym.steps import Step
 
 # A larger factor is seldom bounded, and its signs are dear to prove.
 MOST_OPERATIONS = 30
+# The step to which a long constant is rounded. Only data that are nearly ties need it finer.
+ROUNDING = sympy.Rational(1, 10**9)
 
 
 def by_equivalents(integral: ImproperIntegral, prove: Prover) -> Convergence | None:
@@ -31,6 +40,33 @@ def by_equivalents(integral: ImproperIntegral, prove: Prover) -> Convergence | N
     return (
         None if found.holds is None else found.after(Step("Comparison", text, ((None, sympy.Mul(*simpler)),)))
     )
+
+
+def by_rounding(integral: ImproperIntegral, prove: Prover) -> Convergence | None:
+    """In exp(c·K), a long constant K such as a sum of the logs of data is replaced by a fraction above or below it."""
+    domain, variables = integral.ambient + integral.over, integral.over.symbols
+
+    def rounded(factor: Expr, side: int) -> Expr:
+        exponent = factor.args[0] if isinstance(factor, sympy.exp) else S.One
+        constant, slope = exponent.as_independent(*exponent.free_symbols, as_Add=False)
+        is_long = any(len(part.args) > MOST_SUMS for part in constant.atoms(sympy.Add))
+        if not (is_long and slope.has(*variables) and (ball := enclosure(constant, {})).rad() < ROUNDING):
+            return factor
+        middle = sympy.Rational(int((ball / float(ROUNDING)).mid().floor().unique_fmpz())) * ROUNDING
+        margin = ROUNDING * (4 + int(abs(middle)))
+        terms = [(term, sign(term, domain)) for term in sympy.Add.make_args(slope)]
+        if any(own is None for _, own in terms):
+            return factor
+        return sympy.exp(sympy.Add(*(term * (middle + side * own * margin) for term, own in terms)))
+
+    parts = factors_in(integral.integrand)
+    for side in (1, -1):
+        if (bounds := [rounded(part, side) for part in parts]) == parts:
+            return None
+        if (found := prove(replace(integral, integrand=sympy.Mul(*bounds)))).holds is (side > 0):
+            text = f"The sums over the data are rounded, so that the integrand {'grows' if side > 0 else 'shrinks'}."
+            return found.after(Step("Comparison", text))
+    return undecided(integral)
 
 
 def by_powers(integral: ImproperIntegral, prove: Prover) -> Convergence | None:

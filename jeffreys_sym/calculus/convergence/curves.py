@@ -52,7 +52,7 @@ from jeffreys_sym.steps import Step, Steps
 # The powers of t at which two variables may approach their anchors.
 POWERS = ((1, 1), (1, 2), (2, 1))
 # Each zero inside a range multiplies the number of curves, and each proof takes a series.
-MOST_ZEROS, MOST_PROOFS, MOST_WORK = 12, 8, 8_000
+MOST_ZEROS, MOST_PROOFS, MOST_LONG_PROOFS, MOST_WORK = 12, 8, 3, 8_000
 # The values of t between which the slope of a curve is measured, and how far a log or a correction may bend it.
 PROBES, SLACK = (1e-3, 1e-5), 0.2
 
@@ -83,7 +83,8 @@ def by_curves(integral: ImproperIntegral, avoiding: Collection[Symbol] = ()) -> 
         ranked += [(rank, -share, curve) for rank, (share, curve) in enumerate(promising)]
     # The best curve of each group comes first, since one whose series is too long may have many like it.
     best = [curve for *_, curve in sorted(ranked, key=lambda entry: entry[:2])]
-    return next(filter(None, (_proof(integral, curve) for curve in best[:MOST_PROOFS])), None)
+    most = MOST_LONG_PROOFS if is_long(integral.integrand, real) else MOST_PROOFS
+    return next(filter(None, (_proof(integral, curve) for curve in best[:most])), None)
 
 
 def _curves(integral: ImproperIntegral, group: Sequence[Symbol]) -> Iterator[Curve]:
@@ -214,7 +215,7 @@ def by_scaling(integral: ImproperIntegral) -> Convergence | None:
     over, integrand, domain = integral.over, integral.integrand, integral.ambient + integral.over
     ends = {end for span in over.ranges for end in (span.low, span.high)}
     cone = ends <= {S.Zero, S.Infinity, S.NegativeInfinity} and not over.constraints
-    if not cone or any(span.integer for span in over.ranges) or is_long(integrand, over.symbols):
+    if not cone or any(span.integer for span in over.ranges):
         return None
 
     def weights(convert: Converter) -> list[list[Expr]]:

@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.budget import allowance
+from jeffreys_sym.budget import allowance, spend
 from jeffreys_sym.calculus.convergence.arguments import is_long
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
@@ -75,6 +75,8 @@ def ends_of(integral: ImproperIntegral, symbol: Symbol) -> list[End]:
 
 def _ends(integrand: Expr, line: Domain, find_poles: bool, field: Field) -> list[End]:
     parts = factors_in(integrand) if is_long(integrand, line.symbols) else [integrand]
+    # Each factor adds generators, and each generator makes every step of the algebra dearer.
+    spend(len(parts) ** 2 / 2)
 
     def read(cell: Cell, convert: Converter) -> list[End]:
         forms = list(map((convert if find_poles else Converter(field, convert.seen)).split, parts))

@@ -1,6 +1,6 @@
-"""Integrands with a factor 1/B(a, b)^c, which grows exponentially in two variables together.
+"""Ratios of gamma functions: those that cancel, and 1/B(a, b)^c, which grows exponentially in two variables.
 
-Beside p^(ca)·q^(cb) it peaks where a : b = p : q. The product then falls exponentially if p + q < 1.
+Beside p^(ca)·q^(cb) the latter peaks where a : b = p : q. The product then falls exponentially if p + q < 1.
 """
 
 from __future__ import annotations
@@ -11,11 +11,37 @@ from itertools import combinations
 import sympy
 from sympy import Expr, Symbol
 
-from jeffreys_sym.calculus.convergence.improper_integral import Convergence, ImproperIntegral
+from jeffreys_sym.calculus.convergence.improper_integral import OPEN, Convergence, ImproperIntegral
 from jeffreys_sym.calculus.convergence.majorants import by_majorant
 from jeffreys_sym.domains import sign, simplified
 from jeffreys_sym.domains.products import factors_in
 from jeffreys_sym.steps import Step
+
+# Γ(z + m)/Γ(z) is written as m factors up to this m.
+MOST_SHIFT = 60
+
+
+def _in_gammas(expr: Expr) -> Expr:
+    expr = expr.replace(sympy.beta, lambda a, b: sympy.gamma(a) * sympy.gamma(b) / sympy.gamma(a + b))
+    return expr.replace(sympy.loggamma, lambda z: sympy.log(sympy.gamma(z)))
+
+
+def with_shifts_cancelled(integral: ImproperIntegral) -> ImproperIntegral:
+    """With Γ(z + m) as z(z + 1)…(z + m − 1)·Γ(z), if that leaves no gamma function of the variables."""
+    variables = [span.symbol for span in integral.over.ranges if not span.integer]
+    if not integral.integrand.has(sympy.gamma, sympy.loggamma, sympy.beta) or integral.integrand.has(*OPEN):
+        return integral
+    integrand = _in_gammas(integral.integrand)
+    calls = sorted((c for c in integrand.atoms(sympy.gamma) if c.has(*variables)), key=sympy.default_sort_key)
+    images = {}
+    for call in calls:
+        shifts = (call.args[0] - other.args[0] for other in calls)
+        shift = max(own for own in shifts if own.is_Integer and own <= MOST_SHIFT)
+        z = call.args[0] - shift
+        images[call] = sympy.Mul(sympy.gamma(z), *(z + k for k in range(shift)))
+    integrand = integrand.xreplace(images)
+    is_gone = calls and not any(call.has(*variables) for call in integrand.atoms(sympy.gamma))
+    return replace(integral, integrand=integrand) if is_gone else integral
 
 
 @dataclass(frozen=True)
@@ -32,10 +58,7 @@ class _BetaFactor:
 
 def _beta_factor(integral: ImproperIntegral) -> _BetaFactor | None:
     domain, variables = integral.ambient + integral.over, integral.over.symbols
-    integrand = integral.integrand.replace(
-        sympy.beta, lambda a, b: sympy.gamma(a) * sympy.gamma(b) / sympy.gamma(a + b)
-    )
-    parts = [factor.as_base_exp() for factor in factors_in(integrand)]
+    parts = [factor.as_base_exp() for factor in factors_in(_in_gammas(integral.integrand))]
     powers = {
         base.args[0]: power for base, power in parts if isinstance(base, sympy.gamma) and power.is_Rational
     }

@@ -85,6 +85,10 @@ class ImproperIntegral:
 Prover = Callable[[ImproperIntegral], Convergence]
 
 
+def undecided(integral: ImproperIntegral) -> Convergence:
+    return Convergence(None, f"we could not tell whether its integral over {integral.names} is finite")
+
+
 def may_vanish(factor: Expr) -> bool:
     """Whether a factor has a corner, past which it could be 0. An analytic one is 0 only on a null set."""
     base, power = factor.as_base_exp()

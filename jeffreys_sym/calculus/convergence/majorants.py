@@ -20,7 +20,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.budget import allowance
+from jeffreys_sym.budget import allowance, spend
 from jeffreys_sym.calculus.convergence.arguments import arguments_in, is_rational_in, sums_in
 from jeffreys_sym.calculus.convergence.degrees import Growth, Monomials, critical_rays
 from jeffreys_sym.calculus.convergence.ends import is_locally_bounded
@@ -320,6 +320,7 @@ def _mapped(
     parts = dict.fromkeys(
         [*sums_in(integral.integrand, variables), *arguments_in(integral.integrand, variables)]
     )
+    spend(len(parts) ** 2)
     factors = dict.fromkeys(f for part in parts for f in field.factored(convert(part))[1])
     gens = [interval.var for interval in cell.intervals]
     linear = [

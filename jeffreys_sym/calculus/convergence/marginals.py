@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.check import Definition
+from jeffreys_sym.calculus.convergence.arguments import is_long
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
     Convergence,
@@ -52,7 +53,8 @@ def marginals(integral: ImproperIntegral, work: int = MOST_WORK) -> Iterator[Mar
     ways = [innermost(whole, symbol) for symbol in sorted(symbols, key=integral.integrand.count)]
     for inner, others in ways + [(integral.over, integral.ambient)] * (len(symbols) > 1):
         outside, inside = integral.separated(inner.symbols)
-        if (found := _closed_form(inside, inner, others, work)) is not None:
+        found = None if is_long(inside, inner.symbols) else _closed_form(inside, inner, others, work)
+        if found is not None:
             over, ambient = others.parted(symbols)
             data, constants = ambient.parted(integral.data.symbols)
             value = outside * (found.values[0] if found.values else 1)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from jeffreys_sym.arrays.plain import CORRELATED
 from jeffreys_sym.arrays.vectors import Predictor, is_vector
 from jeffreys_sym.budget import TooLarge, allowance
-from jeffreys_sym.calculus.convergence.comparisons import by_equivalents, by_powers
+from jeffreys_sym.calculus.convergence.arguments import is_long, with_sums_apart
+from jeffreys_sym.calculus.convergence.comparisons import by_equivalents, by_powers, by_rounding
 from jeffreys_sym.calculus.convergence.curves import by_curves, by_scaling
 from jeffreys_sym.calculus.convergence.ends import by_ends
-from jeffreys_sym.calculus.convergence.gamma_ratios import by_beta_bound
-from jeffreys_sym.calculus.convergence.improper_integral import Convergence, ImproperIntegral
+from jeffreys_sym.calculus.convergence.gamma_ratios import by_beta_bound, with_shifts_cancelled
+from jeffreys_sym.calculus.convergence.improper_integral import Convergence, ImproperIntegral, undecided
 from jeffreys_sym.calculus.convergence.majorants import by_majorant
 from jeffreys_sym.calculus.convergence.marginals import by_marginals
 from jeffreys_sym.calculus.convergence.poles import by_pole
@@ -31,17 +33,19 @@ def convergence(
     """
     try:
         with allowance(work):
-            return _of_product(integral, closed_forms)
+            prove = partial(_of_product, closed_forms=closed_forms)
+            return by_rounding(integral, prove) or prove(integral)
     except TooLarge:
-        return _undecided(integral)
+        return undecided(integral)
 
 
 def _of_product(integral: ImproperIntegral, closed_forms: bool) -> Convergence:
     """The ends of every factor are looked at before any other rule is tried, since that is far quicker."""
-    factors, found = integral.factors(), []
+    integral = replace(integral, integrand=with_sums_apart(integral.integrand, integral.over.symbols))
+    factors, found = with_shifts_cancelled(integral).factors(), []
     for factor in factors:
         has_vector = factor.integrand.has(*filter(is_vector, factor.over.symbols))
-        found.append((None if has_vector else by_ends(factor)) or _undecided(factor))
+        found.append((None if has_vector else by_ends(factor)) or undecided(factor))
         if found[-1].holds is False:
             return found[-1]
     for place, factor in enumerate(factors):
@@ -61,17 +65,14 @@ def _answers(integral: ImproperIntegral, closed_forms: bool) -> Iterator[Converg
     if integral.integrand.has(Predictor, *CORRELATED):  # These rules evaluate it, and it has no fixed size.
         return
     prove = partial(_of_product, closed_forms=closed_forms)
-    yield by_scaling(integral)
+    long = is_long(integral.integrand, integral.over.symbols)
+    yield by_curves(integral) if long else by_scaling(integral)
     yield by_equivalents(integral, prove)
     yield by_pole(integral)
     if closed_forms:
         yield by_marginals(integral, prove)
     yield by_majorant(integral)
     yield by_beta_bound(integral)
-    yield by_curves(integral)
+    yield None if long else by_curves(integral)
     if closed_forms:
         yield by_powers(integral, prove)
-
-
-def _undecided(integral: ImproperIntegral) -> Convergence:
-    return Convergence(None, f"we could not tell whether its integral over {integral.names} is finite")
