@@ -230,13 +230,11 @@ class Writer:
             yield sum_of([self.form(term) for term in terms])
 
     def _completed(self, poly: Rat, special: list[int], rest: Rat) -> Iterator[Form]:
-        """A sum as a square or a product, plus a short remainder. This takes no tries from the groupings."""
+        """A sum as a square or a product, plus a short remainder."""
         splits = (self._by_square, self._by_division) if special else ()
         for parts in [split(poly, special) for split in splits] or [self._by_leading_power(poly)]:
             if len(parts) > 1:
-                tries = self._tries
                 yield sum_of([self.form(part * rest) for part in parts])
-                self._tries = tries
 
     def _by_symbols(self, poly: Rat) -> list[Rat]:
         """Groups of terms that share no symbol, as those of independent variables do."""
@@ -261,7 +259,7 @@ class Writer:
         coefficient = max((c for k, c in poly.collect(special).items() if any(k)), key=lambda c: c.length)
         factor = max(self._field.factored(coefficient)[1], key=lambda f: f.length, default=ONE)
         rest = poly.divided(factor)[1]
-        return [poly - rest, rest] if 2 * rest.length < factor.length else []
+        return [poly - rest, rest] if rest and 2 * rest.length < factor.length else []
 
     def _by_leading_power(self, poly: Rat) -> list[Rat]:
         """a² + 2ab + b² + a as (a + b)² + a, if the terms of the highest degree are a power of a sum."""

@@ -29,3 +29,13 @@ def test_an_edge_and_its_side_are_one_condition():
     uniform = js.Model("1/(b - a)", "a < x < b", "a real, b > a")
     low, high = uniform.params
     assert uniform.kl(js.families.beta).conditions == (low >= 0) & (high <= 1)
+
+
+def test_a_sum_with_nothing_to_divide_out_is_left_as_it_is():
+    plain = sp.Add(*(k * sp.polygamma(k, a) for k in range(1, 6)))
+    assert written(plain) == plain
+
+
+def test_a_square_of_special_functions_is_completed():
+    printed = (sp.polygamma(0, a) - sp.polygamma(0, b)) ** 2 + sp.polygamma(1, a) + sp.polygamma(1, b)
+    assert sp.count_ops(written(sp.expand(printed))) == sp.count_ops(printed)
