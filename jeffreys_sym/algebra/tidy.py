@@ -28,6 +28,8 @@ from jeffreys_sym.algebra.signs import shifted
 # The search for groupings is exponential. After costing this many parts of one grouping, we group only by
 # special function; and after twice as many, not at all.
 MOST_TRIES = 150
+# A long part costs one more try for each so many terms, so that the work does not grow with its length.
+TERMS_PER_TRY = 12
 # A longer sum is grouped only by special function, since the other groupings would take too long to cost.
 MOST_TERMS_TO_REGROUP = 120
 # This many groupings of the outermost sum are each given new tries, so that the first cannot use them all up.
@@ -36,6 +38,8 @@ MOST_FRESH_GROUPINGS = 5
 FEW_TERMS = 12
 # A shorter sum gains nothing from a completed square or a division with a remainder.
 FEW_TO_COMPLETE = 4
+# In the outer sums these take no tries from the groupings, which may complete the same square further in.
+FREE_COMPLETION_DEPTH = 2
 
 
 def tidy(field: Field, value: Rat, tries: int = MOST_TRIES) -> sp.Expr:
@@ -108,7 +112,7 @@ class Writer:
     def form(self, value: Rat) -> Form:
         """The cheapest of the candidates."""
         if value not in self._forms:
-            self._tries -= 1
+            self._tries -= 1 + value.length // TERMS_PER_TRY
             self._depth += 1
             try:
                 self._forms[value] = min(self._candidates(value), key=lambda form: form.cost)
@@ -234,7 +238,10 @@ class Writer:
         splits = (self._by_square, self._by_division) if special else ()
         for parts in [split(poly, special) for split in splits] or [self._by_leading_power(poly)]:
             if len(parts) > 1:
+                tries = self._tries
                 yield sum_of([self.form(part * rest) for part in parts])
+                if self._depth <= FREE_COMPLETION_DEPTH:
+                    self._tries = tries
 
     def _by_symbols(self, poly: Rat) -> list[Rat]:
         """Groups of terms that share no symbol, as those of independent variables do."""

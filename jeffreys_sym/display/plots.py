@@ -18,7 +18,7 @@ from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.parsing import Scope, read_names
 
 # The points along each axis of a curve and of contours, and the same where each value takes a quadrature.
-_POINTS, _OPEN_POINTS = (400, 80), (100, 24)
+_POINTS, _OPEN_POINTS = (400, 80), (100, 20)
 # A prior is drawn on a log scale if its values differ by these factors, near a pole and as it grows.
 _POLE_RATIO, _GROWTH_RATIO = 1000, 30
 # The contours of a log-likelihood go this far below its peak.

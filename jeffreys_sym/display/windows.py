@@ -17,7 +17,7 @@ from sympy import Symbol
 from jeffreys_sym.display.sections import Array, Section, Window, default_window, midpoints
 from jeffreys_sym.errors import ConvergenceError
 
-_PROBE_POINTS, _OPEN_PROBE_POINTS = 120, 28
+_PROBE_POINTS, _OPEN_PROBE_POINTS = 120, 20
 # How far from 1 a search for the mass goes, in powers of ten. Quadratures are slow at extreme arguments.
 _DECADES, _OPEN_DECADES, _DECADES_WITH_DATA = 5, 2.5, 20
 # Falls of the log of the mass from its peak: at the ends of a finite total, and where nothing is left to see.
