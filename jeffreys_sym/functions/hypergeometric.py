@@ -186,6 +186,11 @@ def _scaled(lower: Lowering, *args: sp.Expr) -> Scaled:
     return _GENERAL[len(args)](*map(lower, args)), 0
 
 
+def _scaled_hyper(lower: Lowering, upper: sp.Tuple, below: sp.Tuple, z: sp.Expr) -> Scaled | None:
+    """SymPy's general function, where it is one of these two."""
+    return _scaled(lower, *upper, *below, z) if len(upper) in (1, 2) and len(below) == 1 else None
+
+
 def _ball(*args: arb) -> arb:
     *upper, lower, z = args
     budget.spend(_UNITS_PER_BALL)
@@ -286,10 +291,14 @@ def _rules(name: str, count: int) -> SpecialFunction:
 
 
 FAMILY = Family(
-    functions={hyp1f1: _rules("hyp1f1", 1), hyp2f1: _rules("hyp2f1", 2)},
+    functions={
+        hyp1f1: _rules("hyp1f1", 1),
+        hyp2f1: _rules("hyp2f1", 2),
+        sp.hyper: SpecialFunction(scaled=_scaled_hyper),
+    },
     spellings=[
         Spelling("hyp1f1 Hypergeometric1F1 hyperg_1F1 kummerM", hyp1f1, (Size.ARGUMENT,) * 3),
-        Spelling("hyp2f1 Hypergeometric2F1 hyperg_2F1", hyp2f1, (Size.ARGUMENT,) * 4),
+        Spelling("hyp2f1 Hypergeometric2F1 hyperg_2F1 hypergeo", hyp2f1, (Size.ARGUMENT,) * 4),
     ],
     operations={
         "hyp1f1": Operation(_wide, _ball, slopes=_slopes("hyp1f1", 2)),

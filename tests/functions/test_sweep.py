@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import sympy as sp
 from codegen.exports import r_call, r_results, run_r
-from codegen.test_targets import jax  # noqa: F401
 from functions.sweep import cases
 
 from jeffreys_sym.functions import FUNCTIONS
@@ -18,7 +17,9 @@ every_case = pytest.mark.parametrize("case", cases(), ids=lambda case: case.text
 
 def test_every_function_that_exports_is_swept():
     swept = {call.func for case in cases() for call in case.formula.expr.atoms(sp.Function)}
-    assert {call for call, rules in FUNCTIONS.items() if rules.scaled} <= swept
+    assert {call for call, rules in FUNCTIONS.items() if rules.scaled} - swept == {
+        sp.hyper
+    }  # it is hyp1f1 or hyp2f1
 
 
 @every_case
@@ -63,24 +64,33 @@ def test_r(case, values_in_r):
     case.check(values_in_r[cases().index(case)])
 
 
+@pytest.mark.slow
 @every_case
-def test_jax(case, jax):  # noqa: F811
+def test_jax(case):
+    jax = pytest.importorskip("jax")
+    jax.config.update("jax_enable_x64", True)
     function = case.formula.to_jax()
-    both = jax.vmap(jax.value_and_grad(function, range(len(case.columns))))
-    compiled = jax.jit(both).lower(*case.columns).compile({"xla_backend_optimization_level": 0})
-    case.check(*compiled(*case.columns))
+
+    def both(*columns):
+        values, pull_back = jax.vjp(function, *columns)
+        return values, pull_back(np.ones(len(case.points)))
+
+    quickly = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+    case.check(*jax.jit(both).lower(*case.columns).compile(quickly)(*case.columns))
 
 
+@pytest.mark.slow
 @every_case
-def test_pytensor_in_c(case):
+def test_pytensor(case):
+    """Its own special functions are compiled as C. The others are made of arithmetic, and so need not be."""
     pytensor = pytest.importorskip("pytensor")
     inputs = [pytensor.tensor.dvector() for _ in case.columns]
     value = case.formula.to_pytensor()(*inputs)
-    # With no fusion, the cases share their compiled operations.
-    mode = pytensor.compile.Mode("cvm", "fast_run").excluding("fusion", "inplace")
-    values, *gradients = pytensor.function(inputs, [value, *pytensor.grad(value.sum(), inputs)], mode)(
-        *case.columns
-    )
+    in_c = case.text in ("gamma(x)", "loggamma(x)", "erfinv(x)", "log(erfc(x))")
+    mode = pytensor.compile.Mode(*(("cvm", "fast_run") if in_c else ("py", None)))
+    function = pytensor.function(inputs, [value, *pytensor.grad(value.sum(), inputs)], mode)
+    with np.errstate(all="ignore"):
+        values, *gradients = function(*case.columns)
     case.check(values, gradients)
 
 
@@ -91,7 +101,7 @@ def stan_model(tmp_path_factory):
         pytest.skip("needs CmdStan and a minute")
     folder, functions, calls = tmp_path_factory.mktemp("stan"), [], []
     for k, case in enumerate(cases()):
-        functions.append(case.formula.to_stan(f"f{k}").strip().removeprefix("functions {").removesuffix("}"))
+        functions.append(case.formula.to_stan(f"f{k}").strip().partition("functions {")[2].removesuffix("}"))
         arguments = ", ".join(f"p[{j + 1}]" for j in range(len(case.columns)))
         calls.append(f"if (which == {k}) target += f{k}({arguments});")
     blocks = "functions {%s} data {int which; int count;} parameters {vector[count] p;} model {%s}"
@@ -100,6 +110,7 @@ def stan_model(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @every_case
 def test_compiled_stan(case, stan_model):
     (stan_model / "data.json").write_text(
