@@ -43,6 +43,7 @@ class Patches:
         self.lower, self.graph = lower, lower.graph
         self.suspects: list[SingularPlace] = []
         """Zeros of denominators met so far. A sum may vanish there too."""
+        self.allowance = series.Allowance()
         self._probes: dict[sp.Expr, arb] = {}
         self._probed: dict[sp.Expr, arb] = {}
         self._random = random.Random(0)
@@ -200,8 +201,8 @@ class Patches:
         domain, found = Domain(tuple(map(self._range, others))), {}
         for side in self._sides(place):
             with suppress(NoSeries):
-                if self._is_finite_at(expr, place, side):
-                    found[side] = series.coefficients(expr, place, side, domain)
+                if self.allowance.left > 0 and self._is_finite_at(expr, place, side):
+                    found[side] = series.coefficients(expr, place, side, domain, self.allowance)
         is_two_sided = len(found) == 2 and self._are_mirrored(found[1], found[-1])
         for side in [1] if is_two_sided else found:
             with suppress(MissingFunction):

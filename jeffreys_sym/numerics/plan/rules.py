@@ -290,8 +290,9 @@ def integrals(
     findings = [rules[_is_infinite(piece.end)].look(piece) for piece in pieces]
     shifts = shifts_of(findings, len(bodies))
     totals = [rules[_is_infinite(p.end)].add(p, f, shifts) for p, f in zip(pieces, findings, strict=True)]
-    logs = [lower.scaled(place).exponent for place in places]
-    # A peak at a place such as exp(m), which overflows or underflows, has had no cut.
+    origins = [end for end in dict.fromkeys((0, low, high)) if sp.S(end).is_finite is not False]
+    logs = [lower.scaled(place - origin).exponent for place in places for origin in origins]
+    # A peak at a place such as exp(m) or 1 - exp(-m), which a float cannot hold, has had no cut.
     in_reach = g.all(g("lt", abs(lower(log)), _LARGEST_LOG) for log in logs if log != 0)
     totals = [[total._replace(error=g.where(in_reach, total.error, INF)) for total in own] for own in totals]
     found = []

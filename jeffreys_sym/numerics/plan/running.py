@@ -40,7 +40,9 @@ def run(roots: Sequence[Node], inputs: Mapping[Node, Any]) -> list[Array]:
 
     for node in unconditional(roots):  # in order, so that long chains do not recurse
         value(node)
-    return [np.asarray(value(root)) for root in roots]
+    found = [np.asarray(value(root)) for root in roots]
+    known.clear()  # `value` refers to itself, so its arrays would otherwise wait for the garbage collector
+    return found
 
 
 def _apply(node: Node, *args: Any) -> Any:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -56,22 +57,42 @@ def is_zero(value: arb) -> bool:
     return bool(value.is_finite() and value.contains(0))
 
 
+class Series(NamedTuple):
+    """The algebra's series in t, or NaN if it found none, and the work that it spent."""
+
+    t: sp.Symbol
+    terms: sp.Expr
+    work: int
+
+
 @lru_cache(maxsize=512)
 def symbolic(
-    expr: sp.Expr, place: SingularPlace, side: int, order: int, others: Domain
-) -> tuple[sp.Symbol, sp.Expr]:
-    """t, and the algebra's series in it. The symbol is point + side t, or side/t at an infinite point."""
-    with budget.allowance(_SERIES_WORK):
+    expr: sp.Expr, place: SingularPlace, side: int, order: int, others: Domain, most: int = _SERIES_WORK
+) -> Series:
+    """The symbol is point + side t, or side/t at an infinite point."""
+    with budget.allowance(most):
+        before = budget.spent()
         found = limits.series(expr, *place, side if place.point.is_infinite else -side, order, others)
-    return found or (sp.Dummy(), sp.nan)
+        return Series(*(found or (sp.Dummy(), sp.nan)), budget.spent() - before)
 
 
-def coefficients(expr: sp.Expr, place: SingularPlace, side: int, others: Domain) -> list[sp.Expr]:
+@dataclass
+class Allowance:
+    """The work that one plan may still spend on series. One that is cached is charged too, so plans do not vary."""
+
+    left: int = 100_000
+
+
+def coefficients(
+    expr: sp.Expr, place: SingularPlace, side: int, others: Domain, allowance: Allowance
+) -> list[sp.Expr]:
     """Those of the Taylor series, from the constant term up to `ORDER`."""
     # A corner that does not move is just a number, and the algebra need not know on which side of it we are.
     fixed = sorted((c for c in expr.atoms(*CORNERS) if not c.has(place.symbol)), key=sp.default_sort_key)
     names = {corner: sp.Dummy(real=True) for corner in fixed}
-    t, terms = symbolic(expr.xreplace(names), place, side, ORDER, others + Domain.assumed(names.values()))
+    domain, most = others + Domain.assumed(names.values()), min(_SERIES_WORK, allowance.left)
+    t, terms, work = symbolic(expr.xreplace(names), place, side, ORDER, domain, most)
+    allowance.left -= work
     found = _by_power(terms.xreplace({name: corner for corner, name in names.items()}), t)
     if terms in (0, sp.nan) or not 0 <= min(found) <= max(found) <= ORDER:
         raise NoSeries
@@ -96,7 +117,7 @@ def _by_power(expr: sp.Expr, t: sp.Symbol) -> dict[int, sp.Expr]:
 
 def logarithmic_terms(expr: sp.Expr, place: SingularPlace, side: int) -> sp.Expr:
     """The first terms of the series that hold log t, written in the symbol. There may be no others."""
-    t, terms = symbolic(expr, place, side, 0, Domain())
+    t, terms, _ = symbolic(expr, place, side, 0, Domain())
     distance = side / place.symbol if place.point.is_infinite else side * (place.symbol - place.point)
     logs = (term for term in sp.Add.make_args(sp.expand_mul(sp.expand_log(terms))) if term.has(sp.log(t)))
     return sp.Add(*logs).xreplace({sp.log(t): sp.log(distance), t: distance})

@@ -14,6 +14,7 @@ from itertools import chain, groupby, pairwise, product
 import numpy as np
 import sympy as sp
 
+from jeffreys_sym import budget
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan import planning, tables, whole_axis
@@ -29,6 +30,8 @@ from jeffreys_sym.numerics.spec import SourceLaw, Spec
 
 _BREAKS = {1: (-16, -8, -4, -2, 0, 2, 4, 8, 16), 2: (-6, -3, 0, 3, 6)}
 """The first boxes along each axis, for a closed formula in this many numbers."""
+_WORK = 300_000
+"""The part of an export's budget that its tables may take."""
 _LONGEST_PLAIN_TERM = 10
 """A term with fewer parts, such as k log λ, may belong to the offset."""
 
@@ -136,7 +139,11 @@ def replacements(spec: Spec, for_reading: bool) -> tuple[Replacement | None, ...
     part = sp.Add(*(term for term in sp.Add.make_args(whole) if _is_in(term, symbols)))
     inner = list(dict.fromkeys(_logs_in(whole - part, symbols))) if spec.outside != 0 else []
     surveys = (_surveyed(_spec_of_part(spec, each, symbols), spec.source) for each in (part, *inner))
-    found = tuple(survey and (survey.short if for_reading else survey.fast) for survey in surveys)
+    try:
+        with budget.allowance(_WORK):
+            found = tuple(survey and (survey.short if for_reading else survey.fast) for survey in surveys)
+    except budget.TooLarge:  # the formula serves as it stands
+        return ()
     return found if any(found) else ()
 
 
