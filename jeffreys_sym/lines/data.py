@@ -121,9 +121,9 @@ def read_errors(
     sx: ArrayLike | None, sy: ArrayLike | None, corr: ArrayLike | None, count: int | None
 ) -> Errors:
     """With no `count`, these are the errors of one point."""
-    for name, given, other in (("sx", sx, "x"), ("sy", sy, "y")):
-        if given is None:
-            raise InputError(f"{name} is missing. Give both sx and sy, with {name}=0 if {other} is exact.")
+    if sx is None or sy is None:
+        name = "sx" if sx is None else "sy"
+        raise InputError(f"{name} is missing. Give both sx and sy, with {name}=0 if {name[1]} is exact.")
     errors = Errors(_column("sx", sx), _column("sy", sy), _column("corr", 0.0 if corr is None else corr))
     for name, array in zip(Errors._fields, errors, strict=True):
         if array.ndim and len(array) != count:

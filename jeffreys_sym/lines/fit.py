@@ -374,7 +374,9 @@ class LineFit:
         marginals = {"slope": self.slope, "intercept": self.intercept}
         if self._inferred is not None and self.scatter is not None:
             marginals["scatter"] = self.scatter
-        estimates = [(name, *rounded(m.median(), *m.interval(level))) for name, m in marginals.items()]
+        estimates = [
+            (name, *rounded(*map(float, (m.median(), *m.interval(level))))) for name, m in marginals.items()
+        ]
         heading = ("", "median", f"{50 * (1 - level):g}%", f"{50 * (1 + level):g}%")
         notes = (self._about_errors(), _TRUE_POINTS[self.true_points])
         return Summary(

@@ -140,7 +140,10 @@ class PointLikelihood:
         width = 1 if spreads is None else len(spreads)
         rows = np.stack(np.meshgrid(angles, scatters, indexing="ij")).reshape(2, -1, 1)
         step = max(min(_BLOCK, 4 * _BLOCK // width) // self.points.shape[1], 1)
-        blocks = [self._block(*rows[:, at : at + step], spreads) for at in range(0, rows.shape[1] or 1, step)]
+        blocks = [
+            self._block(rows[0, at : at + step], rows[1, at : at + step], spreads)
+            for at in range(0, rows.shape[1] or 1, step)
+        ]
         fields = (
             np.concatenate(blocks).reshape(len(angles), len(scatters), *blocks[0].shape[1:]).swapaxes(1, 2)
         )

@@ -150,14 +150,14 @@ class Marginal(ABC):
         """
         levels = _probabilities(level)
         signs = np.reshape([-1, 1], (2,) + (1,) * max(levels.ndim, self._dimensions))
-        low, high = self.ppf((1 + signs * levels) / 2)
+        low, high = np.asarray(self.ppf((1 + signs * levels) / 2))
         return _unwrapped(low), _unwrapped(high)
 
     def __repr__(self) -> str:
         median, (low, high) = self.median(), self.interval()
         if np.ndim(median):
             return f"median {median}\n95% interval from {low}\nto {high}"
-        return "median {}, 95% interval ({}, {})".format(*rounded(median, low, high))
+        return "median {}, 95% interval ({}, {})".format(*rounded(*map(float, (median, low, high))))
 
 
 def rounded(median: float, low: float, high: float) -> list[str]:

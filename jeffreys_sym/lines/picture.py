@@ -37,7 +37,7 @@ def plot_fit(fit: LineFit, ax: Axes | None, level: float) -> Axes:
     shown = np.random.default_rng(0).choice(count, min(count, _MOST_POINTS), replace=False)
     sx, sy = (np.broadcast_to(s, count)[shown] for s in fit.errors[:2]) if fit.errors else (None, None)
     label = "data" if count == len(shown) else f"{len(shown):,} of {count:,} points"
-    style = (
+    style: dict[str, Any] = (
         {"ms": 4, "color": "0.2", "elinewidth": 0.8}
         if count < 200
         else {"ms": 1, "color": "0.6", "elinewidth": 0.2}

@@ -97,7 +97,9 @@ class InferredScatter:
         if spikes := likelihood.spikes(self._log_density_with_no_scatter, self._main_peak()):
             self._find_box(angle, peaks + spikes)
         if likelihood.points.shape[1] >= MANY_POINTS:
-            self._smooth = Smooth.fitted(self._exact_fields, *self.edges[[0, -1]], tolerance=ACCURACY)
+            self._smooth = Smooth.fitted(
+                self._exact_fields, self.edges[0], self.edges[-1], tolerance=ACCURACY
+            )
 
     def _guess_from_moments(self) -> float:
         """A first angle. It also sets the units of the scatter and the spread."""
@@ -151,7 +153,10 @@ class InferredScatter:
             inner = funnels[(funnels > low) & (funnels < high)] if attempt else funnels
             trials[0] = np.unique(np.concatenate([trials[0], inner, [top]]))
             # What counts is mass: the neck of a funnel is high, but may hold little.
-            logs = self._fields(*trials, _ROUGH)[:, 0] + np.log(np.gradient(trials[0]))[:, None, None]
+            logs = (
+                self._fields(trials[0], trials[1], trials[2], _ROUGH)[:, 0]
+                + np.log(np.gradient(trials[0]))[:, None, None]
+            )
             profiles = logs.max(axis=(1, 2)), logs.max(axis=(0, 2)), logs.max(axis=(0, 1))
             moves = [_adjusted(t, p, *b) for t, p, b in zip(trials, profiles, bounds, strict=True)]
             sides, fits = [side for side, _ in moves], [fit for _, fit in moves]
@@ -169,7 +174,7 @@ class InferredScatter:
                     for o, n in zip(before, sides, strict=True)
                 ]
             if all(fits):
-                return self._place_rules(*sides, peaks)
+                return self._place_rules(sides[0], sides[1], sides[2], peaks)
         raise ConvergenceError(
             "The posterior of the scatter was not found.", "Check the errors, and their units."
         )

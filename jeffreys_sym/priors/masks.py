@@ -12,9 +12,6 @@ from jeffreys_sym.arrays.covariances import BlockDeterminant
 from jeffreys_sym.arrays.outer_products import GramDeterminant
 from jeffreys_sym.arrays.plain import OVER_ROWS
 from jeffreys_sym.arrays.rows import symbols_in
-from jeffreys_sym.arrays.rows import unindexed as per_row
-
-__all__ = ["OPEN", "Masks", "open_parts", "per_row"]
 
 T = TypeVar("T", bound=Basic)
 OPEN = (sympy.Integral, sympy.Determinant, *OVER_ROWS)
@@ -47,10 +44,17 @@ class Masks:
         return self._calls[part]
 
     def hide(self, expr: T) -> T:
-        """With each open part replaced by its function."""
-        hidden: T = expr.xreplace({part: self.of(part) for part in open_parts(expr)})
+        """With each open part, and whatever else was given to `of`, replaced by its function."""
+        for part in open_parts(expr):
+            self.of(part)
+        hidden: T = expr.xreplace(self._calls)
         return hidden
 
     def show(self, expr: T) -> T:
         """With the open parts put back."""
-        return expr.xreplace({call: part for part, call in self._calls.items()}) if self._calls else expr
+        # A later part may hold the functions of earlier ones.
+        back: dict[Expr, Expr] = {}
+        for part, call in self._calls.items():
+            back[call] = part.xreplace(back)
+        shown: T = expr.xreplace(back)
+        return shown

@@ -32,7 +32,11 @@ class Minors:
         self.metric, self.params = metric, metric.params.symbols
         self._masks, self._gram = Masks(self.params), gram_of(metric.value)
         self.determinants = Determinants(metric.valid, self._masks.of)
-        self.field, self.gens = self.determinants.field, self.determinants.generators
+        if metric.conditions.has(sympy.Eq):
+            # The law is also regular at an isolated value, whose case the algebra would drop as a null set.
+            for cases in sympy.ordered(metric.value.atoms(sympy.Piecewise)):
+                if any(isinstance(where, sympy.Eq) for _, where in cases.args):
+                    self._masks.of(cases, positive=cases in metric.value.diagonal())
         for entry in metric.value.diagonal():
             constant, last = entry.as_independent(*OPEN, as_Add=False)
             if isinstance(last, OPEN) and constant.is_positive:

@@ -197,3 +197,10 @@ def test_pc_prior_of_students_t_starts_from_the_normal_law():
 def test_bad_rules_and_options_are_refused(rule, options, message):
     with pytest.raises(js.InputError, match=message):
         law("normal").prior(rule, **options)
+
+
+def test_a_value_at_which_alone_the_law_is_regular_keeps_its_prior():
+    """The double Weibull law is Laplace's at c = 1, where the information on the location is 1/s²."""
+    law = js.Model("c/(2*s)*abs((x - m)/s)^(c - 1)*exp(-abs((x - m)/s)^c)", "x real", "c > 0, m real, s > 0")
+    prior = law.prior().to_numpy()
+    assert prior(1, 0, 2) / prior(4, 0, 2) == pytest.approx(1 / (3 * np.pi**0.25))

@@ -83,7 +83,8 @@ def prior_for_interest(request: Request, quantity: Expr) -> FormulaData:
                 f"{write_text(quantity)} is not a one-to-one function of {used[0]}.", "Narrow its range."
             )
         return ordered_group_prior(request, [(symbol,) for symbol in dict.fromkeys((*used, *params))])
-    choices, refusals = [], []
+    choices: list[_Choice] = []
+    refusals = []
     for choice in _choices(request, quantity, used):
         passed_over = "".join(f"Replacing {other.replaced} did not settle it. " for other in choices)
         reason = (

@@ -40,7 +40,7 @@ def normalised_pc(
     law: Law, base: Base, rate: Expression | None = None, tail: Tail | None = None
 ) -> FormulaData | None:
     """Each side of the base has the mass 1 − exp(−rate·d) at its far end. `None` if a limit is not found."""
-    distance, rate = _distance_and_rate(law, base, rate, tail)
+    distance, decay = _distance_and_rate(law, base, rate, tail)
     ends = [distance.at(end, side) for side, end in distance.sides() or ()]
     if not ends or None in ends:
         if any(open_parts(distance.square.value)):
@@ -49,9 +49,9 @@ def normalised_pc(
                 f"Give {distance.symbol} a narrower range, or use the prior as it is.",
             )
         return None
-    total = sympy.Add(*(1 - sympy.exp(-rate * far) for far in ends))
-    prior = _prior(distance, rate, keep_constant=True)
-    return divided(prior, rate * prior.value, total, "it is an exponential law of the distance")
+    total = sympy.Add(*(1 - sympy.exp(-decay * far) for far in ends))
+    prior = _prior(distance, decay, keep_constant=True)
+    return divided(prior, decay * prior.value, total, "it is an exponential law of the distance")
 
 
 def _distance_and_rate(

@@ -80,7 +80,7 @@ def rate_for(distance: Distance, event: Boolean, probability: Expr) -> Expr:
             return simplified(rate, distance.square.known)
     if sympy.Tuple(probability, *edges, *whole).free_symbols:
         raise _unsupported("the rate has no closed form in the known constants")
-    return _numerical_rate(*(_in_floats(distance, own) for own in (bands, whole)), float(probability))
+    return _numerical_rate(_in_floats(distance, bands), _in_floats(distance, whole), float(probability))
 
 
 def _unsupported(cause: str) -> UnsupportedError:
@@ -112,7 +112,7 @@ def _bands(distance: Distance, event: Boolean, side: int) -> list[Band]:
     half = (
         valid if distance.base.is_infinite else narrowed(valid, [side * (symbol - distance.base)], Domain())
     )
-    bands = []
+    bands: list[Band] = []
     for case in sympy.Or.make_args(event):
         parts = sympy.And.make_args(case)
         if not all(isinstance(part, sympy.Gt | sympy.Ge | sympy.Lt | sympy.Le) for part in parts):
