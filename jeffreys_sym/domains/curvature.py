@@ -72,7 +72,7 @@ def _contraction(
 
     def riemann(i: int, j: int, k: int, h: int) -> Value:
         second = slope(first[i, h, j] - first[j, h, i], k) + slope(first[j, k, i] - first[i, k, j], h)
-        products = [
+        products: list[Value] = [
             inverse[m][n]
             * (christoffel[m, j, k] * christoffel[n, i, h] - christoffel[m, j, h] * christoffel[n, i, k])
             for m, n in product(places, repeat=2)

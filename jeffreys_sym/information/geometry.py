@@ -88,4 +88,4 @@ def expect_matrix(law: Law, matrix: ImmutableMatrix | Sequence[Sequence[Expressi
 
 
 def _as_row(row: Expression | Sequence[Expression]) -> Sequence[Expression]:
-    return row if isinstance(row, list | tuple) else [row]  # type: ignore[list-item]
+    return row if isinstance(row, list | tuple) else [row]

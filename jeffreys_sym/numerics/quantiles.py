@@ -113,7 +113,7 @@ def quantiles_by_row(log_densities: LogDensities, log_totals: Array, levels: Arr
         found[rows[good]] = middle[good] + half[good] * places
         if not len(rows := rows[~good]):
             break
-    for row in rows:
+    for row in map(int, rows):
         found[row] = table_of(partial(_in_row, log_densities, row), log_totals[row]).ppf(levels[row])
     return found
 

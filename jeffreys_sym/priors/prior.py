@@ -241,7 +241,8 @@ class Prior(Formula):
         >>> families.binomial.prior().given(n=5).sample(3, rng=0).shape
         (3, 1)
         """
-        return self._unit_cube.draws(size, rng)
+        cube: UnitCube = self._unit_cube
+        return cube.draws(size, rng)
 
     @working("changing the parameters")
     def transform(self, change: Change, params: Ranges | None = None) -> Prior:

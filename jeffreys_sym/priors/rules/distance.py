@@ -92,7 +92,8 @@ class Distance:
         elif is_inside:
             found = square.subs(self.symbol, point)
         else:
-            divergence = self.base_law and limiting_divergence(self.law, self.base_law, point, side)
+            base = self.base_law
+            divergence = None if base is None else limiting_divergence(self.law, base, point, side)
             found = None if divergence is None else 2 * divergence
         return None if found is None else sympy.sqrt(found)
 
