@@ -830,7 +830,7 @@ class Formula:
 
         content = self.content
         label = "" if content.name is None else f"${latex(content.name)}$"
-        return plot(
+        axes: Axes = plot(
             self.to_numpy(),
             content.spec,
             label=label,
@@ -839,6 +839,7 @@ class Formula:
             parameters=content.params.symbols,
             **values,
         )
+        return axes
 
     def __getitem__(self, index: int | slice | tuple[int | slice, int | slice]) -> Formula:
         """Entries of a matrix."""

@@ -20,9 +20,12 @@ NORMAL = ("exp(-(x - mu)^2/(2*sigma^2))/(sqrt(2*pi)*sigma)", "x real", PLACE)
 CAUCHY = ("s/(pi*(s^2 + (x - m)^2))", "x real", "m real, s > 0")
 
 
-def assert_proportional(prior, expected):
+def assert_proportional(prior, expected, positive_constants=()):
     """On both sides of 0, wherever the ranges allow."""
     draws = np.random.default_rng(1).uniform(-2, 2, (len(prior.symbols), 3000))
+    for row, symbol in zip(draws, prior.symbols, strict=True):
+        if symbol.name in positive_constants:
+            row[:] = abs(row)
     values = prior.to_numpy()(*draws)
     inside = values > 0
     ratios = values[inside] / expected(*draws[:, inside])
@@ -177,7 +180,7 @@ def test_groups_on_the_data_of_a_law(law, transformations, expected):
 
 def test_known_constants_may_move_or_stay():
     counts = js.Model("exp(-r*t)*(r*t)^k/k!", "k in 0..oo", "r > 0", known="t > 0")
-    assert_proportional(js.group_prior(counts, "t' = a*t"), lambda r, t: 1 / r)
+    assert_proportional(js.group_prior(counts, "t' = a*t"), lambda r, t: 1 / r, ["t"])
     density = "exp(-(y - a - b*x)^2/(2*s^2))/(sqrt(2*pi)*s)"
     regression = js.Model(density, "y real", "a real, b real, s > 0", known="x real")
     assert_proportional(js.group_prior(regression, "y' = c*y + t + u*x"), lambda a, b, s, x: s**-3)

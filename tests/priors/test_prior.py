@@ -52,7 +52,7 @@ def test_propriety(density, params, proper):
 def test_corners_poles_and_doubtful_constants_are_never_called_proper(density, params, known):
     prior = js.Prior(density, params, known)
     assert prior.is_proper is not True
-    with pytest.raises(js.NoSuchPriorError):
+    with pytest.raises(js.UnsupportedError if known else js.NoSuchPriorError):
         prior.normalized()
 
 
