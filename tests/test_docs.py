@@ -97,3 +97,18 @@ def test_only_the_block_that_needs_a_missing_package_is_left_out(tmp_path, monke
     page = tmp_path / "page.md"
     page.write_text("```python\nimport pymc\n```\n```python\nimport os\nos.mkdir('ran')\n```\n")
     assert run(page) == ["pymc"] and (tmp_path / "ran").is_dir()
+
+
+def test_the_files_that_the_manual_names_exist():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    links = {
+        (p.parent, link) for p in pages for link in re.findall(r"\]\((?!http)([^)#\s]+\.\w+)[)#]", text_of(p))
+    }
+    assert not [link for folder, link in links if not (folder / link).exists()]
+    paths = {path for page in pages for path in re.findall(r"`(\w+/[\w/]*(?:\.py|\.json|/))`", text_of(page))}
+    files = [
+        path.as_posix() + "/" * path.is_dir()
+        for top in (PACKAGE, ROOT / "tests", ROOT / "benchmarks", ROOT / "docs")
+        for path in top.rglob("*")
+    ]
+    assert paths and not [path for path in paths if not any(file.endswith(f"/{path}") for file in files)]
