@@ -141,10 +141,9 @@ def _from_prior(blank: Law, prior: PriorLike) -> Law:
         raise UnsupportedError("The prior sums over a design, so it cannot weight a law of one observation.")
     try:
         content = prior.normalized().content
-    except NoSuchPriorError as error:
-        raise InputError(
-            error.cause, "A marginal law needs a proper weight: narrow the prior's ranges."
-        ) from None
+    except (NoSuchPriorError, UnsupportedError) as error:
+        kind = InputError if isinstance(error, NoSuchPriorError) else UnsupportedError
+        raise kind(error.cause, "A marginal law needs a proper weight: narrow the prior's ranges.") from None
     theirs, mine = content.valid, blank.scope.symbols
     used = {*content.value.free_symbols, *content.params.symbols}
     used |= {s for r in content.params.ranges for s in r.bound_symbols}

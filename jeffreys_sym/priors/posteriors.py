@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -56,10 +56,14 @@ class _Factors:
     total: ImproperIntegral
     """The total of the prior alone."""
     prior: Expression
+    numbers: Collection[Symbol] = ()
 
     @property
     def is_prior_proper(self) -> bool | None:
-        return self.prior.is_proper if isinstance(self.prior, Prior) else proof_of(self.total).holds
+        # A prior's own answer holds for almost all real constants, and a given number may be an exception.
+        if isinstance(self.prior, Prior) and all(symbol.is_integer for symbol in self.numbers):
+            return self.prior.is_proper
+        return proof_of(self.total).holds
 
 
 class Posterior(Prior):
@@ -106,7 +110,7 @@ def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) ->
     }
     if law.is_independent:
         total = replace(total, integrand=total.integrand.xreplace(numbers), over=total.over.xreplace(numbers))
-        posterior._factors = _Factors(law.xreplace(numbers), total, prior)
+        posterior._factors = _Factors(law.xreplace(numbers), total, prior, numbers)
     return posterior
 
 
