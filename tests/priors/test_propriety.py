@@ -67,5 +67,5 @@ def test_an_answer_that_depends_on_a_constant_waits_for_its_value():
 
 
 def test_a_weight_that_is_not_known_to_be_proper_is_refused_as_undecided():
-    with pytest.raises(js.UnsupportedError, match="not known to be proper.*needs a proper weight"):
+    with pytest.raises(js.UnsupportedError, match=r"not known to be proper.*needs a proper weight"):
         F.poisson.marginalize("lambda", js.Prior("lambda^(-c)", "lambda > 1", known="c > 0"))
