@@ -12,8 +12,9 @@ from typing import Any
 import sympy
 from sympy import Basic, Expr, S, Symbol, Tuple
 
+from jeffreys_sym.arrays.outer_products import as_table
 from jeffreys_sym.arrays.rows import split_constant, symbols_in, unindexed
-from jeffreys_sym.arrays.vectors import DesignEntry, is_vector, refuse_vectors
+from jeffreys_sym.arrays.vectors import DesignEntry, design_in, is_vector, refuse_vectors
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.functions.derivatives import derivative
 
@@ -140,6 +141,19 @@ class BlockDeterminant(Expr):
 
     is_commutative = is_positive = True
 
+    @classmethod
+    def of(cls, metric: sympy.ImmutableMatrix) -> BlockDeterminant:
+        return cls(as_table(metric), Tuple(*map(design_in, metric.diagonal())))
+
+    def inverse(self) -> sympy.ImmutableMatrix:
+        """The inverse of the metric, in blocks."""
+        sides = self.designs
+        return sympy.ImmutableMatrix(
+            len(sides),
+            len(sides),
+            lambda j, k: InverseBlock(self, j, k, DesignEntry(sides[j], 0), DesignEntry(sides[k], 1)),
+        )
+
     @property
     def blocks(self) -> Tuple:
         return self.args[0]
@@ -174,6 +188,29 @@ class BlockSlope(MatrixScalar):
     def _sympystr(self, printer: Any) -> str:
         metric, slopes = self.args[0].blocks, self.args[1]
         return f"trace(inv({_table_text(metric, printer)}) @ {_table_text(slopes, printer)})"
+
+
+class InverseBlock(MatrixScalar):
+    """Block (j, k) of g⁻¹, as `InverseBlock(the BlockDeterminant of g, j, k, and an entry of each side's design)`."""
+
+    @property
+    def places(self) -> tuple[int, int]:
+        return int(self.args[1]), int(self.args[2])
+
+    @property
+    def sides(self) -> Tuple:
+        """What gives the block its numbers of rows and of columns. The metric inside it has other sides."""
+        return Tuple(*self.args[3:])
+
+    @property
+    def free_symbols(self) -> set[Basic]:
+        return set(self.args[0].free_symbols)
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        raise UnsupportedError("We do not differentiate this inverse.", "Use jax.jacobian on to_jax().")
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"inv({_table_text(self.args[0].blocks, printer)}){list(self.places)}"
 
 
 def _table_text(table: Tuple, printer: Any) -> str:

@@ -78,7 +78,7 @@ def verified(module, name, quantity):
             lambda: law.likelihood().log(),
             data | {"y" if module is gaussians else "x": regressions.T},
         )
-    formula = formula() if formula else law.fisher()
+    formula = formula() if formula else law.fisher().inverse() if quantity == "inverse" else law.fisher()
     return formula, point, data, formula.to_numpy()(**point, **data)
 
 
@@ -99,6 +99,7 @@ CASES = {
     "separated": lambda: logistic(X, [1.0, 15.0, -9.0]),
     "beta prior": lambda: verified(regressions, "beta", "prior"),
     "beta metric": lambda: verified(regressions, "beta", "metric"),
+    "beta inverse": lambda: verified(regressions, "beta", "inverse"),
     "mixed prior": lambda: verified(regressions, "mixed", "prior"),
     "mixed gradient": lambda: verified(regressions, "mixed", "gradient"),
     "likelihood": lambda: verified(regressions, "heteroscedastic", "likelihood"),

@@ -143,6 +143,17 @@ def test_a_block_of_the_metric_is_a_formula():
     close(found[0, 1].to_numpy()(**point, X=X), g[:3, 3])
 
 
+def test_the_inverse_the_determinant_and_the_bound():
+    point = CASES["beta"][1]
+    g, found = metric("beta", point), model("beta").fisher()
+    close(found.inverse().to_numpy()(**point, X=X), np.linalg.inv(g))
+    close(found.det().to_numpy()(**point, X=X), np.linalg.det(g))
+    close(model("beta").cramer_rao("phi^2").to_numpy()(**point, X=X), 144 * np.linalg.inv(g)[3, 3])
+    assert str(F.normal.regression(mu="X @ beta").cramer_rao("sigma^2")) == "2*sigma**4/n"
+    with pytest.raises(InputError, match=r"X\[:, 2\] is a multiple of X\[:, 1\]"):
+        found.inverse().to_numpy()(**point, X=X[:, [0, 1, 1]])
+
+
 def test_the_order_of_the_parameters():
     law = F.student_t.regression(
         sigma="exp(c + Z @ delta)", mu="X @ beta + b*t", params="c, b real", varying="t real"

@@ -6,6 +6,7 @@
 |---|---|
 | `each`, `pairs`, `whole` | an ordinary export at each row, at each pair of rows, or once |
 | `lagged` | a column moved down by one row, with its first entry twice |
+| `block` | a part of a matrix, from its first row, its height, its first column and its width |
 | `cholesky` | the lower factor L of a matrix, or NaN; `solve` and `inverse` take L in place of the matrix |
 | `preconditioner` | an upper triangular S such that the columns of A S are nearly orthonormal |
 | `collinearity`, `pivot_loss` | how much A S, or a Cholesky factor, magnifies rounding errors |
@@ -88,6 +89,7 @@ class Python(Language):
         "as_matrix": "{0}[..., None]",
         "flat": "{0}[..., 0]",
         "only_entry": "{0}[..., 0, 0]",
+        "block": "{0}[..., {1} : {1} + {2}, {3} : {3} + {4}]",
         "entry": "{0}[..., {1}]",
         "pick": "{0}[..., {1}]",
         "pick_cell": "{0}[..., {2}, {3}]",
@@ -203,6 +205,7 @@ class R(Language):
         "flat": "c({0})",
         "only_entry": "{0}[1, 1]",
         "entry": "{0}[{1} + 1]",
+        "block": "{0}[{1} + seq_len({2}), {3} + seq_len({4}), drop = FALSE]",
         "pick": "{0}[, {1} + 1]",
         "pick_cell": "{0}[, {1} + 1]",
         "stack": "c({all})",
@@ -274,6 +277,7 @@ class Stan(Language):
         "only_entry": "{0}[1, 1]",
         "entry": "{0}[{1} + 1]",
         **dict.fromkeys(("pick", "pick_cell"), "col({0}, {1} + 1)"),
+        "block": "block({0}, {1} + 1, {3} + 1, {2}, {4})",
         "stack": "[{all}]'",
         "add": "{0} + {1}",
         "times": "{0} .* {1}",
@@ -301,6 +305,7 @@ class Stan(Language):
     sizes: ClassVar = {
         **dict.fromkeys(("ones", "indices"), "{0}"),
         "filled": "{1}, {2}",
+        "block": "{2}, {4}",
         "as_matrix": "rows({0}), 1",
         "product": "rows({0}), cols({1})",
         "cross": "cols({0}), cols({1})",

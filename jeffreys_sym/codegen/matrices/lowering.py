@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import accumulate
 
 import sympy
 from sympy import Basic, Expr, ImmutableMatrix, S
 
 from jeffreys_sym.arrays import covariances
-from jeffreys_sym.arrays.covariances import BilinearForm, BlockDeterminant, MatrixScalar
+from jeffreys_sym.arrays.covariances import BilinearForm, BlockDeterminant, InverseBlock, MatrixScalar
 from jeffreys_sym.arrays.outer_products import GramDeterminant, GramSlope
 from jeffreys_sym.arrays.rows import RowSum, unindexed
 from jeffreys_sym.arrays.series import SeriesSum
@@ -66,7 +67,7 @@ def lowered(spec: Spec, names: Sequence[str], native: frozenset[str], *, guarded
         program.statements([*filter(None, [admitted, result, None if guarded else loss])]),
         result,
         loss,
-        [columns for gram in lowering.grams.values() for columns in gram.data_columns()],
+        lowering.data_columns(),
         list(filter(lowering.covariances.is_known, lowering.covariances.factorised)),
     )
 
@@ -77,19 +78,27 @@ def sides_of(spec: Spec) -> list[list[Expr]]:
         return [[symbol if is_vector(symbol) else S.One for symbol in spec.symbols[: spec.expr.rows]]]
     if spec.expr.is_Matrix:
         lines = spec.expr.tolist(), spec.expr.T.tolist()
-        return [[design_in(sympy.Tuple(*line), axis) for line in lines[axis]] for axis in (0, 1)]
+        return [[design_in(_blocks_in(sympy.Tuple(*line)), axis) for line in lines[axis]] for axis in (0, 1)]
     if spec.observations and spec.observations.index in spec.expr.free_symbols:
         return [[EACH_ROW]]
-    blocks = sympy.Tuple(*filter(_is_block, _outermost(spec.expr)))
+    blocks = _blocks_in(spec.expr)
     slopes = [node.parameter for node in blocks if isinstance(node, GramSlope)]
     left, right = slopes[0] if slopes else design_in(blocks, 0), design_in(blocks, 1)
     return [[left], [right]] if right != 1 else [[left]] if left != 1 else []
+
+
+def _blocks_in(expr: Basic) -> sympy.Tuple:
+    """The parts that say which designs the result's axes run over."""
+    nodes = filter(_is_block, _outermost(expr))
+    return sympy.Tuple(*(node.sides if isinstance(node, InverseBlock) else node for node in nodes))
 
 
 def _is_block(node: Basic) -> bool:
     """Whether a node is the general entry of a vector or of a matrix."""
     if isinstance(node, GramSlope):
         return is_vector(node.parameter)
+    if isinstance(node, InverseBlock):
+        return bool(node.sides.has(DesignEntry))
     return isinstance(node, RowSum | BilinearForm) and bool(node.has(DesignEntry))
 
 
@@ -98,6 +107,7 @@ class _Lowering:
         self._scalars, self._program = scalars, scalars.program
         self.covariances = CovariancePrograms(scalars)
         self.grams: dict[Basic, GramProgram] = {}
+        self._designs: dict[Expr, None] = {}
         self._losses: dict[Value, None] = {}
         self._scalar = cache(self._scalar_node)
 
@@ -116,6 +126,10 @@ class _Lowering:
         losses = [self._program("scalar", "pivot_loss", *pair) for pair in pairs]
         losses += [*self._losses, *(gram.loss() for gram in self.grams.values())]
         return self._program.total(losses) if losses else None
+
+    def data_columns(self) -> list[list[Expr]]:
+        own = [columns for gram in self.grams.values() for columns in gram.data_columns()]
+        return own + [[design] for design in self._designs]
 
     def _gram(self, node: GramDeterminant | GramSlope) -> GramProgram:
         if node.gram not in self.grams:
@@ -150,6 +164,8 @@ class _Lowering:
             return name(
                 program("scalar", "inner", inverse, self._matrix(slopes, metric.designs, metric.designs))
             )
+        if isinstance(node, InverseBlock):
+            return name(program("scalar", "only_entry", self._block(node), name="variance"))
         if isinstance(node, covariances.LogDeterminant):
             return 2 * name(program("scalar", "log_diagonal", self.covariances.cholesky(node.matrix)))
         if isinstance(node, BilinearForm):
@@ -159,6 +175,7 @@ class _Lowering:
     def _metric_factor(self, node: BlockDeterminant) -> Value:
         metric = self._program("matrix", "symmetric", self._matrix(node.blocks, node.designs, node.designs))
         lower = self._program("matrix", "cholesky", metric)
+        self._designs |= {unindexed(design): None for design in node.designs if design != 1}
         self._losses[self._program("scalar", "pivot_loss", metric, lower)] = None
         return lower
 
@@ -215,6 +232,12 @@ class _Lowering:
             return self._gram(node).slope(node.parameter)
         if isinstance(node, BilinearForm):
             return self.covariances.bilinear_form(node)
+        if isinstance(node, InverseBlock):
+            inverse = program("matrix", "inverse", self._metric_factor(node.args[0]))
+            widths = [self._width(design) for design in node.args[0].designs]
+            starts = list(accumulate(widths, partial(program, "count", "add"), initial=0))
+            j, k = node.places
+            return program("matrix", "block", inverse, starts[j], widths[j], starts[k], widths[k])
         entries = node.function.atoms(DesignEntry)
         weight = scalars.column(
             scalars.per_row(node.function.xreplace(dict.fromkeys(entries, S.One))), "weight"
