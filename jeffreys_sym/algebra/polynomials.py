@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from jeffreys_sym.budget import TooLarge
+from jeffreys_sym.budget import TooLarge, spend
 
 Poly = Any
 Number = Any  # an int or an fmpq
@@ -16,6 +16,10 @@ Number = Any  # an int or an fmpq
 # Past these sizes, one product or one factorisation can take seconds.
 MOST_PRODUCT_TERMS = 2_000_000
 MOST_FACTORED_TERMS, MOST_FACTORED_DEGREE = 20_000, 400
+# Past this product of their lengths, and in more than this many generators, a gcd can take minutes.
+MOST_GCD_TERMS, MOST_GCD_GENERATORS = 300_000, 12
+# Long polynomials are charged to the budget by their length. The callers' own counts cover short ones.
+PAIRS_PER_UNIT, TERMS_PER_GCD_UNIT = 400, 8
 # Smaller blocks make the rings smaller, but more operations must first convert between two rings.
 BLOCK = 16
 # A ring with one of the first generators has all those before it, so that a short derivation needs few rings.
@@ -71,9 +75,20 @@ def _positions(source: Ring, target: Ring) -> dict[int, int]:
 
 def times(a: Poly, b: Poly) -> Poly:
     """The product. Raises `TooLarge` if it could have too many terms."""
-    if len(a) * len(b) > MOST_PRODUCT_TERMS:
-        raise TooLarge
+    if (pairs := len(a) * len(b)) > PAIRS_PER_UNIT:
+        if pairs > MOST_PRODUCT_TERMS:
+            raise TooLarge
+        spend(pairs / PAIRS_PER_UNIT)
     return a * b
+
+
+def gcd(a: Poly, b: Poly) -> Poly:
+    """The greatest common divisor. Raises `TooLarge` if it could take minutes."""
+    if (pairs := len(a) * len(b)) > PAIRS_PER_UNIT:
+        if pairs > MOST_GCD_TERMS and sum(map(bool, a.degrees())) > MOST_GCD_GENERATORS:
+            raise TooLarge
+        spend(pairs / PAIRS_PER_UNIT + (len(a) + len(b)) / TERMS_PER_GCD_UNIT)
+    return a.gcd(b)
 
 
 def irreducibles(poly: Poly) -> tuple[Number, list[tuple[Poly, int]]]:

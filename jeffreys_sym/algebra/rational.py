@@ -16,6 +16,7 @@ from jeffreys_sym.algebra.polynomials import (
     Number,
     Poly,
     Ring,
+    gcd,
     irreducibles,
     ring,
     ring_for,
@@ -25,8 +26,6 @@ from jeffreys_sym.budget import TooLarge
 
 # A power or a rising factorial of a higher degree would fill the memory.
 MOST_DEGREE = 2_000
-# Past this product of their lengths, and in more than this many generators, a gcd can take minutes.
-MOST_GCD_TERMS, MOST_GCD_GENERATORS = 300_000, 12
 
 
 class Rat:
@@ -60,9 +59,7 @@ class Rat:
     def _fraction(self, num: Poly, den: Poly, *, coprime: bool = False) -> Rat:
         """num/den in lowest terms. If they are known to be `coprime`, the gcd is skipped."""
         if not coprime and not den.is_constant():
-            if len(num) * len(den) > MOST_GCD_TERMS and sum(map(bool, num.degrees())) > MOST_GCD_GENERATORS:
-                raise TooLarge
-            common = num.gcd(den)
+            common = gcd(num, den)
             if not common.is_one():
                 num, den = num / common, den / common
         leading = den.leading_coefficient()
@@ -177,7 +174,7 @@ class Rat:
             return a._fraction(a.num + b.num, a.den)
         if a.den.is_one() or b.den.is_one():
             return Rat(times(a.num, b.den) + times(b.num, a.den), a.den * b.den, a.ring)
-        common = a.den.gcd(b.den)
+        common = gcd(a.den, b.den)
         a_only, b_only = a.den / common, b.den / common
         num = times(a.num, b_only) + times(b.num, a_only)
         return a._fraction(num, times(a.den, b_only), coprime=common.is_one())
@@ -201,9 +198,9 @@ class Rat:
             return other if self.num.is_one() else other * self.leading
         a, b = self._paired(other)
         a_num, a_den, b_num, b_den = a.num, a.den, b.num, b.den
-        if not b_den.is_one() and not (common := a_num.gcd(b_den)).is_one():
+        if not b_den.is_one() and not (common := gcd(a_num, b_den)).is_one():
             a_num, b_den = a_num / common, b_den / common
-        if not a_den.is_one() and not (common := b_num.gcd(a_den)).is_one():
+        if not a_den.is_one() and not (common := gcd(b_num, a_den)).is_one():
             b_num, a_den = b_num / common, a_den / common
         whole = a_num is a.num and b_num is b.num and self._gens and other._gens
         return Rat(

@@ -138,7 +138,7 @@ class DeclaredConverter(Converter):
 
     def __init__(self, field: Field, values: dict[sympy.Basic, Rat], plain: Converter | None = None) -> None:
         super().__init__(field, values)
-        self._plain = plain or Converter(field, values)
+        self.plain = plain or Converter(field, values)
         self._variables = {symbol for symbol, value in values.items() if moving_generators(field, value)}
 
     @staticmethod
@@ -152,11 +152,11 @@ class DeclaredConverter(Converter):
         return total(map(self, sympy.Add.make_args(expr)))
 
     def holds(self, condition: sympy.Basic) -> bool:
-        return self._plain.holds(condition)
+        return self.plain.holds(condition)
 
     def _convert(self, expr: Expr) -> Rat:
         if not expr.free_symbols & self._variables or isinstance(expr, _CORNERS):
-            return self._plain(expr)
+            return self.plain(expr)
         self._open_exponent(expr)
         if expr.is_Add or expr.func in FUNCTIONS:
             return KEPT(self.field, *map(self.terms, expr.args), data=expr.func)

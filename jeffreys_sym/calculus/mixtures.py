@@ -17,7 +17,13 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import EXP, Bounds, Generator, Head, Singular
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
-from jeffreys_sym.calculus.declared_forms import DeclaredConverter
+from jeffreys_sym.calculus.declared_forms import (
+    KEPT,
+    DeclaredConverter,
+    canonical,
+    moving_generators,
+    terms_in_variables,
+)
 from jeffreys_sym.calculus.terms import split_log
 
 MOST_COMPONENTS = 16
@@ -150,9 +156,30 @@ def _moving(field: Field, log: Rat, var: int) -> Rat:
 
 def weight_of(convert: Converter, density: sympy.Expr, variables: Sequence[int]) -> Weight:
     """A density, in which the components of an intractable mixture are kept whole."""
-    components = [] if isinstance(convert, DeclaredConverter) else components_of(convert, density, variables)
-    if len(components) == 1:
+    is_declared = isinstance(convert, DeclaredConverter)
+    components = components_of(
+        convert.plain if isinstance(convert, DeclaredConverter) else convert, density, variables
+    )
+    if len(components) == 1 and not is_declared:
         return Weight(*components[0][:2])
-    if components and is_intractable(convert.field, components, variables):
-        return Weight(ZERO, total(_kept_whole(convert, own) for own in components))
-    return Weight(*convert.split(density))
+    if len(components) == 1 or not is_intractable(convert.field, components, variables):
+        return Weight(*convert.split(density))
+    if is_declared:
+        terms = (_as_declared(convert, own) for own in components)
+        return Weight(ZERO, KEPT(convert.field, *terms, data=sympy.Add))
+    return Weight(ZERO, total(_kept_whole(convert, own) for own in components))
+
+
+def _as_declared(convert: Converter, component: Component) -> Rat:
+    """Squares in the exponent stay whole, unless they cancel, as in φ(z)/φ(a − z)."""
+    field, (log, factor) = convert.field, convert.split(component.declared)
+    squares = [term for term in terms_in_variables(field, log) if _is_square(field, term)]
+    if not any(
+        _is_square(field, term) for term in terms_in_variables(field, canonical(field, total(squares)))
+    ):
+        log += canonical(field, total(squares)) - total(squares)
+    return field.exp(log) * factor
+
+
+def _is_square(field: Field, term: Rat) -> bool:
+    return any(term.degree(gen) == 2 for gen in moving_generators(field, term))

@@ -217,7 +217,7 @@ def test_nested_supports_give_one_formula_and_one_condition():
 def test_an_exponential_family_needs_no_kernel_for_i1():
     law = js.Model("exp(k*x^2)*x^4/(1+x^2)", "0 < x < 1", "k real", normalize=True)
     total = lambda k: mp.quad(lambda x: mp.exp(k * x**2) * x**4 / (1 + x**2), [0, 1])  # noqa: E731
-    assert "halfway" in str(law.i1().explain())
+    assert "weighted mean" in str(law.i1().explain())
     assert law.i1().to_numpy()(-1, 4) == pytest.approx(
         float(2 - 2 * total(1.5) / mp.sqrt(total(-1) * total(4)))
     )
