@@ -1,4 +1,4 @@
-"""Γ, ψ and ζ as generators. Arguments that differ by an integer share one generator."""
+"""Γ and ψ as generators. Arguments that differ by an integer share one generator."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.functions import FUNCTIONS
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi, side_of
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
-from jeffreys_sym.algebra.zeta_derivatives import zeta_derivative
 from jeffreys_sym.budget import TooLarge
 
 # Further apart than this, two arguments get separate generators.
@@ -183,55 +182,4 @@ class _Polygamma(Head):
         return cast(Rat, series * (1 if n % 2 else -1) + error / large ** (2 * terms + 2 + n))
 
 
-class _Zeta(Head):
-    """The derivative of order `data` in s of the Hurwitz function ζ(s, a)."""
-
-    def apply(self, field: Field, args: tuple[Rat, ...], data: Any = None) -> Rat:
-        s, a = map(field.reduce, args)
-        _reject_pole(a)
-        if s == 1:
-            raise Singular
-        whole, start = s.integer, a.integer
-        if start is not None and 1 < start <= MOST_SHIFT:
-            head = (field.power(Rat.of(k), -s) * (-field.log(Rat.of(k))) ** data for k in range(1, start))
-            return self(field, s, ONE, data=data) - total(head)
-        if whole is not None and data == 0 and abs(whole) <= 60:
-            if whole <= 0:
-                n = 1 - whole
-                return (
-                    -total(
-                        fmpq.bernoulli(k) * rising(Rat.of(n - k + 1), k) / factorial(k) * a ** (n - k)
-                        for k in range(n + 1)
-                    )
-                    / n
-                )
-            if a != 1:
-                return cast(
-                    Rat, POLYGAMMA(field, a, data=whole - 1) * fmpq((-1) ** whole, factorial(whole - 1))
-                )
-            if whole % 2 == 0:
-                return cast(
-                    Rat, abs(fmpq.bernoulli(whole)) * (2 * pi(field)) ** whole / (2 * factorial(whole))
-                )
-        return field.generator(self, s, a, data=data)
-
-    def partial(self, field: Field, own: Generator, place: int) -> Rat:
-        (s, a), n = own.args, own.data
-        if place == 0:
-            return self(field, s, a, data=n + 1)
-        return -s * self(field, s + 1, a, data=n) - (n * self(field, s + 1, a, data=n - 1) if n else ZERO)
-
-    def bounds(self, field: Field, own: Generator) -> Bounds:
-        s, a = own.args
-        if own.data or field.sign(s - 1) != 1 or field.sign(a) != 1:
-            return None, None
-        return (ONE if a == 1 else ZERO), None
-
-    def margins(self, own: Generator) -> list[Rat]:
-        return [own.args[0] - 1, own.args[1]]
-
-    def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
-        return zeta_derivative(data, *args)
-
-
-GAMMA, POLYGAMMA, ZETA = _Gamma(), _Polygamma(), _Zeta()
+GAMMA, POLYGAMMA = _Gamma(), _Polygamma()

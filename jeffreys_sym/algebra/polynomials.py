@@ -16,10 +16,8 @@ Number = Any  # an int or an fmpq
 # Past these sizes, one product or one factorisation can take seconds.
 MOST_PRODUCT_TERMS = 2_000_000
 MOST_FACTORED_TERMS, MOST_FACTORED_DEGREE = 20_000, 400
-# Past this product of their lengths, and in more than this many generators, a gcd can take minutes.
-MOST_GCD_TERMS, MOST_GCD_GENERATORS = 300_000, 12
 # Long polynomials are charged to the budget by their length. The callers' own counts cover short ones.
-PAIRS_PER_UNIT, TERMS_PER_GCD_UNIT = 400, 8
+PAIRS_PER_UNIT, TERMS_PER_GCD_UNIT = 2_000, 32
 # Smaller blocks make the rings smaller, but more operations must first convert between two rings.
 BLOCK = 16
 # A ring with one of the first generators has all those before it, so that a short derivation needs few rings.
@@ -83,10 +81,7 @@ def times(a: Poly, b: Poly) -> Poly:
 
 
 def gcd(a: Poly, b: Poly) -> Poly:
-    """The greatest common divisor. Raises `TooLarge` if it could take minutes."""
     if (pairs := len(a) * len(b)) > PAIRS_PER_UNIT:
-        if pairs > MOST_GCD_TERMS and sum(map(bool, a.degrees())) > MOST_GCD_GENERATORS:
-            raise TooLarge
         spend(pairs / PAIRS_PER_UNIT + (len(a) + len(b)) / TERMS_PER_GCD_UNIT)
     return a.gcd(b)
 

@@ -26,6 +26,8 @@ from jeffreys_sym.budget import TooLarge
 
 # A power or a rising factorial of a higher degree would fill the memory.
 MOST_DEGREE = 2_000
+# Past this product of their lengths, and in more than this many generators, a gcd can take minutes.
+MOST_GCD_TERMS, MOST_GCD_GENERATORS = 300_000, 12
 
 
 class Rat:
@@ -59,6 +61,8 @@ class Rat:
     def _fraction(self, num: Poly, den: Poly, *, coprime: bool = False) -> Rat:
         """num/den in lowest terms. If they are known to be `coprime`, the gcd is skipped."""
         if not coprime and not den.is_constant():
+            if len(num) * len(den) > MOST_GCD_TERMS and sum(map(bool, num.degrees())) > MOST_GCD_GENERATORS:
+                raise TooLarge
             common = gcd(num, den)
             if not common.is_one():
                 num, den = num / common, den / common

@@ -235,7 +235,9 @@ class Engine:
             if not any(components_in(field, part) for part in (piece.log, piece.factor, *multiplier))
         }
         integral = LineIntegral(field, inner, piece.log, piece.factor, piece.hints)
-        found = self._search.solve(integral, readable) if readable else {}
+        found = self._by_moments(integral, readable) if outer else {}
+        if readable and not found:
+            found = self._search.solve(integral, readable)
         next_weights: dict[Rat, dict[int, Product]] = {}
         for key, multiplier in piece.multipliers.items():
             value = found.get(key)
@@ -249,6 +251,23 @@ class Engine:
                 next_weights.setdefault(log, {})[key] = (coefficient,)
         for log, multipliers in next_weights.items():
             self._add(replace(piece, intervals=outer, log=log, factor=ONE, multipliers=multipliers), outcomes)
+
+    def _by_moments(self, integral: LineIntegral, wanted: Mapping[int, Product]) -> dict[int, Value]:
+        """Many polynomials are integrated through their few powers, if those close. Otherwise it is empty."""
+        field, var = self.field, integral.var
+        if not all(is_polynomial(field, part, var) for parts in wanted.values() for part in parts):
+            return {}
+        degree = max((sum(part.degree(var) for part in parts) for parts in wanted.values()), default=0)
+        if len(wanted) <= degree + 1:
+            return {}
+        powers = {k: (integral.interval.value**k,) for k in range(degree + 1)}
+        if len(moments := Search(field).convergent_closed_forms(integral, powers)) < len(powers):
+            return {}
+        polynomials = {key: enumerate(product(parts).coefficients(var)) for key, parts in wanted.items()}
+        return {
+            key: sum((moments[k].times(c) for k, c in terms), Value()).with_conditions(())
+            for key, terms in polynomials.items()
+        }
 
     def _add_conditions(self, integral: OpenIntegral, outcome: Outcome) -> None:
         """Adds the conditions under which an open integral converges, or marks the outcome as uncertain."""
