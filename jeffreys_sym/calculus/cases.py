@@ -6,7 +6,7 @@ Where the derivation depends on a sign, it is made once for each sign, and the r
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -32,7 +32,7 @@ from jeffreys_sym.calculus.check import (
     verify,
 )
 from jeffreys_sym.calculus.engine import Outcome
-from jeffreys_sym.calculus.merging import Derived, merged, with_exception
+from jeffreys_sym.calculus.merging import Derived, merged, with_edge, with_exception
 from jeffreys_sym.calculus.open_integrals import write_reduced
 from jeffreys_sym.calculus.reduction import Identities, Reduction
 from jeffreys_sym.calculus.search import Doubt
@@ -48,7 +48,8 @@ MOST_CASES = 40
 """A result with more cases than this is harder to read than its definition."""
 MOST_HOPEFUL_SIGNS, MOST_HOPEFUL_WORK = 3, 1_000
 """While no sign closes an integral, this many are tried in a row, if a kernel asks or each try is this cheap."""
-
+LONG = 60
+"""A value with more terms takes longer to write than to compare with those that are written."""
 LIMIT_WORK = 20_000
 """What the limits on one edge may spend."""
 
@@ -93,6 +94,8 @@ class Derivation:
     """If given, it is written in place of results that stay open."""
     equalities: bool = True
     """Also take the case between two signs, if one of them may diverge. A derivative across it forbids that."""
+    smooth_in: Collection[Symbol] = ()
+    """The symbols in which the integrands have no corner, so that even a derivative holds on such an edge."""
 
     @working("integrating")
     def run(self) -> Derived:
@@ -116,6 +119,7 @@ class _Run:
         self._plain = cache(task.plain)
         self._cases = self._improved_cases = 0
         self._patience = PATIENCE
+        self._long_formulas: list[Expr] = []
 
     def case(
         self, domain: Domain, pinned: Pinned, depth: int, unsplit: _Unsplit | None = None
@@ -175,10 +179,19 @@ class _Run:
         if root and doubtful and self._task.equalities:
             between = self._at(domain, pinned, depth, *root)
         found = merged(field, domain, value, above, between, below)
-        if root is None or between or not _has_essential_singularity(found, *root):
+        if root is None or between:
+            return found
+        is_smooth = root[0] in self._task.smooth_in
+        found = with_edge(found, (above, below), *root) if is_smooth else found
+        if not _has_essential_singularity(found, *root):
             return found
         if self._task.equalities:
             return with_exception(found, *root, self._at(domain, pinned, depth, *root))
+        if is_smooth and above.values is not None and below.values is not None:
+            with suppress(*DOUBTS), allowance(LIMIT_WORK):
+                there = self._at(domain, pinned, depth, *root)
+                if there is not None and there.values is not None and there.certain:
+                    return with_exception(found, *root, there)
         rising = field.sign(value.partial(max(field.symbols[root[0]].gens))) == 1
         sides = {-1: above, 1: below} if rising else {-1: below, 1: above}
         return with_exception(found, *root, self._limit(domain, pinned, sides, *root))
@@ -225,6 +238,19 @@ class _Run:
                     result = with_exception(result, symbol, value, replace(there, values=values))
         return result
 
+    def _write(self, field: Field, value: Rat) -> Expr:
+        """A long value takes the formula that another case has found for it, since tidying it is dear."""
+        if value.length <= LONG:
+            return self._task.write(field, value)
+        for formula in self._long_formulas:
+            with suppress(*DOUBTS):
+                convert = Converter(field)
+                if field.is_zero(convert(formula) - value) and convert.all_real:
+                    return formula
+        written = self._task.write(field, value)
+        self._long_formulas += [written] if self._cases > 1 else []
+        return written
+
     def _finished(
         self, field: Field, domain: Domain, pinned: Pinned, draft: Draft, known: tuple[Expr, ...] | None
     ) -> Derived:
@@ -252,7 +278,7 @@ class _Run:
             values, steps = list(task.unreduced()), Steps(NO_ROUTE)
         else:
             reduced = Reduction(field, draft.outcomes).values(draft.identities)
-            values, steps = [write_reduced(field, value, task.write) for value in reduced], draft.steps
+            values, steps = [write_reduced(field, value, self._write) for value in reduced], draft.steps
         if task.reference and not (task.unreduced and draft.is_open and values == list(self._plain())):
             with working("checking by quadrature"):
                 usual = sympy.And(conditions, *(sympy.Ne(*own) for own in _resonances(field, draft)))

@@ -18,6 +18,7 @@ from jeffreys_sym.algebra.generators import ABS, FAILURES, LOG, ROOT
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.tidy import common_factor
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.declared_forms import DeclaredConverter
 from jeffreys_sym.calculus.elliptical import forms_in, parts_of, radially
@@ -238,7 +239,7 @@ class Engine:
         found = self._by_moments(integral, readable) if outer else {}
         if readable and not found:
             found = self._search.solve(integral, readable)
-        next_weights: dict[Rat, dict[int, Product]] = {}
+        next_weights: dict[Rat, dict[int, Rat]] = {}
         for key, multiplier in piece.multipliers.items():
             value = found.get(key)
             if value is None or any(field.uses(condition) & outside for condition in value.conditions):
@@ -248,9 +249,15 @@ class Engine:
                 continue
             outcomes[key].value += Value(conditions=value.conditions)
             for log, coefficient in value.terms.items():
-                next_weights.setdefault(log, {})[key] = (coefficient,)
-        for log, multipliers in next_weights.items():
-            self._add(replace(piece, intervals=outer, log=log, factor=ONE, multipliers=multipliers), outcomes)
+                next_weights.setdefault(log, {})[key] = coefficient
+        for log, coefficients in next_weights.items():
+            # The functions that all the coefficients share are part of the weight, as factorials are.
+            shared = common_factor(field, [*coefficients.values()]) if outer else ONE
+            factor = product(f**k for f, k in field.factored(shared)[1].items() if _is_function(field, f))
+            multipliers = {key: (coefficient / factor,) for key, coefficient in coefficients.items()}
+            self._add(
+                replace(piece, intervals=outer, log=log, factor=factor, multipliers=multipliers), outcomes
+            )
 
     def _by_moments(self, integral: LineIntegral, wanted: Mapping[int, Product]) -> dict[int, Value]:
         """Many polynomials are integrated through their few powers, if those close. Otherwise it is empty."""
@@ -342,6 +349,10 @@ def conditions_for_either_sign(field: Field, log: Rat, factor: Rat, interval: In
                     continue
             raise
         return []
+
+
+def _is_function(field: Field, value: Rat) -> bool:
+    return value.lone is not None and bool(field.gens[value.lone].args)
 
 
 def _has_one_sign(field: Field, multiplier: Product) -> bool:

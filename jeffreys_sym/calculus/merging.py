@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -11,11 +11,11 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import FAILURES
+from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import inequality, solved
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.algebra.signs import DOUBTS, Undecided
+from jeffreys_sym.algebra.signs import DOUBTS, Undecided, literally
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.steps import Step, Steps
 
@@ -149,6 +149,18 @@ def with_exception(usual: Derived, symbol: sympy.Symbol, value: sympy.Expr, ther
     return Derived(tuple(values), conditions, steps, usual.certain and there.certain)
 
 
+def with_edge(found: Derived, sides: Iterable[Derived], symbol: sympy.Symbol, value: sympy.Expr) -> Derived:
+    """The merged result, taken to hold on the edge between two sides wherever the conditions of both do."""
+    there = [None if side.values is None else _at(side.conditions, symbol, value) for side in sides]
+    if None in there or _at(found.conditions, symbol, value) is not sympy.false:
+        return found
+    edge = sympy.Gt(symbol, value, evaluate=False)
+    joined = found.conditions.xreplace({edge: _closed(edge)})
+    if _at(joined, symbol, value) == sympy.And(*there):
+        return replace(found, conditions=joined)
+    return replace(found, conditions=found.conditions | sympy.And(sympy.Eq(symbol, value), *there))
+
+
 def _closed(region: Boolean) -> Boolean:
     """The inequality with its edge included. Between integers the edge belongs to one side already."""
     if (region.lhs - region.rhs).is_integer:
@@ -199,9 +211,10 @@ def _one_formula(
     closed = not above.has(sympy.Integral, sympy.Sum, sympy.Piecewise)
     for rewrite in (_with_unsigned_logs, _with_distance) if closed else ():
         with suppress(*DOUBTS):
-            formula = rewrite(domain, tidy(algebra, gap), above)
-            if sides[1].equal(formula, below):
-                return formula
+            # Tidying is dear, so the test is made on a plain form.
+            written = rewrite(domain, tidy(algebra, gap), above)
+            if sides[1].equal(written(literally), below):
+                return written(tidy)
     return _piecewise([(above, _closed(inequality(algebra, gap))), (below, True)])
 
 
@@ -209,18 +222,24 @@ def _size(option: tuple[sympy.Expr, sympy.Expr, _Side]) -> int:
     return sum(1 for _ in sympy.preorder_traversal(option[0]))
 
 
-def _with_unsigned_logs(domain: Domain, gap: sympy.Expr, formula: sympy.Expr) -> sympy.Expr:
+_Unwritten = Callable[[Callable[[Field, Rat], sympy.Expr]], sympy.Expr]
+"""Gives a formula in the way that it is told to write it."""
+
+
+def _with_unsigned_logs(domain: Domain, gap: sympy.Expr, formula: sympy.Expr) -> _Unwritten:
     """The canonical form takes the log of a size, so that log q and log(−q) are both log |q|."""
+    if not formula.has(sympy.log):
+        raise Unknown
     own = field_over(domain)
-    return tidy(own, Converter(own)(formula)) if formula.has(sympy.log) else formula
+    return lambda write: write(own, Converter(own)(formula))
 
 
-def _with_distance(domain: Domain, gap: sympy.Expr, formula: sympy.Expr) -> sympy.Expr:
+def _with_distance(domain: Domain, gap: sympy.Expr, formula: sympy.Expr) -> _Unwritten:
     """The formula for a positive gap, written in |gap|."""
     own, distance = field_over(domain), sympy.Dummy(positive=True)
     size = own.variable(ZERO, symbol=distance)
     root = solved(own, Converter(own)(gap) - size, besides=size)
     if root is None:
-        return formula
+        raise Unknown
     value = Converter(own, {root[0]: Converter(own)(root[1])})(formula)
-    return tidy(own, value).xreplace({distance: sympy.Abs(gap)})
+    return lambda write: write(own, value).xreplace({distance: sympy.Abs(gap)})

@@ -12,7 +12,7 @@ import sympy
 from jeffreys_sym.algebra.field import Field, with_exponent
 from jeffreys_sym.algebra.generators import EXP, Head
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product
-from jeffreys_sym.algebra.tidy import briskly, common_factor, tidy, tidy_power
+from jeffreys_sym.algebra.tidy import common_factor, only_factored, tidy, tidy_power
 from jeffreys_sym.calculus.check import plain_integral  # noqa: F401
 from jeffreys_sym.calculus.declared_forms import KEPT, terms_in_variables
 from jeffreys_sym.calculus.shapes import Measure
@@ -66,8 +66,8 @@ def _written_part(field: Field, part: Rat) -> sympy.Expr:
     """A factor of an integrand. One in the declared form is a sum of simple terms, and is written as that."""
     kept = any(field.gens[gen].head is KEPT for gen in part.gens)
     if kept and len(terms_in_variables(field, part.denom)) == 1:
-        return sympy.Add(*(briskly(field, term) for term in terms_in_variables(field, part)))
-    return tidy(field, part) if part.length <= MOST_TIDY_TERMS else briskly(field, part)
+        return sympy.Add(*(only_factored(field, term) for term in terms_in_variables(field, part)))
+    return tidy(field, part) if part.length <= MOST_TIDY_TERMS else only_factored(field, part)
 
 
 def bound_variable(taken: set[str], low: sympy.Expr, high: sympy.Expr, integer: bool = False) -> sympy.Symbol:

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
+import sympy
 from sympy import Expr, Symbol
 
 from jeffreys_sym.algebra.convert import Converter
@@ -16,8 +17,8 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.rational import ZERO, Rat, monomial, total
-from jeffreys_sym.algebra.signs import Undecided
-from jeffreys_sym.algebra.tidy import briskly, tidy
+from jeffreys_sym.algebra.signs import Undecided, literally
+from jeffreys_sym.algebra.tidy import only_factored, tidy
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of_metric
 from jeffreys_sym.calculus.engine import Engine, OpenIntegral, Outcome, Piece
@@ -41,6 +42,7 @@ MOST_TIDY_ENTRIES = 60
 """A larger metric is read by programs, so no time goes into making its entries short."""
 MOST_GROWTH = 2
 """How many times longer a sum may become by being put over a common denominator."""
+CORNERS = (sympy.Abs, sympy.Piecewise, sympy.Max, sympy.Min, sympy.Heaviside, sympy.sign)
 
 
 class Irregularity(NamedTuple):
@@ -77,8 +79,12 @@ class ScoreProducts:
     def derive(self, quick: bool = False) -> Derived:
         """One value for each of `pairs`. With `quick`, no time goes into making them short."""
         reference = quadrature_of_metric(self.declared, self.params)
-        write = briskly if quick or len(self.pairs) > MOST_TIDY_ENTRIES else tidy
-        return Derivation(self.ambient, self._draft, self._plain, reference, write, equalities=False).run()
+        write = _quickly if quick or len(self.pairs) > MOST_TIDY_ENTRIES else tidy
+        corners = sympy.Tuple(*(part.weight for part in self.parts)).atoms(*CORNERS)
+        smooth_in = [parameter for parameter in self.params if not any(own.has(parameter) for own in corners)]
+        return Derivation(
+            self.ambient, self._draft, self._plain, reference, write, equalities=False, smooth_in=smooth_in
+        ).run()
 
     def _plain(self) -> list[Expr]:
         parts = []
@@ -212,6 +218,12 @@ class ScoreProducts:
         return [
             Outcome(open_integrals=[overlap(m, piece.hints)] if all(m) else []) for m in self._products(gaps)
         ]
+
+
+def _quickly(field: Field, value: Rat) -> Expr:
+    """A long polynomial over a monomial seldom has factors, so it is written as it stands."""
+    is_plain = value.denom.length == 1 and not any(field.gens[gen].args for gen in value.gens)
+    return literally(field, value) if is_plain and value.length > 2 else only_factored(field, value)
 
 
 def _components(field: Field, piece: Piece) -> list[Piece]:

@@ -19,10 +19,11 @@ def score(convert: Converter, part: Definition, log: Rat, factor: Rat, parameter
     """The score of a part's weight, which is exp(log)·factor in the canonical form."""
     field = convert.field
     # The canonical form has lost a symbol that is pinned to a value.
-    if not field.pinned:
-        with suppress(Unknown):
-            symbol = max(field.symbols[parameter].gens)
-            return field.diff(log, symbol) + field.log_diff(factor, symbol)
+    if field.pinned:
+        return convert(plain_score(part, parameter))
+    with suppress(Unknown):
+        symbol = max(field.symbols[parameter].gens)
+        return field.diff(log, symbol) + field.log_diff(factor, symbol)
     return total(map(convert, sympy.Add.make_args(plain_score(part, parameter))))
 
 
