@@ -23,6 +23,8 @@ BLOCK = 16
 # A ring with one of the first generators has all those before it, so that a short derivation needs few rings.
 DENSE = 48
 MOST_RINGS = 2_048
+# Flint converts each term by a matrix. With more entries than this, Python does it faster.
+MOST_PROJECTED = 5_000
 
 
 @cache
@@ -50,7 +52,17 @@ class Ring:
         """A polynomial of another ring, whose generators this ring has too."""
         if poly.is_constant():
             return self.one if poly.is_one() else self.context.constant(poly.leading_coefficient())
-        return poly.project_to_context(self.context, _positions(source, self))
+        positions, size = _positions(source, self), len(self.indices)
+        if len(source.indices) * size < MOST_PROJECTED:
+            return poly.project_to_context(self.context, positions)
+        used = [(own, positions[own]) for own, degree in enumerate(poly.degrees()) if degree]
+        terms = {}
+        for powers, coefficient in poly.terms():
+            moved = [0] * size
+            for own, position in used:
+                moved[position] = powers[own]
+            terms[tuple(moved)] = coefficient
+        return self.context.from_dict(terms)
 
 
 @lru_cache(maxsize=MOST_RINGS)

@@ -83,6 +83,8 @@ class Rat:
         if self.ring is other.ring:
             return self, other
         both = ring(self.ring.blocks | other.ring.blocks)
+        if len(both.indices) > DENSE + BLOCK:
+            both = ring_for(self.gens | other.gens)
         return self._in(both), other._in(both)
 
     def _narrowed(self) -> Rat:

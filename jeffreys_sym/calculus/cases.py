@@ -33,7 +33,7 @@ from jeffreys_sym.calculus.check import (
 )
 from jeffreys_sym.calculus.engine import Outcome
 from jeffreys_sym.calculus.merging import Derived, merged, with_edge, with_exception
-from jeffreys_sym.calculus.open_integrals import write_reduced
+from jeffreys_sym.calculus.open_integrals import in_proportion, write_reduced
 from jeffreys_sym.calculus.reduction import Identities, Reduction
 from jeffreys_sym.calculus.search import Doubt
 from jeffreys_sym.domains import Domain, equal, limit
@@ -89,7 +89,7 @@ class Derivation:
     plain: Callable[[], Sequence[Expr]]
     """The results as unevaluated integrals. They stand in for whatever fails."""
     reference: Reference | None
-    write: Callable[[Field, Rat], Expr] = tidy
+    write: Callable[[Field, Rat], Expr] = in_proportion
     unreduced: Callable[[], Sequence[Expr]] | None = None
     """If given, it is written in place of results that stay open."""
     equalities: bool = True

@@ -18,7 +18,6 @@ from jeffreys_sym.algebra.generators import ABS, FAILURES, LOG, ROOT
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.signs import Undecided
-from jeffreys_sym.algebra.tidy import common_factor
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.declared_forms import DeclaredConverter
 from jeffreys_sym.calculus.elliptical import forms_in, parts_of, radially
@@ -249,12 +248,15 @@ class Engine:
                 continue
             outcomes[key].value += Value(conditions=value.conditions)
             for log, coefficient in value.terms.items():
-                next_weights.setdefault(log, {})[key] = coefficient
+                # Weights that differ by a constant factor are one, or their number would grow with each variable.
+                shared = next(
+                    (own for own in next_weights if outer and not field.uses(own - log) & outside), log
+                )
+                own = next_weights.setdefault(shared, {})
+                own[key] = own.get(key, ZERO) + coefficient * field.exp(log - shared)
         for log, coefficients in next_weights.items():
-            # The functions that all the coefficients share are part of the weight, as factorials are.
-            shared = common_factor(field, [*coefficients.values()]) if outer else ONE
-            factor = product(f**k for f, k in field.factored(shared)[1].items() if _is_function(field, f))
-            multipliers = {key: (coefficient / factor,) for key, coefficient in coefficients.items()}
+            factor = _shared_functions(field, list(coefficients.values())) if outer else ONE
+            multipliers = {key: (own / factor,) for key, own in coefficients.items() if own}
             self._add(
                 replace(piece, intervals=outer, log=log, factor=factor, multipliers=multipliers), outcomes
             )
@@ -351,8 +353,11 @@ def conditions_for_either_sign(field: Field, log: Rat, factor: Rat, interval: In
         return []
 
 
-def _is_function(field: Field, value: Rat) -> bool:
-    return value.lone is not None and bool(field.gens[value.lone].args)
+def _shared_functions(field: Field, values: Sequence[Rat]) -> Rat:
+    """Factors such as factorials that all the values have, and that so belong to the weight."""
+    shared = frozenset.intersection(*(value.gens for value in values))
+    factors = field.factored(min(values, key=lambda value: value.length) or ONE)[1].items()
+    return product(f**k for f, k in factors if (gen := f.lone) in shared and field.gens[gen or 0].args)
 
 
 def _has_one_sign(field: Field, multiplier: Product) -> bool:
