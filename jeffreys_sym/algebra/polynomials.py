@@ -53,7 +53,8 @@ class Ring:
         if poly.is_constant():
             return self.one if poly.is_one() else self.context.constant(poly.leading_coefficient())
         positions, size = _positions(source, self), len(self.indices)
-        if len(source.indices) * size < MOST_PROJECTED:
+        # Rings of one size share a context, and then flint ignores the positions.
+        if source.context is not self.context and len(source.indices) * size < MOST_PROJECTED:
             return poly.project_to_context(self.context, positions)
         used = [(own, positions[own]) for own, degree in enumerate(poly.degrees()) if degree]
         terms = {}

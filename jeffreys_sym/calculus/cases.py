@@ -326,13 +326,12 @@ def _limit_of(expr: Expr, symbol: Symbol, point: Expr, side: int, domain: Domain
 
 def _has_essential_singularity(found: Derived, symbol: Symbol, value: Expr) -> bool:
     """Whether an integrand, an exponent or an argument has a pole on an edge, where no series finds the limit."""
-    edge = {symbol: value}
     arguments = [
         part for own in open_integrals_in(found.values or ()) for part in (own.function, *own.limits[0][1:])
     ]
     for part in (part for own in found.values or () for part in own.atoms(sympy.Function, sympy.Pow)):
         if part.is_Pow:
-            arguments += [part.exp] if part.base.xreplace(edge) != 1 else []
+            arguments += [part.exp] if part.base.subs(symbol, value) != 1 else []
         elif not isinstance(part, sympy.log | sympy.Piecewise):
             arguments += part.args
-    return any(sympy.S(own.xreplace(edge)).has(sympy.zoo, sympy.nan) for own in arguments if own.has(symbol))
+    return any(own.subs(symbol, value).has(sympy.zoo, sympy.nan) for own in arguments if own.has(symbol))

@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import comb
+from typing import Any
 
 import numpy as np
 import sympy
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.budget import allowance
+from jeffreys_sym.budget import TooLarge, allowance
 from jeffreys_sym.domains import Domain, Points, concretely, point_at, sample
 from jeffreys_sym.errors import ConvergenceError, UnsupportedError
 from jeffreys_sym.numerics.balls.ball_values import value_at
@@ -40,6 +41,8 @@ BALL_WORK = 40_000
 """What the check in ball arithmetic may spend."""
 MOST_BALL_VALUES = 10
 """More would not be done within that, and even their definitions are slow to write."""
+MOST_VARIABLES = 6
+"""A quadrature in more variables would fill the memory before it had used up its work."""
 EDGE_STEP, EDGE_NODES = 2e-4, 4
 """A value on an edge is extrapolated from this many points, this far apart."""
 
@@ -82,7 +85,10 @@ def plain_integrals(parts: Sequence[Definition]) -> list[Expr]:
 def quadrature_of(parts: Sequence[Definition]) -> Reference:
     """For each multiplier, the sum over the parts of its integral."""
     return lambda points: _added(
-        [means(concretely(p.weight), [concretely(m) for m in p.multipliers], p.over, points) for p in parts]
+        [
+            means(concretely(p.weight), [*map(concretely, p.multipliers)], _within_reach(p.over), points)
+            for p in parts
+        ]
     )
 
 
@@ -114,11 +120,19 @@ def quadrature_of_metric(parts: Sequence[Definition], params: Sequence[Symbol]) 
     rows, columns = np.array(np.triu_indices(len(params))) + 1
 
     def reference(points: Points) -> tuple[Array, Array]:
-        value, slack = _added([score_products(concretely(p.weight), params, p.over, points) for p in parts])
+        value, slack = _added(
+            [score_products(concretely(p.weight), params, _within_reach(p.over), points) for p in parts]
+        )
         entries = _where_total_is_one(value[:, rows, columns], value[:, 0, 0], slack[:, 0, 0])
         return entries, slack[:, rows, columns]
 
     return reference
+
+
+def _within_reach(over: Domain) -> Domain:
+    if len(over.ranges) > MOST_VARIABLES:
+        raise TooLarge
+    return over
 
 
 def _added(estimates: Sequence[Estimate]) -> tuple[Array, Array]:
@@ -212,7 +226,7 @@ def _check_in_balls(values: Sequence[Expr], definitions: Sequence[Expr], points:
     if points is None or not all(map(_is_single_integral, open_integrals_in(definitions))):
         return Check()
     weights = [sympy.Rational(7 + place, 7) for place in range(len(values))]
-    integrands: dict[tuple[object, ...], Expr] = {}
+    integrands: dict[tuple[Any, ...], Expr] = {}
     for weight, definition in zip(weights, definitions, strict=True):
         for term in sympy.Add.make_args(concretely(definition)):
             key = (term.func, *term.limits) if isinstance(term, sympy.Integral | sympy.Sum) else ()

@@ -42,12 +42,12 @@ class _Integrand:
         names: dict[sympy.Expr, sympy.Symbol] = {}
         limits = []
         for interval in self.measure.intervals:
-            ends = [
+            low, high = [
                 s * sympy.oo if end is None else tidy(field, end).xreplace(names) for s, end in interval.ends
             ]
-            variable = names[tidy(field, interval.value)] = bound_variable(taken, *ends, interval.integer)
+            variable = names[tidy(field, interval.value)] = bound_variable(taken, low, high, interval.integer)
             taken.add(variable.name)
-            limits.append((sympy.Sum if interval.integer else sympy.Integral, (variable, *ends)))
+            limits.append((sympy.Sum if interval.integer else sympy.Integral, (variable, low, high)))
         result = result.xreplace(names)
         for operator, own in reversed(limits):
             result = operator(result, own)

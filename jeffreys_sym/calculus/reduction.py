@@ -27,7 +27,7 @@ from jeffreys_sym.calculus.shapes import Measure, closed_integrals, complexity, 
 from jeffreys_sym.calculus.standardising import StandardForm, standardised
 from jeffreys_sym.calculus.terms import apart, constant_of_log, split_log
 
-ELIMINATION_WORK = 15_000
+ELIMINATION_WORK = 9_000
 """Past this, the integrals are left as they stand in their standard form."""
 MOST_SHAPES = 48
 """With more shapes than this, too many stay open for closing the others to shorten the basis."""
@@ -285,7 +285,7 @@ def _split_by_parameters(form: StandardForm, part: Rat) -> dict[Rat, Rat]:
     field, found = form.field, dict[Rat, Rat]()
     outside = list(_foreign_generators(form, part.numer))
     # The log of a number is spread over the logs of its factors. One of those stands in for it meanwhile.
-    restored = {}
+    restored: dict[int, Rat] = {}
     for number in (number for number in form.numbers.found if field.sign(number)):
         log = field.log(number)
         if len(logs := [gen for gen in outside if gen in log.gens and field.gens[gen].head is LOG]) > 1:

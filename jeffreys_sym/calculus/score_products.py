@@ -168,14 +168,19 @@ class ScoreProducts:
         polynomial = all(is_polynomial(field, own, var) for own in scores for var in variables)
         if len(cells) > 1 or len(variables) < 3 or not polynomial or moved_by(field, [piece]) & {*symbols}:
             return []
-        entries = [(-field.diff(scores[i], symbols[k])).collect(variables) for i, k in self.pairs]
-        degrees = list(dict.fromkeys(own for entry in entries for own in entry))
+        entries = [-field.diff(scores[i], symbols[k]) for i, k in self.pairs]
+        numerators = {entry: entry.numer.collect(variables) for entry in dict.fromkeys(entries)}
+        degrees = list(dict.fromkeys(own for terms in numerators.values() for own in terms))
         statistics = {key: (monomial(variables, own),) for key, own in enumerate(degrees)}
         found = Engine(field).integrate([replace(piece, multipliers=statistics)], list(statistics)).values()
         if any(own.open_integrals or any(field.sign(c) != 1 for c in own.value.conditions) for own in found):
             return []
         means = {own: outcome.value.joined(field) for own, outcome in zip(degrees, found, strict=True)}
-        return [Outcome(Value.of(total(c * means[own] for own, c in entry.items()))) for entry in entries]
+        values = {
+            entry: total(c * means[own] for own, c in terms.items()) / entry.denom
+            for entry, terms in numerators.items()
+        }
+        return [Outcome(Value.of(values[entry])) for entry in entries]
 
     def _through_components(
         self, engine: Engine, pieces: Sequence[Piece], direct: list[Outcome], symbols: Sequence[int]

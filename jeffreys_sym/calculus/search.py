@@ -231,15 +231,12 @@ class Search:
 
     def _over_whole_line(self, integral: LineIntegral, integrand: Rat) -> Value:
         """The integral of a rational function and its logs over a half line, if they are even about its end."""
-        field, (end, *others) = (
-            self.field,
-            [end for _, end in integral.interval.ends if end is not None] or [None],
-        )
-        if end is None or others or field.depends(integral.log, integral.var):
+        field, ends = self.field, [end for _, end in integral.interval.ends if end is not None]
+        if len(ends) != 1 or field.depends(integral.log, integral.var):
             raise Unknown
         line = integral.narrowed(None, None)
         whole = line.changes[-1].apply(integrand)
-        if not field.is_zero(whole - _reflected(line, whole, end)):
+        if not field.is_zero(whole - _reflected(line, whole, ends[0])):
             raise Unknown
         return self._subproblem(line, whole / 2)
 

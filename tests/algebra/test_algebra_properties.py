@@ -56,6 +56,21 @@ def test_rational_functions_are_a_field_with_one_form_for_each_value(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_values_keep_their_generators_from_ring_to_ring(seed):
+    rng = random.Random(seed)
+    places = dict(enumerate(sorted(rng.sample(range(8, 600), 8))))
+    far = {gen: Rat.generator(place) for gen, place in places.items()}
+    x, y, z = (
+        polynomial(rng).compose({k: Rat.generator(rng.randrange(8)) for k in range(3)}) for _ in range(3)
+    )
+    near = (x * y + z) - x * y + y * z
+    x, y, z = (value.compose(far) for value in (x, y, z))
+    value = (x * y + z) - x * y + y * z
+    assert value.gens == {places[gen] for gen in near.gens}
+    assert value.compose({place: Rat.generator(gen) for gen, place in places.items()}) == near
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_partial_fractions_add_up(seed):
     rng, x = random.Random(seed), Rat.generator(2)
     poles = {x + polynomial(rng, 2): rng.randint(1, 3), x * x + Rat.generator(0): rng.randint(1, 2)}
