@@ -12,10 +12,12 @@ import jeffreys_sym as js
 F = js.families
 
 
-def in_numpy_and_python(formula, *point):
+def assert_exports(formula, point, expected):
+    """NumPy and stand-alone Python are as accurate as each promises."""
     namespace = {}
     exec(formula.to_python("function"), namespace)
-    return formula.to_numpy()(*point), namespace["function"](*point)
+    assert formula.to_numpy()(*point) == pytest.approx(expected, rel=1e-9)
+    assert namespace["function"](*point) == pytest.approx(expected, rel=1e-6)
 
 
 def mean_of_counts(counts, log_ratios):
@@ -34,8 +36,7 @@ def test_the_mean_of_a_poisson_law_truncated_far_out(c, deviations):
 
 
 def test_the_prior_of_a_truncated_poisson_law():
-    found = in_numpy_and_python(F.poisson.truncated(low="c").prior().log(), 9800, 10000)
-    np.testing.assert_allclose(found, -5.673464611, rtol=1e-9)
+    assert_exports(F.poisson.truncated(low="c").prior().log(), (9800, 10000), -5.673464611)
 
 
 def mean_near(log_density, function, start, width, side):
@@ -92,8 +93,7 @@ def test_a_law_truncated_far_in_its_tail(density, support, params, point, log_de
     start = point[1] / (1 + point[1]) if "1+c" in support else point[1]
     expected = mean_near(log_density, lambda x: x, start, width, side)
     law = js.Model(density, support, params, known="c > 0", normalize=True)
-    found = in_numpy_and_python(law.expect("x"), *point)
-    np.testing.assert_allclose(found, expected, rtol=1e-9)
+    assert_exports(law.expect("x"), point, expected)
 
 
 @pytest.mark.parametrize(

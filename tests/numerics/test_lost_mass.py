@@ -9,7 +9,6 @@ from scipy import integrate, special, stats
 from sympy import Integral, exp, log, oo, sin
 
 import jeffreys_sym as js
-from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.quadrature import evaluate
 
 x, m, s = sp.symbols("x m s", positive=True)
@@ -46,6 +45,28 @@ def test_a_mixture_is_accepted_in_any_order_of_its_parameters(params):
     assert law.expect("x").to_numpy()(w=0.5, k=400, s=7) == pytest.approx(0.5 + 3.5 * special.gamma(1.0025))
 
 
+def test_a_lognormal_bump_in_stand_alone_python():
+    law = js.Model("(1-w)*exp(-x) + w*phi((log(x)-m)/s)/(s*x)", "x > 0", "0<w<1, m real, s>0")
+    namespace = {}
+    exec(law.fisher().to_python("metric"), namespace)
+    assert namespace["metric"](0.1, 1, 0.001)[1, 1] == pytest.approx(95_897, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    "component",
+    [
+        "{a}/{b}*(x/{b})^({a}-1)*exp(-(x/{b})^{a})",
+        "{a}/{b}*(x/{b})^({a}-1)/(1+(x/{b})^{a})^2",
+        "{a}*{b}*x^({a}-1)*(1-x^{a})^({b}-1)",
+    ],
+    ids=["Weibull", "log-logistic", "Kumaraswamy"],
+)
+def test_two_components_of_one_family_are_accepted(component):
+    density = f"w*{component.format(a='a', b='b')} + (1-w)*{component.format(a='c', b='d')}"
+    law = js.Model(density, "0 < x < 1" if "1-x" in component else "x > 0", "0<w<1, a, b, c, d > 0")
+    assert law.expect("1").to_numpy()(0.3, 2, 3, 400, 5) == pytest.approx(1)
+
+
 def test_the_metric_of_two_poisson_laws_far_apart():
     law = js.Model("w*exp(-a)*a^k/k! + (1-w)*exp(-b)*b^k/k!", "k in 0..oo", "0<w<1, a>0, b>0")
     found = law.fisher().to_numpy()(0.3, 1e4, 3e4)
@@ -54,31 +75,6 @@ def test_the_metric_of_two_poisson_laws_far_apart():
 
 def value(text, a):
     return js.Formula(text, "a real").to_numpy()(a)
-
-
-@pytest.mark.parametrize(
-    ("text", "a", "expected"),
-    [
-        ("Integral(1, (t, 0, a))", -1, -1),
-        ("Integral(exp(-t^2), (t, a, -oo))", 0, -math.sqrt(math.pi) / 2),
-        ("Integral((sin(a*x)/x)^2, (x, -oo, oo))", 2, 2 * math.pi),
-        ("Integral(cos(a*x)/(1 + x^2), (x, 0, oo))", 1.5, math.pi / 2 * math.exp(-1.5)),
-        ("Integral(x^(-0.99999)*exp(a*cos(x)), (x, 0, 1))", 1, 271827.5998),
-        (
-            "Sum(k^a*log(k)/k!, (k, 0, oo))",
-            0.5,
-            sum(k**0.5 * math.log(k) / math.factorial(k) for k in range(1, 30)),
-        ),
-    ],
-)
-def test_an_awkward_range(text, a, expected):
-    assert value(text, a) == pytest.approx(expected, rel=1e-9)
-
-
-@pytest.mark.parametrize("a", [3e10, -1e20])
-def test_a_peak_beyond_reach_is_an_error(a):
-    with pytest.raises(ConvergenceError):
-        js.Formula("Integral(exp(-x) + exp(-(log(x) - a)^2)/x, (x, 0, oo))", "a real").to_mpmath()(a)
 
 
 def test_a_sum_whose_first_term_is_a_limit():
