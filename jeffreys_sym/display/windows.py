@@ -58,7 +58,7 @@ class _Chart:
 
     def __call__(self, t: Array) -> Array:
         if math.isfinite(self.high - self.low):
-            return self.low + (self.high - self.low) / (1 + np.exp(-t))
+            return np.asarray(self.low + (self.high - self.low) / (1 + np.exp(-t)))
         if math.isfinite(self.low):
             return self.low + np.exp(t)
         return np.asarray(self.high - np.exp(-t) if math.isfinite(self.high) else np.sinh(t))
