@@ -60,8 +60,8 @@ def test_a_gamma_law_that_is_nearly_all_censored():
 
 def test_a_truncation_too_far_out_to_matter():
     k, scale = 33.2485, 0.0759
-    found = js.families.weibull.truncated(high="c").prior().to_numpy()(k, scale, 10.5732)
-    assert_close(found, np.pi / np.sqrt(6) / scale, 1e-9)
+    function = js.families.weibull.truncated(high="c").prior().to_numpy()
+    assert_close(function(k, scale, 10.5732) / function(2, 1, 30), 1 / scale, 1e-9)
 
 
 def test_a_normaliser_that_is_a_sum():

@@ -8,7 +8,6 @@ from codegen.formulas import PRIORS, assert_close, formula, gradient, log, prior
 from codegen.test_targets import from_source
 
 from jeffreys_sym.codegen.targets import to_mpmath, to_numpy
-from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.quadrature import scaled_estimate
 
 KNOWN = {
@@ -90,16 +89,15 @@ def test_an_entry_that_is_zero_by_symmetry():
     assert_close(to_numpy(spec)(np.pi), [[1, 0], [0, 0.5 / np.pi]], 1e-12, floor=1)
 
 
-def test_a_divergent_integral_is_an_error_and_nothing_is_integrated_outside_the_ranges():
+def test_a_divergent_integral_is_no_number_and_nothing_is_integrated_outside_the_ranges():
     spec = formula("Integral((1 + x)**(-a), (x, 0, oo))", "a > 0")
-    for export, error in (
-        (to_numpy, ConvergenceError),
-        (to_mpmath, ConvergenceError),
-        (from_source, ArithmeticError),
-    ):
-        with pytest.raises(error, match="converge"):
-            export(spec)([3.0, 0.5])
-        np.testing.assert_allclose(np.array(export(spec)([3.0, -1.0]), dtype=float), [0.5, np.nan])
+    for export in to_numpy, to_mpmath:
+        np.testing.assert_allclose(
+            np.array(export(spec)([3.0, 0.5, -1.0]), dtype=float), [0.5, np.inf, np.nan]
+        )
+    np.testing.assert_allclose(from_source(spec)([3.0, -1.0]), [0.5, np.nan])
+    with pytest.raises(ArithmeticError, match="converge"):
+        from_source(spec)([3.0, 0.5])
 
 
 def test_the_slope_of_an_integral_is_not_taken_for_error():

@@ -65,7 +65,6 @@ class Lowering:
         inner = Lowering(self.graph, {}, careful=True, integration=Integration.FIXED)
         inner.symbols, inner.depth = self.symbols.new_child({x: node}), self.depth + 1
         inner._outer, inner._own_form, inner.patches.suspects = self, own_form, self.patches.suspects
-        inner.patches.allowance = self.patches.allowance
         return inner
 
     def logarithm(self, expr: sp.Expr) -> Node:

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import sympy as sp
 from flint import arb
 
-from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.numerics.balls.ball_values import Point
 from jeffreys_sym.numerics.graph import INF, Node
-from jeffreys_sym.numerics.plan import regrouping, series
+from jeffreys_sym.numerics.plan import regrouping, series, taylor
 from jeffreys_sym.numerics.plan.scaled import Scaled, SingularPlace
 from jeffreys_sym.numerics.plan.scaled_functions import MissingFunction
 from jeffreys_sym.numerics.plan.series import BITS, Local, NoSeries
@@ -43,7 +42,6 @@ class Patches:
         self.lower, self.graph = lower, lower.graph
         self.suspects: list[SingularPlace] = []
         """Zeros of denominators met so far. A sum may vanish there too."""
-        self.allowance = series.Allowance()
         self._probes: dict[sp.Expr, arb] = {}
         self._probed: dict[sp.Expr, arb] = {}
         self._random = random.Random(0)
@@ -197,42 +195,36 @@ class Patches:
 
     def _series_patches(self, expr: sp.Expr, place: SingularPlace) -> Iterator[Patch]:
         """Patches whose coefficients depend on other symbols."""
-        others = [s for s in self.lower.symbols if s != place.symbol and s in expr.free_symbols]
-        domain, found = Domain(tuple(map(self._range, others))), {}
+        found = {}
         for side in self._sides(place):
-            with suppress(NoSeries):
-                if self.allowance.left > 0 and self._is_finite_at(expr, place, side):
-                    found[side] = series.coefficients(expr, place, side, domain, self.allowance)
-        is_two_sided = len(found) == 2 and self._are_mirrored(found[1], found[-1])
+            with suppress(NoSeries, MissingFunction), precision(BITS):
+                if self._is_finite_at(expr, place, side):
+                    found[side] = taylor.coefficients(expr, place, side, self._coefficient)
+        is_two_sided = len(found) == 2 and _are_mirrored(found[1], found[-1])
         for side in [1] if is_two_sided else found:
-            with suppress(MissingFunction):
-                yield self._series_patch(found[side], place, side, is_two_sided)
+            yield self._series_patch([c.node for c in found[side]], place, side, is_two_sided)
 
-    def _range(self, symbol: sp.Symbol) -> Range:
-        node = self.lower.symbols[symbol]
-        ends = (
-            sp.Rational(end) if 2 * end % 1 == 0 else sp.S(math.copysign(INF, side))
-            for end, side in ((node.low, -1), (node.high, 1))
-        )
-        return Range(symbol, *ends)
-
-    def _are_mirrored(self, right: Sequence[sp.Expr], left: Sequence[sp.Expr]) -> bool:
-        with precision(BITS):
-            pairs = enumerate(zip(right, left, strict=True))
-            return all(series.is_zero(self.probe(a) - (-1) ** k * self.probe(b)) for k, (a, b) in pairs)
+    def _coefficient(self, expr: sp.Expr) -> taylor.Coefficient:
+        return taylor.Coefficient(self.lower(expr), self.probe(expr)) * 1
 
     def _series_patch(
-        self, terms: list[sp.Expr], place: SingularPlace, side: int, is_two_sided: bool
+        self, coefficients: list[Node], place: SingularPlace, side: int, is_two_sided: bool
     ) -> Patch:
         """Where this converges depends on the other arguments, so its last terms are looked at each time."""
-        g, centre, coefficients = self.graph, self.lower(place.point), list(map(self.lower, terms))
+        g, centre = self.graph, self.lower(place.point)
         t, total = side * (self.lower.symbols[place.symbol] - centre), g.node(0)
         for coefficient in reversed(coefficients):
             total = total * t + coefficient
-        before, last = (abs(coefficients[k] * t**k) for k in (series.ORDER - 1, series.ORDER))
+        before, last = (abs(coefficients[k] * t**k) for k in (taylor.ORDER - 1, taylor.ORDER))
         tail = last + before * _POLE_RADIUS
         size = abs(centre) if centre.sign and centre.number != 0 else 1 + abs(centre)
         near = self._near(t, _POLE_RADIUS * size, either_side=is_two_sided)
         return Patch(
             near, g("truncated", total, tail * _POLE_RADIUS), converged=g("le", tail, 1e-11 * abs(total))
         )
+
+
+def _are_mirrored(right: Sequence[taylor.Coefficient], left: Sequence[taylor.Coefficient]) -> bool:
+    with precision(BITS):
+        pairs = enumerate(zip(right, left, strict=True))
+        return all(series.is_zero(a.probe - (-1) ** k * b.probe) for k, (a, b) in pairs)

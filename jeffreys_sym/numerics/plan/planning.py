@@ -24,8 +24,6 @@ TOLERANCE = 1e-9
 """For anything else: relative."""
 LOOSE_TOLERANCE = 1e-6
 """Where there is no higher precision to turn to."""
-_SERIES_WORK = 8_000
-"""Where there is higher precision to turn to, a series only saves time, so little is spent on finding any."""
 _NEGLIGIBLE = {Extremes.TRAPPED: 0, Extremes.BOUNDED: 1e-317, Extremes.ALONE: 1e-305}
 """An error that an underflow of the result itself would make."""
 
@@ -128,8 +126,6 @@ class Plan:
             symbols[spec.observations.count] = g("count", column, span=(1, INF))
         careful = extremes is not Extremes.TRAPPED
         self.lower = Lowering(g, symbols, spec.observations, careful=careful, integration=integration)
-        if extremes is not Extremes.ALONE:
-            self.lower.patches.allowance.left = _SERIES_WORK
         for r in ranges(spec):
             node = symbols[r.symbol]
             node.low, node.high = max(node.low, self.lower(r.low).low), self.lower(r.high).high

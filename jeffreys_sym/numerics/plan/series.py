@@ -1,7 +1,6 @@
 """Polynomials that stand in for a formula near a point, in the small distance t > 0 from it.
 
-A series whose coefficients hold other symbols comes from the algebra, and so do any terms in log t. For a
-formula in one symbol the algebra's series are too short to reach far, so we interpolate the formula's values
+Any terms in log t come from the algebra. For the rest of a formula in one symbol, we interpolate its values
 in ball arithmetic. That gives every digit with fewer terms than a Taylor or an asymptotic series would.
 """
 
@@ -10,9 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
@@ -27,8 +24,6 @@ from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 
 BITS = 192
 CORNERS = (sp.Abs, sp.sign, sp.Min, sp.Max)
-ORDER = 5
-"""Of a series from the algebra. Each of its coefficients costs many operations at each call."""
 _SERIES_WORK = 30_000
 """What the algebra may spend on one series, so that one which it cannot find does not stall an export."""
 _NODES = 26
@@ -57,67 +52,11 @@ def is_zero(value: arb) -> bool:
     return bool(value.is_finite() and value.contains(0))
 
 
-class Series(NamedTuple):
-    """The algebra's series in t, or NaN if it found none, and the work that it spent."""
-
-    t: sp.Symbol
-    terms: sp.Expr
-    work: int
-
-
-@lru_cache(maxsize=512)
-def symbolic(
-    expr: sp.Expr, place: SingularPlace, side: int, order: int, others: Domain, most: int = _SERIES_WORK
-) -> Series:
-    """The symbol is point + side t, or side/t at an infinite point."""
-    with budget.allowance(most):
-        before = budget.spent()
-        found = limits.series(expr, *place, side if place.point.is_infinite else -side, order, others)
-        return Series(*(found or (sp.Dummy(), sp.nan)), budget.spent() - before)
-
-
-@dataclass
-class Allowance:
-    """The work that one plan may still spend on series. One that is cached is charged too, so plans do not vary."""
-
-    left: int = 100_000
-
-
-def coefficients(
-    expr: sp.Expr, place: SingularPlace, side: int, others: Domain, allowance: Allowance
-) -> list[sp.Expr]:
-    """Those of the Taylor series, from the constant term up to `ORDER`."""
-    # A corner that does not move is just a number, and the algebra need not know on which side of it we are.
-    fixed = sorted((c for c in expr.atoms(*CORNERS) if not c.has(place.symbol)), key=sp.default_sort_key)
-    names = {corner: sp.Dummy(real=True) for corner in fixed}
-    domain, most = others + Domain.assumed(names.values()), min(_SERIES_WORK, allowance.left)
-    t, terms, work = symbolic(expr.xreplace(names), place, side, ORDER, domain, most)
-    allowance.left -= work
-    found = _by_power(terms.xreplace({name: corner for corner, name in names.items()}), t)
-    if terms in (0, sp.nan) or not 0 <= min(found) <= max(found) <= ORDER:
-        raise NoSeries
-    return [found.get(k, sp.S.Zero) for k in range(ORDER + 1)]
-
-
-def _by_power(expr: sp.Expr, t: sp.Symbol) -> dict[int, sp.Expr]:
-    """The coefficients of a polynomial in t. Unlike SymPy's, they are left as they are written."""
-    base, power = expr.as_base_exp()
-    if not expr.has(t) or (base == t and power.is_Integer):
-        return {int(power): sp.S.One} if base == t else {0: expr}
-    if not (expr.is_Add or expr.is_Mul or (expr.is_Pow and power.is_Integer and power > 0)):
-        raise NoSeries
-    parts = [_by_power(arg, t) for arg in ([base] * power if expr.is_Pow else expr.args)]
-    if expr.is_Add:
-        terms = [pair for part in parts for pair in part.items()]
-    else:
-        choices = product(*(part.items() for part in parts))
-        terms = [(sum(k for k, _ in choice), sp.Mul(*(c for _, c in choice))) for choice in choices]
-    return {k: sp.Add(*(c for own, c in terms if own == k)) for k, _ in terms}
-
-
 def logarithmic_terms(expr: sp.Expr, place: SingularPlace, side: int) -> sp.Expr:
     """The first terms of the series that hold log t, written in the symbol. There may be no others."""
-    t, terms, _ = symbolic(expr, place, side, 0, Domain())
+    with budget.allowance(_SERIES_WORK):
+        found = limits.series(expr, *place, side if place.point.is_infinite else -side, 0, Domain())
+    t, terms = found or (sp.Dummy(), sp.S.Zero)
     distance = side / place.symbol if place.point.is_infinite else side * (place.symbol - place.point)
     logs = (term for term in sp.Add.make_args(sp.expand_mul(sp.expand_log(terms))) if term.has(sp.log(t)))
     return sp.Add(*logs).xreplace({sp.log(t): sp.log(distance), t: distance})

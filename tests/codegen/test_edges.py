@@ -1,0 +1,200 @@
+"""A removable singularity, the edge between two cases and a far tail all have a value and a gradient.
+
+Each reference is the textbook formula or the definition in mpmath, a hair's breadth away from the edge.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import mpmath as mp
+import numpy as np
+import pytest
+from codegen.exports import from_pytensor, from_python, from_r
+from codegen.formulas import assert_close
+
+import jeffreys_sym as js
+from jeffreys_sym.codegen.targets import to_jax, to_numpy
+
+F = js.families
+X = [0.3, 1.1, 2.9]
+DOSES = [0, 0, 1, 3, 10, 30, 100, 300]
+DATES = [2_459_000 + day for day in (0, 1.3, 2.1, 4.7, 5.2, 8.8)]
+CONTINUOUS_BERNOULLI = "2*atanh(1 - 2*l)/(1 - 2*l)*l^x*(1 - l)^(1 - x)", "0 < x < 1", "0 < l < 1"
+
+
+def log_likelihood(model, **data):
+    return (model if "t" in data else model.repeated()).likelihood().log().given(**data)
+
+
+def curve(mean, params, varying="t >= 0"):
+    return F.normal.fix(sigma=1).regression(mu=mean, params=params, varying=varying)
+
+
+def log_volume(mean, rows):
+    """Jeffreys' log-prior for a curve with unit errors, from its slopes."""
+
+    def function(*point):
+        orders = np.eye(len(point), dtype=int).tolist()
+        slopes = mp.matrix([[mp.diff(lambda *p, t=t: mean(t, *p), point, k) for k in orders] for t in rows])
+        return mp.log(mp.det(slopes.T * slopes)) / 2
+
+    return function
+
+
+def by_log_normaliser(log_total):
+    """Jeffreys' log-prior for an exponential family of one parameter."""
+    return lambda theta: mp.log(mp.diff(log_total, theta, 2)) / 2
+
+
+def truncated_normal(mu, sigma, high=mp.inf):
+    def log_total(a, b):
+        centre, spread = a / b, b**-0.5
+        tails = mp.ncdf(centre / spread) - mp.ncdf((centre - high) / spread)
+        return a * a / (2 * b) + mp.log(spread * tails)
+
+    aa, ab, bb = (mp.diff(log_total, (mu / sigma**2, sigma**-2), k) for k in ((2, 0), (1, 1), (0, 2)))
+    return mp.log(aa * bb - ab**2) / 2 - 5 * mp.log(sigma)
+
+
+def extreme_value(mu, sigma, xi):
+    logs = [mp.log(1 + xi * (x - mu) / sigma) for x in (100, 140, 90, 200)]
+    return sum(-(1 / xi + 1) * log - mp.exp(-log / xi) - mp.log(sigma) for log in logs)
+
+
+def squares(mean, times):
+    return lambda *point: -sum((x - mean(t, *point)) ** 2 for x, t in zip(X, times, strict=True)) / 2
+
+
+def emax(d, base, effect, half, h):
+    return base + effect * d**h / (half**h + d**h)
+
+
+def two_compartments(t, a, b):
+    return (mp.exp(-a * t) - mp.exp(-b * t)) / (b - a)
+
+
+# A formula, its reference up to a constant, the edge, and an ordinary point.
+# fmt: off
+EDGES = {
+    "normal, truncated in its tail": (
+        lambda: F.normal.truncated(low=0).prior().log(), truncated_normal, (-3.5, 1), (1, 2)),
+    "normal, truncated to a narrow window": (
+        lambda: F.normal.truncated(low=0, high=1).prior().log(),
+        lambda mu, sigma: truncated_normal(mu, sigma, 1), (0.5, 2), (0.2, 0.3)),
+    "extreme value": (
+        lambda: log_likelihood(F.generalized_extreme_value, x=[100, 140, 90, 200]),
+        extreme_value, (100, 30, 0), (90, 40, 0.2)),
+    "placebo dose": (
+        lambda: curve("a + b*t^h/(D^h + t^h)", "a real, b real, D > 0, h > 0").prior().log().given(t=DOSES),
+        log_volume(emax, DOSES), (0, 1, 10, 1), (1, 2, 20, 1.5)),
+    "Julian dates": (
+        lambda: curve("a*sin(w*t + f)", "a > 0, w > 0, f real", "t real").prior().log().given(t=DATES),
+        log_volume(lambda t, a, w, f: a * mp.sin(w * t + f), DATES), (1, 0.7, 0.2), (2, 1.3, 1)),
+    "generalised Pareto": (
+        lambda: log_likelihood(F.generalized_pareto, x=X),
+        lambda s, xi: sum(-(1 / xi + 1) * mp.log(1 + xi * x / s) - mp.log(s) for x in X), (2, 0), (1, 0.3)),
+    "Box-Cox": (
+        lambda: log_likelihood(curve("b*(t^l - 1)/l", "b real, l real", "t > 0"), x=X, t=[0.5, 2, 7]),
+        squares(lambda t, b, power: b * (t**power - 1) / power, [0.5, 2, 7]), (1.5, 0), (1, 0.5)),
+    "Box-Cox, prior": (
+        lambda: curve("b*(t^l - 1)/l", "b > 0, l real", "t > 0").prior().log().given(t=X),
+        log_volume(lambda t, b, power: b * (t**power - 1) / power, X), (1.5, 0), (1, 0.5)),
+    "equal rates": (
+        lambda: log_likelihood(curve("(exp(-a*t) - exp(-b*t))/(b - a)", "a > 0, b > 0"), x=X, t=[0, 1, 2]),
+        squares(two_compartments, [0, 1, 2]), (1, 1), (1, 2)),
+    "sum of two equal exponentials": (
+        lambda: log_likelihood(js.Model("a*b*(exp(-a*x) - exp(-b*x))/(b - a)", "x > 0", "a > 0, b > 0"), x=X),
+        lambda a, b: sum(mp.log(a * b * two_compartments(x, a, b)) for x in X), (2, 2), (1, 2)),
+    "continuous Bernoulli": (
+        lambda: js.Model(*CONTINUOUS_BERNOULLI).prior().log(),
+        lambda p: by_log_normaliser(lambda t: mp.log(mp.expm1(t) / t))(mp.log(p / (1 - p))) - mp.log(p - p * p),
+        (0.5,), (0.2,)),
+    "exponential tilt": (
+        lambda: js.Model("t*exp(t*x)/(exp(t) - 1)", "0 < x < 1", "t real").prior().log(),
+        by_log_normaliser(lambda t: mp.log(mp.expm1(t) / t)), (0,), (2,)),
+    "exponential-Poisson": (
+        lambda: log_likelihood(js.Model("l*exp(l*exp(-x) - x)/(exp(l) - 1)", "x > 0", "l real"), x=X),
+        lambda rate: sum(mp.log(rate / mp.expm1(rate)) + rate * mp.exp(-x) for x in X), (0,), (1,)),
+    "power law on a window": (
+        lambda: js.Model("(1 - a)*x^(-a)/(9^(1 - a) - 1)", "1 < x < 9", "a real").prior().log(),
+        by_log_normaliser(lambda a: mp.log((9 ** (1 - a) - 1) / (1 - a))), (1,), (2,)),
+    "power of a dose of 0": (
+        lambda: curve("a*t^b", "a > 0, b > 0").prior().log().given(t=DOSES),
+        log_volume(lambda t, a, b: a * t**b, DOSES), (1, 0.5), (2, 1.5)),
+    "sinc at its centre": (
+        lambda: log_likelihood(curve("sin(w*t)/(w*t)", "w > 0", "t real"), x=X, t=[-1, 0, 2]),
+        squares(lambda t, w: mp.sinc(w * t), [-1, 0, 2]), (1.5,), (1,)),
+    "Poisson without zeros": (
+        lambda: F.poisson.truncated(low=1).prior().log(),
+        lambda rate: by_log_normaliser(lambda t: mp.log(mp.expm1(mp.exp(t))))(mp.log(rate)) - mp.log(rate),
+        (1e-9,), (2,)),
+    "normal, censored in its tail": (
+        lambda: log_likelihood(F.normal.censored(high=2.9), x=X),
+        lambda mu, s: mp.log(mp.npdf(0.3, mu, s) * mp.npdf(1.1, mu, s) * mp.ncdf((mu - 2.9) / s)),
+        (-2, 0.1), (1, 1)),
+}
+# fmt: on
+
+
+@cache
+def edge(name):
+    """The spec, the two points, and at the edge the value less the ordinary one, and the gradient."""
+    formula, reference, *points = EDGES[name]
+    with mp.workdps(90):
+        at, ordinary = ([x + (k + 1) * mp.mpf(10) ** -20 for k, x in enumerate(point)] for point in points)
+        orders = np.eye(len(at), dtype=int).tolist()
+        slopes = [float(mp.diff(reference, at, k, h=mp.mpf(10) ** -23)) for k in orders]
+        change = float(reference(*at) - reference(*ordinary))
+    return formula().content.spec, np.array(points, dtype=float), change, slopes
+
+
+@pytest.mark.parametrize("export", [to_numpy, from_python, pytest.param(from_r, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", EDGES)
+def test_value(name, export):
+    spec, points, change, _ = edge(name)
+    function = export(spec)
+    assert_close(function(*points[0]) - function(*points[1]), change, 1e-6, floor=1)
+
+
+@pytest.mark.parametrize("name", EDGES)
+def test_value_and_gradient_in_jax(name):
+    jax = pytest.importorskip("jax")
+    spec, points, change, slopes = edge(name)
+    both = jax.jit(jax.value_and_grad(to_jax(spec), argnums=range(len(slopes))))
+    with jax.enable_x64(True):
+        (at, found), (ordinary, _) = (both(*point) for point in points)
+    assert_close(float(at) - float(ordinary), change, 1e-6, floor=1)
+    assert_close(np.array(found), slopes, 1e-5, floor=1)
+
+
+def test_the_extreme_value_likelihood_where_pymc_starts():
+    assert_close(from_pytensor(edge("extreme value")[0])(100, 30, 0), -20.633006, 1e-7)
+
+
+@pytest.mark.parametrize("export", [to_numpy, from_python])
+def test_the_marshall_olkin_prior_where_it_is_the_exponential_law(export):
+    model = js.Model("a*l*exp(-l*x)/(1 - (1 - a)*exp(-l*x))^2", "x > 0", "a > 0, l > 0")
+    assert_close(export(model.prior().log().content.spec)(1, 1), -0.14384, 1e-5)
+
+
+OUTSIDE = {
+    law["name"]: law for law in json.loads((Path(__file__).parents[1] / "corpus/outside.json").read_text())
+}
+
+
+@pytest.mark.parametrize("name", ["pearson3/edge", "dweibull/c1"])
+def test_a_metric_on_the_edge_between_two_cases(name):
+    law = OUTSIDE[name]
+    spec = js.Model(law["density"], law["support"], law["params"]).fisher().content.spec
+    for export in to_numpy, from_python:
+        assert_close(export(spec)(*law["point"]), law["fisher"], 1e-7, floor=1)
+
+
+@pytest.mark.parametrize(
+    ("other", "point", "expected"), [(F.gamma, (1.4, 0.7), 1.1297320), (F.beta, (1.4, 3.1), 0.7140256)]
+)
+def test_a_divergence_from_the_continuous_bernoulli_law_at_one_half(other, point, expected):
+    spec = js.Model(*CONTINUOUS_BERNOULLI).kl(other).content.spec
+    for export in to_numpy, from_python:
+        assert_close(export(spec)(0.5, *point), expected, 1e-7, floor=1)
