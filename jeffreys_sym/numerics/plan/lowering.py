@@ -156,7 +156,7 @@ class Lowering:
         if isinstance(expr, sp.Integral | sp.Sum):
             return self.open_parts(expr)
         mantissa, exponent = lower_function(self, expr)
-        poles = [p for arg in expr.args for p in self.scaled(arg).poles]
+        poles = [p for arg in expr.args if isinstance(arg, sp.Expr) for p in self.scaled(arg).poles]
         return Scaled(mantissa, sp.S(exponent), _distinct(poles + self.patches.poles_of_function(expr)))
 
     def _logarithmic_part(self, expr: sp.Expr) -> Scaled:
