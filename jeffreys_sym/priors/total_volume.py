@@ -12,7 +12,7 @@ from jeffreys_sym.arrays.vectors import Predictor
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.ends import is_locally_bounded
-from jeffreys_sym.calculus.convergence.improper_integral import OPEN
+from jeffreys_sym.calculus.convergence.improper_integral import OPEN, STEPS
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import Domain, Range, jacobian_determinant, limit, sign, simplified
 from jeffreys_sym.domains.products import constant_and_rest
@@ -48,11 +48,22 @@ def total_volume(law: Law) -> Convergence | None:
             "line meets it in a bounded number of pieces, and its volume is finite."
         )
         return Convergence(True, reason, Steps(Step("A bounded surface", text)))
+    if _is_mixture_weight(law):
+        text = "The law is a mixture of those at the two ends. Seeing the component too would give a Bernoulli law's information, which is larger."
+        return Convergence(True, "it is at most the prior of a Bernoulli law", Steps(Step("A mixture", text)))
     return None if law.repeats and law.repeats.varying else _by_escape(law) or _by_moments(law)
 
 
+def _is_mixture_weight(law: Law) -> bool:
+    """Whether the density is linear in its one parameter, which has a bounded range."""
+    span, *others = law.params.ranges
+    if others or law.params.constraints or len(span.gaps()) != 2 or law.density.has(*STEPS, *OPEN):
+        return False
+    return law.density.is_polynomial(span.symbol) is True and law.density.diff(span.symbol, 2) == 0
+
+
 def _support_moves(law: Law) -> bool:
-    return sympy.Tuple(*law.support.gaps()).has(*law.params.symbols)
+    return bool(sympy.Tuple(*law.support.gaps()).has(*law.params.symbols))
 
 
 def _is_finite_and_tame(law: Law) -> bool:

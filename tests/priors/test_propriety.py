@@ -24,6 +24,10 @@ def test_jeffreys_priors(name, proper):
     assert F[name].prior().is_proper is proper
 
 
+def test_the_weight_of_a_mixture_has_less_information_than_a_coin():
+    assert js.Model("w*phi(x) + (1 - w)*phi(x - 1)", "x real", "0 < w < 1").prior().is_proper is True
+
+
 # An integrand, its ranges, and whether its integral is finite. Most come in pairs that straddle an edge.
 INTEGRALS = [
     ("exp(-a - b)/(a^2 + b^2)", "a > 0, b > 0", False),  # dr/r at the origin

@@ -36,6 +36,8 @@ from jeffreys_sym.steps import Step, Steps
 
 # The work for one look along one variable. It keeps a long series from starving the other rules.
 MOST_WORK = 4_000
+# The series of a factor with more terms is far longer than that of its log.
+MOST_TERMS = 16
 
 
 @dataclass(frozen=True)
@@ -111,10 +113,10 @@ def _conditions(
     if any(is_opaque_in(field, value, var) for form in forms for value in form):
         return None
 
-    def needs() -> list[Rat] | Undecided:
+    def needs(by_factor: bool) -> list[Rat] | Undecided:
         approach = Approach.to(field, var, side, end)
         try:
-            if len(forms) == 1:
+            if not by_factor:
                 return approach.needs(*forms[0])
             # The orders of the factors add up in the log, so their product is never multiplied out.
             size = total(approach.series(log + field.log(factor), 0) for log, factor in forms)
@@ -123,7 +125,8 @@ def _conditions(
         except Undecided as doubt:
             return doubt
 
-    found = attempt(needs)
+    factor = forms[0][1]
+    found = attempt(partial(needs, len(forms) > 1 or factor.length + factor.denom.length > MOST_TERMS))
     if not isinstance(found, Undecided):
         return found
     # A doubt about the symbols that are held is worth a case for each sign.
