@@ -27,7 +27,16 @@ from jeffreys_sym.domains.sampling import (
     point_at,
     sample,
 )
-from jeffreys_sym.domains.signs import at_least, equal, is_continuous, is_real, larger, sign, smaller
+from jeffreys_sym.domains.signs import (
+    at_least,
+    equal,
+    is_continuous,
+    is_finite_at,
+    is_real,
+    larger,
+    sign,
+    smaller,
+)
 from jeffreys_sym.domains.simplifying import (
     is_differentiable,
     jacobian_determinant,
@@ -60,6 +69,7 @@ __all__ = [
     "is_continuous",
     "is_differentiable",
     "is_empty",
+    "is_finite_at",
     "is_real",
     "jacobian_determinant",
     "larger",

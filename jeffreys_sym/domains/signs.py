@@ -1,18 +1,21 @@
-"""Signs and comparisons that the algebra can prove.
+"""Signs, comparisons and finiteness, as far as the algebra can prove them.
 
-They hold at almost every point of a domain, so a square counts as positive.
+A sign holds at almost every point of a domain, so a square counts as positive.
 """
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+
 import sympy
-from sympy import Expr, S, Symbol
+from sympy import Expr, S, Symbol, Tuple
 
 from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.continuity import require_continuous
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
+from jeffreys_sym.algebra.tidy import tidy
 
 
 def sign(expr: Expr, domain: Domain) -> int | None:
@@ -67,5 +70,17 @@ def is_continuous(expr: Expr, symbol: Symbol, domain: Domain) -> bool:
         var = max(convert(symbol).gens)
         require_continuous(convert.field, Converter(convert.field, smooth_in=[var])(expr), var)
         return True
+
+    return bool(ask(domain, question))
+
+
+def is_finite_at(exprs: Sequence[Expr], values: Mapping[Symbol, Expr], domain: Domain) -> bool:
+    """Whether no expression is singular once each symbol in turn takes its value. Integrals count as finite."""
+
+    def question(convert: Converter) -> bool:
+        field, found = convert.field, list(map(convert, exprs))
+        for symbol, value in values.items():
+            found = [field.substitute(own, {max(convert(symbol).gens): convert(value)}) for own in found]
+        return not Tuple(*(tidy(field, own) for own in found)).has(S.NaN, S.ComplexInfinity)
 
     return bool(ask(domain, question))

@@ -49,7 +49,10 @@ def total_volume(law: Law) -> Convergence | None:
         )
         return Convergence(True, reason, Steps(Step("A bounded surface", text)))
     if _is_mixture_weight(law):
-        text = "The law is a mixture of those at the two ends. Seeing the component too would give a Bernoulli law's information, which is larger."
+        text = (
+            "The law is a mixture of those at the two ends. Seeing the component too would give the information of a "
+            "Bernoulli law, which is larger."
+        )
         return Convergence(True, "it is at most the prior of a Bernoulli law", Steps(Step("A mixture", text)))
     return None if law.repeats and law.repeats.varying else _by_escape(law) or _by_moments(law)
 

@@ -10,9 +10,8 @@ from sympy import Expr, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.calculus.quadratic_terms import quadratic_terms
-from jeffreys_sym.domains import Domain, without_implied
+from jeffreys_sym.domains import Domain, is_finite_at, without_implied
 from jeffreys_sym.domains.branches import branches
-from jeffreys_sym.domains.finiteness import is_finite_at
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.results.checking import checked_moments
