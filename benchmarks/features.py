@@ -30,6 +30,18 @@ def change(model):
     return f"{first}' = log({first})"
 
 
+def ratio(model):
+    return "{}/{}".format(*model.params)
+
+
+def data(model):
+    return {variable: [0.4, 1.3, 2.9] for variable in model.support}
+
+
+def box(model):
+    return ", ".join(f"1/2 < {parameter} < 9" for parameter in model.params)
+
+
 def exported(model):
     return model.prior().log().to_numpy()(*np.ones((len(model.params), 1000)))
 
@@ -42,13 +54,22 @@ FEATURES = {
     "i2": lambda model: model.i2(),
     "entropy": lambda model: model.entropy(),
     "reference prior": lambda model: model.prior("reference", order=[[p] for p in model.params]),
+    "reference prior for a ratio": lambda model: model.prior("reference", interest=ratio(model)),
+    "check_matching": lambda model: model.check_matching(model.prior(), ratio(model)),
+    "renyi": lambda model: model.renyi("order"),
+    "inverse": lambda model: model.fisher().inverse(),
+    "curvature": lambda model: model.curvature(),
     "is_proper": lambda model: model.prior().is_proper,
+    "a posterior's propriety": lambda model: model.posterior(model.prior(), data(model)).is_proper,
+    "10,000 draws in a box": lambda model: model.prior().within(box(model)).sample(10_000, 0),
+    "regression": lambda model: model.regression({list(model.params)[1]: "exp(X @ beta)"}).prior(),
     "reparametrize": lambda model: model.reparametrize(change(model)),
     "check_invariance": lambda model: model.check_invariance(change(model)),
     "latex": lambda model: model.fisher().latex(),
     "explain": lambda model: model.prior().explain().latex(),
     "to_numpy, 1,000 points": exported,
     "to_stan": lambda model: model.prior().log().to_stan("log_prior"),
+    "to_r": lambda model: model.prior().log().to_r("log_prior"),
 }
 
 
@@ -71,14 +92,16 @@ def process(*command):
 
 
 def main():
-    print(f"{'from text to':26}{'2 parameters':>14}{'20 parameters':>15}")
+    print("| result | 2 parameters | 20 parameters |\n|---|---|---|")
     for name, feature in FEATURES.items():
         feature(js.Model("x^(a-1)*exp(-x/s)/(gamma(a)*s^a)", "x > 0", "a > 0, s > 0"))
-        print(f"{name:26}{from_text(feature, SMALL):14.3f}{from_text(feature, LARGE):15.3f}", flush=True)
+        print(f"| {name} | {from_text(feature, SMALL):.3f} | {from_text(feature, LARGE):.3f} |", flush=True)
     # As pip does for SymPy, and for us unless the install is editable.
     compileall.compile_dir(Path(js.__file__).parent, quiet=1)
     sympy = process(sys.executable, "-c", "import sympy")
-    print(f"\n{'import sympy':40}{sympy:.2f} s")
+    print(
+        f"\n| a new process | s | over `import sympy` |\n|---|---|---|\n| `import sympy` | {sympy:.2f} | 1 |"
+    )
     command = str(Path(sys.executable).with_name("jeffreys-sym"))
     runs = {
         "import jeffreys_sym": (sys.executable, "-c", "import jeffreys_sym"),
@@ -97,7 +120,7 @@ def main():
         )
     for name, run in runs.items():
         taken = process(*run)
-        print(f"{name:40}{taken:.2f} s, {taken / sympy:.2f}x")
+        print(f"| `{name}` | {taken:.2f} | {taken / sympy:.2f} |")
 
 
 if __name__ == "__main__":
