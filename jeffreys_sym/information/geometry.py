@@ -8,10 +8,12 @@ from dataclasses import replace
 import sympy
 from sympy import Expr, ImmutableMatrix, Symbol
 
-from jeffreys_sym.arrays.vectors import refuse_vectors
+from jeffreys_sym.arrays.covariances import BlockDeterminant
+from jeffreys_sym.arrays.vectors import is_vector, refuse_vectors
 from jeffreys_sym.domains import simplified
 from jeffreys_sym.domains.curvature import scalar_curvature
 from jeffreys_sym.domains.inverses import solution
+from jeffreys_sym.domains.products import linked
 from jeffreys_sym.errors import InputError, UnidentifiableError
 from jeffreys_sym.information.likelihood import likelihood
 from jeffreys_sym.information.quantities import expect
@@ -47,10 +49,20 @@ def raised(metric: FormulaData, covectors: ImmutableMatrix) -> ImmutableMatrix:
 
 
 def cramer_rao(law: Law, metric: FormulaData, interest: Expression) -> FormulaData:
-    refuse_vectors(law.params.symbols, "write the Cramér–Rao bound in")
     quantity = read_quantity(law, interest)
+    refuse_vectors(quantity.free_symbols, "write the Cramér–Rao bound of")
     slopes = ImmutableMatrix([quantity.diff(symbol) for symbol in law.params.symbols])
-    bound = simplified(raised(metric, slopes).dot(slopes), metric.valid)
+    # Parameters that are orthogonal to those of the quantity play no part.
+    symbols, rows = law.params.symbols, metric.value.tolist()
+    groups = linked(
+        symbols, ({s for s, entry in zip(symbols, row, strict=True) if entry != 0} for row in rows)
+    )
+    places = [symbols.index(symbol) for group in groups if quantity.has(*group) for symbol in group]
+    block, slopes = metric.value.extract(places, places), slopes.extract(places, [0])
+    if any(is_vector(symbols[place]) for place in places):
+        bound = (BlockDeterminant.of(block).inverse() * slopes).dot(slopes)
+    else:
+        bound = simplified(raised(replace(metric, value=block), slopes).dot(slopes), metric.valid)
     return metric.then(bound, "The Cramér–Rao bound", name=sympy.Function("V")(quantity))
 
 
