@@ -58,9 +58,6 @@ def only_factored(field: Field, value: Rat) -> sp.Expr:
     return Writer(field, tries=0).form(field.reduce(value)).build()
 
 
-briskly = only_factored
-
-
 def common_factor(field: Field, terms: list[Rat]) -> Rat:
     """The product of the factors that all the terms share, above the bar or below it."""
     first, *others = (field.factored(term)[1] for term in terms)
