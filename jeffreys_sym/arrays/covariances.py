@@ -13,7 +13,7 @@ import sympy
 from sympy import Basic, Expr, S, Symbol, Tuple
 
 from jeffreys_sym.arrays.outer_products import as_table
-from jeffreys_sym.arrays.rows import split_constant, symbols_in, unindexed
+from jeffreys_sym.arrays.rows import split_constant, symbols_in, unindexed, with_symbols_for_entries
 from jeffreys_sym.arrays.vectors import DesignEntry, design_in, is_vector, refuse_vectors
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.functions.derivatives import derivative
@@ -290,10 +290,15 @@ class NormalDensity(MatrixScalar):
     def plain_formulas(self) -> sympy.Tuple:
         """The mean and the covariance, with a symbol for each part that holds only entries of the data."""
         formulas = Tuple(self.mean, self.covariance.formula)
-        cases = [part for part in formulas.atoms(sympy.Piecewise) if all(v.is_number for v, _ in part.args)]
-        formulas = formulas.xreplace({part: Symbol(str(part), real=True) for part in cases})
-        entries = formulas.atoms(sympy.Indexed)
-        return formulas.xreplace({e: Symbol(str(e), **unindexed(e).assumptions0) for e in entries})
+        data = {
+            *self.covariance.indices,
+            *formulas.atoms(sympy.Indexed),
+            *map(unindexed, formulas.atoms(sympy.Indexed)),
+        }
+        cases = [part for part in formulas.atoms(sympy.Piecewise) if symbols_in(part) <= data]
+        return with_symbols_for_entries(
+            formulas.xreplace({part: Symbol(str(part), real=True) for part in cases})
+        )
 
     def logarithm(self) -> Expr:
         residual, covariance = self.args[0] - self.mean, self.covariance

@@ -51,6 +51,15 @@ def unindexed(expr: T) -> T:
     return found
 
 
+def with_symbols_for_entries(expr: T) -> T:
+    """With a plain symbol for each of t[i], t[j] and so on, which has the assumptions of its column."""
+    entries = expr.atoms(sympy.Indexed)
+    found: T = expr.xreplace(
+        {entry: Symbol(str(entry), **unindexed(entry).assumptions0) for entry in entries}
+    )
+    return found
+
+
 def uses_index(expr: Basic, index: Symbol) -> bool:
     """Whether the expression differs from row to row."""
     return index in symbols_in(expr)

@@ -12,9 +12,10 @@ from jeffreys_sym.arrays.covariances import (
     log_determinant,
     trace,
 )
-from jeffreys_sym.arrays.vectors import DesignEntry, design_for
+from jeffreys_sym.arrays.rows import with_symbols_for_entries
+from jeffreys_sym.arrays.vectors import DesignEntry, design_for, with_one_column
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.domains import sign
+from jeffreys_sym.domains import Domain, equal, sign
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.metric import Metric
 from jeffreys_sym.information.pairs import Pair
@@ -48,12 +49,30 @@ def metric_of_gaussian(law: Law) -> Metric:
 
 
 def _refuse_steps(law: Law) -> None:
+    formulas = sympy.Tuple(law.density.mean, law.density.covariance.formula)
+    formulas = with_symbols_for_entries(with_one_column(formulas))
+    domain = law.ambient + Domain.assumed(sympy.ordered(formulas.free_symbols - {*law.ambient.symbols}))
     for parameter in law.params.symbols:
-        if may_jump(law.density, [parameter]):
+        if any(may_jump(f, [parameter]) and not _cases_meet(f, parameter, domain) for f in formulas):
             raise UnsupportedError(
                 f"The mean or the covariance may jump as {parameter} moves, and then there is no metric.",
                 f"If it is continuous, write it with min() and max(). Otherwise use fix({parameter}=None).",
             )
+
+
+def _cases_meet(formula: Expr, parameter: Symbol, domain: Domain) -> bool:
+    """Whether the cases agree where the parameter crosses between them, as a spherical kernel's do at its range."""
+    tests = [test for test in formula.atoms(sympy.Rel) if test.has(parameter)]
+    marked = formula.xreplace({test: sympy.Dummy() > 0 for test in tests})
+    gaps = [test.lhs - test.rhs for test in tests]
+    if may_jump(marked, [parameter]) or not all(gap.diff(parameter).is_Number for gap in gaps):
+        return False
+    crossings = [sympy.expand(parameter - gap / gap.diff(parameter)) for gap in gaps]
+    jumps = (formula.xreplace({test: S.true}) - formula.xreplace({test: S.false}) for test in tests)
+    return len({*crossings}) == len(crossings) and all(
+        equal(jump.xreplace({parameter: crossing}), S.Zero, domain)
+        for jump, crossing in zip(jumps, crossings, strict=True)
+    )
 
 
 def entropy(law: Law) -> Derived:

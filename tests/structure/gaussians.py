@@ -50,6 +50,18 @@ CASES = {
         {"n": 7},
         lambda m, c: (m * np.arange(1, 8), EYE + c * (LAG == 1)),
     ),
+    "fractional": (
+        ("0", "(t[i]^(2*H) + t[j]^(2*H) - abs(t[i] - t[j])^(2*H))/2 + (i == j)", "0 < H < 1", "t > 0"),
+        {"H": 0.4},
+        {"t": T},
+        lambda H: (np.zeros(7), (T[:, None] ** (2 * H) + T ** (2 * H) - GAP ** (2 * H)) / 2 + EYE),
+    ),
+    "triangular": (
+        ("0", "(1 - abs(i - j)/r)*(abs(i - j) < r)", "r > 0", None),
+        {"r": 2.7},
+        {"n": 7},
+        lambda r: (np.zeros(7), np.maximum(1 - LAG / r, 0)),
+    ),
     "shared": (
         ("a + a^2*t", "C[i, j] + a*exp(-abs(t[i] - t[j])^p)", "a > 0, 0 < p < 2", "t real"),
         {"a": 0.7, "p": 1.2},

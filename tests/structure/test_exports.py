@@ -104,6 +104,7 @@ CASES = {
     "mixed gradient": lambda: verified(regressions, "mixed", "gradient"),
     "likelihood": lambda: verified(regressions, "heteroscedastic", "likelihood"),
     "kernel prior": lambda: verified(gaussians, "kernel", "prior"),
+    "fractional prior": lambda: verified(gaussians, "fractional", "prior"),
     "kernel metric": lambda: verified(gaussians, "kernel", "metric"),
     "known likelihood": lambda: verified(gaussians, "scaled", "likelihood"),
     "autoregressive gradient": lambda: verified(gaussians, "autoregressive", "gradient"),
@@ -116,6 +117,7 @@ CASES = {
     ),
 }
 SMOOTH = [
+    "fractional prior",
     "series",
     "placebo",
     "julian",

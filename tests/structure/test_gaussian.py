@@ -127,6 +127,7 @@ def test_bad_known_matrices(matrix, message):
         ("a", "-exp(-abs(i - j))", InputError, "not positive"),
         ("0", "(i == j)", InputError, "No formula uses"),
         ("a", "exp(Z[i] @ d)*(i == j)", UnsupportedError, "vector"),
+        ("0", "(abs(t[i] - t[j]) < a)", UnsupportedError, "may jump"),
         ("a*b*t", "(i == j)", UnidentifiableError, "singular"),
         ("a*t + b*t", "exp(-abs(i - j))", UnidentifiableError, "singular"),
     ],

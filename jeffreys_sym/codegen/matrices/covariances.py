@@ -33,14 +33,7 @@ class CovariancePrograms:
         return self._scalars.column(formula, "diagonal")
 
     def _matrix(self, matrix: Entries) -> Value:
-        """A product with a power of the distance d is 0 at d = 0, also in d·ρ^(d − 1) and in dᵃ log d."""
-        (row, column), formula = matrix.indices, matrix.formula
-        if any(not power.exp.is_number for power in formula.atoms(sympy.Pow)):
-            powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(formula))
-            bases = (base for base, power in powers if power.is_positive and not base.is_Atom)
-            gaps = [base for base in bases if base.is_integer or base.xreplace({column: row}) == 0]
-            formula = sympy.Piecewise(*((0, sympy.Eq(gap, 0)) for gap in gaps), (formula, True))
-        return self._scalars.entries(matrix.with_formula(formula))
+        return self._scalars.entries(matrix.with_formula(_with_exact_zeros(matrix.formula, *matrix.indices)))
 
     def is_known(self, matrix: Entries) -> bool:
         spec = self._scalars.spec
@@ -93,3 +86,23 @@ class CovariancePrograms:
         if not others:
             return program("scalar", "trace", first)
         return program("scalar", "trace_of_product", first, others[-1], name="trace")
+
+
+def _with_exact_zeros(formula: Expr, row: sympy.Symbol, column: sympy.Symbol) -> Expr:
+    """With a case of its own for each product that holds a power of a distance d, at d = 0.
+
+    It is 0 there, although float64 finds no value or no error bound for d·ρ^(d − 1), dᵃ log d or √d.
+    """
+
+    def guarded(term: Expr) -> Expr:
+        if term.is_Atom or term.is_Indexed or term.is_Relational:
+            return term
+        if not (term.is_Mul or term.is_Pow) or all(power.exp.is_Integer for power in term.atoms(sympy.Pow)):
+            return term.func(*map(guarded, term.args))
+        powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(term)]
+        bases = [base for base, power in powers if power.is_positive and not base.is_Atom]
+        distances = [base for base in bases if base.is_integer or base.xreplace({column: row}) == 0]
+        value = sympy.Mul(*(guarded(base) ** guarded(power) for base, power in powers))
+        return sympy.Piecewise(*((0, sympy.Eq(distance, 0)) for distance in distances), (value, True))
+
+    return guarded(formula)
