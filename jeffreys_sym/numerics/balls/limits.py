@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Container
 
 import sympy as sp
 from flint import arb
@@ -14,12 +15,12 @@ from jeffreys_sym.numerics.balls.refining import Evaluator, Refinement, Values, 
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 
 
-def limit(formula: Evaluator, expr: sp.Expr, values: Values, bits: int) -> Ball:
-    """The limit from two opposite sides, which must agree, or NaN.
+def limit(formula: Evaluator, expr: sp.Expr, values: Values, bits: int, zeros: Container[sp.Expr]) -> Ball:
+    """The limit from two opposite sides, which must agree, or NaN. The parts in `zeros` are known to vanish.
 
     A side does not count if the formula is not real there, or if it alone lies on another piece of the formula.
     """
-    if _has_no_mass(formula, expr, values):
+    if _has_no_mass(formula, expr, values, zeros):
         return -math.inf
     sides = [side for side in (1, -1) if _stays_on_piece(formula, expr, values, side)] or [1, -1]
     limits = [_approach(formula, expr, values, bits, side) for side in sides]
@@ -27,11 +28,11 @@ def limit(formula: Evaluator, expr: sp.Expr, values: Values, bits: int) -> Ball:
     return first if all(_is_close(first, other, bits - 4) for other in others) else math.nan
 
 
-def _has_no_mass(formula: Evaluator, expr: sp.Expr, values: Values) -> bool:
+def _has_no_mass(formula: Evaluator, expr: sp.Expr, values: Values, zeros: Container[sp.Expr]) -> bool:
     """Whether a log-prior has the log of a zero that sums or integrals make, as too few rows do."""
     terms = [term.as_coeff_Mul() for term in sp.Add.make_args(expr)]
     inner = [f.args[0] for c, f in terms if isinstance(f, sp.log) and c > 0 and f.has(sp.Sum, sp.Integral)]
-    return any(value == 0 for value in Refinement(formula, values, 8)(inner).values())
+    return any(part in zeros for part in inner) or 0 in Refinement(formula, values, 8)(inner).values()
 
 
 def _stays_on_piece(formula: Evaluator, expr: sp.Expr, values: Values, side: int) -> bool:

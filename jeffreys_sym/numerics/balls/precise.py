@@ -88,8 +88,10 @@ class Precise:
         exprs = self.entries if wanted is None else [self.entries[k] for k in wanted]
         try:
             with budget.allowance(_UNITS_PER_ELEMENT):
-                found = Refinement(self, values, bits)(list(dict.fromkeys(exprs)))
-                found |= {e: limit(self, e, values, bits) for e, value in found.items() if value is None}
+                refinement = Refinement(self, values, bits)
+                found = refinement(list(dict.fromkeys(exprs)))
+                singular = [e for e, value in found.items() if value is None]
+                found |= {e: limit(self, e, values, bits, refinement.zeros) for e in singular}
         except budget.TooLarge:
             budget.spend(0)  # raises again if it is the caller's allowance that has run out
             raise ConvergenceError(

@@ -22,7 +22,7 @@ _GUARD_BITS, _GOAL_GUARD_BITS = 64, 36
 """How far the first working precision, and the first goal of the integrals, exceed the bits that are wanted."""
 _MOST_CANCELLED_BITS = ZERO_BITS // 2 + 16
 """How far integrals may cancel each other. It reaches below the smallest float."""
-_ISOLATED_ZERO_BITS = 160
+_ISOLATED_ZERO_BITS = 80
 """A value is 0 if it is smaller by this many bits than the values just beside it."""
 
 
@@ -59,7 +59,7 @@ def not_resolved() -> ConvergenceError:
 def bit_length(values: Values) -> int:
     """How many bits it takes to write the longest argument in fixed point."""
     pairs = [x.man_exp() for x in values.values() if isinstance(x, arb) and x.is_finite()]
-    sizes = [abs(int(e)) + m.bit_length() for m, e in pairs]
+    sizes = [max(m.bit_length() + int(e), 0) + max(-int(e), 0) for m, e in pairs]
     sizes += [x.p.bit_length() + x.q.bit_length() for x in values.values() if isinstance(x, sp.Rational)]
     return min(max(sizes, default=0), 2**15)
 
@@ -87,7 +87,8 @@ class Refinement:
         self._enough = self._working + ZERO_BITS + 4 * bit_length(values)
         """The precision at which what may be zero is taken to be."""
         self._highest_goal = bits + _MOST_CANCELLED_BITS
-        self._zeros: list[sp.Expr] = []
+        self.zeros: list[sp.Expr] = []
+        """The parts that were found to vanish at the point."""
 
     def __call__(self, exprs: Sequence[sp.Expr]) -> dict[sp.Expr, Ball | None]:
         """The values, with None for an expression that is singular at the point."""
@@ -114,11 +115,11 @@ class Refinement:
                 if (zero := self._isolated_zero(point, left)) is None:
                     self._try_harder(left)
                 else:
-                    self._zeros.append(zero)
+                    self.zeros.append(zero)
 
     def _point(self, integrate: Callable[[Point, sp.Expr], Ball], last: bool) -> Point:
         point = self._formula.point(self._values, integrate, last=last, anchor=self._anchor)
-        for part in self._zeros:
+        for part in self.zeros:
             point.remember(part, 0)
         return point
 
@@ -140,7 +141,7 @@ class Refinement:
     def _isolated_zero(self, point: Point, exprs: Iterable[sp.Expr]) -> sp.Expr | None:
         if self._integrate.is_exact or self._integrate.goal < _ISOLATED_ZERO_BITS + _GUARD_BITS:
             return None
-        parts = (part for part in _critical_parts(exprs) if part not in self._zeros)
+        parts = dict.fromkeys(part for part in _critical_parts(exprs) if part not in self.zeros)
         return next((part for part in parts if self._is_isolated_zero(point, part)), None)
 
     def _is_isolated_zero(self, point: Point, part: sp.Expr) -> bool:
