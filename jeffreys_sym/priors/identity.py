@@ -8,6 +8,7 @@ from functools import partial
 import sympy
 from sympy import Expr, ImmutableMatrix, Symbol
 
+from jeffreys_sym.algebra.attempts import attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.matrices import determinant, relations_among
@@ -18,7 +19,6 @@ from jeffreys_sym.arrays.plain import written_out
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.scores import plain_score
-from jeffreys_sym.domains import attempt, by_signs
 from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.priors.masks import Masks, open_parts

@@ -173,6 +173,8 @@ class Prior(Formula):
 
         prior = Prior.of(within(self.content, ranges))
         prior._before_change, prior._narrowed = self, True
+        if self._jeffreys_of is not None:
+            prior._jeffreys_of = replace(self._jeffreys_of, params=prior.content.params)
         return prior
 
     @cached_property

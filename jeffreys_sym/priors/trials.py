@@ -16,7 +16,7 @@ from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.outer_products import Gram, GramDeterminant
 from jeffreys_sym.arrays.rows import RowSum, unindexed
 from jeffreys_sym.arrays.vectors import is_design, is_square, is_vector, with_one_column
-from jeffreys_sym.domains import Domain, Points, concretely, each_point, enclosure, is_empty, nested, sample
+from jeffreys_sym.domains import Domain, Points, concretely, each_point, enclosure, regions_by_sign, sample
 from jeffreys_sym.domains.enclosures import BITS
 from jeffreys_sym.errors import JeffreysError
 from jeffreys_sym.numerics.plan.integrands import switches
@@ -40,11 +40,7 @@ def _branches(value: Basic, constants: Mapping[Symbol, Expr], params: Domain) ->
     gaps = {gap for gap in switches(value) if not gap.has(AppliedUndef, sympy.Indexed, *OPEN)}
     gaps = {with_one_column(gap).xreplace(constants) for gap in gaps}
     own = sorted((gap for gap in gaps if gap.free_symbols <= {*params.symbols}), key=sympy.default_sort_key)
-    regions, order = [params], [span.symbol for span in params.nested()]
-    for gap in own[:MOST_SWITCHES]:
-        sides = (region.where([side * gap]) for region in regions for side in (1, -1))
-        regions = [nested(side, Domain(), order) for side in sides if not is_empty(side)]
-    return regions if own else []
+    return regions_by_sign(params, own[:MOST_SWITCHES]) if own else []
 
 
 def _exactly(points: Points, symbols: Sequence[Symbol]) -> dict[Symbol, Expr]:

@@ -81,6 +81,7 @@ def test_a_distance_that_stays_an_integral():
     ("law", "base", "distance", "points"),
     [
         (PRECISION, {"tau": "oo"}, lambda t: t**-0.5, (0.3, 2.0)),
+        (("exp(-m)*m^k/k!", "k in 0..oo", "m > 0"), {"m": 0}, np.sqrt, (0.3, 2.0)),
         (CORRELATION, {"rho": 1}, lambda r: np.sqrt(1 - r), (-0.4, 0.8)),
         (
             ("a^a*x^(a - 1)*exp(-a*x)/gamma(a)", "x > 0", "a > 0"),
@@ -107,6 +108,12 @@ def test_a_degenerate_base(law, base, distance, points):
 def test_a_tail_has_its_probability(law, base, event, ends):
     density = js.Model(*law).prior("pc", base=base, tail=(event, 0.01)).normalized().to_numpy()
     assert integrate.quad(density, *ends)[0] == pytest.approx(0.01, rel=1e-5)
+
+
+def test_a_tail_in_known_constants():
+    law = js.Model("phi(x/s)/s", "x real", "s > 0", known="U > 0, 0 < a < 1")
+    density = law.prior("pc", base={"s": 0}, tail=("s > U", "a")).normalized().to_numpy()
+    assert integrate.quad(density, 3, np.inf, args=(3, 0.05))[0] == pytest.approx(0.05)
 
 
 def test_a_tail_that_no_rate_gives():

@@ -212,3 +212,8 @@ def test_two_moving_ends_against_the_mean_log_posterior():
 
     ours = js.Model("1/(t^3 - 2*t)", "2*t < x < t^3", "t > 2").prior("reference").to_numpy()
     assert ours(2.5) / ours(4) == pytest.approx(expected(2.5) / expected(4), rel=1e-5)
+
+
+def test_jeffreys_rule_points_to_the_rule_that_needs_no_metric():
+    with pytest.raises(js.NonRegularError, match=r"prior\('reference'\)"):
+        js.Model("1/t", "0 < x < t", "t > 0").prior()

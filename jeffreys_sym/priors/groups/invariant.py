@@ -12,12 +12,13 @@ import numpy as np
 import sympy
 from sympy import S
 
+from jeffreys_sym.algebra.attempts import attempt
 from jeffreys_sym.algebra.convert import field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.domains import Points, attempt, each_point, enclosure, sample
+from jeffreys_sym.domains import Points, each_point, enclosure, sample
 from jeffreys_sym.errors import InputError, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.inputs import Change, Ranges
 from jeffreys_sym.numerics.quadrature import evaluate

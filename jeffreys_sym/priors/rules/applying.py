@@ -11,7 +11,7 @@ import sympy
 
 from jeffreys_sym.arrays.rows import with_row_sums
 from jeffreys_sym.domains.products import constant_and_rest
-from jeffreys_sym.errors import Advice, InputError
+from jeffreys_sym.errors import Advice, InputError, NonRegularError
 from jeffreys_sym.inputs import Expression
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression
@@ -21,6 +21,7 @@ from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.prior import Prior
 from jeffreys_sym.priors.rules import RULES
 from jeffreys_sym.priors.rules.contract import Rule
+from jeffreys_sym.priors.rules.moving_ends import has_moving_end
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.results.formula import Formula, FormulaData
 from jeffreys_sym.steps import Step, Steps
@@ -33,7 +34,17 @@ def prior_by_rule(
 ) -> Prior:
     """The prior of a law. `metric` derives the law's metric, or recalls it."""
     rule = rule_of(choice, options)
-    prior = Prior.of(concluded(applied(rule, Request(law, metric), options)))
+    try:
+        prior = Prior.of(concluded(applied(rule, Request(law, metric), options)))
+    except NonRegularError as error:
+        if not has_moving_end(law):
+            raise
+        other = "reference" if len(law.params.ranges) == 1 else "location-scale"
+        advice = (
+            f"Try {how}, which needs none. {rest}"
+            for how, rest in zip((f"prior('{other}')", f"--rule {other}"), error.advice, strict=True)
+        )
+        raise (error if choice == other else NonRegularError(error.cause, Advice(*advice))) from None
     if rule.normalise:
         prior._by_construction = partial(rule.normalise, law, **options)
     if rule.is_volume_of_metric:

@@ -128,10 +128,10 @@ def distance_from(law: Law, base: Expr) -> Distance:
         square = _twice_finite_part(kl(law, {symbol: base}), symbol, base)
         if any(open_parts(square.value)):
             base_law = replace(at_values(law, {symbol: base}, law.known), params=Domain())
-    elif (base_law := limiting_law(law, base, side)) is not None:
-        square = _twice_finite_part(kl(law, base_law), symbol, base)
+    elif (base_law := limiting_law(law, base, side)) and (found := kl(law, base_law)).value is not S.Infinity:
+        square = _twice_finite_part(found, symbol, base)
     else:
-        square = _leading_term(law, base, side)
+        base_law, square = None, _leading_term(law, base, side)
     if any(node.has(symbol) for node in square.value.atoms(MatrixScalar)):
         law.require_independent("prove that the distance grows steadily for")
     slope = simplified(gradient(square).value[0] / 2, square.valid)

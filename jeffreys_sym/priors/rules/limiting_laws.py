@@ -33,7 +33,9 @@ def limiting_law(law: Law, end: Expr, side: int) -> Law | None:
 
 def _at_end(law: Law, end: Expr, side: int) -> Law | None:
     found = None if end.is_infinite else law.xreplace({law.params.symbols[0]: end})
-    return None if found is None or found.density.has(sympy.nan, sympy.zoo) else found
+    if found is None or found.density.has(sympy.nan, sympy.zoo):
+        return None
+    return None if any(power.base == 0 for power in found.density.atoms(sympy.Pow)) else found
 
 
 def _pointwise_limit(law: Law, end: Expr, side: int) -> Law | None:

@@ -49,7 +49,7 @@ def normalised_pc(
                 f"Give {distance.symbol} a narrower range, or use the prior as it is.",
             )
         return None
-    total = sympy.Add(*(1 - sympy.exp(-decay * far) for far in ends))
+    total = sympy.Add(*(1 if far is S.Infinity else 1 - sympy.exp(-decay * far) for far in ends))
     prior = _prior(distance, decay, keep_constant=True)
     return divided(prior, decay * prior.value, total, "it is an exponential law of the distance")
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sympy import Expr, Symbol
 
+from jeffreys_sym.algebra.attempts import attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
@@ -16,7 +17,6 @@ from jeffreys_sym.algebra.rational import ONE, Rat, total
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.arrays.vectors import Predictor, refuse_vectors, with_one_column
 from jeffreys_sym.calculus.scores import score
-from jeffreys_sym.domains import attempt, by_signs
 from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.errors import Advice, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.laws.law import Law
