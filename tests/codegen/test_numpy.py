@@ -114,10 +114,11 @@ def test_a_closed_end_takes_the_limit_from_inside(export):
 
 
 @pytest.mark.parametrize("export", [to_numpy, to_mpmath])
-@pytest.mark.parametrize("text", ["(sqrt(1 + exp(-x)) - 1)*exp(x)", "log(sqrt(1 + exp(-x)) - 1)"])
-def test_cancellation_beyond_any_precision_is_an_error_and_not_zero(export, text):
-    with pytest.raises(ConvergenceError, match="No precision"):
-        export(formula(text, "x real"))(1e6)
+@pytest.mark.parametrize(
+    ("text", "value"), [("(sqrt(1 + exp(-x)) - 1)*exp(x)", 0.5), ("log(sqrt(1 + exp(-x)) - 1)", -1e6 - np.log(2))]
+)
+def test_cancellation_to_half_a_million_digits_is_not_taken_for_zero(export, text, value):
+    assert_close(float(export(formula(text, "x real"))(1e6)), value, 1e-12)
 
 
 def test_intermediate_overflow_and_underflow_do_not_reach_the_result():
