@@ -157,6 +157,7 @@ def test_value(name, export):
     assert_close(function(*points[0]) - function(*points[1]), change, 1e-6, floor=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EDGES)
 def test_value_and_gradient_in_jax(name):
     jax = pytest.importorskip("jax")

@@ -25,7 +25,6 @@ from codegen.formulas import (
 )
 
 from jeffreys_sym.codegen.targets import to_mpmath, to_numpy
-from jeffreys_sym.errors import ConvergenceError
 
 
 def check(spec, points, tolerance, floor=0):
@@ -115,7 +114,8 @@ def test_a_closed_end_takes_the_limit_from_inside(export):
 
 @pytest.mark.parametrize("export", [to_numpy, to_mpmath])
 @pytest.mark.parametrize(
-    ("text", "value"), [("(sqrt(1 + exp(-x)) - 1)*exp(x)", 0.5), ("log(sqrt(1 + exp(-x)) - 1)", -1e6 - np.log(2))]
+    ("text", "value"),
+    [("(sqrt(1 + exp(-x)) - 1)*exp(x)", 0.5), ("log(sqrt(1 + exp(-x)) - 1)", -1e6 - np.log(2))],
 )
 def test_cancellation_to_half_a_million_digits_is_not_taken_for_zero(export, text, value):
     assert_close(float(export(formula(text, "x real"))(1e6)), value, 1e-12)

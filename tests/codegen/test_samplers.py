@@ -10,6 +10,8 @@ from scipy import stats
 from jeffreys_sym import families
 from jeffreys_sym.codegen.targets import to_jax, to_pytensor
 
+pytestmark = pytest.mark.slow
+
 # With nu > 0 the posterior is improper.
 SPEC = log(formula(PRIORS["student-t-jeffreys"]["prior"], "mu real, sigma > 0, nu > 1"))
 DATA = 1 + 2 * stats.t(3).ppf((np.arange(40) + 0.5) / 40)

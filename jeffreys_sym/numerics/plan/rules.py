@@ -371,6 +371,9 @@ def _inside(lower: Lowering, x: sp.Symbol, variable: _Variable, anchors: Mapping
             return inner(found[0]) * variable.minus(found[1])
         if isinstance(expr, sp.log) and not (expr.args[0].is_Add and line(expr.args[0]) is None):
             size = log_size(expr.args[0])
+            if (one := line(expr.args[0] - 1)) is not None:  # near that place, the log is a small difference
+                excess = inner(one[0]) * variable.minus(one[1])
+                size = g.where(g("lt", abs(excess), 0.5), g("log1p", excess), size)
             is_positive = inner.scaled(expr.args[0]).mantissa.sign > 0
             return size if is_positive else g.where(g("le", 0, inner(expr.args[0])), size, float("nan"))
         return None

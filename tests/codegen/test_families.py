@@ -1,0 +1,78 @@
+"""The ready laws, also truncated and censored, have the same log-densities in every target, and no NaN."""
+
+import numpy as np
+import pytest
+from codegen.exports import from_python
+from codegen.formulas import assert_close
+from codegen.test_targets import jax  # noqa: F401
+
+import jeffreys_sym as js
+from jeffreys_sym.codegen.targets import to_jax, to_numpy
+from jeffreys_sym.numerics.plan.planning import ranges
+from jeffreys_sym.numerics.plan.standardising import points_at
+
+pytestmark = pytest.mark.slow
+
+VARIANTS = {
+    "plain": lambda model: model,
+    "truncated": lambda model: model.truncated(low="cut"),
+    "censored": lambda model: model.censored(high="cut"),
+}
+JOINT = {"bivariate_normal", "bivariate_t", "dirichlet", "trinomial", "normal_gamma"}
+# A cut may lie beyond the end of a support that moves.
+CUT = [name for name in js.families if name not in {*JOINT, "uniform", "generalized_extreme_value"}]
+PRIORS_OF_CUT_LAWS = ["normal", "gumbel", "gamma", "weibull", "lognormal", "kumaraswamy", "poisson"]
+CASES = [
+    *((name, "plain", "likelihood") for name in js.families),
+    *((name, "plain", "prior") for name in js.families if name != "uniform"),
+    *((name, variant, "likelihood") for name in CUT for variant in ("truncated", "censored")),
+    *((name, variant, "prior") for name in PRIORS_OF_CUT_LAWS for variant in ("truncated", "censored")),
+]
+IN_JAX = [
+    ("generalized_pareto", "truncated", "prior"),
+    ("generalized_pareto", "censored", "likelihood"),
+    ("lognormal", "truncated", "prior"),
+    ("weibull", "censored", "prior"),
+    ("gamma", "truncated", "likelihood"),
+    ("rice", "plain", "prior"),
+]
+
+
+def log_density(family, variant, quantity):
+    return getattr(VARIANTS[variant](js.families[family]), quantity)().log().content.spec
+
+
+def ordinary_points(spec):
+    """Scales from 0.2 to 5 and locations from -2 to 2, with the point where samplers start. Also a small step."""
+    random, spans = np.random.default_rng(1), ranges(spec)
+    places = {span.symbol: np.append(0, random.uniform(-1.5, 1.5, 11)) for span in spans}
+    for span in spans:
+        places[span.symbol] += 1 if span.integer else 0.3 * (span.symbol in spec.known)
+    points = points_at(spans, places)
+    steps = [random.uniform(2e-5, 1e-4) * (symbol not in spec.known) for symbol in spec.symbols]
+    return np.array([points[symbol] for symbol in spec.symbols]), np.array(steps)
+
+
+def assert_same(found, expected):
+    finite = np.isfinite(expected)
+    assert finite.sum() > 1
+    assert np.all(found[~finite] == expected[~finite])
+    assert_close(found[finite], expected[finite], 1e-6, floor=1)
+
+
+@pytest.mark.parametrize("case", CASES, ids="-".join)
+def test_python_source(case):
+    spec = log_density(*case)
+    points, _ = ordinary_points(spec)
+    assert_same(from_python(spec)(*points), to_numpy(spec)(*points))
+
+
+@pytest.mark.parametrize("case", IN_JAX, ids="-".join)
+def test_jax_values_and_gradients(jax, case):  # noqa: F811
+    spec = log_density(*case)
+    function, (points, steps) = to_numpy(spec), ordinary_points(spec)
+    values, slopes = jax.jit(jax.vmap(jax.value_and_grad(to_jax(spec), argnums=range(len(points)))))(*points)
+    assert_same(np.asarray(values), function(*points))
+    finite = np.isfinite(values)
+    ahead, behind = (function(*(points[:, finite] + side * steps[:, None])) for side in (1, -1))
+    assert_close(steps @ np.array(slopes)[:, finite], (ahead - behind) / 2, 1e-4, floor=steps.max())
