@@ -12,12 +12,21 @@ FOLDER = Path(__file__).parent / "corpus"
 CORPUS = {law["name"]: law for law in json.loads((FOLDER / "laws.json").read_text())}
 FURTHER = {law["name"]: law for law in json.loads((FOLDER / "further_laws.json").read_text())}
 LAWS = CORPUS | FURTHER
+OUTSIDE = {
+    law["name"]: law
+    for name in ("outside", "unseen")
+    for law in json.loads((FOLDER / f"{name}.json").read_text())
+}
+"""The laws of SciPy, VGAM and the journals, each with its metric and its entropy at one point."""
+
+
+def declared(law):
+    return js.Model(law["density"], law["support"], law["params"], known=law["known"] or None)
 
 
 @cache
 def model(name):
-    law = LAWS[name]
-    return js.Model(law["density"], law["support"], law["params"], known=law["known"] or None)
+    return declared(LAWS[name])
 
 
 @cache

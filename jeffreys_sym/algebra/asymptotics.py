@@ -362,6 +362,9 @@ def limit_of_product(
     if log:
         with suppress(Undecided, *FAILURES):
             exponent, size = (limit(field, part, var, side, end) for part in (log, factor))
+            if isinstance(exponent, float) and factor != 1 and (sign := field.sign(factor)):
+                # For ∞·0 the logs add up. Their series is short, whereas that of the exponential is very long.
+                exponent, size = limit(field, log + field.log(factor), var, side, end), Rat.of(sign)
             if isinstance(size, Rat) and isinstance(exponent, Rat):
                 return field.exp(exponent) * size
             if isinstance(size, Rat) and isinstance(exponent, float) and (size or exponent < 0):

@@ -96,6 +96,29 @@ def test_each_series_against_direct_summation(term, low, high):
     assert at(found) == pytest.approx(float(mp.fsum(f(mp.mpf(k)) for k in range(low, high))), rel=1e-11)
 
 
+@pytest.mark.parametrize(
+    ("integrand", "low", "high"),
+    [
+        ("x^(a-1)*(1-x)^(b-1)", "0", "1/3"),
+        ("x^a*(2-x)^b*(x+3)", "1/2", "3/2"),
+        ("(2*x)^a*(x+3)^(-a-b-1)", "2", "oo"),
+        ("(x-1)^a*(x+2)^b", "1", "4"),
+        ("x^a*(1-x)^b*(2+x)^(1/3-a)", "0", "1"),
+        ("(x+2)*(x-1)^a*(3-x)^b*(7-2*x)^(a*b)", "1", "3"),
+        ("x^a*(2-x)^b*exp(3*x)", "0", "2"),
+        ("x^a*(x+1)^(-a-1)*(2*x+5)^(-b)", "0", "oo"),
+        ("(x^2+x)*(x+1)^a*(2-x)^(a+1)*(7+3*x)^(-a-3/2)", "-1", "2"),
+        ("x*(1-x^2)^(a-1/2)*(5-4*x)^(-a-2)", "-1", "1"),
+    ],
+)
+def test_the_incomplete_beta_and_eulers_integrals(integrand, low, high):
+    f = sp.lambdify(sp.symbols("x a b"), sp.sympify(integrand), "mpmath")
+    found = over_x(integrand, f"{low} < x < {high}", "a > 0, b > 0")
+    expected = mp.quad(lambda x: f(x, 1.7, 2.4), [float(sp.S(low)), float(sp.S(high))])
+    assert found.closed_form
+    assert found.to_numpy()(1.7, 2.4) == pytest.approx(float(expected), rel=1e-9)
+
+
 def test_finite_sums_with_a_symbolic_end():
     assert same(over_x("x^2", "x in 1..n", "n in 1..oo"), "n*(n+1)*(2*n+1)/6")
     powers = over_x("exp(t*x)", "x in 1..6", "t real")
