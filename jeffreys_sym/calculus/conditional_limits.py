@@ -11,12 +11,13 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
+from jeffreys_sym.algebra.limits import Neighbourhood
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.engine import Outcome
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.terms import Value
-from jeffreys_sym.domains import Domain, Neighbourhood
+from jeffreys_sym.domains import Domain
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.parsing import write_text
 

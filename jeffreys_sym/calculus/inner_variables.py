@@ -9,18 +9,14 @@ from typing import NamedTuple
 import sympy
 from sympy import Expr, Symbol
 
+from jeffreys_sym.algebra.attempts import attempt
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.rational import ONE, ZERO
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.line_integrals import LineIntegral
-from jeffreys_sym.domains import (
-    Domain,
-    Range,
-    attempt,
-    symbol_for,
-)
+from jeffreys_sym.domains import Domain, Range, symbol_for
 
 # Each candidate for T costs a derivative and perhaps an inversion.
 MOST_TRIES = 6

@@ -218,10 +218,12 @@ def _with_fewer_numbers(
     affine = [form for form in forms if is_polynomial(field, form, var) and form.degree(var) == 1]
     found = list[StandardForm]()
     for group in (affine, [form for form in forms if form not in affine and not only_affine]):
+        earlier, found = found, []
         for form in group[:MOST_FORMS]:
             with suppress(Undecided, *FAILURES), allowance(WORK_PER_FORM):
                 if (other := start.substituted(place, form)).cost < start.cost:
                     found.append(other)
+        found += earlier  # which only fixed an end, and so lose a tie
         if any(other.cost[:2] < start.cost[:2] for other in found):
             break
     return min(found, key=lambda other: other.cost, default=None)
