@@ -9,13 +9,15 @@ from functools import cache
 import sympy as sp
 
 from jeffreys_sym.functions.arrays import from_scipy
-from jeffreys_sym.functions.bessel_routines import hankel_series, name_of, power_series
 from jeffreys_sym.functions.contract import Family, Lowering, Scaled, SpecialFunction, operation, subscripted
 from jeffreys_sym.functions.modified_bessel import (
     HIGHEST_FIXED_ORDER,
+    hankel_series,
     magnitude,
+    name_of,
     neighbours,
     parity,
+    power_series,
     spellings,
 )
 from jeffreys_sym.functions.routines import (

@@ -23,7 +23,7 @@ from jeffreys_sym.functions.contract import (
     named,
     operation,
 )
-from jeffreys_sym.functions.gamma_values import upper_gamma
+from jeffreys_sym.functions.incomplete_gamma_values import upper_gamma
 from jeffreys_sym.functions.routines import NEGLIGIBLE, REALS, Routine, between, integral, scipy_call
 from jeffreys_sym.numerics import spans
 from jeffreys_sym.numerics.graph import Graph, Node

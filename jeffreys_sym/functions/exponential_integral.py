@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from jeffreys_sym.functions import gamma_tails
+from jeffreys_sym.functions import incomplete_gamma_values
 from jeffreys_sym.functions.arrays import TINY, scipy_special
 from jeffreys_sym.functions.contract import (
     Family,
@@ -73,7 +73,7 @@ def _scaled_expint(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled
         return exponential_integral(int(order))(x), -argument
     a = lower(1 - order)
     at_zero = g.where(g("lt", a, 0), -g("log", -a), math.inf)
-    log = g.where(g("eq", x, 0), at_zero, gamma_tails.log_upper(a, x) - a * g("log", x))
+    log = g.where(g("eq", x, 0), at_zero, incomplete_gamma_values.log_upper(a, x) - a * g("log", x))
     return g.node(1), lower.name(log)
 
 

@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, representati
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi
 from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, rising, total
 from jeffreys_sym.budget import TooLarge
-from jeffreys_sym.functions import gamma_tails, gamma_values
+from jeffreys_sym.functions import incomplete_gamma_values
 from jeffreys_sym.functions.contract import (
     Family,
     Lowering,
@@ -230,14 +230,18 @@ def _scaled(upper: bool, lower: Lowering, order: sp.Expr, shape: sp.Expr, argume
     if not (order.is_Integer and 0 <= order <= _HIGHEST_ORDER and (upper or a.sign > 0)):
         return None
     n = int(order)
-    mean = gamma_tails.log_moment(n, upper)(a, x) if n else g.node(1)
+    mean = incomplete_gamma_values.log_moment(n, upper)(a, x) if n else g.node(1)
     # The routines take neither end of the half-line. At one the tail is empty, and at the other it is whole.
     empty, whole = (g("eq", x, end) for end in ((INF, 0) if upper else (0, INF)))
-    whole_mean = gamma_tails.complete_log_moment(n, a)
+    whole_mean = incomplete_gamma_values.complete_log_moment(n, a)
     if not upper or is_positive(lower, shape):
-        log, whole_log, scale = gamma_tails.log_share(upper)(a, x), g.node(0), sp.loggamma(shape)
+        log, whole_log, scale = incomplete_gamma_values.log_share(upper)(a, x), g.node(0), sp.loggamma(shape)
     else:
-        log, whole_log, scale = gamma_tails.log_upper(a, x), g.where(g("lt", 0, a), g("lgamma", a), INF), 0
+        log, whole_log, scale = (
+            incomplete_gamma_values.log_upper(a, x),
+            g.where(g("lt", 0, a), g("lgamma", a), INF),
+            0,
+        )
     mantissa = g.where(empty, 0, g.where(whole, whole_mean, mean))
     return mantissa, scale + lower.name(g.where(empty, EMPTY, g.where(whole, whole_log, log)))
 
@@ -267,8 +271,8 @@ def _operations(name: str, upper: bool, **plain: Any) -> dict[str, Operation]:
     return {
         name: Operation(slopes=slopes, has_cut=True, **plain),
         derivative: Operation(
-            partial(gamma_values.wide_derivative, upper),
-            partial(gamma_values.ball_derivative, upper),
+            partial(incomplete_gamma_values.wide_derivative, upper),
+            partial(incomplete_gamma_values.ball_derivative, upper),
             slopes=further,
         ),
     }
@@ -318,13 +322,18 @@ FAMILY = Family(
         Spelling("lowergamma_derivative", lowergamma_derivative, (Size.ORDER, *_SHAPE_FIRST)),
     ],
     operations={
-        **_operations("uppergamma", True, wide=gamma_values.wide_upper, ball=gamma_values.upper_gamma),
+        **_operations(
+            "uppergamma",
+            True,
+            wide=incomplete_gamma_values.wide_upper,
+            ball=incomplete_gamma_values.upper_gamma,
+        ),
         **_operations(
             "lowergamma",
             False,
-            wide=gamma_values.wide_lower,
-            ball=gamma_values.lower_gamma,
-            tail=gamma_values.lower_tail,
+            wide=incomplete_gamma_values.wide_lower,
+            ball=incomplete_gamma_values.lower_gamma,
+            tail=incomplete_gamma_values.lower_tail,
         ),
     },
 )

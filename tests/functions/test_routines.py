@@ -9,7 +9,13 @@ import pytest
 from flint import acb, arb
 from functions.sweep import lower_gamma
 
-from jeffreys_sym.functions import arrays, bessel_routines, beta_tails, gamma_tails, hypergeometric_routines
+from jeffreys_sym.functions import (
+    arrays,
+    hypergeometric,
+    incomplete_beta,
+    incomplete_gamma_values,
+    modified_bessel,
+)
 from jeffreys_sym.functions.bessel import bessel_j
 from jeffreys_sym.functions.elliptic import elliptic
 from jeffreys_sym.functions.error_function import dawson, erfcx, erfinv
@@ -77,35 +83,47 @@ CLAIMS = [
         (routine(Fraction(order)), lambda x, order=order, f=function: f(x, order), [spread(0.1, 200)])
         for order in (0, -0.75, 8)
         for routine, function in (
-            (bessel_routines.bessel_i, lambda x, order: x.bessel_i(order, scaled=True)),
+            (modified_bessel.bessel_i, lambda x, order: x.bessel_i(order, scaled=True)),
             (bessel_j, arb.bessel_j),
         )
     ),
     (
-        bessel_routines.log_scaled_i,
+        modified_bessel.log_scaled_i,
         lambda v, x: x.bessel_i(v, scaled=True).log(),
         [spread(0.01, 300) - 1, spread(1e-3, 1e4)],
     ),
     (
-        bessel_routines.log_scaled_k,
+        modified_bessel.log_scaled_k,
         lambda v, x: x.bessel_k(v, scaled=True).log(),
         [spread(0.01, 300), spread(1e-6, 1e4)],
     ),
-    (gamma_tails.log_share(True), lambda a, x: (x.gamma_upper(a) / a.gamma()).log(), gamma_arguments()),
-    (gamma_tails.log_share(False), lambda a, x: (lower_gamma(a, x) / a.gamma()).log(), gamma_arguments()),
-    (gamma_tails.log_upper, lambda a, x: x.gamma_upper(a).log(), [signed(1e-4, 100), spread(1e-9, 1e3)]),
     (
-        beta_tails.log_share,
+        incomplete_gamma_values.log_share(True),
+        lambda a, x: (x.gamma_upper(a) / a.gamma()).log(),
+        gamma_arguments(),
+    ),
+    (
+        incomplete_gamma_values.log_share(False),
+        lambda a, x: (lower_gamma(a, x) / a.gamma()).log(),
+        gamma_arguments(),
+    ),
+    (
+        incomplete_gamma_values.log_upper,
+        lambda a, x: x.gamma_upper(a).log(),
+        [signed(1e-4, 100), spread(1e-9, 1e3)],
+    ),
+    (
+        incomplete_beta.log_share,
         log_beta_share,
         beta_arguments(),
     ),
     (
-        hypergeometric_routines.log_kummer,
+        hypergeometric.log_kummer,
         lambda b, c, z: z.hypgeom_1f1(b, c).log(),
         [*euler_shapes(), signed(1e-2, 1e4)],
     ),
     (
-        hypergeometric_routines.log_gauss,
+        hypergeometric.log_gauss,
         lambda a, b, c, rest: (1 - rest).hypgeom_2f1(a, b, c).log(),
         [signed(0.1, 100), *euler_shapes(), spread(1e-9, 1e9)],
     ),

@@ -33,9 +33,6 @@ def generated(family, density, cdf, support="x > 0", **values):
 KUMARASWAMY = "a*b*{g}*{G}^(a-1)*(1-{G}^a)^(b-1)"
 WEIBULL = "c*l^c*x^(c-1)*exp(-(l*x)^c)", "1-exp(-(l*x)^c)"
 QUICK = {
-    "gamma bump": mixture(
-        "exp(-x)", "b^a*x^(a-1)*exp(-b*x)/gamma(a)", "x > 0", [0, 1, *bump(5, 0.005), INF], a=1e6, b=2e5
-    ),
     "Cauchy spike": mixture(
         "phi(x)", "s/(pi*(s^2+(x-m)^2))", "x real", [-INF, 0, 30, *bump(37, 1e-5), INF], m=37, s=1e-5
     ),
@@ -45,6 +42,9 @@ QUICK = {
     "discrete Chen": by_survival("exp(l*(1-exp({}^b)))", 40, l=0.1, b=0.6),
 }
 SLOW = {
+    "gamma bump": mixture(
+        "exp(-x)", "b^a*x^(a-1)*exp(-b*x)/gamma(a)", "x > 0", [0, 1, *bump(5, 0.005), INF], a=1e6, b=2e5
+    ),
     "beta bump": mixture(
         "1", "x^(a-1)*(1-x)^(b-1)/beta(a,b)", "0 < x < 1", [0, *bump(0.3, 4.6e-4), 1], a=3e5, b=7e5
     ),

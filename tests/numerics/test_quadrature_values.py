@@ -10,7 +10,7 @@ from sympy import Integral, S, Sum, exp, log, oo
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.functions.zeta import zeta_derivative
-from jeffreys_sym.numerics.quadrature import evaluate, score_products
+from jeffreys_sym.numerics.quadrature import evaluate, problems, score_products
 
 a, b, t, u = sp.symbols("a b t u")
 
@@ -124,3 +124,10 @@ def test_no_points_and_many_points():
 def test_an_undefined_function_is_refused():
     with pytest.raises(UnsupportedError, match="g"):
         evaluate([sp.Function("g")(a)], {a: np.ones(1)})
+
+
+def test_the_budget_is_each_elements_and_not_the_arrays(monkeypatch):
+    monkeypatch.setattr(problems, "_UNITS_PER_ELEMENT", 300)
+    rates = np.linspace(1, 2, 256)
+    found = evaluate([Integral(exp(-a * t * t), (t, 0, oo))], {a: rates})
+    np.testing.assert_allclose(found[:, 0], np.sqrt(np.pi / rates) / 2, rtol=1e-10)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial, reduce
 
@@ -11,7 +12,7 @@ import numpy as np
 from sympy import Expr, Heaviside, Piecewise, S, Sum, Symbol, ceiling, floor, sign
 
 from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.budget import TooLarge, allowance
+from jeffreys_sym.budget import TooLarge, allowance, spent
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.custom_operations import free_symbols
 from jeffreys_sym.numerics.derivatives import derivative
@@ -112,25 +113,35 @@ class Problem:
         result, tolerance = no_totals(self.integrand.columns, count), self._attainable(tolerance)
         result.value[:], result.magnitude[:], result.error[:] = np.nan, np.nan, np.inf
 
-        def fill(rows: slice, rule: Callable[[GridValues], Totals | None], units: int) -> bool:
-            with suppress(TooLarge), allowance(units):
-                scope = root_scope(self.given, values, rows, count)
-                if (found := rule(scope)) is not None:
-                    for target, part in zip(result, self.integrand.with_rounding(found, scope), strict=True):
-                        target[:, rows] = part
-                return True
-            return False
+        def fill(rows: range, rule: Callable[[GridValues], Totals | None], units: int) -> bool:
+            """False if these rows have used up their own allowance, rather than the caller's."""
+            with allowance(units):
+                limit, part = spent() + units, slice(rows.start, rows.stop)
+                try:
+                    scope = root_scope(self.given, values, part, count)
+                    if (found := rule(scope)) is not None:
+                        for target, field in zip(
+                            result, self.integrand.with_rounding(found, scope), strict=True
+                        ):
+                            target[:, part] = field
+                except TooLarge:
+                    return spent() < limit
+            return True
 
-        step, failures = 1 if self._is_joint or self.integrand.has_inner_integrals else _BATCH, 0
-        for start in range(0, count, step):
+        step = 1 if self._is_joint or self.integrand.has_inner_integrals else _BATCH
+        waiting, failures = _batches(range(count), step), 0
+        while waiting:
             # After two failures in a row, the others get only enough for an easy case.
-            units = _UNITS_PER_ELEMENT // (1 if failures < 2 else 50)
-            is_done = fill(slice(start, start + step), partial(self._integrated, tolerance=tolerance), units)
-            failures = 0 if is_done else failures + 1
+            rows, units = waiting.pop(), _UNITS_PER_ELEMENT // (1 if failures < 2 else 50)
+            failures = (
+                0 if fill(rows, partial(self._integrated, tolerance=tolerance), units) else failures + 1
+            )
+            if failures and len(rows) > 1:  # the budget is each element's, and not the batch's
+                waiting += _batches(rows, math.isqrt(len(rows)) if len(rows) > 16 else 1)
         unconverged = np.flatnonzero(~self.converged(result, tolerance).all(axis=0))
         for row in unconverged if len(unconverged) and self._folded else ():
             assert self._folded is not None
-            fill(slice(row, row + 1), partial(self._folded.totals, tolerance=tolerance), _UNITS_PER_ELEMENT)
+            fill(range(row, row + 1), partial(self._folded.totals, tolerance=tolerance), _UNITS_PER_ELEMENT)
         return result
 
     def converged(self, totals: Totals, tolerance: float) -> Array:
@@ -151,6 +162,11 @@ class Problem:
         if len(self.axes) != 1 or self.axes[0].integer or not waves_in(self.integrand, self.axes[0].variable):
             return None
         return FoldedTails(self.integrand, self.axes[0])
+
+
+def _batches(rows: range, size: int) -> list[range]:
+    """The rows in parts, with the first part last."""
+    return [rows[start : start + size] for start in reversed(range(0, len(rows), size))]
 
 
 problem = lru_cache(maxsize=128)(Problem)
