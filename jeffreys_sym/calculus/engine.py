@@ -24,7 +24,7 @@ from jeffreys_sym.calculus.elliptical import forms_in, parts_of, radially
 from jeffreys_sym.calculus.line_integrals import LineIntegral, Product
 from jeffreys_sym.calculus.mixtures import Weight, components_in
 from jeffreys_sym.calculus.search import SEARCH_WORK, Doubt, Route, Search
-from jeffreys_sym.calculus.terms import Value, is_polynomial, split_log
+from jeffreys_sym.calculus.terms import Value, constant_of_log, is_polynomial, split_log
 from jeffreys_sym.domains.cells import Cell
 
 DECLARED_WORK = 10_000
@@ -394,5 +394,8 @@ def _centred(field: Field, piece: Piece) -> Piece:
         if centre and not any(field.depends(centre, i.var) for i in piece.intervals if i.var > var):
             move = Substitution(field, {var: interval.value + centre})
             multipliers = {key: tuple(map(move, parts)) for key, parts in piece.multipliers.items()}
-            piece = replace(piece, log=move(piece.log), factor=move(piece.factor), multipliers=multipliers)
+            # The constant's logs would make the polynomials far longer on the way.
+            constant = constant_of_log(field, piece.log, [own.var for own in piece.intervals])
+            log = move(piece.log - constant) + constant
+            piece = replace(piece, log=log, factor=move(piece.factor), multipliers=multipliers)
     return piece
