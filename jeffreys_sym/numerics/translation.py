@@ -102,6 +102,8 @@ class Translator:
         self.given: dict[Basic, Node] = {expr: self.graph.symbol(expr) for expr in given}
         self._bound = {symbol: self.graph.symbol(symbol, level) for level, symbol in enumerate(variables, 1)}
         self._nodes: dict[Basic, Node] = self.given | self._bound
+        self._guard = self.graph.one
+        """Whether the piece that is being translated is the one that applies."""
 
     def __call__(self, expr: Basic) -> Node:
         """The node of a real expression, which may pass through complex values."""
@@ -136,12 +138,11 @@ class Translator:
         if expr.is_Pow:
             return self._node(expr.base) ** self._node(expr.exp)
         if isinstance(expr, sp.Piecewise):
-            result = graph.node(math.nan)
-            for value, condition in reversed(expr.args):
-                result = graph("where", self._node(condition), self._node(value), result, data=PIECEWISE)
-            return result
+            return self._piecewise(expr)
         if isinstance(expr, sp.Integral | sp.Sum):
-            return graph("nested", *map(self._node, free_symbols(expr)), data=self._nested(expr))
+            return graph(
+                "nested", *(self._guarded(self._node(s)) for s in free_symbols(expr)), data=self._nested(expr)
+            )
         if isinstance(expr, sp.Determinant | sp.Trace):
             return self._custom(*of_matrices(expr))
         if isinstance(expr, sp.Derivative):
@@ -149,6 +150,27 @@ class Translator:
         if isinstance(expr, sp.Subs):
             return self._substituted(expr)
         return self._function(expr)
+
+    def _piecewise(self, expr: sp.Piecewise) -> Node:
+        tests, result = [self._node(piece.cond) for piece in expr.args], self.graph.node(math.nan)
+        for k, (value, _) in reversed(list(enumerate(expr.args))):
+            inner = self
+            if value.has(sp.Integral, sp.Sum) and any(test.level > 0 for test in tests):
+                inner = self._afresh()
+                inner._guard = self.graph.product([self._guard, tests[k], *(1 - test for test in tests[:k])])
+            result = self.graph("where", tests[k], inner._node(value), result, data=PIECEWISE)
+        return result
+
+    def _guarded(self, argument: Node) -> Node:
+        """An inner integral may take long to fail outside its own piece, where a NaN makes it stop at once."""
+        return self.graph.where(self._guard, argument, math.nan) if argument.level > 0 else argument
+
+    def _afresh(self, bound: Mapping[Symbol, Node] | None = None) -> Translator:
+        """A translator into the same graph, with these further variables, that has seen no expression."""
+        inner = copy(self)
+        inner._bound = self._bound | dict(bound or {})
+        inner._nodes = self.given | inner._bound
+        return inner
 
     def _function(self, expr: Basic) -> Node:
         if isinstance(expr, AppliedUndef):
@@ -183,10 +205,10 @@ class Translator:
 
     def _substituted(self, expr: sp.Subs) -> Node:
         """Each variable is a node of its own that equals its value, so that a derivative can be taken by it."""
-        inner, pairs = copy(self), zip(expr.variables, expr.point, strict=True)
-        inner._bound = self._bound | {v: self.graph("exact", self._node(p), data=v) for v, p in pairs}
-        inner._nodes = self.given | inner._bound
-        return inner._node(expr.expr)
+        pairs = zip(expr.variables, expr.point, strict=True)
+        return self._afresh({v: self.graph("exact", self._node(p), data=v) for v, p in pairs})._node(
+            expr.expr
+        )
 
     def _product(self, factors: Sequence[Expr]) -> Node:
         nodes: list[Node] = []

@@ -7,6 +7,7 @@ import pytest
 import sympy as sp
 from sympy import Integral, S, Sum, exp, log, oo
 
+from jeffreys_sym import budget
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.functions.zeta import zeta_derivative
@@ -131,3 +132,12 @@ def test_the_budget_is_each_elements_and_not_the_arrays(monkeypatch):
     rates = np.linspace(1, 2, 256)
     found = evaluate([Integral(exp(-a * t * t), (t, 0, oo))], {a: rates})
     np.testing.assert_allclose(found[:, 0], np.sqrt(np.pi / rates) / 2, rtol=1e-10)
+
+
+def test_an_inner_sum_is_not_taken_outside_its_own_piece():
+    j = sp.Symbol("j", integer=True)
+    inner = sp.Piecewise((Sum((-t) ** j, (j, 0, oo)), t < S.Half), (1 / (1 + t), True))
+    with budget.public_call():
+        found = evaluate([Integral(inner, (t, 0, 3))], {})
+        assert budget.spent() < 20_000
+    assert found[0, 0] == pytest.approx(math.log(4), rel=1e-9)

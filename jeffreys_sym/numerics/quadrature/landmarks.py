@@ -52,7 +52,7 @@ def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node],
     peaks = peaked_terms(roots, [variable])
     corners = [arg for arg in step_arguments(roots, variable) if not is_linear(arg, variable)]
     slopes = [derivative(term, variable, of_log=True) for term in peaks]
-    turns = [derivative(corner, variable) for corner in corners]
+    turns = [derivative(corner, variable) for corner in corners if not _has_inner_integral(corner, variable)]
     lines = linear_arguments(roots, variable) + [node for node in slopes + turns if is_linear(node, variable)]
     return Landmarks(
         variable,
