@@ -108,7 +108,7 @@ def components_of(convert: Converter, density: sympy.Expr, variables: Sequence[i
             return [Component(*convert.split(density), density)]
         if density.is_Add:
             terms = [term for group in groups for term in group if term.factor]
-            if _is_mixture(field, terms, variables):
+            if _are_simpler_apart(field, terms, variables):
                 return terms
         elif prod(map(len, groups)) <= MOST_COMPONENTS:
             columns = (zip(*parts, strict=True) for parts in combinations(*groups))
@@ -120,8 +120,11 @@ def components_of(convert: Converter, density: sympy.Expr, variables: Sequence[i
     return [Component(*convert.split(density), density)]
 
 
-def _is_mixture(field: Field, terms: Sequence[Component], variables: Sequence[int]) -> bool:
-    """A polynomial is no mixture, nor is a constant plus one exponential."""
+def _are_simpler_apart(field: Field, terms: Sequence[Component], variables: Sequence[int]) -> bool:
+    """Whether positive terms are best integrated one by one.
+
+    Kernels take a polynomial whole, and a constant plus one exponential is often the slope of a substitution.
+    """
 
     def is_curved(term: Component) -> bool:
         return any(field.depends(part, var) for part in (term.log, term.factor.denom) for var in variables)

@@ -119,6 +119,11 @@ def test_the_incomplete_beta_and_eulers_integrals(integrand, low, high):
     assert found.to_numpy()(1.7, 2.4) == pytest.approx(float(expected), rel=1e-9)
 
 
+def test_a_sum_whose_term_ratio_has_a_pole():
+    law = js.Model.from_cdf("pbinom(k, 5, p)", "k in 0..5", "0 < p < 1")
+    assert law.fisher().to_numpy()(0.3) == pytest.approx(5 / 0.21)
+
+
 def test_finite_sums_with_a_symbolic_end():
     assert same(over_x("x^2", "x in 1..n", "n in 1..oo"), "n*(n+1)*(2*n+1)/6")
     powers = over_x("exp(t*x)", "x in 1..6", "t real")

@@ -30,6 +30,8 @@ class HypergeometricSeries:
 
     def term(self, j: int) -> Rat:
         above, below = (product(rising(a, j) for a in side) for side in (self.upper, self.lower))
+        if not below:  # the terms' ratio has a pole, past which they are another series
+            raise Unknown
         return self.z**j * above / (below * factorial(j))
 
     def moved(self, steps: int) -> HypergeometricSeries:
