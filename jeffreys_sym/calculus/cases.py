@@ -13,6 +13,7 @@ from functools import cache
 
 import sympy
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.circular_functions import COS, SIN
 from jeffreys_sym.algebra.convert import Converter, field_over
@@ -119,6 +120,7 @@ class _Run:
         self._plain = cache(task.plain)
         self._cases = self._improved_cases = 0
         self._patience = PATIENCE
+        self._unreduced: Derived | None = None
         self._long_formulas: list[Expr] = []
 
     def case(
@@ -274,19 +276,26 @@ class _Run:
             return Derived(known, conditions, certain=certain)
         for gap in gaps:
             field.signs.assume(gap)
+        usual = sympy.And(conditions, *(sympy.Ne(*own) for own in _resonances(field, draft)))
         if task.unreduced and draft.is_open:
-            values, steps = list(task.unreduced()), Steps(NO_ROUTE)
-        else:
-            reduced = Reduction(field, draft.outcomes).values(draft.identities)
-            values, steps = [write_reduced(field, value, self._write) for value in reduced], draft.steps
-        if task.reference and not (task.unreduced and draft.is_open and values == list(self._plain())):
-            with working("checking by quadrature"):
-                usual = sympy.And(conditions, *(sympy.Ne(*own) for own in _resonances(field, draft)))
-                verdict = verify(values, task.reference, domain, usual, pinned, self._plain)
-            for place in verdict.wrong:
-                values[place] = self._plain()[place]
-            steps = Steps(steps, verdict.step())
-        return Derived(tuple(values), conditions, steps, certain)
+            # It is the same in every case, so one check serves them all.
+            if self._unreduced is None:
+                self._unreduced = Derived(tuple(task.unreduced()), steps=Steps(NO_ROUTE))
+                if self._unreduced.values != tuple(self._plain()):
+                    self._unreduced = self._checked(self._unreduced, domain, usual, pinned)
+            return replace(self._unreduced, conditions=conditions, certain=certain)
+        reduced = Reduction(field, draft.outcomes).values(draft.identities)
+        values = tuple(write_reduced(field, value, self._write) for value in reduced)
+        return self._checked(Derived(values, conditions, draft.steps, certain), domain, usual, pinned)
+
+    def _checked(self, found: Derived, domain: Domain, where: Boolean, pinned: Pinned) -> Derived:
+        """With the definition in place of each value that its quadrature contradicts."""
+        if self._task.reference is None or found.values is None:
+            return found
+        with working("checking by quadrature"):
+            verdict = verify(found.values, self._task.reference, domain, where, pinned, self._plain)
+        values = (self._plain()[k] if k in verdict.wrong else own for k, own in enumerate(found.values))
+        return replace(found, values=tuple(values), steps=Steps(found.steps, verdict.step()))
 
 
 def _gap(field: Field, value: Rat) -> Expr | None:
@@ -326,12 +335,19 @@ def _limit_of(expr: Expr, symbol: Symbol, point: Expr, side: int, domain: Domain
 
 def _has_essential_singularity(found: Derived, symbol: Symbol, value: Expr) -> bool:
     """Whether an integrand, an exponent or an argument has a pole on an edge, where no series finds the limit."""
+
+    def on_edge(expr: Expr) -> Expr:
+        # The quicker replacement would also reach the variable of a derivative.
+        return sympy.S(
+            expr.subs(symbol, value) if expr.has(sympy.Derivative) else expr.xreplace({symbol: value})
+        )
+
     arguments = [
         part for own in open_integrals_in(found.values or ()) for part in (own.function, *own.limits[0][1:])
     ]
     for part in (part for own in found.values or () for part in own.atoms(sympy.Function, sympy.Pow)):
         if part.is_Pow:
-            arguments += [part.exp] if part.base.subs(symbol, value) != 1 else []
+            arguments += [part.exp] if on_edge(part.base) != 1 else []
         elif not isinstance(part, sympy.log | sympy.Piecewise):
             arguments += part.args
-    return any(own.subs(symbol, value).has(sympy.zoo, sympy.nan) for own in arguments if own.has(symbol))
+    return any(on_edge(own).has(sympy.zoo, sympy.nan) for own in arguments if own.has(symbol))

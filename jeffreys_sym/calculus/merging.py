@@ -205,6 +205,8 @@ def _one_formula(
 ) -> sympy.Expr:
     """A formula that is right on both sides: either side's own, one in |gap|, or else two cases."""
     above, below = pair
+    if above == below:
+        return above
     for formula, other, side in sorted(((above, below, sides[1]), (below, above, sides[0])), key=_size):
         if side.equal(formula, other):
             return formula

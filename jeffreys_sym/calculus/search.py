@@ -73,7 +73,8 @@ class Search:
         found: Found = {}
         functions = (self.field.gens[gen] for gen in self.field.moving(integral.factor, integral.var))
         if not all(own.head.is_smooth(own) for own in functions):
-            self.field.patience = 0  # No kernel has an integral or a sum in its weight, so a short search will do.
+            # No kernel has an integral or a sum in its weight, so a short search will do.
+            self.field.patience = 0
         integral, self._postponed = integral.with_whole_powers_expanded(), (postponed := set[int]())
         with self._limited(SEARCH_WORK * (1 + len(wanted) // 8), lambda: len(found) == len(wanted)):
             self._search(integral, wanted, found)
