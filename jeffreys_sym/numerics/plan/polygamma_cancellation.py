@@ -14,9 +14,10 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
-from jeffreys_sym.numerics.balls.ball_values import Point, precision
+from jeffreys_sym.numerics.balls.ball_values import Point
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan.regrouping import is_polynomial, subexpressions
+from jeffreys_sym.numerics.precision import precision
 
 _MOST_SYMBOLS, _MOST_FUNCTIONS, _MOST_TERMS = 3, 8, 1500
 _MOST_PARTS = 60
