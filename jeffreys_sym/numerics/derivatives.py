@@ -145,9 +145,9 @@ class _WideDifference:
 
     def _relative_slope(self, args: tuple[Wide, ...], centre: Wide, step: Array) -> Array:
         # One call takes all six places, on a new first axis.
-        moves = np.array([1, 2, 3, -1, -2, -3.0]).reshape(-1, *[1] * np.ndim(centre.mantissa)) * step
+        shape = (6, *np.broadcast_shapes(*(np.shape(part.sign()) for part in (centre, *args))))
+        moves = np.array([1, 2, 3, -1, -2, -3.0]).reshape(-1, *[1] * (len(shape) - 1)) * step
         found = self.function(*args[: self.index], args[self.index] + Wide(moves), *args[self.index + 1 :])
-        shape = (6, *np.shape(centre.mantissa))
         ahead, behind = (found.map(lambda a, k=k: np.broadcast_to(a, shape)[k : k + 3]) for k in (0, 3))
         above, below, scale = aligned(ahead, behind)
         of_log = np.log(above / below) / (2 * moves[:3])
