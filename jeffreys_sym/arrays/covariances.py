@@ -7,7 +7,7 @@ leaves the matrices, and Σ = σ²C gives a prior in closed form.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import sympy
 from sympy import Basic, Expr, S, Symbol, Tuple
@@ -36,7 +36,7 @@ class Entries(Basic):
 
     @property
     def free_symbols(self) -> set[Basic]:
-        return set(symbols_in(self.formula) - set(self.indices)) | self.size.free_symbols
+        return {*(symbols_in(self.formula) - set(self.indices)), *self.size.free_symbols}
 
     def with_formula(self, formula: Expr) -> Entries:
         return Entries(formula, *self.args[1:])
@@ -61,7 +61,7 @@ class Inverted(Basic):
 
     @property
     def matrix(self) -> Entries:
-        return self.args[0]
+        return cast(Entries, self.args[0])
 
     def _sympystr(self, printer: Any) -> str:
         return f"inv({printer.doprint(self.matrix)})"
@@ -81,7 +81,7 @@ class LogDeterminant(MatrixScalar):
 
     @property
     def matrix(self) -> Entries:
-        return self.args[0]
+        return cast(Entries, self.args[0])
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         return trace([Inverted(self.matrix), self.matrix.slope(symbol)])
@@ -281,7 +281,7 @@ class NormalDensity(MatrixScalar):
 
     @property
     def covariance(self) -> Entries:
-        return self.args[2]
+        return cast(Entries, self.args[2])
 
     @property
     def free_symbols(self) -> set[Basic]:

@@ -7,7 +7,7 @@ factorise the weighted design itself.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import sympy
 from sympy import Basic, Expr, ImmutableMatrix, S, Symbol, Tuple
@@ -29,6 +29,12 @@ def shared_factors(entries: Iterable[Expr]) -> list[Expr]:
     """The factors that every entry has, but for the entries that are 0."""
     factors = [sympy.Mul.make_args(entry) for entry in entries if entry != 0]
     return [factor for factor in factors[0] if all(factor in own for own in factors)] if factors else []
+
+
+def may_be_pole(factor: Expr, is_positive: Callable[[Expr], bool]) -> bool:
+    """Such a factor must stay with the rest of its product, as the 1/λ of (t^λ − 1)/λ does, or they cannot cancel."""
+    base, power = factor.as_base_exp()
+    return bool(power.is_negative) and not is_positive(base) and not is_positive(-base)
 
 
 def without_factors(product: Expr, factors: Sequence[Expr]) -> Expr:
@@ -117,7 +123,8 @@ class Gram(Basic):
         """The determinant, as the factors that are the same in every row and the determinant of the rest."""
 
         def constants(entries: Iterable[Expr]) -> list[Expr]:
-            return [f for f in shared_factors(entries) if not uses_index(f, self.limits[0])]
+            shared = [f for f in shared_factors(entries) if not uses_index(f, self.limits[0])]
+            return [factor for factor in shared if not may_be_pole(factor, is_positive)]
 
         common = list(filter(is_positive, constants(w for row in self.weights for w in row)))
         scales = [constants(column) for column in zip(*self.slopes, strict=True)]
@@ -173,7 +180,7 @@ class GramDeterminant(Expr):
 
     @property
     def gram(self) -> Gram:
-        return self.args[0]
+        return cast(Gram, self.args[0])
 
     def written_out(self) -> Expr:
         """In plain SymPy, for scalar parameters."""
@@ -198,7 +205,7 @@ class GramSlope(Expr):
 
     @property
     def gram(self) -> Gram:
-        return self.args[0]
+        return cast(Gram, self.args[0])
 
     @property
     def parameter(self) -> Symbol:

@@ -31,7 +31,7 @@ class RowSum(sympy.Sum):
     @property
     def free_symbols(self) -> set[Basic]:
         index, _, count = self.limits[0]
-        return set(symbols_in(self.function) - {index}) | count.free_symbols
+        return {*(symbols_in(self.function) - {index}), *count.free_symbols}
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         slope = self.function.diff(symbol)

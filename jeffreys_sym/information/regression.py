@@ -9,11 +9,11 @@ from functools import cache, partial
 import sympy
 from sympy import Basic, Expr, ImmutableMatrix, S, Symbol
 
-from jeffreys_sym.arrays.outer_products import Gram, GramMatrix, shared_factors, without_factors
-from jeffreys_sym.arrays.rows import indexed
+from jeffreys_sym.arrays.outer_products import Gram, GramMatrix, may_be_pole, shared_factors, without_factors
+from jeffreys_sym.arrays.rows import RowSum, indexed, split_constant, uses_index
 from jeffreys_sym.arrays.vectors import DesignEntry, Predictor, design_for
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.domains import Domain, simplified, without_implied
+from jeffreys_sym.domains import Domain, sign, simplified, without_implied
 from jeffreys_sym.domains.matrices import rank_factors
 from jeffreys_sym.errors import NonRegularError
 from jeffreys_sym.functions.derivatives import derivative
@@ -76,15 +76,13 @@ def divergence_of_row(law: Law | None, pair: Pair, derive: Callable[[Pair], Deri
     """The same for a divergence. `law` is given if the pair is that law and itself with primed parameters."""
     if law is not None and law.is_linked:
         link = link_of(law)
-        own, primes = (
-            paired(link.base, None),
-            dict(zip(pair.params.symbols, pair.primed.symbols, strict=True)),
-        )
-        primed = {
+        own = paired(link.base, None)
+        primes = dict(zip(pair.params.symbols, pair.primed.symbols, strict=True))
+        moved = {
             prime: link.formulas[symbol].xreplace(primes)
             for symbol, prime in zip(own.params.symbols, own.primed.symbols, strict=True)
         }
-        if found := _with_formulas(derive(own), {**link.formulas, **primed}, pair.ambient):
+        if found := _with_formulas(derive(own), {**link.formulas, **moved}, pair.ambient):
             return found
     predictors = sympy.Tuple(pair.first.density, pair.second.density).atoms(Predictor)
     if not predictors:
@@ -121,7 +119,7 @@ def _per_row(law: Law, link: Link, metric: ImmutableMatrix) -> tuple[ImmutableMa
     outer = [[slope_of(link.formulas[own], by) for by in law.params.symbols] for own in base.params.symbols]
     slopes = substituted(inner, link.formulas) * ImmutableMatrix(outer)
     slopes = slopes.applyfunc(lambda entry: entry if entry.is_Atom else short(entry))
-    return _by_direction(substituted(weights, link.formulas), slopes, law.params, short)
+    return _by_direction(substituted(weights, link.formulas), slopes, law, short)
 
 
 def slope_of(formula: Expr, parameter: Symbol) -> Expr:
@@ -131,7 +129,7 @@ def slope_of(formula: Expr, parameter: Symbol) -> Expr:
 
 
 def _by_direction(
-    weights: ImmutableMatrix, slopes: ImmutableMatrix, params: Domain, short: Callable[[Expr], Expr]
+    weights: ImmutableMatrix, slopes: ImmutableMatrix, law: Law, short: Callable[[Expr], Expr]
 ) -> tuple[ImmutableMatrix, ImmutableMatrix]:
     """The same CᵀGC, with one row of C for each set of proportional columns, unless that needs more rows.
 
@@ -149,7 +147,8 @@ def _by_direction(
         row = [
             sympy.Mul(*own) * int(column == direction) for own, column in zip(factors, columns, strict=True)
         ]
-        shared = [factor for factor in shared_factors(row) if factor.has(*params.symbols)]
+        shared = [factor for factor in shared_factors(row) if factor.has(*law.params.symbols)]
+        shared = [f for f in shared if not _may_be_pole(f, law)]
         rows.append([without_factors(entry, shared) for entry in row])
         scaled.append(direction * sympy.Mul(*shared))
     basis = ImmutableMatrix.hstack(*scaled)
@@ -158,14 +157,21 @@ def _by_direction(
     return upper, ImmutableMatrix(rows)
 
 
+def _may_be_pole(factor: Expr, law: Law) -> bool:
+    return may_be_pole(factor, lambda base: sign(base, law.ambient) == 1)
+
+
 def _summed(law: Law, weights: ImmutableMatrix, slopes: ImmutableMatrix, designs: list[Expr]) -> GramMatrix:
     rows = observations_of(law)
     assert rows is not None and law.repeats is not None
-    parts = (weights * law.repeats.copies, slopes, sympy.Tuple(*designs))
-    gram = Gram.of(*(indexed(part, rows.varying, rows.index) for part in parts), limits_of(rows))
+    in_row = partial(indexed, columns=rows.varying, index=rows.index)
+    weights, slopes = in_row(weights * law.repeats.copies), in_row(slopes)
+    gram = Gram.of(weights, slopes, list(map(in_row, designs)), limits_of(rows))
 
     @cache
     def total(term: Expr) -> Expr:
+        if any(_may_be_pole(f, law) for f in sympy.Mul.make_args(split_constant(term, rows.index)[0])):
+            return RowSum(term, gram.limits) if uses_index(term, rows.index) else rows.count * term
         return summed_terms(term, rows, law.ambient)
 
     places = range(len(designs))

@@ -63,6 +63,25 @@ def placebo():
     return prior.log(), point, {"d": DOSES}, half_log_det(rows.tolist)
 
 
+def box_and_cox():
+    """At λ = 0 the slopes of b(t^λ − 1)/λ are log t and b log²(t)/2."""
+    law = F.normal.fix(sigma=1).regression(mu="b*(t^l - 1)/l", params="b > 0, l real", varying="t > 0")
+    logs = np.log(DOSES[3:])
+    return (
+        law.prior().log(),
+        {"b": 1.0, "l": 0.0},
+        {"t": DOSES[3:]},
+        half_log_det(np.c_[logs, logs**2 / 2].tolist),
+    )
+
+
+def power_curve():
+    law = F.normal.fix(sigma=1).regression(mu="a*t^b", params="a, b > 0", varying="t >= 0")
+    t = DOSES[2:5]
+    rows = np.c_[t**0.5, 1.5 * t**0.5 * np.log(t)]
+    return law.prior().log(), {"a": 1.5, "b": 0.5}, {"t": DOSES[:5]}, half_log_det(rows.tolist)
+
+
 def logistic(x, beta):
     log_prior = regressions.model("logistic").prior().log()
     return log_prior, {"beta": np.array(beta)}, {"X": x}, half_log_det(logistic_rows(beta, x))
@@ -93,6 +112,8 @@ CASES = {
     "series": series,
     "sinusoid": sinusoid,
     "placebo": placebo,
+    "box and cox": box_and_cox,
+    "power curve": power_curve,
     "julian": lambda: logistic(np.column_stack([DAYS**0, JULIAN]), [-49181.0, 0.02]),
     "years": lambda: logistic(np.vander(YEARS, 3), [1e-3, -4.0, 3999.0]),
     "tiny weights": lambda: logistic(X, [2000.0, 1.0, -1.0]),

@@ -32,7 +32,7 @@ class GramProgram:
         if weights.rows == 1:
             weights, slopes = self._balanced(weights[0], slopes)
         self._weights, self._slopes = weights, slopes
-        self._pairs = list(itertools.product(range(weights.rows), repeat=2))
+        self._pairs = [(r, s) for r in range(weights.rows) for s in range(weights.rows)]
         self._shift: Value | None = None
         self._weight_values = self._evaluated_weights()
         self._rows = tuple(self._design(slopes[r, :]) for r in range(slopes.rows))
@@ -40,14 +40,17 @@ class GramProgram:
     def _is_data(self, expr: Expr) -> bool:
         spec = self._scalars.spec
         assert spec.observations is not None
-        return bool(expr.free_symbols <= {*spec.observations.varying})
+        return expr.free_symbols <= {*spec.observations.varying} and self._is_finite_at_edges(expr)
+
+    def _is_finite_at_edges(self, expr: Expr) -> bool:
+        """Whether it surely is. The log d of dʰ log d is not at d = 0, so it must stay with its other factor."""
+        closed = [r.symbol for r in self._scalars.spec.domain.ranges if r.low_closed or r.high_closed]
+        return not expr.has(*closed) or bool(expr.is_polynomial(*closed))
 
     def _balanced(self, weight: Expr, slopes: ImmutableMatrix) -> tuple[ImmutableMatrix, ImmutableMatrix]:
         """The same w v vᵀ, with a weight that has a logarithm and slopes that are finite wherever it is."""
-        ranges = self._scalars.spec.domain.ranges
-        at_edges = [r.symbol for r in ranges if r.low_closed or r.high_closed]
-        if any(slope.has(*at_edges) and not slope.is_polynomial(*at_edges) for slope in slopes if at_edges):
-            return ImmutableMatrix([1]), slopes * sympy.sqrt(weight)  # such as dʰ and log d at d = 0
+        if not all(map(self._is_finite_at_edges, slopes)):
+            return ImmutableMatrix([1]), slopes * sympy.sqrt(weight)
         powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(weight)]
         squares = [(b, e) for b, e in powers if e.is_Integer and e > 0 and e.is_even and not b.is_positive]
         squares = [(base, exponent) for base, exponent in squares if not base.is_Add]

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from jeffreys_sym.codegen.matrices.arguments import Export, MatrixExported
 from jeffreys_sym.codegen.targets.mpmath import MpmathFunction, checked_digits, elementwise, read_number
-from jeffreys_sym.numerics.balls.ball_values import ball, to_mpf
-from jeffreys_sym.numerics.precision import precision
+from jeffreys_sym.numerics.balls.ball_values import ball
+from jeffreys_sym.numerics.precision import precision, to_mpf
 from jeffreys_sym.numerics.spec import Spec
 
 Numbers = NDArray[np.object_]
