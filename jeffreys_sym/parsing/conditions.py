@@ -84,6 +84,10 @@ def condition(reader: Reader, node: Node) -> Boolean:
     if kind(node) == "kinded" and len(node.children) == 2 and kind(node.children[1]) == "KIND":
         return _within(reader, node.children[0], named_set(reader, node.children[1:], node.children[0]))
     relations = [RELATIONS.get(token, "") for token in node.children[1::2]] if kind(node) == "chain" else []
+    if relations and "<-" in node.children[1::2]:
+        raise reader.text.error(
+            start(node), "'<-' is no comparison", "Write < - for less than, or == for equal."
+        )
     if relations == ["in"]:
         return _membership(reader, node, [])
     if relations and all(relation in _COMPARISONS for relation in relations):

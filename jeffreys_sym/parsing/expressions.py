@@ -34,7 +34,7 @@ def checked_value(value: Basic, role: str, may_be_infinite: bool = False) -> Exp
     waiting = [value]
     while waiting:
         node = waiting.pop()
-        if node is S.ImaginaryUnit:
+        if node is S.ImaginaryUnit or (node.is_Pow and node.base == -1 and node.exp.is_Rational):
             raise InputError(f"A part of {role} is not real. Look for a root or a log of a negative number.")
         if node is S.NaN or node is S.ComplexInfinity or node is S.Infinity or node is S.NegativeInfinity:
             raise InputError(f"A part of {role} is infinite or undefined. Look for a division by zero.")

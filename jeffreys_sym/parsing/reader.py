@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-from sympy import Expr, Rational, S, Symbol
+from sympy import Expr, Rational, S, Symbol, powsimp
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import limits, names
@@ -251,7 +251,7 @@ class Reader:
         # Nobody writes the exponent 1 as 2/2, so x^2/2 has one reading.
         if sole(divisor, "NUMBER") is not None and self.value(divisor) != 1:
             fraction = power.exponent / self.value(divisor)
-            if fraction.as_coeff_Mul()[0].q == self.value(divisor):
+            if fraction.as_content_primitive()[0].q == self.value(divisor):
                 self.divisors_after_powers[start(divisor)] = DivisorAfterPower(power.first, divisor, readings)
             if start(divisor) == self._omitted_divisor:
                 return limits.power(power.base, power.exponent)
@@ -261,7 +261,7 @@ class Reader:
         """In a formula that matters only up to a constant, (1+b^2)^3/2 cannot be meant as half a cube."""
         for place, (first, divisor, readings) in list(self.divisors_after_powers.items()):
             self._omitted_divisor = place
-            if (self.whole(nodes) / value).is_number:
+            if powsimp(self.whole(nodes) / value).is_number:
                 raise self.text.ambiguous(first, divisor, *readings)
 
     def _divisors(self, run: Run, first: Node, slash: Node) -> int:

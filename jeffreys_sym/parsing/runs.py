@@ -22,11 +22,12 @@ _TEX_PAIRS = {
     **dict.fromkeys([r"\frac", r"\dfrac", r"\tfrac", r"\cfrac"], "Rational"),
     **dict.fromkeys([r"\binom", r"\dbinom", r"\tbinom"], "binomial"),
 }
+_OTHER_IN_MPMATH = {"gammainc": "uppergamma(a, x) or lowergamma(a, x)", "betainc": "betainc(a, b, x1, x2)"}
 _ROOTS = ("√", "∛")
 
 
 class OpenPower(NamedTuple):
-    """A power that ends a run, with no brackets round its exponent. A divisor after it may belong there."""
+    """A power that ends a run, where no bracket says that its exponent ends too. A divisor may belong there."""
 
     first: Node
     operator: Node
@@ -99,7 +100,8 @@ class Run:
                 exponent = self._exponent(first, value is S.Exp1, depth)
                 if ahead == "POWER" and not depth and not self.nodes:
                     is_signed = kind(after[0]) == "SIGN"
-                    if kind(self.last) != "group" or (value is S.Exp1 and is_signed):
+                    # Brackets round a sum are needed in any case, so they do not show where the exponent ends.
+                    if kind(self.last) != "group" or is_signed or kind(items(self.last)[0]) == "sum":
                         self.open_power = OpenPower(first, operator, value, exponent, is_signed)
                 value = limits.power(value, exponent)
         return value
@@ -183,6 +185,9 @@ class Run:
             return SPECIAL_FORMS[name](self.reader, self._take())
         if (density := self._density(node, value is not None)) is not None:
             return density
+        if node.startswith(("mp.", "mpmath.")) and name in _OTHER_IN_MPMATH:
+            advice = f"Write {_OTHER_IN_MPMATH[name]}."
+            raise self.text.error(start(node), f"mpmath's {name} is not SciPy's, which we read", advice)
         if node in ("γ", r"\gamma"):
             name = "lowergamma"  # The small letter γ is never the complete function.
         builtin, leading = self._builtin(node, name) if value is None else (FUNCTIONS.get(name), [])

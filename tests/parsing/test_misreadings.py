@@ -23,6 +23,7 @@ def read(text, **options):
         ("b**-3/2", "b**(-3/2)"),
         ("b^-n/2", "b^(-n/2)"),
         ("(1+b*x)^-1/b", "(1+b*x)^(-1/b)"),
+        ("(1+x^2/n)^-(n+1)/2", "(1+x^2/n)^(-(n+1)/2)"),
         ("x^1/k", "x^(1/k)"),
         ("exp(-x^-5/2)", "x^(-5/2)"),
     ],
@@ -35,7 +36,15 @@ def test_a_divisor_after_a_negative_or_unit_exponent_is_ambiguous(text, fraction
 
 @pytest.mark.parametrize(
     "text",
-    ["(1+b^2)^3/2", "1/(1+b^2)^3/2", "b^n/2*exp(-b)", "sqrt(b^3/2)", "exp(-b)*b^5/4*(1+b)", "(b^2/3)*p"],
+    [
+        "(1+b^2)^3/2",
+        "1/(1+b^2)^3/2",
+        "b^n/2*exp(-b)",
+        "sqrt(b^3/2)",
+        "exp(-b)*b^5/4*(1+b)",
+        "(b^2/3)*p",
+        "b^(n+1)/2*exp(-b)",
+    ],
 )
 def test_a_divisor_that_would_be_dropped_is_ambiguous(text):
     assert read(text).has(b)
@@ -51,6 +60,8 @@ def test_a_divisor_that_would_be_dropped_is_ambiguous(text):
         ("x^2/2", x**2 / 2),
         ("1 + x^3/2", 1 + x**3 / 2),
         ("x^(3)/2", x**3 / 2),
+        ("x^((n+1))/2", x ** (n + 1) / 2),
+        ("x^(2*n+2)/2", x ** (2 * n + 2) / 2),
         ("x^-2/(1+x)", 1 / (x**2 * (1 + x))),
     ],
 )
@@ -91,6 +102,27 @@ def test_two_symbols_that_print_alike_are_refused():
 def test_an_entry_of_an_array_is_not_a_product(text):
     with pytest.raises(InputError, match="entry of an array"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("mpmath.gammainc(2, x)", "uppergamma"),
+        ("mp.betainc(2, 3, x)", "not SciPy's"),
+        ("ifelse(x <- 1, 1, 2)", "no comparison"),
+        ("(-8)^(1/3)*x", "not real"),
+        ("1/2b", "ambiguous"),
+        ("n!!", "ambiguous"),
+    ],
+)
+def test_what_another_system_reads_otherwise_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize("text", ["np.cbrt(x)", "CubeRoot[x]", "∛x", r"\sqrt[3]{x}", "root(x, 3)"])
+def test_an_odd_root_is_real(text):
+    assert read(text).subs(x, -8) == -2
 
 
 ABOVE_ZERO = sp.Piecewise((b, x > 0), (0, True))
