@@ -245,11 +245,13 @@ def _reduced(factors: Sequence[Factor]) -> tuple[Expr, list[Factor]]:
 
 
 def log_determinant(matrix: Entries) -> Expr:
+    """log det Σ, with a positive scale taken out."""
     scale, rest = matrix.split(positive=True)
     return matrix.size * sympy.expand_log(sympy.log(scale)) + LogDeterminant(rest)
 
 
 def trace(factors: Sequence[Factor]) -> Expr:
+    """The trace of a product that has at least one inverse in it."""
     constant, kept = _reduced(factors)
     if not kept:
         return constant * _matrix_of(factors[0]).size

@@ -17,6 +17,7 @@ from jeffreys_sym.errors import UnsupportedError
 
 
 def vector_symbol(name: str) -> Symbol:
+    """A real vector of coefficients, of any length."""
     return Symbol(name, real=True, vector=True)
 
 

@@ -69,6 +69,7 @@ def _chain(law: Chain, write: Callable[[sympy.Expr], str], words: Callable[[str]
 
 
 def as_text(law: Law) -> str:
+    """The law as `print` shows it."""
     from jeffreys_sym.display.plain_text import formula_text
 
     rows = [("density", formula_text(law.density)), ("support", write_ranges(law.support))]
@@ -83,6 +84,7 @@ def as_text(law: Law) -> str:
 
 
 def as_latex(law: Law) -> str:
+    """The law as a notebook shows it."""
     from jeffreys_sym.display.latex.formulas import aligned, formula_lines, latex, latex_ranges
 
     lines = formula_lines(law.density, left=sympy.Function("p")(*law.support.symbols), equation=True)

@@ -9,10 +9,7 @@ from typing import TypeVar
 import sympy
 from sympy import Expr, Symbol
 
-from jeffreys_sym.domains import (
-    Domain,
-    limit_at,
-)
+from jeffreys_sym.domains import Domain, limit_at
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Expression, Name
 from jeffreys_sym.laws.law import Law, Repeats

@@ -33,6 +33,7 @@ SYMMETRY_POINTS = 24
 
 
 def gaussian(mean: Any, cov: Any, params: Any, known: Any, varying: Any) -> Law:
+    """The law that the arguments of `Model.gaussian` declare."""
     constants, scope = new_ranges(known, Scope())
     columns, new_columns, scope = read_columns(varying, constants, scope)
     scalars, scope = new_ranges(params, scope)

@@ -18,6 +18,8 @@ from jeffreys_sym.steps import Steps
 
 @dataclass(frozen=True)
 class Probability:
+    """A probability, with the steps that derived it."""
+
     value: Expr
     steps: Steps
 

@@ -33,6 +33,7 @@ from jeffreys_sym.parsing import Scope, read_expression, read_names, read_ranges
 
 
 def law_of_random_variable(X: sympy.Basic, params: Ranges | Names | None) -> Law:
+    """The law that the arguments of `Model.from_random_variable` declare."""
     description = described(X)
     # A count, such as the χ² law's, may be real if the formula is then still a law.
     whole = [count for count in description.counts if count.is_Symbol and not count.is_integer]

@@ -94,6 +94,7 @@ def _read_formula(symbol: Symbol, source: Any, law: Law, scope: Scope) -> tuple[
 
 
 def require_used(params: Domain, formulas: Iterable[Expr]) -> None:
+    """Refuse a parameter that no formula uses, since the data could say nothing about it."""
     used = sympy.Tuple(*formulas).free_symbols
     if unused := [symbol for symbol in params.symbols if symbol not in used]:
         raise InputError(f"No formula uses the parameter {unused[0]}.", "Remove it, or check its spelling.")

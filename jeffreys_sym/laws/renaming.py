@@ -36,6 +36,7 @@ def _listed(symbols: Collection[Symbol]) -> str:
 def read_renaming(
     change: Change, ranges: Ranges | None, params: Domain, known: Domain, scope: Scope
 ) -> Renaming:
+    """Read the equations of a change and any new ranges, without solving them yet."""
     given, declared = read_ranges(ranges, scope)
     fresh = [symbol for name, symbol in declared.symbols.items() if name not in scope.symbols]
     pairs, wider = read_change(

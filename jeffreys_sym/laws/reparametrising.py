@@ -15,12 +15,14 @@ from jeffreys_sym.steps import Steps
 
 
 def change_for(law: Law, source: Change, params: Ranges | None) -> ParameterChange:
+    """The change of this law's parameters that the user's equations describe."""
     change = change_of(source, params, law.params, law.known, law.scope)
     refuse_varying(change, law.repeats.varying if law.repeats else ())
     return change
 
 
 def refuse_varying(change: ParameterChange, varying: tuple[Symbol, ...]) -> None:
+    """Refuse a change that uses a column, since the parameters are shared by all the rows."""
     for constant in varying:
         if any(value.has(constant) for value in change.backward.values()):
             raise InputError(
@@ -29,6 +31,7 @@ def refuse_varying(change: ParameterChange, varying: tuple[Symbol, ...]) -> None
 
 
 def changed(law: Law, change: ParameterChange) -> Law:
+    """The law in the new parameters of a change that has been checked."""
     return replace(
         law.xreplace(change.backward, substituted),
         params=change.new,

@@ -50,6 +50,7 @@ class Clause:
 
 
 def stand_in(name: str) -> Symbol:
+    """The symbol for a name until its range is known, and with that its assumptions."""
     return Symbol(name, real=True)
 
 

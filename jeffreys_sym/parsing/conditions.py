@@ -37,6 +37,7 @@ _TRUTHS = {
 
 
 def is_condition(node: Node) -> bool:
+    """Whether the node is a comparison, or several joined by `and` or `or`."""
     return kind(node) in ("both", "either") or (kind(node) == "chain" and node.children[1] in RELATIONS)
 
 

@@ -27,6 +27,7 @@ _MOST_DOUBTS = 4
 
 
 def checked_value(value: Basic, role: str, may_be_infinite: bool = False) -> Expr:
+    """The value, unless it is no scalar or has a part that is plainly not a finite real number."""
     if not isinstance(value, Expr) or value.is_Matrix:
         raise InputError(f"Cannot read a {type(value).__name__} as {role}. Give a formula with one value.")
     if may_be_infinite and value in _INFINITIES:

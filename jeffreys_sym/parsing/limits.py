@@ -9,6 +9,8 @@ from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, exp, log
 
 from jeffreys_sym.errors import InputError
 
+# Each is far above what a real formula needs, and keeps reading a text to about a second and little memory.
+# docs/declaring.md lists what each one counts.
 MAX_LENGTH = 10_000
 MAX_NAME_LENGTH = 64
 MAX_NESTING = 40
@@ -25,10 +27,12 @@ MAX_SYMBOLS = 50
 
 
 def past_limit(what: str, limit: int) -> InputError:
+    """The error for a quantity that is too large."""
     return InputError(f"{what} is past the limit of {limit:,}. Use a smaller one, or a known constant.")
 
 
 def too_deep() -> InputError:
+    """The error for too many nested brackets or powers."""
     return InputError(f"The nesting is past the limit of {MAX_NESTING} levels. Write it more flatly.")
 
 
@@ -49,6 +53,7 @@ def _digits(number: Rational) -> float:
 
 
 def check_digits(digits: float) -> None:
+    """Refuse a number that would have too many digits."""
     if digits > MAX_DIGITS:
         raise past_limit("The count of digits in a number", MAX_DIGITS)
 
@@ -77,6 +82,7 @@ def _check_roots(factors: Sequence[tuple[Expr, Expr]]) -> None:
 
 
 def exponential(exponent: Expr) -> Expr:
+    """exp(exponent), unless SymPy would compute a huge number for it."""
     check_size(exponent, "An exponent", MAX_EXPONENT)
     # SymPy turns exp(c*log(b)) into b**c, and combines logs inside each factor to look for one.
     if exponent.has(log):
@@ -108,6 +114,7 @@ def _check_power(base: Expr, exponent: Expr) -> None:
 
 
 def power(base: Expr, exponent: Expr) -> Expr:
+    """base^exponent, unless SymPy would compute a huge number for it."""
     if base is S.Exp1:
         return exponential(exponent)
     _check_power(base, exponent)
@@ -115,6 +122,7 @@ def power(base: Expr, exponent: Expr) -> Expr:
 
 
 def product(factors: Sequence[Expr]) -> Expr:
+    """The product, unless its constant would be huge."""
     if len(factors) == 1:
         return factors[0]
     parts = [part for factor in factors for part in Mul.make_args(factor)]
@@ -124,6 +132,7 @@ def product(factors: Sequence[Expr]) -> Expr:
 
 
 def total(terms: Sequence[Expr]) -> Expr:
+    """The sum, unless the common denominator of its coefficients would be huge."""
     coefficients = (part.as_coeff_Mul()[0] for term in terms for part in Add.make_args(term))
     check_digits(sum(math.log10(q) for q in {c.q for c in coefficients if c.is_Rational}))
     return Add(*terms)

@@ -61,6 +61,7 @@ def _before_rounding(number: float) -> Expr | None:
 
 
 def without_floats(expr: Basic) -> Basic:
+    """The expression with each float made exact."""
     return expr.xreplace({number: exact(number) for number in expr.atoms(Float)})
 
 
@@ -92,6 +93,7 @@ def _require_read(expr: Basic) -> None:
 
 
 def as_sympy(source: Any, role: str) -> Basic:
+    """A number or a SymPy object as SymPy's. Unlike `sympify`, it never runs text."""
     if hasattr(source, "_sympy_"):
         source = source._sympy_()
     if getattr(source, "shape", None) == () and hasattr(source, "dtype"):
@@ -161,6 +163,7 @@ class UserSymbols:
 
 
 def two_symbols(name: str) -> InputError:
+    """The error for two SymPy symbols with one name."""
     return InputError(
         f"Two different SymPy symbols are both named '{name}'; their assumptions may differ. "
         "Use one symbol throughout, or rename one."

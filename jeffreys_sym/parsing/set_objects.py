@@ -141,6 +141,7 @@ class _Objects:
 
 
 def check_assumptions(domain: Domain, users: UserSymbols) -> None:
+    """Refuse a range that is wider than the assumptions on the user's symbol allow."""
     for r in (r for r in domain.ranges if r.symbol.name in users.by_name):
         given = assumed(users.by_name[r.symbol.name])
         if any(

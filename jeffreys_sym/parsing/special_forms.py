@@ -26,6 +26,7 @@ def piecewise(pairs: Sequence[tuple[Expr, Boolean]], default: Expr = S.Zero) -> 
 
 
 def point_mass() -> InputError:
+    """The error for a Dirac delta, which is no function."""
     return InputError(
         "Cannot use DiracDelta, or the derivative of a jump, since it is not a function. For a point with a "
         "probability of its own, censor the law, or use integers and Piecewise."

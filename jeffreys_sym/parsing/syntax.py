@@ -102,12 +102,14 @@ def kind(node: Node) -> str:
 
 
 def start(node: Node) -> int:
+    """The place in the text of the node's first character."""
     while hasattr(node, "children"):
         node = node.children[0]
     return int(node.start_pos)
 
 
 def end(node: Node) -> int:
+    """The place in the text just after the node's last character."""
     while hasattr(node, "children"):
         node = node.children[-1]
     return int(node.end_pos)

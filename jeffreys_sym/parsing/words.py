@@ -27,6 +27,7 @@ def bare_name(token: Node) -> str:
 
 
 def is_function(token: Node, reader: Reader) -> bool:
+    """Whether a word names a function even with no bracket after it, as in `log x`."""
     name = bare_name(token)
     # Undeclared, these are more often a forgotten parameter than a function without its brackets.
     letter_like = name in names.GREEK or len(name.rstrip("01'")) == 1
@@ -35,6 +36,7 @@ def is_function(token: Node, reader: Reader) -> bool:
 
 
 def part(token: Node, low: int, high: int) -> Node:
+    """A slice of a token, which keeps its place in the text for messages."""
     piece = token.update(value=token[low:high])
     piece.start_pos, piece.end_pos = start(token) + low, start(token) + high
     return piece

@@ -15,6 +15,7 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import Predictor, is_design, is_matrix, is_square, is_vector
 from jeffreys_sym.codegen.arguments import Exported, Shape
+from jeffreys_sym.codegen.matrices.blas import triangular_factor
 from jeffreys_sym.codegen.matrices.languages import Python
 from jeffreys_sym.codegen.matrices.lowering import EACH_ROW, Lowered, lowered, sides_of
 from jeffreys_sym.codegen.matrices.scalars import kind_of
@@ -128,7 +129,7 @@ class MatrixExported(Exported):
         for k in self._with_rows:
             if is_square(self.spec.symbols[k]) and len({*shapes[k][-2:]} - {None}) > 1:
                 raise InputError(f"{self.names[k]} must be square, and has the shape {shapes[k]}.")
-        sizes = {*lengths.values(), planning.stated_length(self.spec)} - {None}
+        sizes = {size for size in (*lengths.values(), planning.stated_length(self.spec)) if size is not None}
         if len(sizes) > 1 or 0 in sizes or (self._with_rows and not lengths):
             got = ", ".join(f"{name} has {length}" for name, length in lengths.items()) or "none is an array"
             stated = planning.stated_length(self.spec)
@@ -137,7 +138,7 @@ class MatrixExported(Exported):
                 "Pass one value for each observation"
                 + (f", of which there are {stated}." if stated else "."),
             )
-        return min(sizes, default=1)  # type: ignore[arg-type,return-value]
+        return min(sizes, default=1)
 
     def _result_shape(self, shapes: Sequence[Shape]) -> Shape:
         """The shape of the result at one point. A gradient and a metric are flat over the parameters."""
@@ -217,7 +218,7 @@ def require_full_rank(design: Array, labels: Sequence[str]) -> None:
         )
     r = np.zeros((0, size))
     for start in range(0, count, step := max(4096, size)):
-        r = np.linalg.qr(np.concatenate([r, design[start : start + step]]), mode="r")
+        r = triangular_factor([r, design[start : start + step]])
     norms = np.linalg.norm(r, axis=0)
     for k in range(size) if np.isfinite(norms).all() else ():
         if abs(r[k, k]) > 1e-6 * norms[k]:

@@ -107,6 +107,11 @@ def _gram(weights: Sequence[Sequence[Array]], designs: Sequence[Rows], basis: Ar
     return np.asarray(total)
 
 
+def triangular_factor(blocks: Sequence[Array]) -> Array:
+    """The R of the QR factorisation of blocks of rows. An earlier R may stand for the rows that gave it."""
+    return np.asarray(np.linalg.qr(np.concatenate(blocks), mode="r"))
+
+
 def _from_gram(gram: Array) -> Factor:
     upper, failed = lapack.dpotrf(gram)
     if failed:
@@ -124,7 +129,7 @@ def factor(weights: Sequence[Sequence[Array]], designs: Sequence[Rows], is_exact
     r = np.zeros((size, size))
     for rows in _slices(designs[0].shape):
         weighted = [v[rows] * np.sqrt(weights[k][k][rows, None]) for k, v in enumerate(designs)]
-        r = np.linalg.qr(np.concatenate([r, *weighted]), mode="r")
+        r = triangular_factor([r, *weighted])
     basis, singular = lapack.dtrtri(r)
     collinearity = 4 * np.sqrt((r * r).sum(axis=0) * (basis * basis).sum(axis=1)).sum()
     if singular or not collinearity < _RANK_DEFICIENT:

@@ -49,8 +49,7 @@ def _log_determinant(whitening: Array) -> Array:
     return -2 * jnp.sum(jnp.log(jnp.abs(jnp.diagonal(whitening))))
 
 
-@jax.custom_jvp
-def _factor(weights: Weights, designs: Sequence[Array]) -> tuple[Array, Array]:
+def _log_determinant_and_loss(weights: Weights, designs: Sequence[Array]) -> tuple[Array, Array]:
     whitening, loss = _whitening(weights, designs)
     return _log_determinant(whitening), loss
 
@@ -70,6 +69,7 @@ def _from_leverages(primals: tuple[Weights, Sequence[Array]], tangents: Any) -> 
     return (_log_determinant(whitening), loss), (step, jnp.zeros(()))
 
 
+_factor = jax.custom_jvp(_log_determinant_and_loss)
 _factor.defjvp(_from_leverages, symbolic_zeros=True)
 
 OPERATIONS: dict[str, Callable[..., Any]] = {

@@ -249,8 +249,11 @@ class R(Language):
         if statement.operation not in _CALLS:
             return [f"{statement.result.name} <- {self.expression(statement)}"]
         count = self.operand(statement.operands[0]) if statement.operation != "whole" else ""
-        forms = {("column", 0): f"rep({{}}, {count})", ("column", 1): f"rep({{}}, each = {count})"}
-        code = f"{self.functions[statement]}({self.arguments(statement, {**forms})})"
+        forms: dict[tuple[str, object], str] = {
+            ("column", 0): f"rep({{}}, {count})",
+            ("column", 1): f"rep({{}}, each = {count})",
+        }
+        code = f"{self.functions[statement]}({self.arguments(statement, forms)})"
         return [
             f"{statement.result.name} <- "
             + (f"matrix({code}, {count})" if statement.result.kind == "matrix" else code)

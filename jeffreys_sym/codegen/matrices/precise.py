@@ -146,7 +146,7 @@ class PreciseFunction(MatrixExported):
                         (arb(loss).mid() + 1) * arb(2) ** (_GUARD_BITS // 2 - working),
                     )
                     if not noise > arb(2) ** -bits:
-                        value = elementwise(lambda x, noise=noise: arb(0) if abs(x) < noise else x, value)
+                        value = elementwise(partial(_zero_below, noise), value)
                         if before is not None and all(
                             map(partial(_agree, bits=bits), value.flat, before.flat)
                         ):
@@ -177,6 +177,10 @@ class PreciseFunction(MatrixExported):
         with mpmath.workprec(bits):
             out = elementwise(lambda x: +mpmath.mpf(_as_mpf(x)), out)
         return out if points else mpmath.matrix(out.tolist()) if shape else out[()]
+
+
+def _zero_below(noise: arb, x: arb) -> arb:
+    return arb(0) if abs(x) < noise else x
 
 
 def _agree(a: arb, b: arb, bits: int) -> bool:

@@ -110,7 +110,7 @@ class PyTensorMatrixFunction(_Traced):
             return pt.linalg.cholesky(matrix, check_finite=False, on_error="nan")
 
         triangular = partial(pt.linalg.solve_triangular, b_ndim=2, check_finite=False)
-        operations = {
+        operations: dict[str, Callable[..., Any]] = {
             "real": as_real,
             "width": lambda design: as_real(design.shape[1]),
             "whole_number": lambda count: pt.as_tensor(count).astype("int64"),
