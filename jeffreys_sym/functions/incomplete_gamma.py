@@ -173,7 +173,7 @@ class _UpperGammaDerivative(Head):
             return field.generator(self, a, z, data=data)
         # Differentiate Γ(b + 1, z) = b Γ(b, z) + z^b e^(−z), and solve for the side that is further out.
         b = a - 1 if shift > 0 else a
-        rest = (
+        rest: Rat = (
             data * self(field, b, z, data=data - 1) + field.power(z, b) * field.exp(-z) * field.log(z) ** data
         )
         if shift > 0:

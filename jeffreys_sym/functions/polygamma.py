@@ -90,7 +90,7 @@ def _reflected(n: int, x: Node) -> Node:
         derivative = derivative.diff() * sp.Poly(-1 - c**2, c)
     cot = 1 / g("tan", g.constant(math.pi) * (x - g("floor", x + 0.5)))
     wave = g.sum(int(k) * cot**power for (power,), k in derivative.terms())
-    return (-1) ** n * signed_polygamma(n, 1 - x) - g.constant(math.pi ** (n + 1)) * wave
+    return (-1 if n % 2 else 1) * signed_polygamma(n, 1 - x) - g.constant(math.pi ** (n + 1)) * wave
 
 
 def _wide(order: Wide, argument: Wide) -> Wide:

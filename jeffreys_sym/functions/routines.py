@@ -43,7 +43,8 @@ class Routine:
     span: Interval = (0, INF)
     relative_error: float = 16
     absolute_error: float | Callable[..., Node] = field(default=0, compare=False)
-    """A number, or a function of the value and the arguments."""
+    """A number, or a function of the value and the arguments. A routine that gives NaN outside its range needs one
+    above 0, however small: only then does the error bound look at the value, and NumPy turn to balls."""
     condition: float | None = None
     """A bound on |x f'(x) / f(x)|, if there is one."""
     scipy: Callable[..., tuple[Node, Node]] | None = field(default=None, compare=False)

@@ -140,7 +140,6 @@ def _euler_maclaurin(n: int) -> Routine:
         tail = g.sum((-1) ** j * math.perm(n, j) * t * logs[-1] ** (n - j) for j, t in enumerate(taylor))
         return g.sum([g("pow", y, -s) * tail, *terms])
 
-    # An absolute error, however small, makes the bound look at the value, and so see a NaN.
     return Routine(f"abs_zeta{n}", body, absolute_error=1e-290)
 
 

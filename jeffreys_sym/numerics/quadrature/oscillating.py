@@ -25,7 +25,7 @@ from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.iterated import integrate
 from jeffreys_sym.numerics.quadrature.landmarks import find_landmarks, is_linear
-from jeffreys_sym.numerics.wide import Wide
+from jeffreys_sym.numerics.wide import Array, Wide
 
 _LARGEST_DENOMINATOR = 64
 """Of the ratio of two frequencies. A common period is then at most some dozens of waves long."""
@@ -71,7 +71,7 @@ class FoldedTails:
             parts.append(self._between(scope, first - period, first, -period, tolerance))
         if high[0] == INF:
             parts.append(self._between(scope, last, last + period, period, tolerance))
-        fields = np.array(parts).swapaxes(0, 1)
+        fields: Array = np.array(parts).swapaxes(0, 1)
         scale = fields[-1].max(axis=0)
         value, magnitude, error = (fields[:-1] * np.exp(fields[-1] - scale)).sum(axis=1)
         return Totals(value, magnitude, error, scale)

@@ -74,7 +74,7 @@ def remote_places(ends: Panels, marks: Landmarks, scope: GridValues) -> Iterator
             crossed &= is_rising[:, :-1]
             # A term that is negligible at the last sample, and still rising, peaks further out.
             is_negligible = (plain.scope[search.node].log_abs() + scan)[:, -1] < -_LOGS[0]
-            yield from ((row, np.inf) for row in np.flatnonzero(is_rising[:, -1] & is_negligible))
+            yield from ((int(row), np.inf) for row in np.flatnonzero(is_rising[:, -1] & is_negligible))
         # A wave changes sign again and again.
         rows, column = np.nonzero(crossed & (crossed.sum(axis=1, keepdims=True) <= 2))
         near, far, side = scan[rows, column], scan[rows, column + 1], sign[rows, column]
