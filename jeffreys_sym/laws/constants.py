@@ -5,8 +5,7 @@ from __future__ import annotations
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.domains import Domain, Range, sign, symbol_for
-from jeffreys_sym.domains import narrowed as narrowed
+from jeffreys_sym.domains import Domain, symbol_for
 from jeffreys_sym.domains.regions import is_linear
 from jeffreys_sym.parsing import Scope
 
@@ -19,14 +18,6 @@ def redeclared(domain: Domain, scope: Scope) -> tuple[Domain, Scope, dict[Symbol
         renamed[span.symbol] = symbol_for(span.symbol.name, low, high, span.integer)
     outer = {renamed.get(own, own): user for own, user in scope.outer.items()}
     return domain.xreplace(renamed), Scope.of([*scope.symbols.values(), *renamed.values()], outer), renamed
-
-
-def sign_on(domain: Domain, value: Expr) -> int | None:
-    return sign(value, domain)
-
-
-def gaps_of(span: Range) -> list[Expr]:
-    return span.gaps()
 
 
 def under_roots(expr: Expr) -> list[Expr]:

@@ -47,6 +47,7 @@ SIGNS = {
 
 
 def signed_span(sign: str | None, integer: bool) -> Span:
+    """The set that words such as `positive integer` name."""
     span = SIGNS[sign] if sign else Span()
     if integer and sign in ("positive", "negative"):
         span = replace(span, low=span.low + 1, high=span.high - 1)

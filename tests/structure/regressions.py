@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pytest
 from scipy import special, stats
 
 from jeffreys_sym import Model
@@ -13,6 +14,11 @@ X = np.column_stack([np.ones(7), RNG.normal(size=(7, 2))])
 Z, T, C = X[:, [0, 2]] * [1, 0.5], RNG.uniform(0.5, 3, 7), RNG.uniform(0.8, 4, 7)
 BETA = np.array([0.3, -0.5, 0.4])
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(40)
+
+
+def mostly_slow(names, *quick):
+    """Parameters of a test, of which all but the `quick` ones are left to the long run."""
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
 
 
 def panels(edges):

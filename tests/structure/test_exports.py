@@ -14,7 +14,7 @@ import pytest
 from codegen.test_targets import jax  # noqa: F401
 from scipy import stats
 from structure import gaussians, regressions
-from structure.regressions import BETA, X, differences, flat, unflat
+from structure.regressions import BETA, X, differences, flat, mostly_slow, unflat
 
 from jeffreys_sym import InputError, Model
 from jeffreys_sym import families as F
@@ -148,7 +148,17 @@ SMOOTH = [
     "kernel prior",
     "known likelihood",
 ]
-IN_STAN = [name for name in CASES if name not in ("beta metric", "mixed prior", "kernel metric")]
+# Stan compiles slowly, so it takes a few cases that use all the matrix operations between them.
+IN_STAN = [
+    "series",
+    "julian",
+    "years",
+    "tiny weights",
+    "beta inverse",
+    "likelihood",
+    "kernel prior",
+    "indefinite",
+]
 
 
 @cache
@@ -172,7 +182,7 @@ def from_source(formula):
     return scope["f"]
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", mostly_slow(CASES, "julian", "separated", "fractional prior", "box and cox"))
 def test_numpy_and_python(name):
     formula, point, data, expected = case(name)
     close(pickle.loads(pickle.dumps(formula.to_numpy()))(**point, **data), expected, 1e-9)
@@ -182,7 +192,10 @@ def test_numpy_and_python(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["sinusoid", "years", "mixed gradient", "beta metric", "kernel prior", "indefinite"]
+    "name",
+    mostly_slow(
+        ["sinusoid", "years", "mixed gradient", "beta metric", "kernel prior", "indefinite"], "years"
+    ),
 )
 def test_mpmath(name):
     formula, point, data, expected = case(name)
@@ -190,6 +203,7 @@ def test_mpmath(name):
     close(np.reshape(found.tolist() if np.ndim(expected) else found, np.shape(expected)), expected, 1e-10)
 
 
+@pytest.mark.slow
 def test_gradients_of_the_hard_designs():
     formula, point, data, _ = case("placebo")
     close(gradient("placebo"), differences(lambda **own: formula.to_numpy()(**own, **data), point))
@@ -200,7 +214,7 @@ def test_gradients_of_the_hard_designs():
     )
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", mostly_slow(CASES, "series", "julian", "indefinite"))
 def test_jax(name, jax):  # noqa: F811
     formula, point, data, expected = case(name)
     function = formula.to_jax()
@@ -220,7 +234,7 @@ def test_jax_maps_over_points_and_has_second_derivatives(jax):  # noqa: F811
     close(jax.hessian(function)(BETA, X), differences(lambda beta: slope(beta, X), {"beta": BETA}))
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", mostly_slow(CASES, "series", "julian", "indefinite"))
 def test_pytensor(name):
     pytensor = pytest.importorskip("pytensor")
     formula, point, data, expected = case(name)
@@ -253,6 +267,7 @@ def test_r(tmp_path):
         close(list(map(float, line.split())), np.ravel(case(name)[3]))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("CMDSTAN" not in os.environ, reason="needs CmdStan and a minute")
 def test_stan(tmp_path):
     """Case k adds its value to the target. A vector or a matrix adds a weighted sum of its entries."""

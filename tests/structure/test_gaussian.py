@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 from structure.gaussians import CASES, KNOWN, Y, kl, metric, model
-from structure.regressions import BETA, T, X, differences, moved
+from structure.regressions import BETA, T, X, differences, mostly_slow, moved
 
 from jeffreys_sym import InputError, Model, UnidentifiableError, UnsupportedError
 
@@ -13,7 +13,7 @@ def close(found, expected, tolerance=1e-8):
     np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", mostly_slow(CASES, "known", "kernel", "triangular"))
 def test_the_metric_and_the_prior(name):
     _, point, data, _ = CASES[name]
     here, there = metric(name, point), metric(name, moved(point))
@@ -29,7 +29,7 @@ def test_the_metric_and_the_prior(name):
         )
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", mostly_slow(CASES, "known", "kernel", "triangular"))
 def test_the_likelihood_the_entropy_and_the_divergences(name):
     _, point, data, law = CASES[name]
     first, second = law(**point), law(**moved(point))

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
-from structure.regressions import BETA, CASES, T, X, differences, metric, model, moved
+from structure.regressions import BETA, CASES, T, X, differences, metric, model, mostly_slow, moved
 
 from jeffreys_sym import InputError, Model, NonRegularError, UnidentifiableError, UnsupportedError
 from jeffreys_sym import families as F
@@ -17,7 +17,7 @@ def close(found, expected, tolerance=1e-8):
     np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", mostly_slow(CASES, *QUICK, "probit", "cloglog", "student"))
 def test_the_metric_the_prior_and_its_gradient(name):
     _, point, data, _ = CASES[name]
     here, there = metric(name, point), metric(name, moved(point))
@@ -30,7 +30,7 @@ def test_the_metric_the_prior_and_its_gradient(name):
     close(log_prior.grad().to_numpy()(**point, **data), slopes)
 
 
-@pytest.mark.parametrize("name", [*QUICK, "probit", "gamma", "tobit"])
+@pytest.mark.parametrize("name", mostly_slow([*QUICK, "probit", "gamma", "tobit"], "logistic", "exposure"))
 def test_divergences_and_entropy(name):
     _, point, data, row = CASES[name]
     primed = {f"{key}_prime": value for key, value in moved(point).items()}
@@ -124,6 +124,7 @@ def test_invariance_under_a_change_of_the_scalars(name, change):
     assert model(name).check_invariance(change, rule="uniform").holds is False
 
 
+@pytest.mark.slow
 def test_operations_commute_with_regression():
     first = F.normal.regression(mu="X @ beta").regression(sigma="exp(Z @ delta)")
     _, point, data, _ = CASES["heteroscedastic"]
