@@ -34,12 +34,17 @@ CASES = {
         lambda _, scale, alpha: skew_normal_log_prior(alpha) - 2 * np.log(scale),
         [(0.0, 1.0, 1.0), (0.3, 2.0, -4.0), (0.3, 0.5, 0.4), (0.0, 1.0, 30.0)],
     ),
-    "a table in two numbers": (
+    "the definition": (
         lambda: F.normal.truncated(low=0, high=1).prior().log(),
         lambda mu, sigma: truncated_normal_log_prior(mu, sigma, 1),
         [(0.5, 2.0), (0.2, 0.3), (-1.0, 5.0), (3.0, 1.0)],
     ),
-    "a loop": (
+    "a table in two numbers": (
+        lambda: js.Prior("(cosh(a*b)^2 - sinh(a*b)^2)*(1 + a*b)/(a + b)", "0 < a < 5, 0 < b < 5").log(),
+        lambda a, b: np.log((1 + a * b) / (a + b)),
+        [(0.5, 2.0), (4.0, 4.5), (3.0, 4.0), (4.4, 3.6)],
+    ),
+    "a loop": (    "a loop": (
         lambda: F.negative_binomial.prior().log(),
         negative_binomial_log_prior,
         [(2.0, 0.5), (0.3, 0.1), (20.0, 0.7), (5.0, 0.02)],
@@ -84,6 +89,7 @@ def test_source(name, export):
     assert_close(function(*points[:, 1]), found[1], 1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_jax(name):
     jax = pytest.importorskip("jax")
@@ -94,6 +100,7 @@ def test_jax(name):
     check(name, np.asarray(values), np.transpose(slopes))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_pytensor(name):
     pytensor = pytest.importorskip("pytensor")

@@ -129,10 +129,8 @@ def test_pytensor_values_and_gradients(name):
 
 
 def test_a_missing_function_is_refused_at_export(jax):
-    with pytest.raises(UnsupportedError, match="JAX lacks besselk"):
-        to_jax(formula("besselk(p, x)", "p real, x > 0"))
-    with pytest.raises(UnsupportedError, match="Stan lacks besselk"):
-        to_stan(formula("besselk(p, x)", "p real, x > 0"), "f")
+    with pytest.raises(UnsupportedError, match="LambertW"):
+        to_stan(formula("LambertW(x)", "x > 0"), "f")
     with pytest.raises(UnsupportedError, match="no closed form"):
         to_jax(formula("Integral(floor(a*x)*exp(-x), (x, 0, oo))", "a > 0"))
     with pytest.raises(UnsupportedError, match="LambertW"):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+import numpy
+
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.branching import Side
 from jeffreys_sym.codegen.expressions import Code
@@ -72,6 +74,15 @@ class JaxPrinter(TracedPrinter):
         return f"np.asarray({super().constant_array(name, values)})"
 
 
+def imported_jax() -> Any:
+    try:
+        import jax
+        import jax.scipy.special
+    except ImportError:
+        raise not_installed("jax") from None
+    return jax
+
+
 def require_float64(jax: Any) -> None:
     if not jax.config.jax_enable_x64:
         raise UnsupportedError(
@@ -80,37 +91,36 @@ def require_float64(jax: Any) -> None:
         )
 
 
+def jax_arguments(
+    jax: Any, values: Sequence[Any], names: Sequence[str]
+) -> tuple[list[Array | None], list[Any]]:
+    """The numbers in each argument, or `None` if it is traced; and each as a float64 array."""
+    require_float64(jax)
+
+    def is_traced(value: Any) -> bool:
+        return (
+            any(map(is_traced, value))
+            if isinstance(value, list | tuple)
+            else isinstance(value, jax.core.Tracer)
+        )
+
+    concrete = [None if is_traced(x) else as_floats(x, name) for x, name in zip(values, names, strict=True)]
+    pairs = zip(values, concrete, strict=True)
+    return concrete, [jax.numpy.asarray(x, dtype="float64") if array is None else array for x, array in pairs]
+
+
 class JaxFunction(Traced):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        try:
-            import jax
-            import jax.scipy.special
-            import numpy
-        except ImportError:
-            raise not_installed("jax") from None
+        jax = imported_jax()
         modules = {"np": jax.numpy, "special": jax.scipy.special, "jax": jax, "numpy": numpy}
         self._jax, self._function = jax, self._compile(JaxPrinter(), modules)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        jax = self._jax
-        require_float64(jax)
-        values = self._bind(args, keywords)
-        concrete = [
-            None if self._is_traced(x) else as_floats(x, n) for x, n in zip(values, self.names, strict=True)
-        ]
-        arrays = [
-            jax.numpy.asarray(value, dtype="float64") if array is None else array
-            for value, array in zip(values, concrete, strict=True)
-        ]
+        concrete, arrays = jax_arguments(self._jax, self._bind(args, keywords), self.names)
         _, count = self._sizes([array.shape for array in arrays])
         self._check_data(concrete)
         described = zip(arrays, self._varies, strict=True)
         return self._function(
-            *(jax.numpy.full(count, a) if varies and not a.ndim else a for a, varies in described)
+            *(self._jax.numpy.full(count, a) if varies and not a.ndim else a for a, varies in described)
         )
-
-    def _is_traced(self, value: Any) -> bool:
-        if isinstance(value, list | tuple):
-            return any(map(self._is_traced, value))
-        return isinstance(value, self._jax.core.Tracer)

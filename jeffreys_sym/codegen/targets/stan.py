@@ -89,7 +89,7 @@ def stan_definitions(program: Program, name: str, prefix: str) -> list[str]:
 
 def stan_block(definitions: Sequence[str]) -> str:
     """The definitions in a `functions` block, indented by two spaces as Stan's own style is."""
-    source = "functions {\n" + textwrap.indent("\n\n".join(definitions), INDENT) + "\n}\n"
+    source = "functions {\n" + textwrap.indent("\n".join(definitions), INDENT) + "\n}\n"
     return wrapped(re.sub(r"(?m)^( +)\1", r"\1", source))
 
 

@@ -68,8 +68,11 @@ class Evaluation(NamedTuple):
 
     @property
     def is_doubtful(self) -> NDArray[np.bool_]:
+        return self.is_worse_than(DOUBTFUL)
+
+    def is_worse_than(self, tolerance: float) -> NDArray[np.bool_]:
         size = np.fmax(np.minimum(np.abs(self.value), 1e300), 1)
-        return np.asarray(self.is_admitted & ~(self.error <= DOUBTFUL * size))
+        return np.asarray(self.is_admitted & ~(self.error <= tolerance * size))
 
 
 class Logarithm:

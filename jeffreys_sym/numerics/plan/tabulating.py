@@ -201,9 +201,15 @@ class _Choices:
         if self._derived.is_open:
             return self._with_rule(_lookup(self._rule, self._form, everywhere=True))
         mends = (self._doubts & ~self._doubts_left).any()
-        formulas = (self._part, self._defined.spec.expr) if self._defined and mends else (self._part,)
-        # A table in two numbers takes seconds, which we spare if the definition leaves no ordinary point in doubt.
-        needs_table = (self._doubts & self._doubts_left & (IS_ORDINARY | ~mends)).any()
+        formulas: tuple[sp.Expr, ...] = (self._part,)
+        is_lost = self._derived.surveyed.is_worse_than(planning.LOOSE_TOLERANCE / 2)
+        if self._defined and mends:
+            # A formula that fails at most points is not worth its pages of code.
+            is_useless = self._doubts.mean() > 0.5 and not (self._doubts_left & ~self._doubts).any()
+            formulas = (*(() if is_useless else formulas), self._defined.spec.expr)
+            is_lost &= self._defined.surveyed.is_worse_than(planning.LOOSE_TOLERANCE / 2)
+        # A table in two numbers takes seconds, which we spare if the definition serves at every ordinary point.
+        needs_table = (is_lost & IS_ORDINARY if mends else self._doubts).any()
         lookup = (
             _lookup(self._derived, self._form or _standardised(self._derived, 2)) if needs_table else None
         )
