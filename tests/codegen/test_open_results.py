@@ -44,7 +44,7 @@ CASES = {
         lambda a, b: np.log((1 + a * b) / (a + b)),
         [(0.5, 2.0), (4.0, 4.5), (3.0, 4.0), (4.4, 3.6)],
     ),
-    "a loop": (    "a loop": (
+    "a loop": (
         lambda: F.negative_binomial.prior().log(),
         negative_binomial_log_prior,
         [(2.0, 0.5), (0.3, 0.1), (20.0, 0.7), (5.0, 0.02)],

@@ -116,6 +116,7 @@ VALUES = "log_prob unconstrained_params=points.json"
 DRAWS = "sample num_warmup=400 num_samples=2000 algorithm=hmc metric=dense_e init=points.json random seed=1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CLOSED)
 def test_values_and_gradients_of_a_closed_form(model, name):
     spec, points = log(SMOOTH_PRIORS[name][0]), SMOOTH_PRIORS[name][1]
@@ -125,6 +126,7 @@ def test_values_and_gradients_of_a_closed_form(model, name):
     assert_close(found[:, 1 : 1 + len(points)], reference(gradient(spec), *points), 1e-8, floor)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_values_and_gradients_of_an_open_result(model, name):
     points = case(name)[1]
@@ -132,6 +134,7 @@ def test_values_and_gradients_of_an_open_result(model, name):
     check(name, found[:, 0], found[:, 1 : 1 + len(points)])
 
 
+@pytest.mark.slow
 def test_data_at_their_ends_and_outside_them(model):
     law = stats.weibull_min(1.5, scale=2)
     for name in "censored", "given":
@@ -140,11 +143,13 @@ def test_data_at_their_ends_and_outside_them(model):
         model("censored", VALUES, (1.5, 2), x=[0.5, 2.5, 1.1])
 
 
+@pytest.mark.slow
 def test_sampling_with_a_tabulated_prior(model):
     mu, log_sigma, alpha = model("skew normal", DRAWS, (0, 0, 2), x=SKEWED)[:, -3:].T
     assert_skew_normal(mu, np.exp(log_sigma), alpha)
 
 
+@pytest.mark.slow
 def test_sampling_with_a_prior_that_holds_a_sum(model):
     log_r, logit_p, _ = model("negative binomial", DRAWS, (0, -1))[:, -3:].T
     assert_negative_binomial(np.exp(log_r), special.expit(logit_p))
