@@ -51,6 +51,8 @@ MOST_HOPEFUL_SIGNS, MOST_HOPEFUL_WORK = 3, 1_000
 """While no sign closes an integral, this many are tried in a row, if a kernel asks or each try is this cheap."""
 LONG = 60
 """A value with more terms takes longer to write than to compare with those that are written."""
+MOST_POWERS = 70
+"""SymPy seeks a polynomial's sign through all its derivatives, and with more powers would overflow the stack."""
 LIMIT_WORK = 20_000
 """What the limits on one edge may spend."""
 
@@ -244,6 +246,8 @@ class _Run:
         """A long value takes the formula that another case has found for it, since tidying it is dear."""
         if value.length <= LONG:
             return self._task.write(field, value)
+        if any(len(value.numer.collect([gen])) > MOST_POWERS for gen in value.gens):
+            raise Unknown
         for formula in self._long_formulas:
             with suppress(*DOUBTS):
                 convert = Converter(field)

@@ -56,6 +56,11 @@ def test_a_spent_budget_leaves_the_exact_integral():
     assert entropy.to_numpy()(1) == pytest.approx(1)
 
 
+def test_a_total_of_a_high_degree_stays_a_sum():
+    with pytest.raises(js.InputError, match="not 1"):
+        js.Model("exp(-l)*l^k/k!", "k in 0..200", "l > 0")
+
+
 def test_an_allowance_ends_with_its_block():
     with budget.public_call():
         with suppress(budget.TooLarge), budget.allowance(10):
