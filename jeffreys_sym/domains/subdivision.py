@@ -15,6 +15,8 @@ Box = dict[Symbol, tuple[float, float]]
 
 # The number of boxes grows exponentially with the dimension, and without end where the expression touches 0.
 MOST_BOXES, MOST_DIMENSIONS = 300, 4
+# Horner's form nests once for each term, and SymPy recurses as deep.
+MOST_NESTED_TERMS = 20
 _UNBOUNDED = (sympy.Integral, sympy.Sum, sympy.Derivative, sympy.Indexed, AppliedUndef)
 _JUMPS = (sympy.Piecewise, sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling, sympy.Mod, sympy.atan2)
 
@@ -71,9 +73,8 @@ def _is_float(end: Expr) -> bool:
 
 def _in_horner_form(expr: Expr) -> Expr:
     """A polynomial's terms would give ∞ − ∞ on an unbounded box."""
-    return (
-        sympy.horner(expr) if len(expr.free_symbols) == 1 and expr.is_Add and expr.is_polynomial() else expr
-    )
+    is_polynomial = len(expr.free_symbols) == 1 and expr.is_Add and expr.is_polynomial()
+    return sympy.horner(expr) if is_polynomial and len(expr.args) <= MOST_NESTED_TERMS else expr
 
 
 def _lowest_face(slopes: dict[Symbol, Expr], box: Box) -> Box:

@@ -49,7 +49,9 @@ CLOSED_GAP, NEAR_GAP, FAR_GAP = sympy.Rational(1, 10**9), 1e-7, 1e-3
 CORNER_REACH = 0.3
 MOST_CORNERS, MOST_SWITCHES = 16, 3
 # The work that the quadratures may spend, which keeps a nested or an oscillating integral from stalling.
-MOST_NEAR_WORK, MOST_FAR_WORK = 80_000, 25_000
+MOST_FIRST_WORK, MOST_NEAR_WORK, MOST_FAR_WORK = 250_000, 50_000, 25_000
+# A far total below this may be mass that floats cannot reach. We halve the way to it this often, to see it leave.
+LOST, HALVINGS = 1e-3, 16
 
 
 class _Batch(NamedTuple):
@@ -134,18 +136,40 @@ def point_off_one(total: Expr, ambient: Domain, *, far: bool = True) -> Point | 
 
 def _open_off_one(total: Expr, near: Points, ambient: Domain, far: bool) -> Point | None:
     # One point goes first, so that an integral that is too dear for all of them is still checked at one.
-    parts = (slice(1), slice(1, 2 if _is_nested(total) else None))
-    batches = [({symbol: column[rows] for symbol, column in near.items()}, NEAR_GAP) for rows in parts]
-    found = _quadratures(total, batches, MOST_NEAR_WORK)
+    parts = ((slice(1), MOST_FIRST_WORK), (slice(1, 2 if _is_nested(total) else None), MOST_NEAR_WORK))
+    found = [
+        batch
+        for rows, work in parts
+        for batch in _quadratures(total, [({s: column[rows] for s, column in near.items()}, NEAR_GAP)], work)
+    ]
     if not any(np.isfinite(values).any() for _, values, _ in found):
         raise UnsupportedError(
             "The density's total has no closed form, and its quadrature did not converge within the budget of work.",
             "Check that the density is integrable over the support.",
         )
-    point = _furthest(total, found)
-    if point is None and far:
-        return _furthest(total, _quadratures(total, _far_batches(total, ambient), MOST_FAR_WORK))
-    return point
+    if (point := _furthest(total, found)) is not None or not far:
+        return point
+    found = _quadratures(total, _far_batches(total, ambient), MOST_FAR_WORK)
+    lost = [point_at(own.points, row) for own in found for row in np.flatnonzero(own.values < LOST)]
+    point = _furthest(
+        total, [own._replace(values=np.where(own.values < LOST, 1, own.values)) for own in found]
+    )
+    return point or (_leaving(total, point_at(near, 0), lost[0], ambient) if lost and near else None)
+
+
+def _leaving(total: Expr, whole: Point, lost: Point, ambient: Domain) -> Point | None:
+    """A point between these two at which a part of the mass is found, and the rest is certainly missing."""
+    with suppress(TooLarge), allowance(MOST_NEAR_WORK):
+        for _ in range(HALVINGS):
+            middle = {s: np.sinh((np.arcsinh(at) + np.arcsinh(lost[s])) / 2) for s, at in whole.items()}
+            middle = {s: float(round(at) if s.is_integer else at) for s, at in middle.items()}
+            value = enclosure(total, middle)
+            if not (value.is_finite() and all(enclosure(gap, middle) > 0 for gap in ambient.gaps())):
+                return None
+            if value > LOST and value < 1 - FAR_GAP:
+                return middle
+            whole, lost = (middle, lost) if value > LOST else (whole, middle)
+    return None
 
 
 def _quadratures(total: Expr, batches: Iterable[tuple[Points, float]], most_work: int) -> list[_Batch]:

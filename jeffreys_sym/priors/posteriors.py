@@ -168,7 +168,7 @@ def _from_least(content: FormulaData, sample: Sample) -> Convergence | None:
 def _from_part(found: Convergence, part: Sample) -> Convergence | None:
     """What a part of the sample shows, if each of the other observations has a probability and not a density."""
     text = f"We keep {part.size} of the observations. The likelihood of the others is a probability, so it is at most 1."
-    clause = f"{part.size} of the observations are enough: "
+    clause = f"with only {part.size} of the observations, "
     return found.after(Step("Fewer observations", text), clause=clause) if found.holds else None
 
 
@@ -195,6 +195,8 @@ def _joint(law: Law, prior: Expression) -> tuple[FormulaData, ImproperIntegral]:
         )
     if not isinstance(prior, Prior):
         density = as_density(density, content.params, content.known, content.conditions)
+    stated = Step("The prior", "", ((sympy.Function("pi")(*params), density),))
+    content = replace(content, steps=Steps(own.steps, stated))
     joint = content.then(content.value * density, "The likelihood times the prior", name=None)
     without_data = content.within(content.domain.parted(law.support.symbols)[1])
     return joint, total_to_find(replace(without_data, value=density))

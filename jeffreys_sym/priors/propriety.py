@@ -12,6 +12,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.vectors import is_vector
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
+from jeffreys_sym.calculus.convergence.improper_integral import OPEN
 from jeffreys_sym.calculus.convergence.marginals import marginals
 from jeffreys_sym.calculus.convergence.prover import MOST_WORK as MOST_PROOF_WORK
 from jeffreys_sym.calculus.open_integrals import plain_integral
@@ -52,10 +53,14 @@ def propriety_of(content: FormulaData, jeffreys_of: Law | None = None) -> Conver
 
     If it is Jeffreys' prior of a law, that law may settle what the formula does not.
     """
-    found = proof_of(total_to_find(content), content.bound)
-    if found.holds is None and jeffreys_of is not None and content.conditions is S.true:
-        return total_volume(jeffreys_of) or found
-    return found
+    total = total_to_find(content)
+    if jeffreys_of is None or content.conditions is not S.true:
+        return proof_of(total, content.bound)
+    # On bounded ranges the law is quicker to read than a prior that has no closed form.
+    if total.integrand.has(*OPEN) and all(len(span.gaps()) == 2 for span in total.over.ranges):
+        return total_volume(jeffreys_of) or proof_of(total, content.bound)
+    found = proof_of(total, content.bound)
+    return found if found.holds is not None else total_volume(jeffreys_of) or found
 
 
 def proof_of(

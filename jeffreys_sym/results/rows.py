@@ -12,7 +12,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.arrays.plain import CORRELATED, written_out
 from jeffreys_sym.arrays.rows import RowSum, indexed, sum_over_rows, unindexed
 from jeffreys_sym.arrays.vectors import refuse_vectors
-from jeffreys_sym.domains import Domain, Range, log_of
+from jeffreys_sym.domains import Domain, Range, log_of, sign
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.results.formula_data import FormulaData
@@ -61,6 +61,10 @@ def row_sum(design: Observations, term: Expr) -> Expr:
 def row_product(design: Observations, factor: Expr, domain: Domain) -> tuple[Expr, Expr]:
     """The product of a positive factor over the observations, as a power and an exponential of sums."""
     constant, moving = factor.as_independent(*design.varying, as_Add=False)
+    if sign(constant, domain) != 1 and sign(moving, domain) != 1:
+        # Both may be negative, as in (exp(−ax) − exp(−bx))/(b − a).
+        sure, unsure = sympy.sift(sympy.Mul.make_args(constant), lambda f: sign(f, domain) == 1, binary=True)
+        constant, moving = sympy.Mul(*sure), sympy.Mul(moving, *unsure)
     terms = sympy.Add.make_args(log_of(moving, domain))
     return constant**design.count, sympy.exp(sympy.Add(*(row_sum(design, term) for term in terms)))
 

@@ -1,5 +1,7 @@
 """Whether a prior is proper. Each expected answer has its reason beside it."""
 
+import math
+
 import pytest
 
 import jeffreys_sym as js
@@ -63,6 +65,24 @@ def test_a_prior_is_proper_exactly_if_it_can_be_integrated(integrand, ranges, fi
     else:
         with pytest.raises(js.DivergentError):
             formula.integrate(formula.symbols)
+
+
+@pytest.mark.parametrize(
+    ("name", "ranges", "proper"),
+    [
+        ("negative_binomial", "1 < r < 5, 0.2 < p < 0.8", True),
+        ("yule_simon", "1 < rho < 2", True),
+        ("yule_simon", "0 < rho < 2", False),
+    ],
+)
+def test_a_prior_with_no_closed_form_on_bounded_ranges(name, ranges, proper):
+    assert F[name].prior().within(ranges).is_proper is proper
+
+
+def test_a_shared_root_ties_nothing():
+    prior = js.Prior("sqrt((exp(-a) - 1)*(exp(-b) - 1)*exp(-2*a - 2*b))", "a > 0, b > 0")
+    # Each factor's total is that of sqrt(1 - u) on (0, 1).
+    assert prior.normalized().to_numpy()(1, 1) == pytest.approx(9 / 4 * (1 - 1 / math.e) / math.e**2)
 
 
 def test_an_answer_that_depends_on_a_constant_waits_for_its_value():

@@ -21,7 +21,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.matrices import relations_among
 from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.budget import allowance
+from jeffreys_sym.budget import allowance, spend
 from jeffreys_sym.calculus.convergence.arguments import is_long, sums_in
 from jeffreys_sym.calculus.convergence.gamma_ratios import peak_of
 from jeffreys_sym.calculus.convergence.improper_integral import (
@@ -75,8 +75,9 @@ def by_curves(integral: ImproperIntegral, avoiding: Collection[Symbol] = ()) -> 
     """Divergence along a curve that does not depend on the symbols in `avoiding`."""
     real = [span.symbol for span in integral.over.ranges if not span.integer]
     groups = [*combinations(real, 1), *combinations(real, 2), *([tuple(real)] if len(real) > 2 else [])]
-    ranked = []
+    ranked, size = [], sum(1 for _ in sympy.preorder_traversal(integral.integrand))
     for group in groups:
+        spend(len(group) * size)  # SymPy does the work of finding the curves, and does not count it.
         curves = [c for c in _curves(integral, group) if not any(step.anchor.has(*avoiding) for step in c)]
         shares = zip(_promise(integral, group, curves), curves, strict=True)
         promising = sorted((pair for pair in shares if pair[0] > 0), key=lambda pair: -pair[0])
@@ -138,7 +139,7 @@ def _promise(integral: ImproperIntegral, group: Sequence[Symbol], curves: Sequen
         places = [_place(curve, held, t) for curve in curves for t in PROBES]
         points = {symbol: np.concatenate([place[symbol] for place in places]) for symbol in places[0]}
         inside = (evaluate([S.One, *gaps], points) > 0).all(axis=1)
-        sizes = np.full(len(inside), np.nan)
+        sizes = np.full(np.size(inside), np.nan)
         sizes[inside] = evaluate([size], {symbol: column[inside] for symbol, column in points.items()})[:, 0]
     except UnsupportedError:
         return [0.0] * len(curves)
@@ -204,10 +205,18 @@ def _explained(
 ) -> list[Step]:
     size = order(integrand, small, domain.where(case))
     where = sympy.And(*(gap > 0 for gap in case if sign(gap, domain) != 1))
-    text = "Change the variables as follows. As {0} tends to 0, the integrand times the Jacobian is "
+    text = f"Change the variable{'s' * (len(images) > 1)} as follows. "
+    text += "As {0} tends to 0, the integrand times the Jacobian is "
     text += "not integrable" if size is None else "of the order of {1}, which is not integrable"
     text += "." if where is S.true else " where {2}."
-    return [Step("A ridge", text, tuple(images.items()), (small, S.One if size is None else size, where))]
+    return [
+        Step(
+            "A ridge" if len(images) > 1 else "Order at an end",
+            text,
+            tuple(images.items()),
+            (small, S.One if size is None else size, where),
+        )
+    ]
 
 
 def by_scaling(integral: ImproperIntegral) -> Convergence | None:

@@ -10,10 +10,11 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.asymptotics import Approach, limit
-from jeffreys_sym.algebra.attempts import ask
+from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.continuity import require_continuous
 from jeffreys_sym.algebra.convert import Converter, is_opaque_in
 from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.gamma_functions import GAMMA
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
 from jeffreys_sym.algebra.signs import Undecided
@@ -28,7 +29,7 @@ from jeffreys_sym.calculus.convergence.improper_integral import (
 )
 from jeffreys_sym.calculus.convergence.orders import order
 from jeffreys_sym.calculus.terms import has_infinite_term
-from jeffreys_sym.domains import Domain, attempt, by_signs, sign
+from jeffreys_sym.domains import Domain, sign
 from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.domains.products import factors_in
 from jeffreys_sym.parsing import write_text
@@ -36,7 +37,7 @@ from jeffreys_sym.steps import Step, Steps
 
 # The work for one look along one variable. It keeps a long series from starving the other rules.
 MOST_WORK = 4_000
-# The series of a factor with more terms is far longer than that of its log.
+# The series of a factor with more terms, as of a gamma function, is far longer than that of its log.
 MOST_TERMS = 16
 
 
@@ -126,7 +127,9 @@ def _conditions(
             return doubt
 
     factor = forms[0][1]
-    found = attempt(partial(needs, len(forms) > 1 or factor.length + factor.denom.length > MOST_TERMS))
+    has_gammas = end is None and any(field.gens[gen].head is GAMMA for gen in field.moving(factor, var))
+    is_large = len(forms) > 1 or factor.length + factor.denom.length > MOST_TERMS
+    found = attempt(partial(needs, is_large or has_gammas))
     if not isinstance(found, Undecided):
         return found
     # A doubt about the symbols that are held is worth a case for each sign.
@@ -169,6 +172,12 @@ def _explained(integral: ImproperIntegral, ends: Sequence[End]) -> Iterator[Step
         domain = (integral.constants + integral.held([symbol])).where(end.case)
         near = end.side / small if end.place.is_infinite else end.place - end.side * small
         size = order(integral.separated([symbol])[1].xreplace({symbol: near}), small, domain)
+        if (
+            size == 1
+            and end.converges
+            and end.place not in (integral.over[symbol].low, integral.over[symbol].high)
+        ):
+            continue  # The algebra cut the range here, but nothing happens.
         text = "As {0} tends to {1}" + (
             "" if end.place.is_infinite else f" from {'below' if end.side > 0 else 'above'}"
         )

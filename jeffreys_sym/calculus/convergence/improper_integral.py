@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.domains import Domain, each_point, enclosure, far_and_wide, limit, sign
+from jeffreys_sym.domains import Domain, each_point, enclosure, far_and_wide, limit, point_at, sample, sign
 from jeffreys_sym.domains.products import constant_and_rest, factors_in, linked
 from jeffreys_sym.steps import Step, Steps
 
@@ -60,16 +60,30 @@ class ImproperIntegral:
     def factors(self) -> list[ImproperIntegral]:
         """The integrals of which this is the product, smallest first. Constant factors are left out."""
         parts, over = factors_in(self.integrand), self.over
-        ties = [part.free_symbols for part in (*parts, *over.constraints)]
+        ties = [part.free_symbols for whole in parts for part in _under_root(whole, over) or [whole]]
+        ties += [gap.free_symbols for gap in over.constraints]
         ties += [{span.symbol, *span.bound_symbols} for span in over.ranges]
+        groups = sorted(linked(over.symbols, ties), key=len)
+        parts = [part for whole in parts for part in self._roots_by_group(whole, groups)]
         return [
             replace(
                 self,
                 integrand=sympy.Mul(*(part for part in parts if part.free_symbols & set(group))),
                 over=over.parted(group)[0],
             )
-            for group in sorted(linked(over.symbols, ties), key=len)
+            for group in groups
         ]
+
+    def _roots_by_group(self, root: Expr, groups: Sequence[Sequence[Symbol]]) -> list[Expr]:
+        """A real root of a product, as one for each group. The groups move freely, so each keeps one sign."""
+        factors = _under_root(root, self.over)
+        bases = [sympy.Mul(*(f for f in factors if f.has(*group))) for group in groups]
+        if len(bases := [base for base in bases if base != 1]) < 2:
+            return [root]
+        points = sample(self.ambient + self.over, 1)
+        balls = [enclosure(base, point_at(points, 0)) if points else 0 for base in bases]
+        sizes = (b if ball > 0 else -b if ball < 0 else abs(b) for b, ball in zip(bases, balls, strict=True))
+        return [size**root.exp for size in sizes]
 
     def separated(self, symbols: Collection[Symbol]) -> tuple[Expr, Expr]:
         """The factors that are free of the symbols and are not 0 on any open set, and the other factors."""
@@ -83,6 +97,15 @@ class ImproperIntegral:
 
 
 Prover = Callable[[ImproperIntegral], Convergence]
+
+
+def _under_root(factor: Expr, over: Domain) -> list[Expr]:
+    """The factors under a root, if they hold the variables and nothing else."""
+    if not (factor.is_Pow and factor.exp.is_Rational and not factor.exp.is_Integer and factor.base.is_Mul):
+        return []
+    factors = [own for own in factor.base.args if own != -1]
+    variables = set(over.symbols)
+    return factors if all(own.free_symbols and own.free_symbols <= variables for own in factors) else []
 
 
 def undecided(integral: ImproperIntegral) -> Convergence:

@@ -11,11 +11,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.attempts import ask
+from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import Rat
@@ -26,7 +27,7 @@ from jeffreys_sym.calculus.convergence.degrees import Growth, Monomials, critica
 from jeffreys_sym.calculus.convergence.ends import is_locally_bounded
 from jeffreys_sym.calculus.convergence.improper_integral import OPEN, Convergence, ImproperIntegral
 from jeffreys_sym.calculus.convergence.orders import log_order, power_and_rest
-from jeffreys_sym.domains import Domain, Range, attempt, by_signs, limit, log_of, sign
+from jeffreys_sym.domains import Domain, Range, limit, log_of, sign
 from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.domains.products import factors_in
 from jeffreys_sym.steps import Step, Steps
@@ -261,7 +262,7 @@ def by_majorant(integral: ImproperIntegral) -> Convergence | None:
         return None
     for form, changes in _forms(integral):
         with allowance(MOST_WORK):
-            cells = attempt(lambda form=form: _bounded_cells(form))
+            cells = attempt(partial(_bounded_cells, form))
         if cells is not None:
             text = (
                 f"{'In these variables, the' if changes else 'The'} ranges are cut into {cells} "
@@ -301,15 +302,20 @@ def _bounded_cells(integral: ImproperIntegral) -> int | None:
     )
     for facts, cells in cases:
         ambient, tails = integral.ambient.where(facts), dict[Expr, tuple[_Tail, _Tail]]()
-        for cell in cells:
-            if not ask(
-                ambient + positive,
-                lambda c, cell=cell, ambient=ambient, tails=tails: _Bound(
-                    c, cell, ambient, tails
-                ).is_integrable(integral.integrand),
-            ):
-                return None
+        questions = (partial(_is_integrable, integral.integrand, cell, ambient, tails) for cell in cells)
+        if not all(ask(ambient + positive, question) for question in questions):
+            return None
     return max(len(cells) for _, cells in cases)
+
+
+def _is_integrable(
+    integrand: Expr,
+    cell: Mapping[Symbol, Expr],
+    ambient: Domain,
+    tails: dict[Expr, tuple[_Tail, _Tail]],
+    convert: Converter,
+) -> bool:
+    return _Bound(convert, cell, ambient, tails).is_integrable(integrand)
 
 
 def _mapped(

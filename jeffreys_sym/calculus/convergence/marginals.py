@@ -13,6 +13,7 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.convergence.arguments import is_long
+from jeffreys_sym.calculus.convergence.curves import by_curves
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
     Convergence,
@@ -23,6 +24,7 @@ from jeffreys_sym.calculus.convergence.improper_integral import (
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.domains import Domain, holds, innermost
+from jeffreys_sym.functions.hypergeometric import hyp1f1, hyp2f1
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.steps import Step, Steps
 
@@ -80,7 +82,10 @@ def by_marginals(integral: ImproperIntegral, prove: Prover) -> Convergence | Non
         found, rest, names = marginal.found, marginal.rest, ", ".join(map(str, marginal.inner.symbols))
         if found.values is None:
             step = Step("Divergence", f"The integral over {names} diverges.")
-            return Convergence(False, f"its integral over {names} diverges", Steps(found.steps, step))
+            # A curve, if there is one, also shows where and how fast.
+            return by_curves(integral) or Convergence(
+                False, f"its integral over {names} diverges", Steps(step)
+            )
         if marginal.is_finite:
             step = Step(
                 f"Integrating out {names}",
@@ -89,7 +94,8 @@ def by_marginals(integral: ImproperIntegral, prove: Prover) -> Convergence | Non
             )
             if not rest.over.ranges:
                 return Convergence(True, f"its integral over {names} has a closed form", Steps(step))
-            if (later := prove(rest)).holds is not None:
+            # A hypergeometric function has no series at its ends that we could use, and is slow to probe.
+            if not rest.integrand.has(hyp1f1, hyp2f1) and (later := prove(rest)).holds is not None:
                 return later.after(step, clause=f"once {names} is integrated out, ")
         elif found.conditions is not S.true:
             reason = f"its integral over {names} is finite only where {write_text(found.conditions)}"

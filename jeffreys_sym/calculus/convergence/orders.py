@@ -8,12 +8,13 @@ from operator import methodcaller
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.algebra.attempts import ask
+from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
 from jeffreys_sym.algebra.field import Field
+from jeffreys_sym.algebra.limits import Neighbourhood
 from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.convergence.improper_integral import may_vanish
-from jeffreys_sym.domains import Domain, Neighbourhood, attempt, by_signs
+from jeffreys_sym.domains import Domain
 from jeffreys_sym.domains.products import factors_in
 
 
