@@ -1,6 +1,6 @@
 """The cost of priors with matrices, beside the same prior written by hand, in one run.
 
-OMP_NUM_THREADS=1 python benchmarks/matrices.py derive | numpy | jax | gaussian
+OMP_NUM_THREADS=1 python benchmarks/matrices.py [derive | written | numpy | jax | gaussian]
 """
 
 import argparse
@@ -53,6 +53,21 @@ def derive():
         calls = (lambda one=one, formulas=formulas: one.regression(formulas).prior(), one.prior)
         times = [timeit.timeit(call, number=1, timer=time.process_time) for call in calls]
         print(f"| {name} | {times[0]:.2f} | {times[1]:.2f} |", flush=True)
+
+
+def written_out():
+    """A logistic regression whose coefficients are typed one by one, from its text to its exported prior."""
+    logistic_prior().to_numpy()  # Imports are not part of the time.
+    table("coefficients written out", "seconds")
+    for size in (5, 25, 50):
+        eta = " + ".join(["b0", *(f"b{k}*t{k}" for k in range(1, size))])
+        params, columns = [f"b{k} real" for k in range(size)], [f"t{k}" for k in range(1, size)]
+        start = time.process_time()
+        one = js.Model(
+            f"dbinom(y, 1, expit({eta}))", "y in 0..1", params, known=[f"{t} real" for t in columns]
+        )
+        one.repeated(varying=columns).prior().log().to_numpy()
+        print(f"| {size} | {time.process_time() - start:.2f} |", flush=True)
 
 
 def in_numpy():
@@ -131,7 +146,10 @@ def gaussian():
 
 
 if __name__ == "__main__":
-    parts = {"derive": derive, "numpy": in_numpy, "jax": in_jax, "gaussian": gaussian}
+    parts = {"derive": derive, "written": written_out, "numpy": in_numpy, "jax": in_jax, "gaussian": gaussian}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parts[parser.parse_args().part]()
+    parser.add_argument("part", choices=parts, nargs="?", help="by default, all of them")
+    chosen = parser.parse_args().part
+    for name in [chosen] if chosen else parts:
+        parts[name]()
+        print()
