@@ -15,8 +15,12 @@ from jeffreys_sym.calculus.check import open_integrals_in
 # One law for each mechanism. The others are swept with `-m slow`.
 QUICK = {
     "mccullagh89", "leipnik", "felix", "genpoisson0", "zipfian", "foldcauchy", "crystalball", "dweibull/c1",
-    "pearson3/edge", "exponweib", "rice", "nbinom", "slash", "mix2exp", "zinegbinomial", "geninvgauss",
+    "pearson3/edge", "exponweib", "rice", "nbinom", "mix2exp", "zinegbinomial", "geninvgauss",
 }  # fmt: skip
+# The journals' laws take the longest, so most are left to benchmarks/outside.py.
+SWEPT = [
+    name for name, law in OUTSIDE.items() if law["family_of"] != "journals" or name == "Kumaraswamy-Weibull"
+]
 CLOSED_TOO = {"leipnik", "crystalball", "kappa4"}
 
 
@@ -30,7 +34,7 @@ def integrals_of(formula):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in OUTSIDE]
+    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in SWEPT]
 )
 def test_the_metric_and_the_entropy(name):
     law, metric, entropy = OUTSIDE[name], model(name).fisher(), model(name).entropy()

@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 from corpora import LAWS, derived
 
-each_law = pytest.mark.parametrize("name", LAWS)
+
+def each_law(step):
+    """Every law, of which only one in `step` runs without `-m slow`."""
+    cases = [pytest.param(name, marks=pytest.mark.slow if k % step else ()) for k, name in enumerate(LAWS)]
+    return pytest.mark.parametrize("name", cases)
 
 
 def assert_closed_and_checked(name, quantity):
@@ -16,7 +20,7 @@ def assert_closed_and_checked(name, quantity):
         assert "agrees with quadrature" in account
 
 
-@each_law
+@each_law(2)
 def test_metric(name):
     law, metric = LAWS[name], derived(name, "fisher").to_numpy()
     for point, expected in zip(law["points"], law["fisher"], strict=True):
@@ -24,7 +28,7 @@ def test_metric(name):
     assert_closed_and_checked(name, "fisher")
 
 
-@each_law
+@each_law(9)
 @pytest.mark.parametrize("quantity", ["i1", "i2"])
 def test_invariant(name, quantity):
     law, invariant = LAWS[name], derived(name, quantity).to_numpy()
