@@ -4,8 +4,7 @@ Each function takes SymPy expressions and a `Domain`. It returns a proved answer
 proof. Its callers need to know neither the canonical form of `algebra/` nor the exceptions that it raises.
 """
 
-from jeffreys_sym.algebra.attempts import attempt, by_signs
-from jeffreys_sym.algebra.limits import Neighbourhood, limit, limit_at, limit_of_logs, series
+from jeffreys_sym.algebra.limits import limit, limit_at, limit_of_logs, series
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.domains.conditions import assuming, holds, is_empty, unproved, without_implied
 from jeffreys_sym.domains.enclosures import enclosure
@@ -48,7 +47,6 @@ from jeffreys_sym.domains.simplifying import (
 
 __all__ = [
     "Domain",
-    "Neighbourhood",
     "Point",
     "Points",
     "Positivity",
@@ -56,8 +54,6 @@ __all__ = [
     "as_bounds",
     "assuming",
     "at_least",
-    "attempt",
-    "by_signs",
     "can_fail",
     "concretely",
     "each_point",

@@ -35,6 +35,7 @@ def proved_by_subdivision(expr: Expr, domain: Domain) -> bool:
     whole, images = _as_box(domain)
     expr, *constraints = (sympy.S(e.xreplace(images)) for e in (expr, *domain.constraints))
     slopes = {} if has_jumps else {symbol: _in_horner_form(expr.diff(symbol)) for symbol in whole}
+    slopes = {symbol: slope for symbol, slope in slopes.items() if not slope.has(sympy.meijerg, *_UNBOUNDED)}
     expr, waiting = _in_horner_form(expr), [whole]
     for _ in range(MOST_BOXES):
         box = waiting.pop()

@@ -123,3 +123,10 @@ def test_a_new_name_is_held_to_where_the_weight_is_a_density():
     model = families.normal.marginalize("mu", "Piecewise((1/(2*h), abs(mu) < h), (0, True))")
     assert str(model.known) == "h > 0"
     assert_close(density_at(model, x=1, sigma=1, h=2), (special.ndtr(3) - special.ndtr(-1)) / 4)
+
+
+def test_two_binomial_counts_with_a_poisson_total():
+    counts = js.Model("binomial(N, k)*p^k*(1 - p)^(N - k)", "k in 0..N", "N in 0..oo, 0 < p < 1, lam > 0")
+    metric = counts.repeated(2).marginalize("N", "exp(-lam)*lam^N/N!").fisher().to_numpy()(0.4, 3)
+    # From a direct sum over both counts and N.
+    assert list(metric.ravel()) == pytest.approx([11.20597, 1.37940, 1.37940, 0.195393], rel=1e-5)

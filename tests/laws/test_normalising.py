@@ -130,3 +130,25 @@ def test_a_total_whose_convergence_rests_on_a_tangent():
     """The terms of the Felix law decay because 2a > log(2a) + 1."""
     law = js.Model("(a*(2*x+1))^x*exp(-a*(2*x+1))/((2*x+1)*x!)", "x in 0..oo", "0 < a < 1/2")
     assert law.fisher().to_numpy()(0.2)[0, 0] == pytest.approx(8.333333333333327)
+
+
+@pytest.mark.parametrize(
+    ("density", "support", "params"),
+    [
+        ("w*exp(-x) + (1 - w)*2*exp(-2*x)", "x > 0", "-1e-6 < w < 1"),
+        ("(1 + 2*r*cos(x - m))/(2*pi)", "-pi < x < pi", "0 < r < 0.5001, -pi < m < pi"),
+        ("phi(x)*(1 + k*(x^4 - 6*x^2 + 3)/24)", "x real", "0 < k < 4.001"),
+        ("l*exp(-l*x)*(1 + exp(-(l - 300)^2))", "x > 0", "l > 0"),
+        ("exp(-(x - m)^4 - (x - m)^2)/Integral(exp(-u^4 - u^2), (u, -oo, oo))", "x > -50", "m real"),
+    ],
+)
+def test_a_fault_in_a_narrow_or_distant_part_of_the_ranges_is_found(density, support, params):
+    with pytest.raises(js.InputError, match=r"negative|not 1"):
+        js.Model(density, support, params)
+
+
+def test_mass_that_floats_cannot_reach_is_no_counterexample():
+    z = "d*asinh((x - m)/s) - g"
+    density = f"d*cosh({z})*exp(-sinh({z})^2/2)/(s*sqrt(2*pi*(1 + ((x - m)/s)^2)))"
+    model = js.Model(density, "x real", "g real, d > 0, m real, s > 0")
+    assert model.likelihood().to_numpy()(0, 1, 0, 1, 0) == pytest.approx(0.3989422804)

@@ -144,7 +144,7 @@ def test_the_explanation_gives_the_argument():
     assert "of the order of" in proper
     assert "The posterior is proper" in proper
     assert "The posterior is improper" in tied
-    assert "ridge" in str(F.beta_binomial.posterior("1/(a*b)", k=[1, 2], n=3).explain())
+    assert "ridge" in str(F.student_t.posterior("exp(-nu)/sigma", x=[1, 1, 4]).explain())
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ F = js.families
 @pytest.mark.parametrize(
     ("name", "fixed", "base", "cuts"),
     [
-        ("weibull", {"lambda": 1}, {"k": 1}, [0.05, 1, np.inf]),
+        pytest.param("weibull", {"lambda": 1}, {"k": 1}, [0.05, 1, np.inf], marks=pytest.mark.slow),
         ("von_mises", {"mu": 0}, {"kappa": 0}, [0, 1, 100, 1e4, 1e6]),
         ("student_t", {"mu": 0, "sigma": 1}, {"nu": "oo"}, [2, 10, np.inf]),
         ("bernoulli", {}, {"p": "1/3"}, [0, 1 / 3, 1]),
@@ -80,7 +80,7 @@ def test_a_carried_condition_becomes_bounds():
 
 
 def test_a_rule_may_return_open_integrals_but_not_a_negative_prior():
-    model = F.gamma.censored(high="c")
+    model = F.skew_normal.fix(mu=0)
     determinant = model.fisher().expr.det(method="berkowitz")
     assert not model.prior(lambda _: sp.sqrt(determinant)).closed_form
     for wrong in (-determinant, sp.sqrt(-determinant)):
