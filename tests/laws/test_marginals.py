@@ -126,7 +126,7 @@ def test_a_new_name_is_held_to_where_the_weight_is_a_density():
 
 
 def test_two_binomial_counts_with_a_poisson_total():
-    counts = js.Model("binomial(N, k)*p^k*(1 - p)^(N - k)", "k in 0..N", "N in 0..oo, 0 < p < 1, lam > 0")
+    counts = Model("binomial(N, k)*p^k*(1 - p)^(N - k)", "k in 0..N", "N in 0..oo, 0 < p < 1, lam > 0")
     metric = counts.repeated(2).marginalize("N", "exp(-lam)*lam^N/N!").fisher().to_numpy()(0.4, 3)
     # From a direct sum over both counts and N.
     assert list(metric.ravel()) == pytest.approx([11.20597, 1.37940, 1.37940, 0.195393], rel=1e-5)
