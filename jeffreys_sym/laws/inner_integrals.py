@@ -19,7 +19,11 @@ MOST_WORK = 8_000
 
 
 def with_inner_closed(expr: Expr, domain: Domain) -> Expr:
-    """The expression with each integral or sum replaced that has a closed form on all of the domain."""
+    """The expression with each integral or sum replaced that has a closed form on all of the domain.
+
+    Cases that the domain settles go first, since they would hide the integrals inside them.
+    """
+    expr = without_settled_cases(expr, domain)
     if not expr.has(sympy.Integral, sympy.Sum) or isinstance(expr, sympy.Piecewise):
         return expr
     if not isinstance(expr, sympy.Integral | sympy.Sum):

@@ -36,10 +36,14 @@ CASES = [
     ("geometric", ("a", "b"), [2, 6], (2, 6)),
     ("negative_binomial", (None, 4), [], (0, 4)),
 ]
+QUICK = ("exponential", "normal", "poisson", "geometric")
 
 
 @pytest.mark.parametrize("operation", ["truncated", "censored"])
-@pytest.mark.parametrize(("name", "bounds", "values", "numbers"), CASES)
+@pytest.mark.parametrize(
+    ("name", "bounds", "values", "numbers"),
+    [pytest.param(*case, marks=() if case[0] in QUICK else pytest.mark.slow) for case in CASES],
+)
 def test_metric_and_divergences_agree_with_numerics(operation, name, bounds, values, numbers):
     peer, first, second = PEERS[name]
     model = getattr(families[name], operation)(*bounds)

@@ -11,7 +11,7 @@ import numpy as np
 
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.matrices.arguments import MatrixExported
-from jeffreys_sym.codegen.targets.jax import JaxFunction, require_float64
+from jeffreys_sym.codegen.targets.jax import JaxFunction, imported_jax, jax_arguments
 from jeffreys_sym.codegen.targets.pytensor import PyTensorFunction
 from jeffreys_sym.codegen.tracing import not_installed
 from jeffreys_sym.numerics.spec import Spec
@@ -44,13 +44,9 @@ class _Traced(MatrixExported):
 class JaxMatrixFunction(_Traced):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        try:
-            from jeffreys_sym.codegen.matrices import jax_algebra
-        except ImportError:
-            raise not_installed("jax") from None
-        import jax
+        self._jax = jax = imported_jax()
+        from jeffreys_sym.codegen.matrices import jax_algebra
 
-        self._jax = jax
         self._program, function = self._compile(JaxFunction, jax_algebra.OPERATIONS, {"np": jax.numpy})
         self._kind = self._program.result.kind
         # A known covariance is factorised while the caller's jit traces, and so only once. A size must be known.
@@ -59,22 +55,8 @@ class JaxMatrixFunction(_Traced):
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         jax = self._jax
-        require_float64(jax)
         values, tables = self._values(args, keywords)
-        is_traced = [
-            any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(v))
-            if not isinstance(v, np.ndarray)
-            else False
-            for v in values
-        ]
-        concrete = [
-            None if traced else as_floats(v, n)
-            for v, n, traced in zip(values, self.names, is_traced, strict=True)
-        ]
-        arrays = [
-            jax.numpy.asarray(v, dtype="float64") if a is None else a
-            for v, a in zip(values, concrete, strict=True)
-        ]
+        concrete, arrays = jax_arguments(jax, values, self.names)
         _, count = self._sizes([array.shape for array in arrays])
         self._refuse_mistakes(self._program, concrete, tables)
         for k in self._with_rows:
