@@ -91,7 +91,7 @@ def normalised(law: Law, divide: bool, noun: str = "density") -> Law:
     if point is not None and total.is_number and abs(enclosure(total - 1, {})) < ROUNDING:
         return replace(law, density=law.density / total)
     cause = f"The {noun}'s total over {write_ranges(law.support)} is {_total_in_words(total, point)}, not 1."
-    raise InputError(cause, _advice_on_total(law, total))
+    raise InputError(cause, _advice_on_constant(law) or _advice_on_total(law, total))
 
 
 def refuse_negative(law: Law, noun: str = "density") -> None:
@@ -108,7 +108,8 @@ def refuse_negative(law: Law, noun: str = "density") -> None:
 def _finite_total(law: Law, found: Derived, noun: str) -> Expr:
     subject = f"The {noun}'s total over {write_ranges(law.support)}"
     if found.values is None:
-        raise InputError(f"{subject} is infinite, not 1.", _advice_on_infinite(law))
+        advice = _advice_on_constant(law) or "Correct the density or the support."
+        raise InputError(f"{subject} is infinite, not 1.", advice)
     if found.conditions is not S.true and can_fail(found.conditions, law.ambient):
         raise InputError(
             f"The {noun}'s total is finite only where {write_text(found.conditions)}; elsewhere it is "
@@ -135,12 +136,12 @@ def _total_in_words(total: Expr, point: Point | None) -> str:
     return example if total.has(*OPEN) or len(text) > LONGEST_TOTAL else f"{text} ({example})"
 
 
-def _advice_on_infinite(law: Law) -> str:
-    if law.density.has(*law.support.symbols):
-        return "Correct the density or the support."
+def _advice_on_constant(law: Law) -> str:
+    if law.density.has(*law.support.symbols) or not law.density.has(sympy.Function):
+        return ""
     return (
         f"It does not depend on {law.support.symbols[0]}. A name such as Gamma or Beta is read as a function and "
-        "not as a law, so write out the density, or take the law from jeffreys_sym.families."
+        "not as a law. Give a density, such as dgamma(x, a, b) or dbeta(x, a, b)."
     )
 
 
