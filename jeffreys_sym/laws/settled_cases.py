@@ -13,7 +13,10 @@ def without_settled_cases(expr: Expr, domain: Domain) -> Expr:
 
     `dbeta(x, a, b)` is 0 outside (0, 1), which need not be said where x is declared to be inside.
     """
-    declared = {*domain.symbols}
+    # A variable of integration may have a declared name, but it has a range of its own.
+    declared = {*domain.symbols} - {
+        v for part in expr.atoms(sympy.Integral, sympy.Sum) for v in part.variables
+    }
     # A test between continuous sides that holds almost everywhere holds on the edges too.
     tests = [
         test
