@@ -124,7 +124,9 @@ def under_a_random_change(seed):
     return name, js.Model(density, support, law["params"], known=law["known"] or None)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize(
+    "seed", [pytest.param(k, marks=pytest.mark.slow if k % 4 != 1 else ()) for k in range(30)]
+)
 def test_a_change_of_variable_keeps_the_metric_and_the_invariants(seed):
     name, changed = under_a_random_change(seed)
     law, metric = LAWS[name], changed.fisher()
