@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from itertools import accumulate
+from functools import cache
 
 import sympy
 from sympy import Basic, Expr, ImmutableMatrix, S
@@ -235,7 +234,9 @@ class _Lowering:
         if isinstance(node, InverseBlock):
             inverse = program("matrix", "inverse", self._metric_factor(node.args[0]))
             widths = [self._width(design) for design in node.args[0].designs]
-            starts = list(accumulate(widths, partial(program, "count", "add"), initial=0))
+            starts: list[Value | float] = [0]
+            for width in widths:
+                starts.append(program("count", "add", starts[-1], width))
             j, k = node.places
             return program("matrix", "block", inverse, starts[j], widths[j], starts[k], widths[k])
         entries = node.function.atoms(DesignEntry)
