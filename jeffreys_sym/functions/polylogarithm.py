@@ -36,7 +36,9 @@ from jeffreys_sym.numerics.wide import Wide, choose
 _RADIUS = 0.4
 """Where the series in z gives way to that in log |z|. Each then needs under 40 terms."""
 _ORDERS = range(2, 21)
-"""The orders that have a routine. Lower ones are elementary."""
+"""The orders that have a routine."""
+_ELEMENTARY_ORDERS = range(-4, 2)
+"""The orders that are written out. SymPy's formula doubles in length with each lower one."""
 
 
 class _Polylog(Head):
@@ -128,6 +130,8 @@ def polylog(n: int) -> Routine:
 
 
 def _scaled(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled | None:
+    if order.is_Integer and int(order) in _ELEMENTARY_ORDERS:
+        return lower(sp.expand_func(sp.polylog(order, argument))), 0
     if not (order.is_Integer and int(order) in _ORDERS):
         return None
     z = lower(argument)

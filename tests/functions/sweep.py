@@ -308,7 +308,7 @@ def cases():
             )
             for letter, function in (("j", arb.bessel_j), ("y", arb.bessel_y))
         ),
-        *map(polylog, (2, 3, 8)),
+        *map(polylog, (1, 2, 3, 8)),
         Case(
             "log(hyp1f1(b, b + d, z))",
             "b > 0, d > 0, z real",

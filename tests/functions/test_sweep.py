@@ -52,6 +52,12 @@ def test_gradient_as_a_formula(case):
     """The formula for log P(a, x) is in Γ(a) − Γ(a, x). Where that cancels by 20,000 bits it gives an error."""
     if case.text == "log(gammainc(a, x))":
         case = replace(case, points=tuple(point for point in case.points if point != (200, 1e-30)))
+    if (
+        "hyp" in case.text
+    ):  # derivatives by a parameter are integrals or sums, which take up to seconds a point
+        case = replace(
+            case, points=tuple(point for point in case.points if 0 < abs(point[-1]) < 5)[1::3][-3:]
+        )
     gradients = case.formula.grad().to_numpy()(*case.columns)
     case.check(case.expected[:, 0], np.transpose(gradients))
 

@@ -13,22 +13,9 @@ from flint import arb
 
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import Node
-from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision, to_mpf
+from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.quadrature.problems import nested_integral
 from jeffreys_sym.numerics.translation import PIECEWISE, Translator
-
-__all__ = [
-    "ZERO_BITS",
-    "Ball",
-    "NotReal",
-    "Point",
-    "SingularPoint",
-    "ball",
-    "constant",
-    "precision",
-    "to_mpf",
-    "value_at",
-]
 
 Ball = Any
 """An `arb`, or a Python float for an infinity or NaN."""
