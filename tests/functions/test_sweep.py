@@ -11,6 +11,7 @@ import sympy as sp
 from codegen.exports import r_call, r_results, run_r
 from functions.sweep import cases
 
+from jeffreys_sym import Formula
 from jeffreys_sym.functions import FUNCTIONS
 
 every_case = pytest.mark.parametrize("case", cases(), ids=lambda case: case.text)
@@ -58,7 +59,9 @@ def test_gradient_as_a_formula(case):
         case = replace(
             case, points=tuple(point for point in case.points if 0 < abs(point[-1]) < 5)[1::3][-3:]
         )
-    gradients = case.formula.grad().to_numpy()(*case.columns)
+    # A series with a pole at each negative whole parameter takes too long to export in floats.
+    export = Formula.to_mpmath if case.text.startswith("hyp") else Formula.to_numpy
+    gradients = export(case.formula.grad())(*case.columns)
     case.check(case.expected[:, 0], np.transpose(gradients))
 
 
