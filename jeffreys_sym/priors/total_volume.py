@@ -95,9 +95,9 @@ def _has_bounded_metric(law: Law) -> bool:
     ambient, masses = law.known + replace(law.params, ranges=wider), [atom.mass for atom in law.atoms]
     scores = [derivative(log_of(law.density, law.ambient + law.support), symbol) for symbol in params]
     large = _coefficients([law.density, *scores], span.symbol, params)
-    small = _coefficients([law.density, *masses], span.symbol, params, additive=False)
+    small = _coefficients([law.density], span.symbol, params, additive=False)
     gaps = [1 / TINY - own**2 for own in large] + [own**2 - TINY for own in small]
-    if sympy.Tuple(*gaps).has(sympy.Derivative, sympy.meijerg, *OPEN, *STEPS):
+    if sympy.Tuple(*gaps, *masses).has(sympy.Abs, sympy.Derivative, sympy.meijerg, *OPEN, *STEPS):
         return False
     squares = (ImproperIntegral(law.density * score**2, law.support, ambient) for score in scores)
     return (

@@ -117,6 +117,11 @@ def test_a_flat_prior_is_improper_exactly_under_separation(link):
     assert model.posterior("1", k=[0, 0, 1, 1], t=[1, 2, 2, 4]).is_proper is False
 
 
+def test_jeffreys_prior_of_a_logistic_line_needs_no_overlap():
+    model = line(F.bernoulli, p="expit(a + b*t)")
+    assert model.posterior(model.prior(), k=[0, 0, 1, 1], t=[1, 2, 3, 4]).is_proper is True
+
+
 def test_separation_in_a_design_matrix():
     rng = np.random.default_rng(2)
     X = np.column_stack([np.ones(200), rng.normal(size=(200, 4))])

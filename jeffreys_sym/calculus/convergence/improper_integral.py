@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 import sympy
 from sympy import Expr, S, Symbol
 
+from jeffreys_sym.arrays.plain import OVER_ROWS
 from jeffreys_sym.domains import Domain, each_point, enclosure, far_and_wide, limit, point_at, sample, sign
 from jeffreys_sym.domains.products import constant_and_rest, factors_in, linked
 from jeffreys_sym.steps import Step, Steps
 
 STEPS = (sympy.Piecewise, sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling, sympy.frac, sympy.Mod)
 """The functions that jump."""
-OPEN = (sympy.Integral, sympy.Sum, sympy.Determinant)
+OPEN = (sympy.Integral, sympy.Determinant, *OVER_ROWS)
 """The parts that have no closed form, and so no series."""
 # The points of each batch at which we look for the part of a domain in which an integral diverges.
 POINTS = 6
