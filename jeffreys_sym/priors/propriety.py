@@ -11,11 +11,11 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.vectors import is_vector
+from jeffreys_sym.calculus.check import plain_integral
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.improper_integral import OPEN
 from jeffreys_sym.calculus.convergence.marginals import marginals
 from jeffreys_sym.calculus.convergence.prover import MOST_WORK as MOST_PROOF_WORK
-from jeffreys_sym.calculus.open_integrals import plain_integral
 from jeffreys_sym.domains import innermost, nested
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.laws.law import Law

@@ -117,7 +117,7 @@ class Sample:
         """Ever larger parts of the sample, with up to this many distinct observations that are spread over it."""
         for size in range(1, min(most, len(self.rows), int(self.size) - 1) + 1):
             places = (np.arange(1, 2 * size, 2) * len(self.rows)) // (2 * size)
-            yield Sample(self._content, [self.rows[place] for place in places])
+            yield Sample(self._content, [self.rows[place] for place in places.tolist()])
 
     def each(self, expr: Expr) -> list[Expr]:
         """The value of a formula in the columns, for each distinct observation."""

@@ -54,8 +54,8 @@ def by_rounding(integral: ImproperIntegral, prove: Prover) -> Convergence | None
             return factor
         middle = sympy.Rational(int((ball / float(ROUNDING)).mid().floor().unique_fmpz())) * ROUNDING
         margin = ROUNDING * (4 + int(abs(middle)))
-        terms = [(term, sign(term, domain)) for term in sympy.Add.make_args(slope)]
-        if any(own is None for _, own in terms):
+        terms = [(term, sign(term, domain) or 0) for term in sympy.Add.make_args(slope)]
+        if not all(own for _, own in terms):
             return factor
         return sympy.exp(sympy.Add(*(term * (middle + side * own * margin) for term, own in terms)))
 
