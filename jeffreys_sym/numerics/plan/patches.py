@@ -22,8 +22,8 @@ from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
 
-_MOST_SERIES_NODES = 20_000
-"""Once its Taylor series have made this many nodes, a plan gets no more of them, so that no export stalls."""
+_MOST_COEFFICIENTS = 400
+"""How many constants and derivatives the Taylor series of one plan may take in, so that no export stalls."""
 _POLE_RADIUS = 2.0**-7
 """A removable singularity is patched at least this far, since a gradient loses more digits than a value."""
 
@@ -44,7 +44,7 @@ class Patches:
         self.lower, self.graph = lower, lower.graph
         self.suspects: list[SingularPlace] = []
         """Zeros of denominators met so far. A sum may vanish there too."""
-        self._series_nodes = 0
+        self._coefficients_left = _MOST_COEFFICIENTS
         self._probes: dict[sp.Expr, arb] = {}
         self._probed: dict[sp.Expr, arb] = {}
         self._random = random.Random(0)
@@ -198,17 +198,19 @@ class Patches:
 
     def _series_patches(self, expr: sp.Expr, place: SingularPlace) -> Iterator[Patch]:
         """Patches whose coefficients depend on other symbols."""
-        found, before = {}, len(self.graph.nodes)
-        for side in self._sides(place) if self._series_nodes < _MOST_SERIES_NODES else ():
+        found = {}
+        for side in self._sides(place) if self._coefficients_left > 0 else ():
             with suppress(NoSeries, MissingFunction), precision(BITS):
                 if self._is_finite_at(expr, place, side):
                     found[side] = taylor.coefficients(expr, place, side, self._coefficient)
-        self._series_nodes += len(self.graph.nodes) - before
         is_two_sided = len(found) == 2 and _are_mirrored(found[1], found[-1])
         for side in [1] if is_two_sided else found:
             yield self._series_patch([c.node for c in found[side]], place, side, is_two_sided)
 
     def _coefficient(self, expr: sp.Expr) -> taylor.Coefficient:
+        self._coefficients_left -= 1
+        if self._coefficients_left < 0:
+            raise NoSeries
         return taylor.Coefficient(self.lower(expr), self.probe(expr)) * 1
 
     def _series_patch(

@@ -195,7 +195,7 @@ class _Test:
         if not np.all(np.abs(changes - columns @ weights) <= errors):
             return None
         changes, errors, columns = self._compared(guess, slice(None))
-        if not np.all(np.abs(changes - columns @ weights) <= errors):
+        if not len(changes) or not np.all(np.abs(changes - columns @ weights) <= errors):
             return None
         return sp.Add(*(sp.Rational(round(12 * w), 12) * b for w, b in zip(weights, self.basis, strict=True)))
 
@@ -208,4 +208,7 @@ class _Test:
         columns = (_values(self.basis, points) - _values(self.basis, moved)).T
         errors = errors + self._measured[1][rows] + 1e-11 * (1 + np.abs(values) + np.abs(columns).sum(axis=1))
         good = (errors < 1e-5) & (np.abs(axes) < 12).all(axis=0)
+        good &= (
+            np.isnan(axes).mean() < 0.05
+        )  # or the number leaves the range of the symbol that it stands for
         return (self._measured[0][rows] - values)[good], errors[good], columns[good]

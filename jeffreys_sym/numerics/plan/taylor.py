@@ -24,6 +24,13 @@ ORDER = 5
 """Each coefficient costs many operations at each call."""
 _LENGTHS = (ORDER + 4, ORDER + 12)
 """How many terms are carried. Each order of a pole that cancels uses one up."""
+_MOST_TERMS = 30
+"""The derivatives of the gamma function soon have hundreds of terms."""
+_SMOOTH = (
+    *(sp.sin, sp.cos, sp.tan, sp.tanh, sp.asin, sp.acos, sp.atan, sp.asinh, sp.atanh),
+    *(sp.erf, sp.erfc, sp.gamma, sp.loggamma, sp.polygamma),
+)
+"""SymPy differentiates these quickly, many times over. Other functions can take it seconds."""
 
 
 @dataclass(frozen=True)
@@ -165,13 +172,15 @@ class _Expansion:
         return self._by_derivatives(call, inner)
 
     def _by_derivatives(self, call: sp.Expr, inner: list[Coefficient]) -> _Series:
-        """Any other function that is smooth at the centre, by Horner's scheme in the argument's change."""
-        if isinstance(call, sp.Abs | sp.sign | sp.Min | sp.Max | sp.floor | sp.ceiling | sp.Heaviside):
+        """A function that is smooth at the centre, by Horner's scheme in the argument's change."""
+        if not isinstance(call, _SMOOTH):
             raise NoSeries
         x, centre = sp.Dummy(), call.args[-1].xreplace({self._place.symbol: self._place.point})
         derivatives = [call.func(*call.args[:-1], x)]
         for k in range(1, len(inner)):
             derivatives.append(sp.expand_mul(derivatives[-1].diff(x) / k))
+            if len(sp.Add.make_args(derivatives[-1])) > _MOST_TERMS:
+                raise NoSeries
         change, total = _Series(0, [self._zero, *inner[1:]]), [self._zero] * len(inner)
         for derivative in reversed(derivatives):
             value = derivative.xreplace({x: centre})
