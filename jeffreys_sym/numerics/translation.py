@@ -270,4 +270,6 @@ def _powers(factor: Expr) -> list[tuple[Expr, Expr]]:
 
 def _arguments(function: Basic) -> list[Expr]:
     """The arguments of a function, with those inside the tuples of a hypergeometric one."""
-    return [leaf for arg in function.args for leaf in (arg if isinstance(arg, sp.Tuple) else [arg])]
+    return [
+        leaf for arg in function.args for leaf in (_arguments(arg) if isinstance(arg, sp.Tuple) else [arg])
+    ]

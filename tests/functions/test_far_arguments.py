@@ -111,3 +111,10 @@ def test_numpy_near_a_zero_or_past_a_routine(text, point, exact):
     with mpmath.workdps(40):
         expected = float(exact(*point))
     assert js.Formula(text, "a real, x > 0").to_numpy()(*point) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_the_gradient_of_a_prior_with_a_polylogarithm_at_minus_one():
+    jax = pytest.importorskip("jax")
+    jax.config.update("jax_enable_x64", True)
+    law = js.Model("a*l*exp(-l*x)/(1-(1-a)*exp(-l*x))^2", "x > 0", "a > 0, l > 0")
+    assert jax.grad(law.prior().log().to_jax())(2.0, 1.0) == pytest.approx(-0.359975, abs=1e-6)

@@ -141,3 +141,8 @@ def test_an_inner_sum_is_not_taken_outside_its_own_piece():
         found = evaluate([Integral(inner, (t, 0, 3))], {})
         assert budget.spent() < 20_000
     assert found[0, 0] == pytest.approx(math.log(4), rel=1e-9)
+
+
+def test_a_function_whose_parameters_are_in_nested_tuples():
+    found = evaluate([sp.meijerg([[], []], [[a], []], t)], {a: [1.5], t: [2.0]})
+    assert found[0, 0] == pytest.approx(2**1.5 * math.exp(-2))
