@@ -52,7 +52,7 @@ class TracedPrinter(ArrayPrinter):
 
 
 class Traced(Exported):
-    def _compile(self, printer: ArrayPrinter, namespace: dict[str, Any]) -> Callable[..., Any]:
+    def _compile(self, printer: TracedPrinter, namespace: dict[str, Any]) -> Callable[..., Any]:
         """A function of float64 arrays, which runs with the library's modules from `namespace`."""
         program = Program(
             self.spec, [f"x{k}" for k in range(len(self.names))], for_reading=not printer.skips_rules

@@ -112,3 +112,13 @@ def test_pytensor(name):
     with np.errstate(all="ignore"):
         values, *slopes = pytensor.function(inputs, [value, *slopes], mode=mode)(*points)
     check(name, values, np.transpose(slopes))
+
+
+@pytest.mark.slow
+def test_the_skew_normal_prior_in_jax_over_the_whole_range():
+    """The reference is ball arithmetic, which shares nothing with the table's asymptotes at these slants."""
+    jax = pytest.importorskip("jax")
+    log_prior, slants = F.skew_normal.prior().log(), np.array([1e-6, -1e-3, 30, -1e3, 1e6])
+    expected = np.array(log_prior.to_mpmath(12)(0, 1, slants), dtype=float)
+    with jax.enable_x64(True):
+        assert_close(np.asarray(log_prior.to_jax()(0.0, 1.0, slants)), expected, 1e-10, floor=1)

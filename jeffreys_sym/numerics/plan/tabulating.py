@@ -141,7 +141,7 @@ def replacements(spec: Spec, for_reading: bool) -> tuple[Replacement | None, ...
     surveys = (_surveyed(_spec_of_part(spec, each, symbols), spec.source) for each in (part, *inner))
     try:
         with budget.allowance(_WORK):
-            found = tuple(survey and (survey.short if for_reading else survey.fast) for survey in surveys)
+            found = tuple(None if s is None else s.short if for_reading else s.fast for s in surveys)
     except budget.TooLarge:  # the formula serves as it stands
         return ()
     return found if any(found) else ()
