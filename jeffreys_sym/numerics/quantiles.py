@@ -109,7 +109,7 @@ def quantiles_by_row(log_densities: LogDensities, log_totals: Array, levels: Arr
         integral, rounding = chebyshev.chebint(series, lbnd=-1), 1e-14 * np.abs(log_totals[rows])
         good = np.abs(series[-4:]).max(axis=0) < _SERIES_ACCURACY + rounding
         good &= np.abs(integral.sum(axis=0) - 1) < _TOTAL_ACCURACY + rounding
-        places = _inverted(series[:, good], integral[:, good], levels[rows[good]].T).T
+        places = inverted(series[:, good], integral[:, good], levels[rows[good]].T).T
         found[rows[good]] = middle[good] + half[good] * places
         if not len(rows := rows[~good]):
             break
@@ -122,7 +122,7 @@ def _in_row(log_densities: LogDensities, row: int, points: Array) -> Array:
     return log_densities(np.array([row]), points.reshape(1, -1)).reshape(points.shape)
 
 
-def _inverted(series: Array, integral: Array, levels: Array) -> Array:
+def inverted(series: Array, integral: Array, levels: Array) -> Array:
     """Where each column's integral reaches its shares of the whole, by Newton's method inside one step of a grid."""
     grid, each = chebyshev.chebpts2(4 * len(series)), np.arange(series.shape[1])
     heights = chebyshev.chebvander(grid, len(series)) @ integral

@@ -14,6 +14,7 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.convergence import ImproperIntegral
 from jeffreys_sym.domains import Domain, Range, log_of
+from jeffreys_sym.numerics.box_quantiles import box_quantiles
 from jeffreys_sym.numerics.quantiles import Rows, quantiles_by_row, table_of
 from jeffreys_sym.numerics.tensor_series import TensorSeries
 from jeffreys_sym.numerics.wide import Array
@@ -90,6 +91,30 @@ def tabulated(density: ImproperIntegral) -> Callable[[Array], Array]:
     stretched = _Stretched(density)
     table = table_of(stretched.log_density, float(stretched.log_total()))
     return lambda levels: stretched.value(table.ppf(levels))
+
+
+def map_in_box(factor: ImproperIntegral) -> Map | None:
+    """The map for tied parameters in a finite box, if their density is smooth up to its sides."""
+    ends = [(span.low, span.high) for span in factor.over.ranges]
+    if factor.over.constraints or not all(end.is_number and end.is_finite for pair in ends for end in pair):
+        return None
+    places = [Symbol(f"_place{k}", real=True) for k in range(len(ends))]
+    # A positive parameter is taken in its log, in which priors are the smoother.
+    values = [
+        low * (high / low) ** ((place + 1) / 2) if low > 0 else low + (high - low) * (place + 1) / 2
+        for place, (low, high) in zip(places, ends, strict=True)
+    ]
+    cube = Domain(tuple(Range(place, S.NegativeOne, S.One) for place in places))
+    slopes = sympy.Mul(*(value.diff(place) for value, place in zip(values, places, strict=True)))
+    at, log_slope = (
+        numpy_function(sympy.ImmutableMatrix(values), cube),
+        numpy_function(sympy.log(slopes), cube),
+    )
+    log_density = numpy_function(log_of(factor.integrand, factor.over), factor.over)
+    found = box_quantiles(
+        lambda *t: log_density(*np.moveaxis(at(*t)[..., 0], -1, 0)) + log_slope(*t), len(ends)
+    )
+    return None if found is None else lambda levels: at(*found(levels).T)[..., 0]
 
 
 def tied_quantile(conditional: ImproperIntegral, earlier: Map) -> Quantile:

@@ -21,7 +21,14 @@ from jeffreys_sym.numerics.plan.solving import linear_slope, solved
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.masks import open_parts
-from jeffreys_sym.priors.numerical_quantiles import Map, Quantile, numpy_function, tabulated, tied_quantile
+from jeffreys_sym.priors.numerical_quantiles import (
+    Map,
+    Quantile,
+    map_in_box,
+    numpy_function,
+    tabulated,
+    tied_quantile,
+)
 from jeffreys_sym.priors.propriety import total_of, total_to_find
 from jeffreys_sym.results.formula import FormulaData
 
@@ -95,6 +102,9 @@ def _conditionals(factor: ImproperIntegral) -> Iterator[ImproperIntegral]:
 
 def _map_of(factor: ImproperIntegral) -> Map:
     """The map for some tied parameters."""
+    # The marginals of an open density would be integrals of integrals, which take minutes.
+    if any(open_parts(factor.integrand)) and (in_box := map_in_box(factor)) is not None:
+        return in_box
     quantiles: list[Quantile] = []
 
     def mapped(levels: Array) -> Array:

@@ -59,9 +59,23 @@ def beta_prior(a, b):
     return np.sqrt(first * second - both * (first + second))
 
 
+def negative_binomial_prior(r, p):
+    counts = np.arange(200).reshape(-1, *[1] * np.ndim(r * p))
+    on_r = special.polygamma(1, r) - (stats.nbinom.pmf(counts, r, p) * special.polygamma(1, r + counts)).sum(
+        axis=0
+    )
+    return np.sqrt(on_r * r / (p**2 * (1 - p)) - 1 / p**2)
+
+
 @pytest.mark.parametrize(
     ("prior", "density", "low", "high"),
     [
+        (
+            lambda: F.negative_binomial.prior().within("1 < r < 5, 0.2 < p < 0.8"),
+            negative_binomial_prior,
+            [1, 0.2],
+            [5, 0.8],
+        ),
         (lambda: F.beta.prior().within("0.5 < a < 5, 1 < b < 9"), beta_prior, [0.5, 1], [5, 9]),
         (
             lambda: js.Prior("exp(-a*b - b*c)", "0 < a < 2, 1 < b < 3, 0 < c < 1"),
