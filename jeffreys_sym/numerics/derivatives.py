@@ -148,7 +148,8 @@ class _WideDifference:
         shape = (6, *np.broadcast_shapes(*(np.shape(part.sign()) for part in (centre, *args))))
         moves = np.array([1, 2, 3, -1, -2, -3.0]).reshape(-1, *[1] * (len(shape) - 1)) * step
         found = self.function(*args[: self.index], args[self.index] + Wide(moves), *args[self.index + 1 :])
-        ahead, behind = (found.map(lambda a, k=k: np.broadcast_to(a, shape)[k : k + 3]) for k in (0, 3))
+        ahead = found.map(lambda a: np.broadcast_to(a, shape)[:3])
+        behind = found.map(lambda a: np.broadcast_to(a, shape)[3:])
         above, below, scale = aligned(ahead, behind)
         of_log = np.log(above / below) / (2 * moves[:3])
         direct = (Wide(above - below, scale) * centre**-1.0).plain() / (2 * moves[:3])

@@ -44,7 +44,7 @@ class Patches:
         self.lower, self.graph = lower, lower.graph
         self.suspects: list[SingularPlace] = []
         """Zeros of denominators met so far. A sum may vanish there too."""
-        self._coefficients_left = _MOST_COEFFICIENTS
+        self.coefficients_left = _MOST_COEFFICIENTS
         self._probes: dict[sp.Expr, arb] = {}
         self._probed: dict[sp.Expr, arb] = {}
         self._random = random.Random(0)
@@ -199,7 +199,7 @@ class Patches:
     def _series_patches(self, expr: sp.Expr, place: SingularPlace) -> Iterator[Patch]:
         """Patches whose coefficients depend on other symbols."""
         found = {}
-        for side in self._sides(place) if self._coefficients_left > 0 else ():
+        for side in self._sides(place) if self.coefficients_left > 0 else ():
             with suppress(NoSeries, MissingFunction), precision(BITS):
                 if self._is_finite_at(expr, place, side):
                     found[side] = taylor.coefficients(expr, place, side, self._coefficient)
@@ -208,8 +208,8 @@ class Patches:
             yield self._series_patch([c.node for c in found[side]], place, side, is_two_sided)
 
     def _coefficient(self, expr: sp.Expr) -> taylor.Coefficient:
-        self._coefficients_left -= 1
-        if self._coefficients_left < 0:
+        self.coefficients_left -= 1
+        if self.coefficients_left < 0:
             raise NoSeries
         return taylor.Coefficient(self.lower(expr), self.probe(expr)) * 1
 

@@ -24,6 +24,8 @@ TOLERANCE = 1e-9
 """For anything else: relative."""
 LOOSE_TOLERANCE = 1e-6
 """Where there is no higher precision to turn to."""
+_FEW_COEFFICIENTS = 40
+"""Where there is higher precision to turn to, a Taylor series only saves time, so only short ones are sought."""
 _NEGLIGIBLE = {Extremes.TRAPPED: 0, Extremes.BOUNDED: 1e-317, Extremes.ALONE: 1e-305}
 """An error that an underflow of the result itself would make."""
 
@@ -126,6 +128,8 @@ class Plan:
             symbols[spec.observations.count] = g("count", column, span=(1, INF))
         careful = extremes is not Extremes.TRAPPED
         self.lower = Lowering(g, symbols, spec.observations, careful=careful, integration=integration)
+        if extremes is not Extremes.ALONE:
+            self.lower.patches.coefficients_left = _FEW_COEFFICIENTS
         for r in ranges(spec):
             node = symbols[r.symbol]
             node.low, node.high = max(node.low, self.lower(r.low).low), self.lower(r.high).high

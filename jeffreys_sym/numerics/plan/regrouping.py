@@ -27,6 +27,8 @@ IDENTITIES: dict[type, Callable[..., sp.Expr]] = {
 """Functions that a plan evaluates through others."""
 _LARGEST_FACTORED = 12
 """Factoring a polynomial with more terms, or of a higher degree, could stall an export."""
+_LONGEST_COMPLEMENTED = 6
+"""In a longer sum, such as an expanded polynomial in erf, each complement would lead to another."""
 _OPAQUE = (sp.Integral, sp.Sum, sp.Determinant, sp.Trace, sp.Piecewise, sp.Derivative, sp.Subs)
 
 
@@ -115,7 +117,7 @@ def with_ratios(exponent: sp.Expr) -> sp.Expr:
 
 def better_sum(expr: sp.Expr) -> sp.Expr | None:
     """A form of the sum that does not cancel, if an identity gives one."""
-    if (tail := by_complement(expr)) is not None:
+    if len(expr.args) <= _LONGEST_COMPLEMENTED and (tail := by_complement(expr)) is not None:
         return tail
     one, rest = expr.as_coeff_Add()
     if one != 0 and not rest.is_Add:

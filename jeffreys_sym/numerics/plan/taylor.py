@@ -25,10 +25,10 @@ ORDER = 5
 _LENGTHS = (ORDER + 4, ORDER + 12)
 """How many terms are carried. Each order of a pole that cancels uses one up."""
 _MOST_TERMS = 30
-"""The derivatives of the gamma function soon have hundreds of terms."""
+"""Longer derivatives take seconds to find and to lower."""
 _SMOOTH = (
     *(sp.sin, sp.cos, sp.tan, sp.tanh, sp.asin, sp.acos, sp.atan, sp.asinh, sp.atanh),
-    *(sp.erf, sp.erfc, sp.gamma, sp.loggamma, sp.polygamma),
+    *(sp.erf, sp.erfc, sp.loggamma, sp.polygamma),
 )
 """SymPy differentiates these quickly, many times over. Other functions can take it seconds."""
 
@@ -159,12 +159,14 @@ class _Expansion:
         inner = self.regular(argument)[: self._length]
         g, centre = inner[0].node.graph, inner[0]
         if isinstance(call, sp.exp):
-            values = [Coefficient(g("exp", centre.node), centre.probe.exp()) * 1]
-            for k in range(1, len(inner)):
-                values.append(_total(inner[i] * values[k - i] * i for i in range(1, k + 1)) / k)
-            return _Series(0, values)
+            return _growing(Coefficient(g("exp", centre.node), centre.probe.exp()) * 1, _derivative(inner))
         if isinstance(call, sp.gamma | sp.polygamma) and centre.node.op in CONSTANTS and not centre.probe > 0:
             return self(_stepped_up(call))
+        if isinstance(call, sp.gamma):
+            rate = _product(self(sp.polygamma(0, *call.args)), _Series(0, _derivative(inner)))
+            return _growing(
+                self._constant(call.xreplace({self._place.symbol: self._place.point})), self.regular(rate)
+            )
         if isinstance(call, sp.log):
             start = Coefficient(g("log", centre.node), centre.probe.log()) * 1
             slope = _product(self._power(argument, sp.S.NegativeOne), _Series(0, _derivative(inner)))
@@ -192,6 +194,14 @@ class _Expansion:
 
 def _derivative(terms: Sequence[Coefficient]) -> list[Coefficient]:
     return [c * k for k, c in enumerate(terms[1:], 1)]
+
+
+def _growing(start: Coefficient, rate: Sequence[Coefficient]) -> _Series:
+    """The function f with this value at 0, and f′ = rate·f."""
+    terms = [start]
+    for k in range(1, len(rate) + 1):
+        terms.append(_total(rate[i] * terms[k - 1 - i] for i in range(k)) / k)
+    return _Series(0, terms)
 
 
 def _stepped_up(call: sp.Expr) -> sp.Expr:
