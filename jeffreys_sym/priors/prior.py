@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,15 +12,23 @@ import sympy
 from numpy.typing import ArrayLike, NDArray
 
 from jeffreys_sym.errors import NoSuchPriorError, UnsupportedError
-from jeffreys_sym.inputs import Change, Expression, Ranges
+from jeffreys_sym.inputs import Change, Expression, Name, Ranges
 from jeffreys_sym.priors.forms import with_roots_joined
 from jeffreys_sym.progress import working
 from jeffreys_sym.results.formula import Formula, FormulaData
+from jeffreys_sym.results.samples import exactly
 
 if TYPE_CHECKING:
     from jeffreys_sym.calculus.convergence import Convergence
     from jeffreys_sym.laws.law import Law
     from jeffreys_sym.priors.unit_cube import UnitCube
+
+
+def _normalised_and_bound(
+    normalise: Callable[[], FormulaData | None], data: Mapping[Name, ArrayLike]
+) -> FormulaData | None:
+    found = normalise()
+    return None if found is None else Formula(found).given(data).content
 
 
 class Prior(Formula):
@@ -75,6 +83,19 @@ class Prior(Formula):
         # Unpickling evaluates the expression again, which takes a shared root apart.
         self.__dict__.update(state)
         self.content = replace(self.content, value=with_roots_joined(self.content.value))
+
+    def _after_binding(self, unbound: Prior, data: Mapping[Name, ArrayLike]) -> None:
+        self._narrowed = unbound._narrowed
+        if unbound._by_construction:
+            self._by_construction = partial(_normalised_and_bound, unbound._by_construction, data)
+        if (law := unbound._jeffreys_of) is not None:
+            values = zip(unbound.content.own(list(data)) if data else (), data.values(), strict=True)
+            gone = {*law.known.symbols} - {*self.content.known.symbols}
+            numbers = {
+                symbol: exactly(float(np.asarray(value))) for symbol, value in values if symbol in gone
+            }
+            known = law.known.parted(numbers)[1].xreplace(numbers)
+            self._jeffreys_of = replace(law.xreplace(numbers), params=self.content.params, known=known)
 
     @cached_property
     def _propriety(self) -> Convergence:

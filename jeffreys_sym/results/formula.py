@@ -585,9 +585,13 @@ class Formula:
         """
         from jeffreys_sym.results.binding import given
 
-        result = object.__new__(type(self))
-        result.content = given(self.content, {**(mapping or {}), **values})
+        data, result = {**(mapping or {}), **values}, object.__new__(type(self))
+        result.content = given(self.content, data)
+        result._after_binding(self, data)
         return result
+
+    def _after_binding(self, unbound: Self, data: Mapping[Name, ArrayLike]) -> None:
+        """Lets a subclass keep what it knew of the formula before the data were bound."""
 
     @working("collecting moments")
     def moments(self) -> Formula:

@@ -134,3 +134,10 @@ def test_dynesty_finds_the_evidence():
 def test_refusals(action, error, words):
     with pytest.raises(error, match=words):
         action()
+
+
+def test_binding_data_keeps_what_was_known_of_a_prior():
+    assert F.beta_binomial.prior().given(n=8).within("0.1 < a < 20, 0.1 < b < 20").is_proper
+    assert F.bernoulli.regression(p="expit(X @ beta)").prior().given(X=np.eye(3)).is_proper
+    pc = F.normal.fix(mu=0).prior("pc", base={"sigma": 0}, rate="lam").given(lam=2)
+    assert pc.normalized().to_numpy()(0.3) == pytest.approx(stats.expon.pdf(0.3, scale=0.5))
