@@ -211,6 +211,7 @@ def test_a_normaliser_that_stays_an_integral_evaluates():
     model, data = js.families.gamma.fix(beta=1), np.array([0.3, 1.1, 2.9, 1.7])
     posterior = model.repeated().likelihood().posterior(model.prior())
     assert posterior.to_numpy()(1.2, data) == pytest.approx(0.652521, rel=1e-6)
+    assert float(posterior.to_mpmath()(1.2, data)) == pytest.approx(0.652521, rel=1e-6)
 
 
 def test_too_few_observations_give_a_divergent_integral():

@@ -95,16 +95,20 @@ class Integrator:
 
     def _confirmed(self, line: LineIntegrands, expr: sp.Expr) -> arb:
         """The integral, which must agree with the quadrature in floats, and with itself at a lower goal."""
-        values = [line.point()(symbol) for symbol in free_symbols(expr)]
+        # The quadrature in floats takes numbers, so it is given each sum over the data as one.
+        sums = (s for s in expr.atoms(sp.Sum) if s.has(sp.Indexed) and s.free_symbols <= expr.free_symbols)
+        statistics = {sp.Dummy(real=True): total for total in sums if total != expr}
+        plain = expr.xreplace({total: symbol for symbol, total in statistics.items()})
+        values = [line.point()(statistics.get(symbol, symbol)) for symbol in free_symbols(plain)]
         if expr not in self._float_cuts:
-            self._float_cuts[expr] = nested_integral(expr).cuts(list(map(float, values)))
+            self._float_cuts[expr] = nested_integral(plain).cuts(list(map(float, values)))
         cuts, has_remote_mass = self._float_cuts[expr]
         total = self._total(line, expr, self.goal, cuts)
         first = self._first_results.setdefault(expr, total)
         if is_infinite(total):
             return total
         if first is total:
-            _compare_with_floats(expr, values, total, must_confirm=has_remote_mass)
+            _compare_with_floats(plain, values, total, must_confirm=has_remote_mass)
         elif abs(total - first) > 1000 * first.rad():
             raise _not_converged()
         return total
