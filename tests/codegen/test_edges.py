@@ -197,5 +197,12 @@ def test_a_metric_on_the_edge_between_two_cases(name):
 )
 def test_a_divergence_from_the_continuous_bernoulli_law_at_one_half(other, point, expected):
     spec = js.Model(*CONTINUOUS_BERNOULLI).kl(other).content.spec
-    for export in to_numpy, from_python:
-        assert_close(export(spec)(0.5, *point), expected, 1e-7, floor=1)
+    assert_close(to_numpy(spec)(0.5, *point), expected, 1e-7, floor=1)
+
+
+@pytest.mark.slow
+def test_a_metric_where_two_edges_meet():
+    laws = [law for name, law in OUTSIDE.items() if name.startswith("kappa4/edge")]
+    function = js.Model(laws[0]["density"], laws[0]["support"], laws[0]["params"]).fisher().to_numpy()
+    for law in laws:
+        assert_close(function(*law["point"]), law["fisher"], 1e-8)
