@@ -129,12 +129,12 @@ def test_pytensor_values_and_gradients(name):
 
 
 def test_a_missing_function_is_refused_at_export(jax):
-    with pytest.raises(UnsupportedError, match="LambertW"):
-        to_stan(formula("LambertW(x)", "x > 0"), "f")
+    with pytest.raises(UnsupportedError, match="airyai"):
+        to_stan(formula("airyai(x)", "x > 0"), "f")
     with pytest.raises(UnsupportedError, match="no closed form"):
         to_jax(formula("Integral(floor(a*x)*exp(-x), (x, 0, oo))", "a > 0"))
-    with pytest.raises(UnsupportedError, match="LambertW"):
-        to_python(formula("LambertW(x)", "x > 0"), "f")
+    with pytest.raises(UnsupportedError, match="airyai"):
+        to_python(formula("airyai(x)", "x > 0"), "f")
 
 
 @pytest.mark.parametrize("export", [to_python, to_stan])
