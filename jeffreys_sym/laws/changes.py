@@ -316,4 +316,3 @@ def require_closed_inverse(change: ParameterChange) -> None:
         )
 
 
-jacobian_of = jacobian_determinant
