@@ -9,7 +9,7 @@ import sympy
 from jeffreys_sym.arrays.covariances import BlockDeterminant, Entries, MatrixScalar
 from jeffreys_sym.arrays.outer_products import GramDeterminant, GramMatrix, GramSlope
 from jeffreys_sym.arrays.rows import RowSum
-from jeffreys_sym.arrays.series import SeriesSum
+from jeffreys_sym.arrays.time_series import SeriesSum
 
 OVER_ROWS = (sympy.Sum, GramDeterminant, GramSlope, BlockDeterminant, MatrixScalar)
 """The kinds of expression that make one number from all the rows."""

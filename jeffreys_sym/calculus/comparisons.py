@@ -24,7 +24,7 @@ from jeffreys_sym.calculus.identities import bartlett_identities
 from jeffreys_sym.calculus.integrals import draft_of, explained
 from jeffreys_sym.calculus.line_integrals import Product
 from jeffreys_sym.calculus.means import mean_outcome
-from jeffreys_sym.calculus.midpoint import MIDPOINT, Family, log_affinity
+from jeffreys_sym.calculus.midpoint import MIDPOINT, RangesOfPair, log_affinity
 from jeffreys_sym.calculus.mixtures import Weight, weight_of
 from jeffreys_sym.calculus.search import SEARCH_WORK
 from jeffreys_sym.calculus.terms import Value
@@ -73,7 +73,7 @@ class Comparison:
 
     first: Side
     second: Side
-    family: Family | None
+    family: RangesOfPair | None
     """The first law's parameters, if every member of its family is known to have a total of 1."""
     twins: Sequence[tuple[Symbol, Symbol]]
     """Each parameter of the first law with its primed counterpart."""

@@ -28,7 +28,7 @@ MIDPOINT = Step(
 )
 
 
-class Family(NamedTuple):
+class RangesOfPair(NamedTuple):
     """The ranges of a law whose total is 1 throughout, and those of the other law's own parameters."""
 
     support: Domain
@@ -36,7 +36,7 @@ class Family(NamedTuple):
     primed: Domain
 
 
-def log_affinity(field: Field, family: Family, root: Piece, log_density: Rat, order: Rat) -> Rat:
+def log_affinity(field: Field, family: RangesOfPair, root: Piece, log_density: Rat, order: Rat) -> Rat:
     """The log of the integral of `root`, which is p^order·q^(1 − order) on p's support. Raises one of `DOUBTS`."""
     (support, params, _), convert = family, Converter(field)
     if support.constraints or params.constraints or any(span.integer for span in params.ranges):
@@ -77,7 +77,9 @@ def _coefficients(field: Field, gap: Rat, variables: Sequence[int]) -> list[Rat]
     return [coefficient for coefficient in found if not field.is_zero(coefficient)]
 
 
-def _root(field: Field, family: Family, equation: Rat, span: Range, unknown: Interval, order: Rat) -> Rat:
+def _root(
+    field: Field, family: RangesOfPair, equation: Rat, span: Range, unknown: Interval, order: Rat
+) -> Rat:
     """The zero of a monotonic function. It must be in the declared range, since only there is the total 1."""
     require_continuous(field, equation, unknown.var)
     field.signs.decide(field.diff(equation, unknown.var))

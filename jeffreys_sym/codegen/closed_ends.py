@@ -32,7 +32,7 @@ _WORK = 20_000
 
 
 @dataclass(frozen=True)
-class End:
+class DatumEnd:
     """The low (−1) or high (1) end of a datum's range."""
 
     span: Range
@@ -49,10 +49,10 @@ class End:
         return datum >= edge if self.side > 0 else datum <= edge
 
 
-def closed_ends(spec: Spec) -> Iterator[End]:
+def closed_ends(spec: Spec) -> Iterator[DatumEnd]:
     """The ends at which a datum may lie. Data that are already bound are known to lie there or not."""
     for span in spec.domain.ranges:
-        for end, is_closed in ((End(span, -1), span.low_closed), (End(span, 1), span.high_closed)):
+        for end, is_closed in ((DatumEnd(span, -1), span.low_closed), (DatumEnd(span, 1), span.high_closed)):
             is_allowed = is_closed and span.symbol in spec.known and end.point.is_number
             if is_allowed and (
                 span.symbol not in spec.data or (spec.data[span.symbol] == float(end.point)).any()
@@ -70,7 +70,7 @@ def with_limits(spec: Spec) -> Spec:
 
 
 @lru_cache(maxsize=16)
-def _with_limits(spec: Spec, ends: tuple[End, ...]) -> Spec:
+def _with_limits(spec: Spec, ends: tuple[DatumEnd, ...]) -> Spec:
     for end in ends:
         try:
             entries = [_Limits(spec, end).with_case(entry) for entry in planning.entries(spec)]
@@ -92,7 +92,7 @@ class _NoLimit(Exception):
 class _Limits:
     """Limits at one end. The algebra finds them, once integrals, sums and cases have been stood in for."""
 
-    def __init__(self, spec: Spec, end: End) -> None:
+    def __init__(self, spec: Spec, end: DatumEnd) -> None:
         self._spec, self._end, self._symbol = spec, end, end.span.symbol
 
     def with_case(self, expr: sp.Expr) -> sp.Expr:

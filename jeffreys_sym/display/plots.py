@@ -12,7 +12,7 @@ from sympy import Symbol
 from jeffreys_sym.arrays.vectors import is_vector
 from jeffreys_sym.display.latex.formulas import latex
 from jeffreys_sym.display.sections import Array, Section, Window, default_window, midpoints
-from jeffreys_sym.display.windows import Axis, axes_for, move_to_peak, value_window
+from jeffreys_sym.display.windows import PlotAxis, axes_for, move_to_peak, value_window
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.parsing import Scope, read_names
@@ -142,7 +142,7 @@ def _heights(section: Section, grids: Mapping[Symbol, Array], label: str) -> tup
     return section(grids), label
 
 
-def _curves(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str, title: str) -> None:
+def _curves(ax: Any, section: Section, axes: Mapping[Symbol, PlotAxis], label: str, title: str) -> None:
     ((symbol, axis),) = axes.items()
     grid, style = axis.points((_OPEN_POINTS if section.is_open else _POINTS)[0]), "-"
     if section.is_integer(symbol):
@@ -184,7 +184,7 @@ def _curves(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str, 
         ax.legend()
 
 
-def _needs_log_scale(section: Section, axis: Axis, values: Array, top: float) -> bool:
+def _needs_log_scale(section: Section, axis: PlotAxis, values: Array, top: float) -> bool:
     """Whether a prior rises so steeply that a linear scale, which ends at `top`, would show only the rise."""
     if section.spec.outside != 0 or np.isnan(values).all():
         return False
@@ -193,7 +193,7 @@ def _needs_log_scale(section: Section, axis: Axis, values: Array, top: float) ->
     return bool(not has_mode and high > (_POLE_RATIO if top < most else _GROWTH_RATIO) * low > 0)
 
 
-def _contours(ax: Any, section: Section, axes: Mapping[Symbol, Axis], label: str, title: str) -> None:
+def _contours(ax: Any, section: Section, axes: Mapping[Symbol, PlotAxis], label: str, title: str) -> None:
     from matplotlib.colors import BoundaryNorm
     from matplotlib.ticker import MaxNLocator
 

@@ -30,7 +30,7 @@ _MOST_ZOOMS = 12
 
 
 @dataclass(frozen=True)
-class Axis:
+class PlotAxis:
     """A window, and whether it is on a log scale."""
 
     low: float
@@ -126,7 +126,7 @@ def move_to_peak(section: Section, symbols: Sequence[Symbol]) -> None:
             section.point |= {symbol: float(value) for symbol, value in point(place).items()}
 
 
-def _axis_of_mass(section: Section, symbol: Symbol, chart: _Chart) -> Axis | None:
+def _axis_of_mass(section: Section, symbol: Symbol, chart: _Chart) -> PlotAxis | None:
     """Where a density has its mass along one symbol, or `None` if its total seems to be infinite."""
     t, logs = _probe(section, symbol, chart, {})
     for zoom in range(_MOST_ZOOMS):
@@ -148,14 +148,14 @@ def _axis_of_mass(section: Section, symbol: Symbol, chart: _Chart) -> Axis | Non
         low, high = max(low, x[bright[0] - 1]), min(high, x[bright[-1] + 1])
     if chart.low == 0 and chart.high == math.inf:
         if has_mode and high > _LOG_AXIS_RATIO * x[peak]:
-            return Axis(x[bright[0] - 1], high, is_log=True, holds_mass=True)
+            return PlotAxis(x[bright[0] - 1], high, is_log=True, holds_mass=True)
         if not has_mode and last > _LOG_AXIS_RATIO**2 * quartile:
-            return Axis(first, last, is_log=True, holds_mass=True)
+            return PlotAxis(first, last, is_log=True, holds_mass=True)
     # A window that nearly reaches an end of the range goes on to it.
     length = high - low
     start = chart.low if low - chart.low < length else float(low)
     end = chart.high if chart.high - high < length else float(high)
-    return Axis(start, end, holds_mass=True) if start < end else None
+    return PlotAxis(start, end, holds_mass=True) if start < end else None
 
 
 def _part_with_values(section: Section, symbol: Symbol, low: float, high: float) -> Window:
@@ -171,11 +171,11 @@ def _part_with_values(section: Section, symbol: Symbol, low: float, high: float)
 
 def axes_for(
     section: Section, free: Sequence[Symbol], windows: Mapping[Symbol, Window]
-) -> dict[Symbol, Axis]:
+) -> dict[Symbol, PlotAxis]:
     """An axis for each free symbol. `windows` holds those that the user gave."""
     axes = {}
     for symbol in free:
-        axis = Axis(*windows[symbol]) if symbol in windows else None
+        axis = PlotAxis(*windows[symbol]) if symbol in windows else None
         low, high = section.widest(symbol, free)
         is_tied = any(symbol in section.ranges[s].bound_symbols for s in free if s in section.ranges)
         may_gather = section.is_density and not section.is_integer(symbol)
@@ -185,7 +185,7 @@ def axes_for(
                 axis = None if is_narrowed else _axis_of_mass(section, symbol, _Chart(low, high))
         if axis is None:
             alone = len(free) == 1
-            axis = Axis(
+            axis = PlotAxis(
                 *(_part_with_values(section, symbol, low, high) if alone else default_window(low, high))
             )
         axes[symbol] = axis
@@ -193,7 +193,7 @@ def axes_for(
     return _around_ridge(section, axes) if is_joint and not section.is_open else axes
 
 
-def _around_ridge(section: Section, axes: dict[Symbol, Axis]) -> dict[Symbol, Axis]:
+def _around_ridge(section: Section, axes: dict[Symbol, PlotAxis]) -> dict[Symbol, PlotAxis]:
     """The axes, widened while a correlation carries the density's ridge out through a side."""
     for _ in range(2 * _MOST_ZOOMS):
         grids = np.meshgrid(*(axis.points(40) for axis in axes.values()), indexing="ij")
@@ -203,14 +203,16 @@ def _around_ridge(section: Section, axes: dict[Symbol, Axis]) -> dict[Symbol, Ax
             sides = logs.max(axis=1 - place)[[0, -1]] > logs.max() + math.log(5 * _FAINT)
             low, high = section.widest(symbol, list(axes))
             below, above = sides * (0 if axis.is_log else (axis.high - axis.low) / 4)
-            wider[symbol] = Axis(max(low, axis.low - below), min(high, axis.high + above), axis.is_log, True)
+            wider[symbol] = PlotAxis(
+                max(low, axis.low - below), min(high, axis.high + above), axis.is_log, True
+            )
         if wider == axes:
             break
         axes = wider
     return axes
 
 
-def value_window(section: Section, symbol: Symbol, axis: Axis, grid: Array, values: Array) -> Window:
+def value_window(section: Section, symbol: Symbol, axis: PlotAxis, grid: Array, values: Array) -> Window:
     """All the values of some curves, but for the tip of a pole, which would flatten the rest."""
     finite = values[np.isfinite(values)]
     least, low, high, most = np.percentile(finite, [0, 7, 93, 100]) if finite.size else np.zeros(4)

@@ -31,7 +31,7 @@ MOST_WORK = 20_000
 
 
 @dataclass(frozen=True)
-class Singular:
+class ZeroDeterminant:
     """A determinant is 0 in these regions. There are none if it is 0 everywhere."""
 
     regions: list[Boolean]
@@ -88,25 +88,25 @@ class Determinants:
             if any(field.gens[gen].head is not SYMBOL for gen in factor.gens)
         )
 
-    def expanded(self, matrix: ImmutableMatrix) -> Factored | Singular | None:
+    def expanded(self, matrix: ImmutableMatrix) -> Factored | ZeroDeterminant | None:
         """The determinant, or where it is 0. `None` if it is too long, or the algebra declines."""
 
-        def computation() -> Factored | Singular:
+        def computation() -> Factored | ZeroDeterminant:
             with budget.allowance(MOST_WORK):
                 try:
-                    return _determinant(self._convert, matrix) or Singular([], self._domain)
+                    return _determinant(self._convert, matrix) or ZeroDeterminant([], self._domain)
                 except Undecided:
                     return self._by_branch(matrix)
 
         return attempt(computation)
 
-    def _by_branch(self, matrix: ImmutableMatrix) -> Factored | Singular:
+    def _by_branch(self, matrix: ImmutableMatrix) -> Factored | ZeroDeterminant:
         """Each branch keeps its constant, since the ratio between two branches matters."""
         cases = by_signs(self._domain, lambda field: tidy(field, _determinant(Converter(field), matrix)))
         wheres = [sympy.And(*(inequality(self.field, self._convert(f)) for f in facts)) for facts, _ in cases]
         if zeros := [k for k, (_, value) in enumerate(cases) if value == 0]:
             regions = [] if len(zeros) == len(cases) else [wheres[k] for k in zeros]
-            return Singular(regions, self._domain.where(cases[zeros[0]][0]))
+            return ZeroDeterminant(regions, self._domain.where(cases[zeros[0]][0]))
         values = [self._convert(value) for _, value in cases]
         if len(set(values)) == 1:
             return values[0]

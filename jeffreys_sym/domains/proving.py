@@ -22,7 +22,7 @@ from jeffreys_sym.budget import allowance
 from jeffreys_sym.domains.conditions import holds
 from jeffreys_sym.domains.enclosures import enclosure, is_negative_or_complex
 from jeffreys_sym.domains.sampling import Array, Point, concretely, far_and_wide, point_at, sample
-from jeffreys_sym.domains.searching import Mask, Search
+from jeffreys_sym.domains.searching import Mask, PointSearch
 from jeffreys_sym.domains.signs import is_real, sign
 from jeffreys_sym.domains.subdivision import proved_by_subdivision
 from jeffreys_sym.errors import UnsupportedError
@@ -120,7 +120,7 @@ def _counterexample(expr: Expr, domain: Domain, variables: Sequence[Symbol]) -> 
 
 def _suspects(expr: Expr, domain: Domain, variables: Sequence[Symbol]) -> Iterator[Point]:
     """Points at which floats make the expression negative or NaN."""
-    search, is_open = Search(domain), expr.has(sympy.Integral, sympy.Sum)
+    search, is_open = PointSearch(domain), expr.has(sympy.Integral, sympy.Sum)
     # The sign survives where the value itself would underflow.
     signs = [sympy.sign(expr, evaluate=False)]
     batches = [search.cloud(SMALL_CLOUD) / 4] if is_open else search.suspects(_doubtful_parts(expr, domain))

@@ -31,7 +31,7 @@ STARTS, TRIALS, ROUNDS = 6, 16, 28
 SEGMENTS, PARTS, CUTS = 12, 8, 14
 
 
-class Search:
+class PointSearch:
     """The points of a domain are rows of coordinates, one column for each symbol."""
 
     def __init__(self, domain: Domain) -> None:

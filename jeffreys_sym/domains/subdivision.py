@@ -9,7 +9,7 @@ from sympy import Expr, Symbol
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.numerics.balls.boxes import enclose
+from jeffreys_sym.numerics.balls.bounds_on_boxes import enclose
 
 Box = dict[Symbol, tuple[float, float]]
 

@@ -8,8 +8,15 @@ from functools import cache
 
 import sympy as sp
 
-from jeffreys_sym.functions.arrays import from_scipy
-from jeffreys_sym.functions.contract import Family, Lowering, Scaled, SpecialFunction, operation, subscripted
+from jeffreys_sym.functions.array_values import from_scipy
+from jeffreys_sym.functions.contract import (
+    FunctionFamily,
+    PlanBuilder,
+    Scaled,
+    SpecialFunction,
+    operation,
+    subscripted,
+)
 from jeffreys_sym.functions.modified_bessel import (
     HIGHEST_FIXED_ORDER,
     hankel_series,
@@ -155,7 +162,7 @@ def _any_order(name: str, by_integral: Formula, lag: float) -> Routine:
 _ANY_J, _ANY_Y = _any_order("j", _schlafli_j, 0.25), _any_order("y", _schlafli_y, 0.75)
 
 
-def _scaled_j(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled:
+def _scaled_j(lower: PlanBuilder, order: sp.Expr, argument: sp.Expr) -> Scaled:
     x = lower(argument)
     if not (order.is_Rational and -1 < order <= HIGHEST_FIXED_ORDER):
         return _ANY_J(lower(order), x), 0
@@ -165,7 +172,7 @@ def _scaled_j(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled:
     return routine(magnitude(x)) * (side_of_zero(x) if order % 2 and x.sign <= 0 else 1), 0
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.besselj: SpecialFunction(
             subscripted("J"),

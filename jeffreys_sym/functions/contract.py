@@ -59,7 +59,7 @@ def subscripted(name: str) -> Callable[..., Notation]:
     return lambda order, *args: Notation(name, args, order)
 
 
-class Lowering(Protocol):
+class PlanBuilder(Protocol):
     """Turns expressions into the nodes of an evaluation plan."""
 
     graph: Graph
@@ -89,7 +89,7 @@ class SpecialFunction:
     nodes: Callable[..., Node] | None = None
     """The value in the family's operations, for quadrature and for ball arithmetic."""
     scaled: Callable[..., Scaled | None] | None = None
-    """The value in a plan, from a `Lowering` and the arguments. None where it has no float64 form."""
+    """The value in a plan, from a `PlanBuilder` and the arguments. None where it has no float64 form."""
     complements: Callable[..., Sequence[tuple[Expr, Expr]]] | None = None
     """For a function that levels off: each limit, with the function's difference from it as another function."""
     slope_in_order: Callable[..., Expr | None] | None = None
@@ -97,7 +97,7 @@ class SpecialFunction:
 
 
 @dataclass(frozen=True)
-class Family:
+class FunctionFamily:
     """All that one file of this package declares."""
 
     functions: Mapping[type, SpecialFunction]
@@ -106,7 +106,7 @@ class Family:
     """Their slopes are written apart from the algebra's and from SymPy's, so that a check is independent."""
 
 
-def is_positive(lower: Lowering, expr: Expr) -> bool:
+def is_positive(lower: PlanBuilder, expr: Expr) -> bool:
     """Whether the ranges keep an expression above 0. A node's sign alone would allow 0 itself."""
     return lower(expr).low > 0 or bool(expr.is_positive)
 

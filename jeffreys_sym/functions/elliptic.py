@@ -14,11 +14,11 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, pi
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.functions.arrays import from_scipy
+from jeffreys_sym.functions.array_values import from_scipy
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
     Notation,
+    PlanBuilder,
     Scaled,
     SpecialFunction,
     Spelling,
@@ -75,7 +75,7 @@ def elliptic(kind: str) -> Routine:
     return Routine(f"elliptic_{kind}", body, relative_error=16 if kind == "k" else 512, condition=0.5)
 
 
-def _scaled_e(lower: Lowering, *args: sp.Expr) -> Scaled | None:
+def _scaled_e(lower: PlanBuilder, *args: sp.Expr) -> Scaled | None:
     return (elliptic("e")(lower(1 - args[0])), 0) if len(args) == 1 else None
 
 
@@ -87,7 +87,7 @@ def _slope_k(p: Node) -> Node:
     return (p.apply("elliptic k") - (1 - p).apply("elliptic e") / p) / (2 * (1 - p))
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.elliptic_k: SpecialFunction(
             named("K"),

@@ -12,10 +12,10 @@ from flint import arb
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, pi, side_of
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
-from jeffreys_sym.functions.arrays import TINY, from_scipy, scipy_special
+from jeffreys_sym.functions.array_values import TINY, from_scipy, scipy_special
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
@@ -143,7 +143,7 @@ def _erfinv(g: Graph, x: Node) -> Node:
 erfinv = Routine("erfinv", _erfinv, REALS, 32)
 
 
-def _scaled_erfc(lower: Lowering, argument: sp.Expr) -> Scaled:
+def _scaled_erfc(lower: PlanBuilder, argument: sp.Expr) -> Scaled:
     g, x = lower.graph, lower(argument)
     if x.sign > 0:
         return erfcx(x), -(argument**2)
@@ -153,13 +153,13 @@ def _scaled_erfc(lower: Lowering, argument: sp.Expr) -> Scaled:
     return g.where(right, erfcx(x), g("erfc", x)), -lower.name(g.where(right, x * x, 0))
 
 
-def _scaled_erfi(lower: Lowering, argument: sp.Expr) -> Scaled:
+def _scaled_erfi(lower: PlanBuilder, argument: sp.Expr) -> Scaled:
     x = lower(argument)
     value = lower.graph("routine", x, data=dawson, span=(0, 1) if x.sign > 0 else dawson.span)
     return lower.graph.constant(_SLOPE_AT_ZERO) * value, argument**2
 
 
-def _scaled_erfcinv(lower: Lowering, argument: sp.Expr) -> Scaled:
+def _scaled_erfcinv(lower: PlanBuilder, argument: sp.Expr) -> Scaled:
     """Above 1 it is found from 2 − x, which the symbolic argument may give more accurately."""
     g, x = lower.graph, lower(argument)
     return g.where(g("le", x, 1), g("erfcinv", x), -g("erfcinv", lower(2 - argument))), 0
@@ -213,7 +213,7 @@ def _library(name: str, stan: str, r: str) -> dict[str, str]:
     return {**python, "stan": f"{stan}({{all}})", "r": r}
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.erf: SpecialFunction(
             named(r"\operatorname{erf}"),

@@ -10,10 +10,10 @@ import sympy as sp
 from flint import arb
 
 from jeffreys_sym.functions import incomplete_gamma_values
-from jeffreys_sym.functions.arrays import TINY, scipy_special
+from jeffreys_sym.functions.array_values import TINY, scipy_special
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
@@ -67,7 +67,7 @@ _scaled_positive_ei = Routine(
 """exp(−x) Ei(x), for x > 0. Its absolute error counts near the zero at 0.37."""
 
 
-def _scaled_expint(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled:
+def _scaled_expint(lower: PlanBuilder, order: sp.Expr, argument: sp.Expr) -> Scaled:
     g, x = lower.graph, lower(argument)
     if order.is_Integer and 0 < order <= _HIGHEST_ORDER:
         return exponential_integral(int(order))(x), -argument
@@ -77,7 +77,7 @@ def _scaled_expint(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled
     return g.node(1), lower.name(log)
 
 
-def _scaled_ei(lower: Lowering, argument: sp.Expr) -> Scaled:
+def _scaled_ei(lower: PlanBuilder, argument: sp.Expr) -> Scaled:
     g, x = lower.graph, lower(argument)
     left, right = -exponential_integral(1)(-x), _scaled_positive_ei(x)
     return (right if x.sign > 0 else left if x.sign else g.where(g("lt", x, 0), left, right)), argument
@@ -103,7 +103,7 @@ def _slope_in_order(place: int, n: sp.Expr, z: sp.Expr) -> sp.Expr | None:
     return None if place else sp.log(z) * sp.expint(n, z) - z ** (n - 1) * uppergamma_derivative(1, 1 - n, z)
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.expint: SpecialFunction(
             subscripted("E"),

@@ -14,10 +14,10 @@ from flint import arb, fmpq
 from jeffreys_sym.algebra.field import Field, quotient
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, rising
-from jeffreys_sym.functions.arrays import TINY, scipy_special
+from jeffreys_sym.functions.array_values import TINY, scipy_special
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
@@ -97,7 +97,7 @@ def _digamma(z: Node) -> Node:
     return z.graph("polygamma", 0, z)
 
 
-def _scaled_gamma(lower: Lowering, z: sp.Expr) -> Scaled:
+def _scaled_gamma(lower: PlanBuilder, z: sp.Expr) -> Scaled:
     g, x = lower.graph, lower(z)
     return (g.node(1), sp.loggamma(z, evaluate=False)) if x.sign > 0 else (g("gamma", x), 0)
 
@@ -118,7 +118,7 @@ def _canonical_rising(field: Field, start: Rat, count: Rat) -> Rat:
 
 _TWO = (Size.ARGUMENT, Size.ARGUMENT)
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.gamma: SpecialFunction(
             named(r"\Gamma"), canonical=GAMMA, nodes=operation("gamma"), scaled=_scaled_gamma

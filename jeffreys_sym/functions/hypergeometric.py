@@ -24,18 +24,18 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, rising, total
-from jeffreys_sym.functions.arrays import TINY, evaluate
+from jeffreys_sym.functions.array_values import TINY, evaluate
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
     Notation,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
     Spelling,
     operation,
 )
-from jeffreys_sym.functions.routines import NEGLIGIBLE, REALS, Routine, Rule, between, scipy_call
+from jeffreys_sym.functions.routines import NEGLIGIBLE, REALS, Routine, WeightedPoints, between, scipy_call
 from jeffreys_sym.numerics.by_element import by_element
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -43,7 +43,7 @@ from jeffreys_sym.numerics.precision import SingularPoint, within
 from jeffreys_sym.numerics.wide import Wide, choose
 
 _POINTS = 256
-_EVEN_STEPS = Rule(tuple(map(float, range(_POINTS))), (1.0,) * _POINTS)
+_EVEN_STEPS = WeightedPoints(tuple(map(float, range(_POINTS))), (1.0,) * _POINTS)
 _AGREEMENT = 1e-7
 """Halving the step squares the error, so the mean of two sums that agree as well as this is exact to rounding."""
 _HANDOVER, _HANDOVER_WIDTH, _HANDOVER_REACH = 55, 3.5, 22
@@ -156,7 +156,7 @@ def _tail_term(g: Graph, count: Node, first: Node, step: Node, *args: Node) -> N
 
 
 _COUNTS = tuple(map(float, range(1, _HANDOVER + _HANDOVER_REACH + 1)))
-_HEAD = Rule(_COUNTS, tuple(math.erfc((k - _HANDOVER) / _HANDOVER_WIDTH) / 2 for k in _COUNTS))
+_HEAD = WeightedPoints(_COUNTS, tuple(math.erfc((k - _HANDOVER) / _HANDOVER_WIDTH) / 2 for k in _COUNTS))
 
 
 def _summed(name: str, parameters: list[Node], z: Node, log_factor: Node, start: Node, end: Node) -> Node:
@@ -328,7 +328,7 @@ _GENERAL = {3: _of_any_parameters("hyp1f1", kummer_series), 4: _of_any_parameter
 """By the number of arguments."""
 
 
-def _scaled(lower: Lowering, *args: sp.Expr) -> Scaled:
+def _scaled(lower: PlanBuilder, *args: sp.Expr) -> Scaled:
     """Euler's integral, which has the wider range, where the ranges show that it applies."""
     *upper, c, z = args
     for b, *others in (upper, upper[::-1]):
@@ -338,7 +338,7 @@ def _scaled(lower: Lowering, *args: sp.Expr) -> Scaled:
     return _GENERAL[len(args)](*map(lower, args)), 0
 
 
-def _scaled_hyper(lower: Lowering, upper: sp.Tuple, below: sp.Tuple, z: sp.Expr) -> Scaled | None:
+def _scaled_hyper(lower: PlanBuilder, upper: sp.Tuple, below: sp.Tuple, z: sp.Expr) -> Scaled | None:
     """SymPy's general function, where it is one of these two."""
     return _scaled(lower, *upper, *below, z) if len(upper) in (1, 2) and len(below) == 1 else None
 
@@ -442,7 +442,7 @@ def _rules(name: str, count: int) -> SpecialFunction:
     )
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         hyp1f1: _rules("hyp1f1", 1),
         hyp2f1: _rules("hyp2f1", 2),

@@ -18,11 +18,11 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, representative
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Unknown
 from jeffreys_sym.algebra.rational import ZERO, Rat, rising, total
-from jeffreys_sym.functions.arrays import evaluate, scipy_special
+from jeffreys_sym.functions.array_values import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
     Notation,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
@@ -213,7 +213,7 @@ def _log_complete(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return sp.loggamma(a) + sp.loggamma(b) - sp.loggamma(a + b)
 
 
-def _tail(lower: Lowering, a: sp.Expr, b: sp.Expr, end: sp.Expr) -> tuple[Node, Node]:
+def _tail(lower: PlanBuilder, a: sp.Expr, b: sp.Expr, end: sp.Expr) -> tuple[Node, Node]:
     """The regularised function from 0 to `end`, as a mantissa and an exponent."""
     g, x, rest = lower.graph, lower(end), lower(1 - end)
     log = log_share(lower(a), lower(b), g("log", x) - g("log", rest))
@@ -221,7 +221,7 @@ def _tail(lower: Lowering, a: sp.Expr, b: sp.Expr, end: sp.Expr) -> tuple[Node, 
     return g.where(empty, 0, 1), g.where(empty, EMPTY, g.where(g("eq", rest, 0), 0, log))
 
 
-def _scaled(regularised: bool, lower: Lowering, *args: sp.Expr) -> Scaled | None:
+def _scaled(regularised: bool, lower: PlanBuilder, *args: sp.Expr) -> Scaled | None:
     g, (a, b, low, high) = lower.graph, args
     if low == 0 and not (regularised or (is_positive(lower, a) and is_positive(lower, b))):
         # x^a/a · ₂F₁(1 − b, a; a + 1; x), for which b may have either sign.
@@ -300,7 +300,7 @@ def regularised_beta(a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
 
 _SHAPES, _END = (Size.ARGUMENT, Size.ARGUMENT), Size.ANY
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.betainc: SpecialFunction(
             lambda a, b, low, high: Notation(r"\mathrm{B}", [a, b], high) if low == 0 else None,

@@ -17,9 +17,9 @@ from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, rising, total
 from jeffreys_sym.budget import TooLarge
 from jeffreys_sym.functions import incomplete_gamma_values
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
     Notation,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
@@ -225,7 +225,9 @@ def _canonical(upper: bool, field: Field, order: Rat, a: Rat, z: Rat) -> Rat:
     return tail if upper else _complete(field, a, n) - tail
 
 
-def _scaled(upper: bool, lower: Lowering, order: sp.Expr, shape: sp.Expr, argument: sp.Expr) -> Scaled | None:
+def _scaled(
+    upper: bool, lower: PlanBuilder, order: sp.Expr, shape: sp.Expr, argument: sp.Expr
+) -> Scaled | None:
     g, a, x = lower.graph, lower(shape), lower(argument)
     if not (order.is_Integer and 0 <= order <= _HIGHEST_ORDER and (upper or a.sign > 0)):
         return None
@@ -290,7 +292,7 @@ def _derivative_rules(name: str, upper: bool, letter: str) -> SpecialFunction:
 
 _SHAPE_FIRST = (Size.ORDER, Size.ARGUMENT)
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.uppergamma: SpecialFunction(
             named(r"\Gamma"),

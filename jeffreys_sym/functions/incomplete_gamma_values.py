@@ -16,7 +16,7 @@ from functools import cache
 import numpy as np
 from flint import acb, arb, ctx
 
-from jeffreys_sym.functions.arrays import TINY, evaluate, scipy_special
+from jeffreys_sym.functions.array_values import TINY, evaluate, scipy_special
 from jeffreys_sym.functions.gamma import stirling_remainder, wide_gamma
 from jeffreys_sym.functions.polygamma import signed_polygamma
 from jeffreys_sym.functions.routines import FLAT, NEGLIGIBLE, REALS, Routine, between, integral, scipy_call

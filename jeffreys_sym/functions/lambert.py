@@ -8,8 +8,15 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from jeffreys_sym.functions.arrays import scipy_special
-from jeffreys_sym.functions.contract import Family, Lowering, Notation, Scaled, SpecialFunction, Spelling
+from jeffreys_sym.functions.array_values import scipy_special
+from jeffreys_sym.functions.contract import (
+    FunctionFamily,
+    Notation,
+    PlanBuilder,
+    Scaled,
+    SpecialFunction,
+    Spelling,
+)
 from jeffreys_sym.functions.routines import REALS, Routine
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -33,7 +40,7 @@ lambert = Routine("lambert_w", _principal, REALS, absolute_error=lambda w, z: 8 
 """The principal branch. Its error grows towards the branch point, where W = −1."""
 
 
-def _scaled(lower: Lowering, z: sp.Expr, branch: sp.Expr = sp.S.Zero) -> Scaled | None:
+def _scaled(lower: PlanBuilder, z: sp.Expr, branch: sp.Expr = sp.S.Zero) -> Scaled | None:
     return (lambert(lower(z)), 0) if branch == 0 else None
 
 
@@ -51,7 +58,7 @@ def _ball(branch: arb, z: arb) -> arb:
     return z.lambertw(int(branch.unique_fmpz()))
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.LambertW: SpecialFunction(
             lambda z, branch=None: Notation("W", [z], branch),

@@ -16,10 +16,10 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, representative
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
-from jeffreys_sym.functions.arrays import TINY, evaluate, scipy_special
+from jeffreys_sym.functions.array_values import TINY, evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
@@ -32,7 +32,7 @@ from jeffreys_sym.functions.routines import (
     NEGLIGIBLE,
     REALS,
     Routine,
-    Rule,
+    WeightedPoints,
     between,
     integral,
     scipy_call,
@@ -126,7 +126,7 @@ _COUNTS = range(1, _POWER_TERMS)
 _power_sum = Routine(
     "bessel_i_series",
     _power_term,
-    rule=Rule(tuple(map(float, _COUNTS)), tuple(1 / math.factorial(k) for k in _COUNTS)),
+    rule=WeightedPoints(tuple(map(float, _COUNTS)), tuple(1 / math.factorial(k) for k in _COUNTS)),
 )
 
 
@@ -275,7 +275,7 @@ def _any_order_i(order: Node, x: Node) -> tuple[Node, Node]:
     return g.where(reflects, reflected, 1), g.where(reflects, top, log_i)
 
 
-def _scaled_i(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled:
+def _scaled_i(lower: PlanBuilder, order: sp.Expr, argument: sp.Expr) -> Scaled:
     g, x, nu = lower.graph, lower(argument), lower(abs(order) if order.is_integer else order)
     if order.is_Rational and -1 < order <= HIGHEST_FIXED_ORDER:
         routine = bessel_i(Fraction(order.p, order.q))
@@ -291,7 +291,7 @@ def _scaled_i(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled:
     return g.where(at_zero, leading, mantissa), growth + lower.name(g.where(at_zero, 0, log))
 
 
-def _scaled_k(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled:
+def _scaled_k(lower: PlanBuilder, order: sp.Expr, argument: sp.Expr) -> Scaled:
     return lower.graph.node(1), lower.name(log_scaled_k(magnitude(lower(order)), lower(argument))) - argument
 
 
@@ -365,7 +365,7 @@ def spellings(letter: str) -> list[Spelling]:
     ]
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.besseli: SpecialFunction(
             subscripted("I"),

@@ -14,11 +14,11 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import POLYGAMMA
 from jeffreys_sym.algebra.generators import euler
 from jeffreys_sym.algebra.rational import ONE, Rat
-from jeffreys_sym.functions.arrays import evaluate, scipy_special
+from jeffreys_sym.functions.array_values import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
     Notation,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
@@ -74,7 +74,7 @@ def signed_polygamma(n: int, x: Node) -> Node:
     return ((-1) ** (n + 1) if n else 1) * polygamma(n)(x)
 
 
-def _scaled(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled | None:
+def _scaled(lower: PlanBuilder, order: sp.Expr, argument: sp.Expr) -> Scaled | None:
     if not (order.is_Integer and 0 <= order <= _HIGHEST_ORDER):
         return None
     n, x = int(order), lower(argument)
@@ -121,7 +121,7 @@ def _canonical_harmonic(field: Field, n: Rat, power: Rat = ONE) -> Rat:
     return ZETA(field, power, ONE, data=0) - ZETA(field, power, n + 1, data=0)
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.polygamma: SpecialFunction(
             lambda n, z: Notation(r"\psi", [z], None if n == 0 else n),

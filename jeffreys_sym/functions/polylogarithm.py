@@ -14,10 +14,10 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import MOST_SHIFT
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, side_of
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
-from jeffreys_sym.functions.arrays import evaluate
+from jeffreys_sym.functions.array_values import evaluate
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
@@ -129,7 +129,7 @@ def polylog(n: int) -> Routine:
     return Routine(f"polylog{n}", body, REALS, 16 + n)
 
 
-def _scaled(lower: Lowering, order: sp.Expr, argument: sp.Expr) -> Scaled | None:
+def _scaled(lower: PlanBuilder, order: sp.Expr, argument: sp.Expr) -> Scaled | None:
     if order.is_Integer and int(order) in _ELEMENTARY_ORDERS:
         return lower(sp.expand_func(sp.polylog(order, argument))), 0
     if not (order.is_Integer and int(order) in _ORDERS):
@@ -167,7 +167,7 @@ def _slope(s: Node, z: Node) -> Node:
     return z.graph.where(z.apply("sign"), (s - 1).apply("polylog", z) / z, 1)
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.polylog: SpecialFunction(
             subscripted(r"\operatorname{Li}"),

@@ -26,7 +26,7 @@ EMPTY = -1e15
 """The log of a tail that is empty. It is finite, so that its error is, and far below any other term's."""
 
 
-class Rule(NamedTuple):
+class WeightedPoints(NamedTuple):
     """The points and weights of a finite sum."""
 
     points: tuple[float, ...]
@@ -51,7 +51,7 @@ class Routine:
     """From a graph and the arguments: whether they are in SciPy's good range, and its faster value."""
     targets: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Templates for the targets whose own function is good on the whole domain."""
-    rule: Rule | None = field(default=None, compare=False)
+    rule: WeightedPoints | None = field(default=None, compare=False)
     """If given, the value is the rule's sum of the body, which then takes a point before the arguments."""
 
     def __call__(self, *args: Node) -> Node:
@@ -89,12 +89,12 @@ def side_of_zero(x: Node) -> Node:
 
 
 @cache
-def gauss_rule(panels: int = 1) -> Rule:
+def gauss_rule(panels: int = 1) -> WeightedPoints:
     """Gauss and Legendre's rule on equal parts of (0, 1). With 32 points it is exact to rounding on exp(−80t)."""
     with precision(128):
         roots = [arb.legendre_p_root(32, k, weight=True) for k in range(32)]
         points = (float((2 * k + 1 - x) / (2 * panels)) for k in range(panels) for x, _ in roots)
-        return Rule(tuple(points), tuple(float(w / (2 * panels)) for _, w in roots) * panels)
+        return WeightedPoints(tuple(points), tuple(float(w / (2 * panels)) for _, w in roots) * panels)
 
 
 def integral(

@@ -15,11 +15,11 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import MOST_SHIFT, POLYGAMMA
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, pi
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, rising, total
-from jeffreys_sym.functions.arrays import evaluate, scipy_special
+from jeffreys_sym.functions.array_values import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
-    Family,
-    Lowering,
+    FunctionFamily,
     Notation,
+    PlanBuilder,
     Scaled,
     Size,
     SpecialFunction,
@@ -158,7 +158,7 @@ def _continued(n: int) -> Routine:
     return Routine(f"continued_zeta{n}", body, REALS, absolute_error=error)
 
 
-def _scaled(lower: Lowering, order: sp.Expr, first: sp.Expr, shift: sp.Expr) -> Scaled | None:
+def _scaled(lower: PlanBuilder, order: sp.Expr, first: sp.Expr, shift: sp.Expr) -> Scaled | None:
     if not (order.is_Integer and 0 <= order <= _HIGHEST_ORDER):
         return None
     n, s, a = int(order), lower(first), lower(shift)
@@ -190,7 +190,7 @@ def _slope_in_shift(n: Node, a: Node, s: Node) -> Node:
     return -(s * n.apply("zeta", a, s + 1) + lower_order)
 
 
-FAMILY = Family(
+FAMILY = FunctionFamily(
     functions={
         sp.zeta: SpecialFunction(
             named(r"\zeta"),

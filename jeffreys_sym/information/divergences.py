@@ -18,7 +18,7 @@ from jeffreys_sym.calculus.check import (
 )
 from jeffreys_sym.calculus.comparisons import Comparison, Drafting, Overlap, Side
 from jeffreys_sym.calculus.merging import Derived, with_exception
-from jeffreys_sym.calculus.midpoint import Family
+from jeffreys_sym.calculus.midpoint import RangesOfPair
 from jeffreys_sym.domains import Domain, assuming, log_of, simplified
 from jeffreys_sym.domains.branches import branches
 from jeffreys_sym.errors import UnsupportedError
@@ -109,7 +109,7 @@ def _scaled_log(affinity: Expr, order: Expr, domain: Domain) -> Expr:
 
 def _comparison(pair: Pair) -> Comparison:
     first, second = pair.first, pair.second
-    family = Family(first.support, first.params, pair.primed) if first.params == pair.params else None
+    family = RangesOfPair(first.support, first.params, pair.primed) if first.params == pair.params else None
     twins = [(s, p) for s in pair.params.symbols for p in pair.primed.symbols if p.name == s.name + "'"]
     return Comparison(_side(first, second), _side(second, first), family, twins)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.arrays.series import SeriesSum
+from jeffreys_sym.arrays.time_series import SeriesSum
 from jeffreys_sym.domains import Domain, log_of, simplified
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.information.observations import observations_of

@@ -314,5 +314,3 @@ def require_closed_inverse(change: ParameterChange) -> None:
             f"We could not solve the change for {names} on these ranges.",
             "Give the old parameters in the new, with the new ranges in params.",
         )
-
-

@@ -30,7 +30,7 @@ from jeffreys_sym.domains import (
     sample,
     symbol_for,
 )
-from jeffreys_sym.domains.searching import Search
+from jeffreys_sym.domains.searching import PointSearch
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.transformed import peeled
@@ -194,7 +194,7 @@ def _far_batches(total: Expr, ambient: Domain) -> Iterator[tuple[Points, float]]
             yield points, NEAR_GAP
     for place, points in enumerate(far_and_wide(ambient, 4 if _is_nested(total) else 16)):
         yield points, FAR_GAP if place else NEAR_GAP
-    search = Search(ambient)
+    search = PointSearch(ambient)
     points, inside = search.points(search.corners(MOST_CORNERS) * CORNER_REACH)
     if points and inside.any():
         yield {symbol: column[inside] for symbol, column in points.items()}, FAR_GAP

@@ -17,7 +17,7 @@ _STEPS = np.concatenate([[0, 2.2, 4.5, 7.5], 11 * 2.5 ** np.arange(40)])
 _QUARTERS = np.linspace(-QUARTER_TURN, QUARTER_TURN, 5)
 
 
-class Posterior(Protocol):
+class LinePosterior(Protocol):
     """A model of the errors and of the true points, given the data, in the coordinates of a `Frame`."""
 
     edges: Array
@@ -69,7 +69,7 @@ def log_total(logs: Array) -> Array:
 class AngleTable(DensityTable):
     """The posterior of the angle, and the law of the offset at each angle."""
 
-    def __init__(self, posterior: Posterior, accuracy: float = 1e-10) -> None:
+    def __init__(self, posterior: LinePosterior, accuracy: float = 1e-10) -> None:
         self.posterior = posterior
         super().__init__(posterior.log_density, posterior.edges, accuracy)
 

@@ -12,7 +12,7 @@ from jeffreys_sym.lines.angles import AngleTable, crowded_edges
 from jeffreys_sym.lines.data import Errors
 from jeffreys_sym.lines.ellipses import across_line, ellipses, noise_across, require_fit
 from jeffreys_sym.lines.known_errors import KnownErrors
-from jeffreys_sym.lines.likelihood import PointLikelihood
+from jeffreys_sym.lines.point_likelihood import PointLikelihood
 from jeffreys_sym.numerics.wide import Array
 
 

@@ -25,9 +25,9 @@ from jeffreys_sym.lines.data import (
 from jeffreys_sym.lines.equal_errors import EqualErrors
 from jeffreys_sym.lines.frame import frame_of
 from jeffreys_sym.lines.known_errors import KnownErrors
-from jeffreys_sym.lines.likelihood import PointLikelihood
 from jeffreys_sym.lines.marginals import Height, Marginal, Regression, Slope, StatedValue, rounded
 from jeffreys_sym.lines.picture import plot_fit
+from jeffreys_sym.lines.point_likelihood import PointLikelihood
 from jeffreys_sym.lines.scatter import ACCURACY, FlatWithScatter, InferredScatter
 from jeffreys_sym.lines.summary import Summary
 from jeffreys_sym.lines.unknown_errors import UnknownErrors

@@ -10,8 +10,8 @@ import numpy as np
 from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges, log_total
 from jeffreys_sym.lines.data import Errors
 from jeffreys_sym.lines.ellipses import noise_across, require_fit
-from jeffreys_sym.lines.likelihood import MANY_POINTS, PointLikelihood
 from jeffreys_sym.lines.peaks import Peak, find_peaks, scan
+from jeffreys_sym.lines.point_likelihood import MANY_POINTS, PointLikelihood
 from jeffreys_sym.lines.smooth import Smooth
 from jeffreys_sym.lines.stretched_rule import StretchedRule
 from jeffreys_sym.numerics.density_table import NEGLIGIBLE

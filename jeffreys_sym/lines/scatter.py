@@ -17,9 +17,9 @@ from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.lines.angles import QUARTER_TURN, AngleTable, crowded_edges, log_total, wrapped
 from jeffreys_sym.lines.data import Errors
 from jeffreys_sym.lines.ellipses import noise_across
-from jeffreys_sym.lines.likelihood import MANY_POINTS, PointLikelihood
 from jeffreys_sym.lines.marginals import Scatter
 from jeffreys_sym.lines.peaks import Peak
+from jeffreys_sym.lines.point_likelihood import MANY_POINTS, PointLikelihood
 from jeffreys_sym.lines.smooth import Smooth
 from jeffreys_sym.lines.stretched_rule import StretchedRule
 from jeffreys_sym.numerics.density_table import DensityTable, gauss_nodes
@@ -43,7 +43,7 @@ _LARGEST_LOG = 60.0
 """The box stops here in the logs of the scatter and the spread, so that nothing overflows."""
 
 
-class Side(NamedTuple):
+class BoxSide(NamedTuple):
     """One side of the box, and the place on it where the density is highest."""
 
     low: float
@@ -54,7 +54,7 @@ class Side(NamedTuple):
         return np.linspace(self.low, self.high, _TRIALS)
 
 
-def _adjusted(trials: Array, logs: Array, least: float, most: float) -> tuple[Side, bool]:
+def _adjusted(trials: Array, logs: Array, least: float, most: float) -> tuple[BoxSide, bool]:
     """The side, moved to fit the highest log density at each trial; and whether it fitted already."""
     inside, length = np.flatnonzero(logs > logs.max() - _FALL), trials[-1] - trials[0]
     too_high, too_low = (
@@ -63,7 +63,7 @@ def _adjusted(trials: Array, logs: Array, least: float, most: float) -> tuple[Si
     )
     low = max(trials[0] - length, least) if too_high else trials[max(inside[0] - 1, 0)]
     high = min(trials[-1] + length, most) if too_low else trials[min(inside[-1] + 1, len(trials) - 1)]
-    return Side(low, high, trials[logs.argmax()]), high - low > length / 2 and not too_high and not too_low
+    return BoxSide(low, high, trials[logs.argmax()]), high - low > length / 2 and not too_high and not too_low
 
 
 def _funnels(peaks: list[Peak], length: float) -> Array:
@@ -76,7 +76,7 @@ def _funnels(peaks: list[Peak], length: float) -> Array:
     return wrapped(np.array(angles))
 
 
-def _node_count(side: Side, per_unit: float, least: int) -> int:
+def _node_count(side: BoxSide, per_unit: float, least: int) -> int:
     """Few points leave a long side, on which the density may have several humps."""
     return int(np.clip(per_unit * (side.high - side.low), least, 2.5 * least))
 
@@ -142,9 +142,9 @@ class InferredScatter:
         bounds = (-QUARTER_TURN, QUARTER_TURN), (0.0, _LARGEST_LOG), (least_spread, _LARGEST_LOG)
         middle = np.log(1 + self._floor)
         sides = [
-            Side(max(angle - reach, -QUARTER_TURN), min(angle + reach, QUARTER_TURN), angle),
-            Side(0.0, np.arcsinh(3 / self._unit), 0.0),
-            Side(max(middle - 2 * reach - 0.6, least_spread), middle + 2 * reach + 0.2, middle),
+            BoxSide(max(angle - reach, -QUARTER_TURN), min(angle + reach, QUARTER_TURN), angle),
+            BoxSide(0.0, np.arcsinh(3 / self._unit), 0.0),
+            BoxSide(max(middle - 2 * reach - 0.6, least_spread), middle + 2 * reach + 0.2, middle),
         ]
         for attempt in range(40):
             trials = [side.trials() for side in sides]
@@ -161,7 +161,7 @@ class InferredScatter:
             moves = [_adjusted(t, p, *b) for t, p, b in zip(trials, profiles, bounds, strict=True)]
             sides, fits = [side for side, _ in moves], [fit for _, fit in moves]
             if max(-sides[0].low, sides[0].high) == QUARTER_TURN:  # The two ends are the same vertical line.
-                sides[0] = Side(-QUARTER_TURN, QUARTER_TURN, sides[0].top)
+                sides[0] = BoxSide(-QUARTER_TURN, QUARTER_TURN, sides[0].top)
                 fits[0] = high - low == np.pi
             if attempt >= _SHRINKING_ROUNDS:
                 # A side that holds a ridge only just can lose it and find it again, for ever.
@@ -170,7 +170,7 @@ class InferredScatter:
                     for old, new in zip(before, sides, strict=True)
                 ]
                 sides = [
-                    Side(min(o.low, n.low), max(o.high, n.high), n.top)
+                    BoxSide(min(o.low, n.low), max(o.high, n.high), n.top)
                     for o, n in zip(before, sides, strict=True)
                 ]
             if all(fits):
@@ -179,7 +179,7 @@ class InferredScatter:
             "The posterior of the scatter was not found.", "Check the errors, and their units."
         )
 
-    def _place_rules(self, angle: Side, scatter: Side, spread: Side, peaks: list[Peak]) -> None:
+    def _place_rules(self, angle: BoxSide, scatter: BoxSide, spread: BoxSide, peaks: list[Peak]) -> None:
         self._top_angle = angle.top
         self.scatter_rule = StretchedRule(*scatter, count=_node_count(scatter, 2.5, 32))
         self._spread_rule = StretchedRule(*spread, count=_node_count(spread, 1.6, 24))

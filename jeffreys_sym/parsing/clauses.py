@@ -9,11 +9,11 @@ from enum import IntEnum
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing import names, size_limits
 from jeffreys_sym.parsing.conditions import RELATIONS, with_listed_values
-from jeffreys_sym.parsing.functions import CONSTANTS
+from jeffreys_sym.parsing.function_names import CONSTANTS
+from jeffreys_sym.parsing.number_sets import Span, listed_set, named_set
 from jeffreys_sym.parsing.reader import Reader
-from jeffreys_sym.parsing.spans import Span, listed_set, named_set
 from jeffreys_sym.parsing.syntax import Node, Text, items, kind, sole, start
 
 oo = S.Infinity
@@ -64,8 +64,8 @@ class TextRanges:
         self.subjects: list[str] = []
         for node, _ in with_listed_values(self.nodes):
             for token, claim in _claims(node):
-                if len(token) > limits.MAX_NAME_LENGTH:
-                    raise limits.past_limit("The length of a name", limits.MAX_NAME_LENGTH)
+                if len(token) > size_limits.MAX_NAME_LENGTH:
+                    raise size_limits.past_limit("The length of a name", size_limits.MAX_NAME_LENGTH)
                 if claim <= Claim.LIKELY:
                     self.subjects.append(Reader(text, {}, new_names="any").undeclared(token).name)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sympy import And, Eq, Expr, Ge, Gt, Le, Lt, Ne, Not, Or, S
 from sympy.logic.boolalg import Boolean
 
-from jeffreys_sym.parsing.spans import Span, listed_set, named_set
+from jeffreys_sym.parsing.number_sets import Span, listed_set, named_set
 from jeffreys_sym.parsing.syntax import Node, items, kind, sole, start
 from jeffreys_sym.parsing.words import bare_name
 

@@ -11,7 +11,7 @@ from sympy import Basic, Expr, Lambda, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing import names, size_limits
 from jeffreys_sym.parsing.clauses import Claim, Clause, TextRanges, stand_in
 from jeffreys_sym.parsing.expressions import checked_value, every_reading
 from jeffreys_sym.parsing.inequality_chains import build_domain
@@ -48,8 +48,8 @@ class _Part:
     def read(self, symbols: Mapping[str, Symbol]) -> None:
         for piece in self.pieces:
             self.clauses += piece.clauses(symbols) if isinstance(piece, TextRanges) else [piece]
-        if len({s for clause in self.clauses for s, _ in clause.claims}) > 2 * limits.MAX_SYMBOLS:
-            raise limits.past_limit(f"The number of names in {self.role}", limits.MAX_SYMBOLS)
+        if len({s for clause in self.clauses for s, _ in clause.claims}) > 2 * size_limits.MAX_SYMBOLS:
+            raise size_limits.past_limit(f"The number of names in {self.role}", size_limits.MAX_SYMBOLS)
         seen = set()
         for clause in self.clauses:
             if (key := replace(clause, written="")) in seen:
@@ -73,8 +73,8 @@ class _Part:
     def add(self, symbol: Symbol, taken: set[Symbol]) -> None:
         self.own.append(symbol)
         taken.add(symbol)
-        if len(self.own) > limits.MAX_SYMBOLS:
-            raise limits.past_limit(f"The number of names in {self.role}", limits.MAX_SYMBOLS)
+        if len(self.own) > size_limits.MAX_SYMBOLS:
+            raise size_limits.past_limit(f"The number of names in {self.role}", size_limits.MAX_SYMBOLS)
 
     def put_in_order(self) -> None:
         """Each name goes where its own clause stands, or else where it is first met."""
@@ -134,8 +134,8 @@ def _read_parts(parts: Sequence[_Part], others: Iterable[str]) -> None:
     names.require_distinct(subjects)
     spelled = {names.without_subscript_mark(name) for name in symbols}
     symbols |= {s: stand_in(s) for s in subjects if names.without_subscript_mark(s) not in spelled}
-    if len(symbols) > 4 * limits.MAX_SYMBOLS:
-        raise limits.past_limit("The number of names", limits.MAX_SYMBOLS)
+    if len(symbols) > 4 * size_limits.MAX_SYMBOLS:
+        raise size_limits.past_limit("The number of names", size_limits.MAX_SYMBOLS)
     for part in parts:
         part.read(symbols)
 

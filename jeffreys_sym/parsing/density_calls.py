@@ -10,10 +10,10 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.parsing import limits, names
-from jeffreys_sym.parsing.arguments import Slots, in_order, keyword_of
+from jeffreys_sym.parsing import names, size_limits
 from jeffreys_sym.parsing.conditions import condition
 from jeffreys_sym.parsing.densities import IN_R, IN_SCIPY, Formulas
+from jeffreys_sym.parsing.keyword_arguments import Slots, in_order, keyword_of
 from jeffreys_sym.parsing.special_forms import piecewise
 from jeffreys_sym.parsing.syntax import Node, start
 
@@ -141,6 +141,6 @@ def _value(
     x = _STAND_IN if (above_low & below_high) is S.false else offset / scale
     inside = reader.formula(text, values | {"x": x})
     if function == "density":
-        return piecewise([(limits.product([inside, 1 / scale]), above_low & below_high)])
+        return piecewise([(size_limits.product([inside, 1 / scale]), above_low & below_high)])
     first, last = (S.Zero, S.One) if function == "cdf" else (S.One, S.Zero)
     return piecewise([(inside, above_low & below_high), (last, is_beyond)], first)

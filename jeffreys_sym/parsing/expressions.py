@@ -13,7 +13,7 @@ from jeffreys_sym.algebra.ranges import symbol_for
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.parsing import names
 from jeffreys_sym.parsing.conditions import RELATIONS, condition, is_condition
-from jeffreys_sym.parsing.functions import CONSTANTS
+from jeffreys_sym.parsing.function_names import CONSTANTS
 from jeffreys_sym.parsing.objects import UserSymbols, as_sympy, name_of, rebuilt, two_symbols
 from jeffreys_sym.parsing.reader import Reader
 from jeffreys_sym.parsing.scope import Scope

@@ -16,8 +16,8 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.integrals.transforms import IntegralTransform
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.parsing import limits, names
-from jeffreys_sym.parsing.functions import FUNCTIONS
+from jeffreys_sym.parsing import names, size_limits
+from jeffreys_sym.parsing.function_names import FUNCTIONS
 from jeffreys_sym.parsing.special_forms import differentiated, piecewise, point_mass
 
 _READABLE = re.compile(r"\\?\w+(_\{\\?\w+\}|_\\\w+)?['′]*")
@@ -45,7 +45,7 @@ def exact(number: Any) -> Expr:
     decimal = Decimal(str(number))
     if not decimal.is_finite():
         return S.NaN if decimal.is_nan() else S.Infinity if decimal > 0 else S.NegativeInfinity
-    limits.check_digits(abs(decimal.adjusted()))
+    size_limits.check_digits(abs(decimal.adjusted()))
     rounded = isinstance(number, float) and len(decimal.as_tuple().digits) >= _FULL_PRECISION
     return (rounded and _before_rounding(number)) or Rational(*decimal.as_integer_ratio())
 
@@ -115,7 +115,7 @@ def rebuilt(expr: Basic, symbols: Mapping[Basic, Basic]) -> Basic:
     if expr.is_Float:
         return exact(expr)
     if expr.is_Rational:
-        limits.check_digits(max(abs(expr.p), expr.q).bit_length() * 0.3)
+        size_limits.check_digits(max(abs(expr.p), expr.q).bit_length() * 0.3)
     if expr.is_Atom or isinstance(expr, sp.CRootOf):
         return expr
     if (respelled := _respelled(expr)) is not expr:
@@ -129,12 +129,12 @@ def rebuilt(expr: Basic, symbols: Mapping[Basic, Basic]) -> Basic:
     if isinstance(expr, sp.Derivative):
         build = differentiated
     elif isinstance(expr, sp.Subs) and not args[0].has(sp.Derivative):
-        limits.check_tree(value := rebuilt(args[0], dict(zip(*args[1:], strict=True))))
+        size_limits.check_tree(value := rebuilt(args[0], dict(zip(*args[1:], strict=True))))
         return value
     elif expr.is_Pow:
-        build = limits.power
+        build = size_limits.power
     elif isinstance(expr, exp):
-        build = limits.exponential
+        build = size_limits.exponential
     elif isinstance(expr, Piecewise):
         return piecewise(args)
     elif builtin and (builtin.forms.get(len(args)) is expr.func or "codegen" in str(expr.func.__module__)):
@@ -150,7 +150,7 @@ class UserSymbols:
 
     def meet(self, expr: Basic) -> dict[Symbol, str]:
         """The name of each free symbol, in alphabetical order."""
-        limits.check_tree(expr)
+        size_limits.check_tree(expr)
         found = {}
         for symbol in sorted(expr.free_symbols, key=str):
             if not isinstance(symbol, Symbol):

@@ -12,11 +12,11 @@ from typing import Literal, NamedTuple
 from sympy import Expr, Rational, S, Symbol, powsimp
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing import names, size_limits
 from jeffreys_sym.parsing.array_entries import ArrayEntries
 from jeffreys_sym.parsing.conditions import condition, is_condition
 from jeffreys_sym.parsing.density_calls import advice_on_law
-from jeffreys_sym.parsing.functions import CONSTANTS, FUNCTIONS
+from jeffreys_sym.parsing.function_names import CONSTANTS, FUNCTIONS
 from jeffreys_sym.parsing.runs import Run
 from jeffreys_sym.parsing.special_forms import cases, piecewise
 from jeffreys_sym.parsing.syntax import CASES, END_CASES, Node, Text, end, items, kind, sole, start
@@ -75,7 +75,7 @@ class Reader:
         except InputError:
             raise
         except RecursionError:
-            raise limits.too_deep() from None
+            raise size_limits.too_deep() from None
         except (ArithmeticError, AttributeError, NotImplementedError, TypeError, ValueError) as error:
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"Cannot evaluate {self.text.role}: {cause}. Check its arguments.") from error
@@ -88,8 +88,8 @@ class Reader:
 
     def named(self, token: Node) -> Expr | None:
         """The declared symbol or the constant. After a module, as in `np.pi`, it is never the symbol."""
-        if len(token) > limits.MAX_NAME_LENGTH:
-            raise limits.past_limit("The length of a name", limits.MAX_NAME_LENGTH)
+        if len(token) > size_limits.MAX_NAME_LENGTH:
+            raise size_limits.past_limit("The length of a name", size_limits.MAX_NAME_LENGTH)
         if "." not in token and (name := names.find(names.canonical(str(token)), self.symbols)):
             return self.symbols[name]
         return None if token in ("Π", r"\Pi") else CONSTANTS.get(bare_name(token))
@@ -160,7 +160,7 @@ class Reader:
             case "sum":
                 signs = ["+", *node.children[1::2]]
                 terms = zip(signs, node.children[::2], strict=True)
-                return limits.total([self._product(term, sign != "+") for sign, term in terms])
+                return size_limits.total([self._product(term, sign != "+") for sign, term in terms])
             case "conditional":
                 value, _, when, _, other = node.children
                 return piecewise([(self.value(value), condition(self, when))], self.value(other))
@@ -174,8 +174,8 @@ class Reader:
         if not token.isascii():
             return Rational(*unicodedata.normalize("NFKC", token).split("⁄"))
         mantissa, letter, exponent = re.split("([eE])", token + "e0")[:3]
-        limits.check_digits(len(token))
-        limits.check_digits(len(mantissa) + abs(int(exponent)))
+        size_limits.check_digits(len(token))
+        size_limits.check_digits(len(mantissa) + abs(int(exponent)))
         if letter in self.symbols and exponent[0] in "+-" and mantissa != "1":
             raise self.text.ambiguous(
                 token, token, f"{mantissa}*10^({exponent})", f"{mantissa}*{letter}{exponent}"
@@ -202,7 +202,7 @@ class Reader:
 
     def _product(self, node: Node, negative: bool) -> Expr:
         # One product of all the factors keeps -(x - mu)/sigma and 1/(2*(a + b)) as they were written.
-        return limits.product([S.NegativeOne] * negative + self._factors(node))
+        return size_limits.product([S.NegativeOne] * negative + self._factors(node))
 
     def _factors(self, node: Node) -> list[Expr]:
         children = node.children if kind(node) == "product" else [node]
@@ -220,7 +220,9 @@ class Reader:
                     name, operand, f"{name}({above}/{below})", f"{name}({above})/{below}"
                 )
             if divides and run is not None and (power := self._with_fraction_above(run, operand)) is not None:
-                factors[-1] = limits.power(power, S.NegativeOne) if below_line == len(run.factors) else power
+                factors[-1] = (
+                    size_limits.power(power, S.NegativeOne) if below_line == len(run.factors) else power
+                )
                 run = None
                 continue
             if (inside := _bracketed_product(operand)) is not None:
@@ -230,7 +232,7 @@ class Reader:
                 run = Run(self, operand)
                 found = run.factors
                 below_line = self._divisors(run, children[0], operator) if divides else 0
-            factors += [limits.power(factor, S.NegativeOne) for factor in found[:below_line]]
+            factors += [size_limits.power(factor, S.NegativeOne) for factor in found[:below_line]]
             factors += found[below_line:]
         return factors
 
@@ -247,14 +249,14 @@ class Reader:
         if power.may_take(divisor):
             if self.prefers_first(power.first, divisor, *readings):
                 return None
-            return limits.power(power.base, power.exponent / self.value(divisor))
+            return size_limits.power(power.base, power.exponent / self.value(divisor))
         # Nobody writes the exponent 1 as 2/2, so x^2/2 has one reading.
         if sole(divisor, "NUMBER") is not None and self.value(divisor) != 1:
             fraction = power.exponent / self.value(divisor)
             if fraction.as_content_primitive()[0].q == self.value(divisor):
                 self.divisors_after_powers[start(divisor)] = DivisorAfterPower(power.first, divisor, readings)
             if start(divisor) == self._omitted_divisor:
-                return limits.power(power.base, power.exponent)
+                return size_limits.power(power.base, power.exponent)
         return None
 
     def refuse_dropped_divisors(self, nodes: list[Node], value: Expr) -> None:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Expr, Function, IndexedBase, S
 
-from jeffreys_sym.parsing import limits, names
-from jeffreys_sym.parsing.arguments import in_order, keyword_of
+from jeffreys_sym.parsing import names, size_limits
 from jeffreys_sym.parsing.density_calls import density_call, read_density_call
-from jeffreys_sym.parsing.functions import FUNCTIONS, SUBSCRIPTED, Builtin
+from jeffreys_sym.parsing.function_names import FUNCTIONS, SUBSCRIPTED, Builtin
+from jeffreys_sym.parsing.keyword_arguments import in_order, keyword_of
 from jeffreys_sym.parsing.special_forms import SPECIAL_FORMS
 from jeffreys_sym.parsing.syntax import Node, end, items, kind, sole, start
 from jeffreys_sym.parsing.words import bare_name, is_function, part, split
@@ -85,8 +85,8 @@ class Run:
             raise self.text.error(start(number), f"No operator comes before {number}", "Write * or ^ there.")
 
     def _factor(self, depth: int = 0) -> Expr:
-        if depth > limits.MAX_NESTING:
-            raise limits.too_deep()
+        if depth > size_limits.MAX_NESTING:
+            raise size_limits.too_deep()
         first = self.nodes[-1] if self.nodes else None
         value = self._primary(depth)
         while (ahead := self._next()) in ("POWER", "SUPERSCRIPT", "BANG"):
@@ -103,7 +103,7 @@ class Run:
                     # Brackets round a sum are needed in any case, so they do not show where the exponent ends.
                     if kind(self.last) != "group" or is_signed or kind(items(self.last)[0]) == "sum":
                         self.open_power = OpenPower(first, operator, value, exponent, is_signed)
-                value = limits.power(value, exponent)
+                value = size_limits.power(value, exponent)
         return value
 
     def _exponent(self, base: Node, of_e: bool, depth: int) -> Expr:
@@ -162,8 +162,8 @@ class Run:
 
     def _tex_argument(self, depth: int) -> Expr:
         r"""A group in braces, or else one character, as in \frac12."""
-        if depth > limits.MAX_NESTING:
-            raise limits.too_deep()
+        if depth > size_limits.MAX_NESTING:
+            raise size_limits.too_deep()
         node = self.nodes[-1] if self._next() in ("NAME", "NUMBER") else ""
         if len(node) > 1 and node.isalnum() and node[0].isdigit() == node[-1].isdigit():
             self.nodes[-1:] = [part(node, 1, len(node)), part(node, 0, 1)]
@@ -268,7 +268,7 @@ class Run:
                 advice = "Put a power after the argument; name an inverse (asin) or a derivative (trigamma)."
                 raise self.text.error(start(operator), f"The superscript on {node} is ambiguous", advice)
             if self._next() == "group" and (called := self._call(node, None)) is not None:
-                return limits.power(called, exponent)
+                return size_limits.power(called, exponent)
         builtin, leading = self._builtin(node, bare_name(node))
         if builtin is None or len(leading) + 1 not in builtin.forms or not self.nodes:
             raise self.text.error(start(node), f"{node} is a function", "Give its arguments in brackets.")
@@ -281,4 +281,4 @@ class Run:
                 raise self.text.ambiguous(node, self.nodes[-1], one, other)
             if not self.nodes and node not in _ROOTS:
                 self.unbracketed = node, first
-        return limits.power(builtin(*leading, argument), exponent)
+        return size_limits.power(builtin(*leading, argument), exponent)

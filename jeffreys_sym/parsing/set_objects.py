@@ -11,10 +11,10 @@ from sympy import Basic, Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.parsing import limits
+from jeffreys_sym.parsing import size_limits
 from jeffreys_sym.parsing.clauses import Claim, Clause, TextRanges, stand_in
+from jeffreys_sym.parsing.number_sets import SIGNS, Span, consecutive, signed_span
 from jeffreys_sym.parsing.objects import UserSymbols, as_sympy, name_of, rebuilt
-from jeffreys_sym.parsing.spans import SIGNS, Span, consecutive, signed_span
 from jeffreys_sym.parsing.syntax import Text
 from jeffreys_sym.parsing.writing import write_ranges, write_text
 
@@ -32,8 +32,8 @@ def parts_of(source: Any, role: str, users: UserSymbols) -> list[TextRanges | Cl
     parts = []
     for part in _Objects(role, users).parts(source):
         parts.append(part)
-        if len(parts) > 10 * limits.MAX_SYMBOLS:
-            raise limits.past_limit(f"The number of names in {role}", limits.MAX_SYMBOLS)
+        if len(parts) > 10 * size_limits.MAX_SYMBOLS:
+            raise size_limits.past_limit(f"The number of names in {role}", size_limits.MAX_SYMBOLS)
     return parts
 
 
@@ -56,7 +56,7 @@ class _Objects:
             yield self._member(source[0], tuple(source[1:]))
         elif isinstance(source, _SEQUENCES) and len(source) == 2 and isinstance(source[1], sp.Set):
             yield self._member(*source)
-        elif isinstance(source, _SEQUENCES) and depth < limits.MAX_NESTING:
+        elif isinstance(source, _SEQUENCES) and depth < size_limits.MAX_NESTING:
             for item in source:
                 yield from self.parts(item, depth + 1)
         elif isinstance(source, sp.And):

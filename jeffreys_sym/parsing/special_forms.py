@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.arrays.rows import with_row_sums
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.functions.derivatives import derivative
-from jeffreys_sym.parsing import limits, names
+from jeffreys_sym.parsing import names, size_limits
 from jeffreys_sym.parsing.conditions import all_conditions, condition
 from jeffreys_sym.parsing.syntax import NEW_ROW, Node, items, kind, sole, start
 
@@ -37,12 +37,12 @@ def differentiated(body: Expr, *by: Any) -> Expr:
     """The derivative, written out. Only that of an arbitrary function stays as it is."""
     given, steps = Derivative(body, *by), [body]
     for symbol, order in given.variable_count if isinstance(given, Derivative) else ():
-        limits.check_size(order, "The order of a derivative", limits.MAX_ORDER)
+        size_limits.check_size(order, "The order of a derivative", size_limits.MAX_ORDER)
         if not (symbol.is_Symbol and order.is_Integer):
             raise InputError("A derivative must be by a name, and of a whole order. Write it out.")
         for _ in range(order):
             steps.append(body := derivative(body, symbol))
-            limits.check_tree(Tuple(*steps), limits.MAX_DERIVED_NODES)
+            size_limits.check_tree(Tuple(*steps), size_limits.MAX_DERIVED_NODES)
     if body.has(DiracDelta):
         raise point_mass()
     if unknown := {str(d.expr.func) for d in body.atoms(Derivative) if not isinstance(d.expr, AppliedUndef)}:

@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.parsing import limits
+from jeffreys_sym.parsing import size_limits
 
 # A Lark tree or token. Lark is imported on first use, to keep `import jeffreys_sym` quick.
 Node = Any
@@ -80,8 +80,8 @@ class _Tokens:
                 token.type = "CLOSE" if closes else "OPEN"
             if token.type == "OPEN":
                 opened.append(str(token))
-                if len(opened) > limits.MAX_NESTING:
-                    raise limits.too_deep()
+                if len(opened) > size_limits.MAX_NESTING:
+                    raise size_limits.too_deep()
             elif token.type == "CLOSE" and opened:
                 opened.pop()
             last = token.type
@@ -140,10 +140,10 @@ class Text:
     """A piece of the user's text, and its role, such as "the density"."""
 
     def __init__(self, text: str, role: str) -> None:
-        if len(text) > limits.MAX_LENGTH:
+        if len(text) > size_limits.MAX_LENGTH:
             raise InputError(
                 f"The text of {role} has {len(text):,} characters, past the limit of "
-                f"{limits.MAX_LENGTH:,}. Shorten it."
+                f"{size_limits.MAX_LENGTH:,}. Shorten it."
             )
         self.text, self.role = text, role
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from jeffreys_sym.parsing import names
-from jeffreys_sym.parsing.functions import FUNCTIONS
+from jeffreys_sym.parsing.function_names import FUNCTIONS
 from jeffreys_sym.parsing.syntax import Node, start
 
 if TYPE_CHECKING:

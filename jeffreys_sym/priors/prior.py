@@ -264,8 +264,8 @@ class Prior(Formula):
         >>> families.binomial.prior().given(n=5).sample(3, rng=0).shape
         (3, 1)
         """
-        cube: UnitCube = self._unit_cube
-        return cube.draws(size, rng)
+        draws: NDArray[np.float64] = self._unit_cube.draws(size, rng)
+        return draws
 
     @working("changing the parameters")
     def transform(self, change: Change, params: Ranges | None = None) -> Prior:

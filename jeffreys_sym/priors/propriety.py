@@ -14,7 +14,7 @@ from jeffreys_sym.arrays.vectors import is_vector
 from jeffreys_sym.calculus.check import plain_integral
 from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.improper_integral import OPEN
-from jeffreys_sym.calculus.convergence.marginals import marginals
+from jeffreys_sym.calculus.convergence.integrating_out import marginals
 from jeffreys_sym.calculus.convergence.prover import MOST_WORK as MOST_PROOF_WORK
 from jeffreys_sym.domains import innermost, nested
 from jeffreys_sym.domains.products import constant_and_rest

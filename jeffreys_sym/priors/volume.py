@@ -11,7 +11,7 @@ from jeffreys_sym.arrays.covariances import BlockDeterminant, MatrixScalar
 from jeffreys_sym.arrays.outer_products import Gram, as_table, gram_of
 from jeffreys_sym.arrays.vectors import design_in, is_vector, width_of, with_one_column
 from jeffreys_sym.domains import sign
-from jeffreys_sym.domains.determinants import Determinants, Factored, Singular, null_vectors
+from jeffreys_sym.domains.determinants import Determinants, Factored, ZeroDeterminant, null_vectors
 from jeffreys_sym.domains.products import linked
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.masks import OPEN, Masks, open_parts
@@ -97,7 +97,7 @@ class Minors:
 
     def _expanded(self, entries: ImmutableMatrix) -> Factored | None:
         value = self.determinants.expanded(self._masks.hide(entries))
-        if not isinstance(value, Singular):
+        if not isinstance(value, ZeroDeterminant):
             return value
         vectors = null_vectors(self._masks.hide(with_one_column(self.metric.value)), value.domain)
         steps = [write_text(self._masks.show(step)) for step in vectors[0]] if vectors else []

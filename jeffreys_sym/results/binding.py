@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sympy import Basic, Symbol
 
 from jeffreys_sym.arrays.covariances import Entries
-from jeffreys_sym.arrays.series import SeriesSum
+from jeffreys_sym.arrays.time_series import SeriesSum
 from jeffreys_sym.arrays.vectors import is_matrix, is_vector
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.data_checks import DataCheck

@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.arrays.plain import written_out
 from jeffreys_sym.arrays.rows import unindexed
-from jeffreys_sym.calculus.branching import by_branches
+from jeffreys_sym.calculus.by_branch import by_branches
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.multiple_integrals import integral, throughout
 from jeffreys_sym.domains import Domain, assuming, holds, positivity, simplified, without_implied

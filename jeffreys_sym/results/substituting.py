@@ -10,7 +10,7 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.vectors import is_matrix, refuse_vectors
-from jeffreys_sym.calculus.branching import by_branches
+from jeffreys_sym.calculus.by_branch import by_branches
 from jeffreys_sym.calculus.conditional_limits import Tendency
 from jeffreys_sym.domains import Domain, assuming, without_implied
 from jeffreys_sym.errors import DivergentError, InputError

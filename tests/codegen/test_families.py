@@ -9,7 +9,7 @@ from codegen.test_targets import jax  # noqa: F401
 import jeffreys_sym as js
 from jeffreys_sym.codegen.targets import to_jax, to_numpy
 from jeffreys_sym.numerics.plan.planning import ranges
-from jeffreys_sym.numerics.plan.standardising import points_at
+from jeffreys_sym.numerics.plan.standard_numbers import points_at
 
 pytestmark = pytest.mark.slow
 

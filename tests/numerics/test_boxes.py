@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 from sympy import exp, log
 
-from jeffreys_sym.numerics.balls.boxes import enclose
+from jeffreys_sym.numerics.balls.bounds_on_boxes import enclose
 
 a, b = sp.symbols("a b", real=True)
 

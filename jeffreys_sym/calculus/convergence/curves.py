@@ -22,7 +22,6 @@ from jeffreys_sym.algebra.matrices import relations_among
 from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance, spend
-from jeffreys_sym.calculus.convergence.arguments import is_long, sums_in
 from jeffreys_sym.calculus.convergence.gamma_ratios import peak_of
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
@@ -32,6 +31,7 @@ from jeffreys_sym.calculus.convergence.improper_integral import (
     positive_somewhere,
 )
 from jeffreys_sym.calculus.convergence.orders import divergent_cases, order
+from jeffreys_sym.calculus.convergence.rational_arguments import is_long, sums_in
 from jeffreys_sym.domains import (
     Domain,
     Points,

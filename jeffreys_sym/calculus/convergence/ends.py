@@ -20,7 +20,6 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
 from jeffreys_sym.algebra.signs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance, spend
-from jeffreys_sym.calculus.convergence.arguments import is_long
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
     Convergence,
@@ -28,6 +27,7 @@ from jeffreys_sym.calculus.convergence.improper_integral import (
     positive_somewhere,
 )
 from jeffreys_sym.calculus.convergence.orders import order
+from jeffreys_sym.calculus.convergence.rational_arguments import is_long
 from jeffreys_sym.calculus.terms import has_infinite_term
 from jeffreys_sym.domains import Domain, sign
 from jeffreys_sym.domains.cells import Cell, split

@@ -22,11 +22,11 @@ from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance, spend
-from jeffreys_sym.calculus.convergence.arguments import arguments_in, is_rational_in, sums_in
 from jeffreys_sym.calculus.convergence.degrees import Growth, Monomials, critical_rays
 from jeffreys_sym.calculus.convergence.ends import is_locally_bounded
 from jeffreys_sym.calculus.convergence.improper_integral import OPEN, Convergence, ImproperIntegral
 from jeffreys_sym.calculus.convergence.orders import log_order, power_and_rest
+from jeffreys_sym.calculus.convergence.rational_arguments import arguments_in, is_rational_in, sums_in
 from jeffreys_sym.domains import Domain, Range, limit, log_of, sign
 from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.domains.products import factors_in

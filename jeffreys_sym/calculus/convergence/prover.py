@@ -9,15 +9,15 @@ from functools import partial
 from jeffreys_sym.arrays.plain import CORRELATED
 from jeffreys_sym.arrays.vectors import Predictor, is_vector
 from jeffreys_sym.budget import TooLarge, allowance
-from jeffreys_sym.calculus.convergence.arguments import is_long, with_sums_apart
-from jeffreys_sym.calculus.convergence.comparisons import by_equivalents, by_powers, by_rounding
+from jeffreys_sym.calculus.convergence.comparison_test import by_equivalents, by_powers, by_rounding
 from jeffreys_sym.calculus.convergence.curves import by_curves, by_scaling
 from jeffreys_sym.calculus.convergence.ends import by_ends
 from jeffreys_sym.calculus.convergence.gamma_ratios import by_beta_bound, with_shifts_cancelled
 from jeffreys_sym.calculus.convergence.improper_integral import Convergence, ImproperIntegral, undecided
+from jeffreys_sym.calculus.convergence.integrating_out import by_marginals
 from jeffreys_sym.calculus.convergence.majorants import by_majorant
-from jeffreys_sym.calculus.convergence.marginals import by_marginals
 from jeffreys_sym.calculus.convergence.poles import by_pole
+from jeffreys_sym.calculus.convergence.rational_arguments import is_long, with_sums_apart
 from jeffreys_sym.steps import Steps
 
 # The work for one question. Past it, the answer is undecided, and the caller has budget left to go on.

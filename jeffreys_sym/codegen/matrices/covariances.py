@@ -10,7 +10,7 @@ from sympy import Expr, S
 from jeffreys_sym.arrays.covariances import BilinearForm, Entries, Factor, Inverted
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import DesignEntry
-from jeffreys_sym.codegen.matrices.program import Value
+from jeffreys_sym.codegen.matrices.program import MatrixVariable
 from jeffreys_sym.codegen.matrices.scalars import Scalars
 
 
@@ -19,10 +19,10 @@ class CovariancePrograms:
 
     def __init__(self, scalars: Scalars) -> None:
         self._scalars, self._program = scalars, scalars.program
-        self.factorised: dict[Entries, tuple[Value, Value]] = {}
+        self.factorised: dict[Entries, tuple[MatrixVariable, MatrixVariable]] = {}
         """Each matrix that must be positive definite, with its value and its Cholesky factor."""
 
-    def _diagonal(self, matrix: Entries) -> Value | None:
+    def _diagonal(self, matrix: Entries) -> MatrixVariable | None:
         """The diagonal of a matrix that has nothing else."""
         row, column = matrix.indices
         if matrix.formula.xreplace({sympy.Eq(row, column): S.false}) != 0 or any(
@@ -32,14 +32,14 @@ class CovariancePrograms:
         formula = self._scalars.with_index(matrix.formula.xreplace({column: row}), row)
         return self._scalars.column(formula, "diagonal")
 
-    def _matrix(self, matrix: Entries) -> Value:
+    def _matrix(self, matrix: Entries) -> MatrixVariable:
         return self._scalars.entries(matrix.with_formula(_with_exact_zeros(matrix.formula, *matrix.indices)))
 
     def is_known(self, matrix: Entries) -> bool:
         spec = self._scalars.spec
         return all(symbol in spec.known for symbol in spec.symbols if symbol in matrix.free_symbols)
 
-    def cholesky(self, matrix: Entries) -> Value:
+    def cholesky(self, matrix: Entries) -> MatrixVariable:
         if matrix not in self.factorised:
             operation = "known_cholesky" if self.is_known(matrix) else "covariance_cholesky"
             operation, value = (
@@ -49,7 +49,7 @@ class CovariancePrograms:
             self.factorised[matrix] = value, self._program("matrix", operation, value, name="cholesky")
         return self.factorised[matrix][1]
 
-    def _applied(self, factor: Factor, operand: Value) -> Value:
+    def _applied(self, factor: Factor, operand: MatrixVariable) -> MatrixVariable:
         """The factor times a matrix."""
         if isinstance(factor, Inverted):
             return self._program("matrix", "solve", self.cholesky(factor.matrix), operand)
@@ -57,7 +57,7 @@ class CovariancePrograms:
             return self._program("matrix", "scale_rows", diagonal, operand)
         return self._program("matrix", "product", self._matrix(factor), operand)
 
-    def _side(self, formula: Expr, index: sympy.Symbol) -> Value:
+    def _side(self, formula: Expr, index: sympy.Symbol) -> MatrixVariable:
         """A column, or a design with its rows scaled."""
         scalars, entries = self._scalars, formula.atoms(DesignEntry)
         scale = scalars.per_row(scalars.with_index(formula.xreplace(dict.fromkeys(entries, S.One)), index))
@@ -66,14 +66,14 @@ class CovariancePrograms:
         design = scalars.values[unindexed(entries.pop().design)]
         return design if scale == 1 else self._program("matrix", "scale_rows", scalars.column(scale), design)
 
-    def bilinear_form(self, node: BilinearForm) -> Value:
+    def bilinear_form(self, node: BilinearForm) -> MatrixVariable:
         """As a matrix, which has a row for each column of the left side."""
         right = self._side(node.right, node.index)
         for factor in reversed(node.factors):
             right = self._applied(factor, right)
         return self._program("matrix", "cross", self._side(node.left, node.index), right)
 
-    def trace(self, factors: Sequence[Factor]) -> Value:
+    def trace(self, factors: Sequence[Factor]) -> MatrixVariable:
         """The factors alternate, as in Σ⁻¹ A Σ⁻¹ B. Each product A Σ⁻¹ is formed once for all the traces."""
         program, pairs = self._program, list(zip(factors[::2], factors[1::2], strict=True))
         inverses = [program("matrix", "inverse", self.cholesky(inverse.matrix)) for inverse, _ in pairs]

@@ -23,7 +23,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import ClassVar
 
-from jeffreys_sym.codegen.matrices.program import Operand, Statement, Value, values_in
+from jeffreys_sym.codegen.matrices.program import MatrixVariable, Operand, Statement, values_in
 
 _CALLS = ("each", "pairs", "whole")
 
@@ -39,7 +39,7 @@ class Language:
         self.prefix, self.functions = prefix, functions
         self._templates = {**self.templates, **{operation: f"${operation}({{all}})" for operation in native}}
 
-    def lines(self, statements: Sequence[Statement], kept: Iterable[Value | None] = ()) -> list[str]:
+    def lines(self, statements: Sequence[Statement], kept: Iterable[MatrixVariable | None] = ()) -> list[str]:
         """The code of the statements, after which only the values in `kept` are needed."""
         return [line.replace("$", self.prefix) for own in statements for line in self.statement(own)]
 
@@ -57,7 +57,7 @@ class Language:
         return self._templates[statement.operation].format(*operands, all=", ".join(operands))
 
     def operand(self, operand: Operand) -> str:
-        if isinstance(operand, Value):
+        if isinstance(operand, MatrixVariable):
             return operand.name
         if isinstance(operand, tuple):
             return "[" + ", ".join(map(self.operand, operand)) + "]"
@@ -67,7 +67,7 @@ class Language:
         """The arguments of a call. `forms` says how to write each kind of value, along each axis of a pair."""
         operands = statement.operands[statement.operation != "whole" :]
         pairs = (own if isinstance(own, tuple) else (own, None) for own in operands)
-        values = [(value, axis) for value, axis, *_ in pairs if isinstance(value, Value)]
+        values = [(value, axis) for value, axis, *_ in pairs if isinstance(value, MatrixVariable)]
         return ", ".join(forms.get((value.kind, axis), "{}").format(value.name) for value, axis in values)
 
 
@@ -180,7 +180,7 @@ class Python(Language):
             code = f"{code[:-1]}, {({'column': (-1,), 'matrix': (-2, -1)}).get(statement.result.kind, ())})"
         return [f"{statement.result.name} = {code}"]
 
-    def lines(self, statements: Sequence[Statement], kept: Iterable[Value | None] = ()) -> list[str]:
+    def lines(self, statements: Sequence[Statement], kept: Iterable[MatrixVariable | None] = ()) -> list[str]:
         """Each array is deleted after its last use."""
         lines: list[str] = []
         alive = {s.result for s in statements if s.result.kind not in ("scalar", "count")} - {*kept}

@@ -13,11 +13,11 @@ from jeffreys_sym.arrays import covariances
 from jeffreys_sym.arrays.covariances import BilinearForm, BlockDeterminant, InverseBlock, MatrixScalar
 from jeffreys_sym.arrays.outer_products import GramDeterminant, GramSlope
 from jeffreys_sym.arrays.rows import RowSum, unindexed
-from jeffreys_sym.arrays.series import SeriesSum
+from jeffreys_sym.arrays.time_series import SeriesSum
 from jeffreys_sym.arrays.vectors import DesignEntry, design_in, is_vector
 from jeffreys_sym.codegen.matrices.covariances import CovariancePrograms
 from jeffreys_sym.codegen.matrices.outer_products import GramProgram
-from jeffreys_sym.codegen.matrices.program import Program, Statement, Value
+from jeffreys_sym.codegen.matrices.program import MatrixProgram, MatrixVariable, Statement
 from jeffreys_sym.codegen.matrices.scalars import Scalars
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.spec import Spec
@@ -33,10 +33,10 @@ Table = Sequence[Sequence[Expr]]
 
 @dataclass(frozen=True)
 class Lowered:
-    arguments: list[Value]
+    arguments: list[MatrixVariable]
     statements: list[Statement]
-    result: Value
-    loss: Value | None
+    result: MatrixVariable
+    loss: MatrixVariable | None
     """By about this factor the matrix operations magnify rounding errors."""
     data_columns: list[list[Expr]]
     """Sets of columns and designs, each of which must have full rank."""
@@ -46,7 +46,7 @@ class Lowered:
 
 def lowered(spec: Spec, names: Sequence[str], native: frozenset[str], *, guarded: bool = True) -> Lowered:
     """The program for a target that has the `native` operations. If `guarded`, what rounding spoils is NaN."""
-    program = Program(native, names)
+    program = MatrixProgram(native, names)
     scalars = Scalars(spec, names, program)
     gate, admitted = scalars.admission(), None
     if gate is not None and "admit" in native:  # It leaves the function at once.
@@ -107,10 +107,10 @@ class _Lowering:
         self.covariances = CovariancePrograms(scalars)
         self.grams: dict[Basic, GramProgram] = {}
         self._designs: dict[Expr, None] = {}
-        self._losses: dict[Value, None] = {}
+        self._losses: dict[MatrixVariable, None] = {}
         self._scalar = cache(self._scalar_node)
 
-    def result(self, spec: Spec) -> Value:
+    def result(self, spec: Spec) -> MatrixVariable:
         if not (sides := sides_of(spec)):
             return self._scalars.whole(self._named(spec.expr))
         if sides == [[EACH_ROW]]:
@@ -120,7 +120,7 @@ class _Lowering:
             return self._matrix(table, *sides)
         return self._program("column", "flat", self._matrix(table, sides[0], [S.One]), name="result")
 
-    def loss(self) -> Value | None:
+    def loss(self) -> MatrixVariable | None:
         pairs = self.covariances.factorised.values()
         losses = [self._program("scalar", "pivot_loss", *pair) for pair in pairs]
         losses += [*self._losses, *(gram.loss() for gram in self.grams.values())]
@@ -171,14 +171,14 @@ class _Lowering:
             return name(program("scalar", "only_entry", self.covariances.bilinear_form(node), name="form"))
         return name(self.covariances.trace(node.args))
 
-    def _metric_factor(self, node: BlockDeterminant) -> Value:
+    def _metric_factor(self, node: BlockDeterminant) -> MatrixVariable:
         metric = self._program("matrix", "symmetric", self._matrix(node.blocks, node.designs, node.designs))
         lower = self._program("matrix", "cholesky", metric)
         self._designs |= {unindexed(design): None for design in node.designs if design != 1}
         self._losses[self._program("scalar", "pivot_loss", metric, lower)] = None
         return lower
 
-    def _matrix(self, table: Table, left: Sequence[Expr], right: Sequence[Expr]) -> Value:
+    def _matrix(self, table: Table, left: Sequence[Expr], right: Sequence[Expr]) -> MatrixVariable:
         """A matrix of blocks, whose rows and columns have these designs. All its scalars come from one call."""
         program = self._program
         terms = [[self._terms(entry) for entry in row] for row in table]
@@ -189,7 +189,7 @@ class _Lowering:
             c: program("scalar", "entry", found, k) for k, c in enumerate(formulas)
         } | self._scalars.values
 
-        def block(own: dict[Expr, Expr], sides: tuple[Expr, Expr]) -> Value:
+        def block(own: dict[Expr, Expr], sides: tuple[Expr, Expr]) -> MatrixVariable:
             parts = []
             for node, coefficient in own.items():
                 scale = float(coefficient) if coefficient.is_Rational else values[coefficient]
@@ -206,7 +206,7 @@ class _Lowering:
         ]
         return program.joined("above", rows)
 
-    def _width(self, design: Expr) -> Value | float:
+    def _width(self, design: Expr) -> MatrixVariable | float:
         """The number of coefficients, from a design or from the vector itself."""
         if design == 1:
             return 1
@@ -225,7 +225,7 @@ class _Lowering:
             )
         return {node: self._named(coefficient) for node, coefficient in (terms or {S.One: entry}).items()}
 
-    def _block(self, node: Expr) -> Value:
+    def _block(self, node: Expr) -> MatrixVariable:
         scalars, program = self._scalars, self._program
         if isinstance(node, GramSlope):
             return self._gram(node).slope(node.parameter)
@@ -234,7 +234,7 @@ class _Lowering:
         if isinstance(node, InverseBlock):
             inverse = program("matrix", "inverse", self._metric_factor(node.args[0]))
             widths = [self._width(design) for design in node.args[0].designs]
-            starts: list[Value | float] = [0]
+            starts: list[MatrixVariable | float] = [0]
             for width in widths:
                 starts.append(program("count", "add", starts[-1], width))
             j, k = node.places

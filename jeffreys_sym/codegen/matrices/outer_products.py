@@ -17,7 +17,7 @@ from sympy import Expr, ImmutableMatrix, S, Symbol
 from jeffreys_sym.arrays.outer_products import Gram
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import is_vector, width_of
-from jeffreys_sym.codegen.matrices.program import Operand, Value
+from jeffreys_sym.codegen.matrices.program import MatrixVariable, Operand
 from jeffreys_sym.codegen.matrices.scalars import Scalars
 from jeffreys_sym.functions.derivatives import derivative
 
@@ -33,7 +33,7 @@ class GramProgram:
             weights, slopes = self._balanced(weights[0], slopes)
         self._weights, self._slopes = weights, slopes
         self._pairs = [(r, s) for r in range(weights.rows) for s in range(weights.rows)]
-        self._shift: Value | None = None
+        self._shift: MatrixVariable | None = None
         self._weight_values = self._evaluated_weights()
         self._rows = tuple(self._design(slopes[r, :]) for r in range(slopes.rows))
 
@@ -61,7 +61,7 @@ class GramProgram:
         data, rest = sympy.sift(sympy.Mul.make_args(expr), self._is_data, binary=True)
         return sympy.Mul(*data), sympy.Mul(*rest)
 
-    def _evaluated_weights(self) -> dict[tuple[int, int], Value]:
+    def _evaluated_weights(self) -> dict[tuple[int, int], MatrixVariable]:
         """A single weight is divided by its largest value, through its log, so that it cannot underflow."""
         scalars, program = self._scalars, self._program
         if self._weights.rows > 1:
@@ -82,7 +82,7 @@ class GramProgram:
         runs = itertools.groupby(zip(parts, self._designs, strict=True), key=lambda item: item[0][1])
         return [(factor, [(data, design) for (data, _), design in run]) for factor, run in runs]
 
-    def _design(self, slopes: Sequence[Expr]) -> Value:
+    def _design(self, slopes: Sequence[Expr]) -> MatrixVariable:
         """The matrix V for one row of slopes. Each factor is computed once, so that its error is shared."""
         scalars, program, blocks = self._scalars, self._program, self._blocks(slopes)
         factors = list(dict.fromkeys(factor for factor, _ in blocks if factor not in (0, 1)))
@@ -97,7 +97,7 @@ class GramProgram:
         ]
         return program.joined("beside", scaled)
 
-    def _data(self, run: Sequence[tuple[Expr, Expr]]) -> Value:
+    def _data(self, run: Sequence[tuple[Expr, Expr]]) -> MatrixVariable:
         """Side by side, each formula in the data times its design."""
         scalars, program = self._scalars, self._program
         blocks = [
@@ -122,7 +122,7 @@ class GramProgram:
         return list(groups.values())
 
     @cached_property
-    def _factor(self) -> Value:
+    def _factor(self) -> MatrixVariable:
         size = range(self._weights.rows)
         weights = tuple(tuple(self._weight_values[r, s] for s in size) for r in size)
         is_exact = all(
@@ -131,7 +131,7 @@ class GramProgram:
         return self._program("other", "factor", weights, self._rows, int(is_exact))
 
     @cached_property
-    def _preconditioned(self) -> tuple[Value, Value, Value, Value]:
+    def _preconditioned(self) -> tuple[MatrixVariable, MatrixVariable, MatrixVariable, MatrixVariable]:
         """The weighted design, S, the sum Σ Zᵀ G Z, and its Cholesky factor."""
         program, weights = self._program, self._weight_values
         roots = [program("column", "root", weights[r, r]) for r in range(len(self._rows))]
@@ -157,7 +157,7 @@ class GramProgram:
             value = 2 * (first - second)
         return value if self._shift is None else value + name(self._shift) * sum(map(width_of, self._designs))
 
-    def loss(self) -> Value:
+    def loss(self) -> MatrixVariable:
         """By about this factor the rounding errors are magnified."""
         program = self._program
         if "factor" in program.native:
@@ -169,7 +169,7 @@ class GramProgram:
         )
         return program.total(parts)
 
-    def _leverage(self, left: Value, right: Value) -> Value:
+    def _leverage(self, left: MatrixVariable, right: MatrixVariable) -> MatrixVariable:
         """In each row, left · g⁻¹ · right."""
         program = self._program
         if "leverage" in program.native:
@@ -179,7 +179,7 @@ class GramProgram:
         whitened = program("matrix", "product", z, program("matrix", "inverse", lower))
         return program("column", "row_dots", whitened, other, name="leverage")
 
-    def slope(self, parameter: Symbol) -> Value:
+    def slope(self, parameter: Symbol) -> MatrixVariable:
         """The derivative of the log-determinant: a scalar, or for a vector a matrix of one column."""
         scalars, program, terms = self._scalars, self._program, []
         inner = {parameter: S.One} | {
@@ -198,11 +198,11 @@ class GramProgram:
                 terms.append(program("scalar", "dot", rates, scalars.column(column), name="slope"))
         return program.total(terms)
 
-    def _rates(self, symbol: Symbol) -> Value | None:
+    def _rates(self, symbol: Symbol) -> MatrixVariable | None:
         """Each row's share of the derivative by a symbol: Σ ∂G·(V g⁻¹ Vᵀ) + 2 Σ G·(∂V g⁻¹ Vᵀ)."""
         program, weights, rows, terms = self._program, self._weight_values, self._rows, []
 
-        def times(a: Value, b: Value) -> Value:
+        def times(a: MatrixVariable, b: MatrixVariable) -> MatrixVariable:
             return program("column", "times", a, b)
 
         if self._weights.has(symbol):
@@ -216,7 +216,7 @@ class GramProgram:
                 terms.append(times(weights[r, s], self._leverage(moved, rows[s])))
         return program.total(terms) if terms else None
 
-    def _weight_slopes(self, symbol: Symbol) -> dict[tuple[int, int], Value]:
+    def _weight_slopes(self, symbol: Symbol) -> dict[tuple[int, int], MatrixVariable]:
         if self._weights.rows > 1:
             table = ImmutableMatrix([derivative(weight, symbol) for weight in self._weights])
             return dict(zip(self._pairs, self._scalars.columns(table, "weight_slope"), strict=True))

@@ -11,9 +11,9 @@ from sympy import Basic, Expr, ImmutableMatrix, S, Symbol
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.rows import RowSum, indexed, symbols_in, unindexed
-from jeffreys_sym.arrays.series import SeriesSum
+from jeffreys_sym.arrays.time_series import SeriesSum
 from jeffreys_sym.arrays.vectors import Predictor, is_design, is_matrix, is_vector, width_of
-from jeffreys_sym.codegen.matrices.program import Kind, Program, Value
+from jeffreys_sym.codegen.matrices.program import Kind, MatrixProgram, MatrixVariable
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.spec import Spec
 
@@ -32,13 +32,13 @@ def kind_of(symbol: Symbol, spec: Spec) -> Kind:
 class Scalars:
     """Knows the value of each symbol in a program, and adds the statements that evaluate formulas in them."""
 
-    def __init__(self, spec: Spec, names: Sequence[str], program: Program) -> None:
+    def __init__(self, spec: Spec, names: Sequence[str], program: MatrixProgram) -> None:
         self.spec, self.program = spec, program
         pairs = zip(spec.symbols, names, strict=True)
-        self.values = {symbol: Value(name, kind_of(symbol, spec)) for symbol, name in pairs}
+        self.values = {symbol: MatrixVariable(name, kind_of(symbol, spec)) for symbol, name in pairs}
         self.arguments = list(self.values.values())
         self._ranges = {span.symbol: span for span in spec.domain.ranges}
-        self._names: dict[Value, Symbol] = {}
+        self._names: dict[MatrixVariable, Symbol] = {}
         self.predictors: dict[Symbol, Expr] = {}
         """What each column that was computed as a matrix product stands for."""
         self.count = self._count()
@@ -46,7 +46,7 @@ class Scalars:
         for design in filter(is_design, spec.symbols):
             self._bind(width_of(design), program("scalar", "width", self.values[design]), S.One)
 
-    def _count(self) -> Value:
+    def _count(self) -> MatrixVariable:
         if (rows := self.spec.observations) is None:
             size = next(iter(self.spec.expr.atoms(Entries))).size
             return self.program("count", "whole_number", self.values.get(size) or int(size), name="count")
@@ -56,17 +56,17 @@ class Scalars:
             self._bind(rows.count, self.program("scalar", "real", count), S.One)
         return count
 
-    def _bind(self, symbol: Symbol, value: Value, low: Expr = S.NegativeInfinity) -> None:
+    def _bind(self, symbol: Symbol, value: MatrixVariable, low: Expr = S.NegativeInfinity) -> None:
         self.values[symbol], self._ranges[symbol] = value, Range(symbol, low, low_closed=low.is_finite)
 
-    def symbol_for(self, value: Value) -> Symbol:
+    def symbol_for(self, value: MatrixVariable) -> Symbol:
         """A new real symbol that stands for a computed value."""
         if value not in self._names:
             self._names[value] = Symbol(value.name, real=True, computed=True)
             self._bind(self._names[value], value)
         return self._names[value]
 
-    def matrix_of(self, columns: Iterable[Expr]) -> Value:
+    def matrix_of(self, columns: Iterable[Expr]) -> MatrixVariable:
         """Designs and formulas for a row, side by side."""
         blocks = [
             self.values[c] if is_design(c) else self.program("matrix", "as_matrix", self.column(c))
@@ -110,7 +110,7 @@ class Scalars:
         is_product = len(kinds) == len(factors) and "scalar" in kinds
         return (kinds["scalar"], kinds.get("column", S.One)) if is_product else None
 
-    def column(self, expr: Expr, name: str = "column", outside: Expr = S.NaN) -> Value:
+    def column(self, expr: Expr, name: str = "column", outside: Expr = S.NaN) -> MatrixVariable:
         """The value of a formula in each row. As in a `Spec`, `outside` says what kind of accuracy it needs."""
         if expr == 1:
             return self.ones
@@ -119,7 +119,7 @@ class Scalars:
         spec = replace(self._row_spec(expr), outside=outside)
         return self.program("column", "each", *self._in_rows(spec), name=name, spec=spec)
 
-    def columns(self, table: ImmutableMatrix, name: str) -> list[Value]:
+    def columns(self, table: ImmutableMatrix, name: str) -> list[MatrixVariable]:
         """The same for each entry of a column or a symmetric matrix, from one call that shares their work."""
         if len(table) == 1:
             return [self.column(table[0], name)]
@@ -137,15 +137,15 @@ class Scalars:
         has_column = any(self.values[s].kind == "column" for s in expr.free_symbols if s in self.values)
         return self._spec(expr, self._ranges, [] if has_column else [self.symbol_for(self.ones)])
 
-    def _in_rows(self, spec: Spec) -> list[Value]:
+    def _in_rows(self, spec: Spec) -> list[MatrixVariable]:
         return [self.count, *(self.values[symbol] for symbol in spec.symbols)]
 
-    def entries(self, matrix: Entries) -> Value:
+    def entries(self, matrix: Entries) -> MatrixVariable:
         """The matrix of a formula in i and j."""
         if matrix.formula.is_Indexed and len(matrix.formula.indices) == 2:
             return self.values[unindexed(matrix.formula)]
         formula = matrix.formula
-        sides: dict[Symbol, tuple[Value, float | None]] = {}
+        sides: dict[Symbol, tuple[MatrixVariable, float | None]] = {}
         names, ranges = {}, dict(self._ranges)
         for entry in sympy.ordered(formula.atoms(sympy.Indexed)):
             label, axis = unindexed(entry), matrix.indices.index(entry.indices[0])
@@ -177,13 +177,13 @@ class Scalars:
         term = sympy.Piecewise((first, place < 2), (step, True))
         return RowSum(indexed(term, [y, previous, place], i), (i, 1, node.args[3]))
 
-    def whole(self, expr: Basic) -> Value:
+    def whole(self, expr: Basic) -> MatrixVariable:
         """A scalar, or a column of them, which may hold sums over the rows."""
         spec = self._spec(self.without_predictors(expr), self._ranges)
         spec = replace(spec, vector=True) if expr.is_Matrix else replace(spec, outside=self.spec.outside)
         return self._call(spec, "column" if expr.is_Matrix else "scalar", "result")
 
-    def admission(self) -> Value | None:
+    def admission(self) -> MatrixVariable | None:
         """1 where the formula applies, and otherwise the value that it then has. `None` if it always does."""
         spec = self.spec
         spans = [r for r in spec.domain.ranges if not is_vector(r.symbol) and not is_matrix(r.symbol)]
@@ -200,7 +200,7 @@ class Scalars:
         gate = replace(used, expr=S.One, domain=Domain(used.domain.ranges, ties), conditions=conditions)
         return self._call(replace(gate, outside=spec.outside, unmet=spec.unmet), "scalar", "admitted")
 
-    def _call(self, spec: Spec, kind: Kind, name: str) -> Value:
+    def _call(self, spec: Spec, kind: Kind, name: str) -> MatrixVariable:
         columns = tuple(s for s in spec.symbols if self.values[s].kind == "column")
         if columns and (rows := self.spec.observations):
             symbols = tuple(s for s in spec.symbols if s != rows.count)

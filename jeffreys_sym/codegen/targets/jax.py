@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy
 
 from jeffreys_sym.codegen.arguments import as_floats
-from jeffreys_sym.codegen.branching import Side
+from jeffreys_sym.codegen.branch_printing import Side
 from jeffreys_sym.codegen.expressions import Code
 from jeffreys_sym.codegen.printer import Block
 from jeffreys_sym.codegen.python_printers import python_function

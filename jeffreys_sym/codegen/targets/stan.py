@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from jeffreys_sym.codegen import stan_names
-from jeffreys_sym.codegen.branching import ScalarPrinter, Side
+from jeffreys_sym.codegen.branch_printing import ScalarPrinter, Side
 from jeffreys_sym.codegen.expressions import AND, ATOM, LOOSEST, OPERATORS, OR, Code, filled, wrapped
 from jeffreys_sym.codegen.identifiers import check_function_name, identifiers
 from jeffreys_sym.codegen.printer import ELEMENTARY, INDENT, INVERSES, LOGICAL, Block, indented, loop_names

@@ -16,7 +16,7 @@ from jeffreys_sym.arrays import covariances
 from jeffreys_sym.arrays.covariances import BilinearForm, BlockDeterminant, Entries, Inverted
 from jeffreys_sym.arrays.outer_products import Gram, GramDeterminant, GramSlope, gram_of
 from jeffreys_sym.arrays.rows import RowSum, split_constant, unindexed, uses_index
-from jeffreys_sym.arrays.series import SeriesSum
+from jeffreys_sym.arrays.time_series import SeriesSum
 from jeffreys_sym.arrays.vectors import DesignEntry, Predictor, is_vector
 from jeffreys_sym.display.latex.caching import holds
 

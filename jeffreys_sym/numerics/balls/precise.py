@@ -14,9 +14,9 @@ from flint import arb
 from jeffreys_sym import budget
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.balls.ball_values import Ball, Point, ball
-from jeffreys_sym.numerics.balls.limits import limit
 from jeffreys_sym.numerics.balls.precise_integrals import Integrator
 from jeffreys_sym.numerics.balls.refining import Refinement, Values, bit_length, value_or_none
+from jeffreys_sym.numerics.balls.removable_points import limit
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.row_sums import is_row_sum, summand

@@ -14,7 +14,7 @@ import sympy as sp
 
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.functions.derivatives import derivative
-from jeffreys_sym.numerics.plan.shapes import Logarithm
+from jeffreys_sym.numerics.plan.fitted_function import Logarithm
 from jeffreys_sym.numerics.spec import SourceLaw
 
 _MOST_PARAMETERS = 4

@@ -119,7 +119,7 @@ class OpenParts:
         self.survey(*halves)
         return list(map(self.lower.scaled, halves))
 
-    def _scaled(self, expr: sp.Expr, estimate: rules.Estimate) -> Scaled:
+    def _scaled(self, expr: sp.Expr, estimate: rules.RuleEstimate) -> Scaled:
         found, x = Scaled(estimate.mantissa, self.lower.name(estimate.exponent)), expr.limits[-1][0]
         corners = [switch for switch in switches(expr.function) if switch.has(x)]
         if self.integration is Integration.BOTH and all(linear_slope(corner, x) for corner in corners):

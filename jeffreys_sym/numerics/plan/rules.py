@@ -20,7 +20,7 @@ from jeffreys_sym.numerics.plan import integrands
 from jeffreys_sym.numerics.plan.error_bounds import EXACT_AT_A_TIE, UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.loops import Body, Reduction, batched
 from jeffreys_sym.numerics.plan.solving import linear_slope
-from jeffreys_sym.numerics.plan.surveying import Axis, Finding, Logs, Survey, slot
+from jeffreys_sym.numerics.plan.surveying import Finding, Logs, Survey, SurveyAxis, slot
 
 if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
@@ -36,7 +36,7 @@ _SHORTEST = 1e-150
 """A piece between two cuts that coincide is given this length wherever its log is taken."""
 
 
-class Term(NamedTuple):
+class NodeValue(NamedTuple):
     """The value mantissa * exp(exponent) of an integrand at a node."""
 
     mantissa: Node
@@ -47,7 +47,7 @@ class Term(NamedTuple):
         return abs(self.mantissa).apply("log") + self.exponent
 
 
-class Total(NamedTuple):
+class PartialTotal(NamedTuple):
     """A piece's share of one integral or sum, in units of exp(shift)."""
 
     value: Node
@@ -56,7 +56,7 @@ class Total(NamedTuple):
     """The same total of the absolute values."""
 
 
-class Estimate(NamedTuple):
+class RuleEstimate(NamedTuple):
     """An integral or a sum as mantissa * exp(exponent). The mantissa carries its own error bound."""
 
     mantissa: Node
@@ -64,13 +64,13 @@ class Estimate(NamedTuple):
     has_converged: Node
 
 
-def lowered_terms(inner: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol) -> tuple[list[Term], Logs]:
+def lowered_terms(inner: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol) -> tuple[list[NodeValue], Logs]:
     """The integrands at a node, and what a survey must look at there."""
 
     def moving_exponents(exprs: Sequence[sp.Expr]) -> list[sp.Expr]:
         return list(dict.fromkeys(inner.scaled(e).exponent.as_independent(x, as_Add=True)[1] for e in exprs))
 
-    terms = [Term(value.mantissa, inner(value.exponent)) for value in map(inner.scaled, bodies)]
+    terms = [NodeValue(value.mantissa, inner(value.exponent)) for value in map(inner.scaled, bodies)]
     mixed = moving_exponents(integrands.mixed_terms(bodies, x))
     components = (
         list(map(inner, filter(None, mixed))) if any(integrands.may_peak(e, x) for e in mixed) else []
@@ -94,7 +94,7 @@ class Summation:
         counter: Node,
         steps: int,
         slots: Sequence[Node],
-        terms: Sequence[Term],
+        terms: Sequence[NodeValue],
         components: Sequence[Node],
         *,
         wave: Node,
@@ -111,7 +111,9 @@ class Summation:
         results: list[tuple[Reduction, Node]] = [("sum", node) for node in sums]
         self._body, self._count = Body("terms", counter, steps, [*slots, *self._shifts], results), len(terms)
 
-    def __call__(self, values: Mapping[Node, Node], shifts: Sequence[Node], found: Finding) -> list[Total]:
+    def __call__(
+        self, values: Mapping[Node, Node], shifts: Sequence[Node], found: Finding
+    ) -> list[PartialTotal]:
         g, count = shifts[0].graph, self._count
         own = [
             g.where(peak, height, 0) for peak, height in zip(found.peaks, found.heights[count:], strict=True)
@@ -126,7 +128,7 @@ class Summation:
             # Halving the step squares the relative error. We claim a small part of that gain.
             gain = g("min", 0.01 + 10 * (abs(wave) / (size + 1e-300)) ** 0.5, 1)
             totals.append(
-                Total(value, g.where(is_sound, error + gain * abs(wave) + 8 * UNIT * size, INF), size)
+                PartialTotal(value, g.where(is_sound, error + gain * abs(wave) + 8 * UNIT * size, INF), size)
             )
         return totals
 
@@ -138,12 +140,12 @@ def shifts_of(findings: Sequence[Finding], count: int) -> list[Node]:
     return [g.where(g("lt", -INF, height), height, 0) for height in highest]
 
 
-def combined(totals: Sequence[Total], shift: Node, sign: int) -> Estimate:
+def combined(totals: Sequence[PartialTotal], shift: Node, sign: int) -> RuleEstimate:
     """The sum over the pieces. `sign` is that of the integrand, if it is known."""
     g = shift.graph
     value, error, size = (g.sum(part) for part in zip(*totals, strict=True))
     span = (0 if sign > 0 else -INF, 0 if sign < 0 else INF)
-    return Estimate(
+    return RuleEstimate(
         g("truncated", value, error, span=span), shift, g("le", error, _CONVERGED * size + 1e-290)
     )
 
@@ -235,16 +237,16 @@ class _Rule:
             counter,
             whole.steps,
             [*self._slots, *self.survey.slots(self.survey.axis, whole.steps)],
-            [Term(term.mantissa * weight, term.exponent + variable.log_weight) for term in terms],
+            [NodeValue(term.mantissa * weight, term.exponent + variable.log_weight) for term in terms],
             logs.plus(size).components,
             wave=alternating(counter),
             beyond=g.where(g("lt", abs(counter - whole.steps / 2), whole.steps / 2), 0, 100),
         )
 
     def look(self, piece: _Piece) -> Finding:
-        return self.survey(Axis.initial(piece.start.graph), self._values(piece))
+        return self.survey(SurveyAxis.initial(piece.start.graph), self._values(piece))
 
-    def add(self, piece: _Piece, found: Finding, shifts: Sequence[Node]) -> list[Total]:
+    def add(self, piece: _Piece, found: Finding, shifts: Sequence[Node]) -> list[PartialTotal]:
         return self._summation(
             {**self._values(piece), **self.survey.slots(found.axis, self._steps)}, shifts, found
         )
@@ -269,7 +271,7 @@ class _Whole(NamedTuple):
 
 def integrals(
     lower: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol, low: sp.Expr, high: sp.Expr, steps: int
-) -> list[Estimate]:
+) -> list[RuleEstimate]:
     """The integrals of several integrands over one range, on shared nodes."""
     g, ends, orientation = lower.graph, [lower(low), lower(high)], lower.graph.node(1)
     if not (low is -sp.oo or high is sp.oo or (high - low).is_nonnegative or lower(high - low).sign > 0):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jeffreys_sym.functions.arrays import UFUNCS, evaluate
+from jeffreys_sym.functions.array_values import UFUNCS, evaluate
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.plan.loops import Loop, Reduction, unconditional
 from jeffreys_sym.numerics.wide import Array

@@ -62,7 +62,7 @@ def logarithmic_terms(expr: sp.Expr, place: SingularPlace, side: int) -> sp.Expr
     return sp.Add(*logs).xreplace({sp.log(t): sp.log(distance), t: distance})
 
 
-class Approach:
+class NearbyValues:
     """Values of formulas in one symbol at a distance from a point, which is negative on its other side."""
 
     def __init__(self, place: SingularPlace, side: int) -> None:
@@ -169,7 +169,7 @@ def in_one_symbol(
     found: list[Local] = []
     for side in sides:
         with suppress(NoSeries):
-            approach = Approach(place, side)
+            approach = NearbyValues(place, side)
             if radius := max(approach.reach_of_cancellation(expr, absolute=absolute), least):
                 found.append(
                     _local(approach, expr, growths, radius, may_be_two_sided=side == sides[0] != sides[-1])
@@ -180,7 +180,12 @@ def in_one_symbol(
 
 
 def _local(
-    approach: Approach, expr: sp.Expr, growths: Sequence[sp.Expr], radius: float, *, may_be_two_sided: bool
+    approach: NearbyValues,
+    expr: sp.Expr,
+    growths: Sequence[sp.Expr],
+    radius: float,
+    *,
+    may_be_two_sided: bool,
 ) -> Local:
     for growth in growths:
         rest = expr * sp.exp(-growth)
@@ -196,7 +201,7 @@ def _local(
     )
 
 
-def _is_mirrored(approach: Approach, expr: sp.Expr, power: float) -> bool:
+def _is_mirrored(approach: NearbyValues, expr: sp.Expr, power: float) -> bool:
     """Whether one power series serves on both sides, as far as its first two terms show."""
     if power % 1:
         return False

@@ -17,7 +17,7 @@ from jeffreys_sym.numerics.plan import integrands
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.loops import Body, batched
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
-from jeffreys_sym.numerics.plan.rules import Estimate, alternating
+from jeffreys_sym.numerics.plan.rules import RuleEstimate, alternating
 from jeffreys_sym.numerics.plan.surveying import slot
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def suits(bodies: Sequence[sp.Expr], x: sp.Symbol, low: sp.Expr, high: sp.Expr) 
 
 def integrals(
     lower: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol, low: Node, high: Node
-) -> list[Estimate]:
+) -> list[RuleEstimate]:
     """The integrals from `low` to `high`, in either order. They count only where they have converged."""
     g, length = lower.graph, high - low
     counter = slot(g, (0, _INTERVALS - 2))
@@ -83,5 +83,5 @@ def integrals(
         error = abs(last) + 2 * abs(before) + UNIT * (rounding + 64 * size)
         mean = g("truncated", total, error) * (2 / _INTERVALS)
         has_converged = g("and", is_resolved, is_within(_CONVERGED, size, last, before))
-        found.append(Estimate(mean * length, g.node(0), has_converged))
+        found.append(RuleEstimate(mean * length, g.node(0), has_converged))
     return found

@@ -16,7 +16,7 @@ from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan import integrands, rules
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.solving import linear_slope
-from jeffreys_sym.numerics.plan.surveying import Axis, Logs, Survey, slot
+from jeffreys_sym.numerics.plan.surveying import Logs, Survey, SurveyAxis, slot
 
 if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
@@ -32,7 +32,7 @@ _INTERIOR = 0.05
 
 def sums(
     lower: Lowering, bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr, high: sp.Expr
-) -> list[rules.Estimate]:
+) -> list[rules.RuleEstimate]:
     """The sums of several summands over one range that has a lowest term."""
     _check_smooth(bodies, k, low)
     g, first, last = lower.graph, lower(low), lower(high)
@@ -41,7 +41,7 @@ def sums(
     _, logs = _terms(lower, bodies, k, low, high, g("min", first + count, last))
     weight = g.where(g("le", first + count, last), g("log1p", count), -INF)
     survey.prepare(logs.plus(weight), [])
-    found = survey(Axis.initial(g, lowest=-1), {}, passes=3)
+    found = survey(SurveyAxis.initial(g, lowest=-1), {}, passes=3)
     start, end = (first + g("floor", g("exp", found.axis.at(g.node(share))[0])) for share in (0, 1))
     start, end = g("min", start, last), g("min", end + 1, last)
 
@@ -58,7 +58,7 @@ def sums(
         counter,
         STEPS,
         [],
-        [rules.Term(term.mantissa * weight, term.exponent) for term in terms],
+        [rules.NodeValue(term.mantissa * weight, term.exponent) for term in terms],
         logs.plus(g("log", weight)).components,
         wave=wave,
         beyond=beyond / g("max", spacing, 1),
@@ -80,7 +80,7 @@ def _check_smooth(bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr) -> None
 
 def _terms(
     lower: Lowering, bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr, high: sp.Expr, place: Node
-) -> tuple[list[rules.Term], Logs]:
+) -> tuple[list[rules.NodeValue], Logs]:
     def own_form(expr: sp.Expr) -> Node | None:
         """A line such as n - k + 1, written so that it is seen to be positive."""
         slope = linear_slope(expr, k) if expr.is_Add and expr.free_symbols <= {k, *lower.symbols} else None

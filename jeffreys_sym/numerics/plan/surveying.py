@@ -29,7 +29,7 @@ _WIDEST = 3.5
 """In the log of a distance, a bend is about one unit wide, however long the tails beside it are."""
 
 
-class Axis(NamedTuple):
+class SurveyAxis(NamedTuple):
     """Node j lies at centre + width sinh(start + length j / steps)."""
 
     centre: Node
@@ -38,9 +38,9 @@ class Axis(NamedTuple):
     length: Node
 
     @staticmethod
-    def initial(g: Graph, lowest: float = -_FARTHEST) -> Axis:
+    def initial(g: Graph, lowest: float = -_FARTHEST) -> SurveyAxis:
         start = math.asinh(lowest)
-        return Axis(*map(g.node, (0, 1, start, math.asinh(_FARTHEST) - start)))
+        return SurveyAxis(*map(g.node, (0, 1, start, math.asinh(_FARTHEST) - start)))
 
     def at(self, share: Node) -> tuple[Node, Node]:
         """The place that lies this share of the way along, and its derivative by the share."""
@@ -65,7 +65,7 @@ class Logs(NamedTuple):
 class Finding(NamedTuple):
     """The axis that covers the mass, and the highest log of each integrand and then each component."""
 
-    axis: Axis
+    axis: SurveyAxis
     heights: list[Node]
     peaks: list[Node]
     """For each component, whether it rises and falls inside the range."""
@@ -78,12 +78,12 @@ class Survey:
 
     def __init__(self, g: Graph) -> None:
         self.graph, self.counter = g, slot(g, (0, INF))
-        self.axis = Axis(slot(g), slot(g, (0, INF)), slot(g), slot(g, (0, INF)))
+        self.axis = SurveyAxis(slot(g), slot(g, (0, INF)), slot(g), slot(g, (0, INF)))
         self._step = slot(g, (0, 1))
         place, rate = self.axis.at(self.counter * self._step)
         self.place, self.spacing = g("exact", place), g("exact", rate * self._step)
 
-    def slots(self, axis: Axis, steps: int) -> dict[Node, Node]:
+    def slots(self, axis: SurveyAxis, steps: int) -> dict[Node, Node]:
         return {**dict(zip(self.axis, axis, strict=True)), self._step: self.graph.node(1 / steps)}
 
     def prepare(self, logs: Logs, slots: Sequence[Node]) -> None:
@@ -101,7 +101,7 @@ class Survey:
             results += [("max", g.where(test, at, -INF)) for test in (rises, falls) for at in (-j, j)]
         self._body = Body("survey", j, STEPS, [*self.axis, self._step, *slots], results)
 
-    def __call__(self, axis: Axis, values: Mapping[Node, Node], passes: int = 2) -> Finding:
+    def __call__(self, axis: SurveyAxis, values: Mapping[Node, Node], passes: int = 2) -> Finding:
         """Each pass can narrow the range about thirty-fold."""
         g, count, valleys = self.graph, len(self._logs.integrands), []
         for remaining in reversed(range(passes)):
@@ -128,7 +128,7 @@ class Survey:
         return Finding(axis, heights, counted[count:], g.all(g("not", valley) for valley in valleys))
 
 
-def _is_peak(axis: Axis, height: Node, begins: Node, ends: Node) -> Node:
+def _is_peak(axis: SurveyAxis, height: Node, begins: Node, ends: Node) -> Node:
     """Whether a component falls on both sides. One that grows until it overflows only seems to."""
     g, is_moderate = height.graph, height.apply("lt", 1e15)
     is_near = g("lt", abs(axis.at(ends / STEPS)[0]), 4 * _OVERFLOWING)
@@ -141,12 +141,12 @@ def _has_valley(before_rise: Node, last_rise: Node, before_fall: Node, last_fall
     return g.all(g("lt", earlier, later) for earlier, later in pairwise(turns))
 
 
-def _fitted(low: Node, top_low: Node, top_high: Node, high: Node) -> Axis:
+def _fitted(low: Node, top_low: Node, top_high: Node, high: Node) -> SurveyAxis:
     """The axis from `low` to `high`, centred on the side of the top that falls more steeply."""
     g, rise, fall = low.graph, top_low - low, high - top_high
     centre, width = g.where(g("lt", rise, fall), top_low, top_high), g("min", g("min", rise, fall), _WIDEST)
     start, end = (g("asinh", (place - centre) / width) for place in (low, high))
-    return Axis(centre, width, start, end - start)
+    return SurveyAxis(centre, width, start, end - start)
 
 
 def slot(g: Graph, span: tuple[float, float] = (-INF, INF)) -> Node:

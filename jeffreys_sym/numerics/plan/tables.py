@@ -99,7 +99,7 @@ def _horner(x: Any, coefficients: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Piece:
+class FittedBox:
     """A box, and the Chebyshev coefficients of the function on it."""
 
     box: Box
@@ -118,12 +118,12 @@ def cover(
     boxes: Iterable[Box],
     tolerance: float,
     wanted: Callable[[list[Box]], list[Box]] = list,
-) -> list[Piece]:
+) -> list[FittedBox]:
     """Pieces for the boxes, or for those of their parts that are `wanted`, which are halved until they fit.
 
     A call of the function costs far more than one more point does, so each call serves many boxes.
     """
-    pieces: list[Piece] = []
+    pieces: list[FittedBox] = []
     waiting = list(boxes)
     while waiting and (waiting := wanted(waiting)):
         rough = dict(zip(waiting, _rough_axes(function, waiting, tolerance), strict=True))
@@ -149,7 +149,7 @@ def _halves(box: Box, axis: int | None) -> list[Box]:
     return [(*box[:axis], half, *box[axis + 1 :]) for half in halves]
 
 
-def _fits(function: Function, boxes: list[Box], tolerance: float) -> Iterator[Piece]:
+def _fits(function: Function, boxes: list[Box], tolerance: float) -> Iterator[FittedBox]:
     """The interpolants whose last coefficients are negligible, and which agree with the function elsewhere."""
     spots = [[_mapped(local, ends) for local, ends in zip(_SPOT_CHECKS, box, strict=False)] for box in boxes]
     grids = [np.meshgrid(*(_mapped(_nodes(), ends) for ends in box), indexing="ij") for box in boxes]
@@ -157,7 +157,7 @@ def _fits(function: Function, boxes: list[Box], tolerance: float) -> Iterator[Pi
     for box, places, values in zip(boxes, spots, found, strict=True):
         at_nodes, at_spots = np.split(values, [NODES ** len(box)])
         piece, allowed = (
-            Piece(box, _transformed(at_nodes.reshape([NODES] * len(box)))),
+            FittedBox(box, _transformed(at_nodes.reshape([NODES] * len(box)))),
             _allowed(values, tolerance),
         )
         has_converged = all(_tail(piece.coefficients, axis) <= allowed for axis in range(len(box)))
@@ -165,7 +165,7 @@ def _fits(function: Function, boxes: list[Box], tolerance: float) -> Iterator[Pi
             yield piece
 
 
-def table_of(name: str, pieces: Sequence[Piece], tolerance: float) -> Table:
+def table_of(name: str, pieces: Sequence[FittedBox], tolerance: float) -> Table:
     """The pieces as powers, without the terms that are negligible in all of them."""
     pieces = sorted(pieces, key=lambda piece: piece.box)
     series = np.array([piece.coefficients for piece in pieces])

@@ -20,11 +20,11 @@ from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan import planning, tables, whole_axis
 from jeffreys_sym.numerics.plan.definition import by_definition
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
+from jeffreys_sym.numerics.plan.fitted_function import DOUBTFUL, IS_ORDINARY, Logarithm, Shape
 from jeffreys_sym.numerics.plan.loops import substituted
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.regrouping import split_logs, subexpressions
-from jeffreys_sym.numerics.plan.shapes import DOUBTFUL, IS_ORDINARY, Logarithm, Shape
-from jeffreys_sym.numerics.plan.standardising import Standardised, coordinate, idle_locations, standardised
+from jeffreys_sym.numerics.plan.standard_numbers import Standardised, coordinate, idle_locations, standardised
 from jeffreys_sym.numerics.plan.tables import Table
 from jeffreys_sym.numerics.spec import SourceLaw, Spec
 

@@ -17,8 +17,8 @@ from numpy.polynomial.chebyshev import Chebyshev, chebvander
 from numpy.typing import NDArray
 
 from jeffreys_sym.numerics.plan import tables
-from jeffreys_sym.numerics.plan.shapes import Shape
-from jeffreys_sym.numerics.plan.tables import Piece
+from jeffreys_sym.numerics.plan.fitted_function import Shape
+from jeffreys_sym.numerics.plan.tables import FittedBox
 from jeffreys_sym.numerics.wide import Array
 
 _OUTWARD = np.concatenate([np.arange(0.1, 4, 0.3), np.arange(4, 12, 0.7), np.arange(12, 80, 8)])
@@ -38,7 +38,7 @@ _DEGREES = (0, 2, 4, 6, 8, 11, 14, 17, 21)
 
 
 @dataclass(frozen=True)
-class Stretch:
+class AxisPiece:
     """The function from `low` to `high`, as slope * s + a series in some variable of s."""
 
     low: float
@@ -71,7 +71,7 @@ class Samples(NamedTuple):
 class Covering(NamedTuple):
     """The pieces of a table."""
 
-    pieces: list[Piece]
+    pieces: list[FittedBox]
     slopes: tuple[float, float] | None = None
     """If given, the pieces leave no gap, and the function goes on in straight lines with these slopes."""
     rough: tuple[tuple[float, float], ...] = ()
@@ -85,7 +85,7 @@ def tabulated(shape: Shape) -> Covering:
     if not len(good := np.flatnonzero(shape.is_accurate(values, errors))):
         return Covering([])
 
-    def if_consistent(stretch: Stretch | None) -> Stretch | None:
+    def if_consistent(stretch: AxisPiece | None) -> AxisPiece | None:
         """Floats that are too rough for the table can still contradict it."""
         slack = 2 * errors + 4 * (ROUGH if stretch and stretch.is_rough else shape.tolerance) * tables.scale(
             values
@@ -123,16 +123,16 @@ def tabulated(shape: Shape) -> Covering:
     return Covering(pieces, (first.slope, last.slope) if first and last and is_whole else None, rough)
 
 
-def _asymptote(shape: Shape, last: float, direction: int) -> Stretch | None:
+def _asymptote(shape: Shape, last: float, direction: int) -> AxisPiece | None:
     """The function from a little before the last accurate float on, in the `direction` ±1."""
     steps = np.concatenate([np.arange(-8, -3, 0.2), np.arange(-3, 1, 0.05), np.arange(1, 6, 0.25)])
     samples = Samples.of(shape, last + direction * steps)
     if len(samples.s) < 30 or (slope := _final_slope(samples, direction)) is None:
         return None
 
-    def form(start: float, rate: int) -> Stretch:
+    def form(start: float, rate: int) -> AxisPiece:
         low, high = sorted((start, direction * np.inf))
-        return Stretch(
+        return AxisPiece(
             low, high, slope, Chebyshev([0]), lambda s: 2 * np.exp(-rate * direction * (s - start)) - 1
         )
 
@@ -144,11 +144,11 @@ def _asymptote(shape: Shape, last: float, direction: int) -> Stretch | None:
     return replace(found, low=last) if direction > 0 else replace(found, high=last)
 
 
-def _bridge(shape: Shape, low: float, high: float) -> Stretch | None:
+def _bridge(shape: Shape, low: float, high: float) -> AxisPiece | None:
     """The function between two accurate floats, across a place at which it cancels."""
 
-    def form(a: float, b: float) -> Stretch:
-        return Stretch(a, b, 0, Chebyshev([0]), lambda s: (2 * s - a - b) / (b - a))
+    def form(a: float, b: float) -> AxisPiece:
+        return AxisPiece(a, b, 0, Chebyshev([0]), lambda s: (2 * s - a - b) / (b - a))
 
     width = high - low
     samples = Samples.of(shape, np.linspace(low - width / 2, high + width / 2, 240))
@@ -171,10 +171,10 @@ def _final_slope(samples: Samples, direction: int) -> float | None:
     )
 
 
-def _fitted(shape: Shape, samples: Samples, forms: list[Stretch], anchors: Array) -> Stretch | None:
+def _fitted(shape: Shape, samples: Samples, forms: list[AxisPiece], anchors: Array) -> AxisPiece | None:
     """The first form that fits the floats and is fixed by them, if need be with a few values from balls."""
 
-    def attempt(data: Samples, tolerance: float) -> Stretch | None:
+    def attempt(data: Samples, tolerance: float) -> AxisPiece | None:
         fits = (_least_squares(form, degree, data, tolerance) for form, degree in product(forms, _DEGREES))
         return next(filter(None, fits), None)
 
@@ -188,7 +188,7 @@ def _fitted(shape: Shape, samples: Samples, forms: list[Stretch], anchors: Array
     return found
 
 
-def _least_squares(form: Stretch, degree: int, samples: Samples, tolerance: float) -> Stretch | None:
+def _least_squares(form: AxisPiece, degree: int, samples: Samples, tolerance: float) -> AxisPiece | None:
     s, values, errors = (x[form.holds(samples.s)] for x in samples)
     if len(s) < 2 * degree + 8:
         return None

@@ -25,7 +25,7 @@ _SLOWEST_DECAY = 1e-7
 """A tail that does not fall in log d is charged as if it fell at this rate."""
 
 
-class Sample(NamedTuple):
+class PanelValues(NamedTuple):
     """An integrand's columns on a grid, of shape (columns, panels, nodes)."""
 
     values: Wide
@@ -57,7 +57,7 @@ _VALUE, _MAGNITUDE, _ERROR, _TAIL, _INHERITED, _SCALE, _PEAK, _RISING, _FAILED =
 
 
 def integrate_panels(
-    sample: Callable[[Panels, Grid], Sample],
+    sample: Callable[[Panels, Grid], PanelValues],
     panels: Panels,
     result: Totals,
     *,
@@ -109,7 +109,7 @@ def integrate_panels(
         measures = np.concatenate([measures[:, :, kept], _measure(sample, fresh, integer)], axis=2)
 
 
-def _measure(sample: Callable[[Panels, Grid], Sample], panels: Panels, integer: bool) -> Array:
+def _measure(sample: Callable[[Panels, Grid], PanelValues], panels: Panels, integer: bool) -> Array:
     step = 1024
     if len(panels.owner) > step:
         chunks = [panels.take(slice(start, start + step)) for start in range(0, len(panels.owner), step)]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from jeffreys_sym.numerics.graph import Node, reachable
-from jeffreys_sym.numerics.quadrature.adaptive import Sample, Totals
+from jeffreys_sym.numerics.quadrature.adaptive import PanelValues, Totals
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.panels import FAR, Grid, Panels
 from jeffreys_sym.numerics.wide import (
@@ -84,7 +84,7 @@ class Integrand:
 
     def sample(
         self, scope: GridValues, log_weight: Array, place: tuple[Panels, Grid] | None = None
-    ) -> Sample:
+    ) -> PanelValues:
         """The columns on a grid. With its `place` in the range, some of those that have no value are excused."""
         (columns, sign, log), excused = self.weighted(scope, log_weight), False
         if place is not None:
@@ -95,11 +95,11 @@ class Integrand:
                 excused = self._excused(largest, *place)
                 columns = choose(excused & is_missing, Wide(np.float64(np.nan)), columns)
         if not self.pairs:
-            return Sample(columns, columns.log_abs(), excused=excused)
+            return PanelValues(columns, columns.log_abs(), excused=excused)
         roots, (first, second) = by_row(columns), self._pairs
         products = (roots.mantissa * sign)[first] * roots.mantissa[second]
         scale = roots.scale[first] + roots.scale[second]
-        return Sample(Wide(products, scale), log[None], excused=excused)
+        return PanelValues(Wide(products, scale), log[None], excused=excused)
 
     def with_rounding(self, totals: Totals, scope: GridValues) -> Totals:
         """Add the error of a score that is a small difference of large terms, which no refinement shows."""

@@ -12,8 +12,8 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.quadrature.joint_integrals import Integrals, mean_columns, score_matrix
 from jeffreys_sym.numerics.quadrature.problems import TOLERANCE, nested_integral, range_of, root_scope
-from jeffreys_sym.numerics.quadrature.products import Integrals, mean_columns, score_matrix
 from jeffreys_sym.numerics.quadrature.shaking import SHAKE, STRENGTH
 from jeffreys_sym.numerics.translation import Translator
 from jeffreys_sym.numerics.wide import EPSILON, Array, Wide, from_log

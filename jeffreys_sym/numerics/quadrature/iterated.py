@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from jeffreys_sym.budget import TooLarge, spend
-from jeffreys_sym.numerics.quadrature.adaptive import Sample, Totals, integrate_panels, no_totals
+from jeffreys_sym.numerics.quadrature.adaptive import PanelValues, Totals, integrate_panels, no_totals
 from jeffreys_sym.numerics.quadrature.axes import Axis
 from jeffreys_sym.numerics.quadrature.cubature import cubature, is_smooth
 from jeffreys_sym.numerics.quadrature.cutting import cuts
@@ -76,7 +76,7 @@ def _between(
     return result
 
 
-def _values(integrand: Integrand, axis: Axis, scope: GridValues, panels: Panels, nodes: Grid) -> Sample:
+def _values(integrand: Integrand, axis: Axis, scope: GridValues, panels: Panels, nodes: Grid) -> PanelValues:
     spend(nodes.log_jacobian.size * integrand.columns / _PRODUCTS_PER_UNIT)
     inner = scope.inner(axis.variable, panels.owner, panels.anchor[:, None], nodes.offset, axis.integer)
     found = integrand.sample(inner, nodes.log_jacobian, (panels, nodes))
@@ -90,7 +90,7 @@ def _inner_integrals(
     tolerance: float,
     panels: Panels,
     nodes: Grid,
-) -> Sample:
+) -> PanelValues:
     """At each node of the first axis, the integrals over the others."""
     # A short sum fills its panel with nodes of no weight, which need no inner integral.
     used = np.broadcast_to(nodes.weights[..., 0] != 0, nodes.log_jacobian.shape)
@@ -105,10 +105,10 @@ def _inner_integrals(
     position = np.cumsum(used).reshape(used.shape) - 1
     value, magnitude, error, scale = np.concatenate(results, axis=2)[:, :, position]
     scale = scale + nodes.log_jacobian
-    return Sample(Wide(value, scale), np.log(magnitude[:1]) + scale[:1], magnitude, error)
+    return PanelValues(Wide(value, scale), np.log(magnitude[:1]) + scale[:1], magnitude, error)
 
 
-def _with_limits(found: Sample, integrand: Integrand, axis: Axis, scope: GridValues) -> Sample:
+def _with_limits(found: PanelValues, integrand: Integrand, axis: Axis, scope: GridValues) -> PanelValues:
     """The terms of a sum, with one that has no value, such as kᵇ log k at 0, as its limit from above."""
     k = scope[axis.variable].plain()
     missing = np.isnan(found.values.sign()) & (np.abs(k) < _LAST_SINGULAR_TERM)

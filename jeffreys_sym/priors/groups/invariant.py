@@ -25,10 +25,10 @@ from jeffreys_sym.numerics.quadrature import evaluate
 from jeffreys_sym.parsing import Scope, write_ranges, write_text
 from jeffreys_sym.priors.groups.actions import family_of
 from jeffreys_sym.priors.groups.equations import Equations
+from jeffreys_sym.priors.groups.invariant_densities import invariants, log_prior
 from jeffreys_sym.priors.groups.modular import ModularCharacter
 from jeffreys_sym.priors.groups.motions import Motion, Vector, motion_of
 from jeffreys_sym.priors.groups.reading import GroupProblem, HasLaw, Transformation, read_problem
-from jeffreys_sym.priors.groups.solving import invariants, log_prior
 from jeffreys_sym.priors.prior import Prior
 from jeffreys_sym.progress import working
 from jeffreys_sym.results.formula import FormulaData

@@ -28,7 +28,7 @@ from jeffreys_sym.priors.carrying import in_old_parameters, plain_conditions
 from jeffreys_sym.priors.evidence import is_seen_to_vary
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.identity import proportional
-from jeffreys_sym.priors.rules.boxes import depends_on_boxes, divergent_ends, not_established
+from jeffreys_sym.priors.rules.growing_boxes import depends_on_boxes, divergent_ends, not_established
 from jeffreys_sym.priors.rules.leading_terms import NearEnd
 from jeffreys_sym.priors.rules.ordered_groups import FindEnds, ordered_group_prior
 from jeffreys_sym.priors.rules.request import Request

@@ -9,7 +9,6 @@ import sympy
 from sympy import Expr, S
 
 from jeffreys_sym.algebra.continuity import MARGIN
-from jeffreys_sym.calculus.convergence.arguments import MOST_SUMS
 from jeffreys_sym.calculus.convergence.ends import by_ends, is_locally_bounded
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
@@ -19,6 +18,7 @@ from jeffreys_sym.calculus.convergence.improper_integral import (
     undecided,
 )
 from jeffreys_sym.calculus.convergence.majorants import powers_at_ends
+from jeffreys_sym.calculus.convergence.rational_arguments import MOST_SUMS
 from jeffreys_sym.domains import Domain, Range, enclosure, sign, simplified
 from jeffreys_sym.domains.products import constant_and_rest, factors_in
 from jeffreys_sym.steps import Step

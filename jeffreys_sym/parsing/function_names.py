@@ -10,7 +10,7 @@ from sympy import Expr, S
 
 from jeffreys_sym.functions import SPELLINGS
 from jeffreys_sym.functions.contract import Size
-from jeffreys_sym.parsing import limits
+from jeffreys_sym.parsing import size_limits
 
 CONSTANTS: dict[str, Expr] = {
     **dict.fromkeys(["pi", "Pi", "PI"], S.Pi),
@@ -20,7 +20,7 @@ CONSTANTS: dict[str, Expr] = {
     "Catalan": S.Catalan,
 }
 _MANY = range(1, 11)
-_LIMITS = {Size.ANY: None, Size.ARGUMENT: limits.MAX_ARGUMENT, Size.ORDER: limits.MAX_ORDER}
+_LIMITS = {Size.ANY: None, Size.ARGUMENT: size_limits.MAX_ARGUMENT, Size.ORDER: size_limits.MAX_ORDER}
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Builtin:
     def __call__(self, *args: Expr) -> Expr:
         for arg, limit in zip(args, self.largest.get(len(args), ()), strict=False):
             if limit is not None:
-                limits.check_size(arg, "A constant argument of this function", limit)
+                size_limits.check_size(arg, "A constant argument of this function", limit)
         return self.forms[len(args)](*args)
 
 
@@ -55,19 +55,19 @@ def _add(names: str, form: Callable[..., Expr], *largest: int | None) -> None:
 def _root(x: Expr, n: Expr | int = 2) -> Expr:
     """The real root. An odd one has the sign of its argument, as in NumPy and R."""
     if S(n).is_odd and not x.is_nonnegative:
-        return sp.sign(x) * limits.power(sp.Abs(x), S.One / n)
-    return limits.power(x, S.One / n)
+        return sp.sign(x) * size_limits.power(sp.Abs(x), S.One / n)
+    return size_limits.power(x, S.One / n)
 
 
 def _binomial(n: Expr, k: Expr) -> Expr:
     if n.is_number and k.is_number:
-        limits.check_size(n, "A constant argument of this function", limits.MAX_ARGUMENT)
-        limits.check_size(k, "A constant argument of this function", limits.MAX_ARGUMENT)
+        size_limits.check_size(n, "A constant argument of this function", size_limits.MAX_ARGUMENT)
+        size_limits.check_size(k, "A constant argument of this function", size_limits.MAX_ARGUMENT)
     return sp.binomial(n, k)
 
 
 def _normal_density(x: Expr) -> Expr:
-    return limits.exponential(-(x**2) / 2) / sp.sqrt(2 * S.Pi)
+    return size_limits.exponential(-(x**2) / 2) / sp.sqrt(2 * S.Pi)
 
 
 def _normal_probability(x: Expr) -> Expr:
@@ -79,10 +79,10 @@ def _reciprocal(function: Callable[[Expr], Expr]) -> Callable[[Expr], Expr]:
 
 
 def _add_elementary() -> None:
-    big, free = limits.MAX_ARGUMENT, None
-    _add("exp Exp", limits.exponential, free)
-    _add("expm1", lambda x: limits.exponential(x) - 1, free)
-    _add("exp2", lambda x: limits.power(S(2), x), free)
+    big, free = size_limits.MAX_ARGUMENT, None
+    _add("exp Exp", size_limits.exponential, free)
+    _add("expm1", lambda x: size_limits.exponential(x) - 1, free)
+    _add("exp2", lambda x: size_limits.power(S(2), x), free)
     _add("log ln Log Ln", sp.log, free)
     _add("log", sp.log, free, free)
     _add("Log", lambda base, x: sp.log(x, base), free, free)
@@ -93,8 +93,8 @@ def _add_elementary() -> None:
     _add("sqrt Sqrt √", _root, free)
     _add("cbrt CubeRoot ∛", lambda x: _root(x, 3), free)
     _add("root", _root, free, free)
-    _add("pow power Power Pow", limits.power, free, free)
-    _add("square", lambda x: limits.power(x, S(2)), free)
+    _add("pow power Power Pow", size_limits.power, free, free)
+    _add("square", lambda x: size_limits.power(x, S(2)), free)
     _add("Rational", lambda p, q: p / q, free, free)
     _add("abs Abs fabs absolute", sp.Abs, free)
     _add("sign Sign sgn", sp.sign, free)
@@ -117,10 +117,10 @@ def _add_elementary() -> None:
     _add("logit qlogis", lambda p: sp.log(p / (1 - p)), free)
     _add(
         "expit logistic sigmoid inv_logit invlogit LogisticSigmoid",
-        lambda x: 1 / (1 + limits.exponential(-x)),
+        lambda x: 1 / (1 + size_limits.exponential(-x)),
         free,
     )
-    _add("softplus log1p_exp", lambda x: sp.log(1 + limits.exponential(x)), free)
+    _add("softplus log1p_exp", lambda x: sp.log(1 + size_limits.exponential(x)), free)
 
 
 def _add_special() -> None:
@@ -133,9 +133,9 @@ def _add_special() -> None:
     # These check their sizes in ways of their own.
     _add("binomial Binomial choose comb binom nchoosek C", _binomial, None, None)
     _add("lchoose", lambda n, k: sp.log(_binomial(n, k)), None, None)
-    _add("erfcx", lambda x: limits.exponential(x**2) * sp.erfc(x), limits.MAX_ARGUMENT)
-    _add("phi", _normal_density, limits.MAX_ARGUMENT)
-    _add("Phi ndtr", _normal_probability, limits.MAX_ARGUMENT)
+    _add("erfcx", lambda x: size_limits.exponential(x**2) * sp.erfc(x), size_limits.MAX_ARGUMENT)
+    _add("phi", _normal_density, size_limits.MAX_ARGUMENT)
+    _add("Phi ndtr", _normal_probability, size_limits.MAX_ARGUMENT)
 
 
 _add_elementary()

@@ -24,7 +24,7 @@ from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.loops import runs_a_loop, work
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.running import run
-from jeffreys_sym.numerics.plan.standardising import Points, Standardised, coordinate, points_at
+from jeffreys_sym.numerics.plan.standard_numbers import Points, Standardised, coordinate, points_at
 from jeffreys_sym.numerics.plan.tables import NODES, Box, at_each, reach, scale
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.spec import Spec

@@ -12,7 +12,6 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.check import Definition
-from jeffreys_sym.calculus.convergence.arguments import is_long
 from jeffreys_sym.calculus.convergence.curves import by_curves
 from jeffreys_sym.calculus.convergence.improper_integral import (
     OPEN,
@@ -21,6 +20,7 @@ from jeffreys_sym.calculus.convergence.improper_integral import (
     Prover,
     positive_somewhere,
 )
+from jeffreys_sym.calculus.convergence.rational_arguments import is_long
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.domains import Domain, holds, innermost
@@ -33,7 +33,7 @@ MOST_WORK = 8_000
 
 
 @dataclass(frozen=True)
-class Marginal:
+class PartialIntegral:
     """The integral over some of the variables, and what is left to integrate."""
 
     inner: Domain
@@ -49,7 +49,7 @@ class Marginal:
         return closed and bool(holds(found.conditions, rest.ambient + rest.over))
 
 
-def marginals(integral: ImproperIntegral, work: int = MOST_WORK) -> Iterator[Marginal]:
+def marginals(integral: ImproperIntegral, work: int = MOST_WORK) -> Iterator[PartialIntegral]:
     """The integral over each variable in turn, and then over all at once, wherever it closes or may diverge."""
     whole, symbols = integral.ambient + integral.over, integral.over.symbols
     ways = [innermost(whole, symbol) for symbol in sorted(symbols, key=integral.integrand.count)]
@@ -60,7 +60,7 @@ def marginals(integral: ImproperIntegral, work: int = MOST_WORK) -> Iterator[Mar
             over, ambient = others.parted(symbols)
             data, constants = ambient.parted(integral.data.symbols)
             value = outside * (found.values[0] if found.values else 1)
-            yield Marginal(inner, found, ImproperIntegral(value, over, constants, data))
+            yield PartialIntegral(inner, found, ImproperIntegral(value, over, constants, data))
 
 
 def _closed_form(integrand: Expr, over: Domain, ambient: Domain, work: int) -> Derived | None:
