@@ -63,6 +63,8 @@ class LineIntegrands:
 
     def exactly(self, place: Abscissa) -> Node:
         mantissa, exponent = place.offset.man_exp()
+        # The fraction has as many bits as its exponent, which far out in a tail would fill the memory.
+        budget.spend(min(abs(int(exponent)), 10**12) / _BITS_PER_DOUBLING)
         return place.end + self.graph.fraction(int(mantissa) * Fraction(2) ** int(exponent))
 
     def zeros_of_lines(self, integrand: Node) -> list[Node]:

@@ -25,7 +25,7 @@ from jeffreys_sym.numerics.quadrature.problems import nested_integral
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.translation import Translator
 
-_UNITS_PER_ELEMENT = 250_000
+_UNITS_PER_ELEMENT = 480_000
 """The budget of work for one point, which is about ten seconds."""
 _MOST_ROW_OPERATIONS = 3e6
 """More terms than this, in the sums over the observations, take many seconds at each precision."""
