@@ -50,6 +50,8 @@ def beta_prime(term: Term) -> Value | None:
         return size * log_moment(cumulant, tuple(term.logs.get(base, 0) for base in bases))
 
     parts = {k + 1: c for k, c in enumerate(term.about(own.root, own.side)) if c}
+    if not parts:  # The polynomial is 0, by a relation among its generators.
+        return Value()
     value = total(c * moment(power + k) * other.near**k for k, c in parts.items())
     log = (power + e) * log_d + power * own.log_scale + e * other.log_scale
     return Value.of(value, log, [power + min(parts), -e - power - max(parts)])

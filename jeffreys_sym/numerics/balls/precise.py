@@ -86,6 +86,8 @@ class Precise:
         """The entries, or those wanted, each with `bits` right. A float is an infinity or NaN."""
         values = self._values(arguments)
         exprs = self.entries if wanted is None else [self.entries[k] for k in wanted]
+        if self._compares_a_law_with_itself(values):
+            return [arb(0)] * len(exprs)
         try:
             with budget.allowance(_UNITS_PER_ELEMENT):
                 refinement = Refinement(self, values, bits)
@@ -99,6 +101,27 @@ class Precise:
                 "Ask for fewer digits, or less extreme arguments.",
             ) from None
         return [found[expr] for expr in exprs]
+
+    @cached_property
+    def _unprimed(self) -> dict[sp.Symbol, sp.Symbol]:
+        """For a divergence, the parameter that each primed one stands beside."""
+        primed = {f"{symbol.name}'": symbol for symbol in self.spec.symbols if self.spec.unmet is sp.oo}
+        return {symbol: primed[symbol.name] for symbol in self.spec.symbols if symbol.name in primed}
+
+    @cached_property
+    def _vanishes_unprimed(self) -> bool:
+        same = self.spec.expr.xreplace(self._unprimed)
+        return bool(
+            same.replace(
+                lambda e: isinstance(e, sp.Sum | sp.Integral) and e.function == 0, lambda _: sp.S.Zero
+            )
+            == 0
+        )
+
+    def _compares_a_law_with_itself(self, values: Values) -> bool:
+        """Balls would have to follow such a 0 through hundreds of digits, which takes an integral many seconds."""
+        pairs = self._unprimed.items()
+        return bool(pairs) and all(values[a] == values[b] for a, b in pairs) and self._vanishes_unprimed
 
     def point(self, values: Values, integrate: Integrate, *, last: bool, anchor: Values | None) -> Point:
         """The point with these values, whose integrals come from `integrate`."""

@@ -17,6 +17,7 @@ from jeffreys_sym.domains import (
     innermost,
     is_empty,
     limit,
+    limit_at,
     limit_of_logs,
     log_of,
     narrowed,
@@ -76,8 +77,8 @@ class Distance:
             for part in self.slope.atoms(sympy.Integral, sympy.Sum)
         ):
             return None
-        information = fisher(self.law).value[0].subs(at_base)
-        return None if information.has(sympy.nan, sympy.zoo) else sympy.sqrt(information)
+        information = limit_at(fisher(self.law).value[0], at_base, self.law.known)
+        return None if information is None else sympy.sqrt(information)
 
     def at(self, point: Expr, side: int) -> Expr | None:
         """The distance as the parameter moves out to a point on one side of the base, if its limit is found."""
