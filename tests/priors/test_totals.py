@@ -16,7 +16,7 @@ F = js.families
 @pytest.mark.parametrize(
     ("name", "fixed", "base", "cuts"),
     [
-        pytest.param("weibull", {"lambda": 1}, {"k": 1}, [0.05, 1, np.inf], marks=pytest.mark.slow),
+        ("weibull", {"lambda": 1}, {"k": 1}, [0.05, 1, np.inf]),
         ("von_mises", {"mu": 0}, {"kappa": 0}, [0, 1, 100, 1e4, 1e6]),
         ("student_t", {"mu": 0, "sigma": 1}, {"nu": "oo"}, [2, 10, np.inf]),
         ("bernoulli", {}, {"p": "1/3"}, [0, 1 / 3, 1]),

@@ -80,6 +80,16 @@ class Distance:
         information = limit_at(fisher(self.law).value[0], at_base, self.law.known)
         return None if information is None else sympy.sqrt(information)
 
+    def _has_unbounded_term(self, point: Expr, side: int) -> bool:
+        """Whether one term of the square outgrows both 1 and the others, as Γ(1/k) does a power. Logs show that."""
+        terms = [S.One, *sympy.Add.make_args(sympy.expand_mul(self.square.value))]
+
+        def outgrows(term: Expr, other: Expr) -> bool:
+            logs = [(S.One, term), (S.NegativeOne, other)]
+            return limit_of_logs(logs, self.symbol, point, side, self.square.valid) is S.Infinity
+
+        return any(all(outgrows(term, other) for other in terms if other != term) for term in terms[1:])
+
     def at(self, point: Expr, side: int) -> Expr | None:
         """The distance as the parameter moves out to a point on one side of the base, if its limit is found."""
         square, span = self.square.value, self.law.params[self.symbol]
@@ -90,6 +100,8 @@ class Distance:
             return S.Infinity  # The divergence is infinite there, and it is lower semicontinuous.
         if not any(open_parts(square)):
             found = limit(square, self.symbol, point, side, self.square.valid)
+            if found is None and self._has_unbounded_term(point, side):
+                found = S.Infinity
         elif is_inside:
             found = square.subs(self.symbol, point)
         else:
