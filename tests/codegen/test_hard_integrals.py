@@ -77,6 +77,7 @@ def test_a_normaliser_that_is_a_sum():
     assert_close(found, [expected(*p) for p in points], 1e-10, floor=1)
 
 
+@pytest.mark.slow
 def test_a_mixture_whose_components_meet():
     def expected(w, a, b):
         def entry(i, j):
