@@ -216,7 +216,8 @@ def _roughly(reference: Reference) -> Reference:
 
     def rough(points: Points) -> tuple[Array, Array]:
         value, slack = reference(points)
-        return value, (slack + TOLERANCE * TOLERANCE) * GROSS / TOLERANCE
+        with np.errstate(over="ignore"):  # An infinite slack only leaves the point out.
+            return value, (slack + TOLERANCE * TOLERANCE) * GROSS / TOLERANCE
 
     return rough
 

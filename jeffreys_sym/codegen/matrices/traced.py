@@ -12,7 +12,7 @@ import numpy as np
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.matrices.arguments import MatrixExported
 from jeffreys_sym.codegen.targets.jax import JaxFunction, imported_jax, jax_arguments
-from jeffreys_sym.codegen.targets.pytensor import PyTensorFunction
+from jeffreys_sym.codegen.targets.pytensor import PyTensorFunction, without_gradient
 from jeffreys_sym.codegen.tracing import not_installed
 from jeffreys_sym.numerics.spec import Spec
 
@@ -70,7 +70,6 @@ class PyTensorMatrixFunction(_Traced):
         super().__init__(spec)
         try:
             import pytensor.tensor as pt
-            from pytensor.gradient import disconnected_grad
         except ImportError:
             raise not_installed("pytensor") from None
         self._pt = pt
@@ -81,9 +80,9 @@ class PyTensorMatrixFunction(_Traced):
         def preconditioner(design: Any) -> Any:
             size = design.shape[1]
             r = pt.linalg.qr(
-                pt.concatenate([disconnected_grad(design), pt.zeros((size, size))]), mode="economic"
+                pt.concatenate([without_gradient(design), pt.zeros((size, size))]), mode="economic"
             )[1]
-            return disconnected_grad(triangular(r, pt.eye(size)))
+            return without_gradient(triangular(r, pt.eye(size)))
 
         def solve(lower: Any, matrix: Any) -> Any:
             return triangular(lower.T, triangular(lower, matrix, lower=True))
@@ -105,7 +104,7 @@ class PyTensorMatrixFunction(_Traced):
             "inverse": lambda lower: solve(lower, pt.eye(lower.shape[0])),
             "preconditioner": preconditioner,
             "unless_spoilt": lambda loss, most, value: pt.switch(
-                disconnected_grad(loss) < most, value, np.nan
+                without_gradient(loss) < most, value, np.nan
             ),
             "if_admitted": lambda gate, value: pt.switch(pt.eq(gate, 1), value, gate),
         }

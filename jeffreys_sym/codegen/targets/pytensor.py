@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -61,16 +62,31 @@ class PyTensorPrinter(TracedPrinter):
     }
 
 
+@cache
+def _gradient_barrier(kind: Any) -> Any:
+    from pytensor.compile.builders import OpFromGraph
+    from pytensor.gradient import disconnected_grad
+
+    return OpFromGraph([value := kind()], [disconnected_grad(value)], inline=True)
+
+
+def without_gradient(tensor: Any) -> Any:
+    """The same values, as a constant for the gradient.
+
+    PyMC simplifies a graph before it differentiates, which removes a bare `disconnected_grad`.
+    """
+    return _gradient_barrier(tensor.type)(tensor)
+
+
 class PyTensorFunction(Traced):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         try:
             import pytensor.tensor as pt
-            from pytensor.gradient import disconnected_grad
         except ImportError:
             raise not_installed("pytensor") from None
         self._pt = pt
-        tools = {"_float": self._tensor, "_constant": lambda x: disconnected_grad(self._tensor(x))}
+        tools = {"_float": self._tensor, "_constant": lambda x: without_gradient(self._tensor(x))}
         self._function = self._compile(PyTensorPrinter(), {"np": pt, "special": pt, **tools})
 
     def _tensor(self, value: Any) -> Any:
