@@ -12,7 +12,7 @@ import numpy as np
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.matrices.arguments import MatrixExported
 from jeffreys_sym.codegen.targets.jax import JaxFunction, imported_jax, jax_arguments
-from jeffreys_sym.codegen.targets.pytensor import PyTensorFunction, without_gradient
+from jeffreys_sym.codegen.targets.pytensor import PyTensorFunction
 from jeffreys_sym.codegen.tracing import not_installed
 from jeffreys_sym.numerics.spec import Spec
 
@@ -70,6 +70,8 @@ class PyTensorMatrixFunction(_Traced):
         super().__init__(spec)
         try:
             import pytensor.tensor as pt
+
+            from jeffreys_sym.codegen.targets.pytensor_constants import without_gradient
         except ImportError:
             raise not_installed("pytensor") from None
         self._pt = pt

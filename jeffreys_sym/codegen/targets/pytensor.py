@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -62,27 +61,13 @@ class PyTensorPrinter(TracedPrinter):
     }
 
 
-@cache
-def _gradient_barrier(kind: Any) -> Any:
-    from pytensor.compile.builders import OpFromGraph
-    from pytensor.gradient import disconnected_grad
-
-    return OpFromGraph([value := kind()], [disconnected_grad(value)], inline=True)
-
-
-def without_gradient(tensor: Any) -> Any:
-    """The same values, as a constant for the gradient.
-
-    PyMC simplifies a graph before it differentiates, which removes a bare `disconnected_grad`.
-    """
-    return _gradient_barrier(tensor.type)(tensor)
-
-
 class PyTensorFunction(Traced):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         try:
             import pytensor.tensor as pt
+
+            from jeffreys_sym.codegen.targets.pytensor_constants import without_gradient
         except ImportError:
             raise not_installed("pytensor") from None
         self._pt = pt
