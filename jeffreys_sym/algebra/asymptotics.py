@@ -20,7 +20,7 @@ from jeffreys_sym.algebra.gamma_functions import GAMMA, stirling
 from jeffreys_sym.algebra.generators import ABS, EXP, FAILURES, LOG, ROOT, Generator, Singular, Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, product, rising
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 
 T = TypeVar("T")
 # The lengths of series that are tried in turn. Most limits need the first, and each costs several times the last.

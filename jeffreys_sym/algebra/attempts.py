@@ -12,7 +12,7 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.signs import DOUBTS, Contradiction, Undecided
+from jeffreys_sym.algebra.sign_proofs import DOUBTS, Contradiction, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 
 T = TypeVar("T")

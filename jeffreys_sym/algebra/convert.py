@@ -27,7 +27,7 @@ from jeffreys_sym.algebra.generators import (
 )
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
 

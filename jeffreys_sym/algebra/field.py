@@ -18,7 +18,7 @@ from jeffreys_sym import budget
 from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, SYMBOL, Generator, Head, Singular
 from jeffreys_sym.algebra.polynomials import Number
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, monomial, product, total
-from jeffreys_sym.algebra.signs import Signs
+from jeffreys_sym.algebra.sign_proofs import Signs
 from jeffreys_sym.budget import TooLarge
 
 # What one stage of a derivation may make and spend, also where no public call has opened a budget.

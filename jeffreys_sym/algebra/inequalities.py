@@ -11,7 +11,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import SYMBOL
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
-from jeffreys_sym.algebra.signs import Contradiction
+from jeffreys_sym.algebra.sign_proofs import Contradiction
 from jeffreys_sym.algebra.tidy import tidy
 
 

@@ -14,7 +14,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 
 T = TypeVar("T")

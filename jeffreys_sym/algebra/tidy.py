@@ -23,7 +23,7 @@ from jeffreys_sym.algebra.respelling import (
     with_neighbours,
     with_whole_angles,
 )
-from jeffreys_sym.algebra.signs import shifted
+from jeffreys_sym.algebra.sign_proofs import shifted
 
 # The search for groupings is exponential. After costing this many parts of one grouping, we group only by
 # special function; and after twice as many, not at all.

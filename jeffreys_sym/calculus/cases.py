@@ -21,7 +21,7 @@ from jeffreys_sym.algebra.field import PATIENCE, Field
 from jeffreys_sym.algebra.generators import ABS, FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import essential, inequality, plainer, solved
 from jeffreys_sym.algebra.rational import HALF, Rat
-from jeffreys_sym.algebra.signs import DOUBTS, Contradiction, Undecided
+from jeffreys_sym.algebra.sign_proofs import DOUBTS, Contradiction, Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance, spent
 from jeffreys_sym.calculus.check import (

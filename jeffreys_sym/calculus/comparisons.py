@@ -16,7 +16,7 @@ from jeffreys_sym.algebra.differences import with_differences
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat
-from jeffreys_sym.algebra.signs import DOUBTS
+from jeffreys_sym.algebra.sign_proofs import DOUBTS
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.cases import Draft
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece

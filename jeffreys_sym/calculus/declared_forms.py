@@ -20,7 +20,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.functions import FUNCTIONS
 from jeffreys_sym.algebra.generators import FAILURES, Bounds, Generator, Head, Unknown, side_of
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, total
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.functions.derivatives import derivative
 

@@ -17,7 +17,7 @@ from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import ABS, FAILURES, LOG, ROOT
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.declared_forms import DeclaredConverter
 from jeffreys_sym.calculus.elliptical import forms_in, parts_of, radially

@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, SYMBOL, Unknown
-from jeffreys_sym.algebra.matrices import relations_among
+from jeffreys_sym.algebra.linear_algebra import relations_among
 from jeffreys_sym.algebra.rational import ONE, Rat, product
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.engine import Outcome, Piece

@@ -12,7 +12,7 @@ from jeffreys_sym.algebra.asymptotics import limit
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unnamed
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.algebra.signs import Undecided, literally
+from jeffreys_sym.algebra.sign_proofs import Undecided, literally
 from jeffreys_sym.calculus.check import POINTS
 from jeffreys_sym.calculus.engine import Piece
 from jeffreys_sym.calculus.narration import Narrator

@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import inequality, solved
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.algebra.signs import DOUBTS, Undecided, literally
+from jeffreys_sym.algebra.sign_proofs import DOUBTS, Undecided, literally
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.steps import Step, Steps
 

@@ -22,7 +22,7 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.partial_fractions import partial_fractions
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
-from jeffreys_sym.algebra.signs import DOUBTS
+from jeffreys_sym.algebra.sign_proofs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.engine import Engine, Outcome, Piece

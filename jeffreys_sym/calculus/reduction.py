@@ -18,7 +18,7 @@ from jeffreys_sym.algebra.convert import OPAQUE
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, LOG, Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.declared_forms import opened
 from jeffreys_sym.calculus.engine import OpenIntegral, Outcome, never_zero

@@ -17,7 +17,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, Unknown
 from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.rational import ZERO, Rat, monomial, total
-from jeffreys_sym.algebra.signs import Undecided, literally
+from jeffreys_sym.algebra.sign_proofs import Undecided, literally
 from jeffreys_sym.algebra.tidy import only_factored
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of_metric

@@ -13,7 +13,7 @@ from jeffreys_sym.algebra.asymptotics import NEVER, convergence, limit
 from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import FAILURES, POWERS, Singular, Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.budget import allowance, spent
 from jeffreys_sym.calculus.direct import by_kernels, through_poles
 from jeffreys_sym.calculus.kernels import LAST_RESORTS

@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.generators import FAILURES, POWERS
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.partial_fractions import partial_fractions
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.declared_forms import canonical
 from jeffreys_sym.calculus.engine import conditions_for_either_sign, has_no_pole_inside

@@ -21,7 +21,7 @@ from jeffreys_sym.algebra.generators import ABS, EXP, FAILURES, LOG, ROOT
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.declared_forms import canonical

@@ -17,7 +17,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import ABS, EXP, LOG, POWERS, ROOT, Unknown, pi
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial
-from jeffreys_sym.algebra.signs import shifted
+from jeffreys_sym.algebra.sign_proofs import shifted
 from jeffreys_sym.calculus.implicit import implicitly
 from jeffreys_sym.calculus.line_integrals import LineIntegral, VariableChange
 from jeffreys_sym.calculus.terms import apart, is_polynomial, split_log

@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, LOG, POWERS, Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product, total
-from jeffreys_sym.algebra.signs import Undecided, shifted
+from jeffreys_sym.algebra.sign_proofs import Undecided, shifted
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from jeffreys_sym.codegen.expressions import Code, filled
+from jeffreys_sym.codegen.precedence import Code, filled
 from jeffreys_sym.codegen.printer import LOGICAL, Block, Printer
 from jeffreys_sym.numerics.graph import Node, reachable
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from jeffreys_sym.codegen.branch_printing import ScalarPrinter, Side
-from jeffreys_sym.codegen.expressions import AND, ATOM, LOOSEST, OPERATORS, OR, Code, filled
+from jeffreys_sym.codegen.precedence import AND, ATOM, LOOSEST, OPERATORS, OR, Code, filled
 from jeffreys_sym.codegen.printer import ELEMENTARY, INDENT, INVERSES, Block, indented, parameter_names
 from jeffreys_sym.codegen.python_printers import (
     SPECIAL,

@@ -16,8 +16,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from jeffreys_sym.codegen.expressions import ATOM, OPERATORS, SIGN, Code, filled, infix
 from jeffreys_sym.codegen.local_names import LocalNames
+from jeffreys_sym.codegen.precedence import ATOM, OPERATORS, SIGN, Code, filled, infix
 from jeffreys_sym.errors import Advice, UnsupportedError
 from jeffreys_sym.functions.routines import Routine
 from jeffreys_sym.numerics.graph import Node, reachable

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from jeffreys_sym.codegen.branch_printing import ElementwisePrinter, Side
-from jeffreys_sym.codegen.expressions import ATOM, BITWISE_AND, BITWISE_OR, OPERATORS, Code, filled
 from jeffreys_sym.codegen.identifiers import is_reserved_in_python
+from jeffreys_sym.codegen.precedence import ATOM, BITWISE_AND, BITWISE_OR, OPERATORS, Code, filled
 from jeffreys_sym.codegen.printer import (
     ELEMENTARY,
     INDENT,

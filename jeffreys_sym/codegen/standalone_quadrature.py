@@ -13,9 +13,9 @@ import sympy as sp
 from jeffreys_sym.codegen.python_printers import ArrayPrinter
 from jeffreys_sym.errors import Advice, UnsupportedError
 from jeffreys_sym.numerics.graph import Graph, Node
-from jeffreys_sym.numerics.plan.integrands import switches
 from jeffreys_sym.numerics.plan.lowering import Lowering
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
+from jeffreys_sym.numerics.plan.rule_integrands import switches
 
 HELPERS = {
     "each": '''

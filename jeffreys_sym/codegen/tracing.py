@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from jeffreys_sym.codegen.arguments import Exported
 from jeffreys_sym.codegen.closed_ends import with_limits
 from jeffreys_sym.codegen.data_checks import DataCheck
-from jeffreys_sym.codegen.expressions import Code, filled
+from jeffreys_sym.codegen.precedence import Code, filled
 from jeffreys_sym.codegen.printer import Block
 from jeffreys_sym.codegen.program import Program
 from jeffreys_sym.codegen.python_printers import ArrayPrinter, execute

@@ -10,12 +10,12 @@ from dataclasses import replace
 from sympy import Basic, S, Symbol
 from sympy.core.function import AppliedUndef
 
-from jeffreys_sym.display.conditions import chained
+from jeffreys_sym.display.chained_bounds import chained
+from jeffreys_sym.display.integral_names import definitions, integral_names
 from jeffreys_sym.display.latex.arithmetic import Names
 from jeffreys_sym.display.latex.formulas import aligned, latex, system_lines
 from jeffreys_sym.display.latex.symbols import escape
 from jeffreys_sym.display.normal_functions import in_normal_functions
-from jeffreys_sym.display.open_integrals import definitions, integral_names
 from jeffreys_sym.display.plain_text import in_ascii, value_text
 from jeffreys_sym.display.singularities import REMOVABLE
 from jeffreys_sym.parsing import write_text

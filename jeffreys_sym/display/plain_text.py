@@ -12,10 +12,10 @@ from sympy import Basic, Expr, S
 
 from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.plain import written_out
-from jeffreys_sym.display.conditions import clauses_of
+from jeffreys_sym.display.chained_bounds import clauses_of
+from jeffreys_sym.display.integral_names import definitions, integral_names
 from jeffreys_sym.display.latex.caching import holds
 from jeffreys_sym.display.normal_functions import in_normal_functions
-from jeffreys_sym.display.open_integrals import definitions, integral_names
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.parsing.names import GREEK, canonical
 

@@ -6,8 +6,8 @@ proof. Its callers need to know neither the canonical form of `algebra/` nor the
 
 from jeffreys_sym.algebra.limits import limit, limit_at, limit_of_logs, series
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
-from jeffreys_sym.domains.conditions import assuming, holds, is_empty, unproved, without_implied
 from jeffreys_sym.domains.enclosures import enclosure
+from jeffreys_sym.domains.implications import assuming, holds, is_empty, unproved, without_implied
 from jeffreys_sym.domains.proving import (
     Positivity,
     can_fail,

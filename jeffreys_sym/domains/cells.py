@@ -20,7 +20,7 @@ from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.algebra.signs import Contradiction, Undecided
+from jeffreys_sym.algebra.sign_proofs import Contradiction, Undecided
 
 T = TypeVar("T")
 MOST_CUTS = 8

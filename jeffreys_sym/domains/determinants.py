@@ -17,10 +17,10 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import SYMBOL
 from jeffreys_sym.algebra.inequalities import inequality
-from jeffreys_sym.algebra.matrices import determinant, null_space
+from jeffreys_sym.algebra.linear_algebra import determinant, null_space
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, Rat, product
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.domains.square_roots import root_of
 

@@ -24,7 +24,7 @@ from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
-from jeffreys_sym.algebra.signs import DOUBTS
+from jeffreys_sym.algebra.sign_proofs import DOUBTS
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.domains.cells import Cell, split
 from jeffreys_sym.domains.regions import Ends, ends_in_sympy, innermost, joined_intervals

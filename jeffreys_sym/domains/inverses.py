@@ -7,7 +7,7 @@ from collections.abc import Callable
 import sympy
 from sympy import Expr, ImmutableMatrix
 
-from jeffreys_sym.algebra import matrices
+from jeffreys_sym.algebra import linear_algebra
 from jeffreys_sym.algebra.attempts import attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
@@ -21,7 +21,9 @@ Rows = list[list[Rat]]
 
 def determinant(matrix: ImmutableMatrix, domain: Domain) -> Expr:
     """The determinant. It stays a `sympy.Determinant` if it is too large to write out."""
-    found = computed_from_entries(matrix, domain, lambda field, rows: [matrices.determinant(field, rows)])
+    found = computed_from_entries(
+        matrix, domain, lambda field, rows: [linear_algebra.determinant(field, rows)]
+    )
     return sympy.Determinant(matrix) if found is None else found[0]
 
 
@@ -30,7 +32,7 @@ def solution(matrix: ImmutableMatrix, right: ImmutableMatrix, domain: Domain) ->
     size = matrix.rows
 
     def columns(field: Field, rows: Rows) -> list[Rat]:
-        vectors = matrices.null_space(field, rows, size + right.cols)
+        vectors = linear_algebra.null_space(field, rows, size + right.cols)
         if any(not any(vector[size:]) for vector in vectors):
             raise InputError("The matrix is singular, so it has no inverse.")
         return [entry for vector in vectors for entry in vector[:size]]

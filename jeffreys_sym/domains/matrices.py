@@ -9,7 +9,7 @@ from sympy import ImmutableMatrix, eye
 from jeffreys_sym import budget
 from jeffreys_sym.algebra.attempts import ask
 from jeffreys_sym.algebra.convert import Converter
-from jeffreys_sym.algebra.matrices import null_space
+from jeffreys_sym.algebra.linear_algebra import null_space
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 from jeffreys_sym.algebra.tidy import tidy

@@ -19,8 +19,8 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.budget import allowance
-from jeffreys_sym.domains.conditions import holds
 from jeffreys_sym.domains.enclosures import enclosure, is_negative_or_complex
+from jeffreys_sym.domains.implications import holds
 from jeffreys_sym.domains.sampling import Array, Point, concretely, far_and_wide, point_at, sample
 from jeffreys_sym.domains.searching import Mask, PointSearch
 from jeffreys_sym.domains.signs import is_real, sign

@@ -20,7 +20,7 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.domains.cells import split
-from jeffreys_sym.domains.conditions import STRICT, is_empty, unproved, without_known_factors
+from jeffreys_sym.domains.implications import STRICT, is_empty, unproved, without_known_factors
 from jeffreys_sym.domains.signs import at_least, sign
 
 Ends = tuple[Expr, Expr]

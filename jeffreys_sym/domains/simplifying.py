@@ -14,12 +14,12 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.inversion import invert
-from jeffreys_sym.algebra.matrices import determinant
+from jeffreys_sym.algebra.linear_algebra import determinant
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.arrays.plain import OVER_ROWS
-from jeffreys_sym.domains.conditions import holds
+from jeffreys_sym.domains.implications import holds
 
 
 def simplified(expr: Expr, domain: Domain) -> Expr:

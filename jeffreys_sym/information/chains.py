@@ -15,7 +15,7 @@ from sympy import S
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.domains import Domain, assuming, simplified, without_implied
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.information.means import entropy_of_one
+from jeffreys_sym.information.expectations import entropy_of_one
 from jeffreys_sym.information.metric import Metric, metric_of_one
 from jeffreys_sym.information.pairs import Pair
 from jeffreys_sym.laws.chaining import Chain

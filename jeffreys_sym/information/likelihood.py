@@ -15,7 +15,7 @@ from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.results.formula_data import FormulaData
-from jeffreys_sym.results.rows import count_of, row_product
+from jeffreys_sym.results.over_observations import count_of, row_product
 from jeffreys_sym.steps import Step, Steps
 
 

@@ -10,7 +10,7 @@ from jeffreys_sym.domains import Domain, log_of, sign, simplified
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.repeating import unused_name
 from jeffreys_sym.numerics.spec import Observations
-from jeffreys_sym.results.rows import limits_of
+from jeffreys_sym.results.over_observations import limits_of
 
 
 def observations_of(law: Law) -> Observations | None:

@@ -15,12 +15,12 @@ from jeffreys_sym.arrays.vectors import is_design
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.domains import Domain, Range, sign, simplified
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.information import chains, divergences, gaussian, means
+from jeffreys_sym.information import chains, divergences, expectations, gaussian_quantities
 from jeffreys_sym.information.design_checks import gaussian_checked
 from jeffreys_sym.information.metric import metric_of_one
 from jeffreys_sym.information.observations import arguments_of, multiplied, observations_of, summed, varies
 from jeffreys_sym.information.pairs import Pair, paired
-from jeffreys_sym.information.regression import divergence_of_row, entropy_of_row, metric_of_regression
+from jeffreys_sym.information.regression_metric import divergence_of_row, entropy_of_row, metric_of_regression
 from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.laws.law import Law
@@ -52,7 +52,7 @@ def _over_observations(law: Law, content: FormulaData, combine: Combine) -> Form
 def fisher(law: Law, quick: bool = False) -> FormulaData:
     """The metric. With `quick`, no time goes into making it short."""
     if law.is_jointly_normal:
-        metric = gaussian.metric_of_gaussian(law)
+        metric = gaussian_quantities.metric_of_gaussian(law)
     elif isinstance(law, Chain):
         metric = chains.metric_of_chain(law, quick)
     elif observations_of(law):
@@ -71,7 +71,7 @@ def expect(law: Law, source: Expression) -> FormulaData:
     expr, scope = read_expression(source, law.scope, new_names=not isinstance(source, str), events=True)
     new = sorted(expr.free_symbols - {*law.ambient.symbols, *law.support.symbols}, key=str)
     one = replace(law, known=arguments_of(law) + Domain.assumed(new), scope=scope, repeats=None)
-    found = means.mean(one, expr, one.ambient)
+    found = expectations.mean(one, expr, one.ambient)
     assert found.values is not None
     content = content_of(one, found.values[0], sympy.Function("E")(expr), found.conditions, found.steps)
     if (rows := observations_of(law)) is None or not any(map(is_design, rows.varying)):
@@ -85,7 +85,7 @@ def entropy(law: Law) -> FormulaData:
     if isinstance(law, Chain):
         found = chains.entropy_of_chain(law)
     else:
-        found = gaussian.entropy(law) if law.is_jointly_normal else entropy_of_row(law)
+        found = gaussian_quantities.entropy(law) if law.is_jointly_normal else entropy_of_row(law)
     assert found.values is not None
     return _over_observations(
         law, content_of(law, found.values[0], Symbol("H"), found.conditions, found.steps), summed
@@ -103,7 +103,7 @@ def _divergence(
     """A divergence, which `derive` finds for one observation. It is infinite where its conditions fail."""
     pair, left = paired(law, other), Symbol(name)
     if pair.first.is_jointly_normal or pair.second.is_jointly_normal:
-        found = of_normal(pair) if of_normal else gaussian.divergence(pair, name)
+        found = of_normal(pair) if of_normal else gaussian_quantities.divergence(pair, name)
     elif isinstance(pair.first, Chain) or isinstance(pair.second, Chain):
         found = chains.divergence_of_chains(pair, name, derive)
     else:
@@ -157,7 +157,7 @@ def renyi(law: Law, source: Expression, other: Other) -> FormulaData:
     if order == 1:
         return kl(law, other)
     derive = partial(divergences.renyi, order=order, constants=law.known.concerning(order.free_symbols))
-    return _divergence(law, other, "D", derive, summed, partial(gaussian.renyi, order=order))
+    return _divergence(law, other, "D", derive, summed, partial(gaussian_quantities.renyi, order=order))
 
 
 def im(law: Law, source: Expression, other: Other) -> FormulaData:

@@ -34,7 +34,7 @@ from jeffreys_sym.domains.searching import PointSearch
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.transformed import peeled
-from jeffreys_sym.numerics.plan.integrands import switches
+from jeffreys_sym.numerics.plan.rule_integrands import switches
 from jeffreys_sym.numerics.quadrature import evaluate
 from jeffreys_sym.numerics.wide import Array
 

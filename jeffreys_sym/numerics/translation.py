@@ -15,9 +15,9 @@ from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.functions import FUNCTIONS
 from jeffreys_sym.numerics.complements import by_complement
 from jeffreys_sym.numerics.custom_operations import by_sympy, free_symbols, of_matrices
-from jeffreys_sym.numerics.derivatives import derivative
 from jeffreys_sym.numerics.exact_graph import ExactGraph
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.graph_derivatives import derivative
 from jeffreys_sym.numerics.operations import Formula, Operation
 
 PIECEWISE = "Piecewise"

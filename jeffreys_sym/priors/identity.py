@@ -11,7 +11,7 @@ from sympy import Expr, ImmutableMatrix, Symbol
 from jeffreys_sym.algebra.attempts import attempt, by_signs
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.matrices import determinant, relations_among
+from jeffreys_sym.algebra.linear_algebra import determinant, relations_among
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, Rat, product, total
 from jeffreys_sym.algebra.tidy import tidy

@@ -24,8 +24,8 @@ from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.identity import congruent, proportional, same_integrands
 from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.rules.applying import RuleChoice, applied, concluded, rule_of
-from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.request import Request
+from jeffreys_sym.priors.rules.rule import Rule
 from jeffreys_sym.priors.trials import Trials
 from jeffreys_sym.results.formula import Formula, FormulaData
 from jeffreys_sym.results.verdict import Counterexample, Verdict

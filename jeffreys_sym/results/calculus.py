@@ -8,7 +8,7 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.multiple_integrals import without_steps
-from jeffreys_sym.calculus.taylor import taylor_polynomial
+from jeffreys_sym.calculus.taylor_polynomials import taylor_polynomial
 from jeffreys_sym.domains import Domain, Range, simplified
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.functions import derivatives

@@ -15,7 +15,7 @@ from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.spec import Observations
 from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
 from jeffreys_sym.results.formula_data import BoundArray, FormulaData
-from jeffreys_sym.results.rows import count_of
+from jeffreys_sym.results.over_observations import count_of
 from jeffreys_sym.steps import Step, Steps
 
 

@@ -309,7 +309,7 @@ class Formula:
         >>> families.normal.fisher().det()
         2/sigma**4
         """
-        from jeffreys_sym.results.matrices import determinant_of
+        from jeffreys_sym.results.matrix_operations import determinant_of
 
         return Formula(determinant_of(self.content))
 
@@ -334,7 +334,7 @@ class Formula:
         [[sigma**2, 0],
          [0, sigma**2/2]]
         """
-        from jeffreys_sym.results.matrices import inverse_of
+        from jeffreys_sym.results.matrix_operations import inverse_of
 
         return Formula(inverse_of(self.content))
 

@@ -23,7 +23,7 @@ from jeffreys_sym.results.checking import checked_integral, checked_posterior
 from jeffreys_sym.results.combining import joined, product_with, require_shared
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.moments import summarised
-from jeffreys_sym.results.rows import count_of, in_scalars, like_factors, row_product
+from jeffreys_sym.results.over_observations import count_of, in_scalars, like_factors, row_product
 from jeffreys_sym.steps import Step, Steps
 
 _USE_A_PROPER_WEIGHT = (

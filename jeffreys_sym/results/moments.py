@@ -16,7 +16,7 @@ from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.results.checking import checked_moments
 from jeffreys_sym.results.formula_data import FormulaData
-from jeffreys_sym.results.rows import count_of, in_scalars, row_sum, row_sums, term_of
+from jeffreys_sym.results.over_observations import count_of, in_scalars, row_sum, row_sums, term_of
 from jeffreys_sym.results.statistics import Edge, Statistics
 from jeffreys_sym.steps import Step, Steps
 

@@ -19,7 +19,7 @@ from jeffreys_sym.arrays.vectors import Predictor, is_design, width_of
 from jeffreys_sym.domains import Domain, narrowed, unproved
 from jeffreys_sym.domains.branches import comparisons_in
 from jeffreys_sym.results.formula_data import FormulaData
-from jeffreys_sym.results.rows import count_of, row_sums, term_of
+from jeffreys_sym.results.over_observations import count_of, row_sums, term_of
 
 Row = Mapping[Symbol, Expr]
 """One observation's value of each constant that varies."""

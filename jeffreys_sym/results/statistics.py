@@ -20,7 +20,7 @@ from jeffreys_sym.domains import Domain, Range, sign, simplified, symbol_for
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.results.formula_data import FormulaData
-from jeffreys_sym.results.rows import row_sum
+from jeffreys_sym.results.over_observations import row_sum
 
 # The bounds that keep the matrix of moments positive definite grow steeply with its size.
 MOST_FEATURES = 6

@@ -19,8 +19,8 @@ from jeffreys_sym.results.checking import checked_limit
 from jeffreys_sym.results.combining import new_ranges, require_shared, undeclared
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.moments import summarised
+from jeffreys_sym.results.over_observations import count_of, in_scalars, row_sum, row_sums, term_of
 from jeffreys_sym.results.restricting import restricted
-from jeffreys_sym.results.rows import count_of, in_scalars, row_sum, row_sums, term_of
 from jeffreys_sym.steps import Step, Steps
 
 

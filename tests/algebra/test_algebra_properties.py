@@ -14,7 +14,7 @@ from jeffreys_sym.algebra.generators import Singular
 from jeffreys_sym.algebra.inequalities import inequality
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.limits import limit, series
-from jeffreys_sym.algebra.matrices import determinant, null_space
+from jeffreys_sym.algebra.linear_algebra import determinant, null_space
 from jeffreys_sym.algebra.partial_fractions import partial_fractions
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.algebra.rational import ZERO, Rat, product, total

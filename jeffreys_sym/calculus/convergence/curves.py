@@ -18,7 +18,7 @@ from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.algebra.attempts import ask
 from jeffreys_sym.algebra.convert import Converter
-from jeffreys_sym.algebra.matrices import relations_among
+from jeffreys_sym.algebra.linear_algebra import relations_among
 from jeffreys_sym.algebra.rational import ONE
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance, spend

@@ -17,7 +17,7 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance, spend
 from jeffreys_sym.calculus.convergence.improper_integral import (

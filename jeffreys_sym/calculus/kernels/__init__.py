@@ -18,9 +18,9 @@ def _kernels(places: dict[str, str]) -> dict[str, Kernel]:
 
 INTEGRALS = _kernels(
     {
-        "Gaussian": "gaussian:gaussian",
-        "exponential": "gamma:exponential",
-        "gamma": "gamma:gamma",
+        "Gaussian": "gaussian_integrals:gaussian",
+        "exponential": "gamma_integrals:exponential",
+        "gamma": "gamma_integrals:gamma",
         "power": "power:power",
         "beta": "beta:beta",
         "beta prime": "beta:beta_prime",
@@ -30,21 +30,21 @@ INTEGRALS = _kernels(
         "root over quadratic": "quadratic:root_over_quadratic",
         "root of a quadratic": "roots:root_of_quadratic",
         "elliptic": "quadratic:elliptic",
-        "Bessel K": "bessel:bessel_k",
-        "Bessel I": "bessel:bessel_i",
-        "Poisson's Bessel": "bessel:between_roots",
+        "Bessel K": "bessel_integrals:bessel_k",
+        "Bessel I": "bessel_integrals:bessel_i",
+        "Poisson's Bessel": "bessel_integrals:between_roots",
         "trigonometric": "trigonometric:trigonometric",
-        "Gaussian smoothing": "gaussian:smoothed",
-        "polylogarithm": "polylogarithm:polylogarithm",
+        "Gaussian smoothing": "gaussian_integrals:smoothed",
+        "polylogarithm": "logarithmic_integrals:polylogarithm",
         "Gegenbauer": "gegenbauer:gegenbauer",
     }
 )
 LAST_RESORTS = _kernels(
     {
-        "incomplete beta": "incomplete_beta:incomplete_beta",
+        "incomplete beta": "incomplete_beta_integrals:incomplete_beta",
         "Euler's hypergeometric": "euler:euler",
         "Euler's half-line": "euler:euler_on_half_line",
     }
 )
 """These match many integrals that a substitution closes in simpler functions, so they wait until none has."""
-SUMS = _kernels({"hypergeometric": "hypergeometric:hypergeometric", "Dirichlet": "dirichlet:dirichlet"})
+SUMS = _kernels({"hypergeometric": "hypergeometric_sums:hypergeometric", "Dirichlet": "dirichlet:dirichlet"})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
 from jeffreys_sym.algebra.generators import pi
 from jeffreys_sym.algebra.rational import HALF, Rat, total
-from jeffreys_sym.algebra.signs import shifted
+from jeffreys_sym.algebra.sign_proofs import shifted
 from jeffreys_sym.calculus.terms import Term, Value
 from jeffreys_sym.functions.hypergeometric import HYPERGEOMETRIC
 

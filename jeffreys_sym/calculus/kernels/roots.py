@@ -7,7 +7,7 @@ from typing import cast
 from jeffreys_sym.algebra.circular_functions import ARCSIN
 from jeffreys_sym.algebra.field import MOST_EXPANDED_POWER
 from jeffreys_sym.algebra.rational import HALF, ZERO, Rat, product, total
-from jeffreys_sym.algebra.signs import shifted
+from jeffreys_sym.algebra.sign_proofs import shifted
 from jeffreys_sym.calculus.kernels.quadratic import parabola
 from jeffreys_sym.calculus.terms import Term, Value
 

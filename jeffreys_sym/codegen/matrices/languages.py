@@ -23,7 +23,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import ClassVar
 
-from jeffreys_sym.codegen.matrices.program import MatrixVariable, Operand, Statement, values_in
+from jeffreys_sym.codegen.matrices.matrix_program import MatrixVariable, Operand, Statement, values_in
 
 _CALLS = ("each", "pairs", "whole")
 

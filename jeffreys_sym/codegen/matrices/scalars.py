@@ -13,7 +13,7 @@ from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.rows import RowSum, indexed, symbols_in, unindexed
 from jeffreys_sym.arrays.time_series import SeriesSum
 from jeffreys_sym.arrays.vectors import Predictor, is_design, is_matrix, is_vector, width_of
-from jeffreys_sym.codegen.matrices.program import Kind, MatrixProgram, MatrixVariable
+from jeffreys_sym.codegen.matrices.matrix_program import Kind, MatrixProgram, MatrixVariable
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.spec import Spec
 

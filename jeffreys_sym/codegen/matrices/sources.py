@@ -13,10 +13,10 @@ import sympy
 from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.vectors import is_matrix, is_square
 from jeffreys_sym.codegen.identifiers import check_function_name, identifiers
-from jeffreys_sym.codegen.matrices.arguments import designs_of
 from jeffreys_sym.codegen.matrices.languages import Language, Python, R, Stan
-from jeffreys_sym.codegen.matrices.lowering import lowered
-from jeffreys_sym.codegen.matrices.program import Statement
+from jeffreys_sym.codegen.matrices.matrix_arguments import designs_of
+from jeffreys_sym.codegen.matrices.matrix_lowering import lowered
+from jeffreys_sym.codegen.matrices.matrix_program import Statement
 from jeffreys_sym.codegen.matrices.scalars import kind_of
 from jeffreys_sym.codegen.printer import indented
 from jeffreys_sym.codegen.program import Program

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jeffreys_sym.codegen.arguments import as_floats
-from jeffreys_sym.codegen.matrices.arguments import MatrixExported
+from jeffreys_sym.codegen.matrices.matrix_arguments import MatrixExported
 from jeffreys_sym.codegen.targets.jax import JaxFunction, imported_jax, jax_arguments
 from jeffreys_sym.codegen.targets.pytensor import PyTensorFunction
 from jeffreys_sym.codegen.tracing import not_installed

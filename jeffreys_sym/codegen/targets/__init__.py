@@ -43,8 +43,8 @@ def _registered(export: Callable[Concatenate[Spec, P], T], module: str) -> Calla
 
 
 to_jax = _registered(jax.to_jax, "traced")
-to_mpmath = _registered(mpmath.to_mpmath, "precise")
-to_numpy = _registered(numpy.to_numpy, "numpy")
+to_mpmath = _registered(mpmath.to_mpmath, "precise_matrices")
+to_numpy = _registered(numpy.to_numpy, "numpy_matrices")
 to_pytensor = _registered(pytensor.to_pytensor, "traced")
 to_python = _registered(python.to_python, "sources")
 to_r = _registered(r.to_r, "sources")

@@ -9,7 +9,7 @@ import numpy
 
 from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.branch_printing import Side
-from jeffreys_sym.codegen.expressions import Code
+from jeffreys_sym.codegen.precedence import Code
 from jeffreys_sym.codegen.printer import Block
 from jeffreys_sym.codegen.python_printers import python_function
 from jeffreys_sym.codegen.tracing import Traced, TracedPrinter, not_installed

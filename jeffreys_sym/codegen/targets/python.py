@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from jeffreys_sym.codegen import standalone_quadrature
 from jeffreys_sym.codegen.arguments import length_advice
-from jeffreys_sym.codegen.expressions import SIGN, Code, filled, wrapped
 from jeffreys_sym.codegen.identifiers import check_function_name, identifiers
+from jeffreys_sym.codegen.precedence import SIGN, Code, filled, wrapped
 from jeffreys_sym.codegen.printer import INDENT, Block
 from jeffreys_sym.codegen.program import Program
 from jeffreys_sym.codegen.python_printers import ArrayPrinter, is_taken_in_python

@@ -9,8 +9,8 @@ from typing import ClassVar
 import numpy as np
 
 from jeffreys_sym.codegen.branch_printing import ElementwisePrinter
-from jeffreys_sym.codegen.expressions import AND, OPERATORS, OR, wrapped
 from jeffreys_sym.codegen.identifiers import check_function_name, identifiers
+from jeffreys_sym.codegen.precedence import AND, OPERATORS, OR, wrapped
 from jeffreys_sym.codegen.printer import ELEMENTARY, INVERSES, indented, loop_names
 from jeffreys_sym.codegen.program import Program
 from jeffreys_sym.functions.routines import Routine

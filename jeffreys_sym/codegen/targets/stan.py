@@ -12,8 +12,8 @@ import numpy as np
 
 from jeffreys_sym.codegen import stan_names
 from jeffreys_sym.codegen.branch_printing import ScalarPrinter, Side
-from jeffreys_sym.codegen.expressions import AND, ATOM, LOOSEST, OPERATORS, OR, Code, filled, wrapped
 from jeffreys_sym.codegen.identifiers import check_function_name, identifiers
+from jeffreys_sym.codegen.precedence import AND, ATOM, LOOSEST, OPERATORS, OR, Code, filled, wrapped
 from jeffreys_sym.codegen.printer import ELEMENTARY, INDENT, INVERSES, LOGICAL, Block, indented, loop_names
 from jeffreys_sym.codegen.program import Program, grouped
 from jeffreys_sym.functions.routines import Routine

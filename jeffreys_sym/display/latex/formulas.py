@@ -20,8 +20,8 @@ from sympy.core.function import AppliedUndef
 from sympy.functions import besseli, elliptic_e, elliptic_k
 
 from jeffreys_sym.algebra.ranges import Domain, Range
-from jeffreys_sym.display import open_integrals
-from jeffreys_sym.display.conditions import clauses_of
+from jeffreys_sym.display.chained_bounds import clauses_of
+from jeffreys_sym.display.integral_names import integral_definitions, integral_names
 from jeffreys_sym.display.latex.arithmetic import Names
 from jeffreys_sym.display.latex.caching import holds
 from jeffreys_sym.display.latex.layout import LINE, Layout, Line, entries, packed
@@ -135,9 +135,9 @@ def _laid_out(
     rights, letters = in_matrix_notation(
         in_normal_functions([right for *_, right in equations], proportional)
     )
-    if name_integrals and (names := open_integrals.integral_names(rights)):
+    if name_integrals and (names := integral_names(rights)):
         rights = [right.xreplace(names) for right in rights]
-        letters += open_integrals.definitions(names)
+        letters += integral_definitions(names)
     rows = [
         row
         for (left, relation, _), right in zip(equations, rights, strict=True)

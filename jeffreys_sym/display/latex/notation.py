@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Basic, Expr, S, default_sort_key
 from sympy.core.function import AppliedUndef
 
-from jeffreys_sym.display.conditions import clauses_of
+from jeffreys_sym.display.chained_bounds import clauses_of
 from jeffreys_sym.display.latex.arithmetic import ArithmeticPrinter, applied, bracket
 from jeffreys_sym.display.latex.symbols import latex_name, side_by_side
 

@@ -10,8 +10,8 @@ from flint import arb, ctx
 
 from jeffreys_sym import budget
 from jeffreys_sym.numerics.balls.ball_values import ZERO_BITS, Point
-from jeffreys_sym.numerics.derivatives import derivative
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.graph_derivatives import derivative
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.quadrature.landmarks import linear_arguments
 from jeffreys_sym.numerics.translation import Translator

@@ -11,9 +11,9 @@ import sympy as sp
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.plan import rules, smooth_rule, sums
-from jeffreys_sym.numerics.plan.integrands import NoRule, switches
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.row_sums import is_row_sum
+from jeffreys_sym.numerics.plan.rule_integrands import NoRule, switches
 from jeffreys_sym.numerics.plan.scaled import Scaled
 from jeffreys_sym.numerics.plan.scaled_functions import MissingFunction
 from jeffreys_sym.numerics.plan.solving import linear_slope

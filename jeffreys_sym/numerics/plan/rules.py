@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import sympy as sp
 
 from jeffreys_sym.numerics.graph import INF, Node
-from jeffreys_sym.numerics.plan import integrands
+from jeffreys_sym.numerics.plan import rule_integrands
 from jeffreys_sym.numerics.plan.error_bounds import EXACT_AT_A_TIE, UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.loops import Body, Reduction, batched
 from jeffreys_sym.numerics.plan.solving import linear_slope
@@ -71,14 +71,14 @@ def lowered_terms(inner: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol) -> t
         return list(dict.fromkeys(inner.scaled(e).exponent.as_independent(x, as_Add=True)[1] for e in exprs))
 
     terms = [NodeValue(value.mantissa, inner(value.exponent)) for value in map(inner.scaled, bodies)]
-    mixed = moving_exponents(integrands.mixed_terms(bodies, x))
+    mixed = moving_exponents(rule_integrands.mixed_terms(bodies, x))
     components = (
-        list(map(inner, filter(None, mixed))) if any(integrands.may_peak(e, x) for e in mixed) else []
+        list(map(inner, filter(None, mixed))) if any(rule_integrands.may_peak(e, x) for e in mixed) else []
     )
     if len(components) > _MOST_COMPONENTS:
-        raise integrands.NoRule
+        raise rule_integrands.NoRule
     exponents = dict.fromkeys([*moving_exponents(bodies), *mixed])
-    wavy = [inner(exponent) for exponent in exponents if not integrands.has_one_peak(exponent, x)]
+    wavy = [inner(exponent) for exponent in exponents if not rule_integrands.has_one_peak(exponent, x)]
     return terms, Logs([term.log for term in terms], components, wavy)
 
 
@@ -276,9 +276,9 @@ def integrals(
     g, ends, orientation = lower.graph, [lower(low), lower(high)], lower.graph.node(1)
     if not (low is -sp.oo or high is sp.oo or (high - low).is_nonnegative or lower(high - low).sign > 0):
         if low.is_infinite or high.is_infinite:
-            raise integrands.NoRule
+            raise rule_integrands.NoRule
         orientation, ends = g.where(g("le", *ends), 1, -1), list(_ordered(*ends))
-    places = [*integrands.corners(bodies, x), *integrands.centres(bodies, x)]
+    places = [*rule_integrands.corners(bodies, x), *rule_integrands.centres(bodies, x)]
     anchors = {place: lower(place) for place in (low, high, *places) if not place.is_infinite}
     inside = [
         node

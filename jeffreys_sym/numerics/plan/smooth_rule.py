@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from jeffreys_sym.numerics.graph import Node
-from jeffreys_sym.numerics.plan import integrands
+from jeffreys_sym.numerics.plan import rule_integrands
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.loops import Body, batched
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
@@ -35,7 +35,7 @@ def suits(bodies: Sequence[sp.Expr], x: sp.Symbol, low: sp.Expr, high: sp.Expr) 
     together = sp.Tuple(*bodies)
     if low.is_infinite or high.is_infinite or together.has(sp.Integral, sp.Sum):
         return False
-    if integrands.corners(bodies, x):
+    if rule_integrands.corners(bodies, x):
         return False
     for part in subexpressions(together):
         is_entire = isinstance(part, sp.exp | sp.sin | sp.cos | sp.erf | sp.erfc) or (
@@ -71,7 +71,7 @@ def integrals(
         return g("lt", abs(last) + 2 * abs(before), tolerance * size)
 
     values = list(map(inner, bodies))
-    terms = [inner(term) for term in integrands.mixed_terms(bodies, x) if not term.is_polynomial(x)]
+    terms = [inner(term) for term in rule_integrands.mixed_terms(bodies, x) if not term.is_polynomial(x)]
     bounds, outputs = Bounds(values, Extremes.ALONE), []
     for value in values:
         outputs += [weight * value, bounds.total(value), *sums(value)]

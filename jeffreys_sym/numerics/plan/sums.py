@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from jeffreys_sym.numerics.graph import INF, Node
-from jeffreys_sym.numerics.plan import integrands, rules
+from jeffreys_sym.numerics.plan import rule_integrands, rules
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.solving import linear_slope
 from jeffreys_sym.numerics.plan.surveying import Logs, Survey, SurveyAxis, slot
@@ -70,12 +70,12 @@ def sums(
 
 def _check_smooth(bodies: Sequence[sp.Expr], k: sp.Symbol, low: sp.Expr) -> None:
     """Between whole numbers, a summand must vary no faster than it does from one to the next."""
-    if not all((place - low - _WHOLE).is_negative for place in integrands.corners(bodies, k)):
-        raise integrands.NoRule
+    if not all((place - low - _WHOLE).is_negative for place in rule_integrands.corners(bodies, k)):
+        raise rule_integrands.NoRule
     for part in subexpressions(*bodies):
         waves = isinstance(part, sp.sin | sp.cos | sp.tan) or (part.is_Pow and part.base.is_negative)
         if (waves and part.args[-1].has(k)) or (isinstance(part, sp.Sum) and sp.Tuple(*part.limits).has(k)):
-            raise integrands.NoRule
+            raise rule_integrands.NoRule
 
 
 def _terms(

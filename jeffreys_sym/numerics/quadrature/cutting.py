@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jeffreys_sym.numerics.derivatives import derivative
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.graph_derivatives import derivative
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.landmarks import Landmarks
 from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid

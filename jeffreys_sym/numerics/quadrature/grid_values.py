@@ -16,9 +16,9 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from jeffreys_sym import budget
-from jeffreys_sym.numerics.derivatives import partial
 from jeffreys_sym.numerics.exact_graph import SUMS, is_number
 from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.graph_derivatives import partial
 from jeffreys_sym.numerics.quadrature.shaking import STRENGTH, error_of, shaken
 from jeffreys_sym.numerics.wide import (
     EPSILON,

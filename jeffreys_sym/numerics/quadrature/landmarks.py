@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from jeffreys_sym.numerics.derivatives import derivative
 from jeffreys_sym.numerics.exact_graph import SUMS, is_number
 from jeffreys_sym.numerics.graph import Node, reachable
+from jeffreys_sym.numerics.graph_derivatives import derivative
 
 _HIGHEST_TAME_POWER = 8
 """Up to this power, a polynomial changes slowly enough for the nodes of a panel to follow it."""

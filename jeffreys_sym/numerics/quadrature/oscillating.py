@@ -15,9 +15,9 @@ from typing import cast
 import numpy as np
 from sympy import Dummy
 
-from jeffreys_sym.numerics.derivatives import derivative
 from jeffreys_sym.numerics.exact_graph import ExactGraph
 from jeffreys_sym.numerics.graph import INF, Node, reachable
+from jeffreys_sym.numerics.graph_derivatives import derivative
 from jeffreys_sym.numerics.quadrature.adaptive import Totals
 from jeffreys_sym.numerics.quadrature.axes import Axis
 from jeffreys_sym.numerics.quadrature.cutting import cuts

@@ -15,8 +15,8 @@ from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.budget import TooLarge, allowance, spent
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.custom_operations import free_symbols
-from jeffreys_sym.numerics.derivatives import derivative
 from jeffreys_sym.numerics.graph import Node
+from jeffreys_sym.numerics.graph_derivatives import derivative
 from jeffreys_sym.numerics.quadrature.adaptive import Totals, no_totals
 from jeffreys_sym.numerics.quadrature.axes import Axis, with_constraints_as_bounds
 from jeffreys_sym.numerics.quadrature.cutting import cuts

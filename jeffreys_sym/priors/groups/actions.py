@@ -15,7 +15,7 @@ from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import FAILURES, Singular, Unknown
 from jeffreys_sym.algebra.partial_fractions import divide
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.errors import UnidentifiableError, UnsupportedError
 from jeffreys_sym.laws.law import Law

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.matrices import null_space
+from jeffreys_sym.algebra.linear_algebra import null_space
 from jeffreys_sym.algebra.rational import Rat
 from jeffreys_sym.priors.groups.motions import Motion, Vector, along, bracket, divergence
 

@@ -10,9 +10,9 @@ from jeffreys_sym.algebra.circular_functions import ARCTAN
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import FAILURES, LOG, Unknown
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.matrices import determinant, null_space
+from jeffreys_sym.algebra.linear_algebra import determinant, null_space
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.calculus.line_integrals import LineIntegral
 from jeffreys_sym.calculus.search import Search
 from jeffreys_sym.priors.groups.equations import Equations

@@ -9,7 +9,7 @@ from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import Singular, Unknown
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.rational import ZERO, Rat
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 
 # The search branches at each unknown, so its substitutions are counted.
 MOST_TRIALS = 300

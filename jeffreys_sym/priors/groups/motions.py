@@ -10,7 +10,7 @@ from sympy import Expr, Symbol, atan, atan2, cos, sin, sqrt
 
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution
-from jeffreys_sym.algebra.matrices import determinant, null_space, relations_among
+from jeffreys_sym.algebra.linear_algebra import determinant, null_space, relations_among
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.priors.groups.matching import matches, vanish

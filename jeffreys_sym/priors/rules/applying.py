@@ -20,9 +20,9 @@ from jeffreys_sym.priors.declaring import as_density
 from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.prior import Prior
 from jeffreys_sym.priors.rules import RULES
-from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.moving_ends import has_moving_end
 from jeffreys_sym.priors.rules.request import Request
+from jeffreys_sym.priors.rules.rule import Rule
 from jeffreys_sym.results.formula import Formula, FormulaData
 from jeffreys_sym.steps import Step, Steps
 

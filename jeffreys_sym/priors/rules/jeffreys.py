@@ -7,8 +7,8 @@ from dataclasses import replace
 import sympy
 
 from jeffreys_sym.numerics.spec import SourceLaw
-from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.request import Request
+from jeffreys_sym.priors.rules.rule import Rule
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step
 

@@ -14,8 +14,8 @@ from jeffreys_sym.laws.law import Law
 from jeffreys_sym.priors.carrying import in_old_parameters
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.identity import proportional
-from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.request import Request
+from jeffreys_sym.priors.rules.rule import Rule
 from jeffreys_sym.priors.rules.symmetries import symmetry_of
 from jeffreys_sym.priors.volume import Minors
 from jeffreys_sym.results.formula import FormulaData

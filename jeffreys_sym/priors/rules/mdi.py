@@ -9,8 +9,8 @@ import sympy
 from jeffreys_sym.information.quantities import entropy
 from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.request import Request
+from jeffreys_sym.priors.rules.rule import Rule
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 

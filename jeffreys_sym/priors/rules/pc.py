@@ -18,9 +18,9 @@ from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.propriety import divided
-from jeffreys_sym.priors.rules.contract import Option, Rule
 from jeffreys_sym.priors.rules.distance import Distance, distance_from, read_base
 from jeffreys_sym.priors.rules.request import Request
+from jeffreys_sym.priors.rules.rule import Option, Rule
 from jeffreys_sym.priors.rules.tail import Tail, rate_for, read_tail
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps

@@ -5,11 +5,11 @@ from __future__ import annotations
 from jeffreys_sym.errors import InputError, NonRegularError
 from jeffreys_sym.information.geometry import read_quantity
 from jeffreys_sym.inputs import Expression
-from jeffreys_sym.priors.rules.contract import Option, Rule
 from jeffreys_sym.priors.rules.interest import interest_after, prior_for_interest
 from jeffreys_sym.priors.rules.moving_ends import has_moving_end, prior_for_moving_ends
 from jeffreys_sym.priors.rules.ordered_groups import ordered_group_prior
 from jeffreys_sym.priors.rules.request import Groups, Request, groups_of, groups_option
+from jeffreys_sym.priors.rules.rule import Option, Rule
 from jeffreys_sym.results.formula import FormulaData
 
 

@@ -15,7 +15,7 @@ from jeffreys_sym.inputs import Names
 from jeffreys_sym.laws.changes import ParameterChange
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_names
-from jeffreys_sym.priors.rules.contract import Option
+from jeffreys_sym.priors.rules.rule import Option
 from jeffreys_sym.priors.volume import Block, Minors
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Source, Steps

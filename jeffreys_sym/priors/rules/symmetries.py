@@ -12,7 +12,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Unknown
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.matrices import determinant, relations_among
+from jeffreys_sym.algebra.linear_algebra import determinant, relations_among
 from jeffreys_sym.algebra.rational import ONE, Rat, total
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.arrays.vectors import Predictor, refuse_vectors, with_one_column

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sympy
 
-from jeffreys_sym.priors.rules.contract import Rule
 from jeffreys_sym.priors.rules.request import Request
+from jeffreys_sym.priors.rules.rule import Rule
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step
 

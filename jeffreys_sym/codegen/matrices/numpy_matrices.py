@@ -13,13 +13,13 @@ from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.vectors import is_square, is_vector
 from jeffreys_sym.codegen.arguments import Shape, as_floats
 from jeffreys_sym.codegen.matrices import blas
-from jeffreys_sym.codegen.matrices.arguments import (
+from jeffreys_sym.codegen.matrices.matrix_arguments import (
     MatrixExported,
     Tables,
     require_definite,
     require_symmetric,
 )
-from jeffreys_sym.codegen.matrices.precise import NotAdmitted, PreciseFunction
+from jeffreys_sym.codegen.matrices.precise_matrices import NotAdmitted, PreciseFunction
 from jeffreys_sym.codegen.targets.numpy import NumPyFunction
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.plan.planning import LOG_TOLERANCE, LOOSE_TOLERANCE

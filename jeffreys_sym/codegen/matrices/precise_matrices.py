@@ -12,7 +12,7 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 from numpy.typing import NDArray
 
-from jeffreys_sym.codegen.matrices.arguments import Export, MatrixExported
+from jeffreys_sym.codegen.matrices.matrix_arguments import Export, MatrixExported
 from jeffreys_sym.codegen.targets.mpmath import MpmathFunction, checked_digits, elementwise, read_number
 from jeffreys_sym.numerics.balls.ball_values import ball
 from jeffreys_sym.numerics.precision import precision, to_mpf

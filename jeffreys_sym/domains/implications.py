@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.algebra.attempts import ask
 from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.ranges import Domain
-from jeffreys_sym.algebra.signs import DOUBTS, Contradiction
+from jeffreys_sym.algebra.sign_proofs import DOUBTS, Contradiction
 from jeffreys_sym.algebra.tidy import tidy
 
 STRICT = sympy.Gt | sympy.Lt

@@ -12,7 +12,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, with_exponent
 from jeffreys_sym.algebra.generators import Singular, Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
-from jeffreys_sym.algebra.signs import Undecided
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.engine import Piece

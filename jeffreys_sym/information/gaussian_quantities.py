@@ -19,7 +19,7 @@ from jeffreys_sym.domains import Domain, equal, sign
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.metric import Metric
 from jeffreys_sym.information.pairs import Pair
-from jeffreys_sym.information.regression import may_jump, slope_of
+from jeffreys_sym.information.regression_metric import may_jump, slope_of
 from jeffreys_sym.information.regularity import refuse_discrete
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.steps import Step, Steps

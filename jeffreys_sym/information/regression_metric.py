@@ -18,7 +18,7 @@ from jeffreys_sym.domains.matrices import rank_factors
 from jeffreys_sym.errors import NonRegularError
 from jeffreys_sym.functions.derivatives import derivative
 from jeffreys_sym.information.design_checks import regression_checked
-from jeffreys_sym.information.means import entropy_of_one
+from jeffreys_sym.information.expectations import entropy_of_one
 from jeffreys_sym.information.metric import Metric, metric_of_one
 from jeffreys_sym.information.observations import observations_of, summed_terms
 from jeffreys_sym.information.pairs import Pair, paired
@@ -27,7 +27,7 @@ from jeffreys_sym.laws.changes import substituted
 from jeffreys_sym.laws.law import Law, Link
 from jeffreys_sym.laws.links import link_of, through_predictors
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.results.rows import limits_of
+from jeffreys_sym.results.over_observations import limits_of
 from jeffreys_sym.steps import Step, Steps
 
 

@@ -17,7 +17,7 @@ from jeffreys_sym.arrays.vectors import Predictor, is_design, is_matrix, is_squa
 from jeffreys_sym.codegen.arguments import Exported, Shape
 from jeffreys_sym.codegen.matrices.blas import triangular_factor
 from jeffreys_sym.codegen.matrices.languages import Python
-from jeffreys_sym.codegen.matrices.lowering import EACH_ROW, Lowered, lowered, sides_of
+from jeffreys_sym.codegen.matrices.matrix_lowering import EACH_ROW, Lowered, lowered, sides_of
 from jeffreys_sym.codegen.matrices.scalars import kind_of
 from jeffreys_sym.codegen.python_printers import execute
 from jeffreys_sym.codegen.targets.numpy import to_numpy

@@ -15,9 +15,9 @@ from jeffreys_sym.arrays.outer_products import GramDeterminant, GramSlope
 from jeffreys_sym.arrays.rows import RowSum, unindexed
 from jeffreys_sym.arrays.time_series import SeriesSum
 from jeffreys_sym.arrays.vectors import DesignEntry, design_in, is_vector
-from jeffreys_sym.codegen.matrices.covariances import CovariancePrograms
-from jeffreys_sym.codegen.matrices.outer_products import GramProgram
-from jeffreys_sym.codegen.matrices.program import MatrixProgram, MatrixVariable, Statement
+from jeffreys_sym.codegen.matrices.cholesky_forms import CovariancePrograms
+from jeffreys_sym.codegen.matrices.gram_determinants import GramProgram
+from jeffreys_sym.codegen.matrices.matrix_program import MatrixProgram, MatrixVariable, Statement
 from jeffreys_sym.codegen.matrices.scalars import Scalars
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.spec import Spec

@@ -10,7 +10,7 @@ from sympy import Expr, S
 from jeffreys_sym.arrays.covariances import BilinearForm, Entries, Factor, Inverted
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import DesignEntry
-from jeffreys_sym.codegen.matrices.program import MatrixVariable
+from jeffreys_sym.codegen.matrices.matrix_program import MatrixVariable
 from jeffreys_sym.codegen.matrices.scalars import Scalars
 
 

@@ -17,7 +17,7 @@ from sympy import Expr, ImmutableMatrix, S, Symbol
 from jeffreys_sym.arrays.outer_products import Gram
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import is_vector, width_of
-from jeffreys_sym.codegen.matrices.program import MatrixVariable, Operand
+from jeffreys_sym.codegen.matrices.matrix_program import MatrixVariable, Operand
 from jeffreys_sym.codegen.matrices.scalars import Scalars
 from jeffreys_sym.functions.derivatives import derivative
 

@@ -41,6 +41,6 @@ def integral_names(exprs: Sequence[Basic]) -> dict[Basic, Label]:
     return {own: Label.of(letter, part=first + distinct.index(shape)) for own, shape in shapes.items()}
 
 
-def definitions(names: Mapping[Basic, Label]) -> list[tuple[Label, Basic]]:
+def integral_definitions(names: Mapping[Basic, Label]) -> list[tuple[Label, Basic]]:
     """Each name with one of its integrals, which differ only in the names of their variables."""
     return list({name: integral for integral, name in names.items()}.items())
