@@ -11,7 +11,7 @@ from sympy import Basic, S, Symbol
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.display.chained_bounds import chained
-from jeffreys_sym.display.integral_names import definitions, integral_names
+from jeffreys_sym.display.integral_names import integral_definitions, integral_names
 from jeffreys_sym.display.latex.arithmetic import Names
 from jeffreys_sym.display.latex.formulas import aligned, latex, system_lines
 from jeffreys_sym.display.latex.symbols import escape
@@ -85,7 +85,7 @@ def _for_reading(steps: Sequence[Step]) -> list[Step]:
     """The steps in Φ and φ, and with each open integral defined in the step that first has it."""
     steps = list(map(_in_normal_functions, _without_repeats(steps)))
     names = integral_names([right for step in steps for _, right in step.equations])
-    waiting, result = dict(definitions(names)), []
+    waiting, result = dict(integral_definitions(names)), []
     for step in steps:
         equations = [(left, right.xreplace(names) if names else right) for left, right in step.equations]
         new = [name for name in waiting if any(right.has(name) for _, right in equations)]

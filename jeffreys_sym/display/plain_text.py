@@ -13,7 +13,7 @@ from sympy import Basic, Expr, S
 from jeffreys_sym.arrays.covariances import Entries
 from jeffreys_sym.arrays.plain import written_out
 from jeffreys_sym.display.chained_bounds import clauses_of
-from jeffreys_sym.display.integral_names import definitions, integral_names
+from jeffreys_sym.display.integral_names import integral_definitions, integral_names
 from jeffreys_sym.display.latex.caching import holds
 from jeffreys_sym.display.normal_functions import in_normal_functions
 from jeffreys_sym.parsing import write_text
@@ -97,5 +97,5 @@ def formula_text(value: Basic, conditions: Basic = S.true, unmet: Expr = S.NaN) 
     text = value_text(value.xreplace(names) if names else value)
     if conditions is not S.true and not (isinstance(value, sympy.Piecewise) and value.args[-1][0] == unmet):
         text += "  for " + ", ".join(map(write_text, clauses_of(conditions)))
-    lines = [f"{name} = {write_text(integral)}" for name, integral in definitions(names)]
+    lines = [f"{name} = {write_text(integral)}" for name, integral in integral_definitions(names)]
     return text + ("\nwhere " + "\n      ".join(lines) if lines else "")
