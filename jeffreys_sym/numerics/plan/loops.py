@@ -25,6 +25,8 @@ class Loop:
     """Leaves of a graph of its own: the counter, which is a float, and then one for each argument."""
     outputs: tuple[Node, ...]
     reductions: tuple[Reduction, ...]
+    takes_last: bool = False
+    """Whether its final argument stands in for `last`. Only stand-alone Python has such loops."""
 
     @property
     def counts(self) -> range:
