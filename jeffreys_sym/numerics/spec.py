@@ -27,14 +27,22 @@ class Observations:
 
 @dataclass(frozen=True)
 class SourceLaw:
-    """A law and its Jeffreys prior. Where the prior's formula cancels, an export turns to the definition."""
+    """The law of a Jeffreys prior. Where the prior's formula cancels, an export turns to the definition."""
 
-    prior: Expr
     density: Expr
     support: Domain
     masses: tuple[Expr, ...]
     """Those of its atoms."""
     params: tuple[Symbol, ...]
+    omitted: Expr
+    """The factor of the metric's determinant that the prior leaves out, because it is free of the parameters."""
+
+    def xreplace(self, mapping: Mapping[Symbol, Expr]) -> SourceLaw:
+        """With symbols replaced in the formulas. The parameters are the caller's."""
+        density, omitted, *masses = (
+            S(e.xreplace(mapping)) for e in (self.density, self.omitted, *self.masses)
+        )
+        return SourceLaw(density, self.support.xreplace(mapping), tuple(masses), self.params, omitted)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.loops import runs_a_loop, work
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.running import run
+from jeffreys_sym.numerics.plan.score_covariance import ScoreCovariance
 from jeffreys_sym.numerics.plan.standard_numbers import Points, Standardised, coordinate, points_at
 from jeffreys_sym.numerics.plan.tables import NODES, Box, at_each, reach, scale
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
@@ -114,7 +115,7 @@ class Logarithm:
         random, places = np.random.default_rng(0), {}
         for span in self.ranges:
             spread = random.uniform(-1, 1, len(_SPREADS)) * _SPREADS
-            simple = random.choice(list(_simple_places(span).values()) or [0.0], len(_SPREADS))
+            simple = random.choice(list(simple_places(span).values()) or [0.0], len(_SPREADS))
             places[span.symbol] = np.where(random.random(len(_SPREADS)) < 0.3, simple, spread)
         return self.in_floats(points_at(self.ranges, places))
 
@@ -141,7 +142,8 @@ class Logarithm:
 
     @cached_property
     def _precise(self) -> Precise:
-        return Precise(self.spec)
+        plain = {node: node.as_determinant() for node in self.spec.expr.atoms(ScoreCovariance)}
+        return Precise(replace(self.spec, expr=self.spec.expr.xreplace(plain)))
 
     @cached_property
     def _exact_nodes(self) -> list[Node]:
@@ -208,7 +210,7 @@ class Shape:
         points = self._points(*places)
         value, error, _ = map(np.array, self.logarithm.in_floats(points))
         rough = ~self.is_accurate(value, error)
-        if self._refines and rough.any() and self.logarithm.spec.expr.has(sp.Integral):
+        if self._refines and rough.any() and self.logarithm.spec.expr.has(sp.Integral, ScoreCovariance):
             value[rough], error[rough], _ = self.logarithm.finer.in_floats(
                 {s: x[rough] for s, x in points.items()}
             )
@@ -235,7 +237,7 @@ class Shape:
         """
         found = []
         for axis, (span, number) in enumerate(zip(self.form.ranges, self.form.numbers, strict=True)):
-            simple = _simple_places(span)
+            simple = simple_places(span)
             _, errors = self.in_floats(*self._along(axis, np.array([0.1, *simple.values()])))
             for value, place in (
                 pair for pair, error in zip(simple.items(), errors[1:], strict=True) if error > 1e-3
@@ -281,10 +283,10 @@ class Shape:
 
     @cached_property
     def _simple_places(self) -> list[list[float]]:
-        return [list(_simple_places(span).values()) for span in self.form.ranges]
+        return [list(simple_places(span).values()) for span in self.form.ranges]
 
 
-def _simple_places(span: Range) -> dict[sp.Expr, float]:
+def simple_places(span: Range) -> dict[sp.Expr, float]:
     """The simple values inside the range, and their places on its axis."""
     inside = [] if span.bound_symbols else [x for x in _SIMPLE_VALUES if span.low < x < span.high]
     return {x: float(coordinate(span, x)) for x in inside}

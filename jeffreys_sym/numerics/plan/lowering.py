@@ -15,18 +15,24 @@ import sympy as sp
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.balls.ball_values import constant
 from jeffreys_sym.numerics.graph import Graph, Node
-from jeffreys_sym.numerics.plan import polygamma_cancellation, regrouping
+from jeffreys_sym.numerics.plan import polygamma_cancellation, regrouping, written_matrices
 from jeffreys_sym.numerics.plan.open_parts import Integration, OpenParts
 from jeffreys_sym.numerics.plan.patches import Patches
 from jeffreys_sym.numerics.plan.row_sums import Rows, is_row_sum, summand
 from jeffreys_sym.numerics.plan.scaled import Scaled, SingularPlace
 from jeffreys_sym.numerics.plan.scaled_functions import lower_function
+from jeffreys_sym.numerics.plan.score_covariance import ScoreCovariance, covariance_determinant
 from jeffreys_sym.numerics.spec import Observations
 
 _STIRLING_FROM = 300
 """From here on, two terms of Stirling's series are exact to rounding."""
 _HIGHEST_PLAIN_POWER = 64
 """A higher power may overflow at ordinary values, so it goes into the exponent."""
+_OF_MATRICES: dict[type, Callable[[Lowering, sp.Expr], Scaled]] = {
+    sp.Determinant: written_matrices.determinant,
+    sp.Trace: written_matrices.trace,
+    ScoreCovariance: covariance_determinant,
+}
 
 
 class Lowering:
@@ -77,8 +83,8 @@ class Lowering:
         """With a name for each determinant and trace, so that nothing walks through their entries again."""
         names = {}
         for part in regrouping.subexpressions(*exprs):
-            if isinstance(part, sp.Determinant | sp.Trace):
-                mantissa, exponent = self.rows.lower(part)
+            if type(part) in _OF_MATRICES:
+                mantissa, exponent, _ = self.scaled(part)
                 names[part] = (1 if mantissa.number == 1 else self.name(mantissa)) * sp.exp(exponent)
         return [expr.xreplace(names) for expr in exprs] if names else exprs
 
@@ -128,7 +134,7 @@ class Lowering:
             return self._outer.scaled(expr)
         if (node := self._own_form(expr)) is not None:
             return Scaled(node)
-        if not expr.free_symbols and not expr.has(sp.Integral, sp.Sum):
+        if not expr.free_symbols and not expr.has(sp.Integral, sp.Sum, ScoreCovariance):
             value, exact = constant(expr)
             if expr.is_Rational and expr != 0 and not 1e-300 < abs(value) < 1e300:
                 return Scaled(self.graph.node(1 if expr > 0 else -1), sp.log(abs(expr), evaluate=False))
@@ -151,8 +157,10 @@ class Lowering:
         if expr in self._logarithmic and (design := self.rows.observations) and is_row_sum(expr, design):
             term = self.logarithm(summand(expr, {t: t for t in design.varying}))
             return Scaled(self.graph("rowsum", term) if term.per_row else term * self(design.count))
-        if self.rows.handles(expr):
-            return Scaled(*self.rows.lower(expr))
+        if is_row_sum(expr, self.rows.observations):
+            return self.rows.total(expr)
+        if type(expr) in _OF_MATRICES:
+            return _OF_MATRICES[type(expr)](self, expr)
         if isinstance(expr, sp.Integral | sp.Sum):
             return self.open_parts(expr)
         mantissa, exponent = lower_function(self, expr)

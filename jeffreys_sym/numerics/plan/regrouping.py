@@ -29,7 +29,7 @@ _LARGEST_FACTORED = 12
 """Factoring a polynomial with more terms, or of a higher degree, could stall an export."""
 _LONGEST_COMPLEMENTED = 6
 """In a longer sum, such as an expanded polynomial in erf, each complement would lead to another."""
-_OPAQUE = (sp.Integral, sp.Sum, sp.Determinant, sp.Trace, sp.Piecewise, sp.Derivative, sp.Subs)
+_OPAQUE = (sp.Integral, sp.Sum, sp.Determinant, sp.Trace, sp.Piecewise, sp.Derivative, sp.Subs, sp.Lambda)
 
 
 def is_transparent(expr: sp.Expr) -> bool:

@@ -19,7 +19,10 @@ def solved(expr: sp.Expr, x: sp.Symbol, value: sp.Expr) -> sp.Expr | None:
                 return _linear_solution(expr, x, value)
             expr, value = rest, value - fixed if expr.is_Add else value / fixed
         elif expr.is_Pow and not expr.exp.has(x):
-            expr, value = expr.base, value ** (1 / expr.exp)
+            sign = -1 if value.is_negative else 1
+            if sign < 0 and not expr.exp.is_odd:
+                return None
+            expr, value = expr.base, sign * (sign * value) ** (1 / expr.exp)
         elif expr.is_Pow and not expr.base.has(x):
             expr, value = expr.exp, sp.log(value) / sp.log(expr.base)
         elif expr.func in _INVERSES:

@@ -59,6 +59,8 @@ class Replacement:
     lookup: Lookup | None
     formulas: tuple[sp.Expr, ...]
     """If there are two, the second serves where the first is not accurate."""
+    zeros: tuple[sp.Basic, ...]
+    """Where one of these conditions holds, the part is -inf."""
 
 
 class TabulatedPlan(planning.Plan):
@@ -84,9 +86,11 @@ class TabulatedPlan(planning.Plan):
         (value,) = self.lowered([rest], logarithmic=True)
         value = value if self.is_log else g("exp", value)
         # No error bound survives arithmetic on an infinity, so an exact zero of the prior is put in last.
+        zeros = list(map(self.lower.condition, own.zeros)) if own else []
         if (lookup := own and own.lookup) and lookup.zeros:
             is_zero = g("eq", g.product(map(self.lower, lookup.zeros)), 0)
-            is_zero = g("and", is_zero, g("not", g("isnan", self._read(lookup))))
+            zeros.append(g("and", is_zero, g("not", g("isnan", self._read(lookup)))))
+        for is_zero in zeros:
             value = g.where(is_zero, -INF if self.is_log else 0, value)
         return [value]
 
@@ -192,7 +196,7 @@ class _Choices:
         self._derived, self._form = derived, _standardised(derived, 1)
         self._doubts = derived.surveyed.is_doubtful
         wants_definition = self._doubts.any() and (derived.is_open or self._form is None)
-        self._defined = by_definition(derived, source) if wants_definition else None
+        self._defined, self._zeros = (wants_definition and by_definition(derived, source)) or (None, ())
         self._doubts_left = (self._defined or derived).surveyed.is_doubtful
 
     @cached_property
@@ -213,7 +217,9 @@ class _Choices:
         lookup = (
             _lookup(self._derived, self._form or _standardised(self._derived, 2)) if needs_table else None
         )
-        return Replacement(self._part, lookup, formulas) if lookup or mends else None
+        return (
+            Replacement(self._part, lookup, formulas, self._zeros) if lookup or mends or self._zeros else None
+        )
 
     @cached_property
     def fast(self) -> Replacement | None:
@@ -232,7 +238,8 @@ class _Choices:
 
     def _with_rule(self, lookup: Lookup | None) -> Replacement | None:
         formula = self._rule.spec.expr
-        return Replacement(self._part, lookup, (formula,)) if lookup or formula != self._part else None
+        is_changed = lookup or formula != self._part or self._zeros
+        return Replacement(self._part, lookup, (formula,), self._zeros) if is_changed else None
 
 
 def _standardised(logarithm: Logarithm, count: int) -> Standardised | None:
