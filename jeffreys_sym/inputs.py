@@ -1,12 +1,15 @@
-"""The types of what a user may pass to the public methods."""
+"""The types of what a user may pass to the public methods, and the checks that several of them share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
-from typing import Protocol, TypeAlias
+from itertools import combinations
+from numbers import Integral, Real
+from typing import Any, Protocol, TypeAlias
 
 from sympy import Basic, Symbol
+
+from jeffreys_sym.errors import InputError
 
 
 class Sympifiable(Protocol):
@@ -31,3 +34,22 @@ Values: TypeAlias = Mapping[Name, Expression]
 
 Change: TypeAlias = str | Basic | Sequence[str | Basic | tuple[Name, Expression]] | Values
 """A change of parameters: text such as "m = a/b, k = a", SymPy equations, or a formula for each name."""
+
+
+def require_one_order(columns: Mapping[str, Any]) -> None:
+    """Refuse pandas objects with one index in two orders. Pandas would pair them by label, and we by position."""
+    indexed = [(n, c.index) for n, c in columns.items() if hasattr(getattr(c, "index", None), "equals")]
+    for (first, index), (second, other) in combinations(indexed, 2):
+        if len(index) == len(other) and not index.equals(other) and index.isin(other).all():
+            raise InputError(
+                f"{first} and {second} have the same index in different orders.",
+                f"Pair them by label with {second}.loc[{first}.index], or by position with {second}.to_numpy().",
+            )
+
+
+def shape_of_draws(size: int | tuple[int, ...]) -> tuple[int, ...]:
+    """The `size` of a random sample, as a shape."""
+    shape = size if isinstance(size, tuple) else (size,)
+    if not all(isinstance(length, Integral) and length >= 0 for length in shape):
+        raise InputError(f"size is {size!r}.", "Give a whole number of draws.")
+    return shape

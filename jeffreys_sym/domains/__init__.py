@@ -33,6 +33,7 @@ from jeffreys_sym.domains.signs import (
     is_finite_at,
     is_real,
     larger,
+    positive_if_real,
     sign,
     smaller,
 )
@@ -77,6 +78,7 @@ __all__ = [
     "narrowed",
     "nested",
     "point_at",
+    "positive_if_real",
     "positivity",
     "proved_positive",
     "regions_by_sign",

@@ -123,7 +123,9 @@ def _suspects(expr: Expr, domain: Domain, variables: Sequence[Symbol]) -> Iterat
     search, is_open = PointSearch(domain), expr.has(sympy.Integral, sympy.Sum)
     # The sign survives where the value itself would underflow.
     signs = [sympy.sign(expr, evaluate=False)]
-    batches = [search.cloud(SMALL_CLOUD) / 4] if is_open else search.suspects(_doubtful_parts(expr, domain))
+    batches = (
+        _few_suspects(search, expr, domain) if is_open else search.suspects(_doubtful_parts(expr, domain))
+    )
     for rows in batches:
         (points, inside), values = search.points(rows), search.values(signs, rows)[:, 0]
         for wrong in (values < 0, inside & np.isnan(values)):
@@ -133,6 +135,14 @@ def _suspects(expr: Expr, domain: Domain, variables: Sequence[Symbol]) -> Iterat
         for given in (sample(others, 6), *far_and_wide(others, 16)):
             if given is not None and (point := negative_at(expr, over, given)) is not None:
                 yield point
+
+
+def _few_suspects(search: PointSearch, expr: Expr, domain: Domain) -> Iterator[Array]:
+    """Where each value costs a quadrature: random rows, and some close to each change of sign of a closed part."""
+    yield search.cloud(SMALL_CLOUD) / 4
+    for part in _doubtful_parts(expr, domain):
+        if len(rows := search.near_zeros(part, SMALL_CLOUD // 4)):
+            yield rows
 
 
 def _spread_over(rows: Array, chosen: Mask) -> list[int]:
@@ -152,7 +162,8 @@ def _doubtful_parts(expr: Expr, domain: Domain) -> list[Expr]:
             parts.append(part)
         elif part.is_Relational:
             parts.append(part.lhs - part.rhs)
-    parts = [part for part in dict.fromkeys(parts) if part.free_symbols]
+    closed = (part for part in dict.fromkeys(parts) if not part.has(sympy.Integral, sympy.Sum))
+    parts = [part for part in closed if part.free_symbols and part.free_symbols <= {*domain.symbols}]
 
     def doubtful(convert: Converter) -> list[Expr]:
         def sign_of(part: Expr) -> int | None:

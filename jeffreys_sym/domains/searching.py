@@ -97,6 +97,15 @@ class PointSearch:
             if (values > 0).any() and (values < 0).any():
                 yield self._around_zeros(margin, rows[values > 0], rows[values < 0])
 
+    def near_zeros(self, factor: Expr, count: int) -> Array:
+        """This many rows, on both sides of where the factor changes sign and at many distances from there."""
+        cloud = self.cloud()
+        values = self.values([factor], cloud)[:, 0]
+        if not ((values > 0).any() and (values < 0).any()):
+            return cloud[:0]
+        rows = self._around_zeros(factor, cloud[values > 0], cloud[values < 0])
+        return self._rng.choice(rows[len(rows) // CUTS : len(rows) // 2], count, replace=False)
+
     def _descend(self, margin: Expr, rows: Array, values: Array) -> tuple[Array, Array]:
         """From the lowest rows, by random steps whose size follows that of the last success."""
         rng, dimension = self._rng, rows.shape[1]
@@ -137,6 +146,15 @@ class PointSearch:
             first = np.maximum(past.argmax(axis=1), 1)
             starts, ends = rows[each, first - 1], rows[each, first]
         return np.concatenate(visited)
+
+
+def near_zeros(factors: Sequence[Expr], domain: Domain, count: int) -> Iterator[Points]:
+    """For each factor that changes sign, up to this many points close to the change."""
+    search = PointSearch(domain)
+    for factor in factors:
+        if len(rows := search.near_zeros(factor, count)):
+            points, inside = search.points(rows)
+            yield {symbol: column[inside] for symbol, column in points.items()}
 
 
 def _margin(factor: Expr) -> Expr:

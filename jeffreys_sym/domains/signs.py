@@ -84,3 +84,20 @@ def is_finite_at(exprs: Sequence[Expr], values: Mapping[Symbol, Expr], domain: D
         return not Tuple(*(tidy(field, own) for own in found)).has(S.NaN, S.ComplexInfinity)
 
     return bool(ask(domain, question))
+
+
+def positive_if_real(expr: Expr) -> list[Expr]:
+    """What must not be negative for the expression to be real, outside its cases, integrals and sums.
+
+    Inner parts come first, since the outer ones rest on them.
+    """
+    if isinstance(expr, sympy.Piecewise | sympy.Integral | sympy.Sum):
+        return []
+    gaps = [gap for arg in expr.args for gap in positive_if_real(arg)]
+    if isinstance(expr, sympy.log) or (expr.is_Pow and not expr.exp.is_integer):
+        gaps.append(expr.args[0])
+    elif isinstance(expr, sympy.asin | sympy.acos | sympy.atanh):
+        gaps += [1 + expr.args[0], 1 - expr.args[0]]
+    elif isinstance(expr, sympy.acosh):
+        gaps.append(expr.args[0] - 1)
+    return [gap for gap in dict.fromkeys(gaps) if gap.free_symbols]

@@ -10,7 +10,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.algebra.attempts import ask, attempt, by_signs
-from jeffreys_sym.algebra.convert import Converter, field_over
+from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.inversion import invert
@@ -20,6 +20,7 @@ from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.arrays.plain import OVER_ROWS
 from jeffreys_sym.domains.implications import holds
+from jeffreys_sym.domains.signs import sign
 
 
 def simplified(expr: Expr, domain: Domain) -> Expr:
@@ -61,9 +62,11 @@ def _simplified_cases(expr: sympy.Piecewise, domain: Domain) -> Expr:
 
 def log_of(expr: Expr, domain: Domain) -> Expr:
     """The log of a positive expression, as a sum over its factors. Those of unknown sign stay together."""
-    convert = Converter(field_over(domain))
+    convert = ask(domain, lambda convert: convert)
 
     def positive(factor: Expr) -> bool:
+        if convert is None:  # A range has a corner, as 0 < x < min(a, b) has.
+            return sign(factor, domain.concerning(factor.free_symbols)) == 1 or bool(factor.is_positive)
         return attempt(lambda: convert.field.sign(convert(factor))) == 1
 
     def log(part: Expr) -> Expr:

@@ -10,10 +10,10 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.covariances import NormalDensity
 from jeffreys_sym.calculus.check import Definition
-from jeffreys_sym.domains import Domain, Range
-from jeffreys_sym.errors import UnsupportedError
+from jeffreys_sym.domains import Domain, Range, at_least, limit
+from jeffreys_sym.errors import DivergentError, UnsupportedError
 from jeffreys_sym.laws.changes import substituted
-from jeffreys_sym.parsing import Scope
+from jeffreys_sym.parsing import Scope, write_text
 from jeffreys_sym.steps import Step, Steps
 
 
@@ -115,15 +115,58 @@ class Law:
     def parts(self, *multipliers: Expr) -> list[Definition]:
         """The means of the multipliers: the density's part first, then each atom's, as a sum of one term."""
         self.require_independent("integrate over")
-        variable = self.support.symbols[0]
         point = Domain((Range(Symbol("atom", integer=True), S.Zero, S.Zero, integer=True),))
         return [
             Definition(self.density, multipliers, self.support),
-            *(
-                Definition(atom.mass, [S(m.xreplace({variable: atom.location})) for m in multipliers], point)
-                for atom in self.atoms
-            ),
+            *(Definition(a.mass, [self._at_atom(m, a) for m in multipliers], point) for a in self.atoms),
         ]
+
+    def _at_atom(self, expr: Expr, atom: Atom) -> Expr:
+        """The value of a formula at an atom, or its limit from inside the support if it is 0/0 there."""
+        (span,) = self.support.ranges
+        value = S(expr.xreplace({span.symbol: atom.location}))
+        if value.has(S.NaN):
+            value = limit(
+                expr, span.symbol, atom.location, 1 if atom.location == span.high else -1, self.ambient
+            )
+        if value is None or value.has(S.ComplexInfinity) or value.is_infinite:
+            raise DivergentError(
+                f"{write_text(expr)} has no finite value at {span.symbol} = {write_text(atom.location)}, which "
+                "has a probability of its own, so it has no mean."
+            )
+        return value
+
+    def density_with_atoms(self) -> tuple[Expr, Domain]:
+        """One formula that is the probability at each atom and the density elsewhere, and the values it takes.
+
+        An atom may lie outside the density's own support, as a censoring time does if the support starts after it.
+        The range is then wider, and the density is 0 on the rest of it.
+        """
+        if not self.atoms:
+            return self.density, self.support
+        (span,), places = self.support.ranges, [atom.location for atom in self.atoms]
+        low = self._end_with_atoms(span.low, -1, places)
+        high = self._end_with_atoms(span.high, 1, [place for place in places if place != low] or places)
+        whole = replace(span, low=low, high=high, low_closed=low in places, high_closed=high in places)
+        lows, highs = (
+            end.args if isinstance(end, kind) else [end]
+            for end, kind in ((span.low, sympy.Max), (span.high, sympy.Min))
+        )
+        gaps = [span.symbol - end for end in lows if end != low] + [
+            end - span.symbol for end in highs if end != high
+        ]
+        cases = [(atom.mass, sympy.Eq(span.symbol, atom.location, evaluate=False)) for atom in self.atoms]
+        inside = sympy.And(*(gap > 0 for gap in (*gaps, *self.support.constraints)))
+        return sympy.Piecewise(*cases, (self.density, inside), (0, True)), Domain((whole,))
+
+    def _end_with_atoms(self, end: Expr, side: int, places: list[Expr]) -> Expr:
+        """The lower (−1) or upper (1) end of the observed values, from that of the density's support."""
+        bounds = {end, *(arg for corner in end.atoms(sympy.Min, sympy.Max) for arg in corner.args)}
+        if censoring := [place for place in places if place in bounds]:
+            return censoring[-1]
+        if all(at_least(side * end, side * place, self.ambient) for place in places):
+            return end
+        return S.Zero if side < 0 and self.support.symbols[0].is_nonnegative else side * S.Infinity
 
     def xreplace(
         self,

@@ -10,7 +10,19 @@ from sympy import Expr, S
 
 from jeffreys_sym.calculus.check import POINTS, check, plain_integrals, quadrature_of
 from jeffreys_sym.calculus.merging import Derived
-from jeffreys_sym.domains import Point, can_fail, enclosure, positivity, sample, sign, simplified, write_point
+from jeffreys_sym.domains import (
+    Point,
+    can_fail,
+    enclosure,
+    equal,
+    limit,
+    positivity,
+    sample,
+    sign,
+    simplified,
+    write_point,
+)
+from jeffreys_sym.domains.branches import atoms_of
 from jeffreys_sym.errors import Advice, InputError
 from jeffreys_sym.laws.inner_integrals import with_inner_closed
 from jeffreys_sym.laws.law import Atom, Law
@@ -61,6 +73,8 @@ def normalised(law: Law, divide: bool, noun: str = "density") -> Law:
 
     The messages call the density by `noun`.
     """
+    if divide:
+        _refuse_atoms(law)
     found = total_of(law)
     # The declared constant is itself an independent check of a total of 1.
     is_one = found.closed and found.derived.values == (1,)
@@ -92,6 +106,27 @@ def normalised(law: Law, divide: bool, noun: str = "density") -> Law:
         return replace(law, density=law.density / total)
     cause = f"The {noun}'s total over {write_ranges(law.support)} is {_total_in_words(total, point)}, not 1."
     raise InputError(cause, _advice_on_constant(law) or _advice_on_total(law, total))
+
+
+def _refuse_atoms(law: Law) -> None:
+    """A case at one point of a continuous law adds nothing to its total, so dividing by that would drop it."""
+    span = law.support.ranges[0]
+    for place in atoms_of(law.density, span.symbol) if not span.integer else ():
+        near = limit(
+            law.density, span.symbol, place, 1 if place == span.high else -1, law.ambient + law.support
+        )
+        value = S(law.density.xreplace({span.symbol: place}))
+        if (
+            near is not None
+            and near.is_finite is not False
+            and value != 0
+            and not equal(value, near, law.ambient)
+        ):
+            raise InputError(
+                f"The density has a value of its own at {span.symbol} = {write_text(place)}, which has no effect on "
+                "a continuous law.",
+                "For a point with a probability of its own, use censored(). Otherwise leave that case out.",
+            )
 
 
 def refuse_negative(law: Law, noun: str = "density") -> None:
@@ -153,7 +188,7 @@ def _advice_on_total(law: Law, total: Expr) -> str | Advice:
     if lost := [symbol for symbol in moving if not ratio.has(symbol)]:
         return (
             f"Dividing by the total would remove {lost[0]} from the law. Correct the formula; or if the total "
-            f"is a fraction that is not cured, or the mean count of a Poisson process, {manual}"
+            f"is a fraction that is not cured or is not 0, or the mean count of a Poisson process, {manual}"
         )
     advice = "Correct it, or pass {} to divide by the total."
     if moving:

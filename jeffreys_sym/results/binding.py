@@ -17,7 +17,7 @@ from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.codegen.matrices import has_matrices
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.inputs import Name
+from jeffreys_sym.inputs import Name, require_one_order
 from jeffreys_sym.numerics.plan.planning import varying as varying_of
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.results.formula_data import BoundArray, FormulaData
@@ -27,14 +27,12 @@ from jeffreys_sym.results.substituting import substituted
 
 def given(content: FormulaData, values: Mapping[Name, ArrayLike]) -> FormulaData:
     """A single number is substituted exactly. An array stays a symbol, and its numbers are kept beside it."""
-    symbols = content.own(list(values)) if values else ()
-    if len(symbols) != len(values):
-        raise InputError("A name is given twice.", "Give each name one value.")
-    if params := [symbol for symbol in symbols if symbol not in content.known.symbols]:
+    sources = content.named(values) if values else {}
+    if params := [symbol for symbol in sources if symbol not in content.known.symbols]:
         raise InputError(
             f"{params[0]} is a parameter, and given() binds data.", "Use subs() to fix a parameter."
         )
-    sources = dict(zip(symbols, values.values(), strict=True))
+    require_one_order({symbol.name: source for symbol, source in sources.items()})
     arrays = {symbol: _array(content, symbol, source) for symbol, source in sources.items()}
     bound = replace(content, data=content.data + tuple(BoundArray.of(*pair) for pair in arrays.items()))
     _require_one_length(bound)

@@ -106,7 +106,7 @@ class _Trial:
         def of_entry(entry: Expr, points: Points) -> tuple[Array, Array]:
             parts = [Definition(entry * weight, [S.One], over)]
             for symbol in observed:
-                for place in atoms_of(entry, symbol):
+                for place in dict.fromkeys(atoms_of(entry * weight, symbol)):
                     point = Domain((replace(over[symbol], low=S.Zero, high=S.Zero, integer=True),))
                     there = (entry * weight).xreplace({symbol: place})
                     parts.append(Definition(there, [S.One], point + over))

@@ -135,6 +135,7 @@ def _with_formula(
         unmet=S.Zero if all(c.unmet == 0 for c in conditional) else S.NaN,
         observations=design,
         data=_data(content, other, same),
+        with_atoms=tuple(dict.fromkeys([*content.with_atoms, *(same.get(s, s) for s in other.with_atoms)])),
     )
     return result.within(whole), other.value
 

@@ -509,7 +509,7 @@ class Formula:
         >>> Formula("(1 + x/n)^n", "x > 0, n > 0").limit(n="oo")
         exp(x)
         """
-        from jeffreys_sym.results.substituting import limit
+        from jeffreys_sym.results.formula_limits import limit
 
         return Formula(limit(self.content, {**(mapping or {}), **values}))
 

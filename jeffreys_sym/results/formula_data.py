@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import sympy
@@ -13,11 +13,13 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.domains import Domain, assuming, simplified
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import Name, Names
 from jeffreys_sym.numerics.spec import Observations, SourceLaw, Spec
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.parsing import Scope, read_names
 from jeffreys_sym.steps import Step, Steps
 
+T = TypeVar("T")
 Value: TypeAlias = Expr | sympy.ImmutableMatrix
 
 
@@ -131,7 +133,7 @@ class FormulaData:
 
         return replace(self, value=value.applyfunc(shorter) if value.is_Matrix else shorter(value))
 
-    def own(self, names: Any) -> tuple[sympy.Symbol, ...]:
+    def own(self, names: Names) -> tuple[sympy.Symbol, ...]:
         """Some of the formula's symbols, by name."""
         symbols, listed = read_names(names, self.scope), ", ".join(map(str, self.arguments)) or "none"
         if not symbols:
@@ -139,6 +141,13 @@ class FormulaData:
         if strangers := [symbol for symbol in symbols if symbol not in self.arguments]:
             raise InputError(f"{strangers[0]} is not one of the formula's symbols. They are: {listed}.")
         return symbols
+
+    def named(self, values: Mapping[Name, T]) -> dict[Symbol, T]:
+        """The mapping with its keys read as names of the formula's symbols."""
+        symbols = self.own(list(values))
+        if len(symbols) != len(values):
+            raise InputError("A name is given twice.", "Give each name its own value.")
+        return dict(zip(symbols, values.values(), strict=True))
 
     def within(self, whole: Domain) -> FormulaData:
         """On another domain. Each symbol keeps its role, and new ones are known constants."""

@@ -13,9 +13,18 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.arrays.plain import written_out
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.calculus.by_branch import by_branches
+from jeffreys_sym.calculus.convergence.improper_integral import OPEN
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.multiple_integrals import integral, throughout
-from jeffreys_sym.domains import Domain, assuming, holds, positivity, simplified, without_implied
+from jeffreys_sym.domains import (
+    Domain,
+    assuming,
+    holds,
+    positive_if_real,
+    positivity,
+    simplified,
+    without_implied,
+)
 from jeffreys_sym.domains.branches import atoms_of
 from jeffreys_sym.errors import DivergentError, InputError, UnsupportedError
 from jeffreys_sym.parsing import write_text
@@ -79,7 +88,8 @@ def posterior(content: FormulaData, prior: Any, over: Any, known: Any) -> Formul
     ratio = replace(joint, value=joint.value / total.value, conditions=conditions, steps=total.steps)
     ratio = form.restored(ratio.simplified(), (), total.value)
     name = sympy.Function("p")(*symbols)
-    result = ratio.then(ratio.value, "The ratio", name=name, outside=S.Zero, unmet=S.NaN, with_atoms=())
+    atoms = tuple(symbol for symbol in declared.with_atoms if symbol in symbols)
+    result = ratio.then(ratio.value, "The ratio", name=name, outside=S.Zero, unmet=S.NaN, with_atoms=atoms)
     return checked_posterior(result, declared, symbols, factor)
 
 
@@ -195,13 +205,9 @@ def _where_finite(conditions: Boolean, weight: Expr, over: Domain, ambient: Doma
 
 def _require_real(integrand: Expr, over: Domain, ambient: Domain) -> None:
     """The algebra takes roots and logs of absolute values, so it would not notice a negative base."""
-    cases = integrand.atoms(sympy.Piecewise, sympy.Integral, sympy.Sum)
-    plain = integrand.xreplace({part: sympy.Dummy() for part in cases})
-    bases = {p.base for p in plain.atoms(sympy.Pow) if not p.exp.is_integer}
-    bases |= {log.args[0] for log in plain.atoms(sympy.log)}
-    doubtful = [b for b in bases if b.has(*over.symbols) and not b.has(sympy.Dummy) and not b.is_positive]
-    for base in sorted(doubtful, key=sympy.default_sort_key):
-        if positivity(base, ambient + over).counterexample is not None:
+    for base in positive_if_real(integrand):
+        is_doubtful = base.has(*over.symbols) and not (base.is_positive or base.has(sympy.Piecewise, *OPEN))
+        if is_doubtful and positivity(base, ambient + over).counterexample is not None:
             raise InputError(
                 f"The integrand is not real where {write_text(base)} is negative.", "Narrow the ranges."
             )

@@ -31,23 +31,34 @@ class MomentForm:
     edges: Sequence[Edge] = ()
     divisors: Mapping[Expr, Expr] = field(default_factory=dict)
 
-    def restored(self, result: FormulaData, removed: Collection[Symbol], total: Expr = S.One) -> FormulaData:
+    def restored(
+        self,
+        result: FormulaData,
+        removed: Collection[Symbol],
+        total: Expr = S.One,
+        excluded: Collection[Edge] = (),
+    ) -> FormulaData:
         """A result in the statistics as one in the observations, without the symbols that it has removed.
 
-        Its conditions exclude the degenerate data at which it is not finite, or its normalising `total` is not.
+        Its conditions exclude the degenerate data at which it is not finite, or its normalising `total` is not,
+        and the edges in `excluded`.
         """
         if self.original.observations is None:
             return result
         # A formula that stays finite on an edge is right there too, by Fatou's lemma.
         entries, valid = [*result.entries, total], result.valid
         edges = [e for e in self.edges if S(result.conditions).xreplace(e.statistics) is not S.false]
-        excluded = [e.gap for e in edges if not is_finite_at(entries, e.statistics, valid)]
+        gaps = [
+            e.gap
+            for e in (*excluded, *edges)
+            if e in excluded or not is_finite_at(entries, e.statistics, valid)
+        ]
         whole = self.original.domain.parted(removed)[1]
         whole = whole.where(c for c in result.domain.constraints if not c.has(*self.definitions))
         conditions = sympy.And(
             S(result.conditions).xreplace(self.definitions),
             self.original.conditions,
-            *(_positive(gap.xreplace(self.definitions)) for gap in excluded),
+            *(_positive(gap.xreplace(self.definitions)) for gap in gaps),
         )
         value = result.value.xreplace(self.definitions)
         if self.original.observations.index in value.free_symbols:

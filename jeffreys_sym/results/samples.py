@@ -18,6 +18,7 @@ from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import Predictor, is_design, width_of
 from jeffreys_sym.domains import Domain, narrowed, unproved
 from jeffreys_sym.domains.branches import comparisons_in
+from jeffreys_sym.domains.implications import INEQUALITY
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.over_observations import count_of, row_sums, term_of
 
@@ -129,7 +130,12 @@ class Sample:
             for p in expr.atoms(Predictor)
             if p.vector in self.entries
         }
-        return S(expr.xreplace({**products, **row}))
+        value = S(expr.xreplace({**products, **row}))
+        if value.has(S.NaN):  # A count goes in first, so that k·log(t) is 0 where both are.
+            value = S(
+                S(expr.xreplace({s: v for s, v in row.items() if s.is_integer})).xreplace({**products, **row})
+            )
+        return value
 
     def value(self, expr: Basic) -> Basic:
         """With each sum over the observations written out."""
@@ -166,8 +172,24 @@ class Sample:
         content = replace(
             content, value=written_out(content.value), params=replace(content.params, ranges=tuple(spans))
         )
-        whole = self.domain(content.known + content.params)
+        value, possible = _where_possible(self.value(content.value))
+        whole = self.domain(content.known + content.params).where(possible)
         bare = replace(whole, constraints=())
         whole = narrowed(bare, unproved(whole.constraints, bare), Domain())
-        value, conditions = self.value(content.value), self.conditions(content.conditions)
+        conditions = self.conditions(content.conditions)
         return replace(content.within(whole), value=value, conditions=conditions, observations=None)
+
+
+def _where_possible(likelihood: Expr) -> tuple[Expr, list[Expr]]:
+    """A likelihood without the cases in which an observation's log-density is −∞, and the gaps that exclude those."""
+    exponents = (
+        factor.args[0] for factor in sympy.Mul.make_args(likelihood) if isinstance(factor, sympy.exp)
+    )
+    finite, gaps = {}, []
+    for count, log in (term.as_coeff_Mul() for own in exponents for term in sympy.Add.make_args(own)):
+        if count > 0 and log.is_Piecewise and len(log.args) == 2 and log.args[1].expr is S.NegativeInfinity:
+            tests = sympy.And.make_args(log.args[0].cond)
+            if all(isinstance(test, INEQUALITY) and not (test.gts - test.lts).is_integer for test in tests):
+                finite[log] = log.args[0].expr
+                gaps += [test.gts - test.lts for test in sympy.ordered(tests)]
+    return likelihood.xreplace(finite), gaps

@@ -1,35 +1,33 @@
-"""Giving values to a formula's symbols, directly or as a limit."""
+"""Giving values to a formula's symbols."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import sympy
-from sympy import Expr, S, Symbol
+from sympy import S
 
 from jeffreys_sym.arrays.vectors import is_matrix, refuse_vectors
-from jeffreys_sym.calculus.by_branch import by_branches
-from jeffreys_sym.calculus.conditional_limits import Tendency
-from jeffreys_sym.domains import Domain, assuming, without_implied
-from jeffreys_sym.errors import DivergentError, InputError
-from jeffreys_sym.parsing import read_expression, write_ranges, write_text
-from jeffreys_sym.results.checking import checked_limit
+from jeffreys_sym.domains import without_implied
+from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import Ranges, Values
+from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.results.combining import new_ranges, require_shared, undeclared
 from jeffreys_sym.results.formula_data import FormulaData
-from jeffreys_sym.results.moments import summarised
 from jeffreys_sym.results.over_observations import count_of, in_scalars, row_sum, row_sums, term_of
 from jeffreys_sym.results.restricting import restricted
 from jeffreys_sym.steps import Step, Steps
 
 
-def substituted(content: FormulaData, given: Mapping[Any, Any], params: Any, varying: Any) -> FormulaData:
-    symbols = _keys(content, given)
+def substituted(
+    content: FormulaData, given: Values, params: Ranges | None, varying: Ranges | None
+) -> FormulaData:
+    """The formula with symbols replaced all at once. The arguments are those of `Formula.subs`."""
+    sources = content.named(given)
     new, scope = new_ranges(params, content.scope)
     each, scope = new_ranges(varying, scope)
     values = {}
-    for symbol, source in zip(symbols, given.values(), strict=True):
+    for symbol, source in sources.items():
         values[symbol], scope = read_expression(source, scope, new_names=not isinstance(source, str))
         if values[symbol].is_infinite:
             raise InputError(f"{symbol} cannot be infinite. Use limit().")
@@ -47,7 +45,8 @@ def substituted(content: FormulaData, given: Mapping[Any, Any], params: Any, var
     constants = undeclared(scope, content.domain + new + each + counts, sympy.Tuple(*values.values()))
     whole = restricted(content.domain + new + each + constants + counts, values, strict=True)
     whole = whole.parted(counts.symbols)[1]
-    result = replace(content, params=content.params + new, scope=scope).within(whole)
+    atoms = tuple(own for symbol in content.with_atoms if (own := values.get(symbol, symbol)).is_Symbol)
+    result = replace(content, params=content.params + new, scope=scope, with_atoms=atoms).within(whole)
     if design:
         result = replace(
             result,
@@ -56,7 +55,7 @@ def substituted(content: FormulaData, given: Mapping[Any, Any], params: Any, var
             ),
         )
 
-    def put(expr: Any) -> Any:
+    def put(expr: sympy.Basic) -> sympy.Basic:
         marks = {total: sympy.Dummy() for total in row_sums(expr, design)}
         expr = expr.xreplace(marks)
         expr = (
@@ -87,67 +86,3 @@ def substituted(content: FormulaData, given: Mapping[Any, Any], params: Any, var
     result = replace(result, value=value, conditions=conditions, name=None, proportional=False).simplified()
     step = Step("Substitution", "", (*values.items(), (None, result.value)))
     return replace(result, steps=Steps(content.steps, step))
-
-
-def _keys(content: FormulaData, given: Mapping[Any, Any]) -> tuple[Symbol, ...]:
-    symbols = content.own(list(given))
-    if len(symbols) != len(given):
-        raise InputError("Give each name its own value.")
-    return symbols
-
-
-def limit(content: FormulaData, given: Mapping[Any, Any]) -> FormulaData:
-    """One symbol after another, in the order given."""
-    content = in_scalars(content, "take a limit of")
-    for symbol, source in zip(_keys(content, given), given.values(), strict=True):
-        if content.observations and symbol in content.observations.varying:
-            raise InputError(f"{symbol} has a value for each observation. Use subs(), or moments() first.")
-        target, _ = read_expression(source, content.scope)
-        if target.has(symbol):
-            raise InputError(f"{symbol} cannot tend to a value that uses {symbol}. Give a number, or oo.")
-        require_shared(content, target)
-        form, sides = summarised(content, [symbol]), _sides(content.domain, symbol, target)
-        result = form.restored(_limit(form.content, symbol, target, sides), [symbol])
-        step = Step("Limit", "The limit as {0} tends to {1}.", ((None, result.value),), (symbol, target))
-        result = replace(result, steps=Steps(result.steps, step), proportional=False)
-        content = checked_limit(result, content, symbol, target, sides[0])
-    return content
-
-
-def _sides(domain: Domain, symbol: Symbol, target: Expr) -> list[int]:
-    """The sides of the symbol on which the target can lie: 1 is above it, and −1 below."""
-    span = domain[symbol]
-    sides = [side for side, end in ((-1, span.low), (1, span.high)) if end == target]
-    if not sides and (target.is_infinite or span.integer):
-        raise InputError(
-            f"{write_text(target)} is not an end of {write_ranges(domain.parted([symbol])[0])}.",
-            "Choose one, or use subs().",
-        )
-    return sides or [-1, 1]
-
-
-def _limit(content: FormulaData, symbol: Symbol, target: Expr, sides: list[int]) -> FormulaData:
-    line, ambient = content.domain.parted([symbol])
-    if len(sides) == 2:
-        line, ambient = Domain(), restricted(content.domain, {symbol: target})
-    conditions = sympy.And.make_args(content.conditions)
-    others = [c for c in conditions if not c.has(symbol)]
-    own = [c for c in conditions if c.has(symbol)] + [
-        sympy.Gt(c, 0, evaluate=False) for c in line.constraints
-    ]
-    tendency, values, derived = Tendency(symbol, target, sides, own), [], []
-    for entry in content.entries:
-        found = by_branches(entry, [symbol], assuming(ambient, *others), tendency.limit)
-        if found.values is None:
-            raise DivergentError(
-                f"The formula {found.obstacle} {tendency}.",
-                "For an improper prior, take the limit of posterior(), which is the ratio, and not of its two parts.",
-            )
-        values.append(found.values[0])
-        derived.append(found.conditions)
-    return replace(
-        content.within(ambient),
-        value=content.shaped(values),
-        conditions=without_implied([*others, *derived], ambient),
-        unmet=content.unmet if sympy.And(*derived) is S.true else S.NaN,
-    )

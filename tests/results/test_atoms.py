@@ -133,6 +133,39 @@ def test_one_censored_observation(rows):
     assert np.isnan(likelihood.posterior("1/lambda").to_numpy()(1.0, [2.0]))
 
 
+def test_atoms_survive_products_new_names_and_normalising():
+    likelihood, mean = F.exponential.censored(high=2).likelihood(), 2 * (1 - math.exp(-1))
+    x = Formula("x", "x > 0")
+    for found in (x.integrate("x", likelihood), x.times(likelihood).integrate("x")):
+        assert found.to_numpy()(0.5) == pytest.approx(mean)
+    for density in (likelihood.subs(x="y", params="0 < y <= 2"), likelihood.posterior("x", over="x")):
+        assert density.integrate(density.symbols[-1]).to_numpy()(0.5) == pytest.approx(1)
+
+
+def test_a_mean_takes_its_value_at_each_atom():
+    tobit = F.normal.censored(low=0)
+    expected = quad(lambda x: x * np.log(x) * stats.norm.pdf(x, 0.3, 1.2), 0, np.inf)[0]
+    assert tobit.expect("x*log(x)").to_numpy()(0.3, 1.2) == pytest.approx(expected)
+    for infinite in ("log(x)", "1/sqrt(x)"):
+        with pytest.raises(js.DivergentError, match="x = 0"):
+            tobit.expect(infinite)
+
+
+def test_a_limit_is_right_at_the_ends_of_the_other_ranges():
+    assert F.poisson.likelihood().limit({"lambda": 0}).to_numpy()([0, 1]) == pytest.approx([1, 0])
+    decay = Formula("exp(-t*x)", "t > 0", known="x >= 0").limit(t="oo")
+    assert decay.to_numpy()([0, 1]) == pytest.approx([1, 0])
+    # If every observation is censored the limit is 1, so the conditions of the limit 0 exclude that.
+    vanishing = F.exponential.censored(high=2).repeated().likelihood().limit({"lambda": 0}).to_numpy()
+    assert vanishing([1, 2]) == 0 and np.isnan(vanishing([2, 2]))
+
+
+def test_normalising_does_not_drop_a_declared_atom():
+    density = "Piecewise((exp(-2*r), x == 2), (r*exp(-r*x), True))"
+    with pytest.raises(js.InputError, match="censored"):
+        js.Model(density, "0 < x <= 2", "r > 0", normalize=True)
+
+
 def test_an_integral_over_the_data_counts_the_atoms():
     model = F.exponential.censored(high="c")
     assert model.likelihood().integrate("x").expr == model.repeated().likelihood().integrate("x").expr == 1
