@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NoReturn
 
 import sympy
 from sympy import Basic, Expr, S, Symbol
@@ -18,9 +19,12 @@ from jeffreys_sym.domains import (
     jacobian_determinant,
     nested,
     point_at,
+    positive_if_real,
     positivity,
     proved_positive,
+    regions_by_sign,
     sample,
+    sign,
     symbol_for,
     unproved,
     write_point,
@@ -30,8 +34,22 @@ from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.inputs import Change, Ranges
 from jeffreys_sym.laws.collisions import collision, turning
 from jeffreys_sym.laws.renaming import Renaming, read_renaming
+from jeffreys_sym.numerics.plan.rule_integrands import switches
 from jeffreys_sym.parsing import Scope, write_ranges, write_text, write_values
 from jeffreys_sym.steps import Step
+
+_CASES = (
+    sympy.Piecewise,
+    sympy.Min,
+    sympy.Max,
+    sympy.sign,
+    sympy.Heaviside,
+    sympy.floor,
+    sympy.ceiling,
+    sympy.Mod,
+)
+# Each test in a change doubles the number of its cases.
+MOST_SWITCHES = 4
 
 
 @dataclass(frozen=True)
@@ -192,7 +210,7 @@ def _from_old_in_new(
     """The same for a change that gives the old parameters in terms of the new."""
     equations, coming = names.equations, list(names.successors.values())
     gaps = [
-        *_positive_if_real(list(equations.values())),
+        *positive_if_real(sympy.Tuple(*equations.values())),
         *(gap.xreplace(equations) for gap in params.gaps()),
     ]
     arbitrary = any(value.has(AppliedUndef) for value in equations.values())
@@ -222,23 +240,10 @@ def _with_bounds(params: Domain, known: Domain) -> Domain:
     return min(nested(params, known, params.symbols), params, key=lambda domain: len(domain.constraints))
 
 
-def _positive_if_real(formulas: Sequence[Expr]) -> list[Expr]:
-    """What must be positive for the formulas to be real. Inner parts come first, as outer ones rest on them."""
-    gaps = []
-    for part in (part for formula in formulas for part in sympy.postorder_traversal(formula)):
-        if isinstance(part, sympy.log) or (part.is_Pow and not part.exp.is_integer):
-            gaps.append(part.args[0])
-        elif isinstance(part, sympy.asin | sympy.acos | sympy.atanh):
-            gaps += [1 + part.args[0], 1 - part.args[0]]
-        elif isinstance(part, sympy.acosh):
-            gaps.append(part.args[0] - 1)
-    return [gap for gap in gaps if gap.free_symbols]
-
-
 def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], advice: str) -> Image:
     """The image of the domain. Raises `InputError` if the change is not real or not one-to-one."""
     formulas = list(names.equations.values())
-    if point := _violation(_positive_if_real(formulas), domain):
+    if point := _violation(positive_if_real(sympy.Tuple(*formulas)), domain):
         raise InputError(
             f"The change is not real at {write_point(point)}.", "Correct it, or narrow the ranges."
         )
@@ -264,7 +269,24 @@ def _checked_image(names: Renaming, domain: Domain, sources: Sequence[Symbol], a
             f"{', '.join(map(str, names.equations))}.",
             advice,
         )
+    if not jacobian.has(AppliedUndef) and sympy.Tuple(*formulas).has(*_CASES):
+        _refuse_cases(formulas, sources, domain, advice)
     return image
+
+
+def _refuse_cases(
+    formulas: Sequence[Expr], sources: Sequence[Symbol], domain: Domain, advice: str
+) -> NoReturn:
+    """For a change with cases that has no proof. A search could miss a case that is flat, or an overlap of two."""
+    jacobian = sympy.Matrix(formulas).jacobian(sources).det().replace(sympy.DiracDelta, lambda *_: S.Zero)
+    for region in regions_by_sign(domain, switches(sympy.Tuple(*formulas))[:MOST_SWITCHES]):
+        if sign(jacobian, region) == 0 and (points := sample(region, 1)):
+            place = write_values({s: value for s, value in point_at(points, 0).items() if s in sources})
+            raise InputError(f"The change is not one-to-one: its Jacobian is 0 around {place}.", advice)
+    raise UnsupportedError(
+        "We could not prove that the cases of the change join up into a one-to-one map.",
+        "Write a change that is continuous and monotonic in each parameter, or narrow the ranges to one case.",
+    )
 
 
 def _is_monotonic(formulas: Sequence[Expr], sources: Sequence[Symbol], domain: Domain) -> bool:

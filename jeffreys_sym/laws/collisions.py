@@ -20,6 +20,8 @@ from jeffreys_sym.domains import (
     sample,
     sign,
 )
+from jeffreys_sym.domains.searching import near_zeros
+from jeffreys_sym.numerics.plan.rule_integrands import switches
 from jeffreys_sym.numerics.quadrature import evaluate
 
 # Newton's method looks for a second preimage of this many points of each batch, from this many starts.
@@ -53,6 +55,7 @@ def collision(
     starts = sample(domain, STARTS, spread=2.5, seed=1)
     # A map that wraps around, as an angle just past 2π does, overlaps itself only near the ends.
     batches = [*far_and_wide(domain, TARGETS), *filter(None, [sample(domain, TARGETS)])]
+    batches += near_zeros(switches(sympy.Tuple(*formulas)), domain, TARGETS)
     if not batches or starts is None:
         return None
     aims = {symbol: np.concatenate([batch[symbol] for batch in batches]) for symbol in starts}

@@ -12,7 +12,8 @@ from sympy import Expr, Symbol
 
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import Predictor, is_matrix, is_square, is_vector, width_of
-from jeffreys_sym.domains import Domain, sample, simplified, unproved
+from jeffreys_sym.domains import Domain, narrowed, positive_if_real, sample, simplified, unproved
+from jeffreys_sym.domains.regions import is_linear
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.laws.changes import substituted
 from jeffreys_sym.laws.fixing import at_values, named
@@ -46,6 +47,7 @@ def regression(law: Law, given: Mapping[Any, Any], params: Any, known: Any, vary
     order = _ordered_parameters(law.params.symbols, formulas, sources, scalars.symbols, vectors)
     new_params = replace(spans, ranges=tuple(spans[symbol] for symbol in order))
     new_known = law.known + constants + Domain.assumed(designs) + new_columns
+    new_known = _where_real(formulas.values(), new_known)
     new_params, new_known = _keeping_ranges(vacated, formulas, new_params, new_known)
 
     result = _with_formulas(law, formulas, new_known + new_params)
@@ -152,6 +154,24 @@ def _ordered_parameters(
             [sources[symbol]], *([s for s in new if s in used] for new in (scalars, vectors))
         )
     return order
+
+
+def _where_real(formulas: Iterable[Expr], known: Domain) -> Domain:
+    """The ranges of the data, narrowed to where the formulas are real. So log(t) needs t > 0, and √t needs t ≥ 0."""
+    whole = sympy.Tuple(*formulas)
+    for gap in positive_if_real(whole):
+        if gap.free_symbols <= {*known.symbols} and is_linear(gap) and len(gap.free_symbols) == 1:
+            (symbol,) = gap.free_symbols
+            old, new, closed = (
+                known[symbol],
+                narrowed(known, [gap], Domain())[symbol],
+                not whole.has(sympy.log(gap)),
+            )
+            ends = {
+                f"{end}_closed": closed for end in ("low", "high") if getattr(old, end) != getattr(new, end)
+            }
+            known = known.with_range(replace(new, **ends) if ends else old)
+    return known
 
 
 def _keeping_ranges(

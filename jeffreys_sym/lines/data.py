@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,18 +79,7 @@ def _coordinate(name: str, values: ArrayLike) -> Array:
     return array
 
 
-def require_one_order(**columns: Any) -> None:
-    """Pandas would pair these by label, and we pair them by position."""
-    indexed = [(n, c.index) for n, c in columns.items() if hasattr(getattr(c, "index", None), "equals")]
-    for (first, index), (second, other) in itertools.combinations(indexed, 2):
-        if len(index) == len(other) and not index.equals(other) and index.isin(other).all():
-            raise InputError(
-                f"{first} and {second} have the same index in different orders. Pair them by label with "
-                f"{second}.loc[{first}.index], or by position with {second}.to_numpy()."
-            )
-
-
-def read_points(x: Any, y: Any) -> tuple[Array, Array]:
+def read_points(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     x, y = _coordinate("x", x), _coordinate("y", y)
     if len(x) != len(y):
         raise InputError(f"x has {len(x)} values and y has {len(y)}. Give one of each for every point.")

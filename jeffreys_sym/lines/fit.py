@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import require_one_order, shape_of_draws
 from jeffreys_sym.lines.angles import AngleTable
 from jeffreys_sym.lines.data import (
     Errors,
@@ -20,7 +20,6 @@ from jeffreys_sym.lines.data import (
     read_ratio,
     read_scatter,
     require,
-    require_one_order,
 )
 from jeffreys_sym.lines.equal_errors import EqualErrors
 from jeffreys_sym.lines.frame import frame_of
@@ -111,7 +110,7 @@ def fit_line(
         raise InputError(
             "scatter was given without the errors, whose size is then inferred.", "Give sx and sy too."
         )
-    require_one_order(x=x, y=y, sx=sx, sy=sy, corr=corr)
+    require_one_order({"x": x, "y": y, "sx": sx, "sy": sy, "corr": corr})
     x, y = read_points(x, y)
     errors = read_errors(sx, sy, corr, len(x)) if known else None
     return LineFit(x, y, None if ratio is None else read_ratio(ratio), errors, scatter, true_points.lower())
@@ -308,9 +307,7 @@ class LineFit:
         >>> fit.sample(10, rng=0).slope.shape
         (10,)
         """
-        shape = size if isinstance(size, tuple) else (size,)
-        if not all(isinstance(length, Integral) and length >= 0 for length in shape):
-            raise InputError(f"size is {size!r}. Give a whole number of draws.")
+        shape = shape_of_draws(size)
         generator, count = np.random.default_rng(rng), int(np.prod(shape))
         angles, offsets = np.empty(count), np.empty(count)
         for start in range(0, count, _DRAWS):

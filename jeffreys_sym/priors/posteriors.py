@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 from sympy import Expr, S, Symbol
@@ -18,13 +17,13 @@ from jeffreys_sym.calculus.convergence.curves import by_curves
 from jeffreys_sym.calculus.convergence.improper_integral import OPEN, STEPS
 from jeffreys_sym.calculus.convergence.separation import by_separation
 from jeffreys_sym.codegen.arguments import as_floats
-from jeffreys_sym.domains import Domain, Range, log_of, sign
+from jeffreys_sym.domains import Domain, Range, is_empty, log_of, sign
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.likelihood import likelihood
 from jeffreys_sym.inputs import Expression, Name
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.laws.repeating import repeated
-from jeffreys_sym.parsing import read_names
+from jeffreys_sym.laws.repeating import repeated, unused_name
+from jeffreys_sym.parsing import read_names, write_values
 from jeffreys_sym.priors.declaring import as_density
 from jeffreys_sym.priors.equivariance import by_equivariance
 from jeffreys_sym.priors.prior import Prior
@@ -97,21 +96,46 @@ def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) ->
             f"The data have no value for {missing[0]}.",
             f"Give the observations, as in {missing[0]}=[1, 2, 3].",
         )
-    arrays = [symbol for symbol, value in zip(symbols, data.values(), strict=False) if np.ndim(value)]
+    shapes = {s: as_floats(value, s.name).shape for s, value in zip(symbols, data.values(), strict=False)}
+    arrays = [symbol for symbol, shape in shapes.items() if shape]
     if arrays and law.repeats is None and law.is_independent:
         law = _repeated(law, [symbol for symbol in arrays if symbol in law.known.symbols])
     joint, total = _joint(law, prior)
+    if joint.observations:  # One number is one observation. Only a constant is shared by all the rows.
+        pairs = zip(symbols, data.items(), strict=False)
+        data = {**data, **{key: [value] for s, (key, value) in pairs if s in law.observed and not shapes[s]}}
     posterior = Posterior.of(given(joint, data))
-    assert isinstance(posterior, Posterior)
+    _require_possible(law, posterior.content)
     numbers = {
         symbol: exactly(float(as_floats(value, symbol.name)))
         for symbol, value in zip(symbols, data.values(), strict=True)
-        if symbol in law.known.symbols and not np.ndim(value)
+        if symbol in law.known.symbols and not shapes[symbol]
     }
     if law.is_independent:
         total = replace(total, integrand=total.integrand.xreplace(numbers), over=total.over.xreplace(numbers))
         posterior._factors = _Factors(law.xreplace(numbers), total, prior, numbers)
     return posterior
+
+
+def _require_possible(law: Law, content: FormulaData) -> None:
+    """Refuse data that no values of the parameters allow together, though each lies in the declared support."""
+    moves = any(gap.has(*law.params.symbols) for gap in law.support.gaps())
+    if not (law.is_independent and (moves or law.density.has(sympy.Piecewise))):
+        return
+    advice = "Correct the data, or declare a law that allows them."
+    if (sample := Sample.of_data(content)) is None:
+        if content.value == 0:
+            raise InputError("The data have the probability 0 at all values of the parameters.", advice)
+        return
+    for row, density in zip(sample.rows, sample.each(law.density_with_atoms()[0]), strict=True):
+        if density == 0:
+            raise InputError(
+                f"{write_values(row)} has the probability 0 at all values of the parameters.", advice
+            )
+    extremes = sample.where(lambda row: row is sample.rows[0] or row is sample.rows[-1])
+    if moves and is_empty(extremes.domain(content.known + content.params)):
+        both = " and ".join(map(write_values, extremes.rows))
+        raise InputError(f"No values of the parameters have both {both} in the support.", advice)
 
 
 def _shortcuts(factors: _Factors, content: FormulaData) -> Iterator[Convergence | None]:
@@ -173,8 +197,7 @@ def _from_part(found: Convergence, part: Sample) -> Convergence | None:
 
 
 def _repeated(law: Law, varying: list[Symbol]) -> Law:
-    count = next(name for name in ("n", "N", "n_obs", "n_rows") if name not in law.scope.symbols)
-    return repeated(law, count, varying or None)
+    return repeated(law, unused_name(law.scope, "n", "N", "n_obs"), varying or None)
 
 
 def _joint(law: Law, prior: Expression) -> tuple[FormulaData, ImproperIntegral]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import sympy
 from numpy.typing import ArrayLike, NDArray
 
-from jeffreys_sym.errors import NoSuchPriorError, UnsupportedError
+from jeffreys_sym.errors import InputError, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.inputs import Change, Expression, Name, Ranges
 from jeffreys_sym.priors.forms import with_roots_joined
 from jeffreys_sym.progress import working
@@ -69,7 +69,7 @@ class Prior(Formula):
         super().__init__(Prior.of(declared_prior(expr, params, known)).content)
 
     @classmethod
-    def of(cls, content: FormulaData, *, normalised: bool = False) -> Prior:
+    def of(cls, content: FormulaData, *, normalised: bool = False) -> Self:
         """The prior whose density, ranges and derivation are in `content`."""
         prior = object.__new__(cls)
         name, zero = sympy.Function("pi")(*content.params.symbols), sympy.S.Zero
@@ -85,6 +85,8 @@ class Prior(Formula):
         self.content = replace(self.content, value=with_roots_joined(self.content.value))
 
     def _after_binding(self, unbound: Prior, data: Mapping[Name, ArrayLike]) -> None:
+        if self.content.value == 0:
+            raise InputError("The prior is 0 everywhere at these values of its constants.", "Choose others.")
         self._narrowed = unbound._narrowed
         if unbound._by_construction:
             self._by_construction = partial(_normalised_and_bound, unbound._by_construction, data)

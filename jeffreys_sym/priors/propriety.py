@@ -74,7 +74,22 @@ def proof_of(
         return Convergence(None, "it depends on a vector whose length is not fixed")
     if whole.has(Entries):
         return Convergence(None, "it depends on a covariance matrix")
-    return convergence(total, work=work)
+    if whole.has(S.NaN, S.ComplexInfinity):
+        return Convergence(None, "its formula has no value at these data")
+    found = convergence(total, work=work)
+    # The prover answers for almost all constants, and an integer's first value may be an exception.
+    for span in total.constants.ranges if found.holds is not None and not whole.has(*OPEN) else ():
+        if span.integer and span.low.is_Integer and whole.has(span.symbol):
+            first = {span.symbol: span.low}
+            constants = total.constants.eliminating(span.symbol, span.low)
+            there = ImproperIntegral(
+                S(total.integrand.xreplace(first)), total.over.xreplace(first), constants
+            )
+            if there.integrand != 0 and proof_of(there, work=MOST_WORK).holds is (not found.holds):
+                return Convergence(
+                    None, f"the answer at {span.symbol} = {span.low} differs from that above it"
+                )
+    return found
 
 
 def total_of(integral: ImproperIntegral) -> tuple[Expr, Steps]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 import sympy
@@ -17,6 +16,7 @@ from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import Domain, Range, equal, nested, sign, simplified
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.inputs import shape_of_draws
 from jeffreys_sym.numerics.plan.solving import linear_slope, solved
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.priors.forms import tidied_density
@@ -74,10 +74,7 @@ class UnitCube:
         return UnitCube, (self._content,)
 
     def draws(self, size: int | tuple[int, ...], rng: np.random.Generator | int | None) -> Array:
-        shape = size if isinstance(size, tuple) else (size,)
-        if not all(isinstance(length, Integral) and length >= 0 for length in shape):
-            raise InputError(f"size is {size!r}.", "Give a whole number of draws.")
-        return self(np.random.default_rng(rng).random((*shape, len(self.symbols))))
+        return self(np.random.default_rng(rng).random((*shape_of_draws(size), len(self.symbols))))
 
 
 def _conditionals(factor: ImproperIntegral) -> Iterator[ImproperIntegral]:

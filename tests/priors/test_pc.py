@@ -134,3 +134,17 @@ def test_a_tail_that_no_rate_gives():
 def test_a_distance_that_turns_is_refused(law):
     with pytest.raises(js.NoSuchPriorError, match="does not grow steadily"):
         js.Model(*law).prior("pc", base={"m": 0}, rate=1)
+
+
+@pytest.mark.parametrize(
+    ("density", "fault"),
+    [
+        ("dnorm(x, ifelse(a < 3, a, a - 2), 1)", "jumps at a = 3"),
+        ("dnorm(x, ifelse(a < 3, a, a + 2), 1)", "jumps at a = 3"),
+        # The slant falls only between 4.9 and 5.1, and the divergence has no closed form.
+        ("2*phi(x)*Phi((a^3/3 - 5*a^2 + 24.99*a)*x/100)", r"falls at a = (4\.9|5)"),
+    ],
+)
+def test_a_distance_that_jumps_or_briefly_falls_is_refused(density, fault):
+    with pytest.raises(js.NoSuchPriorError, match=fault):
+        js.Model(density, "x real", "a > 0").prior("pc", base={"a": 0}, rate=1)

@@ -194,3 +194,38 @@ def test_an_answer_agrees_with_the_growth_of_the_total_on_a_grid(name, power):
     if proper is None and (name, power) == ("f", -2):
         pytest.xfail("The prover has no bound on this integrand.")
     assert proper is bool(growth < 0.1)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "message"),
+    [
+        (lambda: F.normal, {"x": [[1, 2], [3]]}, "x must be"),
+        (lambda: F.normal.repeated(3), {"x": 1}, "x has 1"),
+        (lambda: js.Model("1", "t < x < t + 1", "t real"), {"x": [0, 0.5, 3]}, "both x = 0 and x = 3"),
+        (
+            lambda: js.Model("p*(k == 0) + (1 - p)*(k == 2)", "k in 0..2", "0 < p < 1"),
+            {"k": [0, 1]},
+            "k = 1 has the probability 0",
+        ),
+        (
+            lambda: F.normal.regression(mu="a*log(t)", params="a real", varying="t real"),
+            {"x": [1, 2], "t": [-1, 2]},
+            r"t\[0\] = -1",
+        ),
+    ],
+)
+def test_data_that_no_parameters_allow_are_refused(model, data, message):
+    with pytest.raises(js.InputError, match=message):
+        model().posterior("1", **data)
+
+
+def test_columns_with_one_index_in_two_orders_are_refused():
+    series = pytest.importorskip("pandas").Series
+    with pytest.raises(js.InputError, match="different orders"):
+        F.exponential.censored(high="c").posterior("1", x=series([1, 2], [0, 1]), c=series([2, 3], [1, 0]))
+
+
+def test_a_count_with_no_exposure_says_nothing():
+    counts = F.poisson.regression({"lambda": "a*t"}, params="a > 0", varying="t >= 0")
+    density = counts.posterior("1", k=[0, 2], t=[0, 2]).normalized().to_numpy()
+    assert density(1) == pytest.approx(4 * np.exp(-2))  # A gamma law of shape 3 and rate 2.

@@ -93,3 +93,10 @@ def test_an_answer_that_depends_on_a_constant_waits_for_its_value():
 def test_a_weight_that_is_not_known_to_be_proper_is_refused_as_undecided():
     with pytest.raises(js.UnsupportedError, match=r"not known to be proper.*needs a proper weight"):
         F.poisson.marginalize("lambda", js.Prior("lambda^(-c)", "lambda > 1", known="c > 0"))
+
+
+def test_a_constant_at_which_the_prior_is_improper_is_not_passed_over():
+    assert js.Prior("exp(-n*x)", "x > 0", known="n in 0..oo").is_proper is None
+    assert js.Prior("exp(-n*x)", "x > 0", known="n in 1..oo").is_proper is True
+    with pytest.raises(js.InputError, match="0 everywhere"):
+        js.Prior("exp(-c^2*x)", "x > 0", known="c real").normalized().given(c=0)

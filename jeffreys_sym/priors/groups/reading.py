@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.domains import Domain, Range
+from jeffreys_sym.domains import Domain, Range, positive_if_real
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import Scope, read_change, read_expression, read_ranges, write_text
@@ -94,9 +94,7 @@ def _others(scope: Scope, declared: Domain) -> list[Symbol]:
 
 def _coordinates(symbols: list[Symbol], equations: list[Expr]) -> Domain:
     """A coordinate is positive where the curve takes its log or a real power of it, and otherwise real."""
-    whole = sympy.Tuple(*equations)
-    positive = {power.base for power in whole.atoms(sympy.Pow) if not power.exp.is_integer}
-    positive |= {log.args[0] for log in whole.atoms(sympy.log)}
+    positive = positive_if_real(sympy.Tuple(*equations))
     return Domain(tuple(Range(s, S.Zero) if s in positive else Range(s) for s in symbols))
 
 

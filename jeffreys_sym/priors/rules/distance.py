@@ -12,16 +12,21 @@ from jeffreys_sym.arrays.covariances import MatrixScalar
 from jeffreys_sym.arrays.rows import RowSum, unindexed
 from jeffreys_sym.arrays.vectors import refuse_vectors
 from jeffreys_sym.calculus.convergence import ImproperIntegral
+from jeffreys_sym.calculus.convergence.improper_integral import STEPS
 from jeffreys_sym.domains import (
     Domain,
+    can_fail,
+    equal,
     innermost,
     is_empty,
     limit,
     limit_at,
     limit_of_logs,
     log_of,
+    monotonic_root,
     narrowed,
     positivity,
+    sign,
     simplified,
     write_point,
 )
@@ -33,6 +38,7 @@ from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.chaining import Chain
 from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Law
+from jeffreys_sym.numerics.plan.rule_integrands import switches
 from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.masks import open_parts
@@ -154,6 +160,7 @@ def distance_from(law: Law, base: Expr) -> Distance:
             key=lambda pair: sympy.count_ops([pair[0].value, pair[1]]),
         )
     _refuse_turning(square, slope, symbol, base)
+    _refuse_jumps(square, symbol)
     return Distance(law, base, base_law, square, slope)
 
 
@@ -236,3 +243,26 @@ def _refuse_turning(square: FormulaData, slope: Expr, symbol: Symbol, base: Expr
                 f"The distance from the base does not grow steadily: it falls at {write_point(point)}.",
                 f"Narrow the range of {symbol}.",
             )
+
+
+def _refuse_jumps(square: FormulaData, symbol: Symbol) -> None:
+    """The slope does not show a jump, across which the distance could fall or the prior lose some of its mass."""
+    value, valid, advice = square.value, square.valid, f"Narrow the range of {symbol}."
+    for step in sympy.ordered(value.atoms(*STEPS)):
+        if not step.has(symbol) or not step.free_symbols <= {*valid.symbols}:
+            continue
+        undecided = UnsupportedError(
+            f"We could not tell whether the distance jumps with {write_text(step)}.", advice
+        )
+        if not (tests := switches(step)):
+            raise undecided
+        for test in (test for test in tests if test.has(symbol) and not sign(test, valid)):
+            if (root := monotonic_root(test, symbol, valid)) is None:
+                raise undecided
+            below, above = (limit(value, symbol, root[1], side, valid) for side in (1, -1))
+            if below is None or above is None:
+                raise undecided
+            if not equal(below, above, valid):
+                cause = f"The distance does not grow steadily: it jumps at {symbol} = {write_text(root[1])}."
+                is_seen = can_fail(sympy.Eq(below, above), valid.parted([symbol])[1])
+                raise NoSuchPriorError(cause, advice) if is_seen else undecided
