@@ -144,7 +144,8 @@ class ArrayPrinter(ElementwisePrinter):
         names = loop_names(loop)
         counter, *parameters = names.values()
         lines, terms = self.body(names, loop.outputs)
-        start = [f"{counter} = np.arange({loop.first}.0, {loop.last + 1}.0, dtype='float64')"]
+        end = f"{parameters[-1]} + 1" if loop.takes_last else f"{loop.last + 1}.0"
+        start = [f"{counter} = np.arange({loop.first}.0, {end}, dtype='float64')"]
         start += self._with_new_axis(parameters)
         results = (
             self.template(f"loop {how}").format(x) for how, x in zip(loop.reductions, terms, strict=True)
