@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
+from itertools import compress
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
@@ -47,6 +48,11 @@ class Ring:
         """The generator at each of flint's positions. Later ones come first, so that r² − f leads with r²."""
         self.positions = {index: position for position, index in enumerate(self.indices)}
         self.context, self.variables, self.one = _context(len(self.indices))
+
+    def exponents(self, monomial: Poly) -> dict[int, int]:
+        """The exponent of each generator of a monomial, the latest first."""
+        degrees = monomial.degrees() if monomial else ()
+        return dict(zip(compress(self.indices, degrees), map(int, filter(None, degrees)), strict=True))
 
     def converted(self, poly: Poly, source: Ring) -> Poly:
         """A polynomial of another ring, whose generators this ring has too."""
@@ -93,28 +99,27 @@ def times(a: Poly, b: Poly) -> Poly:
     return a * b
 
 
-def gcd(a: Poly, b: Poly) -> Poly:
+def cancelled(a: Poly, b: Poly) -> tuple[Poly, Poly]:
+    """Both without their greatest common divisor. They are the same objects if that is 1."""
     if (pairs := len(a) * len(b)) > PAIRS_PER_UNIT:
         spend(pairs / PAIRS_PER_UNIT + (len(a) + len(b)) / TERMS_PER_GCD_UNIT)
-    return a.gcd(b)
+    common = a.gcd(b)
+    return (a, b) if common.is_one() else (a / common, b / common)
 
 
 def irreducibles(poly: Poly) -> tuple[Number, list[tuple[Poly, int]]]:
     """A constant and the irreducible factors with their powers, for a polynomial with no monomial factor."""
-    if poly.is_constant():
+    if len(poly) == 1:
         return poly.leading_coefficient(), []
     degrees = poly.degrees()
     if 1 in degrees:
         # In a·g + b, all that can split off is the common factor of a and b.
-        place = degrees.index(1)
-        slope = poly.derivative(place)
-        common = slope.gcd(poly) if len(slope) > 1 else None
+        common = None if len(poly) == 2 or len(slope := poly.derivative(degrees.index(1))) == 1 else slope.gcd(poly)
         unit, factors = (fmpq(1), []) if common is None else irreducibles(common)
-        rest, content = poly if common is None else poly / common, fmpq(0)
-        for coefficient in rest.coeffs():
-            content = content.gcd(coefficient)
-        content = content if rest.leading_coefficient() > 0 else -content
-        return unit * content, [*factors, (rest / content, 1)]
+        rest = poly / common if factors else poly
+        coefficients = rest.coeffs()
+        content = reduce(fmpq.gcd, coefficients) * (1 if coefficients[0] > 0 else -1)
+        return unit * content, [*factors, (rest if content == 1 else rest / content, 1)]
     if len(poly) > MOST_FACTORED_TERMS or poly.total_degree() > MOST_FACTORED_DEGREE:
         raise TooLarge
     # Flint factors much faster in a ring with no idle variables.

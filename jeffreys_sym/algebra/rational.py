@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import compress
 from operator import or_
 from typing import cast
@@ -16,7 +16,7 @@ from jeffreys_sym.algebra.polynomials import (
     Number,
     Poly,
     Ring,
-    gcd,
+    cancelled,
     irreducibles,
     ring,
     ring_for,
@@ -28,18 +28,28 @@ from jeffreys_sym.budget import TooLarge
 MOST_DEGREE = 2_000
 # Past this product of their lengths, and in more than this many generators, a gcd can take minutes.
 MOST_GCD_TERMS, MOST_GCD_GENERATORS = 300_000, 12
+# A derivation meets the same few monomials again and again, so this many are kept with their hashes.
+MOST_MONOMIALS = 4_096
 
 
 class Rat:
-    """An immutable fraction in lowest terms, with a monic denominator."""
+    """An immutable fraction in lowest terms, with a monic denominator.
 
-    __slots__ = ("_gens", "_hash", "_moved", "_terms", "den", "num", "ring")
+    Finding the generators of a polynomial takes longer than multiplying two, so an operation passes them on
+    wherever it knows them.
+    """
+
+    __slots__ = ("_gens", "_halves", "_hash", "_moved", "_terms", "den", "is_polynomial", "length", "num", "ring")
 
     def __init__(self, num: Poly, den: Poly, ring: Ring, gens: frozenset[int] | None = None) -> None:
         self.num, self.den, self.ring = num, den, ring
-        self._hash: int | None = None
+        self.length: int = len(num)
+        """The number of terms in the numerator."""
+        self.is_polynomial: bool = den.is_one()
         self._gens = gens
+        self._hash: int | None = None
         self._moved: Rat | None = None
+        self._halves: tuple[Rat, Rat] | None = None
         self._terms: list[tuple[Number, Rat]] | None = None
 
     @staticmethod
@@ -60,12 +70,12 @@ class Rat:
 
     def _fraction(self, num: Poly, den: Poly, *, coprime: bool = False) -> Rat:
         """num/den in lowest terms. If they are known to be `coprime`, the gcd is skipped."""
-        if not coprime and not den.is_constant():
+        if den.is_one():
+            return Rat(num, den, self.ring)
+        if not coprime:
             if len(num) * len(den) > MOST_GCD_TERMS and sum(map(bool, num.degrees())) > MOST_GCD_GENERATORS:
                 raise TooLarge
-            common = gcd(num, den)
-            if not common.is_one():
-                num, den = num / common, den / common
+            num, den = cancelled(num, den)
         leading = den.leading_coefficient()
         return Rat(num, den, self.ring) if leading == 1 else Rat(num / leading, den / leading, self.ring)
 
@@ -101,17 +111,20 @@ class Rat:
     def gens(self) -> frozenset[int]:
         """The indices of the generators that occur."""
         if self._gens is None:
-            indices = self.ring.indices
-            found = frozenset(() if self.num.is_constant() else compress(indices, self.num.degrees()))
-            self._gens = found if self.den.is_one() else found.union(compress(indices, self.den.degrees()))
+            # A product with a monomial shows the generators of both, and is quicker than looking at each.
+            if self.is_polynomial or len(self.den) == 1:
+                whole = self.num if self.is_polynomial else self.num * self.den
+                self._gens = frozenset(compress(self.ring.indices, whole.degrees()) if self.length else ())
+            else:
+                self._gens = self.numer.gens | self.denom.gens
         return self._gens
 
     @property
     def number(self) -> Number | None:
         """The value, if it is a rational number."""
-        if self.num.is_constant() and self.den.is_one():
-            return self.num.leading_coefficient() if self else fmpq(0)
-        return None
+        if self._gens or self.length > 1 or not self.is_polynomial or not self.num.is_constant():
+            return None
+        return self.num.leading_coefficient() if self.length else fmpq(0)
 
     @property
     def integer(self) -> int | None:
@@ -119,22 +132,18 @@ class Rat:
         value = self.number
         return int(value.p) if value is not None and value.q == 1 else None
 
+    def _numer_and_denom(self) -> tuple[Rat, Rat]:
+        if self._halves is None:
+            self._halves = self._polynomial(self.num), self._polynomial(self.den)
+        return self._halves
+
     @property
     def numer(self) -> Rat:
-        return self if self.den.is_one() else self._polynomial(self.num)
+        return self if self.is_polynomial else self._numer_and_denom()[0]
 
     @property
     def denom(self) -> Rat:
-        return self._polynomial(self.den)
-
-    @property
-    def is_polynomial(self) -> bool:
-        return bool(self.den.is_one())
-
-    @property
-    def length(self) -> int:
-        """The number of terms in the numerator."""
-        return len(self.num)
+        return ONE if self.is_polynomial else self._numer_and_denom()[1]
 
     @property
     def leading(self) -> Number:
@@ -142,22 +151,22 @@ class Rat:
         return self.num.leading_coefficient()
 
     def __bool__(self) -> bool:
-        return not self.num.is_zero()
+        return self.length > 0
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, Rat):
-            if self is other:
-                return True
-            if self.ring is not other.ring and self.gens != other.gens:
-                return False
-            a, b = self._paired(other)
-            return bool(a.num == b.num and a.den == b.den)
-        return bool(self.den.is_one() and self.num == other)
+        if not isinstance(other, Rat):
+            return self.length < 2 and self.is_polynomial and bool(self.num == other)
+        if self.ring is other.ring:
+            return bool(self.num == other.num and self.den == other.den)
+        if self.length != other.length or self.gens != other.gens:
+            return False
+        a, b = self._paired(other)
+        return bool(a.num == b.num and a.den == b.den)
 
     def __hash__(self) -> int:
         # Not from the text: python-flint 0.9 leaks memory each time it prints a polynomial.
         if self._hash is None:
-            num, terms = self.num, len(self.num)
+            num, terms = self.num, self.length
             ends = (int(num.coefficient(0).p), int(num.coefficient(terms - 1).p)) if terms else ()
             self._hash = hash((self.gens, terms, len(self.den), int(num.total_degree()), ends))
         return self._hash
@@ -170,20 +179,19 @@ class Rat:
 
     def __add__(self, other: Rat | Number) -> Rat:
         if not isinstance(other, Rat):
-            return Rat(self.num + self.den * other, self.den, self.ring)
-        if other.num.is_zero():
+            return Rat(self.num + self.den * other, self.den, self.ring, self._gens)
+        if not other.length:
             return self
-        if self.num.is_zero():
+        if not self.length:
             return other
         a, b = self._paired(other)
         if a.den == b.den:
             return a._fraction(a.num + b.num, a.den)
-        if a.den.is_one() or b.den.is_one():
+        if a.is_polynomial or b.is_polynomial:
             return Rat(times(a.num, b.den) + times(b.num, a.den), a.den * b.den, a.ring)
-        common = gcd(a.den, b.den)
-        a_only, b_only = a.den / common, b.den / common
+        a_only, b_only = cancelled(a.den, b.den)
         num = times(a.num, b_only) + times(b.num, a_only)
-        return a._fraction(num, times(a.den, b_only), coprime=common.is_one())
+        return a._fraction(num, times(a.den, b_only), coprime=a_only is a.den)
 
     __radd__ = __add__
 
@@ -195,33 +203,35 @@ class Rat:
 
     def __mul__(self, other: Rat | Number) -> Rat:
         if not isinstance(other, Rat):
+            if other == 1:
+                return self
             return Rat(self.num * other, self.den, self.ring, self._gens) if other else ZERO
-        if self.num.is_zero() or other.num.is_zero():
-            return ZERO
-        if other.num.is_constant() and other.den.is_one():
-            return self if other.num.is_one() else self * other.leading
-        if self.num.is_constant() and self.den.is_one():
-            return other if self.num.is_one() else other * self.leading
+        if self is ONE or other is ONE:
+            return other if self is ONE else self
+        if (number := other.number) is not None:
+            return cast(Rat, self * number)
+        if (number := self.number) is not None:
+            return cast(Rat, other * number)
         a, b = self._paired(other)
-        a_num, a_den, b_num, b_den = a.num, a.den, b.num, b.den
-        if not b_den.is_one() and not (common := gcd(a_num, b_den)).is_one():
-            a_num, b_den = a_num / common, b_den / common
-        if not a_den.is_one() and not (common := gcd(b_num, a_den)).is_one():
-            b_num, a_den = b_num / common, a_den / common
-        whole = a_num is a.num and b_num is b.num and self._gens and other._gens
-        return Rat(
-            times(a_num, b_num), times(a_den, b_den), a.ring, self.gens | other.gens if whole else None
-        )
+        a_num, b_den = (a.num, b.den) if b.is_polynomial else cancelled(a.num, b.den)
+        b_num, a_den = (b.num, a.den) if a.is_polynomial else cancelled(b.num, a.den)
+        den = a_den if b.is_polynomial else b_den if a.is_polynomial else times(a_den, b_den)
+        known = a_num is a.num and b_num is b.num and self._gens and other._gens
+        return Rat(times(a_num, b_num), den, a.ring, self.gens | other.gens if known else None)
 
     __rmul__ = __mul__
 
     def inverse(self) -> Rat:
-        if self.num.is_zero():
+        if not self.length:
             raise ZeroDivisionError
-        return self._fraction(self.den, self.num, coprime=True)
+        result = self._fraction(self.den, self.num, coprime=True)
+        result._gens = self._gens
+        return result
 
     def __truediv__(self, other: Rat | Number) -> Rat:
-        return self * (other.inverse() if isinstance(other, Rat) else 1 / fmpq(other))
+        if not isinstance(other, Rat):
+            return cast(Rat, self * (1 / fmpq(other)))
+        return self if other is ONE else self * other.inverse()
 
     def __rtruediv__(self, other: Number) -> Rat:
         return cast(Rat, self.inverse() * other)
@@ -251,9 +261,9 @@ class Rat:
             finer, variable = {}, None if position is None else self.ring.variables[position]
             for powers, rest in parts.items():
                 power = 0
-                while not rest.is_zero():
-                    rest, free = (rest * 0, rest) if variable is None else divmod(rest, variable)
-                    if not free.is_zero():
+                while rest:
+                    rest, free = (None, rest) if variable is None else divmod(rest, variable)
+                    if free:
                         finer[*powers, power] = free
                     power += 1
             parts = finer
@@ -261,6 +271,8 @@ class Rat:
 
     def collect(self, gens: Sequence[int]) -> dict[tuple[int, ...], Rat]:
         """The coefficient of each of the numerator's monomials in `gens`, over the whole denominator."""
+        if self._gens and self._gens.isdisjoint(gens):
+            return {(0,) * len(gens): self}
         return {powers: self._fraction(p, self.den) for powers, p in self._split(self.num, gens).items()}
 
     def coefficients(self, gen: int) -> list[Rat]:
@@ -271,20 +283,18 @@ class Rat:
     def terms(self) -> list[tuple[Number, Rat]]:
         """The numerator as (number, monomial) pairs."""
         if self._terms is None:
-            numbers, term = self.num.coeffs(), self.ring.context.term
-            if len(numbers) == 1:
-                self._terms = [(numbers[0], self._polynomial(self.num / numbers[0]))]
-            else:
-                self._terms = [
-                    (c, self._polynomial(term(1, self.num.monomial(k)))) for k, c in enumerate(numbers)
-                ]
+            self._terms = [
+                (number, _monomial_in(self.ring, self.num.monomial(place)))
+                for place, number in enumerate(self.num.coeffs())
+            ]
         return self._terms
 
     def powers(self) -> dict[int, int]:
-        """The exponent of each generator, for a ratio of monomials."""
-        up, down = self.num.degrees(), self.den.degrees()
-        positions = ((gen, self.ring.positions[gen]) for gen in sorted(self.gens, reverse=True))
-        return {gen: power for gen, at in positions if (power := int(up[at] - down[at]))}
+        """The exponent of each generator, the latest first, for a ratio of monomials."""
+        found = self.ring.exponents(self.num)
+        if not self.is_polynomial:
+            found |= {gen: -power for gen, power in self.ring.exponents(self.den).items()}
+        return dict(sorted(found.items(), reverse=True))
 
     def divided(self, other: Rat) -> tuple[Rat, Rat]:
         """Quotient and remainder of two polynomials."""
@@ -341,28 +351,34 @@ class Rat:
     def factored(self) -> tuple[Number, dict[Rat, int]]:
         """A number, and the exponent of each irreducible factor. Factors are primitive and lead positively."""
         number, found = fmpq(1), {}
-        for poly, side in ((self.num, 1), (self.den, -1)):
-            if poly.is_constant():
+        for half, side in ((self.numer, 1), (self.denom, -1)) if not self.is_polynomial else ((self, 1),):
+            poly = half.num
+            content = poly.term_content() if half.length > 1 else poly
+            if not content.is_one():
+                for gen, power in self.ring.exponents(content).items():
+                    found[Rat.generator(gen)] = side * power
+            if half.length <= 1:
                 number *= poly.leading_coefficient() ** side
                 continue
-            content = poly.term_content()
-            if not content.is_one():
-                poly = poly / content
-                for gen, power in self._polynomial(content).powers().items():
-                    found[Rat.generator(gen)] = side * power
-            unit, factors = irreducibles(poly)
-            number *= fmpq(unit) ** side
-            found.update(
-                {self._polynomial(factor)._narrowed(): side * int(power) for factor, power in factors}
-            )
+            unit, factors = irreducibles(poly if content.is_one() else poly / content)
+            number *= unit**side
+            for factor, power in factors:
+                own = half if factor is poly else self._polynomial(factor)
+                found[own._narrowed()] = side * int(power)
         return number, found
 
     @property
     def lone(self) -> int | None:
         """The index of the generator that the value is, or `None` if it is anything else."""
-        if len(self.num) == 1 and self.den.is_one() and self.num.total_degree() == 1 and self.leading == 1:
-            return next(iter(self.gens))
+        if self.length == 1 and self.is_polynomial and len(self.gens) == 1:
+            (gen,) = self.gens
+            return gen if self.num == self.ring.variables[self.ring.positions[gen]] else None
         return None
+
+
+def _monomial_in(own: Ring, powers: tuple[int, ...]) -> Rat:
+    """The monomial with these exponents at the ring's positions."""
+    return monomial(tuple(compress(own.indices, powers)), tuple(map(int, filter(None, powers))))
 
 
 ZERO, ONE, HALF = Rat.of(0), Rat.of(1), Rat.of(fmpq(1, 2))
@@ -381,6 +397,11 @@ def product(values: Iterable[Rat]) -> Rat:
 
 def monomial(gens: Sequence[int], powers: Sequence[int]) -> Rat:
     """The product of the generators to these powers."""
+    return _monomial(tuple(gens), tuple(powers))
+
+
+@lru_cache(maxsize=MOST_MONOMIALS)
+def _monomial(gens: tuple[int, ...], powers: tuple[int, ...]) -> Rat:
     return product(Rat.generator(gen) ** power for gen, power in zip(gens, powers, strict=True) if power)
 
 
