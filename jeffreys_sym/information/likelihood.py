@@ -23,13 +23,7 @@ def likelihood(law: Law) -> FormulaData:
     """The observed variables join the known constants. In a repeated law each observation has its own."""
     if isinstance(law, Chain):
         return _of_chain(law)
-    value, support = law.density, law.support
-    if law.atoms:
-        (span,) = support.ranges
-        cases = [(atom.mass, sympy.Eq(span.symbol, atom.location, evaluate=False)) for atom in law.atoms]
-        value, places = sympy.Piecewise(*cases, (value, True)), [atom.location for atom in law.atoms]
-        closed = replace(span, low_closed=span.low in places, high_closed=span.high in places)
-        support = replace(support, ranges=(closed,))
+    value, support = law.density_with_atoms()
     if law.repeats is None:
         return _formula(law, value, support, None)
     if law.repeats.copies != 1 or not (law.repeats.count.is_Symbol or law.repeats.count.is_Integer):
