@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from jeffreys_sym.algebra.building import multiplied
 from jeffreys_sym.algebra.polynomials import Number
 
 
@@ -38,7 +39,7 @@ def applied(function: Callable[..., sp.Expr], *args: Form) -> Form:
 def product_of(number: Number, factors: list[Form]) -> Form:
     operations = len(factors) + (abs(number.p) != 1) + (number.q != 1) - 1
     cost = sum(factor.cost for factor in factors) + max(operations, 0)
-    return Form(cost, lambda: sp.Mul(written_number(number), *(factor.build() for factor in factors)))
+    return Form(cost, lambda: multiplied(written_number(number), *(factor.build() for factor in factors)))
 
 
 def sum_of(terms: list[Form]) -> Form:

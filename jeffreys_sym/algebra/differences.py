@@ -32,4 +32,4 @@ def with_differences(
             shifted = field.reduce(field.substitute(value, {b.lone: a - gap}))
             if a.lone not in field.uses(shifted):
                 value, names[name] = shifted, first - second
-    return tidy(field, value).xreplace(names) if names else tidy(field, value)
+    return tidy(field, value).xreplace(names)

@@ -105,7 +105,10 @@ class Field:
     ) -> Rat:
         """A new symbol, strictly between its bounds; an integer one may equal them."""
         index = len(self.gens)
-        value = self.generator(SYMBOL, data=(index, integer) if symbol is None else symbol)
+        assumptions = ("integer", "nonnegative") if integer else ("real", "positive")
+        value = self.generator(
+            SYMBOL, data=(index, *assumptions[: 1 + (low == 0)]) if symbol is None else symbol
+        )
         if symbol is not None:
             self.symbols[symbol] = value
         if integer:

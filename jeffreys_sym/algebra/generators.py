@@ -112,7 +112,7 @@ class _Symbol(Head):
 
     def written(self, args: list[sympy.Expr], data: Any) -> sympy.Expr:
         if isinstance(data, tuple):
-            return Unnamed(f"u{data[0]}", **{"integer" if data[1] else "real": True})
+            return Unnamed(f"u{data[0]}", **dict.fromkeys(data[1:], True))
         return data
 
 

@@ -39,7 +39,18 @@ class Rat:
     wherever it knows them.
     """
 
-    __slots__ = ("_gens", "_halves", "_hash", "_moved", "_terms", "den", "is_polynomial", "length", "num", "ring")
+    __slots__ = (
+        "_gens",
+        "_halves",
+        "_hash",
+        "_moved",
+        "_terms",
+        "den",
+        "is_polynomial",
+        "length",
+        "num",
+        "ring",
+    )
 
     def __init__(self, num: Poly, den: Poly, ring: Ring, gens: frozenset[int] | None = None) -> None:
         self.num, self.den, self.ring = num, den, ring
@@ -55,7 +66,7 @@ class Rat:
     @staticmethod
     def of(value: Number) -> Rat:
         """A rational number."""
-        own = ring(1)
+        own = ring_for(())
         return Rat(own.context.constant(value), own.one, own, frozenset())
 
     @staticmethod

@@ -10,6 +10,7 @@ from itertools import combinations
 
 import sympy as sp
 
+from jeffreys_sym.algebra.building import multiplied
 from jeffreys_sym.algebra.circular_functions import SIN
 from jeffreys_sym.algebra.costs import Form, applied, power_of, product_of, sum_of, written_number
 from jeffreys_sym.algebra.field import Field
@@ -344,7 +345,7 @@ class Writer:
             for side, (_, form, _) in zip(sides, parts, strict=True)
         )
         powers = (sp.Pow(base, power) for base, (_, _, power) in zip(bases, parts, strict=True))
-        return sp.Mul(written_number(number), *powers, *others)
+        return multiplied(written_number(number), *powers, *others)
 
     def _powers(self, exponent: Rat) -> tuple[dict[Rat, Rat], Rat]:
         """exp(exponent) as powers of bases, and what stays in the exponential."""
@@ -437,7 +438,7 @@ def tidy_power(field: Field, log: Rat, factor: Rat) -> sp.Expr:
     writer = Writer(field)
     powers, rest = writer._powers(field.reduce(log))
     outside = [*writer._power_forms(powers), *([applied(sp.exp, writer.form(rest))] if rest else [])]
-    return sp.Mul(*(form.build() for form in outside), tidy(field, factor))
+    return multiplied(*(form.build() for form in outside), tidy(field, factor))
 
 
 def without_leading_minus(expr: sp.Expr, sign: Callable[[sp.Expr], int | None]) -> sp.Expr:

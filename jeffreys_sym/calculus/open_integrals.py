@@ -9,11 +9,11 @@ from functools import cached_property
 
 import sympy
 
+from jeffreys_sym.algebra.building import multiplied, replaced
 from jeffreys_sym.algebra.field import Field, with_exponent
 from jeffreys_sym.algebra.generators import EXP, Head
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product
 from jeffreys_sym.algebra.tidy import MOST_TRIES, common_factor, only_factored, tidy, tidy_power
-from jeffreys_sym.calculus.check import plain_integral  # noqa: F401
 from jeffreys_sym.calculus.declared_forms import KEPT, terms_in_variables
 from jeffreys_sym.calculus.shapes import Measure
 from jeffreys_sym.calculus.terms import split_log
@@ -48,7 +48,7 @@ class _Integrand:
             variable = names[tidy(field, interval.value)] = bound_variable(taken, low, high, interval.integer)
             taken.add(variable.name)
             limits.append((sympy.Sum if interval.integer else sympy.Integral, (variable, low, high)))
-        result = result.xreplace(names)
+        result = replaced(result, names)
         for operator, own in reversed(limits):
             result = operator(result, own)
         return result
@@ -61,7 +61,7 @@ class _Integrand:
             if base in bases and (sign := field.sign(base)):
                 log, weight = log + field.log(base) * power, weight / (base * sign) ** power
         powers = (_written_part(field, part) ** count for part, count in self.parts)
-        return sympy.Mul(tidy_power(field, log, weight), *powers)
+        return multiplied(tidy_power(field, log, weight), *powers)
 
 
 def _written_part(field: Field, part: Rat) -> sympy.Expr:
