@@ -3,8 +3,9 @@
     python benchmarks/guard.py record before.json
     python benchmarks/guard.py compare before.json
 
-This guards a refactoring: no closed form may be lost, grow longer, or take longer to derive. It uses only the
-public interface, so a record can be made in a checkout of any release. Times are CPU seconds, the best of two.
+This guards a refactoring: no closed form may be lost, and no result may grow longer or take longer to derive.
+It uses only the public interface, so a record can be made in a checkout of any release.
+Times are CPU seconds, the best of two.
 """
 
 import argparse
@@ -27,10 +28,10 @@ NOISE_FACTOR, NOISE_SECONDS = 1.5, 0.03
 
 def derive(law, quantity):
     forget()
-    start = time.process_time()
+    start = time.thread_time()
     model = js.Model(law["density"], law["support"], law["params"], known=law["known"] or None)
     formula = getattr(model, quantity)()
-    return time.process_time() - start, formula
+    return time.thread_time() - start, formula
 
 
 def measure(law, quantity):
@@ -48,7 +49,8 @@ def regressions(before, after):
     """What became worse in one result."""
     if before["closed"] and not after["closed"]:
         yield "the closed form is lost"
-    elif before["closed"] and after["operations"] > before["operations"]:
+    # A closed form may be longer than the integral that it replaces.
+    elif before["closed"] == after["closed"] and after["operations"] > before["operations"]:
         yield f"{before['operations']} operations became {after['operations']}"
     if after["seconds"] > NOISE_FACTOR * before["seconds"] + NOISE_SECONDS:
         yield f"{before['seconds']:.3f} s became {after['seconds']:.3f} s"

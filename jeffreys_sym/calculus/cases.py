@@ -93,8 +93,8 @@ class Derivation:
     """The results as unevaluated integrals. They stand in for whatever fails."""
     reference: Reference | None
     write: Callable[[Field, Rat], Expr] = in_proportion
-    unreduced: Callable[[], Sequence[Expr]] | None = None
-    """If given, it is written in place of results that stay open."""
+    unreduced: Callable[[], Sequence[Expr] | None] | None = None
+    """If given, it is written in place of results that stay open. It gives `None` to mean `plain`."""
     equalities: bool = True
     """Also take the case between two signs, if one of them may diverge. A derivative across it forbids that."""
     smooth_in: Collection[Symbol] = ()
@@ -102,10 +102,11 @@ class Derivation:
 
     @working("integrating")
     def run(self) -> Derived:
+        run = _Run(self)
         with suppress(*DOUBTS), allowance(DERIVATION_WORK):
-            if found := _Run(self).case(self.ambient, {}, 0):
+            if found := run.case(self.ambient, {}, 0):
                 return found
-        return Derived(tuple(self.plain()), steps=Steps(NO_ROUTE), certain=False)
+        return replace(run.unreduced(self.ambient, sympy.true, {}), certain=False)
 
 
 @dataclass(frozen=True)
@@ -282,22 +283,28 @@ class _Run:
             field.signs.assume(gap)
         usual = sympy.And(conditions, *(sympy.Ne(*own) for own in _resonances(field, draft)))
         if task.unreduced and draft.is_open:
-            # It is the same in every case, so one check serves them all.
-            if self._unreduced is None:
-                self._unreduced = Derived(tuple(task.unreduced()), steps=Steps(NO_ROUTE))
-                if self._unreduced.values != tuple(self._plain()):
-                    self._unreduced = self._checked(self._unreduced, domain, usual, pinned)
-            return replace(self._unreduced, conditions=conditions, certain=certain)
+            return replace(self.unreduced(domain, usual, pinned), conditions=conditions, certain=certain)
         reduced = Reduction(field, draft.outcomes).values(draft.identities)
         values = tuple(write_reduced(field, value, self._write) for value in reduced)
         return self._checked(Derived(values, conditions, draft.steps, certain), domain, usual, pinned)
 
-    def _checked(self, found: Derived, domain: Domain, where: Boolean, pinned: Pinned) -> Derived:
+    def unreduced(self, domain: Domain, where: Boolean, pinned: Pinned) -> Derived:
+        """The results with no closed form sought. They are the same in every case, so one check serves all."""
+        if self._unreduced is None:
+            values = self._task.unreduced and self._task.unreduced()
+            found = Derived(tuple(values or self._plain()), steps=Steps(NO_ROUTE))
+            # Only the variable differs from the definition's, which cannot hide a peak from the quadrature.
+            self._unreduced = self._checked(found, domain, where, pinned, far=False) if values else found
+        return self._unreduced
+
+    def _checked(
+        self, found: Derived, domain: Domain, where: Boolean, pinned: Pinned, far: bool = True
+    ) -> Derived:
         """With the definition in place of each value that its quadrature contradicts."""
         if self._task.reference is None or found.values is None:
             return found
         with working("checking by quadrature"):
-            verdict = verify(found.values, self._task.reference, domain, where, pinned, self._plain)
+            verdict = verify(found.values, self._task.reference, domain, where, pinned, self._plain, far)
         values = (self._plain()[k] if k in verdict.wrong else own for k, own in enumerate(found.values))
         return replace(found, values=tuple(values), steps=Steps(found.steps, verdict.step()))
 

@@ -176,11 +176,13 @@ def verify(
     where: Boolean = sympy.true,
     pinned: Mapping[Symbol, Expr] | None = None,
     definitions: Callable[[], Sequence[Expr]] | None = None,
+    far: bool = True,
 ) -> Check:
     """Check the values at seeded points of a domain at which `where` holds.
 
     `pinned` gives further symbols in terms of the domain's, for a result on the edge between two cases.
     `definitions` gives the values as unevaluated integrals, which are computed in ball arithmetic as a last resort.
+    Values with integrals are also checked `far` from moderate values.
     """
     if pinned:
         reference = _with_limit_on_edge(reference, list(pinned))
@@ -194,10 +196,10 @@ def verify(
         )
 
     found, integrals = at(1.0, 0), open_integrals_in(values)
-    if found.points and not found.wrong and integrals and all(map(_is_single_integral, integrals)):
+    if far and found.points and not found.wrong and integrals and all(map(_is_single_integral, integrals)):
         # Quadrature of a result can lose a peak that it finds at moderate values.
-        far = points_on(domain, where, pinned, WIDE_SPREAD, 1)
-        wrong = check(values, _roughly(reference), far, FURTHER_WORK).wrong
+        remote = points_on(domain, where, pinned, WIDE_SPREAD, 1)
+        wrong = check(values, _roughly(reference), remote, FURTHER_WORK).wrong
         return replace(found, wrong=tuple(place for place in wrong if values[place].has(*integrals)))
     for seed, spread in enumerate(FURTHER_SPREADS if domain.symbols and not integrals else (), 2):
         if not found.points and not found.wrong:

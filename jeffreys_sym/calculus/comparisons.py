@@ -9,8 +9,9 @@ from functools import cache, partial
 from math import comb
 from typing import NamedTuple
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, S, Symbol
 
+from jeffreys_sym.algebra.building import multiplied
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.differences import with_differences
 from jeffreys_sym.algebra.field import Field
@@ -99,11 +100,13 @@ class Comparison:
 
     def _write_with_affinity(self, field: Field, value: Rat) -> Expr:
         if any(field.gens[gen].args for gen in value.gens):
-            return 2 - 2 * self._write(field, 1 - value / 2)
+            return 2 + multiplied(S(-2), self._write(field, 1 - value / 2))
         return self._write(field, value)
 
     def _hellinger(self, field: Field) -> Draft:
         draft = self._affinity(field, HALF)
+        if draft.is_open and not draft.doubt:
+            raise Unknown  # It is finite everywhere, so one integral serves all the cases.
         return replace(draft, outcomes=[Outcome(Value.of(Rat.of(2))) + draft.outcomes[0].times(Rat.of(-2))])
 
     def _affinity(self, field: Field, order: Rat) -> Draft:

@@ -10,6 +10,7 @@ from jeffreys_sym.algebra.field import MOST_EXPANDED_POWER
 from jeffreys_sym.algebra.generators import Singular, Unknown
 from jeffreys_sym.algebra.partial_fractions import partial_fractions
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat
+from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.calculus.kernels import INTEGRALS, LAST_RESORTS, SUMS
 from jeffreys_sym.calculus.line_integrals import LineIntegral
 from jeffreys_sym.calculus.terms import Kernel, Term, Value, terms_of
@@ -18,18 +19,21 @@ from jeffreys_sym.calculus.terms import Kernel, Term, Value, terms_of
 def by_kernels(integral: LineIntegral, integrand: Rat, used: list[str], regulator: Rat = ZERO) -> Value:
     """The integral of exp(log + regulator)·integrand. The names of the kernels are added to `used`.
 
-    Raises `Unknown` if a term has no kernel, and `Singular` if its kernel has a pole there.
+    Raises `Unknown` if a term has no kernel, and else `Undecided` or `Singular` if a kernel needs a sign or has
+    a pole there.
     """
-    value, pole = Value(), False
+    value = Value()
+    obstacle: Singular | Undecided | None = None
     for constant, term, poles in terms_of(
         integral.field, integral.interval, integral.log + regulator, integrand
     ):
         try:
             value += _term(term, poles, used).times(ONE, constant)
-        except Singular:
-            pole = True
-    if pole:
-        raise Singular
+        except (Singular, Undecided) as error:
+            # Neither matters if a later term has no kernel at all.
+            obstacle = obstacle if isinstance(obstacle, Undecided) else error
+    if obstacle:
+        raise obstacle
     return value
 
 

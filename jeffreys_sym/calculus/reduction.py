@@ -124,10 +124,17 @@ class Reduction:
             with suppress(Unknown):
                 best = self._safe(self._values(terms, self._basis_of_terms(known)), unreduced, every)
             shapes = self._safe(self._values(terms, self._basis_of_shapes(known)), unreduced, every)
-            # Several integrals read best as shapes, but a single one cancels least as a term.
-            if self._count(shapes) < self._count(best) + (self._count(best) > 1):
-                best = shapes
+            # A single integral cancels least as a term.
+            if self._count(best) > 1 or not self._count(shapes):
+                best = min(shapes, best, key=lambda values: (self._count(values), self._length(values)))
         return best
+
+    def _length(self, values: Sequence[Rat]) -> int:
+        """The number of terms in the values and in their integrands."""
+        field = self._field
+        integrands = {field.gens[gen].data for value in values for gen in integrals_in(field, value)}
+        factors = [part for own in integrands for part, _ in own.parts]
+        return sum(value.length for value in (*values, *factors))
 
     def _count(self, values: Sequence[Rat]) -> int:
         return len({gen for value in values for gen in integrals_in(self._field, value)})

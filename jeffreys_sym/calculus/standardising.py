@@ -14,22 +14,20 @@ from functools import cached_property
 from flint import fmpq, fmpq_mat
 from sympy import Expr
 
-from jeffreys_sym.algebra.attempts import ask
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution, with_exponent
-from jeffreys_sym.algebra.generators import ABS, EXP, FAILURES, LOG, ROOT
+from jeffreys_sym.algebra.generators import ABS, EXP, FAILURES, LOG, ROOT, Unknown
 from jeffreys_sym.algebra.interval import Interval
 from jeffreys_sym.algebra.inversion import invert
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
 from jeffreys_sym.algebra.sign_proofs import Undecided
-from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.budget import allowance
-from jeffreys_sym.calculus.declared_forms import canonical
+from jeffreys_sym.calculus.declared_forms import DeclaredConverter, canonical
 from jeffreys_sym.calculus.engine import OpenIntegral
 from jeffreys_sym.calculus.line_integrals import LineIntegral
 from jeffreys_sym.calculus.mixtures import COMPONENT, components_in, rescaled
 from jeffreys_sym.calculus.terms import apart, constant_of_log, is_polynomial, split_log
-from jeffreys_sym.domains import Domain, Range
+from jeffreys_sym.domains import Range
 
 MOST_FORMS = 16
 """How many substitutions are tried in one round."""
@@ -187,22 +185,18 @@ def standardised(field: Field, integrals: Sequence[OpenIntegral]) -> StandardFor
     return _on_shared_interval(best) if len(variables) == 1 and not first.intervals[0].integer else best
 
 
-def location_and_scale(density: Expr, span: Range, ambient: Domain) -> tuple[Expr, Expr] | None:
-    """(m, s) such that the density of (x − m)/s has the fewest numbers, with s > 0. `None` if nothing is gained."""
-
-    def question(convert: Converter) -> tuple[Expr, Expr] | None:
-        field = convert.field
-        interval = Interval.fresh(field, convert.bound(span.low), convert.bound(span.high))
-        convert = Converter(field, {span.symbol: interval.value})
-        best = StandardForm(field, (interval,), *convert.split(density), (), (interval,))
-        while best.cost[0] and (better := _with_fewer_numbers(best, 0, [], only_affine=True)):
-            best = better
-        location, scale = best(interval.value).coefficients(best.variables[0])
-        return (
-            (tidy(field, location), tidy(field, scale)) if best.changes and field.sign(scale) == 1 else None
-        )
-
-    return ask(ambient, question)
+def location_and_scale(convert: Converter, density: Expr, span: Range) -> tuple[Rat, Rat]:
+    """(m, s) such that the density of (x − m)/s has the fewest numbers, with s > 0. Raises `Unknown` if none helps."""
+    field = convert.field
+    interval = Interval.fresh(field, convert.bound(span.low), convert.bound(span.high))
+    weight = DeclaredConverter(field, {span.symbol: interval.value}).split(density)
+    best = StandardForm(field, (interval,), *weight, (), (interval,))
+    while best.cost[0] and (better := _with_fewer_numbers(best, 0, [], only_affine=True)):
+        best = better
+    location, scale = best(interval.value).coefficients(best.variables[0])
+    if not best.changes or field.sign(scale) != 1:
+        raise Unknown
+    return location, scale
 
 
 def _with_fewer_numbers(

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import sympy
-from sympy import Add, Expr, Mul, Pow, S
+from sympy import Expr, S
 
 from jeffreys_sym.calculus.cases import Derivation
 from jeffreys_sym.calculus.check import (
@@ -17,6 +17,7 @@ from jeffreys_sym.calculus.check import (
     quadrature_of_comparison,
 )
 from jeffreys_sym.calculus.comparisons import Comparison, Drafting, Overlap, Side
+from jeffreys_sym.calculus.density_pairs import Densities, Integrand, standardised_pair
 from jeffreys_sym.calculus.merging import Derived, with_exception
 from jeffreys_sym.calculus.midpoint import RangesOfPair
 from jeffreys_sym.domains import Domain, assuming, log_of, simplified
@@ -27,8 +28,8 @@ from jeffreys_sym.information.pairs import Pair, in_variables_of
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.steps import Step, Steps
 
-Integrand = Callable[[Expr, Expr, bool], Expr]
-"""A function of two densities. Unless the flag is set SymPy evaluates nothing, which would outlast the quadrature."""
+Part = tuple[Definition, Expr, Expr]
+"""An integral in the definition of a divergence, with the two laws' densities there."""
 
 
 @with_coincidences
@@ -37,7 +38,7 @@ def i1(pair: Pair) -> Derived:
     if not pair.comparable:
         return _mutually_singular(S(2), pair.first, pair.second)
     text = "I1 is 2 minus twice the integral of the root of the product of the two densities."
-    return _derived(pair, partial(_gap_of_powers, S.Half), _comparison(pair).hellinger(), text)
+    return _derived(pair, Integrand.gap_of_powers(S.Half), _comparison(pair).hellinger(), text)
 
 
 @with_coincidences
@@ -49,7 +50,7 @@ def kl(pair: Pair) -> Derived:
     # Over different supports the one integral would have a moving edge inside it, and so no gradient.
     same_support = in_variables_of(pair.second, pair.first).support == pair.first.support
     return _derived(
-        pair, partial(_log_ratio, False), drafting, text, reduce=not (pair.one_family and same_support)
+        pair, Integrand.log_ratio(False), drafting, text, reduce=not (pair.one_family and same_support)
     )
 
 
@@ -59,7 +60,7 @@ def i2(pair: Pair) -> Derived:
     if not pair.comparable:
         return _mutually_singular(None)
     text = "I2 is the mean of log(p/q) under p, plus the mean of log(q/p) under q."
-    return _derived(pair, partial(_log_ratio, True), _comparison(pair).logarithmic(True), text)
+    return _derived(pair, Integrand.log_ratio(True), _comparison(pair).logarithmic(True), text)
 
 
 @with_coincidences
@@ -70,7 +71,7 @@ def im(pair: Pair, m: Expr) -> Derived:
     if not pair.comparable:
         return _mutually_singular(S(2), pair.first, pair.second)
     text = "The invariant is the integral of a power of the difference between powers of the two densities."
-    return _derived(pair, partial(_gap_of_powers, m), _comparison(pair).power_of_difference(m), text)
+    return _derived(pair, Integrand.gap_of_powers(m), _comparison(pair).power_of_difference(m), text)
 
 
 def renyi(pair: Pair, order: Expr, constants: Domain) -> Derived:
@@ -98,7 +99,7 @@ def _affinity(pair: Pair, order: Expr) -> Derived:
     if not pair.comparable:
         return _mutually_singular(None, pair.first, pair.second)
     text = "The divergence is the log of the integral of a product of powers of the two densities, scaled."
-    return _derived(pair, partial(_blend, order), _comparison(pair).affinity(order), text)
+    return _derived(pair, Integrand.blend(order), _comparison(pair).affinity(order), text)
 
 
 def _scaled_log(affinity: Expr, order: Expr, domain: Domain) -> Expr:
@@ -142,17 +143,13 @@ def _derived(
     is set, a result that stays open is one integral, whose integrand is 0 where the laws coincide.
     """
     declared = pair.declared or pair
-
-    def one_integral(laws: Pair) -> list[Expr]:
-        return plain_integrals([part for part, _, _ in _parts(laws, integrand, True)])
-
     found = Derivation(
         pair.ambient,
         drafting.draft,
-        partial(one_integral, declared),
+        lambda: plain_integrals([part for part, _, _ in _parts(declared, integrand, True)]),
         quadrature_of_comparison(_parts(declared, integrand, False)),
         drafting.write,
-        unreduced=None if reduce else cache(lambda: one_integral(pair.standardised())),
+        unreduced=None if reduce else partial(_one_integral, pair, integrand),
     ).run()
     equation = sympy.Function("q")(*pair.second.support.symbols), pair.second.density
     return replace(
@@ -160,14 +157,44 @@ def _derived(
     )
 
 
-def _parts(pair: Pair, integrand: Integrand, evaluate: bool) -> list[tuple[Definition, Expr, Expr]]:
-    """The integral over both supports and a term for each atom, each with the two laws' densities there."""
+def _one_integral(pair: Pair, integrand: Integrand) -> list[Expr] | None:
+    """The definition in a simpler variable, such as one with no location and no scale. `None` if there is none."""
+    first, second = pair.first, in_variables_of(pair.second, pair.first)
+    span, *others = first.support.ranges
+    # If the supports differ, an end moves with the parameters in any variable.
+    is_plain = not (others or span.integer or first.support.constraints) and first.support == second.support
+    found = standardised_pair([first.density, second.density], span, pair.ambient) if is_plain else None
+    if not (found or pair.declared):
+        return None
+    whole = integrand.over(found[0], [found[1]] * 2) if found else _of_densities(pair, integrand, True)[0]
+    return plain_integrals([whole, *(part for part, _, _ in _of_atoms(pair, integrand))])
+
+
+def _parts(pair: Pair, integrand: Integrand, evaluate: bool) -> list[Part]:
+    return [_of_densities(pair, integrand, evaluate), *_of_atoms(pair, integrand)]
+
+
+def _of_densities(pair: Pair, integrand: Integrand, evaluate: bool) -> Part:
+    """The integral over both supports."""
+    laws = pair.on_common_variables()
+    formulas, masks = zip(*(_unmasked(law.density) for law in laws), strict=True)
+    part = integrand.over(Densities(*formulas, evaluate), [law.support for law in laws], masks)
+    p, q = (
+        law.density
+        if law.support == part.over
+        else sympy.Piecewise((law.density, law.support.condition()), (0, True))
+        for law in laws
+    )
+    return part, p, q
+
+
+def _of_atoms(pair: Pair, integrand: Integrand) -> Iterator[Part]:
+    """A term for each point at which either law has an atom."""
     first, second = pair.first, pair.second
-    p, q, over = pair.on_common_variables()
-    masses = _masses(first, second) + [(own, other) for other, own in _masses(second, first) if own == 0]
     points = [part.over for part in (*first.parts()[1:], *second.parts()[1:])]
-    atoms = ((Definition(integrand(*own, True), [S.One], points[0]), *own) for own in masses)
-    return [(Definition(integrand(p, q, evaluate), [S.One], over), p, q), *atoms]
+    for p, q in _masses(first, second) + [(own, other) for other, own in _masses(second, first) if own == 0]:
+        term = integrand.where(Densities(p, q), S(p != 0), S(q != 0))
+        yield Definition(term, [S.One], points[0]), p, q
 
 
 def _mutually_singular(value: Expr | None, *with_atoms: Law) -> Derived:
@@ -181,39 +208,6 @@ def _mutually_singular(value: Expr | None, *with_atoms: Law) -> Derived:
         "Disjoint laws", "One law is continuous where the other is discrete, so they share no probability."
     )
     return Derived(None if value is None else (value,), steps=Steps(step))
-
-
-def _difference(a: Expr, b: Expr, evaluate: bool) -> Expr:
-    return Add(a, Mul(S.NegativeOne, b, evaluate=evaluate), evaluate=evaluate)
-
-
-def _gap_of_powers(m: Expr, p: Expr, q: Expr, evaluate: bool) -> Expr:
-    """|q^m − p^m|^(1/m)."""
-    gap = _difference(Pow(q, m, evaluate), Pow(p, m, evaluate), evaluate)
-    return Pow(gap if m == S.Half else sympy.Abs(gap, evaluate=False), 1 / m, evaluate)
-
-
-def _blend(order: Expr, p: Expr, q: Expr, evaluate: bool) -> Expr:
-    """p^order·q^(1 − order), where both are positive."""
-    if S.Zero in (p, q):
-        return S.Zero
-    (p, under_p), (q, under_q) = _unmasked(p), _unmasked(q)
-    value = Mul(Pow(p, order, evaluate), Pow(q, 1 - order, evaluate), evaluate=evaluate)
-    return value if under_p is under_q is S.true else sympy.Piecewise((value, under_p & under_q), (0, True))
-
-
-def _log_ratio(symmetric: bool, p: Expr, q: Expr, evaluate: bool) -> Expr:
-    """p·log(p/q), or if `symmetric` (p − q)·log(p/q). It is infinite where only the other density is 0."""
-    if p == 0 and not symmetric:
-        return S.Zero
-    (p, under_p), (q, under_q) = _unmasked(p), _unmasked(q)
-    ratio = Mul(p, Pow(q, S.NegativeOne, evaluate), evaluate=evaluate)
-    weight = _difference(p, q, evaluate) if symmetric else p
-    value = Mul(weight, sympy.log(ratio, evaluate=evaluate), evaluate=evaluate)
-    if under_p is under_q is S.true:
-        return value
-    counted = under_p | under_q if symmetric else under_p
-    return sympy.Piecewise((value, under_p & under_q), (S.Infinity, counted), (0, True))
 
 
 def _unmasked(density: Expr) -> tuple[Expr, sympy.Basic]:

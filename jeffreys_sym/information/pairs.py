@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import sympy
-from sympy import Expr, S, Symbol
+from sympy import S, Symbol
 
-from jeffreys_sym.calculus.open_integrals import bound_variable
-from jeffreys_sym.calculus.standardising import location_and_scale
-from jeffreys_sym.domains import Domain, Range, symbol_for
+from jeffreys_sym.domains import Domain, symbol_for
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Law
@@ -45,51 +43,17 @@ class Pair:
         kinds = ([span.integer for span in law.support.ranges] for law in (self.first, self.second))
         return next(kinds) == next(kinds)
 
-    def standardised(self) -> Pair:
-        """Both laws in a variable from which the first law's location and scale have been taken out."""
-        span, *others = self.first.support.ranges
-        found = None if others or span.integer else location_and_scale(self.first.density, span, self.ambient)
-        if found is None:
-            return self
-        location, scale = found
-
-        def ends(own: Range) -> list[Expr]:
-            return [end if end.is_infinite else (end - location) / scale for end in (own.low, own.high)]
-
-        bound = (symbol for law in (self.first, self.second) for symbol in law.density.atoms(Symbol))
-        new = bound_variable({*self.scope.symbols, *map(str, bound)}, *ends(span))
-
-        def moved(law: Law) -> Law:
-            (own,) = law.support.ranges
-            law = replace(law, support=Domain((Range(new, *ends(own)),), law.support.constraints))
-            law = law.xreplace({own.symbol: location + scale * new})
-            return replace(law, density=_with_powers_joined(scale * law.density))
-
-        return replace(self, first=moved(self.first), second=moved(self.second))
-
-    def on_common_variables(self) -> tuple[Expr, Expr, Domain]:
-        """Both densities, each 0 outside its own support, and a domain that holds both supports."""
+    def on_common_variables(self) -> tuple[Law, Law]:
+        """Both laws in the same variables, which assume no sign if the supports differ."""
         first, second = self.first, in_variables_of(self.second, self.first)
         if first.support == second.support:
-            return first.density, second.density, first.support
+            return first, second
         neutral = {
             r.symbol: symbol_for(r.symbol.name, -S.Infinity, S.Infinity, r.integer)
             for r in first.support.ranges
         }
         first = first.xreplace(neutral)
-        second = in_variables_of(self.second, first)
-        hull = tuple(
-            Range(a.symbol, sympy.Min(a.low, b.low), sympy.Max(a.high, b.high), a.integer)
-            for a, b in zip(first.support.ranges, second.support.ranges, strict=True)
-        )
-        p, q = (sympy.Piecewise((law.density, law.support.condition()), (0, True)) for law in (first, second))
-        return p, q, Domain(hull)
-
-
-def _with_powers_joined(density: Expr) -> Expr:
-    """With λ·(λ·u)^(k − 1)/λ^k written as u^(k − 1)."""
-    joined = sympy.powsimp(sympy.expand_power_base(density), combine="exp", deep=True)
-    return min((density, joined), key=sympy.count_ops)
+        return first, in_variables_of(self.second, first)
 
 
 def in_variables_of(law: Law, other: Law) -> Law:

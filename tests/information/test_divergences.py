@@ -10,7 +10,7 @@ from corpora import LAWS, at, derived, model, same
 from scipy import integrate, stats
 
 import jeffreys_sym as js
-from jeffreys_sym.information import divergences
+from jeffreys_sym.calculus.density_pairs import Densities, Integrand
 
 RECTANGULAR = js.Model("1/a", "0 < x < a", "a > 0")
 LINE = [-mp.inf, -0.4, 0.3, mp.inf]
@@ -237,8 +237,9 @@ def test_an_implicit_support_is_compared_both_ways_and_through_a_removable_singu
 
 def test_the_definition_of_i2_is_infinite_where_either_law_is_alone():
     x = sp.Symbol("x", real=True)
-    p, q = (sp.Piecewise((1, (x > low) & (x < low + 1)), (0, True)) for low in (0, sp.S.Half))
-    values = [divergences._log_ratio(True, p, q, True).subs(x, at) for at in (0.25, 0.75, 1.25, 2)]
+    supports = ((x > low) & (x < low + 1) for low in (0, sp.S.Half))
+    integrand = Integrand.log_ratio(symmetric=True).where(Densities(sp.S.One, sp.S.One), *supports)
+    values = [integrand.subs(x, at) for at in (0.25, 0.75, 1.25, 2)]
     assert values == [sp.oo, 0, sp.oo, 0]
 
 

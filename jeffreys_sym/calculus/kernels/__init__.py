@@ -33,6 +33,7 @@ INTEGRALS = _kernels(
         "Bessel K": "bessel_integrals:bessel_k",
         "Bessel I": "bessel_integrals:bessel_i",
         "Poisson's Bessel": "bessel_integrals:between_roots",
+        "Weber's": "bessel_integrals:weber",
         "trigonometric": "trigonometric:trigonometric",
         "Gaussian smoothing": "gaussian_integrals:smoothed",
         "polylogarithm": "logarithmic_integrals:polylogarithm",

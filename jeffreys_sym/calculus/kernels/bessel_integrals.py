@@ -1,4 +1,4 @@
-"""The kernels whose normalisers are modified Bessel functions."""
+"""The kernels whose normalisers are modified Bessel functions, and one that holds such a function."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from jeffreys_sym.algebra.circular_functions import COS, SIN, turn
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
 from jeffreys_sym.algebra.generators import Unknown, pi
-from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, total
+from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
 from jeffreys_sym.calculus.terms import Term, Value, derivative_at, pole_of_order
 from jeffreys_sym.functions.error_function import ERF
+from jeffreys_sym.functions.hypergeometric import HYPERGEOMETRIC
 from jeffreys_sym.functions.incomplete_gamma import UPPER_GAMMA
 from jeffreys_sym.functions.modified_bessel import BESSEL_I, BESSEL_K
 
@@ -69,6 +70,40 @@ def _over_pole(term: Term, a: Rat, b: Rat, exponent: Rat, base: Rat) -> Value | 
         return pi(field) * field.exp(a * d + b / d) * tail / field.sqrt(d)
 
     return Value.of(term.polynomial * pole_of_order(field, simple, line.near, order), -line.log_scale * order)
+
+
+def weber(term: Term) -> Value | None:
+    """Over u > 0, ∫ u^(n + ν/2) e^(−bu) I_ν(c√u) du = Γ(s) (c/2)^ν e^z ₁F₁(−n; ν + 1; −z)/(b^s Γ(ν + 1)).
+
+    Here s = n + ν + 1 and z = c²/(4b). We take only a whole n ≥ 0, for which ₁F₁ is a polynomial.
+    """
+    field, u, linear = term.field, term.interval.value, term.coefficients_of(term.exponent, 1)
+    own = None if term.others.lone is None else field.gens[term.others.lone]
+    if own is None or own.head is not BESSEL_I or linear is None or not linear[1] or term.logs:
+        return None
+    (order, argument), rate = own.args, -linear[1]
+    c = (
+        field.reduce(argument / field.sqrt(u))
+        if (term.interval.low, term.interval.high) == (ZERO, None)
+        else u
+    )
+    lowest = (term.powers.get(u, ZERO) - order / 2).integer
+    if (
+        lowest is None
+        or term.powers.keys() - {u}
+        or field.depends(c, term.var)
+        or field.depends(order, term.var)
+    ):
+        return None
+    weights = {lowest + k: weight for k, weight in enumerate(term.about(ZERO)) if weight}
+    if not all(0 <= n <= MOST_SHIFT for n in weights):
+        return None
+    z = field.reduce(c**2) / (4 * rate)
+    value = total(
+        weight * rising(order + 1, n) * HYPERGEOMETRIC(field, Rat.of(-n), order + 1, -z) / rate ** (n + 1)
+        for n, weight in weights.items()
+    )
+    return Value.of(value * field.power(c / (2 * rate), order), z, [rate, order + 1])
 
 
 def between_roots(term: Term) -> Value | None:

@@ -45,22 +45,25 @@ def euler(term: Term) -> Value | None:
 
 def euler_on_half_line(term: Term) -> Value | None:
     """∫ t^(b−1) (t + d)^e (t + f)^−a dt over t > 0, which t = d·u/(1 − u) makes Euler's integral for ₂F₁."""
-    if term.exponent or term.others != 1 or term.logs or len(term.bases) != 3:
+    if term.exponent or term.others != 1 or term.logs:
         return None
-    lines = {base: line for base, line in term.lines().items() if line.far is None}
-    if len(lines) != 3 or all(line.near for line in lines.values()):
+    field, lines = term.field, term.lines()
+    outside = [base for base, line in lines.items() if line.near]
+    if (
+        len(lines) < len(term.bases)
+        or len(outside) != 2
+        or any(line.far is not None for line in lines.values())
+    ):
         return None
-    field, bases = term.field, sorted(lines, key=lambda base: bool(lines[base].near))
-    (own, second, third), (power, e, other) = (
-        (lines[base] for base in bases),
-        (term.powers[base] for base in bases),
-    )
-    parts = {k + 1: c for k, c in enumerate(term.about(own.root, own.side)) if c}
+    (second, third), (e, other) = (lines[base] for base in outside), (term.powers[base] for base in outside)
+    power = total(term.powers[base] for base in lines if base not in outside)
+    end = second.root + second.near * second.side
+    parts = {k + 1: c for k, c in enumerate(term.about(end, second.side)) if c}
     z, decay = 1 - second.near / third.near, -e - other - power
     value = total(
         c * second.near**k * _beta_mean(field, [-other], power + k, decay - k, z) for k, c in parts.items()
     )
-    log = total((term.powers[base] * line.log_scale for base, line in lines.items()))
+    log = total(term.powers[base] * line.log_scale for base, line in lines.items())
     log += (power + e) * field.log(second.near) + other * field.log(third.near)
     return Value.of(value, log, [power + min(parts), decay - max(parts)])
 

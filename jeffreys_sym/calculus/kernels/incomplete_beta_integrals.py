@@ -25,6 +25,14 @@ def incomplete_beta(term: Term) -> Value | None:
     field, (first, second) = term.field, lines
     gap = (lines[first].root - lines[second].root) * lines[first].side
     between = lines[first].side != lines[second].side
+    if (
+        not between
+        and lines[first].far is None
+        and field.sign(gap) is None
+        and lines[first].near
+        and lines[second].near
+    ):
+        return None  # Euler's integral gives one formula for both orders of the roots.
     if not between and field.signs.decide(gap) < 0:
         first, second, gap = second, first, -gap
     own, distance = lines[first], -gap if between else gap
