@@ -114,9 +114,10 @@ def irreducibles(poly: Poly) -> tuple[Number, list[tuple[Poly, int]]]:
     degrees = poly.degrees()
     if 1 in degrees:
         # In a·g + b, all that can split off is the common factor of a and b.
-        common = None if len(poly) == 2 or len(slope := poly.derivative(degrees.index(1))) == 1 else slope.gcd(poly)
-        unit, factors = (fmpq(1), []) if common is None else irreducibles(common)
-        rest = poly / common if factors else poly
+        unit, factors, rest = fmpq(1), list[tuple[Poly, int]](), poly
+        if len(poly) > 2 and len(slope := poly.derivative(degrees.index(1))) > 1:
+            unit, factors = irreducibles(common := slope.gcd(poly))
+            rest = poly / common if factors else poly
         coefficients = rest.coeffs()
         content = reduce(fmpq.gcd, coefficients) * (1 if coefficients[0] > 0 else -1)
         return unit * content, [*factors, (rest if content == 1 else rest / content, 1)]
