@@ -9,17 +9,20 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
+from sympy.core.relational import Relational
 
+from jeffreys_sym.algebra.ranges import Range
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.functions.derivatives import derivative
-from jeffreys_sym.numerics.plan.fitted_function import Evaluation, Logarithm, simple_places
+from jeffreys_sym.numerics.plan.fitted_function import Logarithm, simple_places
 from jeffreys_sym.numerics.plan.score_covariance import ScoreCovariance
-from jeffreys_sym.numerics.plan.standard_numbers import points_at
+from jeffreys_sym.numerics.plan.solving import linear_slope
+from jeffreys_sym.numerics.plan.standard_numbers import Points, points_at, values_at
 from jeffreys_sym.numerics.spec import SourceLaw
 from jeffreys_sym.numerics.wide import Array
 
@@ -27,7 +30,9 @@ _MOST_PARAMETERS = 5
 """The number of integrals grows with the square of this."""
 _FEWEST_AGREEMENTS = 12
 """At this many points of the survey, both formulas must be good enough to compare."""
-_DISTANCES, _TRIALS = np.array([1e-3, 3e-4, 1e-4]), 8
+_EXACT = 5e-12
+"""An error that leaves a log-prior well within the accuracy of `to_numpy`."""
+_DISTANCES, _TRIALS = np.array([1e-3, 3e-4, 1e-4]), 16
 """How near to a zero the prior's power is measured, and at how many values of the other symbols."""
 
 Tie = tuple[sp.Symbol, sp.Expr]
@@ -53,20 +58,28 @@ def by_definition(derived: Logarithm, law: SourceLaw | None) -> Definition | Non
         defined = Logarithm(replace(derived.spec, expr=expr))
     except UnsupportedError:
         return None
-    differences = derived.surveyed.value - defined.surveyed.value
-    errors = derived.surveyed.error + defined.surveyed.error
-    both = derived.surveyed.is_admitted & (errors < 1e-4)
-    if both.sum() < _FEWEST_AGREEMENTS:
+    constant = _constant_difference(derived, defined)
+    if constant is None:
         return None
-    best = np.argmin(np.where(both, errors, np.inf))
-    if errors[best] > 1e-11 or np.any(
-        np.abs(differences - differences[best])[both] > 2 * errors[both] + 1e-11
-    ):
-        return None
-    return Definition(defined.plus(float(differences[best])), tuple(_zeros(covariance, defined)))
+    return Definition(defined.plus(constant), tuple(_zeros(covariance, defined, derived.spec.expr)))
 
 
-def _zeros(covariance: ScoreCovariance, defined: Logarithm) -> Iterator[sp.Basic]:
+def _constant_difference(derived: Logarithm, defined: Logarithm) -> float | None:
+    """The log of the constant that the prior was written without. None if the two differ by more than one."""
+    own, other = derived.surveyed, defined.surveyed
+    errors = np.where(own.is_admitted, own.error + other.error, np.inf)
+    best = np.argmin(errors + np.where(other.error < _EXACT, 0, np.inf))
+    if np.sum(errors < 1e-4) < _FEWEST_AGREEMENTS or not other.error[best] < _EXACT:
+        return None
+    value = own.value[best]
+    if own.error[best] > _EXACT:
+        (value,) = derived.in_balls({symbol: x[[best]] for symbol, x in derived.survey_points.items()})
+    constant = float(value - other.value[best])
+    agrees = np.abs(own.value - other.value - constant) <= 2 * (errors + _EXACT)
+    return constant if np.all(agrees[errors < 1e-4]) else None
+
+
+def _zeros(covariance: ScoreCovariance, defined: Logarithm, formula: sp.Expr) -> Iterator[sp.Basic]:
     """Conditions under which the scores are linearly dependent, which no rule could tell from nearly so."""
     continuous, low, high, *atoms = covariance.args
     if continuous.variables[0].is_integer and not (high - low).is_infinite:
@@ -75,29 +88,40 @@ def _zeros(covariance: ScoreCovariance, defined: Logarithm) -> Iterator[sp.Basic
     spans = [span for span in defined.ranges if not span.integer]
     ties = [(span.symbol, value) for span in spans for value in simple_places(span)]
     ties += combinations((span.symbol for span in spans), 2)
-    at_ties = _beside(defined, ties, np.zeros(1), 1)
-    for tie, is_unresolved in zip(ties, at_ties.is_worse_than(1).ravel(), strict=True):
-        if is_unresolved and _vanishes_at(defined, tie):
-            yield sp.Eq(*tie, evaluate=False)
+    # A zero may lie in only one of the formula's cases.
+    cases = [
+        test for test in sp.ordered(formula.atoms(Relational)) if test.free_symbols <= formula.free_symbols
+    ]
+    regions = [sp.true, *cases, *map(sp.Not, cases)]
+    at_ties = defined.in_floats(_beside(defined, ties, np.zeros(1), 4 if cases else 1))
+    for tie in compress(ties, at_ties.is_worse_than(1).any(axis=(1, 2))):
+        if (region := _region_of_zero(defined, tie, regions)) is not None:
+            yield sp.And(sp.Eq(*tie, evaluate=False), region)
 
 
-def _vanishes_at(defined: Logarithm, tie: Tie) -> bool:
-    """Whether the prior falls as a positive power of the distance, whatever values the other symbols have."""
-    (values,), (errors,), (is_admitted,) = _beside(defined, [tie], _DISTANCES, _TRIALS)
-    kept = is_admitted.all(axis=-1)
-    powers = np.diff(values[kept]) / np.diff(np.log(_DISTANCES))
-    is_one_power = np.all(np.abs(powers - np.round(np.median(powers))) < 0.1) and np.all(powers > 0.5)
-    return bool(kept.sum() > _TRIALS / 2 and np.all(errors[kept] < 0.01) and is_one_power)
+def _region_of_zero(defined: Logarithm, tie: Tie, regions: Sequence[sp.Basic]) -> sp.Basic | None:
+    """The first region throughout which the prior falls as a positive power of the distance from the tie."""
+    points = _beside(defined, [tie], _DISTANCES, _TRIALS)
+    (values,), (errors,), (is_admitted,) = defined.in_floats(points)
+    powers = np.diff(values) / np.diff(np.log(_DISTANCES))
+    is_power = (np.abs(powers - np.round(powers[:, :1])) < 0.1) & (powers > 0.5)
+    vanishes = is_power.all(axis=1) & (errors < 0.01).all(axis=1)
+    for region in regions:
+        inside = values_at([sp.Piecewise((1, region), (0, True))], points)[0, 0]
+        trials = (is_admitted & (inside == 1)).all(axis=1)
+        if trials.sum() >= _TRIALS / 4 and vanishes[trials].all():
+            return region
+    return None
 
 
-def _beside(defined: Logarithm, ties: Sequence[Tie], distances: Array, trials: int) -> Evaluation:
-    """The values with an axis for the ties, one for ordinary values of the other symbols, and one for the distances."""
+def _beside(defined: Logarithm, ties: Sequence[Tie], distances: Array, trials: int) -> Points:
+    """Points with an axis for the ties, one for ordinary values of the other symbols, and one for the distances."""
     random, shape = np.random.default_rng(0), (len(ties), trials, len(distances))
     places = {span.symbol: random.uniform(-1, 1, (trials, 1)) + np.zeros(shape) for span in defined.ranges}
     points = points_at(defined.ranges, places)
     for k, (symbol, value) in enumerate(ties):
         points[symbol][k] = (points[value][k] if value.is_Symbol else float(value)) + distances
-    return defined.in_floats(points)
+    return points
 
 
 def _covariance(law: SourceLaw) -> ScoreCovariance:
@@ -107,10 +131,26 @@ def _covariance(law: SourceLaw) -> ScoreCovariance:
         logs = sp.Add.make_args(sp.expand_log(sp.log(chance), force=True))
         return [sp.Add(*(derivative(log, parameter) for log in logs)) for parameter in law.params]
 
-    (span,) = law.support.ranges
-    x = sp.Dummy("x", **{**span.symbol.assumptions0, "integer": span.integer or None})
-    normaliser, weight = law.density.xreplace({span.symbol: x}).as_independent(x, as_Add=False)
+    (declared,) = law.support.ranges
+    x = sp.Dummy("x", **{**declared.symbol.assumptions0, "integer": declared.integer or None})
+    span, density, at_ends = _without_special_ends(
+        replace(declared, symbol=x), law.density.xreplace({declared.symbol: x})
+    )
+    normaliser, weight = density.as_independent(x, as_Add=False)
     constants, own = zip(*(score.as_independent(x, as_Add=True) for score in scores(weight)), strict=True)
-    masses = [mass / normaliser for mass in law.masses]
+    masses = [mass / normaliser for mass in (*law.masses, *at_ends)]
     atoms = [sp.Tuple(mass, *map(operator.sub, scores(mass), constants)) for mass in masses]
     return ScoreCovariance(sp.Lambda(x, sp.Tuple(weight, *own)), span.low, span.high, *atoms)
+
+
+def _without_special_ends(span: Range, density: sp.Expr) -> tuple[Range, sp.Expr, list[sp.Expr]]:
+    """A censored or inflated count has a case for one end of its range. That end's chance is taken as an atom's."""
+    x, factor, cases = span.symbol, *density.as_independent(sp.Piecewise, as_Add=False)
+    chance, test = cases.args[0] if span.integer and cases.is_Piecewise else (cases, sp.true)
+    if test.is_Relational and not isinstance(test, sp.Ne) and linear_slope(test.lhs - test.rhs, x):
+        for name, end, inward in (("low", span.low, 1), ("high", span.high, -1)):
+            if end.is_finite and (test.subs(x, end), test.subs(x, end + inward)) == (True, False):
+                rest = factor * sp.Piecewise(*cases.args[1:])
+                span, rest, masses = _without_special_ends(replace(span, **{name: end + inward}), rest)
+                return span, rest, [(factor * chance).subs(x, end), *masses]
+    return span, density, []

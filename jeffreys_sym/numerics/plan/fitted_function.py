@@ -110,14 +110,18 @@ class Logarithm:
         return Evaluation(value, np.where(np.isfinite(value + error), error, np.inf), admitted)
 
     @cached_property
-    def surveyed(self) -> Evaluation:
-        """At the same ordinary values of the symbols for every formula in them, many of those simple."""
+    def survey_points(self) -> Points:
+        """The same ordinary values of the symbols for every formula in them, many of those simple."""
         random, places = np.random.default_rng(0), {}
         for span in self.ranges:
             spread = random.uniform(-1, 1, len(_SPREADS)) * _SPREADS
             simple = random.choice(list(simple_places(span).values()) or [0.0], len(_SPREADS))
             places[span.symbol] = np.where(random.random(len(_SPREADS)) < 0.3, simple, spread)
-        return self.in_floats(points_at(self.ranges, places))
+        return points_at(self.ranges, places)
+
+    @cached_property
+    def surveyed(self) -> Evaluation:
+        return self.in_floats(self.survey_points)
 
     @cached_property
     def finer(self) -> Logarithm:

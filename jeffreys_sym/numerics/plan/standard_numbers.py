@@ -58,10 +58,10 @@ def points_at(ranges: Sequence[Range], places: Mapping[sp.Symbol, Array]) -> Poi
 
 
 def _bound(end: sp.Expr, points: Points) -> Array | float:
-    return _values([end], points)[0] if end.free_symbols else float(end)
+    return values_at([end], points)[0] if end.free_symbols else float(end)
 
 
-def _values(exprs: Sequence[sp.Expr], points: Points) -> Array:
+def values_at(exprs: Sequence[sp.Expr], points: Points) -> Array:
     """One row for each expression."""
     shape = np.shape(next(iter(points.values())))
     found = quadrature.evaluate(exprs, {symbol: x.ravel() for symbol, x in points.items()})
@@ -78,7 +78,7 @@ class Standardised:
     offset: sp.Expr
 
     def offset_at(self, points: Points) -> Array:
-        return np.asarray(_values([self.offset], points)[0])
+        return np.asarray(values_at([self.offset], points)[0])
 
 
 def standardised(
@@ -202,10 +202,12 @@ class _Test:
     def _compared(self, guess: Standardised, rows: slice | NDArray[np.intp]) -> tuple[Array, Array, Array]:
         """Where both are accurate: the change in the function, its error, and the change in each basis term."""
         points = {symbol: x[rows] for symbol, x in self.points.items()}
-        axes = _values([coordinate(*pair) for pair in zip(guess.ranges, guess.numbers, strict=True)], points)
+        axes = values_at(
+            [coordinate(*pair) for pair in zip(guess.ranges, guess.numbers, strict=True)], points
+        )
         moved = points_at(self.ranges, dict(zip((r.symbol for r in guess.ranges), axes, strict=True)))
         values, errors, *_ = self.measure(moved)
-        columns = (_values(self.basis, points) - _values(self.basis, moved)).T
+        columns = (values_at(self.basis, points) - values_at(self.basis, moved)).T
         errors = errors + self._measured[1][rows] + 1e-11 * (1 + np.abs(values) + np.abs(columns).sum(axis=1))
         good = (errors < 1e-5) & (np.abs(axes) < 12).all(axis=0)
         good &= (
