@@ -46,10 +46,13 @@ class Entries(Basic):
         return self.with_formula(sympy.powsimp(derivative(self.formula, symbol), combine="exp", deep=True))
 
     def split(self, positive: bool = False) -> tuple[Expr, Entries]:
-        """A factor that all the entries share, which may be asked to be positive, and the rest."""
+        """A factor that all the entries share, which may be asked to be positive, and the rest.
+
+        A divisor that may be 0 stays in the entries, where a zero may cancel it.
+        """
         factors = sympy.Mul.make_args(sympy.factor_terms(self.formula))
         shared = [f for f in factors if symbols_in(f).isdisjoint(self.indices)]
-        shared = [f for f in shared if f.is_positive or not positive]
+        shared = [f for f in shared if f.is_positive or not (positive or f.as_base_exp()[1].is_negative)]
         return sympy.Mul(*shared), self.with_formula(sympy.Mul(*(f for f in factors if f not in shared)))
 
     def _sympystr(self, printer: Any) -> str:

@@ -31,10 +31,16 @@ def shared_factors(entries: Iterable[Expr]) -> list[Expr]:
     return [factor for factor in factors[0] if all(factor in own for own in factors)] if factors else []
 
 
+def may_vanish(factor: Expr, is_positive: Callable[[Expr], bool]) -> bool:
+    """Whether the base of a power may be 0."""
+    base = factor.as_base_exp()[0]
+    base = base.args[0] if isinstance(base, sympy.Abs) else base
+    return not is_positive(base) and not is_positive(-base)
+
+
 def may_be_pole(factor: Expr, is_positive: Callable[[Expr], bool]) -> bool:
     """Such a factor must stay with the rest of its product, as the 1/λ of (t^λ − 1)/λ does, or they cannot cancel."""
-    base, power = factor.as_base_exp()
-    return bool(power.is_negative) and not is_positive(base) and not is_positive(-base)
+    return any(power.exp.is_negative and may_vanish(power, is_positive) for power in factor.atoms(sympy.Pow))
 
 
 def without_factors(product: Expr, factors: Sequence[Expr]) -> Expr:
@@ -122,19 +128,25 @@ class Gram(Basic):
     def determinant(self, is_positive: Callable[[Expr], bool]) -> tuple[Expr, GramDeterminant]:
         """The determinant, as the factors that are the same in every row and the determinant of the rest."""
 
+        powers = Tuple(self.weights, self.slopes).atoms(sympy.Pow)
+        # A zero must stay too, where it may cancel a pole.
+        divisors = (p.base for p in powers if p.exp.is_negative and may_vanish(p, is_positive))
+        at_poles = Tuple(*divisors).free_symbols
+
         def constants(entries: Iterable[Expr]) -> list[Expr]:
             shared = [f for f in shared_factors(entries) if not uses_index(f, self.limits[0])]
-            return [factor for factor in shared if not may_be_pole(factor, is_positive)]
+            shared = [f for f in shared if not (f.has(*at_poles) and may_vanish(f, is_positive))]
+            return [f for f in shared if not may_be_pole(f, is_positive)]
 
         common = list(filter(is_positive, constants(w for row in self.weights for w in row)))
         scales = [constants(column) for column in zip(*self.slopes, strict=True)]
         weights = [[without_factors(w, common) for w in row] for row in self.weights]
         slopes = [list(map(without_factors, row, scales)) for row in self.slopes]
-        powers = (
+        factors = (
             sympy.Mul(*common, *scale, *scale) ** width_of(design)
             for scale, design in zip(scales, self.designs, strict=True)
         )
-        return sympy.Mul(*powers), GramDeterminant(Gram.of(weights, slopes, self.designs, self.limits))
+        return sympy.Mul(*factors), GramDeterminant(Gram.of(weights, slopes, self.designs, self.limits))
 
     def entries(self) -> ImmutableMatrix:
         size = len(self.designs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
@@ -172,12 +173,20 @@ def _scaled_j(lower: PlanBuilder, order: sp.Expr, argument: sp.Expr) -> Scaled:
     return routine(magnitude(x)) * (side_of_zero(x) if order % 2 and x.sign <= 0 else 1), 0
 
 
+def _j_near_zero(limits: Sequence[sp.Expr | None], order: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+    """The first term of the power series, and the size of the second."""
+    if list(limits) != [None, 0] or not (order + 1).is_positive:
+        return None
+    return (x / 2) ** order / sp.gamma(order + 1) * (1 - sp.Dummy(positive=True) * x**2)
+
+
 FAMILY = FunctionFamily(
     functions={
         sp.besselj: SpecialFunction(
             subscripted("J"),
             nodes=operation("besselj"),
             scaled=_scaled_j,
+            leading_term=_j_near_zero,
         ),
         sp.bessely: SpecialFunction(
             subscripted("Y"),

@@ -92,6 +92,9 @@ class SpecialFunction:
     """The value in a plan, from a `PlanBuilder` and the arguments. None where it has no float64 form."""
     complements: Callable[..., Sequence[tuple[Expr, Expr]]] | None = None
     """For a function that levels off: each limit, with the function's difference from it as another function."""
+    leading_term: Callable[..., Expr | None] | None = None
+    """For a limit that the algebra cannot take: from the limits of the arguments, and then the arguments, a simpler
+    equivalent. The limit of an argument that stays fixed is None. A `Dummy` stands for an unknown positive constant."""
     slope_in_order: Callable[..., Expr | None] | None = None
     """From a place and the arguments, a derivative that SymPy leaves unevaluated. None for any other."""
 

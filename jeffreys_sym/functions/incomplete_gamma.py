@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -257,6 +257,14 @@ def _complements(upper: bool, order: sp.Expr, a: sp.Expr, z: sp.Expr) -> list[tu
     return [(whole, -(other(order, a, z) if order else other.plain(a, z, evaluate=False)))]
 
 
+def _lower_by_shape(limits: Sequence[sp.Expr | None], a: sp.Expr, z: sp.Expr) -> sp.Expr | None:
+    """γ(a, z) is 1/a + O(1) as the shape tends to 0, and of the order of zᵃ/a as it grows."""
+    if limits[0] not in (0, sp.oo) or limits[1] is not None:
+        return None
+    constant = sp.Dummy(positive=True)
+    return 1 / a - constant if limits[0] == 0 else constant * z**a / a
+
+
 def _integrand(a: Node, z: Node) -> Node:
     return z ** (a - 1) * (-z).apply("exp")
 
@@ -308,6 +316,7 @@ FAMILY = FunctionFamily(
             nodes=operation("lowergamma"),
             scaled=lambda lower, a, z: _scaled(False, lower, sp.S.Zero, a, z),
             complements=partial(_complements, False, sp.S.Zero),
+            leading_term=_lower_by_shape,
             slope_in_order=lambda place, a, z: None if place else lowergamma_derivative(1, a, z),
         ),
         uppergamma_derivative: _derivative_rules("uppergamma", True, r"\Gamma"),

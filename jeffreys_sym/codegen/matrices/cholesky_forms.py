@@ -101,7 +101,11 @@ def _with_exact_zeros(formula: Expr, row: sympy.Symbol, column: sympy.Symbol) ->
             return term.func(*map(guarded, term.args))
         powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(term)]
         bases = [base for base, power in powers if power.is_positive and not base.is_Atom]
-        distances = [base for base in bases if base.is_integer or base.xreplace({column: row}) == 0]
+        distances = [
+            base
+            for base in bases
+            if base.is_integer or isinstance(base, sympy.Abs) or base.xreplace({column: row}) == 0
+        ]
         value = sympy.Mul(*(guarded(base) ** guarded(power) for base, power in powers))
         return sympy.Piecewise(*((0, sympy.Eq(distance, 0)) for distance in distances), (value, True))
 

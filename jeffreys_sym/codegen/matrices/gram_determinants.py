@@ -8,7 +8,7 @@ The derivatives come from the leverages, V g⁻¹ Vᵀ in each row, which need n
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import sympy
@@ -40,17 +40,24 @@ class GramProgram:
     def _is_data(self, expr: Expr) -> bool:
         spec = self._scalars.spec
         assert spec.observations is not None
-        return expr.free_symbols <= {*spec.observations.varying} and self._is_finite_at_edges(expr)
+        return expr.free_symbols <= {*spec.observations.varying}
 
-    def _is_finite_at_edges(self, expr: Expr) -> bool:
-        """Whether it surely is. The log d of dʰ log d is not at d = 0, so it must stay with its other factor."""
-        closed = [r.symbol for r in self._scalars.spec.domain.ranges if r.low_closed or r.high_closed]
-        return not expr.has(*closed) or bool(expr.is_polynomial(*closed))
+    def _special_places(self, expr: Expr) -> Iterator[dict[Symbol, Expr]]:
+        """Where a formula is apt to have no value as written: each symbol at 0, at 1 and at its closed ends."""
+        for span in (span for span in self._scalars.spec.domain.ranges if expr.has(span.symbol)):
+            inside = [x for x in (S.Zero, S.One) if S.false not in (span.low < x, x < span.high)]
+            ends = [span.low] * span.low_closed + [span.high] * span.high_closed
+            yield from ({span.symbol: x} for x in (*inside, *ends))
 
     def _balanced(self, weight: Expr, slopes: ImmutableMatrix) -> tuple[ImmutableMatrix, ImmutableMatrix]:
-        """The same w v vᵀ, with a weight that has a logarithm and slopes that are finite wherever it is."""
-        if not all(map(self._is_finite_at_edges, slopes)):
-            return ImmutableMatrix([1]), slopes * sympy.sqrt(weight)
+        """The same w v vᵀ, with a weight that has a logarithm.
+
+        Where w v² may be 0·∞, as dʰ log²d is at d = 0, the weight joins the slopes, so that each has a limit.
+        """
+        for place in self._special_places(sympy.Tuple(weight, *slopes)):
+            at_place = weight.xreplace(place)
+            if any((at_place * slope.xreplace(place)).has(S.NaN) for slope in slopes):
+                return ImmutableMatrix([1]), slopes * sympy.sqrt(weight)
         powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(weight)]
         squares = [(b, e) for b, e in powers if e.is_Integer and e > 0 and e.is_even and not b.is_positive]
         squares = [(base, exponent) for base, exponent in squares if not base.is_Add]
@@ -58,7 +65,15 @@ class GramProgram:
         return ImmutableMatrix([rest]), slopes * sympy.Mul(*(b ** (e / 2) for b, e in squares))
 
     def _data_and_rest(self, expr: Expr) -> tuple[Expr, Expr]:
-        data, rest = sympy.sift(sympy.Mul.make_args(expr), self._is_data, binary=True)
+        """The factors that hold only data, and the others. A factor stays where it may cancel a singularity."""
+        factors = sympy.Mul.make_args(expr)
+        singular = [
+            symbol
+            for place in self._special_places(expr)
+            for symbol in filter(self._is_data, place)
+            if any(factor.xreplace(place).has(S.NaN, S.ComplexInfinity, S.Infinity) for factor in factors)
+        ]
+        data, rest = sympy.sift(factors, lambda f: self._is_data(f) and not f.has(*singular), binary=True)
         return sympy.Mul(*data), sympy.Mul(*rest)
 
     def _evaluated_weights(self) -> dict[tuple[int, int], MatrixVariable]:

@@ -223,6 +223,7 @@ class _Lowering:
                 "The formula multiplies blocks of a matrix as if they were numbers, so it has no numeric form.",
                 "Export the matrix, and compute with its array.",
             )
+        terms = _with_divisors_inside(terms)
         return {node: self._named(coefficient) for node, coefficient in (terms or {S.One: entry}).items()}
 
     def _block(self, node: Expr) -> MatrixVariable:
@@ -251,6 +252,22 @@ class _Lowering:
             return program("matrix", "cross", *sides)
         weighted = program("matrix", "scale_rows", weight, scalars.values[right])
         return program("matrix", "cross", scalars.values[left], weighted)
+
+
+def _with_divisors_inside(terms: dict[Expr, Expr]) -> dict[Expr, Expr]:
+    """With the sums over the rows as one, coefficients and all, if a divisor may be 0. Its pole may cancel there."""
+    sums = {
+        node: coefficient
+        for node, coefficient in terms.items()
+        if isinstance(node, RowSum) and not coefficient.has(sympy.Sum, *_NODES)
+    }
+    term = sympy.Add(*(coefficient * node.function for node, coefficient in sums.items()))
+    outside = sympy.Tuple(*sums.values()).free_symbols
+    divisors = (power.base for power in term.atoms(sympy.Pow) if power.exp.is_negative)
+    if not any(divisor.has(*outside) and not divisor.is_nonzero for divisor in divisors):
+        return terms
+    others = {node: coefficient for node, coefficient in terms.items() if node not in sums}
+    return others | {RowSum(term, next(iter(sums)).limits[0]): S.One}
 
 
 def _outermost(expr: Basic) -> list[Expr]:
