@@ -259,9 +259,8 @@ class Formula:
         outside, unmet = (-S.Infinity if v == 0 else sympy.log(v) for v in (content.outside, content.unmet))
         name = None if content.name is None else sympy.log(content.name)
         value = log_of(content.value, content.valid)
-        return Formula(
-            content.then(value, "Logarithm", outside=outside, unmet=unmet, name=name, proportional=False)
-        )
+        changes = {"outside": outside, "unmet": unmet, "name": name, "proportional": False}
+        return Formula(content.then(value, "Logarithm", source=content.source, **changes))
 
     @working("differentiating")
     def grad(self) -> Formula:

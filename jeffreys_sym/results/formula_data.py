@@ -69,7 +69,7 @@ class FormulaData:
     data: tuple[BoundArray, ...] = ()
     """The known constants that are bound to numbers."""
     source: SourceLaw | None = field(default=None, compare=False)
-    """The law, if this is or was made from its Jeffreys prior."""
+    """The law, if this is a constant times its Jeffreys prior, or the log of that."""
 
     @property
     def bound(self) -> dict[Symbol, Array]:
@@ -120,7 +120,7 @@ class FormulaData:
     def then(self, value: Value, title: str, **changes: Any) -> FormulaData:
         """With a new value, and a step of the derivation that shows it."""
         step = Step(title, "", ((changes.get("name", self.name), value),))
-        return replace(self, value=value, steps=Steps(self.steps, step), **changes)
+        return replace(self, value=value, steps=Steps(self.steps, step), **{"source": None, **changes})
 
     def simplified(self) -> FormulaData:
         """With an equal value that has no more operations."""

@@ -85,4 +85,6 @@ def substituted(
         result = replace(result, known=result.known + counts, observations=None)
     result = replace(result, value=value, conditions=conditions, name=None, proportional=False).simplified()
     step = Step("Substitution", "", (*values.items(), (None, result.value)))
-    return replace(result, steps=Steps(content.steps, step))
+    keeps_parameters = not sympy.Tuple(*values, *values.values()).has(*content.params.symbols, *new.symbols)
+    source = content.source.xreplace(values) if content.source and keeps_parameters else None
+    return replace(result, steps=Steps(content.steps, step), source=source)
