@@ -8,6 +8,7 @@ from jeffreys_sym.algebra.limits import limit, limit_at, limit_of_logs, series
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.domains.enclosures import enclosure
 from jeffreys_sym.domains.implications import assuming, holds, is_empty, unproved, without_implied
+from jeffreys_sym.domains.matrices import jacobian_determinant
 from jeffreys_sym.domains.proving import (
     Positivity,
     can_fail,
@@ -39,7 +40,6 @@ from jeffreys_sym.domains.signs import (
 )
 from jeffreys_sym.domains.simplifying import (
     is_differentiable,
-    jacobian_determinant,
     log_of,
     monotonic_root,
     simplified,

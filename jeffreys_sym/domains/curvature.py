@@ -12,7 +12,7 @@ from sympy import Expr, ImmutableMatrix, Symbol
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import Rat, total
-from jeffreys_sym.domains.inverses import Rows, computed_from_entries
+from jeffreys_sym.domains.matrices import Rows, computed_from_entries
 
 Value = TypeVar("Value", Rat, Expr)
 # With more open integrals, the formula multiplied out has thousands of terms, and the contraction is the shorter.

@@ -17,11 +17,12 @@ from jeffreys_sym.algebra.convert import Converter, field_over
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import SYMBOL
 from jeffreys_sym.algebra.inequalities import inequality
-from jeffreys_sym.algebra.linear_algebra import determinant, null_space
+from jeffreys_sym.algebra.linear_algebra import determinant
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, Rat, product
 from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
+from jeffreys_sym.domains.matrices import null_vectors, rows_of  # noqa: F401
 from jeffreys_sym.domains.square_roots import root_of
 
 Factored: TypeAlias = Rat
@@ -125,7 +126,7 @@ class Determinants:
         """
 
         def computation() -> tuple[list[Expr], ImmutableMatrix] | None:
-            rows = [[self._convert(entry) for entry in row] for row in matrix.tolist()]
+            rows = rows_of(self._convert, matrix)
             common, scales = _scales(self.field, [row[k] for k, row in enumerate(rows)])
             rest = ImmutableMatrix(
                 *matrix.shape, lambda j, k: self.written(rows[j][k] / (common * scales[j] * scales[k]))
@@ -136,19 +137,8 @@ class Determinants:
         return attempt(computation) or ([sympy.S.One] * matrix.rows, matrix)
 
 
-def null_vectors(matrix: ImmutableMatrix, domain: Domain) -> list[list[Expr]]:
-    """A basis of the null space of a singular matrix. If it has branches, that of the first."""
-
-    def on_branch(field: Field) -> list[list[Expr]]:
-        convert = Converter(field)
-        vectors = null_space(field, [list(map(convert, row)) for row in matrix.tolist()], matrix.cols)
-        return [[tidy(field, entry) for entry in vector] for vector in vectors]
-
-    return attempt(lambda: by_signs(domain, on_branch)[0][1]) or []
-
-
 def _determinant(convert: Converter, matrix: ImmutableMatrix) -> Rat:
-    value = determinant(convert.field, [list(map(convert, row)) for row in matrix.tolist()])
+    value = determinant(convert.field, rows_of(convert, matrix))
     if value:
         convert.field.factored(value)  # so that the work of factoring counts in this attempt
     return value

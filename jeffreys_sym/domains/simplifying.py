@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import sympy
 from sympy import Expr, Symbol
 from sympy.core.relational import Relational
@@ -14,7 +12,6 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.inversion import invert
-from jeffreys_sym.algebra.linear_algebra import determinant
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ZERO, Rat
 from jeffreys_sym.algebra.tidy import tidy
@@ -85,18 +82,6 @@ def log_of(expr: Expr, domain: Domain) -> Expr:
         return -sympy.oo if part == 0 else sympy.log(part)
 
     return log(expr)
-
-
-def jacobian_determinant(formulas: Sequence[Expr], symbols: Sequence[Symbol], domain: Domain) -> Expr:
-    """The determinant of the derivatives of the formulas by the symbols."""
-
-    def question(convert: Converter) -> Expr:
-        field = convert.field
-        rows = [[field.diff(convert(f), max(convert(s).gens)) for s in symbols] for f in formulas]
-        return tidy(field, determinant(field, rows))
-
-    found = ask(domain, question)
-    return sympy.Matrix(formulas).jacobian(symbols).det(method="berkowitz") if found is None else found
 
 
 def is_differentiable(expr: Expr, domain: Domain) -> bool:

@@ -9,9 +9,9 @@ from sympy import S
 from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.domains import Domain, as_bounds, without_implied
+from jeffreys_sym.domains.density_forms import tidied_density
 from jeffreys_sym.domains.products import factors_in
 from jeffreys_sym.laws.changes import ParameterChange, substituted
-from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
@@ -25,7 +25,9 @@ def carried(prior: FormulaData, change: ParameterChange) -> FormulaData:
     scope = change.scope.extended(
         prior.known.symbols, {s: u for s, u in prior.scope.outer.items() if s in prior.known.symbols}
     )
-    return replace(prior, value=value, params=change.new, scope=scope, conditions=conditions)
+    # Jeffreys' rule gives the carried prior for the law in the new parameters.
+    source = prior.source and replace(prior.source.xreplace(change.backward), params=change.new.symbols)
+    return replace(prior, value=value, params=change.new, scope=scope, conditions=conditions, source=source)
 
 
 def transformed(prior: FormulaData, change: ParameterChange, keep_constant: bool) -> FormulaData:

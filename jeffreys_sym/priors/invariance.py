@@ -9,9 +9,14 @@ from typing import Any
 
 import sympy
 from flint import arb
-from sympy import S, Symbol
+from sympy import Expr, S, Symbol
 
-from jeffreys_sym.domains import concretely, sample
+from jeffreys_sym.calculus.check import Definition
+from jeffreys_sym.calculus.scores import plain_score
+from jeffreys_sym.domains import Domain, concretely, sample
+from jeffreys_sym.domains.density_forms import tidied_density
+from jeffreys_sym.domains.identities import all_equal, congruent, proportional
+from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.information.quantities import fisher
 from jeffreys_sym.inputs import Change, Ranges
@@ -20,9 +25,6 @@ from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.reparametrising import change_for, changed
 from jeffreys_sym.priors.carrying import carried, in_old_parameters, plain_conditions
 from jeffreys_sym.priors.evidence import APART, are_apart, enclosed_values, is_seen_to_vary
-from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.identity import congruent, proportional, same_integrands
-from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.rules.applying import RuleChoice, applied, concluded, rule_of
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.priors.rules.rule import Rule
@@ -69,7 +71,9 @@ def check_invariance(
         # Determinants that hold open integrals or sums are compared through their entries.
         before = metric().value.applyfunc(lambda entry: substituted(entry, change.backward))
         proved = congruent(new_metric().value, before, change.slopes, change.new.symbols, both.valid)
-        if not proved and same_integrands(law, new_law, change, both.valid):
+        if not proved and all_equal(
+            _integrands(law, new_law, change), change.new.symbols, both.valid + new_law.support
+        ):
             # This proof does not see what was closed, so the two results must agree in numbers too.
             proved, text = not is_seen_to_vary(both, 2), BY_INTEGRANDS
     one = replace(old, value=S.One, name=Symbol("ratio"), steps=Steps())
@@ -87,6 +91,23 @@ def check_invariance(
     if rule.why_not_invariant and not holds:
         steps = Steps(steps, partial(rule.why_not_invariant, law, new_law, change))
     return Verdict(holds, Formula(replace(ratio, steps=steps)), example, steps)
+
+
+def _integrands(old: Law, new: Law, change: ParameterChange) -> Iterator[tuple[Expr, Expr]]:
+    """The old law's density and scores carried over, each with the new law's own."""
+    for was, now in zip(_parts(old), _parts(new), strict=True):
+        scores = sympy.Matrix(
+            [[substituted(plain_score(was, s), change.backward) for s in old.params.symbols]]
+        )
+        yield from zip(scores * change.slopes, (plain_score(now, s) for s in new.params.symbols), strict=True)
+        yield substituted(was.weight, change.backward), now.weight
+
+
+def _parts(law: Law) -> list[Definition]:
+    """Jointly normal observations have no integrands. Their metric is made from the slopes of two formulas."""
+    if not law.is_jointly_normal:
+        return law.parts()
+    return [Definition(sympy.exp(formula), [], Domain()) for formula in law.density.plain_formulas()]
 
 
 def _options_after(

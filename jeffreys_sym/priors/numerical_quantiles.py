@@ -14,12 +14,12 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.convergence import ImproperIntegral
 from jeffreys_sym.domains import Domain, Range, log_of
+from jeffreys_sym.domains.density_forms import tidied_density
 from jeffreys_sym.numerics.box_quantiles import box_quantiles
 from jeffreys_sym.numerics.quantiles import Rows, quantiles_by_row, table_of
 from jeffreys_sym.numerics.tensor_series import TensorSeries
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.parsing import Scope
-from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.propriety import total_of
 from jeffreys_sym.results.formula import Formula, FormulaData
 

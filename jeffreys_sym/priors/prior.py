@@ -11,9 +11,9 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike, NDArray
 
+from jeffreys_sym.domains.density_forms import with_roots_joined
 from jeffreys_sym.errors import InputError, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.inputs import Change, Expression, Name, Ranges
-from jeffreys_sym.priors.forms import with_roots_joined
 from jeffreys_sym.progress import working
 from jeffreys_sym.results.formula import Formula, FormulaData
 from jeffreys_sym.results.samples import exactly

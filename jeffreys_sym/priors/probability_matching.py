@@ -13,12 +13,12 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.vectors import refuse_vectors
 from jeffreys_sym.domains import equal, log_of, simplified
-from jeffreys_sym.domains.inverses import solution
+from jeffreys_sym.domains.masks import Masks
+from jeffreys_sym.domains.matrices import solution
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.information.geometry import read_quantity
 from jeffreys_sym.inputs import Expression
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.priors.masks import Masks
 from jeffreys_sym.priors.trials import Trials
 from jeffreys_sym.priors.volume import Minors
 from jeffreys_sym.results.combining import joined

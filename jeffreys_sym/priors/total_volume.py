@@ -5,33 +5,27 @@ The total of Jeffreys' prior is the volume of the surface that the roots of the 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import sympy
 from sympy import Expr, S, Symbol
 
-from jeffreys_sym.arrays.vectors import Predictor, is_vector
+from jeffreys_sym.arrays.vectors import Predictor
 from jeffreys_sym.budget import allowance
-from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence, ends_of
+from jeffreys_sym.calculus.convergence import Convergence, ImproperIntegral, convergence
 from jeffreys_sym.calculus.convergence.ends import is_locally_bounded
 from jeffreys_sym.calculus.convergence.improper_integral import OPEN, STEPS
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import (
     Domain,
     Range,
-    is_continuous,
     jacobian_determinant,
     limit,
-    log_of,
-    proved_positive,
     sign,
     simplified,
 )
 from jeffreys_sym.domains.products import constant_and_rest
-from jeffreys_sym.functions.derivatives import derivative
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import write_text
+from jeffreys_sym.priors.bounded_metric import has_bounded_metric
 from jeffreys_sym.steps import Step, Steps
 
 # The functions that do not oscillate, and those that do not while their arguments are positive.
@@ -49,18 +43,16 @@ _TAME = (
 _TAME_IF_POSITIVE = (sympy.gamma, sympy.beta)
 # The work for the moments of one law. Those that close take a small part of it.
 MOST_WORK = 40_000
-# Any positive margin makes a bound uniform.
-TINY, MARGIN = sympy.Rational(1, 10**60), sympy.Rational(1, 10**6)
 
 
 def total_volume(law: Law) -> Convergence | None:
     """Whether the volume of the law's parameters under the Fisher metric is finite, if that can be proved."""
     if any(span.integer for span in law.params.ranges) or _support_moves(law):
         return None
-    if _has_bounded_metric(law):
+    if has_bounded_metric(law):
         text = (
-            "The parameters' ranges are bounded. On them the coefficients of the density stay away from 0 and from "
-            "infinity, and the squared scores are integrable with a margin. So the metric is bounded."
+            "The parameters' ranges are bounded. On them, the density times each squared score has an integrable "
+            "bound that is free of the parameters. So the metric is bounded."
         )
         return Convergence(
             True, "its ranges and its metric are bounded", Steps(Step("A bounded metric", text))
@@ -81,46 +73,6 @@ def total_volume(law: Law) -> Convergence | None:
         )
         return Convergence(True, "it is at most the prior of a Bernoulli law", Steps(Step("A mixture", text)))
     return None if law.repeats and law.repeats.varying else _by_escape(law) or _by_moments(law)
-
-
-def _has_bounded_metric(law: Law) -> bool:
-    """Whether the ranges are bounded, and each mean of a squared score converges uniformly on them."""
-    params, (span, *others) = law.params.symbols, law.support.ranges
-    if others or law.density.has(*OPEN) or any(len(own.gaps()) != 2 for own in law.params.ranges):
-        return False
-    if not law.is_independent or any(map(is_vector, params)):
-        return False
-    # What holds on slightly wider ranges holds with a margin on these.
-    wider = tuple(replace(own, low=own.low - MARGIN, high=own.high + MARGIN) for own in law.params.ranges)
-    ambient, masses = law.known + replace(law.params, ranges=wider), [atom.mass for atom in law.atoms]
-    scores = [derivative(log_of(law.density, law.ambient + law.support), symbol) for symbol in params]
-    large = _coefficients([law.density, *scores], span.symbol, params)
-    small = _coefficients([law.density], span.symbol, params, additive=False)
-    gaps = [1 / TINY - own**2 for own in large] + [own**2 - TINY for own in small]
-    if sympy.Tuple(*gaps, *masses).has(sympy.Abs, sympy.Derivative, sympy.meijerg, *OPEN, *STEPS):
-        return False
-    squares = (ImproperIntegral(law.density * score**2, law.support, ambient) for score in scores)
-    return (
-        all(proved_positive(gap, law.ambient) for gap in gaps)
-        and all(is_continuous(mass, symbol, ambient) for mass in masses for symbol in params)
-        and all(end.converges for square in squares for end in ends_of(square, span.symbol))
-    )
-
-
-def _coefficients(
-    parts: Sequence[sympy.Basic], variable: Symbol, params: Sequence[Symbol], additive: bool = True
-) -> list[Expr]:
-    """The largest parts that hold parameters and not the variable; terms of sums and exponents only if `additive`."""
-    found = []
-    for part in (own for own in parts if own.has(*params)):
-        if not part.has(variable):
-            found.append(part)
-            continue
-        inner = part.args
-        if not additive and (part.is_Add or part.is_Pow):
-            inner = [arg for arg in inner if arg.has(variable) or (part.is_Pow and arg is part.base)]
-        found += _coefficients(inner, variable, params, additive)
-    return list(dict.fromkeys(found))
 
 
 def _is_mixture_weight(law: Law) -> bool:

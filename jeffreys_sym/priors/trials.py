@@ -18,10 +18,10 @@ from jeffreys_sym.arrays.rows import RowSum, unindexed
 from jeffreys_sym.arrays.vectors import is_design, is_square, is_vector, with_one_column
 from jeffreys_sym.domains import Domain, Points, concretely, each_point, enclosure, regions_by_sign, sample
 from jeffreys_sym.domains.enclosures import BITS
+from jeffreys_sym.domains.masks import OPEN
 from jeffreys_sym.errors import JeffreysError
 from jeffreys_sym.numerics.plan.rule_integrands import switches
 from jeffreys_sym.numerics.precision import precision
-from jeffreys_sym.priors.masks import OPEN
 from jeffreys_sym.results.formula_data import FormulaData
 
 __all__ = ["Trials", "enclosure"]

@@ -14,13 +14,13 @@ from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.convergence import ImproperIntegral
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import Domain, Range, equal, nested, sign, simplified
+from jeffreys_sym.domains.density_forms import tidied_density
+from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.inputs import shape_of_draws
 from jeffreys_sym.numerics.plan.solving import linear_slope, solved
 from jeffreys_sym.numerics.wide import Array
-from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.numerical_quantiles import (
     Map,
     Quantile,

@@ -8,7 +8,7 @@ from sympy import ImmutableMatrix
 from jeffreys_sym.arrays.covariances import BlockDeterminant
 from jeffreys_sym.arrays.outer_products import GramDeterminant, gram_of
 from jeffreys_sym.arrays.vectors import is_vector
-from jeffreys_sym.domains.inverses import determinant, solution
+from jeffreys_sym.domains.matrices import determinant, solution
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.results.formula_data import FormulaData
 

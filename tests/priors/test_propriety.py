@@ -71,6 +71,8 @@ def test_a_prior_is_proper_exactly_if_it_can_be_integrated(integrand, ranges, fi
     ("name", "ranges", "proper"),
     [
         ("negative_binomial", "1 < r < 5, 0.2 < p < 0.8", True),
+        ("skew_normal", "-1 < mu < 2, 1 < sigma < 3, -2 < alpha < 4", True),
+        ("rice", "0.5 < nu < 3, 1 < sigma < 2", True),
         ("yule_simon", "1 < rho < 2", True),
         ("yule_simon", "0 < rho < 2", False),
     ],

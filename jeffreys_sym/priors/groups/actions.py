@@ -17,10 +17,11 @@ from jeffreys_sym.algebra.partial_fractions import divide
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat
 from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.budget import allowance
+from jeffreys_sym.domains.matrices import constant_relations
 from jeffreys_sym.errors import UnidentifiableError, UnsupportedError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.priors.groups.matching import matches
-from jeffreys_sym.priors.groups.motions import Motion, Vector, along, constant_relations
+from jeffreys_sym.priors.groups.motions import Motion, Vector, along
 from jeffreys_sym.priors.groups.reading import GroupProblem
 
 # A finite map is optional where the generators are known, so the search for one is kept short.

@@ -15,8 +15,9 @@ from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
 from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.calculus.line_integrals import LineIntegral
 from jeffreys_sym.calculus.search import Search
+from jeffreys_sym.domains.matrices import constant_relations
 from jeffreys_sym.priors.groups.equations import Equations
-from jeffreys_sym.priors.groups.motions import along, constant_relations
+from jeffreys_sym.priors.groups.motions import along
 
 # The number of minors grows combinatorially, and the first few show the poles.
 MOST_MINORS = 20

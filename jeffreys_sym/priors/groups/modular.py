@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.rational import ZERO, Rat, total
+from jeffreys_sym.domains.matrices import constant_relations
 from jeffreys_sym.errors import UnsupportedError
-from jeffreys_sym.priors.groups.motions import Motion, Vector, bracket, constant_relations
+from jeffreys_sym.priors.groups.motions import Motion, Vector, bracket
 
 # Generators whose brackets span more than this most likely generate no group of finite dimension.
 MOST_DIMENSIONS = 24

@@ -10,8 +10,9 @@ from sympy import Expr, Symbol, atan, atan2, cos, sin, sqrt
 
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution
-from jeffreys_sym.algebra.linear_algebra import determinant, null_space, relations_among
+from jeffreys_sym.algebra.linear_algebra import determinant, null_space
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
+from jeffreys_sym.domains.matrices import constant_relations
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.priors.groups.matching import matches, vanish
 from jeffreys_sym.priors.groups.reading import Transformation
@@ -34,13 +35,6 @@ def bracket(field: Field, variables: Sequence[int], a: Vector, b: Vector) -> Vec
         field.reduce(along(field, variables, a, y) - along(field, variables, b, x))
         for x, y in zip(a, b, strict=True)
     )
-
-
-def constant_relations(field: Field, rows: Sequence[Sequence[Rat]], free: frozenset[int]) -> list[list[Rat]]:
-    """The combinations of the columns that vanish in every row, with coefficients that are free of `free`."""
-    markers = [field.variable() for _ in rows]
-    columns = [total(m * x for m, x in zip(markers, c, strict=True)) for c in zip(*rows, strict=True)]
-    return relations_among(field, columns, free.union(*(marker.gens for marker in markers)))
 
 
 @dataclass(frozen=True)

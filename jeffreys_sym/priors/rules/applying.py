@@ -10,6 +10,7 @@ from importlib import import_module
 import sympy
 
 from jeffreys_sym.arrays.rows import with_row_sums
+from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.errors import Advice, InputError, NonRegularError
 from jeffreys_sym.inputs import Expression
@@ -17,7 +18,6 @@ from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression
 from jeffreys_sym.parsing.names import suggestion
 from jeffreys_sym.priors.declaring import as_density
-from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.prior import Prior
 from jeffreys_sym.priors.rules import RULES
 from jeffreys_sym.priors.rules.moving_ends import has_moving_end

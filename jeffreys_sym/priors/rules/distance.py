@@ -30,6 +30,8 @@ from jeffreys_sym.domains import (
     simplified,
     write_point,
 )
+from jeffreys_sym.domains.density_forms import tidied_density
+from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.errors import Advice, InputError, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.functions.derivatives import derivative
 from jeffreys_sym.information.quantities import fisher, kl
@@ -40,8 +42,6 @@ from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.numerics.plan.rule_integrands import switches
 from jeffreys_sym.parsing import read_expression, write_text
-from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.propriety import open_total, total_to_find
 from jeffreys_sym.priors.rules.leading_terms import NearEnd
 from jeffreys_sym.priors.rules.limiting_laws import limiting_divergence, limiting_law

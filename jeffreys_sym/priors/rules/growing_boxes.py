@@ -11,9 +11,9 @@ from sympy import Expr, Symbol
 from jeffreys_sym.arrays.vectors import is_vector
 from jeffreys_sym.calculus.convergence import ImproperIntegral, ends_of
 from jeffreys_sym.domains import sign
+from jeffreys_sym.domains.density_forms import tidied_density
 from jeffreys_sym.errors import NoSuchPriorError, UnsupportedError
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.rules.leading_terms import NearEnd
 
 ADVICE = "Try another order, fewer groups, or finite ranges."

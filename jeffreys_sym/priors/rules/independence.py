@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import sympy
 
-from jeffreys_sym.priors.masks import open_parts
+from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.priors.rules.request import Groups, Request, groups_of, groups_option, listed
 from jeffreys_sym.priors.rules.rule import Rule
 from jeffreys_sym.results.formula import FormulaData

@@ -16,6 +16,8 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.calculus.convergence import ImproperIntegral
 from jeffreys_sym.domains import Domain, Range, is_continuous, limit, sign, simplified
+from jeffreys_sym.domains.density_forms import tidied_density
+from jeffreys_sym.domains.identities import proportional
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.geometry import read_quantity
 from jeffreys_sym.information.quantities import fisher
@@ -26,8 +28,6 @@ from jeffreys_sym.laws.reparametrising import change_for, changed
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.carrying import in_old_parameters, plain_conditions
 from jeffreys_sym.priors.evidence import is_seen_to_vary
-from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.identity import proportional
 from jeffreys_sym.priors.rules.growing_boxes import depends_on_boxes, divergent_ends, not_established
 from jeffreys_sym.priors.rules.leading_terms import NearEnd
 from jeffreys_sym.priors.rules.ordered_groups import FindEnds, ordered_group_prior

@@ -9,7 +9,7 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.domains import Domain, limit, limit_of_logs, sign
-from jeffreys_sym.priors.forms import tidied_density
+from jeffreys_sym.domains.density_forms import tidied_density
 
 _SMALL = Symbol("_small", positive=True)
 

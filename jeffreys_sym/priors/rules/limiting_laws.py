@@ -8,12 +8,12 @@ import sympy
 from sympy import Expr, S
 
 from jeffreys_sym.domains import Domain, limit, limit_of_logs, proved_positive, sign, simplified
+from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.domains.products import factors_in
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.quantities import expect, kl
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.normalising import normalised
-from jeffreys_sym.priors.masks import open_parts
 
 # Any bound on the ratio of two densities will do, and a generous one is the easiest to prove.
 _BOUND_ON_RATIO = 100

@@ -8,12 +8,12 @@ from dataclasses import replace
 import sympy
 
 from jeffreys_sym.domains import jacobian_determinant, simplified
+from jeffreys_sym.domains.density_forms import tidied_density
+from jeffreys_sym.domains.identities import proportional
 from jeffreys_sym.information.quantities import fisher
 from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.priors.carrying import in_old_parameters
-from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.identity import proportional
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.priors.rules.rule import Rule
 from jeffreys_sym.priors.rules.symmetries import symmetry_of

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import sympy
 
+from jeffreys_sym.domains.density_forms import tidied_density
 from jeffreys_sym.information.quantities import entropy
 from jeffreys_sym.laws.chaining import Chain
-from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.priors.rules.rule import Rule
 from jeffreys_sym.results.formula import FormulaData

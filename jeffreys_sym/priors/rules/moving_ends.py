@@ -16,10 +16,10 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.domains import Range, innermost, is_continuous, limit, sign, simplified
+from jeffreys_sym.domains.density_forms import tidied_density
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.priors.forms import tidied_density
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step

@@ -16,10 +16,10 @@ from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.convergence import ImproperIntegral, convergence
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import nested
+from jeffreys_sym.domains.density_forms import tidied_density
 from jeffreys_sym.domains.determinants import Factored
+from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.propriety import open_total, total_of, total_to_find
 from jeffreys_sym.priors.rules.growing_boxes import EscapingMass, divergent_ends, not_established
 from jeffreys_sym.priors.rules.leading_terms import NearEnd

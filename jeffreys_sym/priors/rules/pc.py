@@ -10,13 +10,13 @@ from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
 
 from jeffreys_sym.domains import Domain, Range, limit, sign, symbol_for
+from jeffreys_sym.domains.density_forms import tidied_density
+from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.errors import Advice, InputError, UnsupportedError
 from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression, write_text
-from jeffreys_sym.priors.forms import tidied_density
-from jeffreys_sym.priors.masks import open_parts
 from jeffreys_sym.priors.propriety import divided
 from jeffreys_sym.priors.rules.distance import Distance, distance_from, read_base
 from jeffreys_sym.priors.rules.request import Request

@@ -1,4 +1,4 @@
-"""Proofs that two priors are proportional, or that two metrics are equal."""
+"""Proofs of identities between formulas that may hold open integrals, sums and determinants."""
 
 from __future__ import annotations
 
@@ -17,11 +17,8 @@ from jeffreys_sym.algebra.rational import ONE, Rat, product, total
 from jeffreys_sym.algebra.tidy import tidy
 from jeffreys_sym.arrays.plain import written_out
 from jeffreys_sym.arrays.rows import unindexed
-from jeffreys_sym.calculus.check import Definition
-from jeffreys_sym.calculus.scores import plain_score
-from jeffreys_sym.laws.changes import ParameterChange, substituted
-from jeffreys_sym.laws.law import Law
-from jeffreys_sym.priors.masks import Masks, open_parts
+from jeffreys_sym.domains.masks import Masks, open_parts
+from jeffreys_sym.domains.matrices import rows_of
 
 # A larger determinant is too slow to expand, so it stays one unknown.
 MOST_ROWS = 4
@@ -58,7 +55,7 @@ def congruent(
 
     def equal(field: Field) -> bool:
         convert, size = _converter(field, (*new, *old), params), range(new.rows)
-        g, j = ([[convert(entry) for entry in row] for row in matrix.tolist()] for matrix in (old, slopes))
+        g, j = rows_of(convert, old), rows_of(convert, slopes)
         half = [[total(g[a][b] * j[b][k] for b in size) for k in size] for a in size]
         pairs = ((i, k) for i in size for k in size if i <= k)
         return all(
@@ -68,34 +65,18 @@ def congruent(
     return bool(attempt(lambda: all(found for _, found in by_signs(domain, equal))))
 
 
-def same_integrands(old: Law, new: Law, change: ParameterChange, domain: Domain) -> bool:
-    """Whether it can be proved that the new law's metric has the old one's integrands, carried over."""
-    slopes, before, after = change.slopes, old.params.symbols, new.params.symbols
-    pairs: list[tuple[Expr, Expr]] = []
+def all_equal(pairs: Iterable[tuple[Expr, Expr]], params: Sequence[Symbol], domain: Domain) -> bool:
+    """Whether it can be proved that the two sides of each pair are equal. The pairs may be computed lazily."""
 
-    def equal(field: Field) -> bool:
-        convert = _converter(field, (side for pair in pairs for side in pair), after)
-        return all(a == b or field.is_zero(convert(a) - convert(b)) for a, b in pairs)
+    def equal(sides: list[tuple[Expr, Expr]], field: Field) -> bool:
+        convert = _converter(field, (side for pair in sides for side in pair), params)
+        return all(a == b or field.is_zero(convert(a) - convert(b)) for a, b in sides)
 
-    def proof() -> bool:
-        for was, now in zip(_parts(old), _parts(new), strict=True):
-            scores = sympy.Matrix([[substituted(plain_score(was, s), change.backward) for s in before]])
-            pairs.extend(zip(scores * slopes, (plain_score(now, s) for s in after), strict=True))
-            pairs.append((substituted(was.weight, change.backward), now.weight))
-        return all(found for _, found in by_signs(domain + new.support, equal))
-
-    return bool(attempt(proof))
-
-
-def _parts(law: Law) -> list[Definition]:
-    """Jointly normal observations have no integrands. Their metric is made from the slopes of two formulas."""
-    if not law.is_jointly_normal:
-        return law.parts()
-    return [Definition(sympy.exp(formula), [], Domain()) for formula in law.density.plain_formulas()]
+    return bool(attempt(lambda: all(found for _, found in by_signs(domain, partial(equal, list(pairs))))))
 
 
 def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) -> Converter:
-    """One that knows the linear relations among the integrals and sums, from those among their terms."""
+    """A converter that knows the linear relations among the integrals and sums, from those among their terms."""
     convert, masks = Converter(field), Masks(params)
     outermost = list(dict.fromkeys(part for expr in exprs for part in open_parts(expr)))
     determinants = [part for part in outermost if isinstance(part, sympy.Determinant)]
@@ -113,7 +94,7 @@ def _converter(field: Field, exprs: Iterable[Expr], params: Sequence[Symbol]) ->
             attempt(partial(_relate, convert, parts))
     for part in determinants:
         if part.arg.rows <= MOST_ROWS:
-            convert.seen[part] = determinant(field, [list(map(convert, row)) for row in part.arg.tolist()])
+            convert.seen[part] = determinant(field, rows_of(convert, part.arg))
     return convert
 
 

@@ -1,4 +1,4 @@
-"""A prior's density as a person would print it, without the factors that do not matter."""
+"""A density as a person would print it, without the factors that do not matter."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from jeffreys_sym.algebra.generators import LOG
 from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
 from jeffreys_sym.algebra.tidy import tidy, tidy_power
+from jeffreys_sym.domains.masks import Masks
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.domains.square_roots import root_of, wanted_factors
-from jeffreys_sym.priors.masks import Masks
 
 
 def tidied_density(expr: Expr, params: Domain, domain: Domain, *, keep_constant: bool = False) -> Expr:
