@@ -4,6 +4,7 @@ Each function takes SymPy expressions and a `Domain`. It returns a proved answer
 proof. Its callers need to know neither the canonical form of `algebra/` nor the exceptions that it raises.
 """
 
+from jeffreys_sym.algebra.building import replaced
 from jeffreys_sym.algebra.limits import limit, limit_at, limit_of_logs, series
 from jeffreys_sym.algebra.ranges import Domain, Range, symbol_for
 from jeffreys_sym.domains.enclosures import enclosure
@@ -82,6 +83,7 @@ __all__ = [
     "positivity",
     "proved_positive",
     "regions_by_sign",
+    "replaced",
     "sample",
     "series",
     "sign",

@@ -64,9 +64,15 @@ def _root_of_unsigned(field: Field, value: Rat, below: Rat) -> tuple[Expr, Rat]:
 
 def _root(field: Field, value: Rat) -> Expr:
     """The shorter form, unless that leaves a square under the root."""
-    apart, whole = tidy(field, field.sqrt(value)), sympy.sqrt(tidy(field, value))
+    root = field.sqrt(value)
+    apart, bases = tidy(field, root), field.factored(value)[1]
+    if not root.gens & field.relations.keys() or all(
+        base.lone is not None and not field.gens[base.lone].args and field.sign(base) == 1 for base in bases
+    ):
+        return apart  # It has no root, or only roots of positive symbols, which SymPy takes apart anyway.
+    whole = sympy.sqrt(tidy(field, value))
     inside = (
-        f for root in sympy.Mul.make_args(whole) if root.is_Pow and root.base.is_Mul for f in root.base.args
+        f for part in sympy.Mul.make_args(whole) if part.is_Pow and part.base.is_Mul for f in part.base.args
     )
     if any(factor.is_Pow and factor.exp.is_even for factor in inside):
         return apart

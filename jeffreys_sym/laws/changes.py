@@ -23,6 +23,7 @@ from jeffreys_sym.domains import (
     positivity,
     proved_positive,
     regions_by_sign,
+    replaced,
     sample,
     sign,
     symbol_for,
@@ -126,7 +127,7 @@ def substituted(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
         renamed = {s: Symbol(f"{s.name}_0", **s.assumptions0) for s in clashes}
         expr = expr.xreplace({part: part.xreplace(renamed)}) if renamed else expr
     if not expr.has(sympy.Derivative, sympy.Subs) or all(value.is_Symbol for value in values.values()):
-        return S(expr.xreplace(values))
+        return replaced(expr, values)
     return expr.subs(values, simultaneous=True)
 
 

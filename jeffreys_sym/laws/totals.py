@@ -82,14 +82,14 @@ def total_of(law: Law) -> Total:
 
 def _terms(density: Expr, support: Domain) -> list[Expr]:
     """The density as a sum, with each factor multiplied out that is a sum and not a polynomial."""
-    terms = [S.One]
+    terms: list[tuple[Expr, ...]] = [()]
     for factor in sympy.Mul.make_args(density):
         is_sum = factor.is_Add and factor.is_polynomial(*support.symbols) is not True
         own = [term for arg in factor.args for term in _terms(arg, support)] if is_sum else [factor]
-        terms = [term * other for term in terms for other in own]
+        terms = [(*term, other) for term in terms for other in own]
         if len(terms) > MOST_TERMS:
             return [density]
-    return terms
+    return [density] if len(terms) == 1 else [sympy.Mul(*term) for term in terms]
 
 
 def _innermost_first(law: Law) -> Total | None:
