@@ -13,6 +13,7 @@ from jeffreys_sym.arrays.rows import indexed
 from jeffreys_sym.arrays.vectors import Predictor, is_design, is_matrix, is_square, is_vector
 from jeffreys_sym.domains import Domain, Range, each_point, enclosure, sample, sign
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.laws.kernel_limits import with_zero_distances
 from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.laws.regression import (
     in_written_order,
@@ -53,6 +54,7 @@ def gaussian(mean: Any, cov: Any, params: Any, known: Any, varying: Any) -> Law:
     order = in_written_order([mean, cov], scalars.symbols, vectors)
     spans = replace(spans, ranges=tuple(spans[symbol] for symbol in order))
     data = constants + Domain.assumed(matrices) + new_columns + Domain.assumed([COUNT])
+    entry = with_zero_distances(entry, (ROW, COLUMN), data + spans)
     _require_covariance(entry, data + spans)
     return Law(
         NormalDensity(indexed(OBSERVED, [OBSERVED], ROW), row, Entries(entry, ROW, COLUMN, COUNT)),

@@ -12,7 +12,7 @@ from sympy import Expr, Symbol
 
 from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.vectors import Predictor, is_matrix, is_square, is_vector, width_of
-from jeffreys_sym.domains import Domain, narrowed, positive_if_real, sample, simplified, unproved
+from jeffreys_sym.domains import Domain, narrowed, positive_if_real, sample, sign, simplified, unproved
 from jeffreys_sym.domains.regions import is_linear
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.laws.changes import substituted
@@ -178,7 +178,15 @@ def _keeping_ranges(
     vacated: Domain, formulas: Mapping[Symbol, Expr], params: Domain, known: Domain
 ) -> tuple[Domain, Domain]:
     """The domains, narrowed to where each formula stays in the range of the parameter that it replaces."""
-    gaps = unproved([gap.xreplace(formulas) for gap in vacated.gaps()], known + params)
+    domain = known + params
+    plain, quotients = [], []
+    for gap in (gap.xreplace(formulas) for gap in vacated.gaps()):
+        divisor = _removable_divisor(gap, domain)
+        if divisor is None:
+            plain.append(gap)
+        elif any(sign(gap, domain.where([side * divisor])) != 1 for side in (1, -1)):
+            quotients.append(gap)  # As a product, it would leave out the zero of the divisor.
+    gaps = unproved(plain, domain) + quotients
     on_params = [gap for gap in gaps if gap.has(*params.symbols)]
     params, known = params.where(on_params), known.where(gap for gap in gaps if gap not in on_params)
     if gaps and sample(known + params, 1) is None:
@@ -187,6 +195,14 @@ def _keeping_ranges(
             "Use a link, such as exp() for a positive parameter or expit() for a probability.",
         )
     return params, known
+
+
+def _removable_divisor(gap: Expr, domain: Domain) -> Expr | None:
+    """A divisor of either sign, at whose zero the formula may have a limit, as l is for (1 − exp(−l t))/l."""
+    if gap.is_rational_function():
+        return None
+    divisors = sympy.ordered({power.base for power in gap.atoms(sympy.Pow) if power.exp.is_negative})
+    return next((divisor for divisor in divisors if sign(divisor, domain) is None), None)
 
 
 def _with_formulas(law: Law, formulas: Mapping[Symbol, Expr], ambient: Domain) -> Law:
