@@ -152,7 +152,7 @@ def design_in(block: Basic, axis: int = 0) -> Expr:
 
 def with_one_column(expr: Any) -> Any:
     """The case in which every design has one column, so that each vector is a scalar."""
-    if not expr.has(Predictor, DesignEntry) and not any(map(is_width, expr.free_symbols)):
+    if not expr.has(Predictor, DesignEntry) and not any(map(is_width, expr.atoms(Symbol))):
         return expr
     expr = expr.xreplace({entry: entry.design for entry in expr.atoms(DesignEntry)})
     products = {p: p.design * p.vector for p in expr.atoms(Predictor)}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, exp, log
 
+from jeffreys_sym.algebra.building import multiplied
 from jeffreys_sym.errors import InputError
 
 # Each is far above what a real formula needs, and keeps reading a text to about a second and little memory.
@@ -128,7 +129,7 @@ def product(factors: Sequence[Expr]) -> Expr:
     parts = [part for factor in factors for part in Mul.make_args(factor)]
     check_digits(sum(_digits(part) for part in parts if part.is_Rational))
     _check_roots([part.args for part in parts if part.is_Pow])
-    return Mul(*factors)
+    return multiplied(*factors)
 
 
 def total(terms: Sequence[Expr]) -> Expr:
