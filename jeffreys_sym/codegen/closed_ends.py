@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import sympy as sp
 
@@ -94,6 +94,7 @@ class _Limits:
 
     def __init__(self, spec: Spec, end: DatumEnd) -> None:
         self._spec, self._end, self._symbol = spec, end, end.span.symbol
+        self._total = cache(self._total_of)
 
     def with_case(self, expr: sp.Expr) -> sp.Expr:
         if self._symbol not in planning.varying(self._spec):
@@ -202,7 +203,7 @@ class _Limits:
             return stand_ins.setdefault(found, sp.Dummy(real=True))
         return found
 
-    def _total(self, body: sp.Expr, span: Range, domain: Domain) -> sp.Expr:
+    def _total_of(self, body: sp.Expr, span: Range, domain: Domain) -> sp.Expr:
         """An integral or sum, which often closes once the datum has left its range."""
         with budget.allowance(_WORK):
             found = integrals(

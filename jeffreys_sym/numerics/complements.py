@@ -6,6 +6,7 @@ No precision could follow such a difference far into the tail.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import sympy as sp
 
@@ -18,6 +19,12 @@ _COMPLEMENTS: dict[type, Callable[..., Sequence[tuple[sp.Expr, sp.Expr]]]] = {
 }
 
 
+@lru_cache(maxsize=1024)
+def _complements_of(call: sp.Expr) -> Sequence[tuple[sp.Expr, sp.Expr]]:
+    """A long sum holds the same few calls in hundreds of terms."""
+    return _COMPLEMENTS[call.func](*call.args)
+
+
 def by_complement(expr: sp.Expr) -> sp.Expr | None:
     """The sum without the terms that cancel the limit of one of its functions. None if it has no such terms."""
     terms = set(expr.args)
@@ -25,8 +32,8 @@ def by_complement(expr: sp.Expr) -> sp.Expr | None:
         factors = sp.Mul.make_args(term)
         for call in (factor for factor in factors if factor.func in _COMPLEMENTS):
             coefficient = sp.Mul(*(factor for factor in factors if factor is not call))
-            for limit, rest in _COMPLEMENTS[call.func](*call.args):
-                cancelled = {-coefficient * part for part in sp.Add.make_args(limit)}
-                if cancelled <= terms:
-                    return sp.Add(*(terms - cancelled - {term}), coefficient * rest)
+            for limit, rest in _complements_of(call):
+                if all(-coefficient * part in terms for part in sp.Add.make_args(limit)):
+                    cancelled = {term, *(-coefficient * part for part in sp.Add.make_args(limit))}
+                    return sp.Add(*(terms - cancelled), coefficient * rest)
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
@@ -100,7 +101,10 @@ class Logarithm:
         return self.affordable_boxes > _FEWEST_BOXES
 
     def plus(self, constant: float) -> Logarithm:
-        other = Logarithm(replace(self.spec, expr=self.spec.expr + sp.Rational(constant)))
+        """The logarithm with a constant added. It shares this one's plan, which is slow to make."""
+        other = copy(self)
+        other.spec = replace(self.spec, expr=self.spec.expr + sp.Rational(constant))
+        other._roots = [self._roots[0] + constant, *self._roots[1:]]
         other.surveyed = self.surveyed._replace(value=self.surveyed.value + constant)
         return other
 

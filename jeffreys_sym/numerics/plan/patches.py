@@ -88,22 +88,18 @@ class Patches:
     def probe(self, expr: sp.Expr) -> arb:
         """The value at one random point. NaN if it has none there. Call it inside `precision`."""
         if expr not in self._probed:
-            self._probed[expr] = self._at_random(expr, {})
+            self._probed[expr] = _value(self._random_point(expr), expr)
         return self._probed[expr]
 
-    def _at_random(self, expr: sp.Expr, fixed: dict[sp.Symbol, arb]) -> arb:
-        # What is true on one side of a corner must not be taken for an identity.
+    def _random_point(self, expr: sp.Expr, *moving: sp.Symbol) -> Point:
+        """Each corner gets a value of its own too, so that what is true on one side is not taken for an identity."""
         corners = [e for e in regrouping.subexpressions(expr) if isinstance(e, series.CORNERS)]
-        corners = [corner for corner in corners if not corner.has(*fixed)]
-        for atom in [*self.lower.symbols, *corners]:
+        for atom in [*self.lower.symbols, *(corner for corner in corners if not corner.has(*moving))]:
             if atom not in self._probes:
                 node, share = self.lower(atom), self._random.uniform(0.1, 0.9)
                 low = node.low if node.low > -INF else min(node.high - 1, 0)
                 self._probes[atom] = arb(low + share * min(node.high - low, 1))
-        try:
-            return arb(Point({**self._probes, **fixed})(expr))
-        except (NotReal, SingularPoint):
-            return arb.nan()
+        return Point(dict(self._probes))
 
     def apply(
         self, expr: sp.Expr, direct: Scaled, *, cancels: bool = False, absolute: bool = False
@@ -193,7 +189,8 @@ class Patches:
         """Whether the formula levels off towards the place. It is far quicker to ask this than for a series."""
         with precision(2 * BITS):
             places = (self.probe(place.point) + side * arb(2) ** -k for k in (20, 30, 40))
-            far, near, nearer = (self._at_random(expr, {place.symbol: x}) for x in places)
+            point = self._random_point(expr, place.symbol)
+            far, near, nearer = (_value(point.at({place.symbol: x}), expr) for x in places)
             return bool(abs(nearer - near) < abs(near - far) / 100 + 1e-30)
 
     def _series_patches(self, expr: sp.Expr, place: SingularPlace) -> Iterator[Patch]:
@@ -228,6 +225,13 @@ class Patches:
         return Patch(
             near, g("truncated", total, tail * _POLE_RADIUS), converged=g("le", tail, 1e-11 * abs(total))
         )
+
+
+def _value(point: Point, expr: sp.Expr) -> arb:
+    try:
+        return arb(point(expr))
+    except (NotReal, SingularPoint):
+        return arb.nan()
 
 
 def _are_mirrored(right: Sequence[taylor.Coefficient], left: Sequence[taylor.Coefficient]) -> bool:

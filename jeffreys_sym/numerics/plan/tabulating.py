@@ -32,6 +32,8 @@ _BREAKS = {1: (-16, -8, -4, -2, 0, 2, 4, 8, 16), 2: (-6, -3, 0, 3, 6)}
 """The first boxes along each axis, for a closed formula in this many numbers."""
 _WORK = 300_000
 """The part of an export's budget that its tables may take."""
+_ORDINARY_WEIGHT = 20
+"""To lose an ordinary point is as bad as to lose this many remote ones."""
 _LONGEST_PLAIN_TERM = 10
 """A term with fewer parts, such as k log λ, may belong to the offset."""
 
@@ -233,8 +235,9 @@ class _Choices:
     @property
     def _rule(self) -> Logarithm:
         """Integrals are too dear to compute twice, so the formula or the definition must serve alone."""
-        mended, spoilt = (self._doubts & ~self._doubts_left).sum(), (self._doubts_left & ~self._doubts).sum()
-        return self._defined if self._defined and mended > 2 * spoilt else self._derived
+        weights = np.where(IS_ORDINARY, _ORDINARY_WEIGHT, 1)
+        is_better = weights @ self._doubts_left < weights @ self._doubts
+        return self._defined if self._defined and is_better else self._derived
 
     def _with_rule(self, lookup: Lookup | None) -> Replacement | None:
         formula = self._rule.spec.expr
