@@ -18,6 +18,7 @@ from jeffreys_sym.algebra.limits import limit
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.integrals import integrals
+from jeffreys_sym.functions.leading_terms import with_leading_terms
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.row_sums import is_row_sum
@@ -105,10 +106,15 @@ class _Limits:
     def _with_case(self, expr: sp.Expr) -> sp.Expr:
         if not (expr.has(self._symbol) and (self._end.point.is_infinite or self._may_be_singular(expr))):
             return expr
-        found = self._limit(expr, self._spec.domain)
-        if _is_infinite(found):
-            raise _NoLimit
-        return sp.Piecewise((found, self._end.is_reached(self._symbol)), (expr, True))
+        # The term k log t has no finite limit at t = 0, unless the count k is 0.
+        counts = [span.symbol for span in self._spec.domain.ranges if span.integer and span.low == 0]
+        zeros = [{k: sp.S.Zero} for k in counts if expr.has(k) and self._end.point.is_finite]
+        for zero in ({}, *zeros):
+            with suppress(_NoLimit):
+                if not _is_infinite(found := self._limit(expr.xreplace(zero), self._spec.domain)):
+                    is_reached = sp.And(self._end.is_reached(self._symbol), *(k < 1 for k in zero))
+                    return sp.Piecewise((found, is_reached), (expr, True))
+        raise _NoLimit
 
     def _may_be_singular(self, expr: sp.Expr) -> bool:
         """Whether a root, a quotient, a logarithm or a special function gets 0 from the datum at its end."""
@@ -155,7 +161,8 @@ class _Limits:
 
     def _by_algebra(self, expr: sp.Expr, domain: Domain) -> sp.Expr:
         stand_ins: dict[sp.Expr, sp.Dummy] = {}
-        found = plain = self._plain(expr, domain, stand_ins)
+        plain = self._plain(expr, domain, stand_ins)
+        found = plain = with_leading_terms(plain, self._symbol, self._end.point)
         if plain.has(self._symbol):
             whole = domain + Domain.assumed(sorted(plain.free_symbols, key=sp.default_sort_key))
             with budget.allowance(_WORK):
@@ -175,8 +182,6 @@ class _Limits:
 
     def _plain(self, expr: sp.Expr, domain: Domain, stand_ins: dict[sp.Expr, sp.Dummy]) -> sp.Expr:
         """With a symbol for the limit of each part that the algebra cannot read, or an equivalent if that is 0."""
-        if isinstance(expr, sp.lowergamma) and expr.args[0].has(self._symbol):
-            return self._by_order(*expr.args)
         if not isinstance(expr, sp.Integral | sp.Sum | sp.Piecewise):
             if isinstance(expr, sp.Determinant | sp.Trace) and expr.has(self._symbol):
                 raise _NoLimit
@@ -212,14 +217,6 @@ class _Limits:
         if found.values is not None and found.conditions is sp.true:
             return found.values[0]
         return (sp.Sum if span.integer else sp.Integral)(body, (span.symbol, span.low, span.high))
-
-    def _by_order(self, order: sp.Expr, x: sp.Expr) -> sp.Expr:
-        """γ(a, x) for a bound on a count, which is in the order. It is 1/a + O(1) at 0, and of the order of xᵃ/a at ∞."""
-        at_end = order.xreplace({self._symbol: self._end.point})
-        if x.has(self._symbol) or at_end not in (0, sp.oo):
-            return sp.lowergamma(order, x)
-        rest = sp.Dummy(positive=True)
-        return 1 / order - rest if at_end == 0 else rest * x**order / order
 
 
 def _is_infinite(expr: sp.Expr) -> bool:

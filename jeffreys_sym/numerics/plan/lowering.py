@@ -18,7 +18,7 @@ from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.plan import polygamma_cancellation, regrouping, written_matrices
 from jeffreys_sym.numerics.plan.open_parts import Integration, OpenParts
 from jeffreys_sym.numerics.plan.patches import Patches
-from jeffreys_sym.numerics.plan.row_sums import Rows, is_row_sum, summand
+from jeffreys_sym.numerics.plan.row_sums import Rows, is_row_sum, linear_terms, summand
 from jeffreys_sym.numerics.plan.scaled import Scaled, SingularPlace
 from jeffreys_sym.numerics.plan.scaled_functions import lower_function
 from jeffreys_sym.numerics.plan.score_covariance import ScoreCovariance, covariance_determinant
@@ -196,7 +196,8 @@ class Lowering:
             return self._difference_of_tails(*found)
         if len(expr.free_symbols) > 1 and expr not in self._logarithmic:
             for variable, argument, rewritten in regrouping.in_one_argument(expr):
-                if not any(self.scaled(term).poles for term in expr.args):
+                reaches_zero = argument.has(*(end.symbol for end in self.patches.closed_ends))
+                if not (reaches_zero or any(self.scaled(term).poles for term in expr.args)):
                     value = self.scaled(rewritten.xreplace({variable: self.name(self(argument))}))
                     return value._replace(poles=())
             if self.careful and (found := polygamma_cancellation.peeled(expr, self.symbols)):
@@ -211,22 +212,29 @@ class Lowering:
         return self.patches.apply(expr, total, cancels=cancels, absolute=expr in self._logarithmic)
 
     def _in_one_row_sum(self, expr: sp.Expr) -> sp.Expr | None:
-        """With factors such as 1/ξ moved into the sums over the observations, whose terms may cancel them."""
+        """With the singular terms in one sum over the observations, in which their poles may cancel.
+
+        Factors such as the 1/ξ of Σ log(1 + ξx)/ξ, or the r of r Σ 1/(1 − exp(−rt)), move inside it.
+        """
         observations = self.rows.observations
         if observations is None or not expr.has(sp.Sum):
             return None
-        shares, sums = {}, []
-        for term in sp.Add.make_args(expr):
-            factors = sp.Mul.make_args(term)
-            own = [f for f in factors if is_row_sum(f, observations) and len(f.limits) == 1]
-            counted = own or [f for f in factors if f == observations.count]
-            cofactor = sp.Mul(*(f for f in factors if f not in counted))
-            if len(counted) == 1 and not cofactor.has(sp.Sum) and self.scaled(cofactor).poles:
-                shares[term] = cofactor * (own[0].function if own else 1)
-                sums += own
-        if not sums or len({total.limits for total in sums}) > 1:
+        columns = {t: t for t in observations.varying}
+
+        def is_singular(factor: sp.Expr, total: sp.Expr) -> bool:
+            if factor.has(sp.Sum) or total == 1:
+                return False
+            parts = [factor] if total == observations.count else [factor, summand(total, columns)]
+            return any(self.scaled(part).poles for part in parts)
+
+        terms = linear_terms(expr, observations)
+        singular = [term for term in terms if is_singular(*term)]
+        sums = [total for _, total in singular if total != observations.count]
+        if not sums or len({total.limits for total in sums}) > 1 or [*singular] == [(1, sums[0])]:
             return None
-        return expr - sp.Add(*shares) + sums[0].func(sp.Add(*shares.values()), *sums[0].limits)
+        row = sp.Add(*(factor * (total.function if total in sums else 1) for factor, total in singular))
+        others = (factor * total for factor, total in terms if (factor, total) not in singular)
+        return sp.Add(*others, sums[0].func(row, *sums[0].limits))
 
     def _without_ratio(self, expr: sp.Expr, c: sp.Expr, a: sp.Expr, b: sp.Expr) -> Scaled | None:
         """The sum, with its terms c (log Γ(a) - log Γ(b)) as one, which keeps its digits in a long tail."""

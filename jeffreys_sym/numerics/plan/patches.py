@@ -44,6 +44,8 @@ class Patches:
         self.lower, self.graph = lower, lower.graph
         self.suspects: list[SingularPlace] = []
         """Zeros of denominators met so far. A sum may vanish there too."""
+        self.closed_ends: list[SingularPlace] = []
+        """The ends of the parameters' ranges that are allowed values."""
         self.coefficients_left = _MOST_COEFFICIENTS
         self._probes: dict[sp.Expr, arb] = {}
         self._probed: dict[sp.Expr, arb] = {}
@@ -52,7 +54,7 @@ class Patches:
     def survey(self, parts: list[sp.Basic]) -> None:
         for base in (part.base for part in parts if part.is_Pow and part.exp.is_negative):
             free = base.free_symbols if regrouping.is_polynomial(base) else set()
-            if len(free) == 1 and free <= self.lower.symbols.keys():
+            if len(free) in (1, 2) and free <= self.lower.symbols.keys():
                 self.suspects += [place for place in self.zeros(base) if place not in self.suspects]
 
     def zeros(self, expr: sp.Expr) -> list[SingularPlace]:
@@ -64,10 +66,13 @@ class Patches:
         if not regrouping.is_transparent(expr):
             return []
         symbols = [s for s in self.lower.symbols if s in expr.free_symbols]
+        if ends := [p for p in self.closed_ends if expr.xreplace({p.symbol: p.point}) == 0]:
+            return ends
         if not regrouping.is_polynomial(expr):
             if self.lower.scaled(expr).mantissa.low > 0:
                 return []
             places = [place for s in symbols for place in self._interior(s)]
+            places += [place for place in self.suspects if not place.point.is_number]
             return [place for place in places if expr.xreplace({place.symbol: place.point}) == 0]
         if expr.is_Add and (product := regrouping.factored(expr)) is not None:
             return self.zeros(product)
@@ -145,7 +150,7 @@ class Patches:
         node = self.lower.symbols[symbol]
         places = [SingularPlace(symbol, sp.S.Zero), SingularPlace(symbol, sp.S.One)]
         places += [p for p in self.suspects if p.symbol == symbol and p not in places]
-        return [p for p in places if node.low < p.point < node.high]
+        return [p for p in places if p.point.is_number and node.low < p.point < node.high]
 
     def _sides(self, place: SingularPlace) -> tuple[int, ...]:
         """The sides of the place on which the symbol can lie."""

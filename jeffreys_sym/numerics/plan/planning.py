@@ -16,6 +16,7 @@ from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.lowering import Lowering
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
+from jeffreys_sym.numerics.plan.scaled import SingularPlace
 from jeffreys_sym.numerics.spec import Spec
 
 LOG_TOLERANCE = 1e-10
@@ -128,11 +129,16 @@ class Plan:
             symbols[spec.observations.count] = g("count", column, span=(1, INF))
         careful = extremes is not Extremes.TRAPPED
         self.lower = Lowering(g, symbols, spec.observations, careful=careful, integration=integration)
-        if extremes is not Extremes.ALONE:
-            self.lower.patches.coefficients_left = _FEW_COEFFICIENTS
         for r in ranges(spec):
             node = symbols[r.symbol]
             node.low, node.high = max(node.low, self.lower(r.low).low), self.lower(r.high).high
+            for end, is_closed in ((r.low, r.low_closed), (r.high, r.high_closed)):
+                if is_closed and end.is_Rational and not r.integer and r.symbol not in spec.known:
+                    self.lower.patches.closed_ends.append(SingularPlace(r.symbol, end))
+        # A constraint that is 0/0 would refuse the point, so it gets its series in any case.
+        self._constraints = [self.lower.condition(c) for c in constraints(spec)]
+        if extremes is not Extremes.ALONE:
+            self.lower.patches.coefficients_left = _FEW_COEFFICIENTS
         self.is_log = spec.outside is sp.S.NegativeInfinity and not spec.expr.is_Matrix
         self.tolerance = LOG_TOLERANCE if self.is_log else TOLERANCE
         if loose or extremes is Extremes.ALONE:
@@ -167,7 +173,7 @@ class Plan:
     @cached_property
     def beyond_box(self) -> Node:
         """What else the domain asks."""
-        g, tests = self.graph, [self.lower.condition(c) for c in constraints(self.spec)]
+        g, tests = self.graph, list(self._constraints)
         for r in ranges(self.spec):
             node = self.lower(r.symbol)
             if node.op != "count":

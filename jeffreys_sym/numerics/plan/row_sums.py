@@ -36,6 +36,23 @@ def summand(expr: sp.Sum, names: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
     return plain
 
 
+def linear_terms(expr: sp.Expr, observations: Observations) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Pairs (factor, total) whose products add up to the expression.
+
+    Each total is a sum over the observations, or their number, or else 1.
+    """
+    if expr == observations.count or (is_row_sum(expr, observations) and len(expr.limits) == 1):
+        return [(sp.S.One, expr)]
+    if expr.is_Add:
+        return [pair for term in expr.args for pair in linear_terms(term, observations)]
+    factors = expr.args if expr.is_Mul else ()
+    counted = [f for f in factors if f.has(sp.Sum)] or [f for f in factors if f == observations.count]
+    if len(counted) != 1:
+        return [(expr, sp.S.One)]
+    cofactor = sp.Mul(*(f for f in factors if f not in counted))
+    return [(cofactor * factor, total) for factor, total in linear_terms(counted[0], observations)]
+
+
 class Rows:
     """The part of a `Lowering` that handles them."""
 

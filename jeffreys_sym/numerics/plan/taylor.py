@@ -9,6 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -65,11 +66,11 @@ class Coefficient:
 class _Series(NamedTuple):
     """t^power (c₀ + c₁t + ...), known to as many terms as there are. The first is not 0."""
 
-    power: int
+    power: Fraction | int
     terms: Sequence[Coefficient]
 
 
-def _trimmed(power: int, terms: Sequence[Coefficient]) -> _Series:
+def _trimmed(power: Fraction | int, terms: Sequence[Coefficient]) -> _Series:
     start = next((k for k, c in enumerate(terms) if not is_zero(c.probe)), len(terms))
     return _Series(power + start, terms[start:])
 
@@ -111,7 +112,13 @@ class _Expansion:
         """The coefficients from the constant term on, of a series that has no pole."""
         if series.power < 0 and series.terms:
             raise NoSeries
-        return [*[self._zero] * series.power, *series.terms]
+        return self._from(0, series)
+
+    def _from(self, start: Fraction | int, series: _Series) -> list[Coefficient]:
+        """The coefficients from that of t^start on. Fractional powers must have cancelled by now."""
+        if (series.power - start) % 1:
+            raise NoSeries
+        return [*[self._zero] * int(series.power - start), *series.terms]
 
     def _polynomial(self, *terms: sp.Expr) -> _Series:
         return _trimmed(0, [*map(self._constant, terms), *[self._zero] * (self._length - len(terms))])
@@ -120,6 +127,11 @@ class _Expansion:
         symbol = self._place.symbol
         if not expr.has(symbol):
             return self._polynomial(expr)
+        growing = [f for f in sp.Mul.make_args(expr) if f.as_base_exp()[1].has(symbol)]
+        if len(growing) > 1:  # Their exponents may have poles that cancel.
+            exponent = sp.Add(*(power * sp.log(base) for base, power in (f.as_base_exp() for f in growing)))
+            rest = sp.Mul(*(f for f in expr.args if f not in growing))
+            return _product(self(sp.exp(exponent, evaluate=False)), self(rest))
         if expr.is_Add or expr.is_Mul:
             fixed, rest = expr.as_independent(symbol, as_Add=expr.is_Add)
             parts = map(self, (*expr.func.make_args(rest), fixed))
@@ -136,20 +148,19 @@ class _Expansion:
 
     def _sum(self, a: _Series, b: _Series) -> _Series:
         start = min(a.power, b.power)
-        first, second = ([*[self._zero] * (x.power - start), *x.terms] for x in (a, b))
-        return _trimmed(start, list(map(operator.add, first, second)))
+        return _trimmed(start, list(map(operator.add, self._from(start, a), self._from(start, b))))
 
     def _power(self, base: _Series, exponent: sp.Rational) -> _Series:
         """By the recurrence that follows from f·(fᵖ)′ = p·f′·fᵖ."""
         a, (p, q) = base.terms, (exponent.p, exponent.q)
-        if not a or base.power * p % q:
+        if not a:
             raise NoSeries
         b = [a[0].combined(self._constant(exponent), operator.pow)]
         for k in range(1, len(a)):
             b.append(
                 _total(a[i] * b[k - i] * (p * i - q * (k - i)) for i in range(1, k + 1)) / (a[0] * (q * k))
             )
-        return _Series(base.power * p // q, b)
+        return _Series(base.power * Fraction(p, q), b)
 
     def _function(self, call: sp.Expr, argument: _Series) -> _Series:
         if not argument.terms:
