@@ -80,9 +80,16 @@ class Minors:
             return None
         return gram if gram.has_vectors or (len(block) > 1 and gram.varies) else None
 
+    def _is_positive(self, factor: Expr) -> bool:
+        """Also at the closed ends of the parameters' ranges, which a sign leaves out."""
+        spans = self.metric.params.ranges
+        ends = [{r.symbol: r.low} for r in spans if r.low_closed]
+        ends += [{r.symbol: r.high} for r in spans if r.high_closed]
+        return sign(factor, self.metric.valid) == 1 and all(factor.xreplace(end) != 0 for end in ends)
+
     def _determinant(self, block: Block) -> Factored:
         if gram := self._gram_of(block):
-            constant, rest = gram.determinant(lambda factor: sign(factor, self.metric.valid) == 1)
+            constant, rest = gram.determinant(self._is_positive)
             return self.determinants.factored(self._masks.hide(constant * rest))
         entries = self._entries(block)
         in_matrices = entries.has(MatrixScalar) and (len(block) > 1 or is_vector(block[0]))
