@@ -12,7 +12,7 @@ from jeffreys_sym.arrays.covariances import BlockDeterminant
 from jeffreys_sym.arrays.vectors import is_vector, refuse_vectors
 from jeffreys_sym.domains import simplified
 from jeffreys_sym.domains.curvature import scalar_curvature
-from jeffreys_sym.domains.inverses import solution
+from jeffreys_sym.domains.matrices import solution
 from jeffreys_sym.domains.products import linked
 from jeffreys_sym.errors import InputError, UnidentifiableError
 from jeffreys_sym.information.likelihood import likelihood

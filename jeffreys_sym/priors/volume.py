@@ -11,10 +11,11 @@ from jeffreys_sym.arrays.covariances import BlockDeterminant, MatrixScalar
 from jeffreys_sym.arrays.outer_products import Gram, as_table, gram_of
 from jeffreys_sym.arrays.vectors import design_in, is_vector, width_of, with_one_column
 from jeffreys_sym.domains import sign
-from jeffreys_sym.domains.determinants import Determinants, Factored, ZeroDeterminant, null_vectors
+from jeffreys_sym.domains.determinants import Determinants, Factored, ZeroDeterminant
+from jeffreys_sym.domains.masks import OPEN, Masks, open_parts
+from jeffreys_sym.domains.matrices import null_vectors
 from jeffreys_sym.domains.products import linked
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.priors.masks import OPEN, Masks, open_parts
 from jeffreys_sym.priors.singular import refuse_numerically_singular, singular_in_part, unidentifiable
 from jeffreys_sym.results.formula_data import FormulaData
 
