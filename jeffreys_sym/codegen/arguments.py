@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from jeffreys_sym.codegen.closed_ends import closed_ends, with_limits
 from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.codegen.identifiers import identifiers
 from jeffreys_sym.errors import InputError
+from jeffreys_sym.inputs import require_one_order
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
@@ -103,8 +105,10 @@ class Exported:
             args = tuple(data[symbol] if symbol in data else next(given) for symbol in self.spec.symbols)
         if not self.spec.observations:
             return args
-        described = zip(args, self.names, self._varies, strict=True)
-        return [as_column(value, name) if varies else value for value, name, varies in described]
+        named = dict(zip(self.names, args, strict=True))
+        columns = {name: as_column(named[name], name) for name in compress(self.names, self._varies)}
+        require_one_order(columns)
+        return list((named | columns).values())
 
     def _sizes(self, shapes: Sequence[Shape]) -> tuple[Shape, int]:
         """The shape of the points, and the number of observations, for arguments of these shapes."""
