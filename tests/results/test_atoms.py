@@ -151,6 +151,16 @@ def test_a_mean_takes_its_value_at_each_atom():
             tobit.expect(infinite)
 
 
+def test_an_atom_may_lie_outside_a_moving_support():
+    shifted = js.Model("exp(t - x)", "x > t", "t real").censored(high=2)
+    assert shifted.repeated().likelihood().to_numpy()([1, 3], [2, 2]) == pytest.approx([math.exp(-2), 1])
+    assert F.generalized_extreme_value.censored(high=-3).likelihood().to_numpy()(0, 1, 0.5, -3) == 1
+    uniform = F.uniform.censored(high=2)
+    assert uniform.repeated().likelihood().to_numpy()([1.5, 3], [1, 2]) == pytest.approx([0, 1 / 9])
+    # The integral of (1 − 2/θ)²/θ² from 2 is 1/6.
+    assert uniform.posterior("1/theta", x=[1, 2, 2]).normalized().to_numpy()(3) == pytest.approx(6 / 81)
+
+
 def test_a_limit_is_right_at_the_ends_of_the_other_ranges():
     assert F.poisson.likelihood().limit({"lambda": 0}).to_numpy()([0, 1]) == pytest.approx([1, 0])
     decay = Formula("exp(-t*x)", "t > 0", known="x >= 0").limit(t="oo")
