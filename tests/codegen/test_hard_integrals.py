@@ -207,5 +207,4 @@ def test_stand_alone_source_tells_a_true_zero_from_mass_that_it_missed():
     p, q = (f"exp(-(log(x) - {mean})**2/2)/x" for mean in "ab")
     distance = from_source(formula(f"Integral((sqrt({p}) - sqrt({q}))**2, (x, 0, oo))", "a real, b real"))
     assert distance(0.5, 0.5) == 0
-    with pytest.raises(ArithmeticError, match="converge"):
-        distance(300.0, 320.0)
+    assert np.isnan(distance(300.0, 320.0))

@@ -95,9 +95,7 @@ def test_a_divergent_integral_is_no_number_and_nothing_is_integrated_outside_the
         np.testing.assert_allclose(
             np.array(export(spec)([3.0, 0.5, -1.0]), dtype=float), [0.5, np.inf, np.nan]
         )
-    np.testing.assert_allclose(from_source(spec)([3.0, -1.0]), [0.5, np.nan])
-    with pytest.raises(ArithmeticError, match="converge"):
-        from_source(spec)([3.0, 0.5])
+    np.testing.assert_allclose(from_source(spec)([3.0, 0.5, -1.0]), [0.5, np.nan, np.nan])
 
 
 def test_the_slope_of_an_integral_is_not_taken_for_error():

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
 from jeffreys_sym.functions.routines import Routine
-from jeffreys_sym.numerics.graph import Graph, Node, reachable
+from jeffreys_sym.numerics.graph import INF, Graph, Node, reachable
 
 Reduction = Literal["sum", "max", "first", "last"]
 """The last two give the first or last counter at which the output is at least its maximum less 1."""
@@ -41,12 +41,7 @@ class Body:
     """
 
     def __init__(
-        self,
-        name: str,
-        counter: Node,
-        last: int,
-        slots: Sequence[Node],
-        results: Sequence[tuple[Reduction, Node]],
+        self, name: str, counter: Node, slots: Sequence[Node], results: Sequence[tuple[Reduction, Node]]
     ) -> None:
         roots = [root for _, root in results]
         varying = {counter, *slots}
@@ -54,7 +49,7 @@ class Body:
             if varying.intersection(node.args):
                 varying.add(node)
         always, graph = set(unconditional(roots)), Graph()
-        copies = {counter: graph.leaf("input", 0, (0, last))}
+        copies = {counter: graph.leaf("input", 0, (counter.low, counter.high))}
         self._graph = counter.graph
         self._arguments: list[Node] = []
 
@@ -81,13 +76,35 @@ class Body:
         if not self._arguments:  # an operation needs one
             self._arguments.append(counter.graph.node(0))
             inputs.append(graph.leaf("input", 1))
-        self._loop = Loop(name, 0, last, tuple(inputs), tuple(outputs), tuple(kind for kind, _ in results))
+        self._loop = Loop(name, 0, 0, tuple(inputs), tuple(outputs), tuple(kind for kind, _ in results))
+        self._by_last: dict[int | Node, Loop] = {}
 
-    def __call__(self, values: Mapping[Node, Node], *, detached: bool = False) -> list[Node]:
-        """The results for these values of the slots. No derivative passes through a `detached` run."""
-        g, arguments = self._graph, [values.get(node, node) for node in self._arguments]
-        run = g("loop", *(g("exact", a) if detached else a for a in arguments), data=self._loop)
-        return [g("item", run, data=k) for k in range(len(self._loop.outputs))]
+    def __call__(
+        self, last: int | Node, values: Mapping[Node, Node], *, detached: bool = False
+    ) -> list[Node]:
+        """The results of counting from 0 to `last`, with these values of the slots.
+
+        No derivative passes through a `detached` run.
+        """
+        g, loop, arguments = self._graph, self._loop, [values.get(node, node) for node in self._arguments]
+        if isinstance(last, Node):
+            arguments.append(last)
+            loop = replace(loop, inputs=(*loop.inputs, slot(loop.inputs[0].graph)), takes_last=True)
+        else:
+            loop = replace(loop, last=last)
+        loop = self._by_last.setdefault(last, loop)  # so that it is printed once
+        run = g("loop", *(g("exact", a) if detached else a for a in arguments), data=loop)
+        return [g("item", run, data=k) for k in range(len(loop.outputs))]
+
+
+def slot(g: Graph, span: tuple[float, float] = (-INF, INF)) -> Node:
+    """A new leaf, for the counter of a loop or for a value that changes from one run of it to the next."""
+    return g.leaf("input", ("slot", len(g.nodes)), span)
+
+
+def alternating(counter: Node) -> Node:
+    """1 where the counter is even, and -1 where it is odd."""
+    return 1 - 2 * (counter - 2 * (counter / 2).apply("floor"))
 
 
 _TRUTHS = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})

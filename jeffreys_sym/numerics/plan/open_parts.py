@@ -10,13 +10,12 @@ import sympy as sp
 
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import Node
-from jeffreys_sym.numerics.plan import rules, smooth_rule, sums
+from jeffreys_sym.numerics.plan import integral_rule, rules, smooth_rule, sums
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.row_sums import is_row_sum
-from jeffreys_sym.numerics.plan.rule_integrands import NoRule, switches
+from jeffreys_sym.numerics.plan.rule_integrands import NoRule, in_one_variable
 from jeffreys_sym.numerics.plan.scaled import Scaled
 from jeffreys_sym.numerics.plan.scaled_functions import MissingFunction
-from jeffreys_sym.numerics.plan.solving import linear_slope
 
 if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
@@ -91,14 +90,12 @@ class OpenParts:
     def _by_rule(self, group: tuple[sp.Expr, ...]) -> list[Scaled]:
         if self.lower.depth >= _DEEPEST:
             raise NoRule
-        own, low, high = group[0].limits[-1]
-        # SymPy's assumptions on the variable would otherwise differ from one integrand to the next.
-        sign = {"positive": True} if low.is_positive or (low == 0 and own.is_positive) else {"real": True}
-        x = sp.Dummy("x", **sign, **({"integer": True} if own.is_integer else {}))
-        bodies = [_body(expr).xreplace({expr.limits[-1][0]: x}) for expr in group]
+        bodies, x, low, high = in_one_variable(group)
         if isinstance(group[0], sp.Integral):
             steps = 767 if self.integration is Integration.FINE else 255
-            found = list(map(self._scaled, group, rules.integrals(self.lower, bodies, x, low, high, steps)))
+            found = list(
+                map(self._scaled, group, integral_rule.integrals(self.lower, bodies, x, low, high, steps))
+            )
             if self.lower.depth or not smooth_rule.suits(bodies, x, low, high):
                 return found
             quick = smooth_rule.integrals(self.lower, bodies, x, self.lower(low), self.lower(high))
@@ -107,22 +104,11 @@ class OpenParts:
                 self._either(test, Scaled(own.mantissa), other)
                 for own, other in zip(quick, found, strict=True)
             ]
-        if not low.is_infinite:
-            return list(map(self._scaled, group, sums.sums(self.lower, bodies, x, low, high)))
-        k = sp.Dummy("k", integer=True, positive=True)
-        top = sp.S.Zero if high.is_infinite else high + 1
-        halves = [
-            sp.Sum(body.xreplace({x: top - k}), (k, 1, sp.oo))
-            + (sp.Sum(body.xreplace({x: k - 1}), (k, 1, sp.oo)) if high.is_infinite else 0)
-            for body in bodies
-        ]
-        self.survey(*halves)
-        return list(map(self.lower.scaled, halves))
+        return list(map(self._scaled, group, sums.sums(self.lower, bodies, x, low, high)))
 
     def _scaled(self, expr: sp.Expr, estimate: rules.RuleEstimate) -> Scaled:
-        found, x = Scaled(estimate.mantissa, self.lower.name(estimate.exponent)), expr.limits[-1][0]
-        corners = [switch for switch in switches(expr.function) if switch.has(x)]
-        if self.integration is Integration.BOTH and all(linear_slope(corner, x) for corner in corners):
+        found = Scaled(estimate.mantissa, self.lower.name(estimate.exponent))
+        if self.integration is Integration.BOTH:
             return self._either(estimate.has_converged, found, self._adaptively(expr))
         return found
 

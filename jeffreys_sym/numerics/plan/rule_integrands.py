@@ -11,12 +11,36 @@ from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.solving import linear_slope, solved
 
 _STEPWISE = (sp.floor, sp.ceiling, sp.Mod, sp.frac, sp.KroneckerDelta, sp.DiracDelta)
+_STEEP = (sp.exp, sp.cosh, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.besseli, sp.besselk, sp.erfc)
 _MOST_CUTS = 4
 """Each cut adds a piece, and so a run of the rule, to every call."""
 
 
 class NoRule(Exception):
     """A fixed rule could miss something in this integrand without noticing."""
+
+
+def in_one_variable(exprs: Sequence[sp.Expr]) -> tuple[list[sp.Expr], sp.Symbol, sp.Expr, sp.Expr]:
+    """For integrals or sums over one outermost range: their integrands, a variable that they share, and the bounds."""
+    own, low, high = exprs[0].limits[-1]
+    # SymPy's assumptions on the variable would otherwise differ from one integrand to the next.
+    sign = {"positive": True} if low.is_positive or (low == 0 and own.is_positive) else {"real": True}
+    x = sp.Dummy("x", **sign, **({"integer": True} if own.is_integer else {}))
+    bodies = (e.func(e.function, *e.limits[:-1]) if e.limits[:-1] else e.function for e in exprs)
+    renamed = (body.xreplace({e.limits[-1][0]: x}) for body, e in zip(bodies, exprs, strict=True))
+    return [_with_common_factors_outside(body, x) for body in renamed], x, low, high
+
+
+def _with_common_factors_outside(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """Where the terms of a sum cancel, they would magnify the rounding error of a factor that each computes."""
+    if not expr.has(x) or not (expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer)):
+        return expr
+    args = [_with_common_factors_outside(arg, x) for arg in expr.args]
+    if expr.is_Add:
+        factors = list(map(sp.Mul.make_args, args))
+        if common := [f for f in factors[0] if f.has(x) and all(f in others for others in factors)]:
+            return sp.Mul(*common, sp.Add(*(sp.Mul(*(f for f in own if f not in common)) for own in factors)))
+    return expr if tuple(args) == expr.args else expr.func(*args)
 
 
 def switches(expr: sp.Basic) -> list[sp.Expr]:
@@ -30,12 +54,14 @@ def switches(expr: sp.Basic) -> list[sp.Expr]:
     return list(dict.fromkeys(found))
 
 
+def has_steps(bodies: Sequence[sp.Expr], x: sp.Symbol) -> bool:
+    """Whether an integrand jumps again and again, as floor(x) does."""
+    return any(isinstance(part, _STEPWISE) and part.has(x) for part in subexpressions(*bodies))
+
+
 def corners(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
-    """Every place at which an integrand is not smooth. Raises `NoRule` if they cannot all be named."""
-    together = sp.Tuple(*bodies)
-    if any(isinstance(part, _STEPWISE) and part.has(x) for part in subexpressions(together)):
-        raise NoRule
-    found = []
+    """Every place at which an integrand changes its branch. Raises `NoRule` if they cannot all be named."""
+    together, found = sp.Tuple(*bodies), []
     for switch in switches(together):
         for factor in _factors(switch) if switch.free_symbols <= together.free_symbols else []:
             if factor.has(x) and not (factor.is_positive or factor.is_negative):
@@ -61,10 +87,18 @@ def centres(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     for argument in _arguments(bodies, x):
         for part in (part for term in sp.Add.make_args(argument) for part in (argument, *_factors(term))):
             if part.free_symbols <= free and (part.is_Add or part == x) and part.has(x):
-                line = part.diff(x) if _is_parabola(part, x) else part
-                found.append(solved(line, x, sp.S.Zero))
+                found.append(_centre(part, x))
     places = [place for place in dict.fromkeys(found) if place is not None and place.is_real is not False]
     return places[:_MOST_CUTS]
+
+
+def _centre(part: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
+    """The zero or the vertex of a sum. One such as 1 + (x/s)^c has neither, but bends where its terms are equal."""
+    zero = solved(part.diff(x) if _is_parabola(part, x) else part, x, sp.S.Zero)
+    if zero is not None or not _shape_powers(part, x):
+        return zero
+    fixed, moving = part.as_independent(x, as_Add=True)
+    return solved(moving, x, fixed) if fixed != 0 else None
 
 
 def _is_parabola(expr: sp.Expr, x: sp.Symbol) -> bool:
@@ -88,6 +122,42 @@ def mixed_terms(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
         elif isinstance(part, sp.Piecewise):
             terms += [piece.expr for piece in part.args]
     return [term for term in dict.fromkeys(terms) if x in term.free_symbols and term.free_symbols <= free]
+
+
+def components(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
+    """The terms of a mixture that may have a narrow peak. Its metric divides by it, and its entropy has its log."""
+    inside = [argument for argument in _arguments(bodies, x) if argument.is_Add]
+    for sums in inside, bodies:
+        terms = [term for term in mixed_terms(sums, x) if _may_be_narrow(term, x)]
+        outer = [term for term in terms if term.has(*(other for other in terms if other != term))]
+        if found := {_steep_factors(term, x): term for term in terms if term not in outer}:
+            return list(found.values())[:_MOST_CUTS]
+    return []
+
+
+def _steep_factors(term: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """The product of the factors in which an argument can make a change by many orders of magnitude."""
+    factors = sp.Mul.make_args(term)
+    return sp.Mul(*(f for f in factors if _shape_powers(f, x) or any(c.has(x) for c in f.atoms(*_STEEP))))
+
+
+def _shape_powers(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    return [power for power in expr.atoms(sp.Pow) if power.has(x) and not power.exp.is_number]
+
+
+def _may_be_narrow(term: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether its steep factors can rise and then fall: x is in two of them, in a wave, or in a square."""
+    steep = _steep_factors(term, x)
+    folds = [*steep.atoms(sp.Abs, sp.cosh), *(power for power in steep.atoms(sp.Pow) if power.exp.is_even)]
+    is_folded = any(fold.has(x) and (fold.args[0] != x or not x.is_positive) for fold in folds)
+    return not steep.has(sp.Integral, sp.Sum) and (is_folded or not _is_monotonic(steep, x))
+
+
+def hides_its_peak(component: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether its peak must be searched for, as a gamma law's must. That of a location family is at a centre."""
+    steep = _steep_factors(component, x)
+    is_located = any(centres([steep], x)) and not _shape_powers(steep, x) and not steep.has(sp.sin, sp.cos)
+    return not (is_located or _is_monotonic(steep, x))
 
 
 def may_peak(exponent: sp.Expr, x: sp.Symbol) -> bool:

@@ -15,10 +15,9 @@ import sympy as sp
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.plan import rule_integrands
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
-from jeffreys_sym.numerics.plan.loops import Body, batched
+from jeffreys_sym.numerics.plan.loops import Body, alternating, batched, slot
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
-from jeffreys_sym.numerics.plan.rules import RuleEstimate, alternating
-from jeffreys_sym.numerics.plan.surveying import slot
+from jeffreys_sym.numerics.plan.rules import RuleEstimate
 
 if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
@@ -76,12 +75,12 @@ def integrals(
     for value in values:
         outputs += [weight * value, bounds.total(value), *sums(value)]
     outputs += [node for term in terms for node in sums(term)]
-    results = Body("smooth_terms", counter, _INTERVALS - 2, [], [("sum", node) for node in outputs])({})
+    results = Body("smooth_terms", counter, [], [("sum", node) for node in outputs])(_INTERVALS - 2, {})
     is_resolved = g.all(is_within(_RESOLVED, *own) for own in batched(results[5 * len(values) :], 3))
     found = []
     for total, rounding, size, last, before in batched(results[: 5 * len(values)], 5):
         error = abs(last) + 2 * abs(before) + UNIT * (rounding + 64 * size)
         mean = g("truncated", total, error) * (2 / _INTERVALS)
         has_converged = g("and", is_resolved, is_within(_CONVERGED, size, last, before))
-        found.append(RuleEstimate(mean * length, g.node(0), has_converged))
+        found.append(RuleEstimate(mean * length, g.node(0), has_converged, size * abs(length) / _INTERVALS))
     return found

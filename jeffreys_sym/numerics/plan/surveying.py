@@ -7,13 +7,12 @@ most steeply, and sparse along a slow tail. Each pass looks at the last pass's n
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from itertools import pairwise
 from typing import NamedTuple
 
 from jeffreys_sym.numerics.graph import INF, Graph, Node
-from jeffreys_sym.numerics.plan.loops import Body, Reduction, batched, substituted
+from jeffreys_sym.numerics.plan.loops import Body, Reduction, batched, slot, substituted
 
 STEPS = 63
 _NEGLIGIBLE = 40
@@ -27,6 +26,10 @@ _OVERFLOWING = 80
 """From this log of a distance on, a power of it may overflow."""
 _WIDEST = 3.5
 """In the log of a distance, a bend is about one unit wide, however long the tails beside it are."""
+_SEARCH_PASSES = 7
+"""Each narrows the search for a peak thirty-fold, so these find one whose width is 1e-8 of its distance from an end."""
+LARGEST_LOG = 60
+"""Between cuts that are further apart on the axis, the survey's nodes are too sparse to see both."""
 
 
 class SurveyAxis(NamedTuple):
@@ -38,8 +41,9 @@ class SurveyAxis(NamedTuple):
     length: Node
 
     @staticmethod
-    def initial(g: Graph, lowest: float = -_FARTHEST) -> SurveyAxis:
-        start = math.asinh(lowest)
+    def initial(g: Graph, lowest: float) -> SurveyAxis:
+        """The widest axis that starts no lower than this."""
+        start = math.asinh(max(lowest, -_FARTHEST))
         return SurveyAxis(*map(g.node, (0, 1, start, math.asinh(_FARTHEST) - start)))
 
     def at(self, share: Node) -> tuple[Node, Node]:
@@ -59,7 +63,10 @@ class Logs(NamedTuple):
     """Exponents that may have several peaks. The nodes would then find one, and lose the others."""
 
     def plus(self, log: Node) -> Logs:
-        return Logs(*([node + log for node in nodes] for nodes in self))
+        """The logs with that of a node's weight. It has no peak, so the wavy exponents do without it."""
+        return Logs(
+            [node + log for node in self.integrands], [node + log for node in self.components], self.wavy
+        )
 
 
 class Finding(NamedTuple):
@@ -79,12 +86,12 @@ class Survey:
     def __init__(self, g: Graph) -> None:
         self.graph, self.counter = g, slot(g, (0, INF))
         self.axis = SurveyAxis(slot(g), slot(g, (0, INF)), slot(g), slot(g, (0, INF)))
-        self._step = slot(g, (0, 1))
-        place, rate = self.axis.at(self.counter * self._step)
-        self.place, self.spacing = g("exact", place), g("exact", rate * self._step)
+        self.steps = slot(g, (1, INF))
+        place, rate = self.axis.at(self.counter / self.steps)
+        self.place, self.spacing = g("exact", place), g("exact", rate / self.steps)
 
-    def slots(self, axis: SurveyAxis, steps: int) -> dict[Node, Node]:
-        return {**dict(zip(self.axis, axis, strict=True)), self._step: self.graph.node(1 / steps)}
+    def slots(self, axis: SurveyAxis, steps: int | Node) -> dict[Node, Node]:
+        return {**dict(zip(self.axis, axis, strict=True)), self.steps: self.graph.node(steps)}
 
     def prepare(self, logs: Logs, slots: Sequence[Node]) -> None:
         """Make the loop that each pass runs. The logs may depend on the `slots` too."""
@@ -96,17 +103,17 @@ class Survey:
         for height in heights:
             results += [("max", height), ("first", height / _NEGLIGIBLE), ("last", height / _NEGLIGIBLE)]
         for log, following in zip(logs.wavy, substituted(logs.wavy, {j: j + 1}), strict=True):
-            steepness = _STEEP + 1e-9 * abs(log)
+            steepness = _STEEP + 2 * self.spacing + 1e-9 * abs(log)  # a mild power at an end is no peak
             rises, falls = g("lt", steepness, following - log), g("lt", steepness, log - following)
             results += [("max", g.where(test, at, -INF)) for test in (rises, falls) for at in (-j, j)]
-        self._body = Body("survey", j, STEPS, [*self.axis, self._step, *slots], results)
+        self._body = Body("survey", j, [*self.axis, self.steps, *slots], results)
 
-    def __call__(self, axis: SurveyAxis, values: Mapping[Node, Node], passes: int = 2) -> Finding:
+    def __call__(self, axis: SurveyAxis, values: Mapping[Node, Node], passes: int) -> Finding:
         """Each pass can narrow the range about thirty-fold."""
         g, count, valleys = self.graph, len(self._logs.integrands), []
         for remaining in reversed(range(passes)):
             top_first, top_last, alive, *rest = self._body(
-                {**values, **self.slots(axis, STEPS)}, detached=True
+                STEPS, {**values, **self.slots(axis, STEPS)}, detached=True
             )
             extents = list(batched(rest[: 3 * (count + len(self._logs.components))], 3))
             valleys += [_has_valley(*turns) for turns in batched(rest[3 * len(extents) :], 4)]
@@ -136,9 +143,9 @@ def _is_peak(axis: SurveyAxis, height: Node, begins: Node, ends: Node) -> Node:
 
 
 def _has_valley(before_rise: Node, last_rise: Node, before_fall: Node, last_fall: Node) -> Node:
-    """Whether a log rises, falls, rises and falls. The first of each is given with a minus sign."""
-    g, turns = last_rise.graph, (-before_rise, -before_fall, last_rise, last_fall)
-    return g.all(g("lt", earlier, later) for earlier, later in pairwise(turns))
+    """Whether a log has both a peak and a valley. The first rise and the first fall are given with a minus sign."""
+    g = last_rise.graph
+    return g("and", g("lt", -before_rise, last_fall), g("lt", -before_fall, last_rise))
 
 
 def _fitted(low: Node, top_low: Node, top_high: Node, high: Node) -> SurveyAxis:
@@ -149,6 +156,15 @@ def _fitted(low: Node, top_low: Node, top_high: Node, high: Node) -> SurveyAxis:
     return SurveyAxis(centre, width, start, end - start)
 
 
-def slot(g: Graph, span: tuple[float, float] = (-INF, INF)) -> Node:
-    """A new leaf, for the counter of a loop or for a value that changes from one run of it to the next."""
-    return g.leaf("input", ("slot", len(g.nodes)), span)
+def highest_place(g: Graph, log_at: Callable[[Node], Node]) -> Node:
+    """The s within ±`LARGEST_LOG` at which a log with one peak is highest. No derivative passes through it."""
+    counter, start, step = slot(g, (0, INF)), slot(g), slot(g, (0, INF))
+    log = log_at(start + counter * step)
+    # The reduction takes the first node that is within 1 of the top, which this factor makes a near tie.
+    body = Body("peak", counter, [start, step], [("first", 1000 * g.where(g("lt", log, INF), log, -INF))])
+    place, reach = g.node(0), float(LARGEST_LOG)
+    for _ in range(_SEARCH_PASSES):
+        spacing = 2 * reach / STEPS
+        (best,) = body(STEPS, {start: place - reach, step: g.node(spacing)}, detached=True)
+        place, reach = place - reach + best * spacing, spacing
+    return g("exact", place)
