@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -138,9 +139,11 @@ class Precise:
 
     def _is_inside(self, values: Values) -> bool:
         bounds = [inequality for r in planning.ranges(self.spec) for inequality in r.inequalities()]
-        return self._holds(values, bounds + planning.constraints(self.spec))
+        return self._holds(values, bounds) and self._holds(
+            values, planning.constraints(self.spec), may_move=True
+        )
 
-    def _holds(self, values: Values, tests: Sequence[sp.Basic]) -> bool:
+    def _holds(self, values: Values, tests: Sequence[sp.Basic], *, may_move: bool = False) -> bool:
         """Whether all the tests hold, in every row for one that uses the observations."""
         point, varying = (
             self.point(values, Integrator(64, values), last=True, anchor=None),
@@ -156,8 +159,18 @@ class Precise:
 
         try:
             return all(map(holds, tests))
-        except (NotReal, SingularPoint):
+        except NotReal:
             return False
+        except SingularPoint:
+            return may_move and self._holds_beside(values, tests)
+
+    def _holds_beside(self, values: Values, tests: Sequence[sp.Basic]) -> bool:
+        """Whether tests that are 0/0 at the point hold on both sides of it, within the ranges."""
+        depth, unconstrained = 64 + bit_length(values), replace(self.spec.domain, constraints=())
+        mover = Precise(replace(self.spec, domain=unconstrained))
+        with precision(8 * depth):
+            beside = (mover.moved(values, sp.Tuple(*tests), side, depth) for side in (1, -1))
+            return all(self._holds(point, tests, may_move=False) for point in beside)
 
     def _accumulated(self, integrate: Integrate, point: Point, expr: sp.Expr) -> Ball:
         return (
@@ -211,17 +224,22 @@ class Precise:
         return arb(0)
 
     def moved(self, values: Values, expr: sp.Expr, side: int, depth: int) -> Values:
-        """The point, moved by about 2^-depth in an arbitrary direction that keeps it in the domain."""
+        """The point, moved by about 2^-depth in an arbitrary direction that keeps it in the domain.
+
+        A column moves too, unless it holds counts or chooses between the pieces of the formula.
+        """
         counts = {r.symbol for r in self.spec.domain.ranges if r.integer} if expr.has(sp.Sum) else set()
-        moved, movable = dict(values), expr.free_symbols - counts
+        tested = sp.Tuple(*expr.atoms(sp.Rel)).free_symbols.intersection(planning.varying(self.spec))
+        moved, movable = dict(values), expr.free_symbols - counts - tested
         with precision(2 * depth + 64 + bit_length(values)):
             for k, symbol in enumerate(self.spec.symbols):
-                if symbol in movable and not isinstance(values[symbol], list):
-                    start, step = (
-                        ball(values[symbol]),
-                        arb(side * math.sqrt(2.5 + k + side / 3)) * arb(2) ** -depth,
-                    )
-                    moved[symbol] = (start + step).mid()
-                    if not self._is_inside(moved):
-                        moved[symbol] = (start - step).mid()
+                step = arb(side * math.sqrt(2.5 + k + side / 3)) * arb(2) ** -depth
+                for signed in (step, -step) if symbol in movable else ():
+                    if self._is_inside(trial := moved | {symbol: _shifted(values[symbol], signed)}):
+                        moved = trial
+                        break
         return moved
+
+
+def _shifted(value: Any, step: arb) -> Any:
+    return [_shifted(x, step) for x in value] if isinstance(value, list) else (ball(value) + step).mid()
