@@ -114,6 +114,8 @@ class Patches:
         If only the `absolute` error matters, terms that stay small may cancel as they like.
         """
         mantissa, exponent, poles = direct
+        if poles:
+            expr = self._with_open_parts_held(expr)
         free = expr.free_symbols
         if not (poles or (cancels and len(free) == 1)) or not regrouping.is_transparent(expr):
             return direct
@@ -140,6 +142,14 @@ class Patches:
                         self._choose(patch, self.lower(patch.exponent), self.lower(exponent))
                     )
         return Scaled(mantissa, exponent, poles)
+
+    def _with_open_parts_held(self, expr: sp.Expr) -> sp.Expr:
+        """With a name for each integral and sum. A series that holds for any value of one holds for its true value."""
+        if isinstance(expr, sp.Integral | sp.Sum):
+            return self.lower.name(self.lower(expr))
+        if not (isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.log) and expr.has(sp.Integral, sp.Sum)):
+            return expr
+        return expr.func(*map(self._with_open_parts_held, expr.args))
 
     def _choose(self, patch: Patch, value: Node, direct: Node) -> Node:
         if patch.converged is not None:
