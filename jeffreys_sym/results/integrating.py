@@ -150,7 +150,7 @@ def _integral(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> 
         if on_symbols is not S.true and weight.has(sympy.Piecewise):
             integrand = sympy.Piecewise((integrand, on_symbols), (0, True))
         valid = assuming(ambient, *required)
-        _require_real(integrand, over, valid)
+        require_real(integrand, over, valid)
         observed = [symbol for symbol in content.with_atoms if symbol in symbols]
         found = Derived(None) if entry.is_infinite else _with_atoms(integrand, over, valid, observed)
         if found.values is None:
@@ -203,7 +203,7 @@ def _where_finite(conditions: Boolean, weight: Expr, over: Domain, ambient: Doma
     return found.conditions
 
 
-def _require_real(integrand: Expr, over: Domain, ambient: Domain) -> None:
+def require_real(integrand: Expr, over: Domain, ambient: Domain) -> None:
     """The algebra takes roots and logs of absolute values, so it would not notice a negative base."""
     for base in positive_if_real(integrand):
         is_doubtful = base.has(*over.symbols) and not (base.is_positive or base.has(sympy.Piecewise, *OPEN))
