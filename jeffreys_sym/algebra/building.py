@@ -47,12 +47,12 @@ def replaced(expr: Basic, images: Mapping[Symbol, Expr]) -> Basic:
         old.is_Symbol and new.is_Symbol and old.assumptions0 == new.assumptions0 for old, new in names.items()
     )
     if alike and len({*names.values()}) == len(names) and not expr.has(*names.values()):
-        return _renamed(expr, names)
+        return sympy.S(_renamed(expr, names))
     return sympy.S(expr.xreplace(names))
 
 
 def _renamed(expr: Basic, names: Mapping[Symbol, Symbol]) -> Basic:
-    if not (expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in (sympy.exp, sympy.log, sympy.gamma)):
+    if type(expr) not in (Add, Mul, sympy.Pow, sympy.exp, sympy.log, sympy.gamma):
         return expr.xreplace(names)
     args = tuple(_renamed(arg, names) for arg in expr.args)
     if args == expr.args:
