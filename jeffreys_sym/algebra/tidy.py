@@ -29,6 +29,8 @@ from jeffreys_sym.algebra.sign_proofs import shifted
 # The search for groupings is exponential. After costing this many parts of one grouping, we group only by
 # special function; and after twice as many, not at all.
 MOST_TRIES = 150
+# The most tries for one value, times its terms. It keeps writing from outlasting the derivation.
+WORK = 8_000
 # A long part costs one more try for each so many terms, so that the work does not grow with its length.
 TERMS_PER_TRY = 12
 # A longer sum is grouped only by special function, since the other groupings would take too long to cost.
@@ -37,6 +39,8 @@ MOST_TERMS_TO_REGROUP = 120
 MOST_FRESH_GROUPINGS = 5
 # A sum with more terms is first split into groups that share no symbol.
 FEW_TERMS = 12
+# With more terms, it is too dear to write a value in two sets of generators and compare them.
+FEW_TO_COMPARE = 8
 # A shorter sum gains nothing from a completed square or a division with a remainder.
 FEW_TO_COMPLETE = 4
 # In the outer sums these take no tries from the groupings, which may complete the same square further in.
@@ -49,7 +53,7 @@ def tidy(field: Field, value: Rat, tries: int = MOST_TRIES) -> sp.Expr:
         return written_number(number)
     key = ("tidy", value)
     if key not in field.memo:
-        writer = Writer(field, tries)
+        writer = Writer(field, min(tries, WORK // (1 + value.length + value.denom.length)))
         field.memo[key] = writer.form(writer.respelled(field.reduce(value))).build()
     return field.memo[key]
 
@@ -88,9 +92,10 @@ def _is_call(own: Generator) -> bool:
 class Writer:
     """Finds the cheapest `Form` of a value. `tries` limits how many groupings are costed."""
 
-    def __init__(self, field: Field, tries: int = MOST_TRIES) -> None:
+    def __init__(self, field: Field, tries: int = MOST_TRIES, forms: dict[Rat, Form] | None = None) -> None:
+        """`forms` has those that were found before. By default all the field's writers share them."""
         self._field = field
-        self._forms: dict[Rat, Form] = field.memo.setdefault("forms", {})
+        self._forms: dict[Rat, Form] = field.memo.setdefault("forms", {}) if forms is None else forms
         self._most_tries = self._tries = tries
         self._depth = 0
 
@@ -102,8 +107,11 @@ class Writer:
         decaying = with_decay(self._field, value)
         if decaying == value:
             return value
+        # Between two long forms, their plainest groupings decide.
+        is_short = value.length + value.denom.length <= FEW_TO_COMPARE
         costs = [
-            Writer(self._field, self._most_tries).form(candidate).cost for candidate in (decaying, value)
+            (Writer(self._field, self._most_tries) if is_short else Writer(self._field, 0, {})).form(own).cost
+            for own in (decaying, value)
         ]
         return decaying if costs[0] <= costs[1] + 1 else value
 

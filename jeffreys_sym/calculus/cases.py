@@ -34,7 +34,7 @@ from jeffreys_sym.calculus.check import (
 )
 from jeffreys_sym.calculus.engine import Outcome
 from jeffreys_sym.calculus.merging import Derived, merged, with_edge, with_exception
-from jeffreys_sym.calculus.open_integrals import in_proportion, write_reduced
+from jeffreys_sym.calculus.open_integrals import write_reduced
 from jeffreys_sym.calculus.reduction import Identities, Reduction
 from jeffreys_sym.calculus.search import Doubt
 from jeffreys_sym.domains import Domain, equal, limit
@@ -92,7 +92,7 @@ class Derivation:
     plain: Callable[[], Sequence[Expr]]
     """The results as unevaluated integrals. They stand in for whatever fails."""
     reference: Reference | None
-    write: Callable[[Field, Rat], Expr] = in_proportion
+    write: Callable[[Field, Rat], Expr] = tidy
     unreduced: Callable[[], Sequence[Expr] | None] | None = None
     """If given, it is written in place of results that stay open. It gives `None` to mean `plain`."""
     equalities: bool = True
@@ -186,13 +186,12 @@ class _Run:
         found = merged(field, domain, value, above, between, below)
         if root is None or between:
             return found
-        is_smooth = root[0] in self._task.smooth_in
-        found = with_edge(found, (above, below), *root) if is_smooth else found
+        found = with_edge(found, (above, below), *root)
         if not _has_essential_singularity(found, *root):
             return found
         if self._task.equalities:
             return with_exception(found, *root, self._at(domain, pinned, depth, *root))
-        if is_smooth and above.values is not None and below.values is not None:
+        if root[0] in self._task.smooth_in and above.values is not None and below.values is not None:
             with suppress(*DOUBTS), allowance(LIMIT_WORK):
                 there = self._at(domain, pinned, depth, *root)
                 if there is not None and there.values is not None and there.certain:

@@ -37,8 +37,11 @@ class Total:
         )
 
 
-def total_mass(parts: Sequence[Definition], ambient: Domain) -> Total:
-    """The sum of the parts, each with the one multiplier 1. It is not checked by quadrature."""
+def total_mass(parts: Sequence[Definition], ambient: Domain, *, reduce: bool = True) -> Total:
+    """The sum of the parts, each with the one multiplier 1. It is not checked by quadrature.
+
+    Unless `reduce` is set, a total with no closed form is left as it was declared.
+    """
     proofs: list[bool] = []
 
     def draft(field: Field) -> Draft:
@@ -47,5 +50,7 @@ def total_mass(parts: Sequence[Definition], ambient: Domain) -> Total:
         proofs[-1] = all(piece.all_real and field.sign(piece.factor) in (0, 1) for piece in pieces)
         return draft_of(field, pieces, 1)
 
-    found = Derivation(ambient, draft, lambda: plain_integrals(parts), None).run()
+    found = Derivation(
+        ambient, draft, lambda: plain_integrals(parts), None, unreduced=None if reduce else tuple
+    ).run()
     return Total(found, parts, bool(proofs) and all(proofs))

@@ -205,8 +205,14 @@ def _one_formula(
 ) -> sympy.Expr:
     """A formula that is right on both sides: either side's own, one in |gap|, or else two cases."""
     above, below = pair
+
+    def two_cases() -> sympy.Expr:
+        return _piecewise([(above, _closed(inequality(algebra, gap))), (below, True)])
+
     if above == below:
         return above
+    if above.atoms(sympy.Integral, sympy.Sum) != below.atoms(sympy.Integral, sympy.Sum):
+        return two_cases()
     for formula, other, side in sorted(((above, below, sides[1]), (below, above, sides[0])), key=_size):
         if side.equal(formula, other):
             return formula
@@ -217,7 +223,7 @@ def _one_formula(
             written = rewrite(domain, tidy(algebra, gap), above)
             if sides[1].equal(written(literally), below):
                 return written(tidy)
-    return _piecewise([(above, _closed(inequality(algebra, gap))), (below, True)])
+    return two_cases()
 
 
 def _size(option: tuple[sympy.Expr, sympy.Expr, _Side]) -> int:

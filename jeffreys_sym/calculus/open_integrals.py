@@ -13,7 +13,7 @@ from jeffreys_sym.algebra.building import multiplied, replaced
 from jeffreys_sym.algebra.field import Field, with_exponent
 from jeffreys_sym.algebra.generators import EXP, Head
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, monomial, product
-from jeffreys_sym.algebra.tidy import MOST_TRIES, common_factor, only_factored, tidy, tidy_power
+from jeffreys_sym.algebra.tidy import common_factor, only_factored, tidy, tidy_power
 from jeffreys_sym.calculus.declared_forms import KEPT, terms_in_variables
 from jeffreys_sym.calculus.shapes import Measure
 from jeffreys_sym.calculus.terms import split_log
@@ -21,8 +21,6 @@ from jeffreys_sym.domains import symbol_for
 
 MOST_TIDY_TERMS = 12
 """Regrouping a longer factor of an integrand would take most of the time of a derivation."""
-TIDY_WORK = 8_000
-"""The groupings that are tried for one value, times its terms. It keeps writing from outlasting the derivation."""
 
 
 @dataclass(frozen=True)
@@ -93,11 +91,6 @@ def integral_generator(field: Field, measure: Measure, weight: Rat, parts: tuple
     return field.generator(
         INTEGRAL, data=_Integrand(field, measure, weight, frozenset(Counter(parts).items()))
     )
-
-
-def in_proportion(field: Field, value: Rat) -> sympy.Expr:
-    """As `tidy`, with fewer groupings tried the longer the value is."""
-    return tidy(field, value, min(MOST_TRIES, TIDY_WORK // (1 + value.length + value.denom.length)))
 
 
 def write_reduced(field: Field, value: Rat, write: Callable[[Field, Rat], sympy.Expr]) -> sympy.Expr:

@@ -14,11 +14,11 @@ from sympy import Expr, Symbol
 
 from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field
-from jeffreys_sym.algebra.generators import FAILURES, Unknown
+from jeffreys_sym.algebra.generators import FAILURES
 from jeffreys_sym.algebra.inequalities import solved
 from jeffreys_sym.algebra.rational import ZERO, Rat, monomial, total
 from jeffreys_sym.algebra.sign_proofs import Undecided, literally
-from jeffreys_sym.algebra.tidy import only_factored
+from jeffreys_sym.algebra.tidy import only_factored, tidy
 from jeffreys_sym.calculus.cases import Derivation, Draft
 from jeffreys_sym.calculus.check import Definition, plain_integrals, quadrature_of_metric
 from jeffreys_sym.calculus.engine import Engine, OpenIntegral, Outcome, Piece
@@ -28,7 +28,7 @@ from jeffreys_sym.calculus.line_integrals import Product
 from jeffreys_sym.calculus.merging import Derived
 from jeffreys_sym.calculus.mixtures import Weight, components_in, weight_of
 from jeffreys_sym.calculus.narration import steps_of_metric
-from jeffreys_sym.calculus.open_integrals import in_proportion, integral_generator
+from jeffreys_sym.calculus.open_integrals import integral_generator
 from jeffreys_sym.calculus.scores import plain_score, score
 from jeffreys_sym.calculus.shapes import Measure
 from jeffreys_sym.calculus.terms import Value, is_polynomial
@@ -79,7 +79,7 @@ class ScoreProducts:
     def derive(self, quick: bool = False) -> Derived:
         """One value for each of `pairs`. With `quick`, no time goes into making them short."""
         reference = quadrature_of_metric(self.declared, self.params)
-        write = _quickly if quick or len(self.pairs) > MOST_TIDY_ENTRIES else in_proportion
+        write = _quickly if quick or len(self.pairs) > MOST_TIDY_ENTRIES else tidy
         corners = sympy.Tuple(*(part.weight for part in self.parts)).atoms(*CORNERS)
         smooth_in = [parameter for parameter in self.params if not any(own.has(parameter) for own in corners)]
         return Derivation(
@@ -89,15 +89,14 @@ class ScoreProducts:
     def _plain(self) -> list[Expr]:
         parts = []
         for part in self.declared:
-            try:
-                scores = [plain_score(part, parameter) for parameter in self.params]
-            except Unknown:
+            scores = [plain_score(part, parameter) for parameter in self.params]
+            if None in scores:
                 raise UnsupportedError(
                     "The density holds a function whose derivative in a parameter has no closed form.",
                     Advice(
                         "Make that parameter known, with fix(name=None).", "Move it from --params to --known."
                     ),
-                ) from None
+                )
             parts.append(replace(part, multipliers=[scores[i] * scores[k] for i, k in self.pairs]))
         return plain_integrals(parts)
 

@@ -19,21 +19,20 @@ def score(convert: Converter, part: Definition, log: Rat, factor: Rat, parameter
     """The score of a part's weight, which is exp(log)·factor in the canonical form."""
     field = convert.field
     # The canonical form has lost a symbol that is pinned to a value.
-    if field.pinned:
-        return convert(plain_score(part, parameter))
-    with suppress(Unknown):
-        symbol = max(field.symbols[parameter].gens)
-        return field.diff(log, symbol) + field.log_diff(factor, symbol)
-    return total(map(convert, sympy.Add.make_args(plain_score(part, parameter))))
+    if not field.pinned:
+        with suppress(Unknown):
+            symbol = max(field.symbols[parameter].gens)
+            return field.diff(log, symbol) + field.log_diff(factor, symbol)
+    if (found := plain_score(part, parameter)) is None:
+        raise Unknown
+    return convert(found) if field.pinned else total(map(convert, sympy.Add.make_args(found)))
 
 
-def plain_score(part: Definition, parameter: Symbol) -> Expr:
-    """The score of a part's weight as it was declared. Raises `Unknown` if a function has no derivative."""
+def plain_score(part: Definition, parameter: Symbol) -> Expr | None:
+    """The score of a part's weight as it was declared, or `None` if one of its functions has no derivative."""
     found = _log_derivative(part.weight, parameter)
     unevaluated = any(not isinstance(d.expr, AppliedUndef) for d in found.atoms(sympy.Derivative))
-    if unevaluated or found.has(sympy.meijerg):
-        raise Unknown
-    return found
+    return None if unevaluated or found.has(sympy.meijerg) else found
 
 
 def _log_derivative(expr: Expr, parameter: Symbol) -> Expr:

@@ -128,9 +128,10 @@ def is_polynomial(field: Field, value: Rat, var: int) -> bool:
 
 
 def has_infinite_term(field: Field, log: Rat, factor: Rat, interval: Interval) -> bool:
-    """Whether exp(log)·factor provably has a pole at one of the integers of a range."""
+    """Whether exp(log)·factor is provably infinite at one of the integers of a range."""
     var, at_least = interval.var, field.signs.at_least
-    for base in field.factored(factor.denom)[1] if var in factor.denom.gens else ():
+    logs = [own.args[0] for gen in field.moving(factor, var) if (own := field.gens[gen]).head is LOG]
+    for base in (*field.factored(factor.denom)[1], *logs):
         if is_polynomial(field, base, var) and base.degree(var) == 1:
             rest, slope = base.coefficients(var)
             root = -rest / slope

@@ -66,6 +66,7 @@ def refuse_moving_edges(law: Law) -> None:
     density = law.density.xreplace({series: sympy.Dummy() for series in law.density.atoms(ThetaSeries)})
     corners = density.atoms(*STEPS)
     corners |= {c for piecewise in density.atoms(sympy.Piecewise) for _, c in piecewise.args}
+    corners = {corner for corner in corners if corner.has(*law.support.symbols)}
     for parameter in law.params.symbols:
         if any(edge.has(parameter) for edge in (*bounds, *corners)):
             raise UnsupportedError(

@@ -6,18 +6,26 @@ from collections.abc import Mapping, Sequence
 
 import mpmath
 import sympy
+from flint import arb_mat
 from sympy import ImmutableMatrix, Symbol
 from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.arrays.outer_products import Gram, GramDeterminant
 from jeffreys_sym.arrays.rows import RowSum
+from jeffreys_sym.calculus.scores import plain_score
+from jeffreys_sym.domains import each_point, enclosure, point_at, sample
+from jeffreys_sym.domains.enclosures import BITS
 from jeffreys_sym.errors import JeffreysError, UnidentifiableError
+from jeffreys_sym.laws.law import Law
+from jeffreys_sym.numerics.precision import precision
 from jeffreys_sym.parsing import write_text, write_values
 from jeffreys_sym.priors.trials import Trials
 from jeffreys_sym.results.formula import FormulaData
 
 POINTS = 2
 """A regular metric may be singular at one point by chance."""
+SPARE_DATA = 2
+"""Scores are compared at this many more data than parameters, since some of the data may coincide."""
 DIGITS, DIGITS_WITH_INTEGRALS, DIGITS_LOST = 90, 24, 6
 """They keep a badly conditioned metric from passing for a singular one: a pivot must be 0 to nearly all."""
 
@@ -44,6 +52,28 @@ def singular_in_part(regions: Sequence[Boolean], error: UnidentifiableError) -> 
         f"In part of the ranges, where {listed}, the law does not identify its parameters. {error.cause}",
         "Narrow the ranges to leave that region out.",
     )
+
+
+def has_independent_scores(law: Law, metric: FormulaData, symbols: Sequence[Symbol]) -> bool:
+    """Whether ball arithmetic shows, at a seeded point, that no combination of these scores is 0 for all data.
+
+    The metric is then regular there. That takes a few values of the scores, and none of the metric's integrals.
+    """
+    if (
+        not law.is_independent
+        or metric.observations
+        or (points := sample(metric.valid, 1, metric.conditions)) is None
+    ):
+        return False
+    point = point_at(points, 0)
+    support = law.support.xreplace({symbol: sympy.Rational(value) for symbol, value in point.items()})
+    data = [point | own for own in each_point(sample(support, len(symbols) + SPARE_DATA) or {})]
+    scores = [plain_score(law.parts()[0], symbol) for symbol in symbols]
+    if not data or None in scores:
+        return False
+    with precision(BITS):
+        values = arb_mat([[enclosure(score, own) for score in scores] for own in data])
+        return bool((values.transpose() * values).det() > 0)
 
 
 def refuse_numerically_singular(

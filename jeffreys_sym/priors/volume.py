@@ -15,8 +15,14 @@ from jeffreys_sym.domains.determinants import Determinants, Factored, ZeroDeterm
 from jeffreys_sym.domains.masks import OPEN, Masks, open_parts
 from jeffreys_sym.domains.matrices import null_vectors
 from jeffreys_sym.domains.products import linked
+from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.priors.singular import refuse_numerically_singular, singular_in_part, unidentifiable
+from jeffreys_sym.priors.singular import (
+    has_independent_scores,
+    refuse_numerically_singular,
+    singular_in_part,
+    unidentifiable,
+)
 from jeffreys_sym.results.formula_data import FormulaData
 
 Block = tuple[Symbol, ...]
@@ -27,10 +33,13 @@ MOST_ROWS_TO_PROVE_SINGULAR = 3
 
 
 class Minors:
-    """The minors as values of `determinants`. Raises `UnidentifiableError` if the metric is singular."""
+    """The minors as values of `determinants`. Raises `UnidentifiableError` if the metric is singular.
 
-    def __init__(self, metric: FormulaData) -> None:
-        self.metric, self.params = metric, metric.params.symbols
+    The metric's `law`, if it is given, makes the test of that quicker.
+    """
+
+    def __init__(self, metric: FormulaData, law: Law | None = None) -> None:
+        self.metric, self.params, self._law = metric, metric.params.symbols, law
         self._masks, self._gram = Masks(self.params), gram_of(metric.value)
         self.determinants = Determinants(metric.valid, self._masks.of)
         if metric.conditions.has(sympy.Eq):
@@ -124,4 +133,5 @@ class Minors:
                 self._expanded(with_one_column(entries))
         elif not self.determinants.may_be_zero(value):
             return
-        refuse_numerically_singular(self.metric, entries, block, gram)
+        if not (self._law and has_independent_scores(self._law, self.metric, block)):
+            refuse_numerically_singular(self.metric, entries, block, gram)

@@ -1,5 +1,6 @@
 """Conditions, regularity and invariance of the metric."""
 
+import math
 import random
 
 import mpmath as mp
@@ -258,3 +259,46 @@ def test_parts_that_diverge_apart_give_way_to_the_definition():
 
     expected = integrate.dblquad(squared_score, 0, 1, 0, 1)[0]
     assert law.fisher().to_numpy()(1.0)[0, 0] == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.slow
+def test_the_edge_between_two_regular_cases_is_kept():
+    """At xi = 0 it is the censored Gumbel law, whose entry for mu is found here by quadrature."""
+    metric = js.families.generalized_extreme_value.censored(high="c").fisher()
+    z = mp.exp(-1)
+    inside = mp.quad(lambda x: (1 - mp.exp(-x)) ** 2 * mp.exp(-x - mp.exp(-x)), [-6, -2, 0, 1])
+    at_atom = (z * mp.exp(-z)) ** 2 / (1 - mp.exp(-z))
+    assert metric.to_numpy()(0, 1, 0, 1)[0, 0] == pytest.approx(float(inside + at_atom))
+
+
+@pytest.mark.slow
+def test_cases_in_the_normaliser_are_no_corner_of_the_density():
+    metric = js.families.student_t.fix(sigma=1).truncated(low="c").fisher()
+
+    def density(x, mu):
+        return (1 + (x - mu) ** 2 / 3) ** -2 / mp.quad(lambda t: (1 + (t - mu) ** 2 / 3) ** -2, [1, mp.inf])
+
+    slope = mp.diff(lambda mu: mp.log(density(2, mu)), 0) - 8 / 7
+    total = (1 + 4 / 3) ** -2 / density(2, 0)
+    expected = (
+        mp.quad(lambda x: (4 * x / (3 + x**2) + slope) ** 2 * (1 + x**2 / 3) ** -2, [1, mp.inf]) / total
+    )
+    assert metric.to_numpy()(0, 3, 1)[0, 0] == pytest.approx(float(expected))
+
+
+@pytest.mark.parametrize(
+    ("family", "of", "error"),
+    [
+        ("poisson", "log(k)", js.DivergentError),
+        ("exponential", "gamma(1 - x/100)", js.DivergentError),
+        ("normal", "log(x + 40)", js.InputError),
+    ],
+)
+def test_a_mean_is_refused_for_what_happens_at_unlikely_values(family, of, error):
+    with pytest.raises(error):
+        getattr(js.families, family).expect(of)
+
+
+def test_an_event_at_the_censoring_point_has_the_atoms_probability():
+    probability = js.families.exponential.censored(high="c").expect("x == 2").to_numpy()
+    assert probability(0.3, [2, 3]) == pytest.approx([math.exp(-0.6), 0])

@@ -11,6 +11,7 @@ from scipy import integrate, stats
 import jeffreys_sym as js
 from jeffreys_sym import families
 from jeffreys_sym.calculus.check import open_integrals_in
+from jeffreys_sym.priors.singular import has_independent_scores
 
 # One law for each mechanism. The others are swept with `-m slow`.
 QUICK = {
@@ -130,3 +131,12 @@ def test_the_check_alone_catches_a_lost_peak(monkeypatch):
     entropy = law.entropy()
     assert "disagreed" in told(entropy)
     assert entropy.to_numpy()(0.3, 12, 0.01) == pytest.approx(-1.193816, abs=1e-6)
+
+
+def test_independent_scores_show_a_metric_to_be_regular_and_dependent_ones_do_not():
+    for shape, expected in (("a", True), ("a*b", False)):
+        scale = "b" if expected else "a*b"
+        law = js.Model(f"2*phi(x/({scale}))*Phi({shape}*x)/({scale})", "x real", "a > 0, b > 0")
+        assert has_independent_scores(law.law, law.fisher().content, law.law.params.symbols) is expected
+    with pytest.raises(js.UnidentifiableError):
+        law.prior()
