@@ -26,6 +26,9 @@ from jeffreys_sym.numerics.spec import Observations
 
 _STIRLING_FROM = 300
 """From here on, two terms of Stirling's series are exact to rounding."""
+_LARGEST_INNER_EXPONENT = 600
+"""In an integrand, a larger exponential is capped and marked as inaccurate. Then exp(-exp(z)) is 0 for any large z,
+with an error and a slope of 0, where an overflow would make both NaN."""
 _HIGHEST_PLAIN_POWER = 64
 """A higher power may overflow at ordinary values, so it goes into the exponent."""
 _OF_MATRICES: dict[type, Callable[[Lowering, sp.Expr], Scaled]] = {
@@ -89,11 +92,23 @@ class Lowering:
         return [expr.xreplace(names) for expr in exprs] if names else exprs
 
     def join(self, value: Scaled) -> Node:
-        return (
-            value.mantissa * self.graph("exp", self(value.exponent))
-            if value.exponent != 0
-            else value.mantissa
+        if value.exponent == 0:
+            return value.mantissa
+        g, exponent = self.graph, self.exponent(value.exponent)
+        if not self.depth or exponent.high <= _LARGEST_INNER_EXPONENT:
+            return value.mantissa * g("exp", exponent)
+        cap = math.exp(_LARGEST_INNER_EXPONENT)
+        capped, is_large = (
+            g("truncated", cap, cap / 8, span=(0, cap)),
+            g("lt", _LARGEST_INNER_EXPONENT, exponent),
         )
+        return value.mantissa * g.where(is_large, capped, g("exp", exponent))
+
+    def exponent(self, expr: sp.Expr) -> Node:
+        """An exponent. In an integrand its terms are added as they are, so that one may be capped as in `join`."""
+        if self.depth and expr.is_Add and any(term.has(sp.exp) for term in expr.args):
+            return self.graph.sum(map(self, expr.args))
+        return self(expr)
 
     def name(self, node: Node) -> sp.Symbol:
         """A symbol that stands for a node. Its name is serial, so that terms sort the same way each time."""
@@ -272,7 +287,7 @@ class Lowering:
             exponents[1] - exponents[0]
         ):
             common, terms = exponents[0], [terms[0], terms[1]._replace(exponent=exponents[0] + gap)]
-        nodes = [self(term.exponent - common) for term in terms]
+        nodes = [self.exponent(term.exponent - common) for term in terms]
         shift = g.node(0)
         if self.careful:
             largest = nodes[0]
@@ -280,7 +295,7 @@ class Lowering:
                 largest = g("max", largest, node)
             if largest in nodes:  # the ranges tell which it is, so it cancels exactly in its own term
                 common = terms[nodes.index(largest)].exponent
-                nodes = [self(term.exponent - common) for term in terms]
+                nodes = [self.exponent(term.exponent - common) for term in terms]
             else:
                 # Any shift gives the same value, so its own error does not count.
                 shift = g("exact", largest)
@@ -342,6 +357,9 @@ class Lowering:
             # Integers add exactly, and a negative base has no power at a nearby exponent to bound the error by.
             return Scaled(g("pow", self(base), g("exact", self(exponent))))
         logarithm = exponent * sp.log(base)
+        if self.depth:  # x^a and x^(a - 1) then share a term, whose rounding does not count where they cancel
+            number, rest = exponent.as_coeff_Add()
+            logarithm = rest * sp.log(base) + number * sp.log(base)
         poles = self.scaled(logarithm).poles
         if self.depth or not (base.has(sp.Abs) or self.patches.zeros(base)):
             return Scaled(g.node(1), logarithm, poles)
@@ -352,7 +370,7 @@ class Lowering:
     def _log(self, expr: sp.Expr) -> Scaled:
         g, argument = self.graph, expr.args[0]
         value = self.scaled(argument)
-        node = g("log", value.mantissa) + self(value.exponent)
+        node = g("log", value.mantissa) + self.exponent(value.exponent)
         if argument.is_Add and argument.as_coeff_Add()[0] == 1 and expr not in self._logarithmic:
             excess = self(argument - 1)
             near = g("log1p", excess)

@@ -250,7 +250,8 @@ class Plan:
             return 0
         if len(shape(self.spec)) == 2 and shape(self.spec)[0] == (size := shape(self.spec)[1]):
             first, second = (self.values[i * (size + 1)] for i in divmod(k, size))
-            return 0 if k % (size + 1) == 0 else abs(first) ** 0.5 * abs(second) ** 0.5 * 1e-2
+            share = 1 if self.extremes is Extremes.ALONE else 1e-2
+            return 0 if k % (size + 1) == 0 else abs(first) ** 0.5 * abs(second) ** 0.5 * share
         return 1 if self.spec.vector and self.spec.observations else 0
 
     def complete(self) -> list[Node]:
