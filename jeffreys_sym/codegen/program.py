@@ -16,6 +16,7 @@ from jeffreys_sym.codegen.identifiers import identifiers, renaming
 from jeffreys_sym.codegen.printer import LOGICAL
 from jeffreys_sym.codegen.python_printers import ArrayPrinter
 from jeffreys_sym.codegen.settling import Proved, settled
+from jeffreys_sym.domains.edge_slopes import with_edge_slopes
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.error_bounds import Extremes
@@ -33,6 +34,8 @@ class _FloatPlan(TabulatedPlan):
     """A plan with the limits at the closed ends of the data. It keeps them out of the formula that is tabulated."""
 
     def __init__(self, spec: Spec, integration: Integration, *, for_reading: bool) -> None:
+        params = [r.symbol for r in spec.domain.ranges if r.symbol not in spec.known and not r.integer]
+        spec = replace(spec, expr=with_edge_slopes(spec.expr, params, spec.domain))
         whole = with_limits(spec)
         has_cases = whole.expr.is_Piecewise and whole.expr.args[-1].expr == spec.expr
         self._cases = whole.expr.args[:-1] if has_cases else ()
