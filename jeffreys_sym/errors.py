@@ -36,28 +36,88 @@ class JeffreysError(Exception):
 
 
 class InputError(JeffreysError, ValueError):
-    """Bad or ambiguous text, ranges or data, or input past a size limit."""
+    """Bad or ambiguous text, ranges or data, or input past a size limit.
+
+    Examples
+    --------
+    >>> try:
+    ...     Model("2*exp(-r*x)", "x > 0", "r > 0")
+    ... except InputError:
+    ...     print("refused")
+    refused
+    """
 
 
 class NonRegularError(JeffreysError):
-    """The Fisher metric does not exist."""
+    """The Fisher metric does not exist.
+
+    Examples
+    --------
+    >>> try:
+    ...     families.uniform.fisher()
+    ... except NonRegularError:
+    ...     print("refused")
+    refused
+    """
 
 
 class UnidentifiableError(JeffreysError):
-    """A prior was asked of a singular metric."""
+    """A prior was asked of a singular metric.
+
+    Examples
+    --------
+    >>> try:
+    ...     Model("dexp(x, a*b)", "x > 0", "a > 0, b > 0").prior()
+    ... except UnidentifiableError:
+    ...     print("refused")
+    refused
+    """
 
 
 class NoSuchPriorError(JeffreysError):
-    """No prior, or more than one, meets the request."""
+    """No prior, or more than one, meets the request.
+
+    Examples
+    --------
+    >>> try:
+    ...     Prior("1/s", "s > 0").normalized()
+    ... except NoSuchPriorError:
+    ...     print("refused")
+    refused
+    """
 
 
 class DivergentError(JeffreysError):
-    """An integral that was asked for diverges for all values of the other symbols."""
+    """An integral that was asked for diverges for all values of the other symbols.
+
+    Examples
+    --------
+    >>> try:
+    ...     families.cauchy.expect("x")
+    ... except DivergentError:
+    ...     print("refused")
+    refused
+    """
 
 
 class UnsupportedError(JeffreysError):
-    """The request is valid, but we cannot answer it with certainty."""
+    """The request is valid, but we cannot answer it with certainty.
+
+    Examples
+    --------
+    >>> try:
+    ...     families.bivariate_normal.censored(low=0)
+    ... except UnsupportedError:
+    ...     print("refused")
+    refused
+    """
 
 
 class ConvergenceError(JeffreysError, ArithmeticError):
-    """A numeric function could not reach its accuracy."""
+    """A numeric function could not reach its accuracy.
+
+    Examples
+    --------
+    >>> issubclass(ConvergenceError, ArithmeticError)
+    True
+    """

@@ -73,7 +73,7 @@ class Model:
         self.__dict__["law"] = declared(declaration, normalize)
 
     @classmethod
-    def of(cls, law: Law) -> Model:
+    def _of(cls, law: Law) -> Model:
         """Wrap a law that the package has already checked."""
         model = object.__new__(cls)
         model.__dict__["law"] = law
@@ -109,7 +109,7 @@ class Model:
         """
         from jeffreys_sym.laws.distribution_functions import law_of_cdf
 
-        return cls.of(law_of_cdf(read_declaration(cdf, support, params, known)))
+        return cls._of(law_of_cdf(read_declaration(cdf, support, params, known)))
 
     @classmethod
     @working("checking the hazard")
@@ -141,7 +141,7 @@ class Model:
         """
         from jeffreys_sym.laws.distribution_functions import law_of_hazard
 
-        return cls.of(law_of_hazard(read_declaration(hazard, support, params, known)))
+        return cls._of(law_of_hazard(read_declaration(hazard, support, params, known)))
 
     @classmethod
     @working("checking the density")
@@ -172,7 +172,7 @@ class Model:
         """
         from jeffreys_sym.laws.random_variables import law_of_random_variable
 
-        return cls.of(law_of_random_variable(X, params))
+        return cls._of(law_of_random_variable(X, params))
 
     @property
     def density(self) -> sympy.Expr:
@@ -564,7 +564,7 @@ class Model:
         Raises
         ------
         InputError
-            If the observations are missing, or no values of the parameters allow the data.
+            If the observations are missing, their lengths differ, or no values of the parameters allow the data.
 
         Examples
         --------
@@ -637,7 +637,7 @@ class Model:
         """
         from jeffreys_sym.laws.reparametrising import reparametrised
 
-        return Model.of(reparametrised(self.law, change, params, known))
+        return Model._of(reparametrised(self.law, change, params, known))
 
     @working("checking invariance")
     def check_invariance(
@@ -798,7 +798,7 @@ class Model:
         >>> families.normal.fix(mu=0).params
         sigma > 0
         """
-        return Model.of(fixed(self.law, {**(mapping or {}), **values}))
+        return Model._of(fixed(self.law, {**(mapping or {}), **values}))
 
     @working("repeating")
     def repeated(self, n: int | Name = "n", varying: Names | None = None) -> Model:
@@ -827,7 +827,7 @@ class Model:
         """
         from jeffreys_sym.laws.repeating import repeated
 
-        return Model.of(repeated(self.law, n, varying))
+        return Model._of(repeated(self.law, n, varying))
 
     @working("declaring the regression")
     def regression(
@@ -874,7 +874,7 @@ class Model:
         """
         from jeffreys_sym.laws.regression import regression
 
-        return Model.of(regression(self.law, {**(mapping or {}), **formulas}, params, known, varying))
+        return Model._of(regression(self.law, {**(mapping or {}), **formulas}, params, known, varying))
 
     @classmethod
     @working("declaring the law")
@@ -919,7 +919,7 @@ class Model:
         """
         from jeffreys_sym.laws.gaussian import gaussian
 
-        return cls.of(gaussian(mean, cov, params, known, varying))
+        return cls._of(gaussian(mean, cov, params, known, varying))
 
     @working("checking that the chain is stationary")
     def chain(self, previous: Name, start: Model, n: int | Name = "n") -> Model:
@@ -952,7 +952,7 @@ class Model:
         """
         from jeffreys_sym.laws.chaining import chained
 
-        return Model.of(chained(self.law, previous, _law_of(start), n))
+        return Model._of(chained(self.law, previous, _law_of(start), n))
 
     @working("truncating")
     def truncated(
@@ -982,7 +982,7 @@ class Model:
         """
         from jeffreys_sym.laws.truncating import truncated
 
-        return Model.of(truncated(self.law, low, high))
+        return Model._of(truncated(self.law, low, high))
 
     @working("censoring")
     def censored(self, low: Expression | None = None, high: Expression | None = None) -> Model:
@@ -1012,7 +1012,7 @@ class Model:
         """
         from jeffreys_sym.laws.truncating import censored
 
-        return Model.of(censored(self.law, low, high))
+        return Model._of(censored(self.law, low, high))
 
     @working("grouping")
     def grouped(self, edges: str | Iterable[Expression]) -> Model:
@@ -1042,7 +1042,7 @@ class Model:
         """
         from jeffreys_sym.laws.grouping import grouped
 
-        return Model.of(grouped(self.law, edges))
+        return Model._of(grouped(self.law, edges))
 
     @working("marginalising")
     def marginalize(self, over: Names, weight: Expression) -> Model:
@@ -1072,7 +1072,7 @@ class Model:
         """
         from jeffreys_sym.laws.marginalising import marginalised
 
-        return Model.of(marginalised(self.law, over, weight))
+        return Model._of(marginalised(self.law, over, weight))
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A Model is immutable. Use fix() or reparametrize() to make another.")
@@ -1081,7 +1081,7 @@ class Model:
         self.__setattr__(name, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model.of, (self.law,)
+        return Model._of, (self.law,)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self.law == other.law
@@ -1101,4 +1101,4 @@ def _law_of(other: Model | Values | None) -> Law | Values | None:
 
 
 def _on_laws(rule: Rule) -> str | Callable[[Law], Expression]:
-    return (lambda law: rule(Model.of(law))) if callable(rule) else rule
+    return (lambda law: rule(Model._of(law))) if callable(rule) else rule

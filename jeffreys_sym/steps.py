@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,6 +67,11 @@ class Step:
 def _restored(title: str, text: str, equations: Any, inline: list[Any]) -> Step:
     parts = (part[0](*part[1:], evaluate=False) if isinstance(part, tuple) else part for part in inline)
     return Step(title, text, equations, tuple(parts))
+
+
+def placeholders(items: Sized, start: int = 0) -> str:
+    """The text "{0}, {1}, ..." that stands for a list of a step's inline objects, from this place among them."""
+    return ", ".join(f"{{{start + k}}}" for k in range(len(items)))
 
 
 Source = Step | Callable[[], Iterable[Step]]

@@ -66,3 +66,10 @@ def _using_equality(expr: Expr, condition: Relational) -> Expr:
                 there = expr.xreplace({symbol: value})
                 return expr if there.has(S.NaN, S.ComplexInfinity) else there
     return expr
+
+
+def finite_part(expr: Expr) -> Expr:
+    """A formula without a last case that is infinite, as a divergence has outside its conditions."""
+    if isinstance(expr, sympy.Piecewise) and expr.args[-1].expr.is_infinite:
+        return sympy.Piecewise(*expr.args[:-2], (expr.args[-2].expr, True))
+    return expr

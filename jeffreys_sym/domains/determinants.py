@@ -22,7 +22,7 @@ from jeffreys_sym.algebra.ranges import Domain
 from jeffreys_sym.algebra.rational import ONE, Rat, product
 from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.domains.matrices import null_vectors, rows_of  # noqa: F401
+from jeffreys_sym.domains.matrices import rows_of
 from jeffreys_sym.domains.square_roots import root_of
 
 Factored: TypeAlias = Rat

@@ -51,6 +51,12 @@ def assuming(domain: Domain, *conditions: Boolean) -> Domain:
     return domain.where(gaps)
 
 
+def interior(domain: Domain, *conditions: Boolean) -> Domain:
+    """The domain, narrowed by all the inequalities among the conditions. A weak one between reals loses its edge."""
+    gaps = (c.gts - c.lts for c in _conjuncts(conditions) if isinstance(c, sympy.Ge | sympy.Le))
+    return assuming(domain, *conditions).where(gap for gap in gaps if not gap.is_integer)
+
+
 def without_implied(conditions: Iterable[Boolean], domain: Domain) -> Boolean:
     """The conjunction of the conditions, less each inequality that the domain and the others imply.
 

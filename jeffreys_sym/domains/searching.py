@@ -104,7 +104,7 @@ class PointSearch:
         if not ((values > 0).any() and (values < 0).any()):
             return cloud[:0]
         rows = self._around_zeros(factor, cloud[values > 0], cloud[values < 0])
-        return self._rng.choice(rows[len(rows) // CUTS : len(rows) // 2], count, replace=False)
+        return self._rng.choice(rows[len(rows) // CUTS : 3 * len(rows) // 4], count, replace=False)
 
     def _descend(self, margin: Expr, rows: Array, values: Array) -> tuple[Array, Array]:
         """From the lowest rows, by random steps whose size follows that of the last success."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
+import mpmath
 import sympy as sp
 
 from jeffreys_sym.functions.array_values import from_scipy
@@ -28,6 +29,7 @@ from jeffreys_sym.functions.modified_bessel import (
     power_series,
     spellings,
 )
+from jeffreys_sym.functions.order_derivatives import OrderDerivative
 from jeffreys_sym.functions.routines import (
     NEGLIGIBLE,
     REALS,
@@ -180,21 +182,45 @@ def _j_near_zero(limits: Sequence[sp.Expr | None], order: sp.Expr, x: sp.Expr) -
     return (x / 2) ** order / sp.gamma(order + 1) * (1 - sp.Dummy(positive=True) * x**2)
 
 
+class besselj_derivative(OrderDerivative):
+    """`besselj_derivative(n, v, x)`: ∂ⁿJ(v, x)/∂vⁿ."""
+
+    plain, in_mpmath, orders = sp.besselj, staticmethod(mpmath.besselj), 1
+
+
+class bessely_derivative(OrderDerivative):
+    """`bessely_derivative(n, v, x)`: ∂ⁿY(v, x)/∂vⁿ."""
+
+    plain, in_mpmath, orders = sp.bessely, staticmethod(mpmath.bessely), 1
+
+
+_J = SpecialFunction(
+    subscripted("J"),
+    nodes=operation("besselj"),
+    scaled=_scaled_j,
+    leading_term=_j_near_zero,
+    slope_in_order=besselj_derivative.by,
+)
+_Y = SpecialFunction(
+    subscripted("Y"),
+    nodes=operation("bessely"),
+    scaled=lambda lower, order, z: (_ANY_Y(lower(order), lower(z)), 0),
+    slope_in_order=bessely_derivative.by,
+)
+
 FAMILY = FunctionFamily(
     functions={
-        sp.besselj: SpecialFunction(
-            subscripted("J"),
-            nodes=operation("besselj"),
-            scaled=_scaled_j,
-            leading_term=_j_near_zero,
-        ),
-        sp.bessely: SpecialFunction(
-            subscripted("Y"),
-            nodes=operation("bessely"),
-            scaled=lambda lower, order, z: (_ANY_Y(lower(order), lower(z)), 0),
-        ),
+        sp.besselj: _J,
+        sp.bessely: _Y,
+        besselj_derivative: besselj_derivative.rules(_J),
+        bessely_derivative: bessely_derivative.rules(_Y),
     },
-    spellings=[*spellings("j"), *spellings("y")],
+    spellings=[
+        *spellings("j"),
+        *spellings("y"),
+        besselj_derivative.spelling(),
+        bessely_derivative.spelling(),
+    ],
     operations={
         "besselj": Operation(
             from_scipy("jv"),

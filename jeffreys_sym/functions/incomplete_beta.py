@@ -30,7 +30,7 @@ from jeffreys_sym.functions.contract import (
     is_positive,
 )
 from jeffreys_sym.functions.gamma import stirling_remainder
-from jeffreys_sym.functions.hypergeometric import log_gauss
+from jeffreys_sym.functions.hypergeometric_routines import log_gauss
 from jeffreys_sym.functions.routines import EMPTY, FLAT, NEGLIGIBLE, Routine, between, integral, scipy_call
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.operations import Operation

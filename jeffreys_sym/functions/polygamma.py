@@ -88,7 +88,8 @@ def _reflected(n: int, x: Node) -> Node:
     derivative = sp.Poly(c, c)
     for _ in range(n):
         derivative = derivative.diff() * sp.Poly(-1 - c**2, c)
-    cot = 1 / g("tan", g.constant(math.pi) * (x - g("floor", x + 0.5)))
+    angle = g.constant(math.pi) * (x - g("floor", x + 0.5))
+    cot = g("cos", angle) / g("sin", angle)  # 1/tan would have no error bound half-way between the poles
     wave = g.sum(int(k) * cot**power for (power,), k in derivative.terms())
     return (-1 if n % 2 else 1) * signed_polygamma(n, 1 - x) - g.constant(math.pi ** (n + 1)) * wave
 

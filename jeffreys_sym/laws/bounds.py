@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy
 from sympy import Expr, S
 
-from jeffreys_sym.domains import Domain, Range, at_least, larger, narrowed, smaller
+from jeffreys_sym.domains import Domain, Range, at_least, larger, smaller
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Expression
 from jeffreys_sym.laws.constants import redeclared
@@ -50,13 +50,6 @@ def fixed_ends(law: Law, span: Range) -> tuple[Expr, Expr]:
     if last.free_symbols & moving:
         last = S.Zero if span.symbol.is_nonpositive else S.Infinity
     return first, last
-
-
-def requiring(law: Law, gaps: list[Expr]) -> Law:
-    """The law with its ranges narrowed to where each gap is positive."""
-    on_params = [gap for gap in gaps if gap.free_symbols & set(law.params.symbols)]
-    known = narrowed(law.known, [gap for gap in gaps if gap not in on_params], Domain())
-    return replace(law, known=known, params=narrowed(law.params, on_params, known))
 
 
 def clamped(span: Range, low: Expr, high: Expr, ambient: Domain) -> Range:

@@ -10,7 +10,7 @@ import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.budget import TooLarge, allowance
-from jeffreys_sym.domains import Domain, enclosure, equal, narrowed, positivity, symbol_for, write_point
+from jeffreys_sym.domains import Domain, enclosure, equal, positivity, symbol_for, write_point
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.inputs import Expression, Names
 from jeffreys_sym.laws.changes import substituted
@@ -19,7 +19,7 @@ from jeffreys_sym.laws.probabilities import finite_integral
 from jeffreys_sym.laws.repeating import counted
 from jeffreys_sym.laws.totals import point_off_one
 from jeffreys_sym.parsing import Scope, read_names, write_ranges, write_values
-from jeffreys_sym.results.combining import require_points
+from jeffreys_sym.results.declarations import require_points
 from jeffreys_sym.steps import Step, Steps
 
 # A few states are compared one by one, which is far quicker than a sum with a case for each.
@@ -155,10 +155,8 @@ def _in_names_of(start: Law, step: Law, state: Symbol) -> Law:
         start.support.symbols[0]: state
     }
     theirs = start.ambient.xreplace(names)
-    on_params = [gap for gap in theirs.gaps() if gap.has(*step.params.symbols)]
     known = step.known + Domain.assumed(s for s in theirs.symbols if s.name not in mine)
-    known = narrowed(known, [gap for gap in theirs.gaps() if gap not in on_params], Domain())
-    law = replace(start.xreplace(names), params=narrowed(step.params, on_params, known), known=known)
+    law = replace(start.xreplace(names), params=step.params, known=known).requiring(theirs.gaps())
     require_points(law.ambient)
     return law
 

@@ -37,7 +37,7 @@ from jeffreys_sym.laws.collisions import collision, turning
 from jeffreys_sym.laws.renaming import Renaming, read_renaming
 from jeffreys_sym.numerics.plan.rule_integrands import switches
 from jeffreys_sym.parsing import Scope, write_ranges, write_text, write_values
-from jeffreys_sym.steps import Step
+from jeffreys_sym.steps import Step, placeholders
 
 _CASES = (
     sympy.Piecewise,
@@ -100,13 +100,11 @@ class ParameterChange:
         equations = [(primed[s], value) for s, value in self.forward.items()]
         inverse = [(s, substituted(value, primed)) for s, value in self.backward.items()]
         ranges = self.new.xreplace(primed).inequalities()
-        places = [f"{{{k}}}" for k in range(len(ranges) + len(self.functions))]
-        text = f"The new ranges are {', '.join(places[: len(ranges)])}." if ranges else "All are real."
+        text = f"The new ranges are {placeholders(ranges)}." if ranges else "All are real."
         if self.functions:
             text += (
-                f" Arbitrary: {', '.join(places[len(ranges) :])}. Each is assumed "
-                "to be smooth, and to keep the "
-                "change one-to-one and within the ranges."
+                f" Arbitrary: {placeholders(self.functions, len(ranges))}. Each is assumed to be smooth, and to keep "
+                "the change one-to-one and within the ranges."
             )
         elif not self.proved:
             text += (

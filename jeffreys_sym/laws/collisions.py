@@ -55,7 +55,10 @@ def collision(
     starts = sample(domain, STARTS, spread=2.5, seed=1)
     # A map that wraps around, as an angle just past 2π does, overlaps itself only near the ends.
     batches = [*far_and_wide(domain, TARGETS), *filter(None, [sample(domain, TARGETS)])]
-    batches += near_zeros(switches(sympy.Tuple(*formulas)), domain, TARGETS)
+    # A map also overlaps itself across a jump or a pole.
+    whole = sympy.Tuple(*formulas)
+    divisors = sympy.ordered({power.base for power in whole.atoms(sympy.Pow) if power.exp.is_negative})
+    batches += near_zeros([*switches(whole), *divisors], domain, 2 * TARGETS)
     if not batches or starts is None:
         return None
     aims = {symbol: np.concatenate([batch[symbol] for batch in batches]) for symbol in starts}

@@ -14,14 +14,30 @@ from jeffreys_sym.parsing import Scope, read_names, write_ranges, write_text
 
 
 class DeclaredRanges(Mapping[sympy.Symbol, sympy.Set]):
-    """The symbols of a declaration, in order, each with its range as a SymPy set. It prints as text."""
+    """The symbols of a declaration, in order, each with its range as a SymPy set. It prints as text.
+
+    Examples
+    --------
+    >>> families.normal.params["sigma"]
+    Interval.open(0, oo)
+    """
 
     def __init__(self, domain: Domain, scope: Scope) -> None:
         self._domain, self._outer = domain, scope.outer
 
     @property
     def constraints(self) -> tuple[sympy.Gt, ...]:
-        """The inequalities that hold besides the ranges."""
+        """The inequalities that hold besides the ranges.
+
+        Returns
+        -------
+        tuple of sympy.Gt
+
+        Examples
+        --------
+        >>> families.generalized_pareto.support.constraints
+        (1 + x*xi/sigma > 0,)
+        """
         return tuple(sympy.Gt(c.xreplace(self._outer), 0, evaluate=False) for c in self._domain.constraints)
 
     def __getitem__(self, key: Name) -> sympy.Set:

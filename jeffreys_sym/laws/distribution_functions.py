@@ -28,7 +28,7 @@ from jeffreys_sym.laws.normalising import normalised, one_valid_reading, refuse_
 from jeffreys_sym.laws.probabilities import with_unused_variables
 from jeffreys_sym.laws.totals import point_off_one
 from jeffreys_sym.parsing import Declaration, write_ranges, write_text
-from jeffreys_sym.results.combining import require_points
+from jeffreys_sym.results.declarations import require_points
 from jeffreys_sym.steps import Step, Steps
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import sympy
 from sympy import Expr, Indexed, Symbol
@@ -13,6 +12,7 @@ from jeffreys_sym.arrays.rows import indexed
 from jeffreys_sym.arrays.vectors import Predictor, is_design, is_matrix, is_square, is_vector
 from jeffreys_sym.domains import Domain, Range, each_point, enclosure, sample, sign
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.inputs import Expression, Names, Ranges
 from jeffreys_sym.laws.kernel_limits import with_zero_distances
 from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.laws.regression import (
@@ -24,7 +24,7 @@ from jeffreys_sym.laws.regression import (
 )
 from jeffreys_sym.parsing import Scope, write_text, write_values
 from jeffreys_sym.parsing.arrays import read_row_formula
-from jeffreys_sym.results.combining import new_ranges
+from jeffreys_sym.results.declarations import new_ranges
 
 ROW, COLUMN = Symbol("i", integer=True), Symbol("j", integer=True)
 COUNT, OBSERVED = Symbol("n", integer=True, positive=True), Symbol("y", real=True)
@@ -33,7 +33,13 @@ SYMMETRY_POINTS = 24
 """Enough pairs of rows to meet each branch of a formula. The exports test the whole matrix again."""
 
 
-def gaussian(mean: Any, cov: Any, params: Any, known: Any, varying: Any) -> Law:
+def gaussian(
+    mean: Expression,
+    cov: Expression,
+    params: Ranges | None,
+    known: Ranges | None,
+    varying: Ranges | Names | None,
+) -> Law:
     """The law that the arguments of `Model.gaussian` declare."""
     constants, scope = new_ranges(known, Scope())
     columns, new_columns, scope = read_columns(varying, constants, scope)

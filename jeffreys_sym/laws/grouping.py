@@ -13,7 +13,7 @@ from sympy import Expr, S
 from jeffreys_sym.domains import Domain, Range, at_least, narrowed, simplified, symbol_for
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.inputs import Expression
-from jeffreys_sym.laws.bounds import clamped, fixed_ends, mass_if_at_least, read_bounds, requiring
+from jeffreys_sym.laws.bounds import clamped, fixed_ends, mass_if_at_least, read_bounds
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.probabilities import probability
@@ -80,7 +80,7 @@ def _read_edges(law: Law, sources: Sequence[Expression]) -> tuple[Law, list[Expr
                 f"The edge {write_text(high)} is not above the edge {write_text(low)} before it.",
                 "Give the edges in increasing order, each once.",
             )
-        law = requiring(law, [high - low] if (high - low).is_finite else [])
+        law = law.requiring([high - low] if (high - low).is_finite else [])
     return law, edges
 
 

@@ -11,7 +11,7 @@ from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.integrals import integrals
 from jeffreys_sym.domains import Domain, Range, at_least, is_differentiable, symbol_for
-from jeffreys_sym.laws.settled_cases import without_settled_cases
+from jeffreys_sym.domains.simplifying import without_settled_cases
 from jeffreys_sym.laws.theta_series import without_cancellation
 
 # An integral that the engine closes at all closes quickly, and a model should not wait long for one that does not.

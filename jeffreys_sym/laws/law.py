@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import sympy
@@ -10,11 +10,11 @@ from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.covariances import NormalDensity
 from jeffreys_sym.calculus.check import Definition
-from jeffreys_sym.domains import Domain, Range, at_least, limit
+from jeffreys_sym.domains import Domain, Range, at_least, limit, narrowed
 from jeffreys_sym.errors import DivergentError, UnsupportedError
 from jeffreys_sym.laws.changes import substituted
 from jeffreys_sym.parsing import Scope, write_text
-from jeffreys_sym.steps import Step, Steps
+from jeffreys_sym.steps import Step, Steps, placeholders
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,16 @@ class Law:
         return self.known + self.params
 
     @property
+    def varying(self) -> tuple[Symbol, ...]:
+        """The known constants that take a value for each observation."""
+        return self.repeats.varying if self.repeats else ()
+
+    @property
+    def has_moving_support(self) -> bool:
+        """Whether the support depends on the parameters."""
+        return any(gap.has(*self.params.symbols) for gap in self.support.gaps())
+
+    @property
     def form(self) -> tuple[object, ...]:
         """What fixes the probabilities of one observation."""
         return self.density, self.support, self.atoms
@@ -90,6 +100,12 @@ class Law:
     def observed(self) -> tuple[Symbol, ...]:
         """The variables that data are given for."""
         return self.support.symbols
+
+    def requiring(self, gaps: Sequence[Expr]) -> Law:
+        """The law with the ranges of its parameters and constants narrowed to where each gap is positive."""
+        on_params, on_known = sympy.sift(gaps, lambda gap: gap.has(*self.params.symbols), binary=True)
+        known = narrowed(self.known, on_known, Domain())
+        return replace(self, known=known, params=narrowed(self.params, on_params, known))
 
     def with_same_symmetries(self) -> Law:
         """A law of few variables, whose parameters answer a shift or a stretch of the data as this law's do.
@@ -174,7 +190,7 @@ class Law:
         substitute: Callable[[Expr, Mapping[Symbol, Expr]], Expr] = substituted,
     ) -> Law:
         """With symbols replaced in the density, the support and the atoms. The other fields are the caller's."""
-        arrays = self.repeats.varying if self.repeats and self.is_jointly_normal else ()
+        arrays = self.varying if self.is_jointly_normal else ()
         if replaced := [array for array in arrays if not mapping.get(array, array).is_Symbol]:
             raise UnsupportedError(f"{replaced[0]} is an array.", "Bind it to numbers with given().")
 
@@ -194,13 +210,13 @@ class Law:
         return replace(law, link=Link(self.link.base, formulas, law.form))
 
     def statement(self) -> Steps:
+        """The steps that made the law, and then its density and ranges."""
+
         def write() -> list[Step]:
             ranges = [i for domain in (self.support, self.params, self.known) for i in domain.inequalities()]
-            text = (
-                "The ranges are " + ", ".join(f"{{{k}}}" for k in range(len(ranges))) + "." if ranges else ""
-            )
+            text = f"The ranges are {placeholders(ranges)}." if ranges else ""
             whole = [r.symbol for r in (self.support + self.ambient).ranges if r.integer]
-            places = ", ".join(f"{{{k}}}" for k in range(len(ranges), len(ranges) + len(whole)))
+            places = placeholders(whole, len(ranges))
             text += f" {places} {'are integers' if len(whole) > 1 else 'is an integer'}." if whole else ""
             equations = [(sympy.Function("p")(*self.support.symbols), self.density)]
             equations += [(sympy.Function("P")(atom.location), atom.mass) for atom in self.atoms]

@@ -158,13 +158,10 @@ def _from_prior(blank: Law, prior: PriorLike) -> Law:
             )
     region, others = theirs.xreplace(shared).parted(blank.support.symbols)
     constants, common = others.parted(s for s in others.symbols if s not in blank.ambient.symbols)
-    needs = common.gaps()
-    moving = [gap for gap in needs if gap.free_symbols & set(blank.params.symbols)]
-    known = narrowed(blank.known, [gap for gap in needs if gap not in moving], Domain()) + constants
-    params = narrowed(blank.params, moving, known)
     outer = {s: user for s, user in content.scope.outer.items() if s in constants.symbols}
     scope = blank.scope.extended(constants.symbols, outer)
-    mixing = Law(S(content.value.xreplace(shared)), region, params, known, scope)
+    mixing = Law(S(content.value.xreplace(shared)), region, blank.params, blank.known + constants, scope)
+    mixing = mixing.requiring(common.gaps())
     if all(sign(gap, mixing.ambient + region) == 1 for gap in blank.support.gaps()):
         return mixing
     inside = narrowed(region, blank.support.gaps(), mixing.ambient)

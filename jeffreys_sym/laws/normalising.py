@@ -28,7 +28,7 @@ from jeffreys_sym.laws.inner_integrals import with_inner_closed
 from jeffreys_sym.laws.law import Atom, Law
 from jeffreys_sym.laws.totals import OPEN, point_off_one, total_of
 from jeffreys_sym.parsing import Declaration, write_ranges, write_text, write_values
-from jeffreys_sym.results.combining import require_points
+from jeffreys_sym.results.declarations import require_points
 from jeffreys_sym.steps import Step, Steps
 
 # A longer formula for the total is of no use in a message, which then gives a value in its place.
@@ -164,8 +164,9 @@ def _total_in_words(total: Expr, point: Point | None) -> str:
     text = write_text(total)
     if point is None or total.is_Integer:
         return text
-    gap = float(enclosure(total - 1, point))
-    example = f"{1 + gap:.12g}" if abs(gap) > 1e-11 else f"1 {'+' if gap > 0 else '-'} {abs(gap):.2g}"
+    gap = enclosure(total - 1, point).mid()
+    difference = f"1 {'+' if gap > 0 else '-'} {abs(gap).str(2, radius=False).replace('.0e', 'e')}"
+    example = f"{1 + float(gap):.12g}" if abs(gap) > 1e-11 else difference
     if used := {symbol: value for symbol, value in point.items() if total.has(symbol)}:
         example += f" at {write_values(used)}"
     return example if total.has(*OPEN) or len(text) > LONGEST_TOTAL else f"{text} ({example})"

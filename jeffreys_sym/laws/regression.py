@@ -15,17 +15,19 @@ from jeffreys_sym.arrays.vectors import Predictor, is_matrix, is_square, is_vect
 from jeffreys_sym.domains import Domain, narrowed, positive_if_real, sample, sign, simplified, unproved
 from jeffreys_sym.domains.regions import is_linear
 from jeffreys_sym.errors import InputError, UnsupportedError
-from jeffreys_sym.laws.changes import substituted
+from jeffreys_sym.inputs import Expression, Names, Ranges, Values
 from jeffreys_sym.laws.fixing import at_values, named
 from jeffreys_sym.laws.law import Atom, Law, Link, Repeats
 from jeffreys_sym.laws.repeating import with_count
 from jeffreys_sym.parsing import Scope, read_names, write_ranges, write_text
 from jeffreys_sym.parsing.arrays import read_row_formula
-from jeffreys_sym.results.combining import new_ranges
+from jeffreys_sym.results.declarations import new_ranges
 from jeffreys_sym.steps import Step, Steps
 
 
-def regression(law: Law, given: Mapping[Any, Any], params: Any, known: Any, varying: Any) -> Law:
+def regression(
+    law: Law, given: Values, params: Ranges | None, known: Ranges | None, varying: Ranges | Names | None
+) -> Law:
     """The law of n observations, in which each parameter in `given` is replaced by its formula."""
     law.require_independent("make a regression of")
     sources = named(given, law.scope, law.params, "a parameter")
@@ -79,7 +81,7 @@ def read_columns(source: Any, known: Domain, scope: Scope) -> tuple[tuple[Symbol
     return (*columns, *ranges.symbols), ranges, scope
 
 
-def _read_formula(symbol: Symbol, source: Any, law: Law, scope: Scope) -> tuple[Expr, Scope]:
+def _read_formula(symbol: Symbol, source: Expression, law: Law, scope: Scope) -> tuple[Expr, Scope]:
     """A formula may write a covariate as t or as t[i]."""
     indices = [] if "i" in scope.symbols else [Symbol("i", integer=True)]
     formula, scope = read_row_formula(source, scope, indices, f"the formula for {symbol}")
@@ -125,7 +127,7 @@ def refuse_shared_vectors(expr: Expr, scope: Scope) -> None:
 
 
 def in_written_order(
-    sources: Iterable[Any], scalars: Sequence[Symbol], vectors: Sequence[Symbol]
+    sources: Iterable[Expression], scalars: Sequence[Symbol], vectors: Sequence[Symbol]
 ) -> list[Symbol]:
     """The new parameters as the formulas first name them, but with the scalars in their declared order."""
     words = re.findall(r"[^\W\d]\w*", " ".join(map(str, sources)))
@@ -139,7 +141,7 @@ def in_written_order(
 def _ordered_parameters(
     old: Sequence[Symbol],
     formulas: Mapping[Symbol, Expr],
-    sources: Mapping[Symbol, Any],
+    sources: Mapping[Symbol, Expression],
     scalars: Sequence[Symbol],
     vectors: Sequence[Symbol],
 ) -> list[Symbol]:
@@ -210,7 +212,7 @@ def _with_formulas(law: Law, formulas: Mapping[Symbol, Expr], ambient: Domain) -
     if not law.is_linked:
         identity = {symbol: symbol for symbol in law.ambient.symbols}
         law = replace(law, link=Link(replace(law, repeats=None, link=None), identity, law.form))
-    result = law.xreplace(formulas, substituted)
+    result = law.xreplace(formulas)
     if result.link is None or result.density.has(sympy.nan, sympy.zoo):
         return at_values(law, formulas, ambient)
 

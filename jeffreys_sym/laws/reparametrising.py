@@ -8,16 +8,16 @@ from sympy import Symbol
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Change, Ranges
-from jeffreys_sym.laws.changes import ParameterChange, change_of, require_closed_inverse, substituted
+from jeffreys_sym.laws.changes import ParameterChange, change_of, require_closed_inverse
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.results.combining import new_ranges
+from jeffreys_sym.results.declarations import new_ranges
 from jeffreys_sym.steps import Steps
 
 
 def change_for(law: Law, source: Change, params: Ranges | None) -> ParameterChange:
     """The change of this law's parameters that the user's equations describe."""
     change = change_of(source, params, law.params, law.known, law.scope)
-    refuse_varying(change, law.repeats.varying if law.repeats else ())
+    refuse_varying(change, law.varying)
     return change
 
 
@@ -33,7 +33,7 @@ def refuse_varying(change: ParameterChange, varying: tuple[Symbol, ...]) -> None
 def changed(law: Law, change: ParameterChange) -> Law:
     """The law in the new parameters of a change that has been checked."""
     return replace(
-        law.xreplace(change.backward, substituted),
+        law.xreplace(change.backward),
         params=change.new,
         scope=change.scope,
         history=Steps(law.history, lambda: [change.step()]),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import replace
-from typing import Any
 
 from sympy import Expr, Mul, S, Symbol
 
 from jeffreys_sym.domains import Domain, Range
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.inputs import Expression, Names
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.law import Law, Repeats
 from jeffreys_sym.parsing import Scope, read_expression, read_names, write_text
@@ -19,7 +19,7 @@ MOST_WRITTEN_OUT = 8
 """The integrals of a joint law take too long in more variables than this."""
 
 
-def repeated(law: Law, n: Any, varying: Any) -> Law:
+def repeated(law: Law, n: Expression, varying: Names | None) -> Law:
     """The law of n observations. The known constants in `varying` take a value for each."""
     law.require_independent("repeat")
     own = () if varying is None else _varying(law, varying)
@@ -38,7 +38,7 @@ def repeated(law: Law, n: Any, varying: Any) -> Law:
     return replace(law, repeats=Repeats(count, own, copies) if own else Repeats(copies * count))
 
 
-def counted(law: Law, source: Any) -> tuple[Expr, Law]:
+def counted(law: Law, source: Expression) -> tuple[Expr, Law]:
     """The number of observations, and the law with that number among its constants if it is a name."""
     if isinstance(source, bool):
         raise InputError(
@@ -74,7 +74,7 @@ def unused_name(scope: Scope, *wanted: str) -> str:
     return next(name for name in names if find(name, scope.symbols) is None)
 
 
-def _varying(law: Law, source: Any) -> tuple[Symbol, ...]:
+def _varying(law: Law, source: Names) -> tuple[Symbol, ...]:
     """The constants that take a value for each observation, in their declared order."""
     symbols = read_names(source, law.scope)
     for symbol in symbols:

@@ -20,7 +20,7 @@ from jeffreys_sym.domains import (
 )
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.inputs import Expression, Values
-from jeffreys_sym.laws.bounds import clamped, fixed_ends, mass_if_at_least, read_bounds, requiring
+from jeffreys_sym.laws.bounds import clamped, fixed_ends, mass_if_at_least, read_bounds
 from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.fixing import named
 from jeffreys_sym.laws.law import Atom, Law
@@ -112,7 +112,7 @@ def _with_tails_at_ends(law: Law, window: Range, tails: list[tuple[int, Atom]]) 
             f"The support {write_ranges(law.support)} may lie wholly past a bound.",
             "Declare ranges under which it reaches the bounds.",
         )
-    law = requiring(law, gaps)
+    law = law.requiring(gaps)
     ambient = law.ambient
     inside = clamped(span, window.low, window.high, ambient)
     branches = [
@@ -157,7 +157,7 @@ def _window(law: Law, variable: Symbol, given: Ends, rounding: bool) -> tuple[La
     if at_least(low, high + int(span.integer and rounding), law.ambient) or sample(law.ambient, 1) is None:
         raise _nothing_left(law, window)
     if low.is_finite is not False and high.is_finite is not False:
-        law = requiring(law, [high - low + int(span.integer and rounding)])
+        law = law.requiring([high - low + int(span.integer and rounding)])
     return _with_idle_bounds(law, span, window), window
 
 
@@ -218,7 +218,7 @@ def _cut_to(law: Law, window: Range) -> Law:
     ):
         raise _nothing_left(law, window)
     variables = set(law.support.symbols)
-    law = requiring(law, [gap for gap in _overlap(span, window) if not gap.free_symbols & variables])
+    law = law.requiring([gap for gap in _overlap(span, window) if not gap.free_symbols & variables])
     ambient, atoms = law.ambient, []
     for atom in law.atoms:
         mass = mass_if_at_least(
@@ -254,7 +254,7 @@ def _where_positive(law: Law, mass: Expr) -> tuple[Law, Expr]:
             f"The range between the bounds has no probability where {write_text(empty)}.",
             "Declare ranges for the parameters that exclude this.",
         )
-    law = requiring(law, [need.gts - need.lts for need in sorted(needs, key=sympy.default_sort_key)])
+    law = law.requiring([need.gts - need.lts for need in sorted(needs, key=sympy.default_sort_key)])
     *first, (last, _) = (branch for branch in folded.args if branch[0] != 0)
     return law, sympy.Piecewise(*first, (last, True))
 

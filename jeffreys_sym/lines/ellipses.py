@@ -45,7 +45,7 @@ def _noise(ellipse: Array, scatters: Array | float, angles: Array, offset_varian
 def noise_across(
     frame: Frame, errors: Errors, gaussian: bool, scatters: Array | float = 0.0
 ) -> Callable[[Array, Array], Array] | None:
-    """See `Posterior`. `scatters` holds each component's further variance in η."""
+    """See `LinePosterior`. `scatters` holds each component's further variance in η."""
     if gaussian and errors.sx != 0:
         return None
     return partial(_noise, ellipses(frame.error_factors(errors)), scatters)

@@ -17,7 +17,7 @@ from jeffreys_sym.numerics.wide import Array
 
 
 class EqualErrors:
-    """e^(-nS/2) T^(-m/2) γ(m/2, nT/2) in the units of the errors. See `Posterior` for the methods."""
+    """e^(-nS/2) T^(-m/2) γ(m/2, nT/2) in the units of the errors. See `LinePosterior` for the methods."""
 
     def __init__(self, likelihood: PointLikelihood, gaussian: bool) -> None:
         self._likelihood, self._count, self._gaussian = likelihood, likelihood.count, gaussian

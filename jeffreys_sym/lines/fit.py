@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import require_one_order, shape_of_draws
@@ -23,24 +22,19 @@ from jeffreys_sym.lines.data import (
 )
 from jeffreys_sym.lines.equal_errors import EqualErrors
 from jeffreys_sym.lines.frame import frame_of
+from jeffreys_sym.lines.heights import Height, Regression
 from jeffreys_sym.lines.known_errors import KnownErrors
-from jeffreys_sym.lines.marginals import Height, Marginal, Regression, Slope, StatedValue, rounded
+from jeffreys_sym.lines.marginals import Marginal, Slope, StatedValue, rounded
 from jeffreys_sym.lines.picture import plot_fit
 from jeffreys_sym.lines.point_likelihood import PointLikelihood
 from jeffreys_sym.lines.scatter import ACCURACY, FlatWithScatter, InferredScatter
-from jeffreys_sym.lines.summary import Summary
+from jeffreys_sym.lines.summary import Summary, notes_on
 from jeffreys_sym.lines.unknown_errors import UnknownErrors
 from jeffreys_sym.numerics.wide import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TRUE_POINTS = {
-    "gaussian": "The true points are taken as Gaussian along the line, with unknown centre and spread.",
-    "flat": "The true points are taken as uniform along the line.",
-}
-_POOR_FIT = 0.01
-"""The summary points out a χ² whose p-value is below this."""
 _DRAWS = 2**13
 """Drawn at once, so that the temporaries stay in the cache."""
 
@@ -98,7 +92,7 @@ def fit_line(
     >>> round(fit.slope.median(), 6)
     1.01
     """
-    if not isinstance(true_points, str) or true_points.lower() not in _TRUE_POINTS:
+    if not isinstance(true_points, str) or true_points.lower() not in ("gaussian", "flat"):
         raise InputError(f"true_points is {true_points!r}. Give 'gaussian' or 'flat'.")
     known = sx is not None or sy is not None
     if known and ratio is not None:
@@ -375,37 +369,10 @@ class LineFit:
             (name, *rounded(*map(float, (m.median(), *m.interval(level))))) for name, m in marginals.items()
         ]
         heading = ("", "median", f"{50 * (1 - level):g}%", f"{50 * (1 + level):g}%")
-        notes = (self._about_errors(), _TRUE_POINTS[self.true_points])
+        notes = notes_on(self, self._stated_scatter)
         return Summary(
             f"y = intercept + slope * x, from {len(self.x):,} points", (heading, *estimates), notes
         )
-
-    def _about_known_errors(self, errors: Errors) -> str:
-        chance = special.chdtrc(self.degrees_of_freedom, self.chi_squared)
-        text = (
-            f"The errors are known{', point by point' if errors.sx.ndim else ''}. Their χ² is "
-            f"{self.chi_squared:.6g} on {self.degrees_of_freedom} degrees of freedom (p = {chance:.2g})."
-        )
-        if self._stated_scatter is None:
-            return f"{text} The scatter of the true points in y is inferred."
-        if self._stated_scatter:
-            return f"{text} The scatter of the true points in y is stated as {self._stated_scatter:g}."
-        if chance < _POOR_FIT:
-            return f"{text} They do not explain the residuals. Leave out scatter=0 to infer the scatter."
-        return f"{text} The true points are taken to lie on the line."
-
-    def _about_errors(self) -> str:
-        if self.errors is not None:
-            return self._about_known_errors(self.errors)
-        if self.ratio is None:
-            return (
-                "The error ratio sy/sx is unknown, so the data do not identify the slope. This is the "
-                "average over all ratios: however many the points, the interval spans the regressions of "
-                "y on x and of x on y. Give ratio, or sx and sy, to narrow it."
-            )
-        if self.ratio in (0, np.inf):
-            return f"The errors are in {'y' if self.ratio else 'x'} only, and their size is unknown."
-        return f"The error ratio sy/sx is {self.ratio:g}, and the errors' size is unknown."
 
     def __repr__(self) -> str:
         return repr(self.summary())

@@ -24,7 +24,7 @@ _FINE_SPREADS = 300
 
 
 class KnownErrors:
-    """See `Posterior` for the methods. The spread τ of the true points is integrated out numerically."""
+    """See `LinePosterior` for the methods. The spread τ of the true points is integrated out numerically."""
 
     def __init__(self, likelihood: PointLikelihood, gaussian: bool) -> None:
         self._likelihood = likelihood

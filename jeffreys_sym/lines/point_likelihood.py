@@ -196,7 +196,7 @@ class PointLikelihood:
     def regressions(
         self, errors: Errors, scatters: Array | float, spreads: Array, angles: Array, fields: Array
     ) -> Array:
-        """A new η at a measured ξ, given each angle, scatter and spread. See `Posterior.new_points`."""
+        """A new η at a measured ξ, given each angle, scatter and spread. See `LinePosterior.new_points`."""
         factors = self.frame.error_factors(errors)
         weight, offset, log_offset_variance, along, mean_k, log_along_variance = fields
         cos, sin = np.cos(angles), np.sin(angles)

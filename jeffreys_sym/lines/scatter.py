@@ -82,7 +82,7 @@ def _node_count(side: BoxSide, per_unit: float, least: int) -> int:
 
 
 class InferredScatter:
-    """Gaussian true points. See `Posterior` for the methods; a component is one value of the scatter.
+    """Gaussian true points. See `LinePosterior` for the methods; a component is one value of the scatter.
 
     The box is in the angle, in asinh(s/unit) and in log(spread + floor).
     """
@@ -279,7 +279,7 @@ class InferredScatter:
 
 
 class FlatWithScatter:
-    """Flat true points, averaged over the scatter that Gaussian ones give. See `Posterior` for the methods.
+    """Flat true points, averaged over the scatter that Gaussian ones give. See `LinePosterior` for the methods.
 
     Flat true points have an arbitrary constant for each point and each scatter, so they cannot weigh one
     scatter against another.

@@ -53,7 +53,7 @@ def _all_ratios(frame: Frame, count: int) -> tuple[Array, Array, Array]:
 
 
 class UnknownErrors:
-    """A mixture with one part for each ratio. See `Posterior` for the methods."""
+    """A mixture with one part for each ratio. See `LinePosterior` for the methods."""
 
     def __init__(self, frame: Frame, count: int, ratio: float | None, gaussian: bool) -> None:
         self._count, self._shape, self._gaussian = count, (count - 1) / 2, gaussian

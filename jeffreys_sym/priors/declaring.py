@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import replace
 
 import sympy
 from sympy.logic.boolalg import Boolean
@@ -10,27 +10,25 @@ from sympy.logic.boolalg import Boolean
 from jeffreys_sym.domains import Domain, assuming, positivity, sign
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.domains.proving import write_point
+from jeffreys_sym.domains.simplifying import without_settled_cases
 from jeffreys_sym.errors import InputError
-from jeffreys_sym.laws.settled_cases import without_settled_cases
-from jeffreys_sym.parsing import Scope, read_expression, write_text
-from jeffreys_sym.results.combining import new_ranges, require_points, undeclared
+from jeffreys_sym.inputs import Expression, Ranges
+from jeffreys_sym.parsing import write_text
+from jeffreys_sym.results.declarations import declared, require_points
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
 
-def declared_prior(source: Any, params: Any, known: Any) -> FormulaData:
+def declared_prior(source: Expression, params: Ranges, known: Ranges | None) -> FormulaData:
     """The arguments are those of `Prior`."""
-    constants, scope = new_ranges(known, Scope())
-    domain, scope = new_ranges(params, scope)
-    if not domain.ranges:
+    if isinstance(source, sympy.MatrixBase):
+        raise InputError("A prior has one value, and this is a matrix.", "Give one expression.")
+    content = None if params is None else declared(source, params, known, up_to_constant=True)
+    if content is None or not content.params.ranges:
         raise InputError("A prior needs at least one parameter.", "Give its range, such as 'sigma > 0'.")
-    density, scope = read_expression(
-        source, scope, new_names=not isinstance(source, str), up_to_constant=True
-    )
-    constants += undeclared(scope, domain + constants)
-    density = as_density(density, domain, constants)
-    step = Step("The prior", "It is given.", ((sympy.Function("pi")(*domain.symbols), density),))
-    return FormulaData(density, domain, constants, scope, steps=Steps(step))
+    density = as_density(content.value, content.params, content.known)
+    step = Step("The prior", "It is given.", ((sympy.Function("pi")(*content.params.symbols), density),))
+    return replace(content, value=density, steps=Steps(step))
 
 
 def as_density(

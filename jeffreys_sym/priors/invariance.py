@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import sympy
 from flint import arb
@@ -24,13 +23,12 @@ from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.reparametrising import change_for, changed
 from jeffreys_sym.priors.carrying import carried, in_old_parameters, plain_conditions
-from jeffreys_sym.priors.evidence import APART, are_apart, enclosed_values, is_seen_to_vary
 from jeffreys_sym.priors.rules.applying import RuleChoice, applied, concluded, rule_of
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.priors.rules.rule import Rule
-from jeffreys_sym.priors.trials import Trials
+from jeffreys_sym.priors.trials import APART, SPREADS, Trials, are_apart, is_seen_to_vary, seeded_values
 from jeffreys_sym.results.formula import Formula, FormulaData
-from jeffreys_sym.results.verdict import Counterexample, Verdict
+from jeffreys_sym.results.verdict import Coordinate, Counterexample, Verdict
 from jeffreys_sym.steps import CHECK, Step, Steps
 
 # The seeded points in each search for a counterexample.
@@ -152,9 +150,9 @@ def _evidence(
 ) -> tuple[Counterexample | None, str]:
     """`content` is the ratio in whichever parameters it can be evaluated."""
     deviations = []
-    for seed, spread in enumerate((1.0, 3.0, 8.0)):
+    for seed in range(len(SPREADS)):
         seen: dict[int, arb] = {}
-        for trials, row, ball in enclosed_values(content, POINTS, seed, spread):
+        for trials, row, ball in (own for own in seeded_values(content, POINTS, seed) if own[2] > 0):
             for other, before in seen.items():
                 if are_apart(before, ball):
                     points = _point(trials, other, ratio, change), _point(trials, row, ratio, change)
@@ -172,7 +170,7 @@ def _evidence(
     )
 
 
-def _point(trials: Trials, row: int, ratio: FormulaData, change: ParameterChange) -> dict[Symbol, Any]:
+def _point(trials: Trials, row: int, ratio: FormulaData, change: ParameterChange) -> dict[Symbol, Coordinate]:
     symbols = ratio.domain.symbols
     in_new = trials.content is not ratio
     values = [float(trials.enclosure(change.backward.get(s, s) if in_new else s, row)) for s in symbols]

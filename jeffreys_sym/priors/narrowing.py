@@ -10,7 +10,7 @@ from jeffreys_sym.inputs import Ranges
 from jeffreys_sym.parsing import read_ranges, write_ranges
 from jeffreys_sym.priors.carrying import plain_conditions
 from jeffreys_sym.results.formula import FormulaData
-from jeffreys_sym.steps import Step, Steps
+from jeffreys_sym.steps import Step, Steps, placeholders
 
 
 def within(prior: FormulaData, ranges: Ranges) -> FormulaData:
@@ -31,10 +31,6 @@ def within(prior: FormulaData, ranges: Ranges) -> FormulaData:
             f"The prior, on {write_ranges(prior.params)}, has no point with {write_ranges(given)}."
         )
     bounds = tuple(params.inequalities())
-    step = Step(
-        "Narrower ranges",
-        "The ranges become " + ", ".join(f"{{{k}}}" for k in range(len(bounds))) + ".",
-        inline=bounds,
-    )
+    step = Step("Narrower ranges", f"The ranges become {placeholders(bounds)}.", inline=bounds)
     conditions = plain_conditions(prior.conditions, prior.known + params)
     return replace(prior, params=params, conditions=conditions, steps=Steps(prior.steps, step))

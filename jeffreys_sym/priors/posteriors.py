@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 from sympy import Expr, S, Symbol
@@ -80,7 +81,17 @@ class Posterior(Prior):
 
     @working("writing the derivation")
     def explain(self) -> Explanation:
-        """The likelihood and the prior, and then why the posterior is proper or improper."""
+        """The likelihood and the prior, and then why the posterior is proper or improper.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> "is improper" in str(families.poisson.posterior("1/lambda", k=[0, 0]).explain())
+        True
+        """
         from jeffreys_sym.display.explanations import Explanation
 
         found = self._propriety
@@ -96,21 +107,18 @@ def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) ->
             f"The data have no value for {missing[0]}.",
             f"Give the observations, as in {missing[0]}=[1, 2, 3].",
         )
-    shapes = {s: as_floats(value, s.name).shape for s, value in zip(symbols, data.values(), strict=False)}
-    arrays = [symbol for symbol, shape in shapes.items() if shape]
+    values = {s: as_floats(value, s.name) for s, value in zip(symbols, data.values(), strict=False)}
+    # An infinite censoring time cannot stand in the formula, but it can be the value of a column.
+    arrays = [s for s, array in values.items() if array.ndim or (np.isinf(array) and s in law.known.symbols)]
     if arrays and law.repeats is None and law.is_independent:
         law = _repeated(law, [symbol for symbol in arrays if symbol in law.known.symbols])
     joint, total = _joint(law, prior)
     if joint.observations:  # One number is one observation. Only a constant is shared by all the rows.
-        pairs = zip(symbols, data.items(), strict=False)
-        data = {**data, **{key: [value] for s, (key, value) in pairs if s in law.observed and not shapes[s]}}
+        single = {s: values[s][None] for s in law.observed if s not in arrays}
+        data = {key: single.get(s, value) for s, (key, value) in zip(symbols, data.items(), strict=False)}
     posterior = Posterior.of(given(joint, data))
     _require_possible(law, posterior.content)
-    numbers = {
-        symbol: exactly(float(as_floats(value, symbol.name)))
-        for symbol, value in zip(symbols, data.values(), strict=True)
-        if symbol in law.known.symbols and not shapes[symbol]
-    }
+    numbers = {s: exactly(float(values[s])) for s in law.known.symbols if s in values and s not in arrays}
     if law.is_independent:
         total = replace(total, integrand=total.integrand.xreplace(numbers), over=total.over.xreplace(numbers))
         posterior._factors = _Factors(law.xreplace(numbers), total, prior, numbers)
@@ -119,8 +127,7 @@ def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) ->
 
 def _require_possible(law: Law, content: FormulaData) -> None:
     """Refuse data that no values of the parameters allow together, though each lies in the declared support."""
-    moves = any(gap.has(*law.params.symbols) for gap in law.support.gaps())
-    if not (law.is_independent and (moves or law.density.has(sympy.Piecewise))):
+    if not (law.is_independent and (law.has_moving_support or law.density.has(sympy.Piecewise))):
         return
     advice = "Correct the data, or declare a law that allows them."
     if (sample := Sample.of_data(content)) is None:
@@ -133,7 +140,7 @@ def _require_possible(law: Law, content: FormulaData) -> None:
                 f"{write_values(row)} has the probability 0 at all values of the parameters.", advice
             )
     extremes = sample.where(lambda row: row is sample.rows[0] or row is sample.rows[-1])
-    if moves and is_empty(extremes.domain(content.known + content.params)):
+    if law.has_moving_support and is_empty(extremes.domain(content.known + content.params)):
         both = " and ".join(map(write_values, extremes.rows))
         raise InputError(f"No values of the parameters have both {both} in the support.", advice)
 
@@ -153,16 +160,12 @@ def _shortcuts(factors: _Factors, content: FormulaData) -> Iterator[Convergence 
             yield by_separation(law.density, params, coefficients, sample.each)
         for part in sample.parts(len(law.params.ranges) + SPARE_OBSERVATIONS):
             yield _from_part(proof_of(total_to_find(part.formula(content)), work=MOST_PART_WORK), part)
-    elif (
-        len(law.support.ranges) == 1
-        and law.repeats
-        and not set(law.repeats.varying) & law.density.free_symbols
-    ):
+    elif len(law.support.ranges) == 1 and law.repeats and not set(law.varying) & law.density.free_symbols:
         variable, places = law.support.symbols[0], [atom.location for atom in law.atoms]
         exact = sample.where(lambda row: all(row[variable] != S(place.xreplace(row)) for place in places))
         found = by_equivariance(law, factors.total, exact.ties(variable))
         yield found and (found if len(exact.rows) == len(sample.rows) else _from_part(found, exact))
-        if len(exact.rows) > MOST_WRITTEN_OUT and not law.repeats.varying and _falls(law, factors.total.over):
+        if len(exact.rows) > MOST_WRITTEN_OUT and not law.varying and _falls(law, factors.total.over):
             yield _from_least(content, exact)
 
 
@@ -231,7 +234,7 @@ def minimal_sample(law: Law, prior: Expression) -> int | Expr | None:
     A posterior that is proper stays so with one more observation, almost surely, since the predictive density has
     the total 1. So the answer is the first n that is proper, once each n before it is shown not to be.
     """
-    if law.atoms or any(span.integer for span in law.support.ranges) or (law.repeats and law.repeats.varying):
+    if law.atoms or any(span.integer for span in law.support.ranges) or law.varying:
         raise UnsupportedError(
             "A minimal sample is defined for identical observations of a continuous law. With counts, censoring or "
             "covariates, propriety depends on the data themselves.",

@@ -70,7 +70,7 @@ class Prior(Formula):
 
     @classmethod
     def of(cls, content: FormulaData, *, normalised: bool = False) -> Self:
-        """The prior whose density, ranges and derivation are in `content`."""
+        """The prior whose density, ranges and derivation are in `content`. It is for the package's own use."""
         prior = object.__new__(cls)
         name, zero = sympy.Function("pi")(*content.params.symbols), sympy.S.Zero
         value = with_roots_joined(content.value)
@@ -305,7 +305,7 @@ class Prior(Formula):
         content = self.content
         found = change_of(change, params, content.params, content.known, content.scope)
         require_closed_inverse(found)
-        refuse_varying(found, content.observations.varying if content.observations else ())
+        refuse_varying(found, content.varying)
         normalised = not content.proportional
         prior = Prior.of(transformed(content, found, normalised), normalised=normalised)
         prior._before_change = self

@@ -19,7 +19,7 @@ from jeffreys_sym.errors import InputError
 from jeffreys_sym.information.geometry import read_quantity
 from jeffreys_sym.inputs import Expression
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.priors.trials import Trials
+from jeffreys_sym.priors.trials import SPREADS, seeded_values
 from jeffreys_sym.priors.volume import Minors
 from jeffreys_sym.results.combining import joined
 from jeffreys_sym.results.formula import Formula, FormulaData
@@ -69,14 +69,12 @@ def _unmasked(masks: Masks, expr: Expr) -> Expr:
 
 
 def _mismatch(residual: FormulaData) -> Mismatch | None:
-    for seed, spread in enumerate((1.0, 3.0, 8.0)):
-        trials = Trials.of(residual, POINTS, seed, spread, by_branch=spread > 1)
-        for row in range(len(trials) if trials else 0):
-            if trials and abs(ball := trials.enclosure(residual.value, row)) > 0:
-                point = trials.place(row, residual.domain.symbols) | {
-                    s: tuple(v) for s, v in trials.design.items()
-                }
-                return Mismatch(
-                    {residual.scope.outer.get(s, s): value for s, value in point.items()}, float(ball)
-                )
+    for seed in range(len(SPREADS)):
+        for trials, row, ball in seeded_values(residual, POINTS, seed):
+            point = trials.place(row, residual.domain.symbols) | {
+                s: tuple(v) for s, v in trials.design.items()
+            }
+            return Mismatch(
+                {residual.scope.outer.get(s, s): value for s, value in point.items()}, float(ball)
+            )
     return None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import count
 
 import sympy
 from sympy import Expr, S, Symbol
@@ -17,8 +16,10 @@ from jeffreys_sym.calculus.convergence.improper_integral import OPEN
 from jeffreys_sym.calculus.convergence.integrating_out import marginals
 from jeffreys_sym.calculus.convergence.prover import MOST_WORK as MOST_PROOF_WORK
 from jeffreys_sym.domains import innermost, nested
+from jeffreys_sym.domains.implications import INEQUALITY, interior
 from jeffreys_sym.domains.products import constant_and_rest
 from jeffreys_sym.laws.law import Law
+from jeffreys_sym.laws.probabilities import with_unused_variables
 from jeffreys_sym.priors.total_volume import total_volume
 from jeffreys_sym.results.binding import with_data_written_out
 from jeffreys_sym.results.formula_data import FormulaData
@@ -31,14 +32,9 @@ MOST_WORK = 60_000
 def total_to_find(content: FormulaData) -> ImproperIntegral:
     """The integral of a density over its parameters, with its conditions worked into the ranges."""
     content = with_data_written_out(content)
-    density, domain = content.value, content.known + content.params
-    for condition in sorted(sympy.And.make_args(content.conditions), key=sympy.default_sort_key):
-        if isinstance(condition, sympy.Gt | sympy.Lt | sympy.Ge | sympy.Le):
-            gap = condition.gts - condition.lts
-            closed = isinstance(condition, sympy.Ge | sympy.Le) and gap.is_integer
-            domain = domain.where([gap + S.Half if closed else gap])
-        elif condition is not S.true:
-            density *= sympy.Piecewise((1, condition), (0, True))
+    others = [c for c in sympy.And.make_args(content.conditions) if not isinstance(c, INEQUALITY)]
+    density = content.value * sympy.Piecewise((1, sympy.And(*others)), (0, True))
+    domain = interior(content.known + content.params, content.conditions)
     params, known = domain.parted(content.params.symbols)
     if any(gap.free_symbols & {*known.symbols} for gap in params.gaps()):
         # Constants that leave the parameters no room do not count.
@@ -104,13 +100,9 @@ def total_of(integral: ImproperIntegral) -> tuple[Expr, Steps]:
 
 def open_total(integral: ImproperIntegral) -> Expr:
     """The integral as it stands, in variables with new names."""
-    taken = {symbol.name for symbol in (*integral.ambient.symbols, *integral.integrand.atoms(Symbol))}
-    unused = (name for k in count() for letter in "uvwz" if (name := f"{letter}{k or ''}") not in taken)
-    bound = {
-        s: Symbol(name, **s.assumptions0) for s, name in zip(integral.over.symbols, unused, strict=False)
-    }
     over = nested(integral.over, integral.ambient, [span.symbol for span in integral.over.nested()])
-    return plain_integral(integral.integrand.xreplace(bound), over.xreplace(bound))
+    taken = {symbol.name for symbol in (integral.ambient + over).symbols}
+    return with_unused_variables(plain_integral(integral.integrand, over), taken)
 
 
 def normalised(content: FormulaData, reason: str) -> FormulaData:

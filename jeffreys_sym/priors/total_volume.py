@@ -47,7 +47,7 @@ MOST_WORK = 40_000
 
 def total_volume(law: Law) -> Convergence | None:
     """Whether the volume of the law's parameters under the Fisher metric is finite, if that can be proved."""
-    if any(span.integer for span in law.params.ranges) or _support_moves(law):
+    if any(span.integer for span in law.params.ranges) or law.has_moving_support:
         return None
     if has_bounded_metric(law):
         text = (
@@ -72,7 +72,7 @@ def total_volume(law: Law) -> Convergence | None:
             "Bernoulli law, which is larger."
         )
         return Convergence(True, "it is at most the prior of a Bernoulli law", Steps(Step("A mixture", text)))
-    return None if law.repeats and law.repeats.varying else _by_escape(law) or _by_moments(law)
+    return None if law.varying else _by_escape(law) or _by_moments(law)
 
 
 def _is_mixture_weight(law: Law) -> bool:
@@ -81,10 +81,6 @@ def _is_mixture_weight(law: Law) -> bool:
     if others or law.params.constraints or len(span.gaps()) != 2 or law.density.has(*STEPS, *OPEN):
         return False
     return law.density.is_polynomial(span.symbol) is True and law.density.diff(span.symbol, 2) == 0
-
-
-def _support_moves(law: Law) -> bool:
-    return bool(sympy.Tuple(*law.support.gaps()).has(*law.params.symbols))
 
 
 def _is_finite_and_tame(law: Law) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,11 +24,16 @@ from jeffreys_sym.numerics.plan.rule_integrands import switches
 from jeffreys_sym.numerics.precision import precision
 from jeffreys_sym.results.formula_data import FormulaData
 
-__all__ = ["Trials", "enclosure"]
-
 SPARE_ROWS = 4
 """Rows beyond two for each parameter, so that a design is not singular by chance."""
 MOST_ROWS = 400
+"""A longer design is cut to this, since each row costs a value in balls."""
+SPREADS = (1.0, 3.0, 8.0)
+"""A search for a counterexample starts at moderate values, and then reaches further."""
+SURE_BITS = 20
+"""A value with fewer sure bits has cancelled too far to serve as evidence."""
+APART = 1e-12
+"""How far two values must differ beyond their errors, so that their floats show it."""
 MOST_SWITCHES = 4
 """Each condition in a formula doubles the number of regions to visit."""
 MATRIX_DIGITS = 18
@@ -152,3 +157,24 @@ def _with_rows(expr: Expr, point: Mapping[Symbol, float], rows: Sequence[Mapping
     names = {node: sympy.Dummy(real=True) for node in expr.atoms(RowSum, GramDeterminant)}
     outer = unindexed(expr.xreplace(names))
     return enclosure(outer, {**point, **{s: value(node) for node, s in names.items() if outer.has(s)}})
+
+
+def seeded_values(content: FormulaData, count: int, seed: int) -> Iterator[tuple[Trials, int, arb]]:
+    """The formula's value at each seeded point where it is certainly not 0. The seed chooses one of `SPREADS`."""
+    if trials := Trials.of(content, count, seed, SPREADS[seed], by_branch=seed > 0):
+        for row in range(len(trials)):
+            if (ball := trials.enclosure(content.value, row)).rel_accuracy_bits() >= SURE_BITS and abs(
+                ball
+            ) > 0:
+                yield trials, row, ball
+
+
+def are_apart(first: arb, second: arb) -> bool:
+    """Whether two values certainly differ, by enough for their floats to show it."""
+    return bool(abs(first - second) > APART * abs(first))
+
+
+def is_seen_to_vary(content: FormulaData, count: int = 6) -> bool:
+    """Whether a positive formula certainly differs between some of a few seeded points."""
+    balls = [ball for _, _, ball in seeded_values(content, count, 0) if ball > 0]
+    return any(are_apart(balls[0], ball) for ball in balls[1:])

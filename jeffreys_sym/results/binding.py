@@ -18,7 +18,6 @@ from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.codegen.matrices import has_matrices
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Name, require_one_order
-from jeffreys_sym.numerics.plan.planning import varying as varying_of
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.results.formula_data import BoundArray, FormulaData
 from jeffreys_sym.results.samples import Sample, exactly
@@ -46,7 +45,7 @@ def given(content: FormulaData, values: Mapping[Name, ArrayLike]) -> FormulaData
             and not array.ndim
             and np.isfinite(array)
             and not bound.known[symbol].bound_symbols
-            and not (has_matrices(bound.spec) and symbol in varying_of(bound.spec))
+            and not (has_matrices(bound.spec) and symbol in bound.varying)
         ):
             source = sources[symbol]
             exact = (
@@ -59,13 +58,12 @@ def given(content: FormulaData, values: Mapping[Name, ArrayLike]) -> FormulaData
 
 def _array(content: FormulaData, symbol: Symbol, source: ArrayLike) -> Array:
     array = as_floats(source, symbol.name)
-    varies = content.observations is not None and symbol in content.observations.varying
     if is_vector(symbol) or is_matrix(symbol):
         kind, axes = ("vector", 1) if is_vector(symbol) else ("matrix", 2)
         if array.ndim != axes:
             raise InputError(f"{symbol} is a {kind}, and its value has the shape {array.shape}.")
         return array
-    if not varies and array.ndim:
+    if symbol not in content.varying and array.ndim:
         raise InputError(
             f"{symbol} is one number in this formula, and an array was given.",
             f"If it has a value for each observation, call repeated() first, with varying='{symbol}' for a constant.",

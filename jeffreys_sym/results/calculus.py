@@ -10,6 +10,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.calculus.multiple_integrals import without_steps
 from jeffreys_sym.calculus.taylor_polynomials import taylor_polynomial
 from jeffreys_sym.domains import Domain, Range, simplified
+from jeffreys_sym.domains.edge_slopes import with_edge_slopes
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.functions import derivatives
 from jeffreys_sym.results.checking import checked_gradient
@@ -22,7 +23,7 @@ MOST_ORDER = 4
 def gradient(content: FormulaData) -> FormulaData:
     """The derivatives by the parameters, as a column."""
     params, valid = content.params.symbols, content.valid
-    value = without_steps(content.value, params, valid)
+    value = with_edge_slopes(without_steps(content.value, params, valid), params, content.domain)
     column = sympy.ImmutableMatrix([_derivative(value, symbol, valid) for symbol in params])
     changes = {"outside": S.NaN, "unmet": S.NaN, "name": None, "proportional": False}
     return checked_gradient(content.then(column, "Gradient", vector=True, **changes), content)
@@ -41,8 +42,14 @@ def _derivative(expr: Expr, symbol: Symbol, domain: Domain) -> Expr:
             derivative += masked.diff(stand_in) * stand_in * slope if matrix.has(symbol) else 0
         derivative = derivative.replace(sympy.DiracDelta, lambda *_: S.Zero)
         back = {stand_in: d for d, stand_in in determinants.items()}
-        terms.append(derivative.xreplace(back) if back else simplified(derivative, domain))
+        terms.append(derivative.xreplace(back) if back else _shortened(derivative, domain))
     return sympy.Add(*terms)
+
+
+def _shortened(expr: Expr, domain: Domain) -> Expr:
+    """Simplified, unless that writes the lower incomplete gamma function by the upper, which cancels in its tail."""
+    short = simplified(expr, domain)
+    return expr if short.has(sympy.uppergamma) and not expr.has(sympy.uppergamma) else short
 
 
 def expansion(content: FormulaData, order: int) -> FormulaData:

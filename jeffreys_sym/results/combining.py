@@ -1,76 +1,23 @@
-"""Making a formula from text, and multiplying two formulas."""
+"""The product of a formula with a factor, which may bring its own symbols, ranges and data."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
 
 import sympy
 from sympy import Expr, S, Symbol
 
 from jeffreys_sym.arrays.plain import OVER_ROWS
-from jeffreys_sym.domains import Domain, Range, sample
+from jeffreys_sym.domains import Domain, Range
 from jeffreys_sym.errors import InputError, UnsupportedError
+from jeffreys_sym.inputs import Expression, Ranges
 from jeffreys_sym.numerics.spec import Observations
-from jeffreys_sym.parsing import Scope, read_expression, read_ranges, write_ranges, write_text
+from jeffreys_sym.parsing import read_expression, write_text
+from jeffreys_sym.results.declarations import new_ranges, require_points, undeclared
 from jeffreys_sym.results.formula_data import BoundArray, FormulaData
 from jeffreys_sym.results.over_observations import count_of
-from jeffreys_sym.steps import Step, Steps
-
-
-def declared(source: Any, params: Any, known: Any) -> FormulaData:
-    if params is None:
-        raise InputError("A formula needs the ranges of its symbols, as in Formula('x^2', '0 < x < 1').")
-    constants, scope = _with_closed_ends(*new_ranges(known, Scope()))
-    domain, scope = _with_closed_ends(*new_ranges(params, scope))
-    matrix = isinstance(source, sympy.MatrixBase)
-    entries = []
-    for entry in source if matrix else [source]:
-        value, scope = read_expression(entry, scope, new_names=not isinstance(entry, str))
-        entries.append(value)
-    value = sympy.ImmutableMatrix(*source.shape, entries) if matrix else entries[0]
-    constants += undeclared(scope, domain + constants)
-    require_points(constants + domain)
-    return FormulaData(
-        value, domain, constants, scope, steps=Steps(Step("The formula", "", ((None, value),)))
-    )
-
-
-def _with_closed_ends(domain: Domain, scope: Scope) -> tuple[Domain, Scope]:
-    """A symbol that may be 0 must not be assumed positive, or SymPy would drop a branch for x = 0."""
-    weaker = {
-        span.symbol: Symbol(span.symbol.name, **{assumption: True})
-        for span in domain.ranges
-        for end, closed, assumption in (
-            (span.low, span.low_closed, "nonnegative"),
-            (span.high, span.high_closed, "nonpositive"),
-        )
-        if closed and end == 0 and not span.integer
-    }
-    outer = {weaker.get(own, own): users for own, users in scope.outer.items()}
-    return domain.xreplace(weaker), Scope.of([weaker.get(s, s) for s in scope.symbols.values()], outer)
-
-
-def new_ranges(source: Any, scope: Scope) -> tuple[Domain, Scope]:
-    """The ranges of names that are not yet in the scope."""
-    if source is None:
-        return Domain(), scope
-    domain, wider = read_ranges(source, scope)
-    if twice := [symbol for symbol in domain.symbols if symbol.name in scope.symbols]:
-        raise InputError(f"{twice[0]} is already declared. Give each new symbol a name of its own.")
-    return domain, wider
-
-
-def undeclared(scope: Scope, domain: Domain, used: Any = None) -> Domain:
-    """The scope's other symbols, or those of them in `used`, as constants in alphabetical order."""
-    others = {s for s in scope.symbols.values() if s not in domain.symbols and (used is None or used.has(s))}
-    return Domain.assumed(sorted(others, key=lambda symbol: (symbol.name.lower(), symbol.name)))
-
-
-def require_points(domain: Domain) -> None:
-    if sample(domain, 1) is None:
-        raise InputError(f"No values satisfy the ranges {write_ranges(domain)}. Widen them.")
+from jeffreys_sym.steps import Steps
 
 
 def with_zeros(content: FormulaData, symbols: Collection[Symbol]) -> FormulaData:
@@ -85,7 +32,11 @@ def with_zeros(content: FormulaData, symbols: Collection[Symbol]) -> FormulaData
 
 
 def joined(
-    content: FormulaData, factor: Any, known: Any, over: Collection[Symbol] = (), up_to_constant: bool = False
+    content: FormulaData,
+    factor: Expression,
+    known: Ranges | None,
+    over: Collection[Symbol] = (),
+    up_to_constant: bool = False,
 ) -> tuple[FormulaData, Expr]:
     """The formula with the factor's symbols, ranges and conditions added, and the factor in its symbols.
 
@@ -202,17 +153,16 @@ def _circular(span: Range, bound: Expr, domain: Domain) -> bool:
 
 def require_shared(content: FormulaData, factor: Expr) -> None:
     """A constant of each observation may appear only inside a sum over them."""
-    varying = content.observations.varying if content.observations else ()
     bare = factor.xreplace(dict.fromkeys(factor.atoms(*OVER_ROWS), sympy.Dummy()))
     if content.observations and content.observations.index.name in map(str, bare.atoms(Symbol)):
         raise InputError(f"{content.observations.index} is the index of the observations. Use another name.")
-    if loose := [symbol for symbol in varying if bare.has(symbol)]:
+    if loose := [symbol for symbol in content.varying if bare.has(symbol)]:
         raise InputError(
             f"{write_text(factor)} uses {loose[0]}, which has a value for each observation. Use another name."
         )
 
 
-def multiplied(content: FormulaData, factor: Any, known: Any) -> FormulaData:
+def multiplied(content: FormulaData, factor: Expression, known: Ranges | None) -> FormulaData:
     """The product with text, an expression or a formula. The arguments are those of `Formula.times`."""
     return product_with(*joined(content, factor, known))
 

@@ -98,7 +98,7 @@ class Formula:
         self, expr: Expression | FormulaData, params: Ranges | None = None, *, known: Ranges | None = None
     ) -> None:
         if not isinstance(expr, FormulaData):
-            from jeffreys_sym.results.combining import declared
+            from jeffreys_sym.results.declarations import declared
 
             expr = declared(expr, params, known)
         self.content = expr

@@ -83,6 +83,11 @@ class FormulaData:
         return tuple(symbol for symbol in self.domain.symbols if symbol not in bound)
 
     @property
+    def varying(self) -> tuple[Symbol, ...]:
+        """The known constants that take a value for each observation."""
+        return self.observations.varying if self.observations else ()
+
+    @property
     def entries(self) -> list[Expr]:
         """The entries of a matrix, row by row, or else the one value."""
         return list(self.value) if self.value.is_Matrix else [self.value]
@@ -120,7 +125,8 @@ class FormulaData:
     def then(self, value: Value, title: str, **changes: Any) -> FormulaData:
         """With a new value, and a step of the derivation that shows it."""
         step = Step(title, "", ((changes.get("name", self.name), value),))
-        return replace(self, value=value, steps=Steps(self.steps, step), **{"source": None, **changes})
+        changes.setdefault("source", None)
+        return replace(self, value=value, steps=Steps(self.steps, step), **changes)
 
     def simplified(self) -> FormulaData:
         """With an equal value that has no more operations."""

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import sympy
-from sympy import Expr, S, Symbol
+from sympy import Expr, S, Symbol, Tuple
 from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.arrays.plain import written_out
@@ -25,26 +24,27 @@ from jeffreys_sym.domains import (
     simplified,
     without_implied,
 )
-from jeffreys_sym.domains.branches import atoms_of
+from jeffreys_sym.domains.branches import atoms_of, finite_part
 from jeffreys_sym.errors import DivergentError, InputError, UnsupportedError
+from jeffreys_sym.inputs import Expression, Names, Ranges
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.results.checking import checked_integral, checked_posterior
 from jeffreys_sym.results.combining import joined, product_with, require_shared
+from jeffreys_sym.results.edges import closed_ends, edge_cases, with_cases
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.moments import summarised
 from jeffreys_sym.results.over_observations import count_of, in_scalars, like_factors, row_product
-from jeffreys_sym.steps import Step, Steps
+from jeffreys_sym.steps import Step, Steps, placeholders
 
 _USE_A_PROPER_WEIGHT = (
     "Use a proper weight; for an improper prior, take posterior() under a proper one, and then its limit()."
 )
 
 
-def integrated(content: FormulaData, over: Any, weight: Any, known: Any) -> FormulaData:
+def integrated(content: FormulaData, over: Names, weight: Expression, known: Ranges | None) -> FormulaData:
     """The integral or sum of the formula times a weight. The arguments are those of `Formula.integrate`."""
     symbols = content.own(over)
-    varying = content.observations.varying if content.observations else ()
-    each, shared = [s for s in symbols if s in varying], [s for s in symbols if s not in varying]
+    each, shared = sympy.sift(symbols, lambda symbol: symbol in content.varying, binary=True)
     declared, factor = joined(content, weight, known, symbols)
     declared, factor = in_scalars(declared, "integrate"), written_out(factor)
     if each and shared and factor != 1:
@@ -54,7 +54,7 @@ def integrated(content: FormulaData, over: Any, weight: Any, known: Any) -> Form
             "Integrate in two calls, each with its own weight.",
         )
     how = " It is a product of like integrals, one for each observation." if each else ""
-    places = ", ".join(f"{{{k + 1}}}" for k in range(len(symbols)))
+    places = placeholders(symbols, 1)
     task = Step("Integration", f"Over {places}, with the weight {{0}}.{how}", inline=(factor, *symbols))
     content = replace(declared, steps=Steps(declared.steps, task))
     if each:
@@ -69,10 +69,12 @@ def integrated(content: FormulaData, over: Any, weight: Any, known: Any) -> Form
     return checked_integral(result, declared, symbols, factor)
 
 
-def posterior(content: FormulaData, prior: Any, over: Any, known: Any) -> FormulaData:
+def posterior(
+    content: FormulaData, prior: Expression, over: Names | None, known: Ranges | None
+) -> FormulaData:
     """The formula times a prior, over its integral. The arguments are those of `Formula.posterior`."""
     symbols = content.params.symbols if over is None else content.own(over)
-    if not symbols or (content.observations and set(symbols) & set(content.observations.varying)):
+    if not symbols or set(symbols) & set(content.varying):
         raise InputError("A posterior is for symbols that the observations share.", "Name some in over=.")
     declared, factor = joined(content, prior, known, symbols, up_to_constant=True)
     declared, factor = in_scalars(declared, "normalise"), written_out(factor)
@@ -144,22 +146,30 @@ def _integral(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> 
     if on_symbols is not S.true:
         required.append(_where_finite(on_symbols, weight, over, assuming(ambient, *required)))
 
+    observed = [symbol for symbol in content.with_atoms if symbol in symbols]
+    # The engine itself tells integers apart, but it takes a real range to be open.
+    edges = [
+        e for e in closed_ends(ambient) if not e.gap.is_integer and not Tuple(*over.gaps()).has(*e.values)
+    ]
     steps, values = [content.steps], []
     for entry in content.entries:
-        integrand = _finite_branch(entry) * weight
+        integrand = finite_part(entry) * weight
         if on_symbols is not S.true and weight.has(sympy.Piecewise):
             integrand = sympy.Piecewise((integrand, on_symbols), (0, True))
         valid = assuming(ambient, *required)
         require_real(integrand, over, valid)
-        observed = [symbol for symbol in content.with_atoms if symbol in symbols]
         found = Derived(None) if entry.is_infinite else _with_atoms(integrand, over, valid, observed)
         if found.values is None:
             waves = ", or converges only by cancellation" if integrand.has(sympy.sin, sympy.cos) else ""
             names = ", ".join(map(str, symbols))
             raise DivergentError(f"The integral over {names} diverges{waves}.", _USE_A_PROPER_WEIGHT)
-        required.append(found.conditions)
+        cases = edge_cases(
+            integrand, found.values[0], edges, valid, lambda f, at, _: _with_atoms(f, over, at, observed)
+        )
+        value, has_value = with_cases(found.values[0], list(cases))
+        required += [found.conditions, has_value]
         steps.append(found.steps)
-        values.append(found.values[0])
+        values.append(value)
     return replace(
         content.within(ambient),
         value=content.shaped(values),
@@ -222,10 +232,3 @@ def _projected_constraints(over: Domain, ambient: Domain) -> Iterator[Expr]:
         free = gap.is_finite and gap.free_symbols and not gap.has(*over.symbols)
         if free and not holds(sympy.Gt(gap, 0, evaluate=False), ambient):
             yield gap
-
-
-def _finite_branch(entry: Expr) -> Expr:
-    """A divergence without its infinite branch, which its conditions exclude."""
-    if isinstance(entry, sympy.Piecewise) and len(entry.args) == 2 and entry.args[1].expr.is_infinite:
-        return entry.args[0].expr
-    return entry

@@ -15,9 +15,10 @@ from jeffreys_sym.domains.branches import branches
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.results.checking import checked_moments
+from jeffreys_sym.results.edges import Edge
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.over_observations import count_of, in_scalars, row_sum, row_sums, term_of
-from jeffreys_sym.results.statistics import Edge, Statistics
+from jeffreys_sym.results.statistics import Statistics
 from jeffreys_sym.steps import Step, Steps
 
 
@@ -47,11 +48,9 @@ class MomentForm:
             return result
         # A formula that stays finite on an edge is right there too, by Fatou's lemma.
         entries, valid = [*result.entries, total], result.valid
-        edges = [e for e in self.edges if S(result.conditions).xreplace(e.statistics) is not S.false]
+        edges = [e for e in self.edges if S(result.conditions).xreplace(e.values) is not S.false]
         gaps = [
-            e.gap
-            for e in (*excluded, *edges)
-            if e in excluded or not is_finite_at(entries, e.statistics, valid)
+            e.gap for e in (*excluded, *edges) if e in excluded or not is_finite_at(entries, e.values, valid)
         ]
         whole = self.original.domain.parted(removed)[1]
         whole = whole.where(c for c in result.domain.constraints if not c.has(*self.definitions))

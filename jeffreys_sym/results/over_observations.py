@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 import sympy
 from sympy import Expr, S, Symbol
@@ -43,7 +42,7 @@ def limits_of(design: Observations) -> sympy.Tuple:
     return sympy.Tuple(design.index, 1, design.count)
 
 
-def row_sums(expr: Any, design: Observations | None) -> list[RowSum]:
+def row_sums(expr: sympy.Basic, design: Observations | None) -> list[RowSum]:
     """The sums over the observations, in a fixed order."""
     return sorted(expr.atoms(RowSum), key=sympy.default_sort_key) if design else []
 

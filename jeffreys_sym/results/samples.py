@@ -58,7 +58,7 @@ class Sample:
     @staticmethod
     def symbolic(content: FormulaData, size: int, repeats: Sequence[Expr] | None = None) -> Sample:
         """With symbols x_1, x_2 and so on. A formula that has no observations gets none."""
-        varying = content.observations.varying if content.observations else ()
+        varying = content.varying
         taken = content.scope.symbols
 
         def copy(symbol: Symbol, row: int) -> Symbol:
@@ -156,7 +156,7 @@ class Sample:
 
     def domain(self, domain: Domain) -> Domain:
         """The ranges of the shared symbols, and those of each observation. A number constrains its bounds."""
-        own, shared = domain.xreplace(self._count).parted(self._design.varying if self._design else ())
+        own, shared = domain.xreplace(self._count).parted(self._content.varying)
         for row in self.rows:
             numbers, symbols = own.parted([s for s, value in row.items() if not value.is_Symbol])
             gaps = (S(gap.xreplace(row)) for gap in numbers.gaps())

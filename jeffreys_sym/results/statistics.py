@@ -19,21 +19,12 @@ from jeffreys_sym.calculus.quadratic_terms import QuadraticTerm
 from jeffreys_sym.domains import Domain, Range, sign, simplified, symbol_for
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.parsing import write_text
+from jeffreys_sym.results.edges import Edge
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.over_observations import row_sum
 
 # The bounds that keep the matrix of moments positive definite grow steeply with its size.
 MOST_FEATURES = 6
-
-
-@dataclass(frozen=True)
-class Edge:
-    """A bound on the statistics that degenerate data can reach, as equal values reach s_xx = 0."""
-
-    gap: Expr
-    """It is positive for other data."""
-    statistics: dict[Symbol, Expr]
-    """Their values on the edge."""
 
 
 @dataclass(frozen=True)

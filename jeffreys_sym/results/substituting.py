@@ -12,7 +12,8 @@ from jeffreys_sym.domains import without_implied
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Ranges, Values
 from jeffreys_sym.parsing import read_expression, write_text
-from jeffreys_sym.results.combining import new_ranges, require_shared, undeclared
+from jeffreys_sym.results.combining import require_shared
+from jeffreys_sym.results.declarations import new_ranges, undeclared
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.over_observations import count_of, in_scalars, row_sum, row_sums, term_of
 from jeffreys_sym.results.restricting import restricted

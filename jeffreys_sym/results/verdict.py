@@ -1,4 +1,4 @@
-"""The outcome of a check of invariance."""
+"""The outcome of a check of invariance or of probability matching."""
 
 from __future__ import annotations
 
@@ -26,7 +26,14 @@ def _shown(value: Coordinate) -> str:
 
 @dataclass(frozen=True)
 class Counterexample:
-    """Two values of the old parameters at which the ratio of the priors differs."""
+    """Two values of the old parameters at which the ratio of the priors differs.
+
+    Examples
+    --------
+    >>> example = families.poisson.check_invariance("t = log(lambda)", rule="uniform").counterexample
+    >>> example.ratios[0] == example.ratios[1]
+    False
+    """
 
     points: tuple[Mapping[Symbol, Coordinate], Mapping[Symbol, Coordinate]]
     """Each also holds the known constants, which are the same in both."""
@@ -45,7 +52,13 @@ class Counterexample:
 
 @dataclass(frozen=True)
 class Mismatch:
-    """A value of the parameters at which the matching equation certainly fails."""
+    """A value of the parameters at which the matching equation certainly fails.
+
+    Examples
+    --------
+    >>> families.normal.check_matching("1/sigma^2", "sigma").counterexample.residual == 0
+    False
+    """
 
     point: Mapping[Symbol, Coordinate]
     residual: float
@@ -112,11 +125,27 @@ class Verdict:
 
 
 class MatchingVerdict(Verdict):
-    """The outcome of a check of probability matching."""
+    """The outcome of a check of probability matching.
+
+    Examples
+    --------
+    >>> families.normal.check_matching("1/sigma", "sigma").holds
+    True
+    """
 
     _words: ClassVar = "Matching", "Not matching", "the prior is proved to satisfy Datta and Ghosh's equation"
 
     @property
     def residual(self) -> Formula:
-        """What is left of the matching equation, divided by the prior. It is 0 if the prior matches."""
+        """What is left of the matching equation, divided by the prior. It is 0 if the prior matches.
+
+        Returns
+        -------
+        Formula
+
+        Examples
+        --------
+        >>> families.normal.check_matching("1/sigma", "sigma").residual
+        0
+        """
         return self.ratio

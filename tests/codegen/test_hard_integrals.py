@@ -160,6 +160,24 @@ def test_an_awkward_integral_is_right(name):
     assert_close(to_numpy(formula(text, "a > 0"))(a), expected, 1e-9)
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Integral(sin(a*x)/x, (x, 0, oo))", np.pi / 2),
+        ("Integral(cos(a*x)/sqrt(x), (x, 0, oo))", np.sqrt(np.pi / 6)),
+        ("Integral(cos(a*x)/(1 + x**2), (x, -oo, oo))", np.pi * np.exp(-3)),
+        ("Integral(sin(a*x)*sin(x)/x, (x, 0, oo))", np.log(2) / 2),
+        ("Integral(besselj(0, a*x), (x, 0, oo))", 1 / 3),
+        ("Integral(besselj(1, a*x)**2/x, (x, 0, oo))", 1 / 2),
+        ("Sum(sin(a*k)/k, (k, 1, oo))", (np.pi - 3) / 2),
+        ("Sum((-1)**k/(k + a - 3), (k, 1, oo))", -np.log(2)),
+        ("Integral(log(1 + cos(x))/a, (x, 0, 2*pi))", -2 * np.pi * np.log(2) / 3),
+    ],
+)
+def test_waves_that_never_end(text, expected):
+    assert_close(to_numpy(formula(text, "a > 0"))(3), expected, 1e-9)
+
+
 def test_a_range_that_rounds_to_nothing():
     function = to_numpy(formula("Integral(1/b, (x, a, a + b))", "a > 0, b > 0"))
     assert_close(function(1.3e7, 7.8e-11), 1, 1e-9)
@@ -171,6 +189,7 @@ def test_a_range_that_rounds_to_nothing():
         ("Sum(k**-a, (k, 1, oo))", np.pi**2 / 6, np.inf),
         ("1 - Integral(x**(a - 2), (x, 0, 1))", 0, -np.inf),
         ("Integral(exp((1 - a)*x), (x, 0, oo))", 1, np.inf),
+        ("Integral(sin(x)**2/x**a, (x, 0, oo))", np.pi / 2, np.inf),
     ],
 )
 def test_one_divergent_element_leaves_the_others_their_values(text, finite, infinite):
@@ -182,7 +201,6 @@ def test_one_divergent_element_leaves_the_others_their_values(text, finite, infi
     "text",
     [
         "1/Sum(k**-a, (k, 1, oo))",
-        "Integral(1/(x*log(x)**a), (x, 2, oo))",
         "Integral(x**a*cos(x), (x, 0, oo))",
     ],
 )

@@ -6,7 +6,7 @@ with the floats on both sides of it.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -46,6 +46,15 @@ class Case:
             expected, reach = self.expected[:, k + 1], np.abs(self.columns[k])
             allowed = 1e-7 * np.abs(expected) + 1e-10 * size / np.where(reach == 0, 1, reach)
             self._compare(f"slope {k}", np.asarray(found, dtype=float), expected, allowed)
+
+    def check_gradient_formula(self, gradients):
+        """A row for each point. Source code promises 1e-6 of a slope, or of 1 if that is larger."""
+        for k, found in enumerate(np.reshape(gradients, (len(self.points), -1)).T):
+            expected = self.expected[:, k + 1]
+            self._compare(f"slope {k}", found, expected, 1e-6 * np.maximum(np.abs(expected), 1))
+
+    def only(self, is_kept):
+        return replace(self, points=tuple(point for point in self.points if is_kept(*point)))
 
     def _compare(self, what, found, expected, allowed):
         wrong = np.flatnonzero(~(np.abs(found - expected) <= allowed))
@@ -177,7 +186,13 @@ def cases():
         ),
         one("harmonic(x)", "x > 0", lambda x: (x + 1).digamma() + arb.const_euler(), decades(-1, 9)),
         *(
-            one(f"polygamma({n}, x)", "x real", lambda x, n=n: acb(x).polygamma(n).real, wide, [-7.3, -0.01])
+            one(
+                f"polygamma({n}, x)",
+                "x real",
+                lambda x, n=n: acb(x).polygamma(n).real,
+                wide,
+                [-7.3, -2.5, -0.01],
+            )
             for n in (0, 1, 4)
         ),
         one("zeta(s)", "s > 1", arb.zeta, [1 + x for x in decades(-6, 1)]),
@@ -330,7 +345,11 @@ def cases():
             "hyp1f1(a, b, z)",
             "a real, b real, z real",
             lambda a, b, z: z.hypgeom_1f1(a, b),
-            tuple((a, b, z) for a, b in [(-2.5, 1.3), (7, 2), (0.3, -1.5)] for z in (-3e3, -40, 0, 0.1, 200)),
+            tuple(
+                (a, b, z)
+                for a, b in [(-2.5, 1.3), (-2, 1.3), (7, 2), (0.3, -1.5)]
+                for z in (-3e3, -40, 0, 0.1, 200)
+            ),
         ),
         Case(
             "hyp2f1(a, b, c, z)",

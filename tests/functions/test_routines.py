@@ -11,7 +11,7 @@ from functions.sweep import lower_gamma
 
 from jeffreys_sym.functions import (
     array_values,
-    hypergeometric,
+    hypergeometric_routines,
     incomplete_beta,
     incomplete_gamma_values,
     modified_bessel,
@@ -118,12 +118,12 @@ CLAIMS = [
         beta_arguments(),
     ),
     (
-        hypergeometric.log_kummer,
+        hypergeometric_routines.log_kummer,
         lambda b, c, z: z.hypgeom_1f1(b, c).log(),
         [*euler_shapes(), signed(1e-2, 1e4)],
     ),
     (
-        hypergeometric.log_gauss,
+        hypergeometric_routines.log_gauss,
         lambda a, b, c, rest: (1 - rest).hypgeom_2f1(a, b, c).log(),
         [signed(0.1, 100), *euler_shapes(), spread(1e-9, 1e9)],
     ),

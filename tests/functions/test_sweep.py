@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -11,17 +11,17 @@ import sympy as sp
 from codegen.exports import r_call, r_results, run_r
 from functions.sweep import cases
 
-from jeffreys_sym import Formula
+from jeffreys_sym import families
 from jeffreys_sym.functions import FUNCTIONS
+from jeffreys_sym.functions.order_derivatives import OrderDerivative
 
 every_case = pytest.mark.parametrize("case", cases(), ids=lambda case: case.text)
 
 
 def test_every_function_that_exports_is_swept():
     swept = {call.func for case in cases() for call in case.formula.expr.atoms(sp.Function)}
-    assert {call for call, rules in FUNCTIONS.items() if rules.scaled} - swept == {
-        sp.hyper
-    }  # it is hyp1f1 or hyp2f1
+    swept |= {sp.hyper, *OrderDerivative.__subclasses__()}  # as hyp1f1 or hyp2f1, and in the gradients
+    assert {call for call, rules in FUNCTIONS.items() if rules.scaled} <= swept
 
 
 @every_case
@@ -47,22 +47,51 @@ def test_mpmath(case):
     case.check(case.formula.to_mpmath(dps=20)(*case.columns), tolerance=3e-16)
 
 
+WITHIN_REACH = {
+    "log(betainc(a, b, x))": lambda a, b, x: min(a, b) >= 0.5 and max(a, b) < 1e3 and 1e-9 < x < 0.999,
+    "log(besseli(v, x)*exp(-x))": lambda v, x: x < 1e9,
+    "besseli(v, x)*exp(-x)": lambda v, x: v != -3,
+    "log(besselk(v, x)*exp(x))": lambda v, x: x < 1e9,
+    "log(hyp1f1(b, b + d, z))": lambda b, d, z: min(b, d) >= 0.5 and abs(z) < 100,
+    "log(hyp2f1(a, b, b + d, z))": lambda a, b, d, z: min(b, d) >= 0.5 and abs(z) < 0.9,
+}
+"""These derivatives by an order are integrals or sums. Elsewhere, source code may give NaN or an error."""
+
+
+@cache
+def gradient_of(case):
+    return case.formula.grad()
+
+
+def in_source(case):
+    return case.only(WITHIN_REACH[case.text]) if case.text in WITHIN_REACH else case
+
+
 @pytest.mark.slow
 @every_case
 def test_gradient_as_a_formula(case):
-    """The formula for log P(a, x) is in Γ(a) − Γ(a, x). Where that cancels by 20,000 bits it gives an error."""
-    if case.text == "log(gammainc(a, x))":
-        case = replace(case, points=tuple(point for point in case.points if point != (200, 1e-30)))
-    if (
-        "hyp" in case.text
-    ):  # derivatives by a parameter are integrals or sums, which take up to seconds a point
-        case = replace(
-            case, points=tuple(point for point in case.points if 0 < abs(point[-1]) < 5)[1::3][-3:]
-        )
-    # A series with a pole at each negative whole parameter takes too long to export in floats.
-    export = Formula.to_mpmath if case.text.startswith("hyp") else Formula.to_numpy
-    gradients = export(case.formula.grad())(*case.columns)
-    case.check(case.expected[:, 0], np.transpose(gradients))
+    points = in_source(case) if case.text.startswith("log(hyp") else case  # Others take seconds each.
+    points.check(points.expected[:, 0], np.transpose(gradient_of(case).to_numpy()(*points.columns)))
+
+
+@pytest.mark.slow
+@every_case
+def test_gradient_in_python_source(case):
+    namespace, points = {}, in_source(case)
+    exec(gradient_of(case).to_python("function"), namespace)
+    points.check_gradient_formula(namespace["function"](*points.columns))
+
+
+@pytest.fixture(scope="module")
+def gradients_in_r():
+    calls = (gradient_of(case).to_r("swept") + r_call("swept", in_source(case).columns) for case in cases())
+    return r_results(run_r("\n".join(calls)))
+
+
+@pytest.mark.slow
+@every_case
+def test_gradient_in_r(case, gradients_in_r):
+    in_source(case).check_gradient_formula(gradients_in_r[cases().index(case)])
 
 
 @pytest.fixture(scope="module")
@@ -107,15 +136,20 @@ def test_pytensor(case):
     case.check(values, gradients)
 
 
+@cache
+def truncated_gamma():
+    return families.gamma.fix(alpha=None).truncated(high="c").prior().log()
+
+
 @pytest.fixture(scope="module")
 def stan_model(tmp_path_factory):
     """One program with every function, of which its data choose one."""
     if "CMDSTAN" not in os.environ:
         pytest.skip("needs CmdStan and a minute")
     folder, functions, calls = tmp_path_factory.mktemp("stan"), [], []
-    for k, case in enumerate(cases()):
-        functions.append(case.formula.to_stan(f"f{k}").strip().partition("functions {")[2].removesuffix("}"))
-        arguments = ", ".join(f"p[{j + 1}]" for j in range(len(case.columns)))
+    for k, formula in enumerate([*(case.formula for case in cases()), truncated_gamma()]):
+        functions.append(formula.to_stan(f"f{k}").strip().partition("functions {")[2].removesuffix("}"))
+        arguments = ", ".join(f"p[{j + 1}]" for j in range(len(formula.symbols)))
         calls.append(f"if (which == {k}) target += f{k}({arguments});")
     blocks = "functions {%s} data {int which; int count;} parameters {vector[count] p;} model {%s}"
     (folder / "model.stan").write_text(blocks % ("".join(functions), "\n".join(calls)))
@@ -123,17 +157,26 @@ def stan_model(tmp_path_factory):
     return folder
 
 
+def in_stan(folder, which, columns):
+    """The values of one function, and then its slopes by each argument."""
+    (folder / "data.json").write_text(json.dumps({"which": which, "count": len(columns)}))
+    (folder / "points.json").write_text(json.dumps({"params_r": np.transpose(columns).tolist()}))
+    command = "./model log_prob unconstrained_params=points.json data file=data.json output sig_figs=17"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    lines = [line for line in (folder / "output.csv").read_text().splitlines() if not line.startswith("#")]
+    return np.loadtxt(lines[1:], delimiter=",").T
+
+
 @pytest.mark.slow
 @every_case
 def test_compiled_stan(case, stan_model):
-    (stan_model / "data.json").write_text(
-        json.dumps({"which": cases().index(case), "count": len(case.columns)})
-    )
-    (stan_model / "points.json").write_text(json.dumps({"params_r": np.transpose(case.columns).tolist()}))
-    command = "./model log_prob unconstrained_params=points.json data file=data.json output sig_figs=17"
-    subprocess.run(command.split(), cwd=stan_model, check=True, capture_output=True)
-    lines = [
-        line for line in (stan_model / "output.csv").read_text().splitlines() if not line.startswith("#")
-    ]
-    values, *gradients = np.loadtxt(lines[1:], delimiter=",").T
+    values, *gradients = in_stan(stan_model, cases().index(case), case.columns)
     case.check(values, gradients)
+
+
+@pytest.mark.slow
+def test_stans_gradient_of_a_truncated_gamma_prior(stan_model):
+    """Stan's own `gamma_p` has the derivative 0 where x/a > 10, which would give −0.27047."""
+    point = {"beta": 1.5, "alpha": 0.1, "c": 1.0}
+    columns = [[point[symbol.name]] for symbol in truncated_gamma().symbols]
+    assert in_stan(stan_model, len(cases()), columns)[1] == pytest.approx(-0.2580456841, abs=1e-9)

@@ -42,7 +42,9 @@ def test_a_range_that_is_slightly_too_wide_is_refused():
         js.families.bernoulli.reparametrize("p = 4.00001*t*(1 - t)", "0 < t < 1/2")
 
 
-@pytest.mark.parametrize("change", ["mu = ifelse(t < 100, t, t - 1)", "mu = max(t, -50)"])
-def test_cases_that_overlap_or_are_flat_are_not_one_to_one(change):
+@pytest.mark.parametrize(
+    "change", ["mu = ifelse(t < 100, t, t - 1)", "mu = max(t, -50)", "mu = t + 1e-6/(50 - t)"]
+)
+def test_pieces_that_overlap_or_are_flat_are_not_one_to_one(change):
     with pytest.raises(js.InputError, match="not one-to-one"):
         js.families.normal.reparametrize(change, "t real, sigma > 0")

@@ -165,9 +165,22 @@ def test_a_limit_is_right_at_the_ends_of_the_other_ranges():
     assert F.poisson.likelihood().limit({"lambda": 0}).to_numpy()([0, 1]) == pytest.approx([1, 0])
     decay = Formula("exp(-t*x)", "t > 0", known="x >= 0").limit(t="oo")
     assert decay.to_numpy()([0, 1]) == pytest.approx([1, 0])
+    assert F.discrete_laplace.likelihood().limit(a="oo").to_numpy()([-1, 0, 1]) == pytest.approx([0, 1, 0])
     # If every observation is censored the limit is 1, so the conditions of the limit 0 exclude that.
     vanishing = F.exponential.censored(high=2).repeated().likelihood().limit({"lambda": 0}).to_numpy()
     assert vanishing([1, 2]) == 0 and np.isnan(vanishing([2, 2]))
+
+
+def test_an_integral_and_a_prior_are_right_at_a_closed_end():
+    total = Formula("t*exp(-t*x)", "x > 0", known="t >= 0").integrate("x")
+    assert total.to_numpy()([0, 2]) == pytest.approx([0, 1])
+    prior = js.Prior("Piecewise((exp(-s), t == 0), (t*exp(-t*s), True))", "s > 0", known="t >= 0")
+    assert prior.to_numpy()(1, 0) == pytest.approx(math.exp(-1))
+
+
+def test_a_posterior_may_have_an_infinite_censoring_time():
+    posterior = F.exponential.censored(high="c").posterior("1", x=[1, 2], c=np.inf)
+    assert posterior.normalized().to_numpy()(1) == pytest.approx(stats.gamma.pdf(1, 3, scale=1 / 3))
 
 
 def test_normalising_does_not_drop_a_declared_atom():

@@ -82,6 +82,15 @@ def power_curve():
     return law.prior().log(), {"a": 1.5, "b": 0.5}, {"t": DOSES[:5]}, half_log_det(rows.tolist)
 
 
+def decay(quantity):
+    """At r = 0 the mean a(1 − exp(−rt))/r is at, with the slopes t and −at²/2."""
+    law = F.poisson.regression({"lambda": "a*(1 - exp(-r*t))/r"}, params="a > 0, r real", varying="t > 0")
+    point, t, k = {"a": 1.0, "r": 0.0}, DOSES[2:5], np.array([1.0, 2, 12])
+    if quantity == "likelihood":
+        return law.likelihood().log(), point, {"t": t, "k": k}, stats.poisson.logpmf(k, t).sum()
+    return law.prior().log(), point, {"t": t}, half_log_det(np.c_[t**0.5, t**1.5 / 2].tolist)
+
+
 def logistic(x, beta):
     log_prior = regressions.model("logistic").prior().log()
     return log_prior, {"beta": np.array(beta)}, {"X": x}, half_log_det(logistic_rows(beta, x))
@@ -114,6 +123,8 @@ CASES = {
     "placebo": placebo,
     "box and cox": box_and_cox,
     "power curve": power_curve,
+    "decay prior": lambda: decay("prior"),
+    "decay likelihood": lambda: decay("likelihood"),
     "julian": lambda: logistic(np.column_stack([DAYS**0, JULIAN]), [-49181.0, 0.02]),
     "years": lambda: logistic(np.vander(YEARS, 3), [1e-3, -4.0, 3999.0]),
     "tiny weights": lambda: logistic(X, [2000.0, 1.0, -1.0]),
@@ -141,6 +152,8 @@ SMOOTH = [
     "fractional prior",
     "series",
     "placebo",
+    "decay prior",
+    "decay likelihood",
     "julian",
     "beta prior",
     "mixed prior",
@@ -151,6 +164,8 @@ SMOOTH = [
 # Stan compiles slowly, so it takes a few cases that use all the matrix operations between them.
 IN_STAN = [
     "series",
+    "decay prior",
+    "decay likelihood",
     "julian",
     "years",
     "tiny weights",

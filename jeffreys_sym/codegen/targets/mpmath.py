@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from jeffreys_sym.codegen.arguments import Exported
 from jeffreys_sym.codegen.closed_ends import LARGEST
+from jeffreys_sym.codegen.infinite_integrals import sign_if_infinite
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.balls.precise import Precise, exactly
 from jeffreys_sym.numerics.precision import to_mpf
@@ -34,7 +35,7 @@ class MpmathFunction(Exported):
 
     def __init__(self, spec: Spec, dps: int | None = None) -> None:
         super().__init__(spec)
-        self.dps, self._precise = checked_digits(dps), Precise(spec)
+        self.dps, self._precise = checked_digits(dps), Precise(spec, sign_if_infinite)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.spec, self.dps)

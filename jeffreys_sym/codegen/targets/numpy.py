@@ -19,6 +19,7 @@ from jeffreys_sym.codegen.arguments import Exported, Shape, as_floats
 from jeffreys_sym.codegen.array_loops import CompiledGraph
 from jeffreys_sym.codegen.closed_ends import LARGEST
 from jeffreys_sym.codegen.compiled_printers import FloatPrinter, Function, compiled
+from jeffreys_sym.codegen.infinite_integrals import sign_if_infinite
 from jeffreys_sym.numerics.balls.precise import Precise
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
@@ -50,7 +51,7 @@ class NumPyFunction(Exported):
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        self._precise = Precise(spec)
+        self._precise = Precise(spec, sign_if_infinite)
         # For integrals, the fast plan has tables and fixed rules, and the careful one adaptive quadrature.
         is_line = self._precise.integrates == 1
         self._fast_plan = (

@@ -22,7 +22,7 @@ from jeffreys_sym.numerics.balls.line_integrands import (
 )
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.precision import SingularPoint, precision
-from jeffreys_sym.numerics.quadrature.landmarks import is_linear, step_arguments
+from jeffreys_sym.numerics.quadrature.landmarks import step_arguments
 
 _LEVELS = 6
 """How often the step is halved at the lowest precision, before a stretch is split where it is roughest."""
@@ -101,10 +101,9 @@ class BallRule:
         first = self._stretches(places, low, high)[0]
         if all(line.is_singular(self.body, first.octave(k)) for k in (-1, 1)):
             raise SingularPoint
-        places += [bend for stretch in self._stretches(places, low, high) for bend in self._corners(stretch)]
         exact = [float(line.number(place)) for place in (*places, low, high)]
         others = (c for c in cuts if not any(math.isclose(c, e, rel_tol=1e-12) for e in exact))
-        places += map(line.graph.node, filter(self._has_value_beside, others))
+        places += (line.refined(self.body, cut) for cut in others if self._has_value_beside(cut))
         peaks = [peak for stretch in self._stretches(places, low, high) for peak in self._peaks(stretch)]
         line.peaks += peaks
         stretches = self._stretches(places + peaks, low, high)
@@ -129,9 +128,9 @@ class BallRule:
         """The sum from `low` to infinity: term by term, and then by Gregory's formula if that is quicker."""
         line, first, high = self.line, self._ceiling(low), self.line.graph.node(math.inf)
         line.zeros_of_lines(self.body)
-        start = line.graph.fraction(Fraction(first))
-        corners = [*self._corners(line.stretch(start, high), with_lines=True)]
-        smooth, total = max([first, *(int(float(line.number(corner))) for corner in corners)]), arb(0)
+        steps = step_arguments([self.body], line.variable)
+        corners = [cut for cut in cuts if any(line.changes_sign(step, cut, 1.5) for step in steps)]
+        smooth, total = max([first, *map(int, corners)]), arb(0)
         for doubling in count(5):
             stop = smooth + 2**doubling
             total, first = total + self._terms(first, stop), stop
@@ -194,24 +193,6 @@ class BallRule:
             if number(cuts[-1]) < number(place) < number(high):
                 cuts.append(place)
         return [self.line.stretch(*ends) for ends in pairwise([*cuts, high])]
-
-    def _corners(self, stretch: Stretch, with_lines: bool = False) -> Iterator[Node]:
-        """Where the arguments of steps change sign, by bisection to the working precision."""
-        for corner in step_arguments([self.body], self.line.variable):
-            if is_linear(corner, self.line.variable) and not with_lines:
-                continue
-
-            def is_above(g: arb, corner: Node = corner) -> bool:
-                return bool(self.line.value(corner, stretch.at(g), 1, arb(0)) > 0)
-
-            for (a, above), (b, after) in pairwise(
-                (g, is_above(g)) for g in map(power_of_two, stretch.octaves)
-            ):
-                if above != after:
-                    for _ in range(ctx.prec):
-                        middle = ((a + b) / 2).mid()
-                        a, b = (middle, b) if is_above(middle) == above else (a, middle)
-                    yield self.line.exactly(stretch.at(a))
 
     def _size(self, place: Abscissa) -> arb:
         value = self.line.value(self.body, place, 8, floor := self._highest * self.tolerance**2)

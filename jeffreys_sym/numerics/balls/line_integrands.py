@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from flint import arb, ctx
 
@@ -12,11 +12,16 @@ from jeffreys_sym import budget
 from jeffreys_sym.numerics.balls.ball_values import ZERO_BITS, Point
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.graph_derivatives import derivative
+from jeffreys_sym.numerics.operations import Operation
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
-from jeffreys_sym.numerics.quadrature.landmarks import linear_arguments
+from jeffreys_sym.numerics.quadrature.landmarks import find_landmarks, linear_arguments
 from jeffreys_sym.numerics.translation import Translator
 
 _MOST_BITS = 2 * ZERO_BITS
+_FLOAT_ERROR = 1e-9
+"""A zero that was found in floats is within this share of the true one."""
+_GUARD_BITS, _MOST_SECANT_STEPS = 64, 30
+"""For finding a zero. Each step multiplies the right digits of a simple one by 1.6."""
 _UNITS_PER_VALUE, _UNITS_PER_OPERATION, _BITS_PER_DOUBLING = 0.3, 0.05, 500
 """What a value of an integrand costs of the budget of work. That of an operation grows with the precision."""
 
@@ -45,6 +50,7 @@ class LineIntegrands:
         self._stretches: dict[tuple[Node, Node], Stretch] = {}
         self._whole: dict[int, Abscissa] = {}
         self._lines: dict[Node, tuple[Node, Node]] = {}
+        self._zeros: dict[tuple[Node, float], Node] = {}
         self.peaks: list[Node] = []
         """Where earlier integrands were cut."""
 
@@ -79,6 +85,36 @@ class LineIntegrands:
         if line.level < self.variable.level:
             return line
         return self.graph(line.op, *map(self._intercept, line.args)) if line.args else self.graph.zero
+
+    def changes_sign(self, node: Node, place: float, reach: float) -> bool:
+        """Whether a node has opposite signs at this distance on the two sides of a place."""
+        sides = (Abscissa(self.graph.node(place), arb(side * reach), arb(1)) for side in (-1, 1))
+        below, above = (self.value(node, side, 1, arb(0)) for side in sides)
+        return bool(below * above < 0)
+
+    def refined(self, integrand: Node, cut: float) -> Node:
+        """A cut that was found in floats. At a corner or a pole it becomes the exact zero, to any precision."""
+        marks, reach = find_landmarks([integrand], self.variable, (), poles=True), _FLOAT_ERROR * abs(cut)
+        for node in (*marks.corners, *marks.turns):
+            if self.changes_sign(node, cut, reach):
+                root = Operation(ball=partial(self._zero, node, reach))
+                return self._zeros.setdefault((node, cut), self.graph("custom", cut, data=root))
+        return self.graph.node(cut)
+
+    def _zero(self, node: Node, reach: float, guess: arb) -> arb:
+        """The zero near a guess, by the secant method, in a ball across which the node changes sign."""
+        bits = ctx.prec
+        with precision(bits + _GUARD_BITS):
+
+            def at(x: arb) -> arb:
+                return self.point().inner(self.variable, x)[node]
+
+            near, far, error = guess - reach, guess + reach, abs(guess) * arb(2) ** -bits
+            for _ in range(_MOST_SECANT_STEPS):
+                if at((near - error).mid()) * at((near + error).mid()) < 0:
+                    return near + arb(0, error)
+                near, far = (near - at(near) * (near - far) / (at(near) - at(far))).mid(), near
+        return guess + arb(0, reach)
 
     def stretch(self, low: Node, high: Node) -> Stretch:
         if (low, high) not in self._stretches:

@@ -15,7 +15,7 @@ from flint import arb
 from jeffreys_sym import budget
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.balls.ball_values import Ball, Point, ball
-from jeffreys_sym.numerics.balls.precise_integrals import Integrator
+from jeffreys_sym.numerics.balls.precise_integrals import DivergenceProver, Integrator, no_proof
 from jeffreys_sym.numerics.balls.refining import Refinement, Values, bit_length, value_or_none
 from jeffreys_sym.numerics.balls.removable_points import limit
 from jeffreys_sym.numerics.plan import planning
@@ -46,8 +46,8 @@ def exactly(x: float | mpmath.mpf) -> arb:
 class Precise:
     """A `Spec` at one point. Arguments are `arb` or rational, or lists of them for the observations."""
 
-    def __init__(self, spec: Spec) -> None:
-        self.spec = spec
+    def __init__(self, spec: Spec, sign_if_infinite: DivergenceProver = no_proof) -> None:
+        self.spec, self.sign_if_infinite = spec, sign_if_infinite
         parts = planning.parts(spec.expr)
         self._sums = [part for part in parts if isinstance(part, sp.Sum | sp.Integral)]
         self.integrates = max(
@@ -98,10 +98,18 @@ class Precise:
         except budget.TooLarge:
             budget.spend(0)  # raises again if it is the caller's allowance that has run out
             raise ConvergenceError(
-                "The value did not converge to this accuracy within the budget of work for one point.",
+                f"{self._place(values)}The value did not converge within the budget of work for one point.",
                 "Ask for fewer digits, or less extreme arguments.",
             ) from None
+        except ConvergenceError as error:
+            raise ConvergenceError(self._place(values) + error.cause, error.advice) from None
         return [found[expr] for expr in exprs]
+
+    def _place(self, values: Values) -> str:
+        """A sentence that tells which element of an array has no value."""
+        scalars = [symbol for symbol in self.spec.symbols if not isinstance(values[symbol], list)]
+        named = ", ".join(f"{symbol} = {float(values[symbol])!r}" for symbol in scalars)
+        return f"There is no value at {named}. " if named else ""
 
     @cached_property
     def _unprimed(self) -> dict[sp.Symbol, sp.Symbol]:

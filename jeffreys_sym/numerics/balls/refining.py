@@ -12,7 +12,7 @@ from flint import arb
 from jeffreys_sym import budget
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.balls.ball_values import ZERO_BITS, Ball, Point
-from jeffreys_sym.numerics.balls.precise_integrals import Integrator
+from jeffreys_sym.numerics.balls.precise_integrals import DivergenceProver, Integrator
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 
 Values = dict[sp.Symbol, Any]
@@ -28,6 +28,8 @@ _ISOLATED_ZERO_BITS = 80
 
 class Evaluator(Protocol):
     """What is known of a formula apart from the point."""
+
+    sign_if_infinite: DivergenceProver
 
     @property
     def may_diverge(self) -> set[sp.Expr]:
@@ -51,9 +53,7 @@ class Evaluator(Protocol):
 
 
 def not_resolved() -> ConvergenceError:
-    return ConvergenceError(
-        "No precision that we tried gave a value at these arguments.", "Try less extreme ones."
-    )
+    return ConvergenceError("No precision that we tried gave a value.", "Try less extreme arguments.")
 
 
 def bit_length(values: Values) -> int:
@@ -82,7 +82,9 @@ class Refinement:
 
     def __init__(self, formula: Evaluator, values: Values, bits: int, anchor: Values | None = None) -> None:
         self._formula, self._values, self._bits, self._anchor = formula, values, bits, anchor
-        self._integrate = Integrator(bits + _GOAL_GUARD_BITS, values, formula.may_diverge)
+        self._integrate = Integrator(
+            bits + _GOAL_GUARD_BITS, values, formula.may_diverge, formula.sign_if_infinite
+        )
         self._working = bits + _GUARD_BITS
         self._enough = self._working + ZERO_BITS + 4 * bit_length(values)
         """The precision at which what may be zero is taken to be."""

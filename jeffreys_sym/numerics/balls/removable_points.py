@@ -66,7 +66,7 @@ def _approach(formula: Evaluator, expr: sp.Expr, values: Values, bits: int, side
                     return arb(0)
                 if abs(seen[-1] - seen[-2]) > abs(seen[-2] - seen[-3]):
                     return math.inf if seen[-1] > seen[-2] else -math.inf
-    raise ConvergenceError("The formula is singular at these arguments, and nears its limit too slowly.")
+    raise ConvergenceError("The formula is singular, and nears its limit too slowly.")
 
 
 def _is_close(a: Ball, b: Ball, bits: int) -> bool:

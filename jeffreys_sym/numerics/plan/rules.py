@@ -89,10 +89,11 @@ class PieceRule:
         self._first_axis, self._passes = SurveyAxis.initial(g, lowest_place), passes
         self.survey = Survey(g)
         # What all the pieces have in common stays as it is, and the rest changes from run to run.
+        # So does an end that was sorted from several cuts, or the loop would hold the error bounds of them all.
         self.piece = Piece(
             *(
                 nodes[0]
-                if len(set(nodes)) == 1
+                if len(set(nodes)) == 1 and nodes[0].op != "where"
                 else slot(g, (min(n.low for n in nodes), max(n.high for n in nodes)))
                 for nodes in zip(*pieces, strict=True)
             )

@@ -52,6 +52,13 @@ def no_totals(columns: int, count: int) -> Totals:
     return Totals(value, magnitude, error, np.full((columns, count), -LOG_LIMIT))
 
 
+def added(parts: Totals) -> Totals:
+    """The sums of totals that are stacked along a first axis."""
+    scale = parts.scale.max(axis=0)
+    value, magnitude, error = (np.array(parts[:3]) * np.exp(parts.scale - scale)).sum(axis=1)
+    return Totals(value, magnitude, error, scale)
+
+
 # What is measured on each panel, for each column. The first five are multiples of exp(scale).
 _VALUE, _MAGNITUDE, _ERROR, _TAIL, _INHERITED, _SCALE, _PEAK, _RISING, _FAILED = range(9)
 

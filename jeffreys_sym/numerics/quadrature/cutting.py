@@ -15,7 +15,7 @@ from jeffreys_sym.numerics.quadrature.panels import FAR, cover, grid
 from jeffreys_sym.numerics.quadrature.shaking import error_of
 from jeffreys_sym.numerics.wide import EPSILON, Array, Wide
 
-_MOST_ROOTS = 40
+_MOST_ROOTS = 100
 """Of one landmark. It keeps a wave from cutting a range without end. Those at moderate distances are kept."""
 _CROWD = np.outer([-1, 1], 8.0 ** -np.arange(1, 13)).ravel()
 _EVEN = np.linspace(0, 1, 9)

@@ -33,6 +33,8 @@ from jeffreys_sym.numerics.wide import (
 
 _SMALL = 1e-4
 """A sum that is less than this share of its terms has lost enough digits to be worth recovering."""
+_HIGHEST_ORDER = 1
+"""A repair takes a slope, which may need a repair in turn. The slopes of a Bessel function would never end."""
 _LEAST = 1e-290
 """A base below this may have lost digits to underflow."""
 _UNITS_PER_OPERATION, _VALUES_PER_UNIT = 0.2, 1500
@@ -60,6 +62,8 @@ class GridValues:
         self.values: dict[Node, Wide] = {}
         self._parts: dict[Node, Parts] = {}
         self._snapping: Array = 2
+        self._order = 0
+        """Of the derivative that this scope computes."""
         self.shake: Array = None if parent is None or parent.shake is None else self._inherited(parent.shake)
 
     @property
@@ -157,7 +161,7 @@ class GridValues:
 
     def _repaired(self, node: Node, value: Wide, cancelled: Array) -> Wide:
         """The value, computed again from its parts wherever it has cancelled."""
-        if not cancelled.any():
+        if not cancelled.any() or self._order > _HIGHEST_ORDER:
             return value
         base, rest, _ = self.parts(node)
         better = Wide(base) + rest
@@ -331,6 +335,7 @@ class GridValues:
             for i, arg in enumerate(node.args)
         )
         scope = GridValues(self.shape)
+        scope._order = self._order + 1
         scope.values.update(zip(slots, [*(self[arg] for arg in node.args[:-1]), at], strict=True))
         return scope[partial(graph(node.op, *slots, data=node.data), len(slots) - 1)]
 

@@ -36,7 +36,8 @@ class Landmarks:
     corners: tuple[Node, ...]
     """The arguments of steps, and the denominators that may vanish."""
     turns: tuple[Node, ...]
-    """The derivatives of the arguments of steps, which have at most one zero between two turns."""
+    """The derivatives of the arguments of steps, which have at most one zero between two turns, and of the bases
+    that may touch zero."""
 
     def log_slope(self, node: Node) -> Node:
         return derivative(node, self.variable, of_log=True)
@@ -52,7 +53,8 @@ def find_landmarks(roots: Sequence[Node], variable: Node, hints: Sequence[Node],
     peaks = peaked_terms(roots, [variable])
     corners = [arg for arg in step_arguments(roots, variable) if not is_linear(arg, variable)]
     slopes = [derivative(term, variable, of_log=True) for term in peaks]
-    turns = [derivative(corner, variable) for corner in corners if not _has_inner_integral(corner, variable)]
+    turning = corners + (_wavy_bases(roots, variable) if poles else [])
+    turns = [derivative(node, variable) for node in turning if not _has_inner_integral(node, variable)]
     lines = linear_arguments(roots, variable) + [node for node in slopes + turns if is_linear(node, variable)]
     return Landmarks(
         variable,
@@ -106,6 +108,18 @@ def _denominators(roots: Sequence[Node], variable: Node) -> list[Node]:
         and not _is_positive(base)
         and not is_linear(base, variable)
     ]
+
+
+def _wavy_bases(roots: Sequence[Node], variable: Node) -> list[Node]:
+    """The arguments of logs and of fractional powers that have a wave, and may touch zero as 1 + cos x does."""
+    nodes = reachable(roots, variable.level)
+    if not any(node.op in ("sin", "cos") for node in nodes):
+        return []
+    singular = (n for n in nodes if n.op == "log" or (n.op == "pow" and (n.args[1].number or 0.5) % 1))
+    bases = (
+        node.args[0] for node in singular if node.args[0].op == "add" and node.args[0].level == variable.level
+    )
+    return [base for base in bases if any(n.op in ("sin", "cos") for n in reachable([base], variable.level))]
 
 
 def _without_coefficient(node: Node) -> Node:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial, reduce
+from functools import lru_cache, partial, reduce
+from itertools import combinations_with_replacement
+from operator import itemgetter
 
 import numpy as np
-from sympy import Expr, Heaviside, Piecewise, S, Sum, Symbol, ceiling, floor, sign
+from sympy import Expr, Heaviside, Integral, Piecewise, S, Sum, Symbol, ceiling, floor, sign
 
 from jeffreys_sym.algebra.ranges import Domain, Range
 from jeffreys_sym.budget import TooLarge, allowance, spent
@@ -17,14 +19,14 @@ from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.numerics.custom_operations import free_symbols
 from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.graph_derivatives import derivative
-from jeffreys_sym.numerics.quadrature.adaptive import Totals, no_totals
+from jeffreys_sym.numerics.quadrature.adaptive import Totals, added, no_totals
 from jeffreys_sym.numerics.quadrature.axes import Axis, with_constraints_as_bounds
 from jeffreys_sym.numerics.quadrature.cutting import cuts
 from jeffreys_sym.numerics.quadrature.grid_values import GridValues
 from jeffreys_sym.numerics.quadrature.integrands import Integrand
 from jeffreys_sym.numerics.quadrature.iterated import integrate
 from jeffreys_sym.numerics.quadrature.landmarks import find_landmarks
-from jeffreys_sym.numerics.quadrature.oscillating import FoldedTails, waves_in
+from jeffreys_sym.numerics.quadrature.oscillating import Numerics, may_oscillate, with_waves_averaged
 from jeffreys_sym.numerics.quadrature.panels import cover
 from jeffreys_sym.numerics.quadrature.remote import remote_places
 from jeffreys_sym.numerics.quadrature.shaking import SHAKE
@@ -39,6 +41,8 @@ _SLACK, _JOINT_SLACK = 100, 10
 """Where rounding stops the refinement short of the tolerance, an error this many times larger will do."""
 _UNITS_PER_ELEMENT = 100_000
 """The budget of work for an integral at one point. It lets the hardest that we know finish, in a few seconds."""
+_EVEN_PIECES = 12
+"""The window over a tail holds some dozens of waves, and so each of these pieces a few."""
 _BATCH = 256
 """The points at which an integral in one variable is computed together."""
 
@@ -106,6 +110,8 @@ class Problem:
                 )
             marks = find_landmarks(watched, variable, hints, poles=len(bounds) == 1 and not r.integer)
             self.axes.append(Axis(variable, low, high, r.integer, marks, signed and not r.integer, lean))
+        self._density, self._slope = S(density), slope
+        self._over, self._multipliers, self._params = over, tuple(map(S, multipliers)), params
         self.given, self._is_joint = translate.given, len(self.axes) > 1
 
     def totals(self, values: Mapping[Symbol, Wide], count: int, tolerance: float) -> Totals:
@@ -139,9 +145,10 @@ class Problem:
             if failures and len(rows) > 1:  # the budget is each element's, and not the batch's
                 waiting += _batches(rows, math.isqrt(len(rows)) if len(rows) > 16 else 1)
         unconverged = np.flatnonzero(~self.converged(result, tolerance).all(axis=0))
-        for row in unconverged if len(unconverged) and self._folded else ():
-            assert self._folded is not None
-            fill(range(row, row + 1), partial(self._folded.totals, tolerance=tolerance), _UNITS_PER_ELEMENT)
+        if len(unconverged) and len(self.axes) == 1 and may_oscillate(self._density, *self._multipliers):
+            for row in unconverged:
+                point = {symbol: column.map(itemgetter([row])) for symbol, column in values.items()}
+                fill(range(row, row + 1), partial(self._averaged, point, tolerance), _UNITS_PER_ELEMENT)
         return result
 
     def converged(self, totals: Totals, tolerance: float) -> Array:
@@ -157,11 +164,45 @@ class Problem:
         values = by_row(self.integrand.sample(scope, np.zeros(scope.shape)).values).map(lambda a: a[..., 0])
         return Totals(values.mantissa, np.abs(values.mantissa), 0 * values.mantissa, values.scale)
 
-    @cached_property
-    def _folded(self) -> FoldedTails | None:
-        if len(self.axes) != 1 or self.axes[0].integer or not waves_in(self.integrand, self.axes[0].variable):
+    def _averaged(self, point: Mapping[Symbol, Wide], tolerance: float, _: GridValues) -> Totals | None:
+        """The integrals at one point with the waves in their tails averaged, or None if one has no such form."""
+        (span,), axis, columns = self._over.ranges, self.axes[0], []
+        if self._over.constraints or not (span.low.is_infinite or span.high.is_infinite):
             return None
-        return FoldedTails(self.integrand, self.axes[0])
+        for body in self._columns():
+            whole = (Sum if axis.integer else Integral)(body, (span.symbol, span.low, span.high))
+            if (parts := with_waves_averaged(whole, at_point(point), 53, may_nest=True)) is None:
+                return None
+            tasks = (problem(*range_of(part), (S.One,), None, even_breaks(part)) for part in parts)
+            found = np.array([task.totals(point, 1, tolerance) for task in tasks])
+            columns.append(added(Totals(*found.swapaxes(0, 1))))
+        return Totals(*np.concatenate(columns, axis=1))
+
+    def _columns(self) -> list[Expr]:
+        if self._params is None:
+            density = self._density if self._slope is None else self._density.diff(self._slope)
+            return [density * multiplier for multiplier in self._multipliers]
+        scores = [S.One, *(self._density.diff(p) / self._density for p in self._params)]
+        return [self._density * a * b for a, b in combinations_with_replacement(scores, 2)]
+
+
+def at_point(values: Mapping[Symbol, Wide]) -> Numerics:
+    """Values and cuts at one point."""
+    given = {symbol: value for symbol, value in values.items() if symbol != SHAKE}
+
+    def value(expr: Expr) -> float:
+        translate = Translator(nested_integral)
+        node = translate(S(expr))
+        return float(root_scope(translate.given, given, slice(1), 1).flat(node)[0])
+
+    return Numerics(np.errstate(all="ignore")(value), lambda expr: nested_integral(expr).cuts(given)[0])
+
+
+def even_breaks(expr: Expr) -> tuple[Expr, ...]:
+    """Places all along the finite range of an integral, so that no corner of its waves lies between two nodes."""
+    _, low, high = expr.limits[0]
+    is_long = isinstance(expr, Integral) and (high - low).is_finite is not False
+    return tuple(low + (high - low) * k / _EVEN_PIECES for k in range(1, _EVEN_PIECES)) if is_long else ()
 
 
 def _batches(rows: range, size: int) -> list[range]:
@@ -213,9 +254,8 @@ class NestedIntegral:
         return choose(value.mantissa == 0, ZERO, value).map(lambda array: array.reshape(shape)).narrowed()
 
     @np.errstate(all="ignore")
-    def cuts(self, point: Sequence[float]) -> tuple[list[float], bool]:
+    def cuts(self, values: Mapping[Symbol, Wide]) -> tuple[list[float], bool]:
         """The places to cut the outermost variable's range, and whether others are too remote to be floats."""
-        values = {s: Wide(np.array([x])) for s, x in zip(free_symbols(self.expr), point, strict=True)}
         scope, axis = root_scope(self._problem().given, values, slice(1), 1), self._problem().axes[0]
         low, high = np.sort(axis.bounds(scope), axis=0)
         places = cuts(axis.marks, scope, low, high, axis.integer)

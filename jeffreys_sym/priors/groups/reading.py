@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import sympy
@@ -13,7 +13,8 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.domains import Domain, Range, positive_if_real
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.laws.law import Law
-from jeffreys_sym.parsing import Scope, read_change, read_expression, read_ranges, write_text
+from jeffreys_sym.parsing import Scope, read_change, read_expression, write_text
+from jeffreys_sym.results.declarations import new_ranges
 
 # Size limits, past which closing the generators under brackets would stall.
 MOST_TRANSFORMATIONS = 24
@@ -63,10 +64,8 @@ def read_problem(params: Any, transformations: Any, curve: Any, known: Any) -> G
             raise InputError("A Model has its own data and constants. Leave out curve= and known=.")
         scope, own, constants, data, equations = law.scope, law.params, law.known, law.support, list[Expr]()
     else:
-        constants, scope = (Domain(), Scope()) if known is None else read_ranges(known, Scope())
-        own, scope = read_ranges(params, scope)
-        if twice := [s for s in own.symbols if s.name in map(str, constants.symbols)]:
-            raise InputError(f"{twice[0]} is declared in both params and known. Keep one.")
+        constants, scope = new_ranges(known, Scope())
+        own, scope = new_ranges(params, scope)
         constants += Domain.assumed(_others(scope, own + constants))
         equations, scope = _read_curve(curve, scope)
         data = _coordinates(_others(scope, own + constants), equations)
@@ -81,7 +80,7 @@ def read_problem(params: Any, transformations: Any, curve: Any, known: Any) -> G
         raise InputError(f'Give from 1 to {MOST_TRANSFORMATIONS} transformations, such as "mu\' = mu + b".')
     problem = GroupProblem(own, constants, scope, data, law, tuple(equations))
     found = tuple(_read_transformation(source, problem) for source in sources)
-    return GroupProblem(own, constants, scope, data, law, tuple(equations), found)
+    return replace(problem, transformations=found)
 
 
 def _listed(source: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""The rules for priors. To add one, write a file that defines `RULE` (see `contract.py`), and list it here.
+"""The rules for priors. To add one, write a file that defines `RULE` (see `rule.py`), and list it here.
 
 This file imports nothing, so that the command can list the rules without waiting for SymPy.
 """

@@ -30,7 +30,9 @@ from jeffreys_sym.domains import (
     simplified,
     write_point,
 )
+from jeffreys_sym.domains.branches import finite_part
 from jeffreys_sym.domains.density_forms import tidied_density
+from jeffreys_sym.domains.implications import interior
 from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.errors import Advice, InputError, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.functions.derivatives import derivative
@@ -184,14 +186,8 @@ def _by_definition(law: Law, base: Law, square: FormulaData) -> Iterator[tuple[F
         yield replace(square, value=2 * divergence), slope
 
 
-def _finite_part(divergence: FormulaData) -> Expr:
-    value = divergence.value
-    is_partly_infinite = isinstance(value, sympy.Piecewise) and value.args[-1][0] is S.Infinity
-    return sympy.Piecewise(*value.args[:-2], (value.args[-2][0], True)) if is_partly_infinite else value
-
-
 def _twice_finite_part(divergence: FormulaData, symbol: Symbol, base: Expr) -> FormulaData:
-    if not (value := _finite_part(divergence)).has(symbol):
+    if not (value := finite_part(divergence.value)).has(symbol):
         raise NoSuchPriorError(
             f"The divergence from the base {symbol} = {write_text(base)} is {write_text(value)} for every "
             f"{symbol}, so it gives no distance.",
@@ -204,7 +200,7 @@ def _leading_term(law: Law, base: Expr, side: int) -> FormulaData:
     """The divergence from a base that nears a degenerate one, without the factor that grows without bound."""
     symbol, divergence = law.params.symbols[0], kl(law, None)
     near = NearEnd(divergence.primed.symbols[0], base, side, law.ambient)
-    value, place = _finite_part(divergence), f"{symbol} = {write_text(base)}"
+    value, place = finite_part(divergence.value), f"{symbol} = {write_text(base)}"
     at_end = limit_of_logs([(S.One, value)], near.symbol, base, side, law.ambient)
     factor = near.leading_factor(value, [symbol]) if at_end is S.Infinity else None
     if factor is not None and factor.has(sympy.Abs) and (signed := near.coefficient(value)) is not None:
@@ -232,7 +228,7 @@ def _refuse_turning(square: FormulaData, slope: Expr, symbol: Symbol, base: Expr
     terms = slope.atoms(RowSum)
     # A sum over the observations grows if its term does for every value of the covariates.
     slope = unindexed(slope.xreplace({term: term.function for term in terms}))
-    span, valid = square.params[symbol], square.valid
+    span, valid = square.params[symbol], interior(square.valid, square.conditions)
     for side, end in ((-1, span.low), (1, span.high)):
         if end == base:
             continue

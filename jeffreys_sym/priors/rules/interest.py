@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import count
 
 import sympy
 from sympy import Expr, S, Symbol
@@ -25,13 +24,14 @@ from jeffreys_sym.inputs import Expression
 from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.laws.reparametrising import change_for, changed
+from jeffreys_sym.laws.repeating import unused_name
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.carrying import in_old_parameters, plain_conditions
-from jeffreys_sym.priors.evidence import is_seen_to_vary
 from jeffreys_sym.priors.rules.growing_boxes import depends_on_boxes, divergent_ends, not_established
 from jeffreys_sym.priors.rules.leading_terms import NearEnd
 from jeffreys_sym.priors.rules.ordered_groups import FindEnds, ordered_group_prior
 from jeffreys_sym.priors.rules.request import Request
+from jeffreys_sym.priors.trials import is_seen_to_vary
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps
 
@@ -124,7 +124,7 @@ def _innermost_form(quantity: Expr, law: Law) -> Expr:
 
 def _change(law: Law, quantity: Expr, replaced: Symbol, needs_inverse: bool = True) -> ParameterChange | None:
     """The change that puts the quantity in the place of a parameter, if it is one-to-one."""
-    name = next(name for k in count() if (name := f"theta{k or ''}") not in law.scope.symbols)
+    name = unused_name(law.scope, "theta")
     kept = {symbol: symbol for symbol in law.params.symbols if symbol != replaced and quantity.has(symbol)}
     try:
         change = change_for(law, {name: quantity} | kept, None)

@@ -28,7 +28,7 @@ from jeffreys_sym.steps import Step
 def has_moving_end(law: Law) -> bool:
     """Whether a real parameter moves the support of a continuous law."""
     is_continuous_law = not any(span.integer for span in (law.support + law.params).ranges)
-    return is_continuous_law and any(gap.has(*law.params.symbols) for gap in law.support.gaps())
+    return is_continuous_law and law.has_moving_support
 
 
 def prior_for_moving_ends(request: Request) -> FormulaData:
@@ -63,7 +63,7 @@ def _unsupported(cause: str) -> UnsupportedError:
 def _support(law: Law) -> Range:
     """The range of the one variable, inside which the density must be continuous."""
     variable, *others = law.support.symbols
-    if others or (law.repeats and law.repeats.varying):
+    if others or law.varying:
         raise _unsupported("it has several variables, or covariates")
     line = innermost(law.ambient + law.support, variable)[0]
     if line.constraints or any(atom.location.has(*law.params.symbols) for atom in law.atoms):

@@ -9,12 +9,13 @@ import sympy
 from sympy import Expr, S, Symbol
 from sympy.core.function import AppliedUndef
 
-from jeffreys_sym.domains import Domain, Range, limit, sign, symbol_for
+from jeffreys_sym.domains import Domain, Range, limit, sign
 from jeffreys_sym.domains.density_forms import tidied_density
 from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.errors import Advice, InputError, UnsupportedError
 from jeffreys_sym.inputs import Expression, Values
 from jeffreys_sym.laws.changes import ParameterChange, substituted
+from jeffreys_sym.laws.constants import redeclared
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.priors.propriety import divided
@@ -104,14 +105,11 @@ def _with_rate(distance: Distance, source: Expression) -> tuple[Distance, Expr]:
     new = [symbol for name, symbol in scope.symbols.items() if name not in square.scope.symbols]
     if not rate.free_symbols <= {*new, *square.known.symbols}:
         raise InputError(f"The rate {write_text(rate)} uses a parameter or a variable.", "Use another name.")
-    positive = {symbol: symbol_for(symbol.name, S.Zero, S.Infinity) for symbol in new}
-    outer = {own: scope.outer[symbol] for symbol, own in positive.items() if symbol in scope.outer}
-    known = square.known + Domain(tuple(Range(own, S.Zero) for own in positive.values()))
-    rate = S(rate.xreplace(positive))
+    constants, scope, positive = redeclared(Domain(tuple(Range(symbol, S.Zero) for symbol in new)), scope)
+    known, rate = square.known + constants, S(rate.xreplace(positive))
     if not rate.is_finite or sign(rate, known) != 1:
         raise InputError(f"The rate must be positive, and {write_text(rate)} may not be.")
-    square = replace(square, known=known, scope=square.scope.extended(positive.values(), outer))
-    return replace(distance, square=square), rate
+    return replace(distance, square=replace(square, known=known, scope=scope)), rate
 
 
 def _base_after(base: Base, law: Law, change: ParameterChange) -> dict[str, Expr]:

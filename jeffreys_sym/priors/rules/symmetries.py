@@ -42,9 +42,9 @@ def symmetry_of(law: Law) -> Symmetry:
     # A shift moves every coefficient of a vector alike, so a design of one column shows what any does.
     law = law.xreplace({product: with_one_column(product) for product in law.density.atoms(Predictor)})
     params = [span.symbol for span in law.params.ranges if not span.integer]
-    covariates, censoring = law.repeats.varying if law.repeats else (), [atom.location for atom in law.atoms]
+    censoring = [atom.location for atom in law.atoms]
     cases = affine_motions(
-        law.density, law.support, params, law.ambient, covariates=covariates, ignored_ends=censoring
+        law.density, law.support, params, law.ambient, covariates=law.varying, ignored_ends=censoring
     )
     if len(found := {_symmetry(motions, params, law.ambient) for motions in cases or ()}) != 1:
         raise UnsupportedError("We could not tell which parameters are a location and a scale.", _ADVICE)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -14,6 +13,7 @@ from sympy.logic.boolalg import Boolean
 
 from jeffreys_sym.domains import (
     Domain,
+    enclosure,
     equal,
     innermost,
     is_continuous,
@@ -27,9 +27,9 @@ from jeffreys_sym.errors import InputError, NoSuchPriorError, UnsupportedError
 from jeffreys_sym.inputs import Expression
 from jeffreys_sym.laws.law import Law
 from jeffreys_sym.numerics.plan.solving import solved
+from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.priors.rules.distance import Distance
-from jeffreys_sym.results.formula import Formula
 
 Tail = tuple[Expression, Expression]
 """An event, such as "1/sqrt(tau) > 1", and its prior probability."""
@@ -80,7 +80,7 @@ def rate_for(distance: Distance, event: Boolean, probability: Expr) -> Expr:
             return simplified(rate, distance.square.known)
     if sympy.Tuple(probability, *edges, *whole).free_symbols:
         raise _unsupported("the rate has no closed form in the known constants")
-    return _numerical_rate(_in_floats(distance, bands), _in_floats(distance, whole), float(probability))
+    return _numerical_rate(_in_floats(bands), _in_floats(whole), float(probability))
 
 
 def _unsupported(cause: str) -> UnsupportedError:
@@ -141,19 +141,13 @@ def _closed_rate(edge: Expr, bands: Sequence[Band], side_count: int, probability
     return sympy.log(slope / (probability - share.xreplace({survival: 0}))) / edge if slope else S.Zero
 
 
-def _in_floats(distance: Distance, bands: Sequence[Band]) -> np.typing.NDArray[np.float64]:
-    blank = replace(distance.square, params=Domain(), known=Domain(), conditions=S.true)
+def _in_floats(bands: Sequence[Band]) -> Array:
     return np.array(
-        [
-            [np.inf if d is S.Infinity else float(Formula(replace(blank, value=d))) for d in band]
-            for band in bands
-        ]
+        [[np.inf if d is S.Infinity else float(enclosure(d, {})) for d in band] for band in bands]
     )
 
 
-def _numerical_rate(
-    bands: np.typing.NDArray[np.float64], whole: np.typing.NDArray[np.float64], probability: float
-) -> Expr:
+def _numerical_rate(bands: Array, whole: Array, probability: float) -> Expr:
     def share(rate: float) -> float:
         masses = (
             -np.exp(-rate * own[:, 0]) @ np.expm1(-rate * (own[:, 1] - own[:, 0])) for own in (bands, whole)
