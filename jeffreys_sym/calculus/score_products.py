@@ -89,8 +89,8 @@ class ScoreProducts:
     def _plain(self) -> list[Expr]:
         parts = []
         for part in self.declared:
-            scores = [plain_score(part, parameter) for parameter in self.params]
-            if None in scores:
+            scores = [own for own in (plain_score(part, p) for p in self.params) if own is not None]
+            if len(scores) < len(self.params):
                 raise UnsupportedError(
                     "The density holds a function whose derivative in a parameter has no closed form.",
                     Advice(

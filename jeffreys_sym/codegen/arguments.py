@@ -16,6 +16,7 @@ from jeffreys_sym.codegen.identifiers import identifiers
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import require_one_order
 from jeffreys_sym.numerics.plan import planning
+from jeffreys_sym.numerics.rounded_ends import compared_data
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 
@@ -37,6 +38,14 @@ def as_floats(value: Any, name: str) -> Array:
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(f"{name} must be a real number or an array of them, not {value!r:.60}.")
+
+
+def as_typed(value: Any) -> Any:
+    """Float32 data as the decimals that they were rounded from, so that a 0.7 among them equals a cut at 0.7."""
+    is_concrete = isinstance(value, np.ndarray | np.generic) or hasattr(value, "to_numpy")
+    if is_concrete and getattr(value, "dtype", None) == np.float32:
+        return np.asanyarray(value).astype(str).astype(float)
+    return value
 
 
 def as_column(value: Any, name: str) -> Any:
@@ -71,6 +80,7 @@ class Exported:
         ]
         self.__signature__ = inspect.Signature([inspect.Parameter(name, kind) for name in free])
         self._varies = [symbol in planning.varying(spec) for symbol in spec.symbols]
+        self._is_compared = list(map(compared_data(spec.expr, spec.known).__contains__, spec.symbols))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}{self.__signature__}>"
@@ -103,12 +113,13 @@ class Exported:
         if data := self.spec.data:
             given = iter(args)
             args = tuple(data[symbol] if symbol in data else next(given) for symbol in self.spec.symbols)
-        if not self.spec.observations:
+        if not (self.spec.observations or any(self._is_compared)):
             return args
         named = dict(zip(self.names, args, strict=True))
         columns = {name: as_column(named[name], name) for name in compress(self.names, self._varies)}
         require_one_order(columns)
-        return list((named | columns).values())
+        described = zip((named | columns).values(), self._is_compared, strict=True)
+        return [as_typed(value) if is_compared else value for value, is_compared in described]
 
     def _sizes(self, shapes: Sequence[Shape]) -> tuple[Shape, int]:
         """The shape of the points, and the number of observations, for arguments of these shapes."""

@@ -19,6 +19,7 @@ from jeffreys_sym.errors import InputError
 from jeffreys_sym.numerics.graph import INF, Graph, Node, reachable
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.lowering import Lowering
+from jeffreys_sym.numerics.rounded_ends import widened
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.parsing import write_ranges
@@ -63,7 +64,10 @@ class DataCheck:
         ranges = [span for span in spec.domain.nested() if span.symbol in spec.known]
         gaps = [gap for gap in spec.domain.constraints if gap.free_symbols and self._is_of_data(gap)]
         return [
-            *(requirement(self._within(span), {span.symbol}, Domain((span,))) for span in ranges),
+            *(
+                requirement(self._within(widened(span, spec.known)), {span.symbol}, Domain((span,)))
+                for span in ranges
+            ),
             *(
                 requirement(self._graph("lt", 0, self._lower(g)), g.free_symbols, Domain((), (g,)))
                 for g in gaps

@@ -177,8 +177,8 @@ def _parts(pair: Pair, integrand: Integrand, evaluate: bool) -> list[Part]:
 def _of_densities(pair: Pair, integrand: Integrand, evaluate: bool) -> Part:
     """The integral over both supports."""
     laws = pair.on_common_variables()
-    formulas, masks = zip(*(_unmasked(law.density) for law in laws), strict=True)
-    part = integrand.over(Densities(*formulas, evaluate), [law.support for law in laws], masks)
+    (first, second), masks = zip(*(_unmasked(law.density) for law in laws), strict=True)
+    part = integrand.over(Densities(first, second, evaluate), [law.support for law in laws], masks)
     p, q = (
         law.density
         if law.support == part.over

@@ -8,16 +8,18 @@ from dataclasses import replace
 import numpy as np
 import sympy
 from numpy.typing import ArrayLike
-from sympy import Basic, Symbol
+from sympy import Basic, Expr, S, Symbol
 
 from jeffreys_sym.arrays.covariances import Entries
+from jeffreys_sym.arrays.rows import unindexed
 from jeffreys_sym.arrays.time_series import SeriesSum
 from jeffreys_sym.arrays.vectors import is_matrix, is_vector
-from jeffreys_sym.codegen.arguments import as_floats
+from jeffreys_sym.codegen.arguments import as_floats, as_typed
 from jeffreys_sym.codegen.data_checks import DataCheck
 from jeffreys_sym.codegen.matrices import has_matrices
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import Name, require_one_order
+from jeffreys_sym.numerics.rounded_ends import atom_tests, compared_data, slack
 from jeffreys_sym.numerics.wide import Array
 from jeffreys_sym.results.formula_data import BoundArray, FormulaData
 from jeffreys_sym.results.samples import Sample, exactly
@@ -32,28 +34,34 @@ def given(content: FormulaData, values: Mapping[Name, ArrayLike]) -> FormulaData
             f"{params[0]} is a parameter, and given() binds data.", "Use subs() to fix a parameter."
         )
     require_one_order({symbol.name: source for symbol, source in sources.items()})
-    arrays = {symbol: _array(content, symbol, source) for symbol, source in sources.items()}
+    compared = compared_data(content.value, content.known.symbols)
+    arrays = {s: _array(content, s, as_typed(own) if s in compared else own) for s, own in sources.items()}
+    exact = {
+        s: _exact(sources[s], array) for s, array in arrays.items() if not array.ndim and np.isfinite(array)
+    }
+    for _, datum, place in atom_tests(content.value, content.known.symbols):
+        if (symbol := unindexed(datum)) in arrays and (at := S(unindexed(place).xreplace(exact))).is_number:
+            is_there = np.abs(arrays[symbol] - float(at)) <= float(unindexed(slack(place)).xreplace(exact))
+            arrays[symbol] = np.where(is_there, float(at), arrays[symbol])
+            exact |= {symbol: at} if symbol in exact and is_there else {}
     bound = replace(content, data=content.data + tuple(BoundArray.of(*pair) for pair in arrays.items()))
     _require_one_length(bound)
     names = [symbol.name for symbol in bound.domain.symbols]
     DataCheck(bound.spec, names)(list(map(bound.bound.get, bound.domain.symbols)))
     for span in content.known.nested():
-        array = arrays.get(symbol := span.symbol)
         # A number whose range has a bound that is still unknown must be tested against it later.
         if (
-            array is not None
-            and not array.ndim
-            and np.isfinite(array)
+            (symbol := span.symbol) in exact
             and not bound.known[symbol].bound_symbols
             and not (has_matrices(bound.spec) and symbol in bound.varying)
         ):
-            source = sources[symbol]
-            exact = (
-                source if isinstance(source, Basic) and not source.has(sympy.Float) else exactly(float(array))
-            )
             free = replace(bound, data=tuple(own for own in bound.data if own.symbol != symbol))
-            bound = substituted(free, {symbol: exact}, None, None)
+            bound = substituted(free, {symbol: exact[symbol]}, None, None)
     return replace(bound, name=content.name, proportional=content.proportional)
+
+
+def _exact(source: ArrayLike, number: Array) -> Expr:
+    return source if isinstance(source, Basic) and not source.has(sympy.Float) else exactly(float(number))
 
 
 def _array(content: FormulaData, symbol: Symbol, source: ArrayLike) -> Array:

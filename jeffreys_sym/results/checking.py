@@ -22,6 +22,7 @@ from jeffreys_sym.domains.branches import atoms_of, comparisons_in
 from jeffreys_sym.domains.sampling import Array
 from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.quadrature import evaluate
+from jeffreys_sym.numerics.rounded_ends import with_wide_atoms
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.samples import Sample
 from jeffreys_sym.steps import CHECK, Step, Steps
@@ -49,6 +50,10 @@ class _Trial:
         """The symbols, with one for each observation in place of a constant that varies."""
         return list(dict.fromkeys(row.get(s, s) for s in symbols for row in self.sample.rows or [{}]))
 
+    def widened(self, expr: sympy.Basic, moved: Collection[Symbol] = ()) -> sympy.Basic:
+        """With room at its atoms, since a point that is put on one is rounded."""
+        return with_wide_atoms(expr, set(self.domain.symbols) - set(self.copies(moved)))
+
     def passed(
         self, reference: Reference, moved: Collection[Symbol], images: Mapping[Symbol, Expr] | None = None
     ) -> FormulaData:
@@ -60,7 +65,11 @@ class _Trial:
             sympy.Tuple(*result.entries).xreplace(images or {}),
             sympy.And(S(result.conditions).xreplace(images or {}), self._declared.conditions),
         )
-        found = check(self.sample.value(values), reference, self._points(conditions, self.copies(moved)))
+        found = check(
+            self.widened(self.sample.value(values), moved),
+            reference,
+            self._points(conditions, self.copies(moved)),
+        )
         if found.wrong:
             raise UnsupportedError(
                 "The form that we derived disagrees with the definition, evaluated numerically, and was discarded.",
@@ -152,7 +161,9 @@ def checked_moments(
 ) -> FormulaData:
     """The result, if at the statistics of a sample it has the value of the declared formula."""
     trial = _Trial(replace(result, known=declared.known), declared)
-    checked = trial.passed(_in_balls(trial.entries, lambda point: [point]), (), definitions)
+    checked = trial.passed(
+        _in_balls(list(map(trial.widened, trial.entries)), lambda point: [point]), (), definitions
+    )
     return replace(checked, known=result.known)
 
 
@@ -168,7 +179,8 @@ def checked_limit(
     def approaching(point: Mapping[Symbol, float]) -> list[Mapping[Symbol, float]]:
         return [{**point, symbol: enclosure(place, point)} for place in near]
 
-    return trial.passed(_in_balls(trial.entries, approaching, 1), [symbol])
+    entries = [trial.widened(entry, [symbol]) for entry in trial.entries]
+    return trial.passed(_in_balls(entries, approaching, 1), [symbol])
 
 
 def _in_balls(

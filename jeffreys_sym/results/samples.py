@@ -19,6 +19,7 @@ from jeffreys_sym.arrays.vectors import Predictor, is_design, width_of
 from jeffreys_sym.domains import Domain, narrowed, unproved
 from jeffreys_sym.domains.branches import comparisons_in
 from jeffreys_sym.domains.implications import INEQUALITY
+from jeffreys_sym.numerics.rounded_ends import slack
 from jeffreys_sym.results.formula_data import FormulaData
 from jeffreys_sym.results.over_observations import count_of, row_sums, term_of
 
@@ -86,16 +87,18 @@ class Sample:
         counts = Counter(zip(*columns, strict=True))
         if len(counts) > MOST_DISTINCT_ROWS:
             return None
-        # A datum that is the float of an atom or of an end, such as π, is that number.
-        sides = (side for test in comparisons_in(content.value) for side in test.args)
-        marks = {float(side): side for side in sides if side.is_number}
 
         def exact(value: float | tuple[float, ...]) -> Expr:
-            if isinstance(value, tuple):
-                return sympy.Tuple(*map(exact, value))
-            return marks.get(value) or exactly(float(value))
+            return sympy.Tuple(*map(exact, value)) if isinstance(value, tuple) else exactly(float(value))
 
         rows = [dict(zip(design.varying, map(exact, row), strict=True)) for row in sorted(counts)]
+        # A datum within rounding of an atom or of an end, such as π, is that number.
+        for test in map(unindexed, comparisons_in(content.value)):
+            for datum, place in (test.args, test.args[::-1]):
+                for row in rows if datum in design.varying and (room := slack(place)) != 0 else ():
+                    at, within = (S(own.xreplace(row)) for own in (place, room))
+                    if at.is_number and abs(at - row[datum]) <= within:
+                        row[datum] = at
         return Sample(content, rows, [S(counts[row]) for row in sorted(counts)])
 
     @property

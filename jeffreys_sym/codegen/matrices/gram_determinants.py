@@ -40,7 +40,7 @@ class GramProgram:
     def _is_data(self, expr: Expr) -> bool:
         spec = self._scalars.spec
         assert spec.observations is not None
-        return expr.free_symbols <= {*spec.observations.varying}
+        return set(expr.free_symbols) <= {*spec.observations.varying}
 
     def _special_places(self, expr: Expr) -> Iterator[dict[Symbol, Expr]]:
         """Where a formula is apt to have no value as written: each symbol at 0, at 1 and at its closed ends."""

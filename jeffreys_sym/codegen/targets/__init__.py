@@ -20,11 +20,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
+from dataclasses import replace
 from importlib import import_module
 from typing import Concatenate, ParamSpec, TypeVar
 
 from jeffreys_sym.codegen.matrices import has_matrices
 from jeffreys_sym.codegen.targets import jax, mpmath, numpy, pytensor, python, r, stan
+from jeffreys_sym.numerics.rounded_ends import with_wide_atoms
 from jeffreys_sym.numerics.spec import Spec
 
 P = ParamSpec("P")
@@ -37,7 +39,8 @@ def _registered(export: Callable[Concatenate[Spec, P], T], module: str) -> Calla
         chosen = export
         if has_matrices(spec):
             chosen = getattr(import_module(f"jeffreys_sym.codegen.matrices.{module}"), export.__name__)
-        return chosen(spec, *args, **keywords)
+        expr, conditions = (with_wide_atoms(part, spec.known) for part in (spec.expr, spec.conditions))
+        return chosen(replace(spec, expr=expr, conditions=conditions), *args, **keywords)
 
     return dispatch
 

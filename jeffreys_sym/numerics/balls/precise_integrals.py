@@ -16,6 +16,7 @@ from jeffreys_sym.numerics.balls.ball_rule import BallRule
 from jeffreys_sym.numerics.balls.ball_values import Point
 from jeffreys_sym.numerics.balls.line_integrands import LineIntegrands, is_infinite
 from jeffreys_sym.numerics.custom_operations import free_symbols
+from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.precision import precision
 from jeffreys_sym.numerics.quadrature import scaled_estimate
 from jeffreys_sym.numerics.quadrature.oscillating import may_oscillate, with_waves_averaged
@@ -27,6 +28,9 @@ _GUARD_BITS = 48
 """The working precision exceeds the goal by this, for the rounding of many terms."""
 _WINDOW_GUARD_BITS = 16
 """The waves in a tail are averaged out to this many bits beyond the goal, as no radius counts what is left."""
+_LARGEST_EXACT = 1000
+"""SymPy works out powers and factorials of exact numbers in full, so the prover is given none above this."""
+_OPEN = sp.Integral, sp.Sum
 
 DivergenceProver = Callable[[sp.Expr], int]
 """For an integral or sum with no free symbols, ±1 if it is proved to be ±∞, and otherwise 0."""
@@ -189,12 +193,12 @@ class _InFloats:
         is_exact = not self._is_rounded or len(self._fractions) == len(self._floats)
         if not (is_exact and all(map(math.isfinite, self._floats.values()))):
             return 0
-        numbers = {symbol: sp.Rational(value) for symbol, value in self._floats.items()}
-        try:
-            at_point = self._expr.subs(numbers | self._fractions)
-        except TypeError:  # SymPy refuses to compare 1/0, which a case for another point may hold
+        parts = (e for e in subexpressions(self._expr) if isinstance(e, sp.Expr) and not e.has(*_OPEN))
+        constants = (e for e in parts if e.free_symbols <= self._floats.keys() and e.is_finite is not False)
+        if not all(abs(at_point(self.values).value(e)) < _LARGEST_EXACT for e in constants):
             return 0
-        return sign_if_infinite(at_point)
+        numbers = {symbol: sp.Rational(value) for symbol, value in self._floats.items()}
+        return sign_if_infinite(self._expr.subs(numbers | self._fractions))
 
     def confirm(self, total: arb) -> None:
         """The ball rule's own error cannot show a peak that it missed, but the quadrature in floats samples elsewhere.

@@ -94,7 +94,7 @@ def _zeros(covariance: ScoreCovariance, defined: Logarithm, formula: sp.Expr) ->
     ]
     regions = [sp.true, *cases, *map(sp.Not, cases)]
     at_ties = defined.in_floats(_beside(defined, ties, np.zeros(1), 4 if cases else 1))
-    for tie in compress(ties, at_ties.is_worse_than(1).any(axis=(1, 2))):
+    for tie in compress(ties, at_ties.is_worse_than(1).any(axis=(1, 2)).tolist()):
         if (region := _region_of_zero(defined, tie, regions)) is not None:
             yield sp.And(sp.Eq(*tie, evaluate=False), region)
 
@@ -145,7 +145,7 @@ def _covariance(law: SourceLaw) -> ScoreCovariance:
 
 def _without_special_ends(span: Range, density: sp.Expr) -> tuple[Range, sp.Expr, list[sp.Expr]]:
     """A censored or inflated count has a case for one end of its range. That end's chance is taken as an atom's."""
-    x, factor, cases = span.symbol, *density.as_independent(sp.Piecewise, as_Add=False)
+    x, (factor, cases) = span.symbol, density.as_independent(sp.Piecewise, as_Add=False)
     chance, test = cases.args[0] if span.integer and cases.is_Piecewise else (cases, sp.true)
     if test.is_Relational and not isinstance(test, sp.Ne) and linear_slope(test.lhs - test.rhs, x):
         for name, end, inward in (("low", span.low, 1), ("high", span.high, -1)):

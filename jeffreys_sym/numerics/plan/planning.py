@@ -17,6 +17,7 @@ from jeffreys_sym.numerics.plan.lowering import Lowering
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.scaled import SingularPlace
+from jeffreys_sym.numerics.rounded_ends import widened
 from jeffreys_sym.numerics.spec import Spec
 
 LOG_TOLERANCE = 1e-10
@@ -80,7 +81,7 @@ def known_symbols(spec: Spec) -> set[sp.Symbol]:
 def ranges(spec: Spec) -> list[Range]:
     """The ranges that the arguments settle, each after those that it uses."""
     known = known_symbols(spec)
-    return [r for r in spec.domain.nested() if {r.symbol} | r.bound_symbols <= known]
+    return [widened(r, spec.known) for r in spec.domain.nested() if {r.symbol} | r.bound_symbols <= known]
 
 
 def constraints(spec: Spec) -> list[sp.Basic]:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
 
 
-class ScoreCovariance(sp.Expr):  # type: ignore[misc]
+class ScoreCovariance(sp.Expr):
     """The determinant of the covariance of some functions, under a measure whose total need not be 1.
 
     Its arguments are a `Lambda` from the variable to the weight and then the functions; the two ends of the

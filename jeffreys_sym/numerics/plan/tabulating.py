@@ -198,7 +198,8 @@ class _Choices:
         self._derived, self._form = derived, _standardised(derived, 1)
         self._doubts = derived.surveyed.is_doubtful
         wants_definition = self._doubts.any() and (derived.is_open or self._form is None)
-        self._defined, self._zeros = (wants_definition and by_definition(derived, source)) or (None, ())
+        found = by_definition(derived, source) if wants_definition else None
+        self._defined, self._zeros = (found.logarithm, found.zeros) if found else (None, ())
         self._doubts_left = (self._defined or derived).surveyed.is_doubtful
 
     @cached_property

@@ -132,7 +132,7 @@ def _harmonics(expr: sp.Expr, x: sp.Symbol, has_bessel: bool) -> _Harmonics | No
     if not any(wave.has(x) for wave in expr.atoms(*_WAVES)):
         return {sp.S.Zero: (expr, sp.S.Zero)}
     if isinstance(expr, _WAVES):
-        pair, slope = next(pair for pair in _PAIRS if expr.func in pair), linear_slope(expr.args[-1], x)
+        pair, slope = next(pair for pair in _PAIRS if expr.func in pair), expr.args[-1].diff(x)
         c, s = (f(*expr.args).xreplace({} if has_bessel else {x: 0}) / 2 for f in pair)
         real, imaginary = (c, s) if expr.func is pair[0] else (s, -c)
         return {sp.expand_mul(slope): (real, imaginary), sp.expand_mul(-slope): (real, -imaginary)}
