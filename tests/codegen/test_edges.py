@@ -10,6 +10,7 @@ from pathlib import Path
 import mpmath as mp
 import numpy as np
 import pytest
+import sympy as sp
 from codegen.exports import from_pytensor, from_python, from_r
 from codegen.formulas import assert_close
 
@@ -192,12 +193,48 @@ def test_a_metric_on_the_edge_between_two_cases(name):
         assert_close(export(spec)(*law["point"]), law["fisher"], 1e-7, floor=1)
 
 
+@pytest.mark.parametrize("export", [to_numpy, from_python, pytest.param(from_r, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("other", "point", "expected"), [(F.gamma, (1.4, 0.7), 1.1297320), (F.beta, (1.4, 3.1), 0.7140256)]
 )
-def test_a_divergence_from_the_continuous_bernoulli_law_at_one_half(other, point, expected):
-    spec = js.Model(*CONTINUOUS_BERNOULLI).kl(other).content.spec
-    assert_close(to_numpy(spec)(0.5, *point), expected, 1e-7, floor=1)
+def test_a_divergence_from_the_continuous_bernoulli_law_at_one_half(other, point, expected, export):
+    """The law is uniform there, and its score is 4x − 2. The slope is the covariance of that with −log q."""
+    divergence = js.Model(*CONTINUOUS_BERNOULLI).kl(other)
+    assert_close(export(divergence.content.spec)(0.5, *point), expected, 1e-7, floor=1)
+    log_other = sp.lambdify([*other.support, *other.params], sp.log(other.density), "mpmath")
+    slope = mp.quad(lambda x: (2 - 4 * x) * log_other(x, *point), [0, 1])
+    assert_close(np.ravel(export(divergence.grad().content.spec)(0.5, *point))[0], float(slope), 1e-6)
+
+
+def test_the_slope_of_a_size_whose_argument_sympy_cannot_see_to_be_real():
+    gradient = js.Formula("abs(log(1/p - 1)) + sign(log(1 - p) + 1)*sqrt(1 - p)", "0 < p < 1").grad()
+    expected = [-1 / 0.16 - 0.5 / np.sqrt(0.8), 1 / 0.16 + 0.5 / np.sqrt(0.2)]
+    assert_close(from_python(gradient.content.spec)(np.array([0.2, 0.8]))[:, 0], expected, 1e-12)
+
+
+@pytest.mark.parametrize("export", [to_numpy, from_python])
+def test_the_prior_of_mcdonalds_law(export):
+    """The reference is the covariance of the scores, under the beta law that x^c has."""
+
+    def log_prior(a, b, c):
+        def mean(f):
+            return mp.quad(lambda u: f(u) * u ** (a - 1) * (1 - u) ** (b - 1), [0, 0.5, 1]) / mp.beta(a, b)
+
+        scores = (
+            lambda u: 1,
+            mp.log,
+            lambda u: mp.log(1 - u),
+            lambda u: mp.log(u) * (a - (b - 1) * u / (1 - u)) / c,
+        )
+        moments = mp.matrix([[mean(lambda u, f=f, g=g: f(u) * g(u)) for f in scores] for g in scores])
+        return float(mp.log(mp.det(moments)) / 2)
+
+    model = js.Model("c*x^(a*c - 1)*(1 - x^c)^(b - 1)/beta(a, b)", "0 < x < 1", "a, b, c > 0")
+    points = [(1.5, 3.5, 0.7), (0.8, 2, 1.3), (4, 1, 2), (6, 0.9, 0.5)]
+    with mp.workdps(25):
+        expected = np.array([log_prior(*map(mp.mpf, point)) for point in points])
+    found = export(model.prior().log().content.spec)(*np.transpose(points))
+    assert_close(found - found[0], expected - expected[0], 1e-6, floor=1)
 
 
 @pytest.mark.slow
