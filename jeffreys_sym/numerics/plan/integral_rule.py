@@ -23,9 +23,18 @@ _BEYOND_AN_END = 100
 
 
 def integrals(
-    lower: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol, low: sp.Expr, high: sp.Expr, steps: int | Node
+    lower: Lowering,
+    bodies: Sequence[sp.Expr],
+    x: sp.Symbol,
+    low: sp.Expr,
+    high: sp.Expr,
+    steps: int | Node,
+    weights: Sequence[sp.Expr] = (),
 ) -> list[RuleEstimate]:
-    """The integrals of several integrands over one range, on shared nodes."""
+    """The integrals of several integrands over one range, on shared nodes.
+
+    If `weights` are given, only they are searched for the components of a mixture.
+    """
     g, ends, orientation = lower.graph, (lower(low), lower(high)), lower.graph.node(1)
     if rule_integrands.has_steps(bodies, x):
         raise rule_integrands.NoRule
@@ -40,7 +49,7 @@ def integrals(
         for place, node in anchors.items()
         if node.high > ends[0].low and node.low < ends[1].high and place not in (low, high)
     ]
-    components = rule_integrands.components(bodies, x)
+    components = rule_integrands.components(weights or bodies, x)
     cuts += [peak_of(lower, term, x, *ends) for term in components if rule_integrands.hides_its_peak(term, x)]
     # A peak at a place such as exp(m) or 1 - exp(-m), which a float cannot hold, has had no cut.
     origins = [end for end in dict.fromkeys((sp.S.Zero, low, high)) if not end.is_infinite]

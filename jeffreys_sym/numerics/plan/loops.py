@@ -126,11 +126,16 @@ def _body_runs_a_loop(routine: Routine, arity: int, target: str) -> bool:
 
 
 def work(roots: Sequence[Node]) -> int:
-    """About how many operations the roots take at one point, counting each pass through a loop."""
-    return sum(
-        len(node.data.counts) * work(node.data.outputs) if node.op == "loop" else 1
-        for node in reachable(roots)
-    )
+    """About how many operations the roots take at one point, counting each pass through a loop.
+
+    Of a branch it counts the first side, since the second is commonly a fallback that few points need.
+    """
+    return sum(_work_of_loop(node.data) if node.op == "loop" else 1 for node in _needed(roots, sides=1))
+
+
+def _work_of_loop(loop: Loop) -> int:
+    nodes = reachable(loop.outputs)
+    return len(loop.counts) * sum(_work_of_loop(node.data) if node.op == "loop" else 1 for node in nodes)
 
 
 def width(roots: Sequence[Node]) -> int:
@@ -156,10 +161,15 @@ def batched(results: Sequence[Node], size: int) -> list[Sequence[Node]]:
 
 def unconditional(roots: Sequence[Node]) -> list[Node]:
     """What the roots need whichever way their branches go, each after its arguments."""
+    return sorted(_needed(roots, sides=0), key=lambda node: node.order[1])
+
+
+def _needed(roots: Sequence[Node], sides: int) -> set[Node]:
+    """What the roots need, with this many of the two sides of each branch."""
     found, waiting = set(), list(roots)
     while waiting:
         node = waiting.pop()
         if node not in found:
             found.add(node)
-            waiting.extend(node.args[:1] if node.op == "where" else node.args)
-    return sorted(found, key=lambda node: node.order[1])
+            waiting.extend(node.args[: 1 + sides] if node.op == "where" else node.args)
+    return found

@@ -45,6 +45,8 @@ class OpenParts:
         self.lower, self.integration = lower, integration
         self._companions: dict[sp.Expr, list[sp.Expr]] = {}
         self._found: dict[sp.Expr, Scaled] = {}
+        self.totals: dict[sp.Expr, sp.Expr] = {}
+        """For an integral that is a moment of some weight, the weight's total. Only the weight can be a mixture."""
 
     def survey(self, *exprs: sp.Basic) -> None:
         """Note which integrals are needed together. One in another branch or integrand may be undefined."""
@@ -90,12 +92,12 @@ class OpenParts:
     def _by_rule(self, group: tuple[sp.Expr, ...]) -> list[Scaled]:
         if self.lower.depth >= _DEEPEST:
             raise NoRule
-        bodies, x, low, high = in_one_variable(group)
+        both, x, low, high = in_one_variable([*group, *(self.totals.get(expr, expr) for expr in group)])
+        bodies, weights = both[: len(group)], both[len(group) :]
         if isinstance(group[0], sp.Integral):
             steps = 767 if self.integration is Integration.FINE else 255
-            found = list(
-                map(self._scaled, group, integral_rule.integrals(self.lower, bodies, x, low, high, steps))
-            )
+            estimates = integral_rule.integrals(self.lower, bodies, x, low, high, steps, weights)
+            found = list(map(self._scaled, group, estimates))
             if self.lower.depth or not smooth_rule.suits(bodies, x, low, high):
                 return found
             quick = smooth_rule.integrals(self.lower, bodies, x, self.lower(low), self.lower(high))

@@ -69,6 +69,9 @@ def covariance_determinant(lower: Lowering, expr: ScoreCovariance) -> Scaled:
 
 def _means(lower: Lowering, moments: sp.ImmutableMatrix) -> list[list[Node]]:
     lower.open_parts.survey(*moments)
+    for weight in moments[0, 0].atoms(sp.Integral):
+        alike = (own for own in moments.atoms(sp.Integral) if own.limits == weight.limits)
+        lower.open_parts.totals.update(dict.fromkeys(alike, weight))
     total = lower.scaled(moments[0, 0])
     rows = [list(map(lower.scaled, row)) for row in moments.tolist()]
     return [

@@ -230,7 +230,10 @@ class _Choices:
         if self._derived.is_open and self._form is None and self._rule.can_fill_a_plane:
             return self._with_rule(_lookup(self._rule, _standardised(self._derived, 2), everywhere=True))
         if not self._derived.is_open and self._derived.is_dear and self._form is not None:
-            return self._with_rule(_lookup(self._derived, self._form, everywhere=True))
+            lookup = _lookup(self._derived, self._form, everywhere=True)
+            # Without its asymptotes, that table ends where the formula starts to cancel.
+            if (lookup and lookup.slopes) or not self._doubts.any():
+                return self._with_rule(lookup)
         return self.short
 
     @property
