@@ -13,7 +13,6 @@ from jeffreys_sym.codegen.branch_printing import ScalarPrinter, Side
 from jeffreys_sym.codegen.precedence import AND, ATOM, LOOSEST, OPERATORS, OR, Code, filled
 from jeffreys_sym.codegen.printer import ELEMENTARY, INDENT, INVERSES, Block, indented, parameter_names
 from jeffreys_sym.codegen.python_printers import (
-    SPECIAL,
     ArrayPrinter,
     calls,
     execute,
@@ -178,7 +177,6 @@ class FloatPrinter(ScalarPrinter):
     constants = ArrayPrinter.constants
     operators: ClassVar = {**OPERATORS, "and": ("and", AND), "or": ("or", OR)}
     templates: ClassVar = {
-        **calls("special", SPECIAL),
         **calls("math", (*ELEMENTARY, *INVERSES, "isnan", "pow", "erf", "erfc", "gamma", "lgamma")),
         **{name: f"{name}({{all}})" for name in ("abs", "min", "max")},
         "not": "not {}",

@@ -1,6 +1,6 @@
 """What all targets share: writing the operations of a plan in order, as statements and expressions.
 
-A printer for a language subclasses one of the two classes of `branching.py`, and fills in the tables that
+A printer for a language subclasses one of the two classes of `branch_printing.py`, and fills in the tables that
 `Printer` declares. Whatever it leaves out of them is refused at export.
 """
 
@@ -110,7 +110,7 @@ class Printer(ABC):
     operators: ClassVar[Mapping[str, tuple[str, int]]] = OPERATORS
     """The symbol and precedence of each operation that is written between its operands."""
     templates: ClassVar[Mapping[str, str]]
-    """Each other operation, in the form that `expressions.filled` takes. "square" is optional."""
+    """Each other operation, in the form that `precedence.filled` takes. "square" is optional."""
     helpers: ClassVar[Mapping[str, str]] = {}
     """The source of each function `$name`. It is included if anything calls it."""
     constants: ClassVar[Mapping[str, str]]
@@ -340,8 +340,7 @@ class Printer(ABC):
             )
         found = self.templates.get(op) or OPERATIONS.get(op, Operation()).targets.get(self.key)
         if found is None:
-            name = {"ive": "besseli of this order", "kve": "besselk"}.get(op, op)
-            raise UnsupportedError(f"{self.language} lacks {name}, which this formula needs.", _OTHER_TARGETS)
+            raise UnsupportedError(f"{self.language} lacks {op}, which this formula needs.", _OTHER_TARGETS)
         return self.with_helpers(found)
 
     def with_helpers(self, source: str) -> str:

@@ -24,7 +24,6 @@ from jeffreys_sym.numerics.plan.loops import Loop
 from jeffreys_sym.numerics.plan.tables import Table
 from jeffreys_sym.numerics.wide import Array
 
-SPECIAL = ("gammainc", "gammaincc", "betainc", "ive", "kve")
 _LONGEST_EXPRESSION = 80
 """Python can break a line only inside brackets, so a longer expression gets a pair."""
 
@@ -58,7 +57,6 @@ class ArrayPrinter(ElementwisePrinter):
     operators: ClassVar = {**OPERATORS, "and": ("&", BITWISE_AND), "or": ("|", BITWISE_OR)}
     templates: ClassVar[Mapping[str, str]] = {
         **calls("np", (*ELEMENTARY, "isnan", "sign")),
-        **calls("special", SPECIAL),
         **{name: f"np.arc{name[1:]}({{all}})" for name in INVERSES},
         "min": "np.minimum({all})",
         "max": "np.maximum({all})",

@@ -110,7 +110,8 @@ def _enclosure(node: Node, *args: Interval) -> Interval:
     if op in ("number", "rounded", "truth"):
         return np.asarray(node.data), np.asarray(node.data)
     if op in _INCREASING:
-        return _INCREASING[op](*(low for low, _ in args)), _INCREASING[op](*(high for _, high in args))
+        low, high = (node.operation.in_floats()(*ends) for ends in zip(*args, strict=True))
+        return low, high
     if op == "mul" and node.args[0] is node.args[1]:
         return _product(*[_magnitude(args[0])] * 2)
     if op == "polynomial":
@@ -151,11 +152,8 @@ def _either(test: Interval, then: Interval, otherwise: Interval) -> Interval:
     return low, high
 
 
-_INCREASING: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in ("add", "sqrt", "exp", "expm1", "log", "log1p", "tanh")},
-    **{"max": np.maximum, "min": np.minimum, "and": np.logical_and, "or": np.logical_or},
-    **dict.fromkeys(("exact", "truncated"), lambda x, *_: x),
-}
+_INCREASING = {"add", "max", "min", "and", "or", "exact", "truncated"}
+_INCREASING |= {"sqrt", "exp", "expm1", "log", "log1p", "tanh"}
 """These never decrease in any argument."""
 _RULES: dict[str, Callable[..., Interval]] = {
     "sub": lambda a, b: (a[0] - b[1], a[1] - b[0]),

@@ -10,7 +10,6 @@ from functools import cache
 import mpmath
 import sympy as sp
 
-from jeffreys_sym.functions.array_values import from_scipy
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     PlanBuilder,
@@ -40,6 +39,7 @@ from jeffreys_sym.functions.routines import (
     scipy_call,
     side_of_zero,
 )
+from jeffreys_sym.functions.scipy_values import from_scipy
 from jeffreys_sym.numerics.graph import Graph, Node, Operand
 from jeffreys_sym.numerics.operations import Formula, Operation
 

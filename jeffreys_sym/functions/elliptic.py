@@ -14,7 +14,6 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, pi
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
 from jeffreys_sym.algebra.tidy import tidy
-from jeffreys_sym.functions.array_values import from_scipy
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     Notation,
@@ -25,6 +24,7 @@ from jeffreys_sym.functions.contract import (
     named,
 )
 from jeffreys_sym.functions.routines import Routine
+from jeffreys_sym.functions.scipy_values import from_scipy
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.operations import Operation
 from jeffreys_sym.numerics.precision import within

@@ -12,7 +12,6 @@ from flint import arb
 from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, pi, side_of
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
-from jeffreys_sym.functions.array_values import TINY, from_scipy, scipy_special
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     PlanBuilder,
@@ -25,6 +24,7 @@ from jeffreys_sym.functions.contract import (
 )
 from jeffreys_sym.functions.incomplete_gamma_values import upper_gamma
 from jeffreys_sym.functions.routines import NEGLIGIBLE, REALS, Routine, between, integral, scipy_call
+from jeffreys_sym.functions.scipy_values import TINY, from_scipy, in_scipy, scipy_special
 from jeffreys_sym.numerics import spans
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -275,6 +275,7 @@ FAMILY = FunctionFamily(
             span=spans.increasing(math.erf),
             increasing=True,
             tail=_erf_tail,
+            floats=in_scipy("erf"),
             # R has no erf, and 2 Φ − 1 loses the digits of a small value.
             targets=_library(
                 "erf", "erf", "ifelse(abs({0}) < 1e-9, 2 * {0} / sqrt(pi), sign({0}) * pgamma(({0})^2, 0.5))"
@@ -286,6 +287,7 @@ FAMILY = FunctionFamily(
             slopes=(lambda z: -_bell(-(z**2)),),
             span=(0, 2),
             tail=_erfc_tail,
+            floats=in_scipy("erfc"),
             targets=_library("erfc", "erfc", "(2 * pnorm(-sqrt(2) * {0}))"),
         ),
         "erfi": Operation(
@@ -304,6 +306,7 @@ FAMILY = FunctionFamily(
             _wide_erfcinv,
             lambda z: within(z, 0, 2).erfcinv(),
             slopes=(lambda z: -1 / _bell(-(z.apply("erfcinv") ** 2)),),
+            floats=in_scipy("erfcinv"),
             error=(16, 2.0**-1021),
             targets={
                 **_library("erfcinv", "inv_erfc", "(qnorm({0} / 2) / -sqrt(2))"),

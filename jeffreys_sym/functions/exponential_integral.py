@@ -10,7 +10,6 @@ import sympy as sp
 from flint import arb
 
 from jeffreys_sym.functions import incomplete_gamma_values
-from jeffreys_sym.functions.array_values import TINY, scipy_special
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     PlanBuilder,
@@ -24,6 +23,7 @@ from jeffreys_sym.functions.contract import (
 )
 from jeffreys_sym.functions.incomplete_gamma import UPPER_GAMMA, uppergamma_derivative
 from jeffreys_sym.functions.routines import REALS, Routine
+from jeffreys_sym.functions.scipy_values import TINY, scipy_special
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
 from jeffreys_sym.numerics.wide import Wide, choose, from_log

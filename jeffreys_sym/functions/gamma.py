@@ -14,7 +14,6 @@ from flint import arb, fmpq
 from jeffreys_sym.algebra.field import Field, quotient
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, rising
-from jeffreys_sym.functions.array_values import TINY, scipy_special
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     PlanBuilder,
@@ -26,6 +25,7 @@ from jeffreys_sym.functions.contract import (
     operation,
 )
 from jeffreys_sym.functions.routines import REALS, Routine
+from jeffreys_sym.functions.scipy_values import TINY, in_scipy, scipy_special
 from jeffreys_sym.numerics import spans
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -161,6 +161,7 @@ FAMILY = FunctionFamily(
     ],
     operations={
         "gamma": Operation(
+            floats=in_scipy("gamma"),
             wide=wide_gamma,
             ball=lambda x: off_poles(x).gamma(),
             slopes=(lambda z: z.graph("gamma", z) * _digamma(z),),
@@ -193,6 +194,7 @@ FAMILY = FunctionFamily(
             ),
         ),
         "lgamma": Operation(
+            floats=in_scipy("gammaln"),
             wide=_wide_log,
             ball=lambda x: within(off_poles(x), 0).lgamma(),
             slopes=(_digamma,),

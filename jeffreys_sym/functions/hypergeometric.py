@@ -19,7 +19,6 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, rising, total
-from jeffreys_sym.functions.array_values import TINY, evaluate
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     Notation,
@@ -33,6 +32,7 @@ from jeffreys_sym.functions.contract import (
 from jeffreys_sym.functions.hypergeometric_routines import OF_ANY_PARAMETERS, log_gauss, log_kummer
 from jeffreys_sym.functions.order_derivatives import OrderDerivative
 from jeffreys_sym.functions.routines import REALS, Routine, between
+from jeffreys_sym.functions.scipy_values import TINY
 from jeffreys_sym.numerics.by_element import by_element
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -198,7 +198,7 @@ _CHECKED = Routine("checked_hypergeometric", _checked, REALS)
 
 def _wide(*args: Wide) -> Wide:
     """SciPy's value where it passes its check, or else Euler's integral, and FLINT's where neither serves."""
-    value = evaluate(_CHECKED, *(arg.plain() for arg in args))
+    value = _CHECKED.on_arrays(*(arg.plain() for arg in args))
     doubtful = ~(np.isfinite(value) & (np.abs(value) > TINY))
     if not doubtful.any():
         return Wide(value)

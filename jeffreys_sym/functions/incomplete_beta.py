@@ -18,7 +18,6 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, representative
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Unknown
 from jeffreys_sym.algebra.rational import ZERO, Rat, rising, total
-from jeffreys_sym.functions.array_values import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     Notation,
@@ -32,6 +31,7 @@ from jeffreys_sym.functions.contract import (
 from jeffreys_sym.functions.gamma import stirling_remainder
 from jeffreys_sym.functions.hypergeometric_routines import log_gauss
 from jeffreys_sym.functions.routines import EMPTY, FLAT, NEGLIGIBLE, Routine, between, integral, scipy_call
+from jeffreys_sym.functions.scipy_values import scipy_special
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.operations import Operation
 from jeffreys_sym.numerics.wide import Wide, choose, from_log
@@ -249,7 +249,7 @@ def _wide(first: Wide, second: Wide, argument: Wide) -> Wide:
     logit = np.clip(argument.log() - np.log1p(-z), -1e290, 1e290)
     shapes = (np.where(continued, 1.0, shape) for shape in (a, b))
     log = np.where(
-        z == 1, 0.0, evaluate(log_share, *shapes, np.where((z == 1) | (logit < -1e280), 0.0, logit))
+        z == 1, 0.0, log_share.on_arrays(*shapes, np.where((z == 1) | (logit < -1e280), 0.0, logit))
     )
     result = from_log(log + special.betaln(a, b), np.where(argument.mantissa == 0, 0.0, 1.0)).narrowed()
     if not (continued := continued | (z < 0)).any():

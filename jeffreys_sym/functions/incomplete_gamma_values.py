@@ -16,10 +16,10 @@ from functools import cache
 import numpy as np
 from flint import acb, arb, ctx
 
-from jeffreys_sym.functions.array_values import TINY, evaluate, scipy_special
 from jeffreys_sym.functions.gamma import stirling_remainder, wide_gamma
 from jeffreys_sym.functions.polygamma import signed_polygamma
 from jeffreys_sym.functions.routines import FLAT, NEGLIGIBLE, REALS, Routine, between, integral, scipy_call
+from jeffreys_sym.functions.scipy_values import TINY, scipy_special
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision, within
 from jeffreys_sym.numerics.wide import Array, Wide, choose, from_log
@@ -187,7 +187,7 @@ def _shape_derivative(function: Callable[[arb, arb], arb], order: int, a: arb, x
 def wide_upper(order: Wide, argument: Wide) -> Wide:
     """Γ(a, z), for any a."""
     a, z = order.plain(), argument.plain()
-    log = evaluate(log_upper, a, np.clip(z, TINY, 1e300))
+    log = log_upper.on_arrays(a, np.clip(z, TINY, 1e300))
     result = from_log(np.where(argument.mantissa < 0, np.nan, log)).narrowed()
     if not (z < TINY).any():
         return result
@@ -201,7 +201,7 @@ def wide_upper(order: Wide, argument: Wide) -> Wide:
 def wide_lower(order: Wide, argument: Wide) -> Wide:
     """γ(a, z), continued to a shape that is not positive."""
     a, z = order.plain(), argument.plain()
-    log = evaluate(log_share(False), np.where(a > 0, a, 1.0), np.clip(z, TINY, 1e300))
+    log = log_share(False).on_arrays(np.where(a > 0, a, 1.0), np.clip(z, TINY, 1e300))
     result = from_log(log).narrowed() * wide_gamma(order)
     if (z < TINY).any():
         result = choose(z < TINY, from_log(a * argument.log(), np.sign(argument.mantissa) / a), result)
@@ -213,7 +213,7 @@ def wide_lower(order: Wide, argument: Wide) -> Wide:
 def wide_derivative(upper: bool, order: Wide, shape: Wide, argument: Wide) -> Wide:
     """A derivative of Γ(a, z) or of γ(a, z) in the shape."""
     n, a, z = int(np.max(order.plain())), shape.plain(), argument.plain()
-    mean = evaluate(log_moment(n, upper), a, np.clip(z, TINY, 1e300))
+    mean = log_moment(n, upper).on_arrays(a, np.clip(z, TINY, 1e300))
     if upper:  # below TINY, a positive shape adds nothing unless it is minute
         return Wide(np.where((z < TINY) & (a < 0.1), np.nan, mean)) * wide_upper(shape, argument)
     # Below TINY, log(z/t) is exponential with the rate a.

@@ -8,7 +8,6 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from jeffreys_sym.functions.array_values import scipy_special
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     Notation,
@@ -18,6 +17,7 @@ from jeffreys_sym.functions.contract import (
     Spelling,
 )
 from jeffreys_sym.functions.routines import REALS, Routine
+from jeffreys_sym.functions.scipy_values import scipy_special
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
 from jeffreys_sym.numerics.precision import NotReal

@@ -16,7 +16,6 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import GAMMA, MOST_SHIFT, representative
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, euler, pi
 from jeffreys_sym.algebra.rational import HALF, ONE, ZERO, Rat, rising, total
-from jeffreys_sym.functions.array_values import TINY, evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     PlanBuilder,
@@ -38,6 +37,7 @@ from jeffreys_sym.functions.routines import (
     scipy_call,
     side_of_zero,
 )
+from jeffreys_sym.functions.scipy_values import TINY, scipy_special
 from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.operations import Formula, Operation
 from jeffreys_sym.numerics.wide import Wide, choose, from_log
@@ -297,7 +297,7 @@ def _scaled_k(lower: PlanBuilder, order: sp.Expr, argument: sp.Expr) -> Scaled:
 
 def _wide_k(order: Wide, argument: Wide) -> Wide:
     nu, z = np.abs(order.plain()), argument.plain()
-    log = evaluate(log_scaled_k, nu, np.clip(z, TINY, 1e300)) - z
+    log = log_scaled_k.on_arrays(nu, np.clip(z, TINY, 1e300)) - z
     if (z < TINY).any():
         # Two terms, Γ(ν)(z/2)^−ν/2 + Γ(−ν)(z/2)^ν/2, in a form that has no pole at ν = 0.
         special, depth = scipy_special(), math.log(2) - argument.log()
@@ -312,7 +312,7 @@ def _wide_i(order: Wide, argument: Wide) -> Wide:
     nu, z = order.plain(), np.abs(argument.plain())
     reflects = (nu < -0.5) & (nu != np.floor(nu))
     size = np.where(nu < -0.5, -nu, nu)
-    log = evaluate(log_scaled_i, size, np.clip(z, TINY, 1e300)) + z
+    log = log_scaled_i.on_arrays(size, np.clip(z, TINY, 1e300)) + z
     if (z < TINY).any():
         power = np.where(size == 0, 0.0, size * (argument.log_abs() - math.log(2)))
         log = np.where(z < TINY, power - scipy_special().gammaln(size + 1), log)

@@ -14,7 +14,6 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import POLYGAMMA
 from jeffreys_sym.algebra.generators import euler
 from jeffreys_sym.algebra.rational import ONE, Rat
-from jeffreys_sym.functions.array_values import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     Notation,
@@ -28,6 +27,7 @@ from jeffreys_sym.functions.contract import (
 )
 from jeffreys_sym.functions.gamma import off_poles
 from jeffreys_sym.functions.routines import REALS, Routine
+from jeffreys_sym.functions.scipy_values import scipy_special
 from jeffreys_sym.functions.zeta import ZETA, zeta_derivative
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
@@ -101,7 +101,7 @@ def _wide(order: Wide, argument: Wide) -> Wide:
     higher = (-1.0) ** (n + 1) * special.gamma(n + 1) * special.zeta(n + 1, np.abs(z))
     if (z < 0).any():  # there SciPy takes a step for each unit of z
         for k in map(int, np.unique(n[n > 0])):
-            left = evaluate(Routine(f"reflected_polygamma{k}", lambda _, x, k=k: _reflected(k, x)), z)
+            left = Routine(f"reflected_polygamma{k}", lambda _, x, k=k: _reflected(k, x)).on_arrays(z)
             higher = np.where((z < 0) & (n == k), left, higher)
     return Wide(np.where(n == 0, special.psi(z), higher))
 

@@ -14,7 +14,6 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import MOST_SHIFT
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, Unknown, side_of
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, total
-from jeffreys_sym.functions.array_values import evaluate
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     PlanBuilder,
@@ -151,7 +150,7 @@ def _wide(order: Wide, argument: Wide) -> Wide:
         return by_element(_ball, order, argument)
     if s == 0:
         return argument * (Wide(np.float64(1)) - argument) ** -1.0
-    value = -np.log1p(-z) if s == 1 else evaluate(polylog(int(s)), z)
+    value = -np.log1p(-z) if s == 1 else polylog(int(s)).on_arrays(z)
     if argument.scale is None:
         return Wide(value)
     far = np.polyval(_inversion_coefficients(int(s))[::-1], argument.log_abs())

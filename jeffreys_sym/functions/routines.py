@@ -12,10 +12,16 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 from flint import arb
 
+from jeffreys_sym import budget
+from jeffreys_sym.functions.scipy_values import in_scipy
+from jeffreys_sym.numerics.float_values import FloatValues
 from jeffreys_sym.numerics.graph import INF, Graph, Interval, Node, Operand
+from jeffreys_sym.numerics.operations import Operation, define
 from jeffreys_sym.numerics.precision import precision
+from jeffreys_sym.numerics.wide import Array
 
 REALS = (-INF, INF)
 NEGLIGIBLE = 40.0
@@ -24,6 +30,8 @@ FLAT = 30.0
 """exp(−exp(v)) differs from 1 by 1e-13 at v = −FLAT, so beyond it a panel may be of any length."""
 EMPTY = -1e15
 """The log of a tail that is empty. It is finite, so that its error is, and far below any other term's."""
+_UNITS_PER_OPERATION, _VALUES_PER_UNIT = 0.1, {"scipy": 50, "lgamma": 500}
+"""What an operation costs of the budget of work, by itself and for the size of its arrays."""
 
 
 class WeightedPoints(NamedTuple):
@@ -66,10 +74,42 @@ class Routine:
             return inputs, graph.where(*self.scipy(graph, *inputs), own)
         return inputs, own
 
+    def on_arrays(self, *args: Array) -> Array:
+        """Its values in floats."""
+        inputs, output = _definition(self, len(args))
+        if self.rule is None:
+            return _SidesApart(zip(inputs, map(np.asarray, args), strict=True))[output]
+        points, weights = map(np.array, self.rule)
+        spread = [points, *(np.asarray(arg)[..., None] for arg in args)]
+        return _SidesApart(zip(inputs, spread, strict=True))[output] @ weights
+
     def own_error(self, value: Node, *args: Node) -> Node:
         """The absolute error of a call, at exact arguments."""
         error = self.absolute_error
         return error(value, *args) if callable(error) else value.graph.node(error)
+
+
+_definition = cache(Routine.define)
+
+
+class _SidesApart(FloatValues):
+    """Each side of a branch is computed only for the elements that take it, since at others it may take seconds."""
+
+    def __missing__(self, node: Node) -> Array:
+        value = super().__missing__(node)
+        budget.spend(_UNITS_PER_OPERATION + value.size / _VALUES_PER_UNIT.get(node.op, 5000))
+        return value
+
+    def on_both_sides(self, taken: Array, then: Node, otherwise: Node) -> Array:
+        shape = np.broadcast_shapes(*(value.shape for value in self.values()))
+        taken, result = np.broadcast_to(taken, shape), np.empty(shape)
+        for chosen, side in ((taken, then), (~taken, otherwise)):
+            part = {n: np.broadcast_to(v, shape)[chosen] if v.ndim else v for n, v in self.items()}
+            result[chosen] = _SidesApart(part)[side]
+        return result
+
+
+define("scipy", Operation(floats_of_data=in_scipy))
 
 
 def scipy_call(name: str, *args: Node) -> Node:

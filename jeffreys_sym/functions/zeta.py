@@ -15,7 +15,6 @@ from jeffreys_sym.algebra.field import Field
 from jeffreys_sym.algebra.gamma_functions import MOST_SHIFT, POLYGAMMA
 from jeffreys_sym.algebra.generators import Bounds, Generator, Head, Singular, pi
 from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, rising, total
-from jeffreys_sym.functions.array_values import evaluate, scipy_special
 from jeffreys_sym.functions.contract import (
     FunctionFamily,
     Notation,
@@ -28,6 +27,7 @@ from jeffreys_sym.functions.contract import (
     whole_order,
 )
 from jeffreys_sym.functions.routines import REALS, Routine
+from jeffreys_sym.functions.scipy_values import scipy_special
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.operations import Operation
 from jeffreys_sym.numerics.precision import SingularPoint
@@ -169,7 +169,7 @@ def _scaled(lower: PlanBuilder, order: sp.Expr, first: sp.Expr, shift: sp.Expr) 
 def _wide(order: Wide, shift: Wide, argument: Wide) -> Wide:
     n, a, s = int(np.max(order.plain())), shift.plain(), argument.plain()
     left = np.where((a == 1) & (n == 0), scipy_special().zeta(s), np.nan)
-    return Wide(np.where(s > _LEAST_S, (-1) ** n * evaluate(_euler_maclaurin(n), s, a), left))
+    return Wide(np.where(s > _LEAST_S, (-1) ** n * _euler_maclaurin(n).on_arrays(s, a), left))
 
 
 def _ball(order: arb, a: arb, s: arb) -> arb:

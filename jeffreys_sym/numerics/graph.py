@@ -7,7 +7,6 @@ runs in plain floats. An `ExactGraph` is run directly, in wide floats or in ball
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
@@ -15,11 +14,10 @@ from typing import Any
 from sympy import Expr, Rational
 
 from jeffreys_sym.numerics.operations import OPERATIONS, Operation
+from jeffreys_sym.numerics.spans import INF as INF
+from jeffreys_sym.numerics.spans import Interval as Interval
 
-INF = math.inf
-Interval = tuple[float, float]
-_UNDEFINED: dict[str, Operation] = defaultdict(Operation)
-REDUCTIONS = frozenset({"rowsum", "rowmax", "count", "qr"})
+REDUCTIONS = frozenset({"rowsum", "rowmax", "count"})
 """These take a value for each observation, and give one value."""
 CONSTANTS = frozenset({"number", "rounded"})
 LARGEST_PREDICTOR = 512
@@ -171,7 +169,7 @@ class Graph:
     def _make(self, op: str, args: tuple[Node, ...], data: Any, span: Interval | None) -> Node:
         key = (op, frozenset(args) if op in ("add", "mul") else args, data)
         if key not in self.nodes:
-            rule = span or (OPERATIONS.get(op) or _UNDEFINED[op]).span
+            rule = span or OPERATIONS[op].span
             # Of two threads that make the same node, both must be given the first.
             self.nodes.setdefault(key, Node(self, op, args, data, rule(*args) if callable(rule) else rule))
         return self.nodes[key]
@@ -232,12 +230,15 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
 }
 
 
-def reachable(roots: Iterable[Node], level: int = NUMBER_LEVEL) -> list[Node]:
-    """The nodes that the roots need, each after its arguments, leaving out those below `level`."""
+def reachable(roots: Iterable[Node], level: int = NUMBER_LEVEL, *, sides: int = 2) -> list[Node]:
+    """The nodes that the roots need, each after its arguments, leaving out those below `level`.
+
+    Of each branch it follows the condition and this many `sides`. With none, it gives what is needed in any case.
+    """
     seen, waiting = set(), list(roots)
     while waiting:
         node = waiting.pop()
         if node not in seen and node.level >= level:
             seen.add(node)
-            waiting.extend(node.args)
+            waiting.extend(node.args[: 1 + sides] if node.op == "where" else node.args)
     return sorted(seen, key=lambda node: node.order[1])

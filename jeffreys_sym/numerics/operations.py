@@ -1,7 +1,7 @@
 """The one table of the operations that a node of a graph can be.
 
-A row says how to compute an operation in wide floats and in balls, how to differentiate it, and what is known
-of its range. A target's printer gives its spelling in plain floats. This module holds the rows of arithmetic,
+A row says how to compute an operation in plain floats, in wide floats and in balls, how to differentiate it, and
+what is known of its range. A target's printer gives its spelling. This module holds the rows of arithmetic,
 logic and the elementary functions, and each family in `jeffreys_sym.functions` defines its own.
 """
 
@@ -11,7 +11,8 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from flint import arb
@@ -37,6 +38,10 @@ class Operation:
     """The value in wide floats. Without it, the ball is computed for one element at a time."""
     ball: Callable[..., arb] | None = None
     """The value in ball arithmetic. It may raise `NotReal` or `SingularPoint`."""
+    floats: Callable[..., Array] | None = None
+    """The value on NumPy's arrays, for an operation that a plan may hold."""
+    floats_of_data: Callable[[Any], Callable[..., Any]] | None = None
+    """The same for one that a node's data describes: from the data to that function."""
     definition: Formula | None = None
     """The same value in other operations, from which it then takes its wide floats, balls and derivatives."""
     slopes: tuple[Formula | None, ...] = ()
@@ -57,6 +62,12 @@ class Operation:
     """The relative and the absolute error of a library's float64 value, in units of the rounding error."""
     targets: Mapping[str, str] = field(default_factory=dict)
     """For a special function, the template by which each target calls it."""
+
+    def in_floats(self, data: Any = None) -> Callable[..., Any]:
+        """The function on NumPy's arrays, for a node with this data."""
+        function = self.floats_of_data(data) if self.floats_of_data else self.floats
+        assert function is not None
+        return function
 
     def on_arrays(self, *args: Wide) -> Wide:
         """The value in wide floats, which is NaN where it is not real."""
@@ -132,37 +143,61 @@ def _cosine_of_arcsine(z: Node) -> Node:
 
 
 _ARITHMETIC = {
-    "add": Operation(operator.add, operator.add, span=spans.of_sum),
+    "add": Operation(operator.add, operator.add, span=spans.of_sum, floats=np.add),
     # A sum in which no attempt is made to recover the digits that cancel. It is quicker, and serves derivatives.
     "rough add": Operation(operator.add, operator.add, span=spans.of_sum),
-    "mul": Operation(operator.mul, operator.mul, span=spans.of_product),
+    "mul": Operation(operator.mul, operator.mul, span=spans.of_product, floats=np.multiply),
     "pow": Operation(
         lambda base, exponent: base ** exponent.plain(),
         _ball_power,
         slopes=(lambda base, exponent: exponent * base ** (exponent - 1), _power_by_exponent),
         span=spans.positive_if_first_is,
+        floats=np.power,
     ),
-    "neg": Operation(definition=lambda a: a * -1, span=lambda a: (-a.high, -a.low)),
-    "sub": Operation(definition=lambda a, b: a + -b, span=spans.of_difference),
-    "div": Operation(definition=lambda a, b: a * b**-1, span=spans.of_quotient),
-    "sqrt": Operation(definition=lambda a: a**0.5, span=spans.increasing(np.sqrt, 0)),
-    "abs": Operation(definition=lambda a: a.apply("sign") * a, span=(0, INF)),
-    "max": Operation(definition=lambda a, b: a.graph.where(b.apply("lt", a), a, b), span=spans.of_pick(max)),
-    "min": Operation(definition=lambda a, b: a.graph.where(b.apply("lt", a), b, a), span=spans.of_pick(min)),
+    "neg": Operation(definition=lambda a: a * -1, span=lambda a: (-a.high, -a.low), floats=np.negative),
+    "sub": Operation(definition=lambda a, b: a + -b, span=spans.of_difference, floats=np.subtract),
+    "div": Operation(definition=lambda a, b: a * b**-1, span=spans.of_quotient, floats=np.divide),
+    "sqrt": Operation(definition=lambda a: a**0.5, span=spans.increasing(np.sqrt, 0), floats=np.sqrt),
+    "abs": Operation(definition=lambda a: a.apply("sign") * a, span=(0, INF), floats=np.abs),
+    "max": Operation(
+        definition=lambda a, b: a.graph.where(b.apply("lt", a), a, b),
+        span=spans.of_pick(max),
+        floats=np.maximum,
+    ),
+    "min": Operation(
+        definition=lambda a, b: a.graph.where(b.apply("lt", a), b, a),
+        span=spans.of_pick(min),
+        floats=np.minimum,
+    ),
     "sign": Operation(
-        lambda z: Wide(z.sign()), arb.sgn, span=spans.increasing(np.sign), increasing=True, steps=True
+        lambda z: Wide(z.sign()),
+        arb.sgn,
+        span=spans.increasing(np.sign),
+        increasing=True,
+        steps=True,
+        floats=np.sign,
     ),
     "floor": Operation(
-        elementwise(np.floor), arb.floor, span=spans.increasing(np.floor), increasing=True, steps=True
+        elementwise(np.floor),
+        arb.floor,
+        span=spans.increasing(np.floor),
+        increasing=True,
+        steps=True,
+        floats=np.floor,
     ),
     "mod": Operation(
         elementwise(np.mod),
         _ball_mod,
         slopes=(lambda a, _: a.graph.node(1), lambda a, b: -(a / b).apply("floor")),
+        floats=np.mod,
     ),
     # The argument itself. A plan does not count its error, and a derivative can be taken by it.
     "exact": Operation(
-        lambda z: z, lambda z: z, slopes=(lambda z: z.graph.node(1),), span=lambda z: (z.low, z.high)
+        lambda z: z,
+        lambda z: z,
+        slopes=(lambda z: z.graph.node(1),),
+        span=lambda z: (z.low, z.high),
+        floats=np.asarray,
     ),
 }
 
@@ -171,14 +206,19 @@ _LOGIC = {
     "positive": Operation(
         lambda z: Wide(np.maximum(z.sign(), 0.0)), _ball_positive, increasing=True, steps=True
     ),
-    "and": Operation(_wide_and, lambda a, b: a if a.is_zero() else b if b.is_zero() else a * b, steps=True),
-    "lt": Operation(definition=lambda a, b: (b - a).apply("positive")),
-    "le": Operation(definition=lambda a, b: 1 - b.apply("lt", a)),
-    "eq": Operation(definition=lambda a, b: 1 - (a - b).apply("sign") ** 2),
-    "not": Operation(definition=lambda a: 1 - a),
-    "or": Operation(definition=lambda a, b: 1 - (1 - a).apply("and", 1 - b)),
+    "and": Operation(
+        _wide_and,
+        lambda a, b: a if a.is_zero() else b if b.is_zero() else a * b,
+        steps=True,
+        floats=np.logical_and,
+    ),
+    "lt": Operation(definition=lambda a, b: (b - a).apply("positive"), floats=np.less),
+    "le": Operation(definition=lambda a, b: 1 - b.apply("lt", a), floats=np.less_equal),
+    "eq": Operation(definition=lambda a, b: 1 - (a - b).apply("sign") ** 2, floats=np.equal),
+    "not": Operation(definition=lambda a: 1 - a, floats=np.logical_not),
+    "or": Operation(definition=lambda a, b: 1 - (1 - a).apply("and", 1 - b), floats=np.logical_or),
     "where": Operation(_wide_where, span=lambda _, a, b: (min(a.low, b.low), max(a.high, b.high))),
-    "isnan": Operation(),
+    "isnan": Operation(floats=np.isnan),
 }
 
 _ELEMENTARY = {
@@ -189,29 +229,47 @@ _ELEMENTARY = {
         log_slopes=(lambda z: z.graph.node(1),),
         span=spans.increasing(np.exp),
         increasing=True,
+        floats=np.exp,
     ),
     "log": Operation(
-        lambda z: Wide(z.log()), _ball_log, span=spans.increasing(np.log, 0), increasing=True, has_cut=True
+        lambda z: Wide(z.log()),
+        _ball_log,
+        span=spans.increasing(np.log, 0),
+        increasing=True,
+        has_cut=True,
+        floats=np.log,
     ),
     "log abs": Operation(lambda z: Wide(z.log_abs()), lambda z: _ball_log(abs(z))),
-    "expm1": Operation(definition=lambda z: z.apply("exp") - 1, span=spans.increasing(np.expm1)),
-    "log1p": Operation(definition=lambda z: (1 + z).apply("log"), span=spans.increasing(np.log1p, -1)),
-    "sin": Operation(
-        through_zero(elementwise(np.sin)), arb.sin, slopes=(lambda z: z.apply("cos"),), span=(-1, 1)
+    "expm1": Operation(
+        definition=lambda z: z.apply("exp") - 1, span=spans.increasing(np.expm1), floats=np.expm1
     ),
-    "cos": Operation(elementwise(np.cos), arb.cos, slopes=(lambda z: -z.apply("sin"),), span=(-1, 1)),
-    "tan": Operation(definition=lambda z: z.apply("sin") / z.apply("cos")),
+    "log1p": Operation(
+        definition=lambda z: (1 + z).apply("log"), span=spans.increasing(np.log1p, -1), floats=np.log1p
+    ),
+    "sin": Operation(
+        through_zero(elementwise(np.sin)),
+        arb.sin,
+        slopes=(lambda z: z.apply("cos"),),
+        span=(-1, 1),
+        floats=np.sin,
+    ),
+    "cos": Operation(
+        elementwise(np.cos), arb.cos, slopes=(lambda z: -z.apply("sin"),), span=(-1, 1), floats=np.cos
+    ),
+    "tan": Operation(definition=lambda z: z.apply("sin") / z.apply("cos"), floats=np.tan),
     "asin": Operation(
         through_zero(elementwise(np.arcsin)),
         lambda z: within(z, -1, 1).asin(),
         slopes=(lambda z: 1 / _cosine_of_arcsine(z),),
         increasing=True,
+        floats=np.arcsin,
     ),
     "acos": Operation(
         elementwise(np.arccos),
         lambda z: within(z, -1, 1).acos(),
         slopes=(lambda z: -1 / _cosine_of_arcsine(z),),
         span=(0, INF),
+        floats=np.arccos,
     ),
     "atan": Operation(
         _wide_atan,
@@ -220,14 +278,18 @@ _ELEMENTARY = {
         span=spans.increasing(np.arctan),
         increasing=True,
         tail=_atan_tail,
+        floats=np.arctan,
     ),
     "atan2": Operation(
         elementwise(np.arctan2),
         arb.atan2,
         slopes=(lambda y, x: x / (x**2 + y**2), lambda y, x: -y / (x**2 + y**2)),
+        floats=np.arctan2,
     ),
     "tanh": Operation(
-        definition=lambda z: 1 - 2 / (1 + (2 * z).apply("exp")), span=spans.increasing(np.tanh)
+        definition=lambda z: 1 - 2 / (1 + (2 * z).apply("exp")),
+        span=spans.increasing(np.tanh),
+        floats=np.tanh,
     ),
     "asinh": Operation(
         through_zero(_wide_asinh),
@@ -235,23 +297,27 @@ _ELEMENTARY = {
         slopes=(lambda z: (1 + z**2) ** -0.5,),
         span=spans.increasing(np.arcsinh),
         increasing=True,
+        floats=np.arcsinh,
     ),
-    "acosh": Operation(definition=lambda z: 2 * (((z - 1) / 2) ** 0.5).apply("asinh"), span=(0, INF)),
-    "atanh": Operation(definition=lambda z: (z.apply("log1p") - (-z).apply("log1p")) / 2),
+    "acosh": Operation(
+        definition=lambda z: 2 * (((z - 1) / 2) ** 0.5).apply("asinh"), span=(0, INF), floats=np.arccosh
+    ),
+    "atanh": Operation(definition=lambda z: (z.apply("log1p") - (-z).apply("log1p")) / 2, floats=np.arctanh),
 }
 
-# Only a plan has these, so they need no values here.
+# Only a plan has these, so they need no wide floats or balls.
 _PLANNED = {
     # A polynomial in one argument, with the coefficients in the node's data.
-    "polynomial": Operation(),
+    "polynomial": Operation(floats_of_data=lambda data: partial(np.polyval, data[0][::-1])),
     # The first argument is a truncated series, and the second bounds what was left out.
-    "truncated": Operation(),
+    "truncated": Operation(floats=lambda series, _: series),
     # A call of the `Routine` in the node's data.
-    "routine": Operation(),
+    "routine": Operation(floats_of_data=lambda routine: routine.on_arrays),
     # A look-up in the `Table` in the node's data.
-    "table": Operation(),
+    "table": Operation(floats_of_data=lambda table: table),
     # A run of the `Loop` in the node's data, and one item of its results.
-    **dict.fromkeys(("loop", "item"), Operation()),
+    "loop": Operation(floats_of_data=lambda loop: loop.on_arrays),
+    "item": Operation(floats_of_data=operator.itemgetter),
     # A call of the quadrature, and the three parts of its result.
     **dict.fromkeys(("quadrature", "integral", "integral_error", "integral_scale"), Operation()),
     # The sum, the largest value and the number of the observations.
@@ -260,9 +326,6 @@ _PLANNED = {
     "count": Operation(),
     # A regression's a + Σ b t. It raises a flag if the sizes of its terms add up to over LARGEST_PREDICTOR.
     "predictor": Operation(),
-    # The factorisation of a weighted design, and what is read from it.
-    **dict.fromkeys(("qr", "gram", "collinearity", "squaring_error"), Operation()),
-    "leverage": Operation(span=(0, 1)),
 }
 
 # The node's data says what these are.

@@ -10,11 +10,11 @@ from flint import acb, arb
 from functions.sweep import lower_gamma
 
 from jeffreys_sym.functions import (
-    array_values,
     hypergeometric_routines,
     incomplete_beta,
     incomplete_gamma_values,
     modified_bessel,
+    routines,
 )
 from jeffreys_sym.functions.bessel import bessel_j
 from jeffreys_sym.functions.elliptic import elliptic
@@ -139,8 +139,6 @@ def test_a_routine_is_as_accurate_as_it_claims(routine, exact, arguments, monkey
         return routine.own_error(routine(*args), *args) + routine.relative_error * abs(routine(*args))
 
     for target in ("numpy", "jax"):
-        monkeypatch.setattr(
-            array_values, "_definition", cache(lambda r, arity, key=target: r.define(arity, key))
-        )
-        found, allowed = (array_values.evaluate(r, *arguments) for r in (routine, Routine("claim", claim)))
+        monkeypatch.setattr(routines, "_definition", cache(lambda r, arity, key=target: r.define(arity, key)))
+        found, allowed = (r.on_arrays(*arguments) for r in (routine, Routine("claim", claim)))
         assert (np.abs(found - expected) <= 2.0**-53 * allowed).all(), target

@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from jeffreys_sym.codegen.arguments import as_floats
 from jeffreys_sym.codegen.matrices.matrix_arguments import MatrixExported
 from jeffreys_sym.codegen.targets.jax import JaxFunction, imported_jax, jax_arguments
-from jeffreys_sym.codegen.targets.pytensor import PyTensorFunction
-from jeffreys_sym.codegen.tracing import not_installed
+from jeffreys_sym.codegen.targets.pytensor import (
+    PyTensorFunction,
+    as_constant,
+    as_tensor,
+    imported_pytensor,
+    pytensor_arguments,
+)
 from jeffreys_sym.numerics.spec import Spec
 
 
@@ -68,23 +72,14 @@ class JaxMatrixFunction(_Traced):
 class PyTensorMatrixFunction(_Traced):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        try:
-            import pytensor.tensor as pt
-
-            from jeffreys_sym.codegen.targets.pytensor_constants import without_gradient
-        except ImportError:
-            raise not_installed("pytensor") from None
-        self._pt = pt
-
-        def as_real(value: Any) -> Any:
-            return pt.as_tensor(value).astype("float64")
+        self._pt = pt = imported_pytensor()
 
         def preconditioner(design: Any) -> Any:
             size = design.shape[1]
-            r = pt.linalg.qr(
-                pt.concatenate([without_gradient(design), pt.zeros((size, size))]), mode="economic"
-            )[1]
-            return without_gradient(triangular(r, pt.eye(size)))
+            r = pt.linalg.qr(pt.concatenate([as_constant(design), pt.zeros((size, size))]), mode="economic")[
+                1
+            ]
+            return as_constant(triangular(r, pt.eye(size)))
 
         def solve(lower: Any, matrix: Any) -> Any:
             return triangular(lower.T, triangular(lower, matrix, lower=True))
@@ -94,10 +89,10 @@ class PyTensorMatrixFunction(_Traced):
 
         triangular = partial(pt.linalg.solve_triangular, b_ndim=2, check_finite=False)
         operations: dict[str, Callable[..., Any]] = {
-            "real": as_real,
-            "width": lambda design: as_real(design.shape[1]),
+            "real": as_tensor,
+            "width": lambda design: as_tensor(design.shape[1]),
             "whole_number": lambda count: pt.as_tensor(count).astype("int64"),
-            "indices": lambda count: as_real(pt.arange(count) + 1),
+            "indices": lambda count: as_tensor(pt.arange(count) + 1),
             "stack": lambda *entries: pt.stack(entries),
             "beside": lambda *blocks: pt.concatenate(blocks, axis=1),
             "above": lambda *blocks: pt.concatenate(blocks),
@@ -105,9 +100,7 @@ class PyTensorMatrixFunction(_Traced):
             "solve": solve,
             "inverse": lambda lower: solve(lower, pt.eye(lower.shape[0])),
             "preconditioner": preconditioner,
-            "unless_spoilt": lambda loss, most, value: pt.switch(
-                without_gradient(loss) < most, value, np.nan
-            ),
+            "unless_spoilt": lambda loss, most, value: pt.switch(as_constant(loss) < most, value, np.nan),
             "if_admitted": lambda gate, value: pt.switch(pt.eq(gate, 1), value, gate),
         }
         self._program, self._function = self._compile(PyTensorFunction, operations, {"np": pt})
@@ -115,19 +108,7 @@ class PyTensorMatrixFunction(_Traced):
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         pt, (values, tables) = self._pt, self._values(args, keywords)
-        values = [
-            pt.stack(v) if isinstance(v, list | tuple) and any(isinstance(x, pt.Variable) for x in v) else v
-            for v in values
-        ]
-        given = [v.data if isinstance(v, pt.TensorConstant) else v for v in values]
-        concrete = [
-            None if isinstance(v, pt.Variable) else as_floats(v, n)
-            for v, n in zip(given, self.names, strict=True)
-        ]
-        tensors = [
-            pt.as_tensor(v if a is None else a).astype("float64")
-            for v, a in zip(values, concrete, strict=True)
-        ]
+        concrete, tensors = pytensor_arguments(values, self.names)
         _, count = self._sizes([tensor.type.shape for tensor in tensors])
         self._refuse_mistakes(self._program, concrete, tables)
         lengths = (tensors[k].shape[-self._axes[k]] for k in self._with_rows if tensors[k].ndim)

@@ -19,8 +19,8 @@ A formula that holds matrices goes to the function of the same name in `codegen/
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import wraps
 from dataclasses import replace
+from functools import wraps
 from importlib import import_module
 from typing import Concatenate, ParamSpec, TypeVar
 

@@ -29,7 +29,7 @@ class JaxPrinter(TracedPrinter):
     key = "jax"
     skips_rules = True
     templates: ClassVar = {
-        **{op: text for op, text in TracedPrinter.templates.items() if op not in ("ive", "kve", "betainc")},
+        **TracedPrinter.templates,
         **{op: f"$unfused(np.{op}, {{}})" for op in ("log", "log1p", "expm1")},
         "exact": "jax.lax.stop_gradient({})",
         # Tables are made at export, when JAX may still be in float32.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -61,33 +61,51 @@ class PyTensorPrinter(TracedPrinter):
     }
 
 
+def imported_pytensor() -> Any:
+    """The module `pytensor.tensor`."""
+    try:
+        import pytensor.tensor as pt
+    except ImportError:
+        raise not_installed("pytensor") from None
+    return pt
+
+
+def as_tensor(value: Any) -> Any:
+    """A variable, or numbers, as a float64 tensor."""
+    pt = imported_pytensor()
+    is_tensor = isinstance(value, pt.Variable)
+    return pt.as_tensor(value if is_tensor else np.asarray(value, dtype=float)).astype("float64")
+
+
+def as_constant(value: Any) -> Any:
+    """A float64 tensor through which no gradient passes."""
+    from jeffreys_sym.codegen.targets.pytensor_constants import without_gradient
+
+    return without_gradient(as_tensor(value))
+
+
+def pytensor_arguments(values: Sequence[Any], names: Sequence[str]) -> tuple[list[Array | None], list[Any]]:
+    """The numbers in each argument, or `None` if they are given or can be changed later; and each as a tensor."""
+    pt, concrete, tensors = imported_pytensor(), list[Array | None](), []
+    for value, name in zip(values, names, strict=True):
+        if isinstance(value, list | tuple) and any(isinstance(entry, pt.Variable) for entry in value):
+            value = pt.stack(value)
+        elif isinstance(value, pt.TensorConstant):
+            value = value.data
+        concrete.append(None if isinstance(value, pt.Variable) else as_floats(value, name))
+        tensors.append(as_tensor(value if concrete[-1] is None else concrete[-1]))
+    return concrete, tensors
+
+
 class PyTensorFunction(Traced):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        try:
-            import pytensor.tensor as pt
-
-            from jeffreys_sym.codegen.targets.pytensor_constants import without_gradient
-        except ImportError:
-            raise not_installed("pytensor") from None
-        self._pt = pt
-        tools = {"_float": self._tensor, "_constant": lambda x: without_gradient(self._tensor(x))}
-        self._function = self._compile(PyTensorPrinter(), {"np": pt, "special": pt, **tools})
-
-    def _tensor(self, value: Any) -> Any:
-        is_tensor = isinstance(value, self._pt.Variable)
-        return self._pt.as_tensor(value if is_tensor else np.asarray(value, dtype=float)).astype("float64")
-
-    def _concrete(self, value: Any, name: str) -> Array | None:
-        """The numbers in an argument, unless they are given or can be changed later."""
-        if isinstance(value, self._pt.TensorConstant):
-            return as_floats(value.data, name)
-        return None if isinstance(value, self._pt.Variable) else as_floats(value, name)
+        self._pt = pt = imported_pytensor()
+        tools = {"np": pt, "special": pt, "_float": as_tensor, "_constant": as_constant}
+        self._function = self._compile(PyTensorPrinter(), tools)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        values = self._bind(args, keywords)
-        concrete = list(map(self._concrete, values, self.names))
-        tensors = [self._tensor(value if a is None else a) for value, a in zip(values, concrete, strict=True)]
+        concrete, tensors = pytensor_arguments(self._bind(args, keywords), self.names)
         columns = [k for k, varies in enumerate(self._varies) if varies and tensors[k].ndim]
         for k in columns:
             self._refuse_upright(self.names[k], tensors[k].type.shape)
@@ -100,4 +118,4 @@ class PyTensorFunction(Traced):
                 tensors[k] = self._pt.alloc(tensors[k], tensors[columns[0]].shape[-1])
             elif lengths:  # a length that is not known yet is checked when the graph runs
                 tensors[k] = self._pt.specify_shape(tensors[k], [*[None] * (tensors[k].ndim - 1), *lengths])
-        return self._tensor(self._function(*tensors))
+        return as_tensor(self._function(*tensors))

@@ -113,9 +113,6 @@ class StanPrinter(ScalarPrinter):
     operators: ClassVar = {**OPERATORS, "and": ("&&", AND), "or": ("||", OR)}
     templates: ClassVar = {
         **{name: f"{name}({{all}})" for name in (*ELEMENTARY, *INVERSES, "pow", "square")},
-        **{"gammainc": "gamma_p({all})", "gammaincc": "gamma_q({all})"},
-        "betainc": "inc_beta({all})",
-        "ive": "$scaled_bessel_i({all})",
         "min": "fmin({all})",
         "max": "fmax({all})",
         "isnan": "is_nan({})",
@@ -135,11 +132,6 @@ class StanPrinter(ScalarPrinter):
         "without_gradient": """
             real $without_gradient(real x) {
                 return abs(x) < 1e100 ? floor(x * 2.0 ^ 600) / 2.0 ^ 600 : floor(x);
-            }
-            """,
-        "scaled_bessel_i": """
-            real $scaled_bessel_i(real order, real x) {
-                return exp(log_modified_bessel_first_kind(order, x) - x);
             }
             """,
         "horner": """

@@ -94,7 +94,7 @@ def _zeros(covariance: ScoreCovariance, defined: Logarithm, formula: sp.Expr) ->
     ]
     regions = [sp.true, *cases, *map(sp.Not, cases)]
     at_ties = defined.in_floats(_beside(defined, ties, np.zeros(1), 4 if cases else 1))
-    for tie in compress(ties, at_ties.is_worse_than(1).any(axis=(1, 2)).tolist()):
+    for tie in compress(ties, map(np.any, at_ties.is_worse_than(1))):
         if (region := _region_of_zero(defined, tie, regions)) is not None:
             yield sp.And(sp.Eq(*tie, evaluate=False), region)
 

@@ -45,10 +45,6 @@ _EXACT = frozenset(
     | {"loop", "item"}  # a loop returns its own errors, which the operation "truncated" then attaches
 )
 _LOGICAL = frozenset({"lt", "le", "eq", "and", "or", "not", "isnan"})
-_OWN_ERROR = {
-    # (relative, absolute), with a margin over what we measured in SciPy.
-    **dict.fromkeys(("ive", "kve", "gammainc", "gammaincc", "betainc"), (2e4, _UNDERFLOW * 1e20)),
-}
 
 
 class Bounds:
@@ -194,10 +190,10 @@ class Bounds:
         if v.op == "routine":
             relative, error = v.data.relative_error, v.data.own_error(v, *v.args)
         else:
-            relative, absolute = _OWN_ERROR.get(v.op) or v.operation.error
+            relative, absolute = v.operation.error
             error = g.node(absolute)
         # SciPy raises no flags, and a routine may give up with a NaN, so their bounds must see the value.
-        watched = v.op in _OWN_ERROR or error.number != 0
+        watched = error.number != 0
         for k, arg in enumerate(v.args):
             if self[arg] != (0, self.zero):
                 moved = [*v.args[:k], arg + _NUDGE * UNIT * self.total(arg), *v.args[k + 1 :]]

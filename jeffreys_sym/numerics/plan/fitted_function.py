@@ -19,12 +19,12 @@ from jeffreys_sym.algebra.ranges import Range
 from jeffreys_sym.errors import ConvergenceError, UnsupportedError
 from jeffreys_sym.numerics.balls.ball_values import Point, ball_of_number
 from jeffreys_sym.numerics.balls.precise import Precise
+from jeffreys_sym.numerics.float_values import float_values
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
 from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
 from jeffreys_sym.numerics.plan.loops import runs_a_loop, work
 from jeffreys_sym.numerics.plan.open_parts import Integration
-from jeffreys_sym.numerics.plan.running import run
 from jeffreys_sym.numerics.plan.score_covariance import ScoreCovariance
 from jeffreys_sym.numerics.plan.standard_numbers import Points, Standardised, coordinate, points_at
 from jeffreys_sym.numerics.plan.tables import NODES, Box, at_each, reach, scale
@@ -110,7 +110,7 @@ class Logarithm:
 
     def in_floats(self, points: Points) -> Evaluation:
         inputs = dict(zip(self._plan.inputs, (points[s] for s in self.spec.symbols), strict=True))
-        value, error, admitted, *_ = np.broadcast_arrays(*run(self._roots, inputs), *points.values())
+        value, error, admitted, *_ = np.broadcast_arrays(*float_values(self._roots, inputs), *points.values())
         return Evaluation(value, np.where(np.isfinite(value + error), error, np.inf), admitted)
 
     @cached_property

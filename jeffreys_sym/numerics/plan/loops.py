@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
+import numpy as np
+
 from jeffreys_sym.functions.routines import Routine
+from jeffreys_sym.numerics.float_values import float_values
 from jeffreys_sym.numerics.graph import INF, Graph, Node, reachable
+from jeffreys_sym.numerics.wide import Array
 
 Reduction = Literal["sum", "max", "first", "last"]
 """The last two give the first or last counter at which the output is at least its maximum less 1."""
+_CHUNK = 2**14
+"""Elements at a time, so that the values in a loop stay in the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,26 @@ class Loop:
     def counts(self) -> range:
         return range(self.first, self.last + 1)
 
+    def on_arrays(self, *args: Array) -> list[Array]:
+        """Its results in floats."""
+        counts, shape = np.array(self.counts, dtype=float), np.broadcast_shapes(*map(np.shape, args))
+        columns = [np.broadcast_to(arg, shape).reshape(-1, 1) if np.ndim(arg) else arg for arg in args]
+        results, step = np.empty((len(self.outputs), math.prod(shape))), _CHUNK // len(counts)
+        for start in range(0, results.shape[1], step):
+            inputs = [counts, *(x[start : start + step] if np.ndim(x) else np.asarray(x) for x in columns)]
+            outputs = float_values(self.outputs, dict(zip(self.inputs, inputs, strict=True)))
+            for result, reduction, output in zip(results, self.reductions, outputs, strict=True):
+                result[start : start + step] = _reduced(reduction, output + np.zeros_like(counts), counts)
+        return list(results.reshape(-1, *shape))
+
+
+def _reduced(reduction: Reduction, values: Array, counts: Array) -> Array:
+    if reduction in ("sum", "max"):
+        return getattr(values, reduction)(axis=-1)
+    order = slice(None, None, 1 if reduction == "first" else -1)
+    high = values >= values.max(axis=-1, keepdims=True) - 1
+    return counts[order][high[..., order].argmax(axis=-1)]
+
 
 class Body:
     """Nodes that depend on a counter, cut out of their graph as a function that can be run several times.
@@ -48,7 +75,7 @@ class Body:
         for node in reachable(roots):
             if varying.intersection(node.args):
                 varying.add(node)
-        always, graph = set(unconditional(roots)), Graph()
+        always, graph = set(reachable(roots, sides=0)), Graph()
         copies = {counter: graph.leaf("input", 0, (counter.low, counter.high))}
         self._graph = counter.graph
         self._arguments: list[Node] = []
@@ -125,17 +152,15 @@ def _body_runs_a_loop(routine: Routine, arity: int, target: str) -> bool:
     return any(runs_a_loop(node, target) for node in reachable(routine.define(arity, target)[1:]))
 
 
-def work(roots: Sequence[Node]) -> int:
+def work(roots: Sequence[Node], sides: int = 1) -> int:
     """About how many operations the roots take at one point, counting each pass through a loop.
 
-    Of a branch it counts the first side, since the second is commonly a fallback that few points need.
+    Outside loops it counts the first side of a branch, since the second is commonly a fallback that few points need.
     """
-    return sum(_work_of_loop(node.data) if node.op == "loop" else 1 for node in _needed(roots, sides=1))
-
-
-def _work_of_loop(loop: Loop) -> int:
-    nodes = reachable(loop.outputs)
-    return len(loop.counts) * sum(_work_of_loop(node.data) if node.op == "loop" else 1 for node in nodes)
+    return sum(
+        len(node.data.counts) * work(node.data.outputs, sides=2) if node.op == "loop" else 1
+        for node in reachable(roots, sides=sides)
+    )
 
 
 def width(roots: Sequence[Node]) -> int:
@@ -157,19 +182,3 @@ def substituted(roots: Sequence[Node], values: Mapping[Node, Node]) -> list[Node
 def batched(results: Sequence[Node], size: int) -> list[Sequence[Node]]:
     """A loop's results in consecutive groups of this size."""
     return [results[start : start + size] for start in range(0, len(results), size)]
-
-
-def unconditional(roots: Sequence[Node]) -> list[Node]:
-    """What the roots need whichever way their branches go, each after its arguments."""
-    return sorted(_needed(roots, sides=0), key=lambda node: node.order[1])
-
-
-def _needed(roots: Sequence[Node], sides: int) -> set[Node]:
-    """What the roots need, with this many of the two sides of each branch."""
-    found, waiting = set(), list(roots)
-    while waiting:
-        node = waiting.pop()
-        if node not in found:
-            found.add(node)
-            waiting.extend(node.args[: 1 + sides] if node.op == "where" else node.args)
-    return found

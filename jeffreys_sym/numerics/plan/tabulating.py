@@ -199,7 +199,8 @@ class _Choices:
         self._doubts = derived.surveyed.is_doubtful
         wants_definition = self._doubts.any() and (derived.is_open or self._form is None)
         found = by_definition(derived, source) if wants_definition else None
-        self._defined, self._zeros = (found.logarithm, found.zeros) if found else (None, ())
+        self._defined = found.logarithm if found else None
+        self._zeros = found.zeros if found else ()
         self._doubts_left = (self._defined or derived).surveyed.is_doubtful
 
     @cached_property
