@@ -34,6 +34,7 @@ class Run(NamedTuple):
     evaluating: float
     right: bool
     closed: bool
+    unchecked: bool
 
 
 def metric_of(law):
@@ -43,7 +44,7 @@ def metric_of(law):
 def run(law):
     forget()
     start = derived = time.process_time()
-    right = closed = False
+    right = closed = unchecked = False
     try:
         metric = metric_of(law)
         derived, closed = time.process_time(), metric.closed_form
@@ -52,7 +53,10 @@ def run(law):
         right = bool((abs(value - expected) <= max(law["tolerance"], 1e-8) * scale).all())
     except js.JeffreysError:
         derived = derived if derived > start else time.process_time()
-    return Run(law["name"], derived - start, time.process_time() - derived, right, closed)
+    seconds = derived - start, time.process_time() - derived
+    if closed:
+        unchecked = "unchecked" in str(metric.explain())
+    return Run(law["name"], *seconds, right, closed, unchecked)
 
 
 def spread(seconds):
@@ -69,7 +73,7 @@ def main():
     print("| laws | right | closed | deriving: median / 95% / slowest | evaluating: median / 95% / slowest |")
     print("|---|---|---|---|---|")
     for name, runs in results.items():
-        _, deriving, evaluating, right, closed = zip(*runs, strict=True)
+        _, deriving, evaluating, right, closed, _ = zip(*runs, strict=True)
         print(f"| {name} | {sum(right)} of {len(runs)} | {np.mean(closed):.0%} |", end=" ")
         print(f"{spread(deriving)} | {spread(evaluating)} |")
     for name, runs in results.items():
@@ -80,6 +84,11 @@ def main():
             end=". ",
         )
         print("Not right:", ", ".join(own.name for own in runs if not own.right) or "none")
+    closed = [own for runs in results.values() for own in runs if own.closed]
+    print(
+        f"\nUnchecked, of {len(closed)} closed forms:",
+        ", ".join(own.name for own in closed if own.unchecked) or "none",
+    )
     print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 

@@ -126,7 +126,8 @@ def mixed_terms(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
 
 def components(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     """The terms of a mixture that may have a narrow peak. Its metric divides by it, and its entropy has its log."""
-    inside = [argument for argument in _arguments(bodies, x) if argument.is_Add]
+    free = sp.Tuple(*bodies).free_symbols
+    inside = [own for own in _arguments(bodies, x) if own.is_Add and own.free_symbols <= free]
     for sums in inside, bodies:
         terms = [term for term in mixed_terms(sums, x) if _may_be_narrow(term, x)]
         outer = [term for term in terms if term.has(*(other for other in terms if other != term))]
