@@ -68,6 +68,19 @@ def _using_equality(expr: Expr, condition: Relational) -> Expr:
     return expr
 
 
+def where_zero(expr: Expr) -> Boolean:
+    """The condition under which a factor of the expression has a case that is 0."""
+    found = []
+    for factor in sympy.Mul.make_args(expr):
+        cases = factor.args if factor.is_Piecewise else ()
+        found += [
+            sympy.And(condition, *(~earlier.cond for earlier in cases[:place]))
+            for place, (value, condition) in enumerate(cases)
+            if value == 0
+        ]
+    return sympy.Or(*found)
+
+
 def finite_part(expr: Expr) -> Expr:
     """A formula without a last case that is infinite, as a divergence has outside its conditions."""
     if isinstance(expr, sympy.Piecewise) and expr.args[-1].expr.is_infinite:

@@ -11,6 +11,7 @@ from jeffreys_sym.arrays.covariances import BlockDeterminant, MatrixScalar
 from jeffreys_sym.arrays.outer_products import Gram, as_table, gram_of
 from jeffreys_sym.arrays.vectors import design_in, is_vector, width_of, with_one_column
 from jeffreys_sym.domains import sign
+from jeffreys_sym.domains.branches import where_zero
 from jeffreys_sym.domains.determinants import Determinants, Factored, ZeroDeterminant
 from jeffreys_sym.domains.masks import OPEN, Masks, open_parts
 from jeffreys_sym.domains.matrices import null_vectors
@@ -109,6 +110,8 @@ class Minors:
         scales, rest = self.determinants.equilibrated(self._masks.hide(entries), self.params)
         rest, designs = self._masks.show(rest), list(map(design_in, entries.diagonal()))
         node = BlockDeterminant(as_table(rest), Tuple(*designs)) if in_matrices else sympy.Determinant(rest)
+        # Elimination would divide by the 0 that a case has on the diagonal, as where every observation is censored.
+        node = sympy.Piecewise((0, sympy.Or(*map(where_zero, rest.diagonal()))), (node, True))
         powers = (scale ** width_of(design) for scale, design in zip(scales, designs, strict=True))
         return self.determinants.factored(sympy.Mul(*powers, self._masks.of(node, positive=True)))
 
