@@ -19,6 +19,7 @@ from jeffreys_sym.codegen.settling import Proved, settled
 from jeffreys_sym.domains.edge_slopes import with_edge_slopes
 from jeffreys_sym.numerics.graph import Node, reachable
 from jeffreys_sym.numerics.plan import planning
+from jeffreys_sym.numerics.plan.bridging import bridged
 from jeffreys_sym.numerics.plan.error_bounds import Extremes
 from jeffreys_sym.numerics.plan.open_parts import Integration
 from jeffreys_sym.numerics.plan.tabulating import TabulatedPlan
@@ -52,7 +53,7 @@ class _FloatPlan(TabulatedPlan):
         for limit, test in reversed(self._cases):
             (at_end,) = self.lowered([limit], logarithmic=self.is_log)
             values = [self.graph.where(self.lower.condition(test), at_end, *values)]
-        return values
+        return bridged(self, values)
 
     @cached_property
     def proved(self) -> list[Proved] | None:

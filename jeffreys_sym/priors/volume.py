@@ -73,7 +73,16 @@ class Minors:
 
     def root(self, parts: Sequence[tuple[Factored, Iterable[Symbol]]]) -> Expr:
         """The root of a product of values, each without its factors that are free of its symbols."""
-        return self._masks.show(self.determinants.root(parts))
+        root = self._masks.show(self.determinants.root(parts))
+        # A power of a determinant that may be 0 is taken only in the other case, where it has a slope.
+        powers = (
+            p
+            for p in root.atoms(sympy.Pow)
+            if p.base.is_Piecewise and p.base.args[-1].expr.has(sympy.Determinant)
+        )
+        return root.xreplace(
+            {p: sympy.Piecewise(*((own**p.exp, test) for own, test in p.base.args)) for p in powers}
+        )
 
     def root_constant(self, value: Factored) -> Expr:
         """The number that `root` leaves out."""

@@ -206,6 +206,26 @@ def test_a_divergence_from_the_continuous_bernoulli_law_at_one_half(other, point
     assert_close(np.ravel(export(divergence.grad().content.spec)(0.5, *point))[0], float(slope), 1e-6)
 
 
+def test_a_removable_singularity_in_a_shape_is_bridged():
+    """No series is known for this, so the value comes from both sides."""
+    function = from_python(
+        js.Formula("(gammainc(1 + x, a) - gammainc(1, a))/x", "-1 < x < 1, a > 0").content.spec
+    )
+    slope = float(mp.diff(lambda shape: mp.gammainc(shape, 0, 1.3, regularized=True), 1))
+    assert_close(function(np.array([0, 1e-12]), 1.3), [slope, slope], 1e-6)
+
+
+@pytest.mark.parametrize("above", ["gammainc(1 + abs(x), a) - gammainc(1, a)", "gammainc(1 + x, a)"])
+def test_a_jump_or_a_pole_is_not_bridged(above):
+    assert not np.isfinite(from_python(js.Formula(f"({above})/x", "-1 < x < 1, a > 0").content.spec)(0, 1.3))
+
+
+def test_a_prior_is_zero_where_every_observation_is_censored():
+    assert (
+        F.generalized_extreme_value.censored(high="c").prior().log().to_numpy()(1.8, 0.6, 2, 0.68) == -np.inf
+    )
+
+
 def test_the_slope_of_a_size_whose_argument_sympy_cannot_see_to_be_real():
     gradient = js.Formula("abs(log(1/p - 1)) + sign(log(1 - p) + 1)*sqrt(1 - p)", "0 < p < 1").grad()
     expected = [-1 / 0.16 - 0.5 / np.sqrt(0.8), 1 / 0.16 + 0.5 / np.sqrt(0.2)]

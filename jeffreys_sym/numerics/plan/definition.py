@@ -128,6 +128,11 @@ def _covariance(law: SourceLaw) -> ScoreCovariance:
     """The metric's determinant, with nothing left in the density and its scores that is free of the variable."""
 
     def scores(chance: sp.Expr) -> list[sp.Expr]:
+        # A case for one value of a parameter has no slope of its own, so the plan takes its neighbour's limit.
+        chance = chance.xreplace({test: sp.false for test in chance.atoms(sp.Eq) if test.has(*law.params)})
+        if chance.is_Piecewise:
+            cases = [(scores(own), test) for own, test in chance.args]
+            return [sp.Piecewise(*((own[k], test) for own, test in cases)) for k in range(len(law.params))]
         logs = sp.Add.make_args(sp.expand_log(sp.log(chance), force=True))
         return [sp.Add(*(derivative(log, parameter) for log in logs)) for parameter in law.params]
 
@@ -138,8 +143,9 @@ def _covariance(law: SourceLaw) -> ScoreCovariance:
     )
     normaliser, weight = density.as_independent(x, as_Add=False)
     constants, own = zip(*(score.as_independent(x, as_Add=True) for score in scores(weight)), strict=True)
-    masses = [mass / normaliser for mass in (*law.masses, *at_ends)]
-    atoms = [sp.Tuple(mass, *map(operator.sub, scores(mass), constants)) for mass in masses]
+    shifts = list(map(operator.add, scores(normaliser), constants))
+    masses = (*law.masses, *at_ends)
+    atoms = [sp.Tuple(mass / normaliser, *map(operator.sub, scores(mass), shifts)) for mass in masses]
     return ScoreCovariance(sp.Lambda(x, sp.Tuple(weight, *own)), span.low, span.high, *atoms)
 
 

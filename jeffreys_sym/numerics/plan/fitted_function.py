@@ -48,7 +48,7 @@ _INTEGRATING_UNITS = 30_000
 """The same for a formula with integrals, in the units of `budget`."""
 _FLOAT_OPERATIONS = 1e9
 """What a table of a rule in two numbers may spend, which takes a second or two."""
-_DEAREST_POINT = 4e6
+_DEAREST_POINT = 6e6
 """With more operations at each point, as a rule inside a rule has, even a survey would take seconds."""
 _FEWEST_BOXES = 12
 """If no more than this can be afforded, such a table would not even hold the ordinary values."""

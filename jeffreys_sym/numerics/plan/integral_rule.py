@@ -60,7 +60,7 @@ def integrals(
         rule = PieceRule(pieces)
         survey = rule.survey
         variable = Variable(survey.place, rule.piece, (ends[0].low, ends[1].high))
-        terms, logs = lowered_terms(_lowering_at(lower, x, variable, anchors), bodies, x)
+        terms, logs = lowered_terms(_lowering_at(lower, x, variable, anchors), bodies, x, weights)
         weight, logs = variable.weight * survey.spacing, logs.plus(variable.log_slope)
         is_inner_node = g("and", g("lt", 0, survey.counter), g("lt", survey.counter, survey.steps))
         rule.prepare(

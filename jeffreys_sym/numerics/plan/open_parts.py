@@ -110,7 +110,8 @@ class OpenParts:
 
     def _scaled(self, expr: sp.Expr, estimate: rules.RuleEstimate) -> Scaled:
         found = Scaled(estimate.mantissa, self.lower.name(estimate.exponent))
-        if self.integration is Integration.BOTH:
+        # Each refined integral takes pages of source, and the moments of a covariance are too many for that.
+        if self.integration is Integration.BOTH and expr not in self.totals:
             return self._either(estimate.has_converged, found, self._adaptively(expr))
         return found
 

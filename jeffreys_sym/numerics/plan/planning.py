@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import sympy as sp
@@ -223,16 +224,20 @@ class Plan:
     @cached_property
     def excesses(self) -> list[Node | None]:
         """For each value, a number that is at most 0 if it is accurate. None if it always is."""
-        g, bounds = self.graph, Bounds(self.values, self.extremes)
+        return self.excesses_of(self.values)
+
+    def excesses_of(self, values: Sequence[Node]) -> list[Node | None]:
+        """The same for other nodes that stand for the values."""
+        g, bounds = self.graph, Bounds(values, self.extremes)
         found: list[Node | None] = []
-        for k, value in enumerate(self.values):
+        for k, value in enumerate(values):
             allowed, size = self.tolerance / UNIT, abs(value)
             if self.is_log:
                 fixed, error = bounds.of_logarithm(value)
                 size = g("max", size, 1)
             else:
                 fixed, error = bounds[value]
-                size = g("max", size, self._floor(k))
+                size = g("max", size, self._floor(values, k))
             if fixed > allowed / 2:
                 fixed, error = 0, bounds.total(value)
             slack = _NEGLIGIBLE[self.extremes] / UNIT
@@ -241,16 +246,16 @@ class Plan:
             )
         return found
 
-    def _floor(self, k: int) -> Node | float:
+    def _floor(self, values: Sequence[Node], k: int) -> Node | float:
         """What a small entry is measured against, where higher precision is lacking or too dear."""
         # A prior or a metric is never too small for its digits to count. A divergence or a slope can be 0.
         if self.extremes is Extremes.ALONE and self.spec.outside != 0 and len(shape(self.spec)) != 2:
             return 1
-        summed = any(n.op in ("integral", "loop", "rowsum") for n in reachable([self.values[k]]))
+        summed = any(n.op in ("integral", "loop", "rowsum") for n in reachable([values[k]]))
         if not summed and self.extremes is not Extremes.ALONE:
             return 0
         if len(shape(self.spec)) == 2 and shape(self.spec)[0] == (size := shape(self.spec)[1]):
-            first, second = (self.values[i * (size + 1)] for i in divmod(k, size))
+            first, second = (values[i * (size + 1)] for i in divmod(k, size))
             share = 1 if self.extremes is Extremes.ALONE else 1e-2
             return 0 if k % (size + 1) == 0 else abs(first) ** 0.5 * abs(second) ** 0.5 * share
         return 1 if self.spec.vector and self.spec.observations else 0

@@ -89,7 +89,14 @@ def centres(bodies: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
             if part.free_symbols <= free and (part.is_Add or part == x) and part.has(x):
                 found.append(_centre(part, x))
     places = [place for place in dict.fromkeys(found) if place is not None and place.is_real is not False]
-    return places[:_MOST_CUTS]
+    # The edge −σ/ξ of (1 + ξx/σ)^(−1/ξ) is no peak, and runs off to infinity at a point where the integrand is fine.
+    in_exponents = (_divisors(part.exp) for part in subexpressions(*bodies) if part.is_Pow)
+    vanishing = {base for divisors in in_exponents for base in divisors if not base.is_nonzero}
+    return [place for place in places if vanishing.isdisjoint(_divisors(place))][:_MOST_CUTS]
+
+
+def _divisors(expr: sp.Expr) -> set[sp.Expr]:
+    return {power.base for power in expr.atoms(sp.Pow) if power.exp.is_negative}
 
 
 def _centre(part: sp.Expr, x: sp.Symbol) -> sp.Expr | None:

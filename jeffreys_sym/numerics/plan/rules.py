@@ -62,14 +62,16 @@ class _PieceTotal(NamedTuple):
     size: Node
 
 
-def lowered_terms(inner: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol) -> tuple[list[NodeValue], Logs]:
-    """The integrands at a node, and what a survey must look at there."""
+def lowered_terms(
+    inner: Lowering, bodies: Sequence[sp.Expr], x: sp.Symbol, weights: Sequence[sp.Expr] = ()
+) -> tuple[list[NodeValue], Logs]:
+    """The integrands at a node, and what a survey must look at there. Any `weights` hold all the mixtures."""
 
     def moving_exponents(exprs: Sequence[sp.Expr]) -> list[sp.Expr]:
         return list(dict.fromkeys(inner.scaled(e).exponent.as_independent(x, as_Add=True)[1] for e in exprs))
 
     terms = [NodeValue(value.mantissa, inner(value.exponent)) for value in map(inner.scaled, bodies)]
-    mixed = moving_exponents(rule_integrands.mixed_terms(bodies, x))
+    mixed = moving_exponents(rule_integrands.mixed_terms(weights or bodies, x))
     may_peak = any(rule_integrands.may_peak(exponent, x) for exponent in mixed)
     components = [inner(exponent) for exponent in mixed if may_peak and exponent != 0]
     exponents = dict.fromkeys([*moving_exponents(bodies), *mixed])

@@ -62,15 +62,15 @@ class ScoreCovariance(sp.Expr):
 def covariance_determinant(lower: Lowering, expr: ScoreCovariance) -> Scaled:
     triangle = _held_fixed(eliminated(_means(lower, expr.moments())).triangle)
     combinations = sp.Matrix(
-        [[sp.S(c.number) if c.number in (0, 1) else lower.name(c) for c in row] for row in triangle]
+        [[sp.S(int(c.number)) if c.number in (0, 1) else lower.name(c) for c in row] for row in triangle]
     )
     return product_of_pivots(lower, eliminated(_means(lower, expr.moments(combinations))).pivots[1:])
 
 
 def _means(lower: Lowering, moments: sp.ImmutableMatrix) -> list[list[Node]]:
     lower.open_parts.survey(*moments)
-    for weight in moments[0, 0].atoms(sp.Integral):
-        alike = (own for own in moments.atoms(sp.Integral) if own.limits == weight.limits)
+    for weight in moments[0, 0].atoms(sp.Integral, sp.Sum):
+        alike = (own for own in moments.atoms(weight.func) if own.limits == weight.limits)
         lower.open_parts.totals.update(dict.fromkeys(alike, weight))
     total = lower.scaled(moments[0, 0])
     rows = [list(map(lower.scaled, row)) for row in moments.tolist()]

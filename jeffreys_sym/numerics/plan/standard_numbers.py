@@ -147,7 +147,10 @@ def _guesses(parts: list[sp.Expr], ranges: Sequence[Range], kept: Sequence[Range
         numbers = {symbol: None}
         for part in (part for part in parts if symbol in part.free_symbols):
             if (inverse := solved(part.xreplace(reference), symbol, unknown)) is not None:
-                numbers[inverse.xreplace({unknown: part})] = None
+                number = inverse.xreplace({unknown: part})
+                # As it is solved, it may be 0/0 where it need not be, as ((1 + ξz) − 1)/ξ is.
+                shorter = sp.cancel(number) if number.is_rational_function() else number
+                numbers[shorter if shorter.free_symbols < number.free_symbols else number] = None
         choices.append(list(numbers))
     # The likeliest guesses take in the most symbols, and the shortest of those lose the fewest digits.
     for chosen in sorted(

@@ -89,6 +89,8 @@ class TabulatedPlan(planning.Plan):
         value = value if self.is_log else g("exp", value)
         # No error bound survives arithmetic on an infinity, so an exact zero of the prior is put in last.
         zeros = list(map(self.lower.condition, own.zeros)) if own else []
+        if self.spec.expr.is_Piecewise and (case := self.spec.expr.args[0]).expr == self.spec.outside:
+            zeros.append(self.lower.condition(case.cond))
         if (lookup := own and own.lookup) and lookup.zeros:
             is_zero = g("eq", g.product(map(self.lower, lookup.zeros)), 0)
             zeros.append(g("and", is_zero, g("not", g("isnan", self._read(lookup)))))
@@ -107,7 +109,12 @@ class TabulatedPlan(planning.Plan):
         return self.lower.name(whole)
 
     def _computed(self, formulas: tuple[sp.Expr, ...]) -> Node:
-        g, (first, *second) = self.graph, (self.lowered([each], logarithmic=True)[0] for each in formulas)
+        g, patches, nodes = self.graph, self.lower.patches, []
+        coefficients = patches.coefficients_left
+        for formula in formulas:
+            patches.coefficients_left = coefficients  # or the first would leave the second no series
+            nodes += self.lowered([formula], logarithmic=True)
+        first, *second = nodes
         if not second:
             return first
         # The test runs on a copy without derivatives, since a NaN in it would otherwise spoil the gradient.
@@ -216,6 +223,9 @@ class _Choices:
             is_useless = self._doubts.mean() > 0.5 and not (self._doubts_left & ~self._doubts).any()
             formulas = (*(() if is_useless else formulas), self._defined.spec.expr)
             is_lost &= self._defined.surveyed.is_worse_than(planning.LOOSE_TOLERANCE / 2)
+            is_lost &= (
+                self._derived.surveyed.value != -INF
+            )  # no table can hold a case in which the prior is 0
         # A table in two numbers takes seconds, which we spare if the definition serves at every ordinary point.
         needs_table = (is_lost & IS_ORDINARY if mends else self._doubts).any()
         lookup = (

@@ -145,7 +145,9 @@ class Problem:
             if failures and len(rows) > 1:  # the budget is each element's, and not the batch's
                 waiting += _batches(rows, math.isqrt(len(rows)) if len(rows) > 16 else 1)
         unconverged = np.flatnonzero(~self.converged(result, tolerance).all(axis=0))
-        if len(unconverged) and len(self.axes) == 1 and may_oscillate(self._density, *self._multipliers):
+        # Averaging takes a tenth of a second at each point, which is too much at each node of another integral.
+        is_line = len(self.axes) == 1 and not self.axes[0].lean
+        if len(unconverged) and is_line and may_oscillate(self._density, *self._multipliers):
             for row in unconverged:
                 point = {symbol: column.map(itemgetter([row])) for symbol, column in values.items()}
                 fill(range(row, row + 1), partial(self._averaged, point, tolerance), _UNITS_PER_ELEMENT)
