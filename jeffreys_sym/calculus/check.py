@@ -43,8 +43,8 @@ MOST_BALL_VALUES = 10
 """More would not be done within that, and even their definitions are slow to write."""
 MOST_VARIABLES = 6
 """A quadrature in more variables would fill the memory before it had used up its work."""
-EDGE_STEP, EDGE_NODES = 2e-4, 4
-"""A value on an edge is extrapolated from this many points, this far apart."""
+EDGE_GRIDS = ((2e-4, 4), (2e-2, 8))
+"""A value on an edge is extrapolated from points this far apart, and this many. Close to it, quadrature may fail."""
 
 Reference = Callable[[Points], tuple[Array, Array]]
 """Gives the expected values, of shape (points, values), and how far a right result may differ from each.
@@ -271,12 +271,14 @@ def _with_limit_on_edge(reference: Reference, pinned: Sequence[Symbol]) -> Refer
         value, slack = reference(points)
         if np.isfinite(value).all(axis=1).any() or any(symbol.is_integer for symbol in pinned):
             return value, slack
-        steps = EDGE_STEP * np.arange(1, EDGE_NODES + 1)
-        near = [reference(points | {symbol: points[symbol] + step for symbol in pinned}) for step in steps]
-        values, slack = [value for value, _ in near], near[0][1]
-        limit = _extrapolated(values)
-        error = abs(limit - _extrapolated(values[:-1]))
-        return np.where(error < 100 * slack, limit, np.nan), slack + 10 * error
+        for step, count in EDGE_GRIDS:
+            near = [reference(points | {s: points[s] + step * (k + 1) for s in pinned}) for k in range(count)]
+            values, slack = [value for value, _ in near], near[0][1]
+            limit = _extrapolated(values)
+            error = abs(limit - _extrapolated(values[:-1]))
+            if (is_settled := error < 100 * slack).all(axis=1).any():
+                break
+        return np.where(is_settled, limit, np.nan), slack + 10 * error
 
     return on_edge
 

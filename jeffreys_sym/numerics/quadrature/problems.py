@@ -148,9 +148,13 @@ class Problem:
         # Averaging takes a tenth of a second at each point, which is too much at each node of another integral.
         is_line = len(self.axes) == 1 and not self.axes[0].lean
         if len(unconverged) and is_line and may_oscillate(self._density, *self._multipliers):
+            failures = 0
             for row in unconverged:
                 point = {symbol: column.map(itemgetter([row])) for symbol, column in values.items()}
                 fill(range(row, row + 1), partial(self._averaged, point, tolerance), _UNITS_PER_ELEMENT)
+                failures = 0 if self.converged(result, tolerance)[:, row].all() else failures + 1
+                if failures > 2:  # The waves are not what is wrong. An export tries each again, in balls.
+                    break
         return result
 
     def converged(self, totals: Totals, tolerance: float) -> Array:
