@@ -10,7 +10,7 @@ from jeffreys_sym.calculus.convergence import End, ImproperIntegral, convergence
 from jeffreys_sym.domains import Domain, sign
 from jeffreys_sym.numerics.quadrature.problems import range_of
 
-_WORK = 20_000
+_WORK = 2_000
 """The prover's budget for one element. Most of the integrals that it is asked about are finite, only hard."""
 _NEIGHBOURHOODS = (2**4, 2**16, 2**64)
 """A sign is sought within 1/n of a finite end, or beyond n at an infinite one, for each of these n in turn."""

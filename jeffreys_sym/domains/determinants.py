@@ -29,6 +29,8 @@ Factored: TypeAlias = Rat
 """A positive value. It can be multiplied and divided, and only its `Determinants` can read it."""
 MOST_WORK = 20_000
 """A determinant that takes more work than this would be too long to read."""
+MOST_TERMS = 200
+"""With more terms, and many more than its matrix has, a determinant is clearer and cheaper as it stands."""
 
 
 @dataclass(frozen=True)
@@ -138,9 +140,11 @@ class Determinants:
 
 
 def _determinant(convert: Converter, matrix: ImmutableMatrix) -> Rat:
-    value = determinant(convert.field, rows_of(convert, matrix))
-    if value:
-        convert.field.factored(value)  # so that the work of factoring counts in this attempt
+    rows = rows_of(convert, matrix)
+    value = determinant(convert.field, rows)
+    terms = sum(factor.length for factor in convert.field.factored(value)[1]) if value else 0
+    if terms > max(MOST_TERMS, 2 * sum(entry.length for row in rows for entry in row)):
+        raise budget.TooLarge
     return value
 
 

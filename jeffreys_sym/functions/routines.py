@@ -95,8 +95,8 @@ _definition = cache(Routine.define)
 class _SidesApart(FloatValues):
     """Each side of a branch is computed only for the elements that take it, since at others it may take seconds."""
 
-    def __missing__(self, node: Node) -> Array:
-        value = super().__missing__(node)
+    def computed(self, node: Node) -> Array:
+        value = super().computed(node)
         budget.spend(_UNITS_PER_OPERATION + value.size / _VALUES_PER_UNIT.get(node.op, 5000))
         return value
 
