@@ -1,4 +1,4 @@
-"""Each matrix operation in Python, R and Stan. A target adds one table here, and a subclass of `Language`.
+"""How a language writes the matrix operations. NumPy's spelling is here, since most targets build on it.
 
 `{0}` is the first operand and `{all}` is all of them. `$` is the prefix of our helpers. Indices count from 0.
 
@@ -20,12 +20,12 @@ import math
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
 from typing import ClassVar
 
 from jeffreys_sym.codegen.matrices.matrix_program import MatrixVariable, Operand, Statement, values_in
 
-_CALLS = ("each", "pairs", "whole")
+CALLS = ("each", "pairs", "whole")
+"""The operations that call an ordinary export."""
 
 
 class Language:
@@ -164,7 +164,7 @@ class Python(Language):
     """Whether a scalar may be an array of points, which then needs axes for the rows."""
 
     def statement(self, statement: Statement) -> list[str]:
-        if statement.operation in _CALLS:
+        if statement.operation in CALLS:
             forms: dict[tuple[str, object], str] = {
                 ("column", 0): "{}[..., None]",
                 ("column", 1): "{}[..., None, :]",
@@ -190,217 +190,3 @@ class Python(Language):
             lines += [f"del {', '.join(value.name for value in done)}"] if done else []
             lines += super().lines([statement])
         return lines[::-1]
-
-
-class R(Language):
-    constants: ClassVar = {"inf": "Inf", "-inf": "-Inf", "nan": "NaN"}
-    templates: ClassVar = {
-        **{"whole_number": "{0}", "real": "{0}", "rows": "nrow({0})", "length": "length({0})"},
-        **{"columns": "ncol({0})", "width": "ncol({0})"},
-        "ones": "rep(1, {0})",
-        "indices": "seq_len({0})",
-        "lagged": "{0}[c(1, seq_len(length({0}) - 1))]",
-        "filled": "matrix({0}, {1}, {2})",
-        "as_matrix": "matrix({0})",
-        "flat": "c({0})",
-        "only_entry": "{0}[1, 1]",
-        "entry": "{0}[{1} + 1]",
-        "block": "{0}[{1} + seq_len({2}), {3} + seq_len({4}), drop = FALSE]",
-        "pick": "{0}[, {1} + 1]",
-        "pick_cell": "{0}[, {1} + 1]",
-        "stack": "c({all})",
-        "beside": "cbind({all})",
-        "above": "rbind({all})",
-        "add": "{0} + {1}",
-        **dict.fromkeys(("times", "scale", "scale_rows"), "{0} * {1}"),
-        "root": "sqrt(abs({0}))",
-        "largest": "max({0})",
-        "relative": "exp({0} - {1})",
-        **dict.fromkeys(("dot", "inner"), "sum({0} * {1})"),
-        "row_dots": "rowSums({0} * {1})",
-        "predictor": "c({0} %*% {1})",
-        "product": "{0} %*% {1}",
-        "cross": "crossprod({0}, {1})",
-        "symmetric": "({0} + t({0})) / 2",
-        "trace": "sum(diag({0}))",
-        "trace_of_product": "sum({0} * t({1}))",
-        "log_diagonal": "sum(log(abs(diag({0}))))",
-        "pivot_loss": "sum(diag({0}) / diag({1})^2)",
-        "collinearity": "4 * sum(sqrt(colSums({0}^2) * rowSums({1}^2)))",
-        "cholesky": "tryCatch(t(chol({0})), error = function(e) {0} * NaN)",
-        "solve": "backsolve(t({0}), forwardsolve({0}, {1}))",
-        "inverse": "chol2inv(t({0}))",
-        "preconditioner": "$preconditioner({0})",
-        "unless_spoilt": "if (isTRUE({0} < {1})) {2} else {2} * NaN",
-        "if_admitted": "if (isTRUE({0} == 1)) {1} else replace({1}, TRUE, {0})",
-        "if_definite": "if (isTRUE({0} == 1) && anyNA({2}) && !anyNA({1})) {3} else {0}",
-    }
-    helpers: ClassVar = {
-        "preconditioner": """
-            $preconditioner <- function(design) {
-                size <- ncol(design)
-                # With no tolerance, qr() keeps the columns in their order.
-                tryCatch(backsolve(qr.R(qr(design, tol = 0)), diag(size)), error = function(e) diag(size) * NaN)
-            }
-            """,
-    }
-
-    def statement(self, statement: Statement) -> list[str]:
-        if statement.operation not in _CALLS:
-            return [f"{statement.result.name} <- {self.expression(statement)}"]
-        count = self.operand(statement.operands[0]) if statement.operation != "whole" else ""
-        forms: dict[tuple[str, object], str] = {
-            ("column", 0): f"rep({{}}, {count})",
-            ("column", 1): f"rep({{}}, each = {count})",
-        }
-        code = f"{self.functions[statement]}({self.arguments(statement, forms)})"
-        return [
-            f"{statement.result.name} <- "
-            + (f"matrix({code}, {count})" if statement.result.kind == "matrix" else code)
-        ]
-
-
-class Stan(Language):
-    """A local variable of Stan's is declared with its size, so each operation that gives an array has one."""
-
-    constants: ClassVar = {
-        "inf": "positive_infinity()",
-        "-inf": "negative_infinity()",
-        "nan": "not_a_number()",
-    }
-    templates: ClassVar = {
-        **{"whole_number": "{0}", "real": "{0}", "rows": "rows({0})", "length": "rows({0})"},
-        **{"columns": "cols({0})", "width": "cols({0})"},
-        "ones": "ones_vector({0})",
-        "indices": "linspaced_vector({0}, 1, {0})",
-        "lagged": "append_row({0}[1], head({0}, rows({0}) - 1))",
-        "filled": "rep_matrix({0}, {1}, {2})",
-        "as_matrix": "to_matrix({0})",
-        "flat": "to_vector({0})",
-        "only_entry": "{0}[1, 1]",
-        "entry": "{0}[{1} + 1]",
-        **dict.fromkeys(("pick", "pick_cell"), "col({0}, {1} + 1)"),
-        "block": "block({0}, {1} + 1, {3} + 1, {2}, {4})",
-        "stack": "[{all}]'",
-        "add": "{0} + {1}",
-        "times": "{0} .* {1}",
-        "root": "sqrt(abs({0}) + 1e-300)",  # The root of 0 would make the gradient NaN.
-        "largest": "max({0})",
-        "relative": "exp({0} - {1})",
-        "dot": "dot_product({0}, {1})",
-        "row_dots": "rows_dot_product({0}, {1})",
-        **dict.fromkeys(("scale", "predictor", "product"), "{0} * {1}"),
-        "scale_rows": "diag_pre_multiply({0}, {1})",
-        "cross": "{0}' * {1}",
-        "symmetric": "({0} + {0}') / 2",
-        "inner": "sum({0} .* {1})",
-        "trace": "trace({0})",
-        "trace_of_product": "sum({0} .* {1}')",
-        "log_diagonal": "sum(log(abs(diagonal({0}))))",
-        "pivot_loss": "sum(diagonal({0}) ./ square(diagonal({1})))",
-        "collinearity": "4 * sum(sqrt(columns_dot_self({0})' .* rows_dot_self({1})))",
-        "solve": "mdivide_right_tri_low(mdivide_left_tri_low({0}, {1})', {0})'",
-        "inverse": "crossprod(mdivide_left_tri_low({0}, identity_matrix(rows({0}))))",
-        **{name: f"${name}({{0}})" for name in ("cholesky", "preconditioner")},
-        "unless_spoilt": "{0} < {1} ? {2} : {2} * not_a_number()",
-        "if_definite": "{0} == 1 && is_nan(sum({2})) && !is_nan(sum({1})) ? {3} : {0}",
-    }
-    sizes: ClassVar = {
-        **dict.fromkeys(("ones", "indices"), "{0}"),
-        "filled": "{1}, {2}",
-        "block": "{2}, {4}",
-        "as_matrix": "rows({0}), 1",
-        "product": "rows({0}), cols({1})",
-        "cross": "cols({0}), cols({1})",
-        "preconditioner": "cols({0}), cols({0})",
-    }
-    """Any other result has the size of the last operand of its kind, or is a column as long as the first."""
-    helpers: ClassVar = {
-        "cholesky": """
-            // Where the matrix is not positive definite, cholesky_decompose() would reject the point.
-            matrix $cholesky(matrix m) {
-                int size_m = rows(m);
-                if (size_m == 1) return [[m[1, 1] > 0 ? sqrt(m[1, 1]) : not_a_number()]];
-                int half = size_m %/% 2;
-                matrix[half, half] top = $cholesky(m[:half, :half]);
-                if (is_nan(sum(top))) return m * not_a_number();
-                matrix[size_m - half, half] left = mdivide_left_tri_low(top, m[:half, (half + 1):])';
-                matrix[size_m - half, size_m - half] rest = m[(half + 1):, (half + 1):] - tcrossprod(left);
-                return append_row(append_col(top, rep_matrix(0, half, size_m - half)), append_col(left, $cholesky(rest)));
-            }
-            """,
-        "preconditioner": """
-            // A design that is well conditioned needs none, and the gradient of QR is slow.
-            matrix $preconditioner(matrix design) {
-                int k = cols(design);
-                matrix[k, k] gram = crossprod(design);
-                if (sum(abs(diagonal(gram) .* diagonal(inverse(gram)))) < 1e5) {
-                    return diag_matrix(inv_sqrt(diagonal(gram)));
-                }
-                matrix[k, k] r = qr_thin_R(append_row(design, rep_matrix(0, k, k)));
-                return mdivide_left_tri_low(r', identity_matrix(k))';
-            }
-            """,
-    }
-    TYPES: ClassVar = {"count": "int", "scalar": "real", "column": "vector", "matrix": "matrix"}
-
-    def statement(self, statement: Statement) -> list[str]:
-        result, operation = statement.result, statement.operation
-        size = f"[{self._size(statement)}]" if result.kind in ("column", "matrix") else ""
-        declared = f"{self.TYPES[result.kind]}{size} {result.name}"
-        if operation not in _CALLS:
-            return [f"{declared} = {self._value(statement)};"]
-        forms: dict[tuple[str, object], str] = {("column", 0): "{}[$i]", ("column", 1): "{}[$j]"}
-        forms |= {("column", None): "{}[$i]", ("matrix", None): "{}[$i, $j]"}
-        call = (
-            f"{self.functions[statement]}({self.arguments(statement, {} if operation == 'whole' else forms)})"
-        )
-        if operation == "whole":
-            return [f"{declared} = {call};"]
-        loop = f"for ($i in 1:{self.operand(statement.operands[0])})"
-        if operation == "pairs":
-            entries = f"{{ {result.name}[$i, $j] = {call}; {result.name}[$j, $i] = {result.name}[$i, $j]; }}"
-            return [f"{declared};", f"{loop} for ($j in 1:$i) {entries}"]
-        return [
-            f"{declared};",
-            f"{loop} {result.name}[$i] = {call if result.kind == 'column' else f'to_row_vector({call})'};",
-        ]
-
-    def _value(self, statement: Statement) -> str:
-        operands = list(map(self.operand, statement.operands))
-        if statement.operation in ("beside", "above"):
-            return reduce(
-                ("append_col({}, {})" if statement.operation == "beside" else "append_row({}, {})").format,
-                operands,
-            )
-        if statement.operation == "if_admitted":
-            gate, value = operands
-            fill = {"scalar": gate, "column": f"rep_vector({gate}, rows({value}))"}
-            return f"{gate} == 1 ? {value} : " + fill.get(
-                statement.result.kind, f"rep_matrix({gate}, rows({value}), cols({value}))"
-            )
-        return self.expression(statement)
-
-    def _size(self, statement: Statement) -> str:
-        operation, operands = statement.operation, list(map(self.operand, statement.operands))
-        is_column, first = statement.result.kind == "column", operands[0] if operands else ""
-        if statement.spec is not None:
-            entries = len(statement.spec.expr) if statement.spec.expr.is_Matrix else 1
-            return (
-                str(entries)
-                if operation == "whole"
-                else first
-                if is_column
-                else f"{first}, {first if operation == 'pairs' else entries}"
-            )
-        if operation == "stack":
-            return str(len(operands))
-        if operation == "beside":
-            return f"rows({first}), " + " + ".join(f"cols({block})" for block in operands)
-        if operation == "above":
-            return " + ".join(f"rows({block})" for block in operands) + f", cols({first})"
-        if operation in self.sizes:
-            return self.sizes[operation].format(*operands)
-        like = [value.name for value in values_in(statement.operands) if value.kind == statement.result.kind]
-        source = like[-1] if like and operation != "predictor" else first
-        return f"rows({source})" if is_column else f"rows({source}), cols({source})"

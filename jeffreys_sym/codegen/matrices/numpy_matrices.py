@@ -19,7 +19,7 @@ from jeffreys_sym.codegen.matrices.matrix_arguments import (
     require_definite,
     require_symmetric,
 )
-from jeffreys_sym.codegen.matrices.precise_matrices import NotAdmitted, PreciseFunction
+from jeffreys_sym.codegen.matrices.mpmath_matrices import NotAdmitted, PreciseFunction
 from jeffreys_sym.codegen.targets.numpy import NumPyFunction
 from jeffreys_sym.errors import ConvergenceError
 from jeffreys_sym.numerics.plan.planning import LOG_TOLERANCE, LOOSE_TOLERANCE

@@ -13,7 +13,8 @@ A target is a function `to_<target>(spec, ...)` that gives a callable, or source
 A target in float64 gets nearly all of this by printing a `Program` with a subclass of `ScalarPrinter` or
 `ElementwisePrinter`, as `stan.py` does. A callable subclasses `Exported`, which reads its arguments.
 
-A formula that holds matrices goes to the function of the same name in `codegen/matrices/`.
+A formula that holds matrices goes to the function of the same name in `codegen/matrices/<target>_matrices.py`. A
+target with no such file refuses it.
 """
 
 from __future__ import annotations
@@ -22,10 +23,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
 from importlib import import_module
-from typing import Concatenate, ParamSpec, TypeVar
+from importlib.util import find_spec
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from jeffreys_sym.codegen.matrices import has_matrices
 from jeffreys_sym.codegen.targets import jax, mpmath, numpy, pytensor, python, r, stan
+from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.rounded_ends import with_wide_atoms
 from jeffreys_sym.numerics.spec import Spec
 
@@ -33,22 +36,30 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def _registered(export: Callable[Concatenate[Spec, P], T], module: str) -> Callable[Concatenate[Spec, P], T]:
+def _registered(export: Callable[Concatenate[Spec, P], T]) -> Callable[Concatenate[Spec, P], T]:
     @wraps(export)
     def dispatch(spec: Spec, /, *args: P.args, **keywords: P.kwargs) -> T:
-        chosen = export
-        if has_matrices(spec):
-            chosen = getattr(import_module(f"jeffreys_sym.codegen.matrices.{module}"), export.__name__)
+        chosen = _with_matrices(export.__name__) if has_matrices(spec) else export
         expr, conditions = (with_wide_atoms(part, spec.known) for part in (spec.expr, spec.conditions))
         return chosen(replace(spec, expr=expr, conditions=conditions), *args, **keywords)
 
     return dispatch
 
 
-to_jax = _registered(jax.to_jax, "traced")
-to_mpmath = _registered(mpmath.to_mpmath, "precise_matrices")
-to_numpy = _registered(numpy.to_numpy, "numpy_matrices")
-to_pytensor = _registered(pytensor.to_pytensor, "traced")
-to_python = _registered(python.to_python, "sources")
-to_r = _registered(r.to_r, "sources")
-to_stan = _registered(stan.to_stan, "sources")
+def _with_matrices(name: str) -> Callable[..., Any]:
+    module = f"jeffreys_sym.codegen.matrices.{name.removeprefix('to_')}_matrices"
+    if find_spec(module) is None:
+        raise UnsupportedError(
+            f"{name}() cannot write a formula with matrices.", "Use to_numpy() or to_python()."
+        )
+    export: Callable[..., Any] = getattr(import_module(module), name)
+    return export
+
+
+to_jax = _registered(jax.to_jax)
+to_mpmath = _registered(mpmath.to_mpmath)
+to_numpy = _registered(numpy.to_numpy)
+to_pytensor = _registered(pytensor.to_pytensor)
+to_python = _registered(python.to_python)
+to_r = _registered(r.to_r)
+to_stan = _registered(stan.to_stan)
