@@ -16,7 +16,7 @@ from jeffreys_sym.algebra.convert import Converter
 from jeffreys_sym.algebra.field import Field, Substitution
 from jeffreys_sym.algebra.generators import ABS, FAILURES, LOG, ROOT
 from jeffreys_sym.algebra.interval import Interval
-from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product
+from jeffreys_sym.algebra.rational import ONE, ZERO, Rat, product, total
 from jeffreys_sym.algebra.sign_proofs import Undecided
 from jeffreys_sym.budget import allowance
 from jeffreys_sym.calculus.declared_forms import DeclaredConverter
@@ -254,12 +254,29 @@ class Engine:
                 )
                 own = next_weights.setdefault(shared, {})
                 own[key] = own.get(key, ZERO) + coefficient * field.exp(log - shared)
-        for log, coefficients in next_weights.items():
-            factor = _shared_functions(field, list(coefficients.values())) if outer else ONE
+        self._add_terms(replace(piece, intervals=outer), next_weights, outcomes)
+
+    def _add_terms(
+        self, piece: Piece, terms: Mapping[Rat, Mapping[int, Rat]], outcomes: dict[int, Outcome]
+    ) -> None:
+        """Adds the outer integrals of what an inner one left: for each log of a weight, a coefficient for each key.
+
+        Terms of opposite signs may diverge apart and not together. They are then integrated again, as one.
+        """
+        field, found = self.field, {key: Outcome() for key in piece.multipliers}
+        for log, coefficients in terms.items():
+            factor = _shared_functions(field, list(coefficients.values())) if piece.intervals else ONE
             multipliers = {key: (own / factor,) for key, own in coefficients.items() if own}
-            self._add(
-                replace(piece, intervals=outer, log=log, factor=factor, multipliers=multipliers), outcomes
-            )
+            self._add(replace(piece, log=log, factor=factor, multipliers=multipliers), found)
+        for key, outcome in found.items():
+            own = {log: coefficients[key] for log, coefficients in terms.items() if coefficients.get(key)}
+            may_diverge = len(own) > 1 and any(field.sign(c) != 1 for c in outcome.value.conditions)
+            if may_diverge and {field.sign(coefficient) for coefficient in own.values()} not in ({1}, {-1}):
+                first = next(iter(own))
+                whole = field.reduce(total(c * field.exp(log - first) for log, c in own.items()))
+                self._add_terms(piece, {first: {key: whole}}, outcomes)
+            else:
+                outcomes[key] += outcome
 
     def _by_moments(self, integral: LineIntegral, wanted: Mapping[int, Product]) -> dict[int, Value]:
         """Many polynomials are integrated through their few powers, if those close. Otherwise it is empty."""

@@ -161,7 +161,7 @@ def _sums_in(
             raise UnsupportedError(
                 f"The sum over the observations of {' and of '.join(map(write_text, case.expr))} does not "
                 "reduce to a few statistics of the data, so there is no formula for every n.",
-                "Use to_numpy() with the data, and quadrature.",
+                "Give the data, as in model.posterior(prior, x=data), and the integral is then taken numerically.",
             )
         for total, part in zip(sums, statistics.sums(group, found), strict=True):
             images[total] += part

@@ -13,6 +13,7 @@ import pytest
 import sympy as sp
 from codegen.exports import from_pytensor, from_python, from_r
 from codegen.formulas import assert_close
+from scipy import stats
 
 import jeffreys_sym as js
 from jeffreys_sym.codegen.targets import to_jax, to_numpy
@@ -224,6 +225,23 @@ def test_a_prior_is_zero_where_every_observation_is_censored():
     assert (
         F.generalized_extreme_value.censored(high="c").prior().log().to_numpy()(1.8, 0.6, 2, 0.68) == -np.inf
     )
+
+
+@pytest.mark.parametrize("size", [1e6, 1e9, 1e12])
+def test_counts_that_are_hardly_overdispersed(size):
+    """The laws tend to Poisson's and to the binomial law, and differ from them by about 1/size."""
+    k = [0, 3, 1]
+    mixed = js.Model("gamma(k + r)/(gamma(r)*k!)*(r/(r + m))^r*(m/(r + m))^k", "k in 0..oo", "r, m > 0")
+    found = from_python(mixed.repeated().likelihood().log().content.spec)(size, 2, k)
+    assert_close(found, stats.poisson.logpmf(k, 2).sum(), 1e-5)
+    found = from_python(F.beta_binomial.repeated("N").likelihood().log().content.spec)(size, size, k, 5)
+    assert_close(found, stats.binom.logpmf(k, 5, 0.5).sum(), 1e-5)
+
+
+def test_franks_copula_has_a_total_of_1_although_its_terms_diverge_apart():
+    density = "t*(1 - exp(-t))*exp(-t*(u + v))/(1 - exp(-t) - (1 - exp(-t*u))*(1 - exp(-t*v)))^2"
+    likelihood = js.Model(density, "0 < u < 1, 0 < v < 1", "t real").likelihood()
+    assert_close(from_python(likelihood.content.spec)(0, 0.3, 0.6), 1, 1e-9)
 
 
 def test_the_slope_of_a_size_whose_argument_sympy_cannot_see_to_be_real():

@@ -16,6 +16,7 @@ from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.balls.ball_values import constant
 from jeffreys_sym.numerics.graph import Graph, Node
 from jeffreys_sym.numerics.plan import polygamma_cancellation, regrouping, written_matrices
+from jeffreys_sym.numerics.plan.log_gamma_differences import first_difference, in_log_gammas, with_differences
 from jeffreys_sym.numerics.plan.open_parts import Integration, OpenParts
 from jeffreys_sym.numerics.plan.patches import Patches
 from jeffreys_sym.numerics.plan.row_sums import Rows, is_row_sum, linear_terms, summand
@@ -24,8 +25,6 @@ from jeffreys_sym.numerics.plan.scaled_functions import lower_function
 from jeffreys_sym.numerics.plan.score_covariance import ScoreCovariance, covariance_determinant
 from jeffreys_sym.numerics.spec import Observations
 
-_STIRLING_FROM = 300
-"""From here on, two terms of Stirling's series are exact to rounding."""
 _LARGEST_INNER_EXPONENT = 600
 """In an integrand, a larger exponential is capped and marked as inaccurate. Then exp(-exp(z)) is 0 for any large z,
 with an error and a slope of 0, where an overflow would make both NaN."""
@@ -201,12 +200,9 @@ class Lowering:
             return self.scaled(better)
         if (merged := self._in_one_row_sum(expr)) is not None:
             return self.scaled(merged)
-        if (
-            self.depth
-            and (ratio := regrouping.log_gamma_ratio(expr))
-            and (rest := self._without_ratio(expr, *ratio))
-        ):
-            return rest
+        is_of_row = self.careful and self.rows.observations and expr.has(*self.rows.observations.varying)
+        if (self.depth or is_of_row) and (node := with_differences(self, expr)) is not None:
+            return Scaled(node)
         if self.careful and (found := regrouping.error_function_difference(expr)):
             return self._difference_of_tails(*found)
         if len(expr.free_symbols) > 1 and expr not in self._logarithmic:
@@ -229,7 +225,8 @@ class Lowering:
     def _in_one_row_sum(self, expr: sp.Expr) -> sp.Expr | None:
         """With the singular terms in one sum over the observations, in which their poles may cancel.
 
-        Factors such as the 1/ξ of Σ log(1 + ξx)/ξ, or the r of r Σ 1/(1 − exp(−rt)), move inside it.
+        Factors such as the 1/ξ of Σ log(1 + ξx)/ξ, or the r of r Σ 1/(1 − exp(−rt)), move inside it. So do the
+        terms of Σ log Γ(r + k) − n log Γ(r).
         """
         observations = self.rows.observations
         if observations is None or not expr.has(sp.Sum):
@@ -244,20 +241,16 @@ class Lowering:
 
         terms = linear_terms(expr, observations)
         singular = [term for term in terms if is_singular(*term)]
+        if self.careful and expr in self._logarithmic:
+            counted = (term for term in terms if term[1] != 1 and not term[0].has(sp.Sum))
+            gammas = [term for term in counted if sp.Tuple(*term).has(sp.loggamma, sp.beta)]
+            if len(gammas) > 1 and first_difference(in_log_gammas(_row_of(gammas))):
+                singular = list(dict.fromkeys(singular + gammas))
         sums = [total for _, total in singular if total != observations.count]
         if not sums or len({total.limits for total in sums}) > 1 or [*singular] == [(1, sums[0])]:
             return None
-        row = sp.Add(*(factor * (total.function if total in sums else 1) for factor, total in singular))
         others = (factor * total for factor, total in terms if (factor, total) not in singular)
-        return sp.Add(*others, sums[0].func(row, *sums[0].limits))
-
-    def _without_ratio(self, expr: sp.Expr, c: sp.Expr, a: sp.Expr, b: sp.Expr) -> Scaled | None:
-        """The sum, with its terms c (log Γ(a) - log Γ(b)) as one, which keeps its digits in a long tail."""
-        if self(a).sign <= 0 or self(b).sign <= 0:
-            return None
-        ratio = _log_gamma_ratio(self(a), self(b), self(a - b))
-        rest = expr - c * sp.loggamma(a, evaluate=False) + c * sp.loggamma(b, evaluate=False)
-        return Scaled(self(rest) + self(c) * ratio)
+        return sp.Add(*others, sums[0].func(in_log_gammas(_row_of(singular)), *sums[0].limits))
 
     def _difference_of_tails(self, c: sp.Expr, a: sp.Expr, b: sp.Expr) -> Scaled:
         """c (erf(a) - erf(b)), from the complementary function on the side where both may be small."""
@@ -383,12 +376,9 @@ class Lowering:
         return Scaled(node, sp.S.Zero, _distinct([*value.poles, *zeros]))
 
 
-def _log_gamma_ratio(a: Node, b: Node, difference: Node) -> Node:
-    """log Γ(a) - log Γ(b), by Stirling's formula with its largest terms cancelled where both are large."""
-    g = a.graph
-    leading = (a - 0.5) * g("log1p", difference / b) + difference * (g("log", b) - 1)
-    far = leading + (1 / a - 1 / b) / 12 - (a**-3 - b**-3) / 360
-    return g.where(g("lt", _STIRLING_FROM, g("min", a, b)), far, g("lgamma", a) - g("lgamma", b))
+def _row_of(terms: list[tuple[sp.Expr, sp.Expr]]) -> sp.Expr:
+    """What one observation adds to these multiples of sums and of the count."""
+    return sp.Add(*(factor * (total.function if isinstance(total, sp.Sum) else 1) for factor, total in terms))
 
 
 def _distinct(poles: list[SingularPlace] | tuple[SingularPlace, ...]) -> tuple[SingularPlace, ...]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import combinations
 
 import sympy as sp
 
@@ -79,19 +78,6 @@ def error_function_difference(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]
         return None
     (c, first), (other, second) = pairs
     return (c, first.args[0], -other / c * second.args[0]) if abs(other) == abs(c) else None
-
-
-def log_gamma_ratio(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
-    """(c, a, b) for terms c (log Γ(a) - log Γ(b)) of a sum, where a symbol can make both large and cancels in a - b."""
-    pairs = (term.as_coeff_Mul() for term in expr.args)
-    calls = [(c, f.args[0]) for c, f in pairs if isinstance(f, sp.loggamma)]
-    found = [
-        (c, a, b)
-        for (c, a), (other, b) in combinations(calls, 2)
-        if c == -other and len(a.free_symbols | b.free_symbols) > len((a - b).free_symbols)
-    ]
-    # A variable of summation is the symbol that grows largest, and ours are dummies.
-    return min(found, key=lambda own: (own[1] - own[2]).has(sp.Dummy), default=None)
 
 
 def with_ratios(exponent: sp.Expr) -> sp.Expr:
