@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain, groupby, pairwise, product
 
 import numpy as np
@@ -204,7 +204,15 @@ class _Choices:
             )
         self._derived, self._form = derived, _standardised(derived, 1)
         self._doubts = derived.surveyed.is_doubtful
+        self._along_axis = cache(lambda rule: _lookup(rule, self._form, everywhere=True))
         wants_definition = self._doubts.any() and (derived.is_open or self._form is None)
+        # A table with both asymptotes needs no formula behind it. It is hopeless if most points are in doubt.
+        if (
+            wants_definition
+            and self._doubts[IS_ORDINARY].mean() < 0.5
+            and (lookup := self._along_axis(derived))
+        ):
+            wants_definition = lookup.slopes is None
         found = by_definition(derived, source) if wants_definition else None
         self._defined = found.logarithm if found else None
         self._zeros = found.zeros if found else ()
@@ -214,7 +222,7 @@ class _Choices:
     def short(self) -> Replacement | None:
         """With no table of a rule in two numbers."""
         if self._derived.is_open:
-            return self._with_rule(_lookup(self._rule, self._form, everywhere=True))
+            return self._with_rule(self._along_axis(self._rule))
         mends = (self._doubts & ~self._doubts_left).any()
         formulas: tuple[sp.Expr, ...] = (self._part,)
         is_lost = self._derived.surveyed.is_worse_than(planning.LOOSE_TOLERANCE / 2)
@@ -223,9 +231,8 @@ class _Choices:
             is_useless = self._doubts.mean() > 0.5 and not (self._doubts_left & ~self._doubts).any()
             formulas = (*(() if is_useless else formulas), self._defined.spec.expr)
             is_lost &= self._defined.surveyed.is_worse_than(planning.LOOSE_TOLERANCE / 2)
-            is_lost &= (
-                self._derived.surveyed.value != -INF
-            )  # no table can hold a case in which the prior is 0
+            # No table can hold a case in which the prior is 0.
+            is_lost &= self._derived.surveyed.value != -INF
         # A table in two numbers takes seconds, which we spare if the definition serves at every ordinary point.
         needs_table = (is_lost & IS_ORDINARY if mends else self._doubts).any()
         lookup = (
@@ -241,7 +248,7 @@ class _Choices:
         if self._derived.is_open and self._form is None and self._rule.can_fill_a_plane:
             return self._with_rule(_lookup(self._rule, _standardised(self._derived, 2), everywhere=True))
         if not self._derived.is_open and self._derived.is_dear and self._form is not None:
-            lookup = _lookup(self._derived, self._form, everywhere=True)
+            lookup = self._along_axis(self._derived)
             # Without its asymptotes, that table ends where the formula starts to cancel.
             if (lookup and lookup.slopes) or not self._doubts.any():
                 return self._with_rule(lookup)
