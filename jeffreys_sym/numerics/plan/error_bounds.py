@@ -17,6 +17,8 @@ from jeffreys_sym.numerics.plan.tables import LARGE
 UNIT = 2.0**-53
 EXACT_AT_A_TIE = "exact at a tie"
 """The data of a difference between two copies of one number, if they are equal, whose errors then cancel."""
+WITH_ROUNDING = "with rounding"
+"""The data of a "truncated" value whose stated error already holds that of its rounding."""
 _UNDERFLOW = 2.0**-1021
 _LARGEST_LOG = 745
 _NUDGE = 2.0**16
@@ -155,7 +157,7 @@ class Bounds:
         if op == "sign":
             return 0, ea if ea is self.zero else g.where(g("le", UNIT * ea, abs(a)), 0, math.inf)
         if op == "truncated":
-            return ra, ea + abs(b) / UNIT
+            return (0, abs(b) / UNIT) if v.data == WITH_ROUNDING else (ra, ea + abs(b) / UNIT)
         if op == "table":
             moved = v.data.slope * g.sum(map(self.total, v.args))
             return 0, (v.data.error / UNIT + moved) * g("max", abs(v) / LARGE, 1)

@@ -19,7 +19,7 @@ from jeffreys_sym.errors import UnsupportedError
 from jeffreys_sym.numerics.graph import INF, Node
 from jeffreys_sym.numerics.plan import planning, tables, whole_axis
 from jeffreys_sym.numerics.plan.definition import by_definition
-from jeffreys_sym.numerics.plan.error_bounds import UNIT, Bounds, Extremes
+from jeffreys_sym.numerics.plan.error_bounds import UNIT, WITH_ROUNDING, Bounds, Extremes
 from jeffreys_sym.numerics.plan.fitted_function import DOUBTFUL, IS_ORDINARY, Logarithm, Shape
 from jeffreys_sym.numerics.plan.loops import substituted
 from jeffreys_sym.numerics.plan.open_parts import Integration
@@ -119,8 +119,9 @@ class TabulatedPlan(planning.Plan):
             return first
         # The test runs on a copy without derivatives, since a NaN in it would otherwise spoil the gradient.
         (copy,) = substituted([first], {leaf: g("exact", leaf) for leaf in self.inputs})
-        error = UNIT * Bounds([copy], self.extremes).total(copy) / g("max", abs(copy), 1)
-        return g.where(g("le", error, min(DOUBTFUL, self.tolerance / 2)), first, *second)
+        error = UNIT * Bounds([copy], self.extremes).total(copy)
+        is_accurate = g("le", error / g("max", abs(copy), 1), min(DOUBTFUL, self.tolerance / 2))
+        return g.where(is_accurate, g("truncated", first, error, data=WITH_ROUNDING), *second)
 
     def _read(self, found: Lookup) -> Node:
         g, places = self.graph, self.lowered(list(found.coordinates), logarithmic=True)
