@@ -244,6 +244,23 @@ def test_franks_copula_has_a_total_of_1_although_its_terms_diverge_apart():
     assert_close(from_python(likelihood.content.spec)(0, 0.3, 0.6), 1, 1e-9)
 
 
+@pytest.mark.parametrize(
+    ("text", "at", "slope"),
+    [
+        ("Integral(erf(a*u)*exp(-u^2/2), (u, s/100, oo))", 0, 2 / np.sqrt(np.pi) * np.exp(-0.125)),
+        ("Integral(tanh(a*u)*exp(-u/s), (u, 0, oo))", 0, 50**2),
+        ("Integral(exp(-u^2) + a*exp(-u/s), (u, 0, oo))", 0, 50),
+        ("Integral((exp(-u/a) - exp(-u/s))/u, (u, 0, oo))", 50, 1 / 50),
+        ("Sum((a^k - 1)*exp(-k/s)/k, (k, 1, oo))", 1, 1 / np.expm1(1 / 50)),
+    ],
+)
+def test_the_slope_of_an_integral_where_its_integrand_vanishes(text, at, slope):
+    jax = pytest.importorskip("jax")
+    function = js.Formula(text, "a > 0, s > 0" if at else "a real, s > 0").to_jax()
+    with jax.enable_x64(True):
+        assert_close(float(jax.jit(jax.grad(function))(float(at), 50.0)), slope, 1e-6)
+
+
 def test_the_slope_of_a_size_whose_argument_sympy_cannot_see_to_be_real():
     gradient = js.Formula("abs(log(1/p - 1)) + sign(log(1 - p) + 1)*sqrt(1 - p)", "0 < p < 1").grad()
     expected = [-1 / 0.16 - 0.5 / np.sqrt(0.8), 1 / 0.16 + 0.5 / np.sqrt(0.2)]

@@ -1,5 +1,7 @@
 """The ready laws, also truncated and censored, have the same log-densities in every target, and no NaN."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from codegen.exports import from_python
@@ -19,23 +21,51 @@ VARIANTS = {
     "censored": lambda model: model.censored(high="cut"),
 }
 JOINT = {"bivariate_normal", "bivariate_t", "dirichlet", "trinomial", "normal_gamma"}
-# A cut may lie beyond the end of a support that moves.
-CUT = [name for name in js.families if name not in {*JOINT, "uniform", "generalized_extreme_value"}]
-PRIORS_OF_CUT_LAWS = ["normal", "gumbel", "gamma", "weibull", "lognormal", "kumaraswamy", "poisson"]
+# These have no Jeffreys prior, since their metric is singular or does not exist.
+IRREGULAR = {
+    *(("uniform", variant, "prior") for variant in VARIANTS),
+    *(
+        (name, variant, "prior")
+        for name in ("asymmetric_laplace", "triangular")
+        for variant in VARIANTS
+        if variant != "plain"
+    ),
+    ("laplace", "truncated", "prior"),
+}
+# A cut may lie beyond the end of its support, which leaves no law.
+EMPTY = {("generalized_extreme_value", "truncated", quantity) for quantity in ("likelihood", "prior")}
 CASES = [
-    *((name, "plain", "likelihood") for name in js.families),
-    *((name, "plain", "prior") for name in js.families if name != "uniform"),
-    *((name, variant, "likelihood") for name in CUT for variant in ("truncated", "censored")),
-    *((name, variant, "prior") for name in PRIORS_OF_CUT_LAWS for variant in ("truncated", "censored")),
+    case
+    for case in product(js.families, VARIANTS, ("likelihood", "prior"))
+    if case not in IRREGULAR | EMPTY and (case[1] == "plain" or case[0] not in JOINT)
 ]
-IN_JAX = [
+CUT_IN_CI = {
+    "normal",
+    "gumbel",
+    "gamma",
+    "weibull",
+    "lognormal",
+    "kumaraswamy",
+    "poisson",
+    "inverse_gaussian",
+    "dagum",
+}
+IN_PYTHON = {case for case in CASES if case[0] in CUT_IN_CI or case[1] == "plain" or case[2] == "likelihood"}
+IN_JAX = {
     ("generalized_pareto", "truncated", "prior"),
     ("generalized_pareto", "censored", "likelihood"),
     ("lognormal", "truncated", "prior"),
+    ("gumbel", "truncated", "prior"),
     ("weibull", "censored", "prior"),
     ("gamma", "truncated", "likelihood"),
+    ("skew_normal", "truncated", "likelihood"),
     ("rice", "plain", "prior"),
-]
+}
+
+
+def every_case(in_ci):
+    cases = (pytest.param(case, marks=() if case in in_ci else pytest.mark.exhaustive) for case in CASES)
+    return pytest.mark.parametrize("case", list(cases), ids="-".join)
 
 
 def log_density(family, variant, quantity):
@@ -60,14 +90,14 @@ def assert_same(found, expected):
     assert_close(found[finite], expected[finite], 1e-6, floor=1)
 
 
-@pytest.mark.parametrize("case", CASES, ids="-".join)
+@every_case(IN_PYTHON)
 def test_python_source(case):
     spec = log_density(*case)
     points, _ = ordinary_points(spec)
     assert_same(from_python(spec)(*points), to_numpy(spec)(*points))
 
 
-@pytest.mark.parametrize("case", IN_JAX, ids="-".join)
+@every_case(IN_JAX)
 def test_jax_values_and_gradients(jax, case):  # noqa: F811
     spec = log_density(*case)
     function, (points, steps) = to_numpy(spec), ordinary_points(spec)
@@ -75,4 +105,10 @@ def test_jax_values_and_gradients(jax, case):  # noqa: F811
     assert_same(np.asarray(values), function(*points))
     finite = np.isfinite(values)
     ahead, behind = (function(*(points[:, finite] + side * steps[:, None])) for side in (1, -1))
-    assert_close(steps @ np.array(slopes)[:, finite], (ahead - behind) / 2, 1e-4, floor=steps.max())
+    jax.clear_caches()  # or some hundreds of compiled functions would fill the memory
+    assert_close(
+        steps[steps > 0] @ np.array(slopes)[steps > 0][:, finite],
+        (ahead - behind) / 2,
+        1e-4,
+        floor=steps.max(),
+    )

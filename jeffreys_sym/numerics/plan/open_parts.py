@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from enum import Enum, auto
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -13,7 +14,7 @@ from jeffreys_sym.numerics.graph import Node
 from jeffreys_sym.numerics.plan import integral_rule, rules, smooth_rule, sums
 from jeffreys_sym.numerics.plan.regrouping import subexpressions
 from jeffreys_sym.numerics.plan.row_sums import is_row_sum
-from jeffreys_sym.numerics.plan.rule_integrands import NoRule, in_one_variable
+from jeffreys_sym.numerics.plan.rule_integrands import NoRule, hidden_slopes, in_one_variable
 from jeffreys_sym.numerics.plan.scaled import Scaled
 from jeffreys_sym.numerics.plan.scaled_functions import MissingFunction
 
@@ -94,6 +95,9 @@ class OpenParts:
             raise NoRule
         both, x, low, high = in_one_variable([*group, *(self.totals.get(expr, expr) for expr in group)])
         bodies, weights = both[: len(group)], both[len(group) :]
+        if self.integration is Integration.FIXED and not self.lower.depth and group[0] not in self.totals:
+            ties = self._ties(sp.Tuple(*bodies).free_symbols)
+            bodies += [slope for body in bodies for slope in hidden_slopes(body, x, ties)]
         if isinstance(group[0], sp.Integral):
             steps = 767 if self.integration is Integration.FINE else 255
             estimates = integral_rule.integrals(self.lower, bodies, x, low, high, steps, weights)
@@ -104,9 +108,21 @@ class OpenParts:
             test = self.lower.graph.all(estimate.has_converged for estimate in quick)
             return [
                 self._either(test, Scaled(own.mantissa), other)
-                for own, other in zip(quick, found, strict=True)
+                for own, other in zip(quick, found, strict=False)
             ]
         return list(map(self._scaled, group, sums.sums(self.lower, bodies, x, low, high)))
+
+    def _ties(self, symbols: set[sp.Symbol]) -> list[tuple[sp.Symbol, sp.Expr]]:
+        """The values at which a sampler may start: 0 and 1 for each real argument, and any other argument."""
+        nodes = {
+            s: n
+            for s, n in self.lower.symbols.items()
+            if s in symbols and n.op == "input" and not s.is_integer
+        }
+        simple = [
+            (s, sp.S(value)) for s, node in nodes.items() for value in (0, 1) if node.low < value < node.high
+        ]
+        return [*simple, *combinations(nodes, 2)]
 
     def _scaled(self, expr: sp.Expr, estimate: rules.RuleEstimate) -> Scaled:
         found = Scaled(estimate.mantissa, self.lower.name(estimate.exponent))

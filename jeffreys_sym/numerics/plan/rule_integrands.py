@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, product
 
 import sympy as sp
 
-from jeffreys_sym.numerics.plan.regrouping import subexpressions
+from jeffreys_sym.functions.derivatives import derivative
+from jeffreys_sym.numerics.plan.regrouping import is_transparent, subexpressions
 from jeffreys_sym.numerics.plan.solving import linear_slope, solved
 
 _STEPWISE = (sp.floor, sp.ceiling, sp.Mod, sp.frac, sp.KroneckerDelta, sp.DiracDelta)
@@ -41,6 +42,24 @@ def _with_common_factors_outside(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
         if common := [f for f in factors[0] if f.has(x) and all(f in others for others in factors)]:
             return sp.Mul(*common, sp.Add(*(sp.Mul(*(f for f in own if f not in common)) for own in factors)))
     return expr if tuple(args) == expr.args else expr.func(*args)
+
+
+def hidden_slopes(body: sp.Expr, x: sp.Symbol, ties: Sequence[tuple[sp.Symbol, sp.Expr]]) -> list[sp.Expr]:
+    """The slope of each part of an integrand that vanishes for all x at a tie such as a = 0, and 0 elsewhere.
+
+    A rule puts its nodes where the integrand has mass. At the tie, the gradient has mass where the integrand has none.
+    """
+    found = []
+    for factor in (factor for factor in sp.Mul.make_args(body) if factor.has(x)):
+        for part, (symbol, value) in product(dict.fromkeys([factor, *sp.Add.make_args(factor)]), ties):
+            if part.has(symbol) and part.has(x) and _is_smooth(part) and part.xreplace({symbol: value}) == 0:
+                slope, tie = derivative(part, symbol), sp.Eq(symbol, value, evaluate=False)
+                found += [sp.Piecewise((body / factor * slope, tie), (0, True))] if _is_smooth(slope) else []
+    return found
+
+
+def _is_smooth(expr: sp.Expr) -> bool:
+    return is_transparent(expr) and not expr.has(sp.Min, sp.Max, sp.Heaviside, *_STEPWISE)
 
 
 def switches(expr: sp.Basic) -> list[sp.Expr]:
