@@ -13,7 +13,9 @@ from typing import TextIO
 from jeffreys_sym.budget import public_call
 
 QUIET_SECONDS = 2.0
+"""A call that ends sooner shows nothing."""
 REFRESH_SECONDS = 0.5
+"""More frequent updates would flood a notebook."""
 
 _stages: ContextVar[list[str] | None] = ContextVar("stages", default=None)
 

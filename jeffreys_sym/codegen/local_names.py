@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from jeffreys_sym.numerics.graph import Node
 
 _LONGEST = 28
+"""A longer name would make a line harder to read than a plain one does."""
 _JOINED = {"add": "plus", "sub": "minus", "mul": "times", "div": "over"}
 _NOUNS = {
     "add": "total",

@@ -24,6 +24,7 @@ _DECADES = 10.0 ** np.arange(-300, 301, 10)
 _ORDINARY = 1e100
 """Only arguments larger than this, or smaller than its reciprocal, may be left out of what is proved."""
 _PARTS = 16
+"""An interval that fails is cut into this many, so that a proof needs few rounds."""
 _MOST_INTERVALS = 100_000
 """A proof that needs more would take over a tenth of a second, and probably does not exist."""
 

@@ -18,6 +18,7 @@ from jeffreys_sym.display.sections import Array, Section, Window, default_window
 from jeffreys_sym.errors import ConvergenceError
 
 _PROBE_POINTS, _OPEN_PROBE_POINTS = 120, 20
+"""How many points look for the mass. An integral is dearer at each, and gets fewer."""
 # How far from 1 a search for the mass goes, in powers of ten. Quadratures are slow at extreme arguments.
 _DECADES, _OPEN_DECADES, _DECADES_WITH_DATA = 5, 2.5, 20
 # Falls of the log of the mass from its peak: at the ends of a finite total, and where nothing is left to see.
@@ -27,6 +28,7 @@ _FAINT = 0.01
 # If a window is this many times as long as the way to the peak, a linear axis would squeeze the peak.
 _LOG_AXIS_RATIO = 30
 _MOST_ZOOMS = 12
+"""A peak that is still too narrow to see after this many is drawn as it is."""
 
 
 @dataclass(frozen=True)

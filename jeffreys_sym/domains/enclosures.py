@@ -16,6 +16,7 @@ from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 from jeffreys_sym.numerics.quadrature import scaled_estimate
 
 BITS = 320
+"""Enough for a value that cancels to dozens of digits to keep its sign."""
 # A quadrature's error is an estimate and not a bound, so it is enlarged by this factor,
 # and is never taken to be less than this share of the integral of the absolute value.
 CAUTION, QUADRATURE_FLOOR = 16, 1e-12

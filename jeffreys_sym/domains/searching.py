@@ -25,6 +25,7 @@ REACH = 28.0
 """The largest coordinate. It is about 1e-12 from a finite end, which floats can still tell from the end."""
 SCALES = (1.0, 3.0, 9.0, REACH)
 CLOUD = 1500
+"""The random points of a search. With more, evaluating them would outlast the derivation."""
 # Each descent moves this many points, and tries this many steps from each in every round.
 STARTS, TRIALS, ROUNDS = 6, 16, 28
 # A change of sign is bracketed in this many segments, each cut into this many parts in every round.

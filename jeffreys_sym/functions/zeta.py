@@ -34,6 +34,7 @@ from jeffreys_sym.numerics.precision import SingularPoint
 from jeffreys_sym.numerics.wide import Wide
 
 _DIRECT_TERMS, _CORRECTIONS = 12, 10
+"""Of the Euler–Maclaurin formula. The terms that are added directly make its corrections fall to rounding."""
 _HIGHEST_ORDER = 8
 """The routine grows with the order of the derivative."""
 _LEAST_S = -2

@@ -23,6 +23,7 @@ from jeffreys_sym.steps import CHECK, Step
 MOST_PARAMETERS = 6
 """Of a longer list, the first and the last few are checked, since the work grows as the square."""
 ROWS, POINTS = 5, 8
+"""The size of a seeded design, and the number of seeded points. Small ones keep the check quicker than the derivation."""
 STEP, TOLERANCE = 1e-4, 1e-4
 """A divergence over a step of this relative size gives the metric to well within this tolerance."""
 

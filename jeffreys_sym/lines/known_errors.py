@@ -21,6 +21,7 @@ _FALL = 24.0
 """The range of τ is that in which the log density is within this of its top."""
 _NO_SCATTER = np.zeros(1)
 _FINE_SPREADS = 300
+"""The nodes in the spread of the true points, where the usual few would be too coarse to draw from."""
 
 
 class KnownErrors:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from jeffreys_sym.lines.fit import LineFit
 
 _MOST_POINTS = 5000
+"""More would only overprint, and make the figure slow to draw."""
 
 
 def plot_fit(fit: LineFit, ax: Axes | None, level: float) -> Axes:

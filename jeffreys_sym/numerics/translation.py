@@ -23,6 +23,7 @@ from jeffreys_sym.numerics.operations import Formula, Operation
 PIECEWISE = "Piecewise"
 """The data of a "where" that chooses between the pieces of a formula. A limit stays on its own piece."""
 _HIGHEST_PAIRED_POWER = 4
+"""A power of Γ up to this is taken apart into ratios. A higher one would make too many."""
 
 
 def _applying(op: str) -> Formula:

@@ -116,7 +116,7 @@ def posterior_at(law: Law, prior: Expression, data: Mapping[Name, ArrayLike]) ->
     if joint.observations:  # One number is one observation. Only a constant is shared by all the rows.
         single = {s: values[s][None] for s in law.observed if s not in arrays}
         data = {key: single.get(s, value) for s, (key, value) in zip(symbols, data.items(), strict=False)}
-    posterior = Posterior.of(given(joint, data))
+    posterior = Posterior._of(given(joint, data))
     _require_possible(law, posterior.content)
     numbers = {s: exactly(float(values[s])) for s in law.known.symbols if s in values and s not in arrays}
     if law.is_independent:

@@ -66,11 +66,11 @@ class Prior(Formula):
     def __init__(self, expr: Expression, params: Ranges, known: Ranges | None = None) -> None:
         from jeffreys_sym.priors.declaring import declared_prior
 
-        super().__init__(Prior.of(declared_prior(expr, params, known)).content)
+        super().__init__(Prior._of(declared_prior(expr, params, known)).content)
 
     @classmethod
-    def of(cls, content: FormulaData, *, normalised: bool = False) -> Self:
-        """The prior whose density, ranges and derivation are in `content`. It is for the package's own use."""
+    def _of(cls, content: FormulaData, *, normalised: bool = False) -> Self:
+        """The prior whose density, ranges and derivation are in `content`."""
         prior = object.__new__(cls)
         name, zero = sympy.Function("pi")(*content.params.symbols), sympy.S.Zero
         value = with_roots_joined(content.value)
@@ -166,7 +166,7 @@ class Prior(Formula):
             return self
         found = self._require_proper()
         own = self._by_construction and self._by_construction()
-        return Prior.of(own or normalised(self.content, found.reason), normalised=True)
+        return Prior._of(own or normalised(self.content, found.reason), normalised=True)
 
     @working("narrowing the ranges")
     def within(self, ranges: Ranges) -> Prior:
@@ -194,7 +194,7 @@ class Prior(Formula):
         """
         from jeffreys_sym.priors.narrowing import within
 
-        prior = Prior.of(within(self.content, ranges))
+        prior = Prior._of(within(self.content, ranges))
         prior._before_change, prior._narrowed = self, True
         if self._jeffreys_of is not None:
             prior._jeffreys_of = replace(self._jeffreys_of, params=prior.content.params)
@@ -307,7 +307,7 @@ class Prior(Formula):
         require_closed_inverse(found)
         refuse_varying(found, content.varying)
         normalised = not content.proportional
-        prior = Prior.of(transformed(content, found, normalised), normalised=normalised)
+        prior = Prior._of(transformed(content, found, normalised), normalised=normalised)
         prior._before_change = self
         prior._narrowed = self._narrowed or not found.onto
         return prior

@@ -28,6 +28,7 @@ from jeffreys_sym.results.samples import Sample
 from jeffreys_sym.steps import CHECK, Step, Steps
 
 ROWS = 6
+"""The observations of a seeded sample. With this many, a point commonly has both an atom and an ordinary value."""
 # Writing out more observations than this, or integrating over more symbols, costs more than the derivation.
 MOST_ROWS, MOST_DIMENSIONS = 12, 2
 # The step of a central difference, relative to the parameter, and the accuracy that is then asked of a slope.

@@ -23,14 +23,9 @@ VARIANTS = {
 JOINT = {"bivariate_normal", "bivariate_t", "dirichlet", "trinomial", "normal_gamma"}
 # These have no Jeffreys prior, since their metric is singular or does not exist.
 IRREGULAR = {
-    *(("uniform", variant, "prior") for variant in VARIANTS),
-    *(
-        (name, variant, "prior")
-        for name in ("asymmetric_laplace", "triangular")
-        for variant in VARIANTS
-        if variant != "plain"
-    ),
-    ("laplace", "truncated", "prior"),
+    *((name, "truncated", "prior") for name in ("uniform", "laplace", "asymmetric_laplace", "triangular")),
+    ("uniform", "plain", "prior"),
+    ("asymmetric_laplace", "censored", "prior"),
 }
 # A cut may lie beyond the end of its support, which leaves no law.
 EMPTY = {("generalized_extreme_value", "truncated", quantity) for quantity in ("likelihood", "prior")}

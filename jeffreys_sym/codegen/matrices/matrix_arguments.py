@@ -36,6 +36,7 @@ _DEPENDENT = 2e-14
 _ASYMMETRY = 1e-10
 """Rounding may leave this much in a matrix that was computed to be symmetric, relative to its diagonal."""
 _MOST_NAMED = 8
+"""A message lists no more columns than this, so that it stays a sentence."""
 
 
 def designs_of(spec: Spec) -> dict[Symbol, Symbol]:

@@ -20,6 +20,7 @@ from jeffreys_sym.numerics.spec import Spec
 
 Numbers = NDArray[np.object_]
 _GUARD_BITS = 64
+"""The first precision exceeds the goal by this, for what a factorisation loses."""
 _MOST_LOST_BITS = 6000
 """A matrix that loses more is taken to be singular. Weights that differ by exp(4000) lose fewer."""
 

@@ -22,13 +22,13 @@ from jeffreys_sym.codegen.matrices.matrix_arguments import (
 from jeffreys_sym.codegen.matrices.mpmath_matrices import NotAdmitted, PreciseFunction
 from jeffreys_sym.codegen.targets.numpy import NumPyFunction
 from jeffreys_sym.errors import ConvergenceError
+from jeffreys_sym.numerics.plan.error_bounds import UNIT
 from jeffreys_sym.numerics.plan.planning import LOG_TOLERANCE, LOOSE_TOLERANCE
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 
 COVARIANCE_TOLERANCE = 1e-8
 """Kernels are often ill-conditioned, and higher precision is too slow to be the rule for them."""
-_UNIT = 2.0**-53
 _MOST_PRECISE_ROWS, _MOST_PRECISE_WORK = 60, 5e6
 """For a covariance, and for rows × columns² of a design: they keep a call in higher precision to seconds."""
 _CHUNK = 2**15
@@ -113,15 +113,15 @@ class MatrixFunction(MatrixExported):
         ]
         if not np.isfinite(entries := np.hstack([0, *vectors])).all():
             return self._filled(math.nan if np.isnan(entries).any() else float(self.spec.outside), arrays)
-        if not is_finite and loss * _UNIT <= LOG_TOLERANCE:  # as a scalar function gave it
+        if not is_finite and loss * UNIT <= LOG_TOLERANCE:  # as a scalar function gave it
             return value
         return self._more_precisely(arrays, count, value, loss)
 
     def _is_accurate(self, value: Any, loss: Any, count: int) -> Any:
         """For each point, given that its value is finite."""
         if self._has_covariance and self._is_divergence:  # It is a difference of terms as large as the count.
-            return 16 * (loss + count) * _UNIT <= COVARIANCE_TOLERANCE * abs(value)
-        error, tolerance = loss * _UNIT, COVARIANCE_TOLERANCE if self._has_covariance else LOG_TOLERANCE
+            return 16 * (loss + count) * UNIT <= COVARIANCE_TOLERANCE * abs(value)
+        error, tolerance = loss * UNIT, COVARIANCE_TOLERANCE if self._has_covariance else LOG_TOLERANCE
         return (error <= tolerance) | (self._is_log and error <= LOG_TOLERANCE * abs(value))
 
     def _more_precisely(self, arrays: Sequence[Array], count: int, value: Any, loss: float) -> Any:
@@ -129,7 +129,7 @@ class MatrixFunction(MatrixExported):
         if count <= _MOST_PRECISE_ROWS if self._has_covariance else work <= _MOST_PRECISE_WORK:
             found = self._precise.at_point(arrays, 53)
             return self._filled(found, arrays) if isinstance(found, float) else found.astype(float)[()]
-        if loss * _UNIT <= LOOSE_TOLERANCE * (max(abs(value), 1) if self._is_log else 1):
+        if loss * UNIT <= LOOSE_TOLERANCE * (max(abs(value), 1) if self._is_log else 1):
             return value
         subject, advice = (
             ("covariance", "Add a variance to its diagonal.")

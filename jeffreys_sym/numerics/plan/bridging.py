@@ -27,6 +27,7 @@ _ERROR_PER_DIFFERENCE = 0.1
 _STEPS = (2.0**-8, 2.0**-7, 2.0**-6, 2.0**-5)
 """A short step loses digits to the singularity, and a long one to the polynomial. The best is chosen by trial."""
 _TRIALS = 16
+"""The seeded points on a singular place at which a bridge must be seen to help."""
 
 
 def bridged(plan: planning.Plan, values: list[Node]) -> list[Node]:

@@ -15,13 +15,17 @@ from jeffreys_sym.numerics.graph import LARGEST_PREDICTOR, Node, reachable
 from jeffreys_sym.numerics.plan.tables import LARGE
 
 UNIT = 2.0**-53
+"""The largest relative error of one rounding."""
 EXACT_AT_A_TIE = "exact at a tie"
 """The data of a difference between two copies of one number, if they are equal, whose errors then cancel."""
 WITH_ROUNDING = "with rounding"
 """The data of a "truncated" value whose stated error already holds that of its rounding."""
 _UNDERFLOW = 2.0**-1021
+"""What an underflow can lose, in units of `UNIT`."""
 _LARGEST_LOG = 745
+"""No float has a log of a larger size."""
 _NUDGE = 2.0**16
+"""An argument moves by this many times its error, so that the change in a function stands clear of rounding."""
 
 
 class Extremes(Enum):

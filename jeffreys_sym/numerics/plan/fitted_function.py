@@ -55,7 +55,9 @@ _FEWEST_BOXES = 12
 _BESIDE = 0.03
 """How far from a zero its power is measured."""
 _PRECISIONS = (160, 640)
+"""In bits. A point that cancels beyond the last is left out of the table."""
 _BATCH = 256
+"""The points that are computed in balls between two looks at the work that is left."""
 _SPREADS = np.resize([1.5, 2.5, 4.5], 150)
 """How far along its axis a symbol may lie, at each point of a survey."""
 IS_ORDINARY = _SPREADS < 2

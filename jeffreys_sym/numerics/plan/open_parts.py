@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
 
 _LONGEST_WRITTEN_SUM = 64
+"""A sum of fewer terms is written out, which is exact and shorter than a loop."""
 _DEEPEST = 2
 """A rule inside a rule takes a hundred thousand nodes, and one more level would take too many."""
 

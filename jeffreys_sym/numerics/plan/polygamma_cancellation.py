@@ -20,8 +20,11 @@ from jeffreys_sym.numerics.plan.regrouping import is_polynomial, subexpressions
 from jeffreys_sym.numerics.precision import precision
 
 _MOST_SYMBOLS, _MOST_FUNCTIONS, _MOST_TERMS = 3, 8, 1500
+"""Past these sizes, expanding the formula would stall an export."""
 _MOST_PARTS = 60
+"""The same for a formula that must first be brought over one denominator."""
 _DEPTHS = (1, 2, 3, 5, 7)
+"""How many leading terms of each ψ are taken out, in the order in which that is tried."""
 _HARMLESS = math.log(1e4)
 
 

@@ -23,15 +23,18 @@ from jeffreys_sym.numerics.plan.scaled import SingularPlace
 from jeffreys_sym.numerics.precision import NotReal, SingularPoint, precision
 
 BITS = 192
+"""The working precision, which leaves a float's digits after a formula has cancelled to forty."""
 CORNERS = (sp.Abs, sp.sign, sp.Min, sp.Max)
 _SERIES_WORK = 30_000
 """What the algebra may spend on one series, so that one which it cannot find does not stall an export."""
 _NODES = 26
+"""A polynomial that needs nearly as many terms is dearer than it is worth, so its radius shrinks instead."""
 _LOSS = 64
 """The cancellation that we put up with: the sum of the terms' sizes over the size of their sum."""
 _CLOSE = 2.0**-24
 """The distance at which a formula has taken on its limiting behaviour."""
 _SHRINKINGS = 12
+"""After this many, the radius would be too small to cover the cancellation."""
 
 
 class NoSeries(Exception):

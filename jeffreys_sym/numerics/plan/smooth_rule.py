@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
 
 _INTERVALS = 32
+"""Enough for a smooth integrand, and few enough to run once for each observation."""
 _CONVERGED = 1e-12
 """With a larger error, as a share of the integral of the absolute value, the general rule takes over."""
 _RESOLVED = 1e-8

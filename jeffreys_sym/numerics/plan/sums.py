@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from jeffreys_sym.numerics.plan.lowering import Lowering
 
 STEPS = 383
+"""The nodes of a sum, which must serve both its first terms and its tail."""
 _WHOLE = 8
 """This many terms at an end lie exactly at whole numbers, so they may be special cases."""
 _SLOW, _ONSET = 32, 6

@@ -15,11 +15,13 @@ from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.plan.loops import Body, Reduction, batched, slot, substituted
 
 STEPS = 63
+"""The nodes of one pass. With these, two passes find a peak anywhere on the axis."""
 _NEGLIGIBLE = 40
 """An integrand is followed until its log has fallen this far below its highest."""
 _TOP = 0.5
 """The top of a peak is where the log has fallen by less than this."""
 _FARTHEST = 1e4
+"""The ends of the axis, as the log of a distance. A tail that falls like a slow power still has mass far out."""
 _STEEP = 8
 """Where a log changes by less from node to node, no peak between them rises far above both."""
 _OVERFLOWING = 80

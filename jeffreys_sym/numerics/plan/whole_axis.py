@@ -35,6 +35,7 @@ _LEAST_NOISE = 1 / 100
 ROUGH = 2e-9
 """The error that is allowed where the table's own cannot be had. That is still good enough for a sampler."""
 _DEGREES = (0, 2, 4, 6, 8, 11, 14, 17, 21)
+"""Tried in turn, so that an asymptote has no more terms than its data can fix."""
 
 
 @dataclass(frozen=True)

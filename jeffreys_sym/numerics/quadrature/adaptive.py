@@ -20,7 +20,9 @@ from jeffreys_sym.numerics.quadrature.panels import (
 from jeffreys_sym.numerics.wide import EPSILON, LOG_LIMIT, Array, Wide, by_row
 
 _ROUNDS = 40
+"""After this many refinements, a panel is too short for floats to gain anything."""
 _MANY_PANELS = 100
+"""With more, a small error that has stopped falling is taken to be rounding, and refinement ends."""
 _SLOWEST_DECAY = 1e-7
 """A tail that does not fall in log d is charged as if it fell at this rate."""
 

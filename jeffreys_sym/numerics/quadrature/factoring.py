@@ -11,6 +11,7 @@ from sympy import Expr, Mul, Pow, Symbol, exp, log
 from jeffreys_sym.algebra.ranges import Domain
 
 _MOST_TERMS = 200
+"""A product of sums is multiplied out only up to this many terms, since each is integrated by itself."""
 
 Group = frozenset[Symbol]
 Terms = list[list[Expr]]

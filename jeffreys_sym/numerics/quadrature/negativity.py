@@ -17,6 +17,7 @@ from jeffreys_sym.numerics.quadrature.problems import Problem, problem, root_sco
 from jeffreys_sym.numerics.wide import Array, Wide
 
 _MOST_NODES = 60_000
+"""At each point, over all the variables together. It keeps the search quick for a joint law."""
 _REACH = 28.0
 """The largest |log| of a distance from a landmark at which a sign is believed."""
 

@@ -16,6 +16,7 @@ from numpy.polynomial.legendre import legvander
 from jeffreys_sym.numerics.wide import Array, Wide
 
 NODES = 32
+"""Of one panel. A sum over no more terms than this is exact."""
 LOG_REACH = 1e9
 """How far log d may go."""
 FAR = 39.0
@@ -28,6 +29,7 @@ _COUNT_EDGES = np.array([0, 2**5, 2**6, 2**7, 2**9, 2**12, 2**16, 2**22, 2**30, 
 _LEAN_COUNT_EDGES = _COUNT_EDGES[:2]
 _LATTICE_END = _COUNT_EDGES[-1]
 _PIECES = 4
+"""A panel that is too rough is cut into this many, since each round has a high fixed cost."""
 _BESIDE_A_CUT = -5.0
 """Within this log d of a landmark, the integrand must have a value."""
 

@@ -99,7 +99,7 @@ def group_prior(
             "We cannot differentiate or compare these transformations exactly.",
             "Write each as one smooth formula that is defined at its identity, with no cases.",
         )
-    return Prior.of(content)
+    return Prior._of(content)
 
 
 @dataclass(frozen=True)

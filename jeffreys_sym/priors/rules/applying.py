@@ -35,7 +35,7 @@ def prior_by_rule(
     """The prior of a law. `metric` derives the law's metric, or recalls it."""
     rule = rule_of(choice, options)
     try:
-        prior = Prior.of(concluded(applied(rule, Request(law, metric), options)))
+        prior = Prior._of(concluded(applied(rule, Request(law, metric), options)))
     except NonRegularError as error:
         if not has_moving_end(law):
             raise
