@@ -313,9 +313,8 @@ def check(
             continue
         point = point_at(points, row)
         integrals = [name for name in names.values() if values[column].has(name)]
-        if not all(
-            0 < abs(point[name]) < np.inf for name in integrals
-        ):  # it failed, overflowed or underflowed
+        # An integral may have failed, overflowed or underflowed.
+        if not all(0 < abs(point[name]) < np.inf for name in integrals):
             compared[row, column] = False
             continue
         found[row, column] = value_at(values[column], point)

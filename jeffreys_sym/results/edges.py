@@ -92,13 +92,16 @@ def _value_everywhere(
     return found.values[0] if found.values and without_implied([found.conditions], domain) is S.true else None
 
 
-def with_cases(usual: Expr, cases: Sequence[EdgeCase]) -> tuple[Expr, Boolean]:
-    """The result with a branch for each case that has a value, and the conditions that exclude the others."""
+def with_cases(usual: Expr, holds: Boolean, cases: Sequence[EdgeCase]) -> tuple[Expr, Boolean]:
+    """The result with a branch for each case that has a value, and the conditions that exclude the others.
+
+    The `usual` result `holds` under conditions of its own, which may exclude a case already.
+    """
     branches, conditions = [], []
     for case in cases:
         there = sympy.And(*(sympy.Eq(edge.gap, 0, evaluate=False) for edge in case.edges))
-        if case.value is None:
-            conditions.append(~there)
-        else:
+        if case.value is not None:
             branches.append((case.value, there))
+        elif all(S(holds.xreplace(edge.values)) is not S.false for edge in case.edges):
+            conditions.append(~there)
     return sympy.Piecewise(*branches, (usual, True)), sympy.And(*conditions)

@@ -81,11 +81,10 @@ def _limit(form: MomentForm, symbol: Symbol, target: Expr, sides: list[int]) -> 
         edges = [*form.edges, *closed_ends(ambient), *integer_zeros(entry, ambient)]
         edges = [edge for edge in edges if not edge.gap.has(symbol)]
         cases = list(edge_cases(entry, found.values[0], edges, valid, limit_of, own))
-        if (
-            form.original.observations is not None
-        ):  # A formula in the observations can have no cases in counts.
+        # A formula in the observations can have no cases in counts.
+        if form.original.observations is not None:
             excluded, cases = excluded + [case.edges[0] for case in cases], []
-        value, has_value = with_cases(found.values[0], cases)
+        value, has_value = with_cases(found.values[0], found.conditions, cases)
         values.append(value)
         derived += [found.conditions, has_value]
     result = replace(

@@ -166,7 +166,7 @@ def _integral(content: FormulaData, symbols: Sequence[Symbol], weight: Expr) -> 
         cases = edge_cases(
             integrand, found.values[0], edges, valid, lambda f, at, _: _with_atoms(f, over, at, observed)
         )
-        value, has_value = with_cases(found.values[0], list(cases))
+        value, has_value = with_cases(found.values[0], found.conditions, list(cases))
         required += [found.conditions, has_value]
         steps.append(found.steps)
         values.append(value)

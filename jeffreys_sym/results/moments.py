@@ -48,10 +48,9 @@ class MomentForm:
             return result
         # A formula that stays finite on an edge is right there too, by Fatou's lemma.
         entries, valid = [*result.entries, total], result.valid
-        edges = [e for e in self.edges if S(result.conditions).xreplace(e.values) is not S.false]
-        gaps = [
-            e.gap for e in (*excluded, *edges) if e in excluded or not is_finite_at(entries, e.values, valid)
-        ]
+        required = sympy.And(result.conditions, self.original.conditions)
+        edges = [e for e in (*excluded, *self.edges) if S(required.xreplace(e.values)) is not S.false]
+        gaps = [e.gap for e in edges if e in excluded or not is_finite_at(entries, e.values, valid)]
         whole = self.original.domain.parted(removed)[1]
         whole = whole.where(c for c in result.domain.constraints if not c.has(*self.definitions))
         conditions = sympy.And(
