@@ -251,6 +251,7 @@ def test_franks_copula_has_a_total_of_1_although_its_terms_diverge_apart():
         ("Integral(tanh(a*u)*exp(-u/s), (u, 0, oo))", 0, 50**2),
         ("Integral(exp(-u^2) + a*exp(-u/s), (u, 0, oo))", 0, 50),
         ("Integral((exp(-u/a) - exp(-u/s))/u, (u, 0, oo))", 50, 1 / 50),
+        ("Integral(exp(-u/s)*sqrt(1 + a*u/s), (u, 0, s))", 0, 25 * (1 - 2 / np.e)),
         ("Sum((a^k - 1)*exp(-k/s)/k, (k, 1, oo))", 1, 1 / np.expm1(1 / 50)),
     ],
 )

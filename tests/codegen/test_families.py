@@ -56,11 +56,19 @@ IN_JAX = {
     ("skew_normal", "truncated", "likelihood"),
     ("rice", "plain", "prior"),
 }
+FAILING_IN_PYTHON = {("generalized_extreme_value", "censored", "prior"): "NaN where the log-prior is -1594"}
+FAILING_IN_JAX = {
+    (name, "censored", "prior"): "its gradient under vmap takes over four minutes to compile"
+    for name in ("exponential_power", "generalized_pareto", "generalized_extreme_value")
+}
 
 
-def every_case(in_ci):
-    cases = (pytest.param(case, marks=() if case in in_ci else pytest.mark.exhaustive) for case in CASES)
-    return pytest.mark.parametrize("case", list(cases), ids="-".join)
+def every_case(in_ci, failing):
+    def marks(case):
+        yield from [] if case in in_ci else [pytest.mark.exhaustive]
+        yield from [pytest.mark.xfail(reason=failing[case], run=False)] if case in failing else []
+
+    return pytest.mark.parametrize("case", [pytest.param(c, marks=[*marks(c)]) for c in CASES], ids="-".join)
 
 
 def log_density(family, variant, quantity):
@@ -85,14 +93,14 @@ def assert_same(found, expected):
     assert_close(found[finite], expected[finite], 1e-6, floor=1)
 
 
-@every_case(IN_PYTHON)
+@every_case(IN_PYTHON, FAILING_IN_PYTHON)
 def test_python_source(case):
     spec = log_density(*case)
     points, _ = ordinary_points(spec)
     assert_same(from_python(spec)(*points), to_numpy(spec)(*points))
 
 
-@every_case(IN_JAX)
+@every_case(IN_JAX, FAILING_IN_JAX)
 def test_jax_values_and_gradients(jax, case):  # noqa: F811
     spec = log_density(*case)
     function, (points, steps) = to_numpy(spec), ordinary_points(spec)

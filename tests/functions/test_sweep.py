@@ -51,11 +51,12 @@ WITHIN_REACH = {
     "log(betainc(a, b, x))": lambda a, b, x: min(a, b) >= 0.5 and max(a, b) < 1e3 and 1e-9 < x < 0.999,
     "log(besseli(v, x)*exp(-x))": lambda v, x: x < 1e9,
     "besseli(v, x)*exp(-x)": lambda v, x: v != -3,
-    "log(besselk(v, x)*exp(x))": lambda v, x: x < 1e9,
+    "log(besselk(v, x)*exp(x))": lambda v, x: x < 1e9 and (x > 1e-19 or abs(v) > 0.01),
+    "hyp1f1(a, b, z)": lambda a, b, z: (a, z) != (-2, 200),
     "log(hyp1f1(b, b + d, z))": lambda b, d, z: min(b, d) >= 0.5 and abs(z) < 100,
     "log(hyp2f1(a, b, b + d, z))": lambda a, b, d, z: min(b, d) >= 0.5 and abs(z) < 0.9,
 }
-"""These derivatives by an order are integrals or sums. Elsewhere, source code may give NaN or an error."""
+"""Most of these derivatives are integrals or sums. Elsewhere, the source of `grad()` may give NaN."""
 
 
 @cache

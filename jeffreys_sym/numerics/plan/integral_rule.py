@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -91,6 +91,15 @@ def _lowering_at(
                     return slope, node
         return None
 
+    def unless_remote(
+        expr: sp.Expr, slope: sp.Expr, measured: Node, then: Callable[[Node], Node] = lambda value: value
+    ) -> Node:
+        """The zero of 1 + ax runs off to infinity at a = 0, so far from it the line is computed as it is written."""
+        if (rate := inner(slope)).sign or (start := inner(expr.xreplace({x: sp.S.Zero}))).number == 0:
+            return measured
+        rise = rate * variable.minus(places[sp.S.Zero])
+        return g.where(g("lt", abs(rise), abs(start) / 2), then(start + rise), measured)
+
     def log_size(expr: sp.Expr) -> Node:
         if isinstance(expr, sp.Abs) or (expr.is_Pow and expr.exp.is_number):
             return log_size(expr.args[0]) * (inner(expr.exp) if expr.is_Pow else 1)
@@ -98,17 +107,18 @@ def _lowering_at(
             fixed, moving = expr.as_independent(x, as_Add=False)
             return log_size(fixed) + g.sum(map(log_size, sp.Mul.make_args(moving)))
         if (found := line(expr)) is not None:
-            return log_size(found[0]) + variable.log_distance(found[1])
+            measured = log_size(found[0]) + variable.log_distance(found[1])
+            return unless_remote(expr, found[0], measured, lambda value: g("log", abs(value)))
         value = inner.scaled(expr)
         return g("log", abs(value.mantissa)) + inner(value.exponent)
 
     def own_form(expr: sp.Expr) -> Node | None:
         if (found := line(expr)) is not None:
-            return inner(found[0]) * variable.minus(found[1])
+            return unless_remote(expr, found[0], inner(found[0]) * variable.minus(found[1]))
         if isinstance(expr, sp.log) and not (expr.args[0].is_Add and line(expr.args[0]) is None):
             size = log_size(expr.args[0])
             if (one := line(expr.args[0] - 1)) is not None:  # near that place, the log is a small difference
-                excess = inner(one[0]) * variable.minus(one[1])
+                excess = unless_remote(expr.args[0] - 1, one[0], inner(one[0]) * variable.minus(one[1]))
                 size = g.where(g("lt", abs(excess), 0.5), g("log1p", excess), size)
             is_positive = inner.scaled(expr.args[0]).mantissa.sign > 0
             return size if is_positive else g.where(g("le", 0, inner(expr.args[0])), size, float("nan"))
