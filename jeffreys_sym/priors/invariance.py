@@ -14,7 +14,7 @@ from jeffreys_sym.calculus.check import Definition
 from jeffreys_sym.calculus.scores import plain_score
 from jeffreys_sym.domains import Domain, concretely, sample
 from jeffreys_sym.domains.density_forms import tidied_density
-from jeffreys_sym.domains.identities import all_equal, congruent, proportional
+from jeffreys_sym.domains.identity_proofs import all_equal, congruent, proportional
 from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.information.quantities import fisher

@@ -45,8 +45,8 @@ from jeffreys_sym.laws.law import Law
 from jeffreys_sym.numerics.plan.rule_integrands import switches
 from jeffreys_sym.parsing import read_expression, write_text
 from jeffreys_sym.priors.propriety import open_total, total_to_find
-from jeffreys_sym.priors.rules.leading_terms import NearEnd
 from jeffreys_sym.priors.rules.limiting_laws import limiting_divergence, limiting_law
+from jeffreys_sym.priors.rules.near_end import NearEnd
 from jeffreys_sym.results.calculus import gradient
 from jeffreys_sym.results.formula import FormulaData
 from jeffreys_sym.steps import Step, Steps

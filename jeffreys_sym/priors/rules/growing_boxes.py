@@ -14,7 +14,7 @@ from jeffreys_sym.domains import sign
 from jeffreys_sym.domains.density_forms import tidied_density
 from jeffreys_sym.errors import NoSuchPriorError, UnsupportedError
 from jeffreys_sym.parsing import write_text
-from jeffreys_sym.priors.rules.leading_terms import NearEnd
+from jeffreys_sym.priors.rules.near_end import NearEnd
 
 ADVICE = "Try another order, fewer groups, or finite ranges."
 

@@ -16,7 +16,7 @@ from sympy import Expr, S, Symbol
 from jeffreys_sym.calculus.convergence import ImproperIntegral
 from jeffreys_sym.domains import Domain, Range, is_continuous, limit, sign, simplified
 from jeffreys_sym.domains.density_forms import tidied_density
-from jeffreys_sym.domains.identities import proportional
+from jeffreys_sym.domains.identity_proofs import proportional
 from jeffreys_sym.errors import InputError, UnsupportedError
 from jeffreys_sym.information.geometry import read_quantity
 from jeffreys_sym.information.quantities import fisher
@@ -28,7 +28,7 @@ from jeffreys_sym.laws.repeating import unused_name
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.carrying import in_old_parameters, plain_conditions
 from jeffreys_sym.priors.rules.growing_boxes import depends_on_boxes, divergent_ends, not_established
-from jeffreys_sym.priors.rules.leading_terms import NearEnd
+from jeffreys_sym.priors.rules.near_end import NearEnd
 from jeffreys_sym.priors.rules.ordered_groups import FindEnds, ordered_group_prior
 from jeffreys_sym.priors.rules.request import Request
 from jeffreys_sym.priors.trials import is_seen_to_vary

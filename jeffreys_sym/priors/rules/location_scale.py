@@ -9,7 +9,7 @@ import sympy
 
 from jeffreys_sym.domains import jacobian_determinant, simplified
 from jeffreys_sym.domains.density_forms import tidied_density
-from jeffreys_sym.domains.identities import proportional
+from jeffreys_sym.domains.identity_proofs import proportional
 from jeffreys_sym.information.quantities import fisher
 from jeffreys_sym.laws.changes import ParameterChange, substituted
 from jeffreys_sym.laws.law import Law

@@ -22,7 +22,7 @@ from jeffreys_sym.domains.masks import open_parts
 from jeffreys_sym.parsing import write_text
 from jeffreys_sym.priors.propriety import open_total, total_of, total_to_find
 from jeffreys_sym.priors.rules.growing_boxes import EscapingMass, divergent_ends, not_established
-from jeffreys_sym.priors.rules.leading_terms import NearEnd
+from jeffreys_sym.priors.rules.near_end import NearEnd
 from jeffreys_sym.priors.rules.request import Request, listed
 from jeffreys_sym.priors.volume import Block, Minors
 from jeffreys_sym.results.formula import FormulaData
