@@ -16,7 +16,6 @@ from jeffreys_sym.codegen.identifiers import identifiers
 from jeffreys_sym.errors import InputError
 from jeffreys_sym.inputs import require_one_order
 from jeffreys_sym.numerics.plan import planning
-from jeffreys_sym.numerics.rounded_ends import compared_data
 from jeffreys_sym.numerics.spec import Spec
 from jeffreys_sym.numerics.wide import Array
 
@@ -80,7 +79,6 @@ class Exported:
         ]
         self.__signature__ = inspect.Signature([inspect.Parameter(name, kind) for name in free])
         self._varies = [symbol in planning.varying(spec) for symbol in spec.symbols]
-        self._is_compared = list(map(compared_data(spec.expr, spec.known).__contains__, spec.symbols))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}{self.__signature__}>"
@@ -113,13 +111,13 @@ class Exported:
         if data := self.spec.data:
             given = iter(args)
             args = tuple(data[symbol] if symbol in data else next(given) for symbol in self.spec.symbols)
-        if not (self.spec.observations or any(self._is_compared)):
+        if not (self.spec.observations or self.spec.compared):
             return args
         named = dict(zip(self.names, args, strict=True))
         columns = {name: as_column(named[name], name) for name in compress(self.names, self._varies)}
         require_one_order(columns)
-        described = zip((named | columns).values(), self._is_compared, strict=True)
-        return [as_typed(value) if is_compared else value for value, is_compared in described]
+        described = zip((named | columns).values(), self.spec.symbols, strict=True)
+        return [as_typed(value) if symbol in self.spec.compared else value for value, symbol in described]
 
     def _sizes(self, shapes: Sequence[Shape]) -> tuple[Shape, int]:
         """The shape of the points, and the number of observations, for arguments of these shapes."""

@@ -66,3 +66,5 @@ class Spec:
     data: Mapping[Symbol, Array] = field(default_factory=dict, compare=False)
     """Numbers that are already bound to some of the symbols."""
     source: SourceLaw | None = None
+    compared: frozenset[Symbol] = frozenset()
+    """The data on whose last digits it depends whether an observation lies at an atom."""

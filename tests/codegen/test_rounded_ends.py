@@ -53,6 +53,13 @@ def test_float32_data_are_the_decimals_that_they_were_rounded_from(column):
     assert likelihood.given(x=column, c=0.7).to_numpy()(0.5) == pytest.approx(np.exp(-0.35))
 
 
+def test_float32_data_at_a_bound_that_no_float_holds():
+    at_number = F.exponential.censored(high=0.7).likelihood().to_numpy()
+    assert at_number(0.5, np.float32([0.7])) == pytest.approx(np.exp(-0.35))
+    at_difference = FOLLOW_UP.likelihood().to_numpy()
+    assert at_difference(0.5, x=np.float32([0.7]), T=0.8, e0=0.1) == pytest.approx(np.exp(-0.35))
+
+
 def test_a_datum_beyond_rounding_is_not_censored():
     function = FOLLOW_UP.likelihood().to_numpy()
     assert function(0.5, x=0.3 - 1e-12, T=0.4, e0=0.1) == pytest.approx(0.5 * np.exp(-0.15))

@@ -29,7 +29,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from jeffreys_sym.codegen.matrices import has_matrices
 from jeffreys_sym.codegen.targets import jax, mpmath, numpy, pytensor, python, r, stan
 from jeffreys_sym.errors import UnsupportedError
-from jeffreys_sym.numerics.rounded_ends import with_wide_atoms
+from jeffreys_sym.numerics.rounded_ends import compared_data, with_wide_atoms
 from jeffreys_sym.numerics.spec import Spec
 
 P = ParamSpec("P")
@@ -41,7 +41,8 @@ def _registered(export: Callable[Concatenate[Spec, P], T]) -> Callable[Concatena
     def dispatch(spec: Spec, /, *args: P.args, **keywords: P.kwargs) -> T:
         chosen = _with_matrices(export.__name__) if has_matrices(spec) else export
         expr, conditions = (with_wide_atoms(part, spec.known) for part in (spec.expr, spec.conditions))
-        return chosen(replace(spec, expr=expr, conditions=conditions), *args, **keywords)
+        compared = frozenset(compared_data(spec.expr, spec.known))
+        return chosen(replace(spec, expr=expr, conditions=conditions, compared=compared), *args, **keywords)
 
     return dispatch
 
