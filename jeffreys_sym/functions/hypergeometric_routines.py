@@ -15,7 +15,7 @@ from jeffreys_sym.functions.routines import NEGLIGIBLE, REALS, Routine, Weighted
 from jeffreys_sym.numerics.graph import Graph, Node
 
 _POINTS = 256
-"""The nodes of each of the two trapezoidal sums. With fewer, they disagree inside the documented range."""
+"""The nodes of each of the two trapezoidal sums. Where they are too few, the sums disagree and the value is NaN."""
 _EVEN_STEPS = WeightedPoints(tuple(map(float, range(_POINTS))), (1.0,) * _POINTS)
 _AGREEMENT = 1e-7
 """Halving the step squares the error, so the mean of two sums that agree as well as this is exact to rounding."""

@@ -94,8 +94,11 @@ class OpenParts:
     def _by_rule(self, group: tuple[sp.Expr, ...]) -> list[Scaled]:
         if self.lower.depth >= _DEEPEST:
             raise NoRule
-        both, x, low, high = in_one_variable([*group, *(self.totals.get(expr, expr) for expr in group)])
-        bodies, weights = both[: len(group)], both[len(group) :]
+        totals = [self.totals.get(expr, expr) for expr in group]
+        distinct = list(dict.fromkeys([*group, *totals]))
+        integrands, x, low, high = in_one_variable(distinct)
+        integrand_of = dict(zip(distinct, integrands, strict=True))
+        bodies, weights = [integrand_of[expr] for expr in group], [integrand_of[expr] for expr in totals]
         if self.integration is Integration.FIXED and not self.lower.depth and group[0] not in self.totals:
             ties = self._ties(sp.Tuple(*bodies).free_symbols)
             bodies += [slope for body in bodies for slope in hidden_slopes(body, x, ties)]

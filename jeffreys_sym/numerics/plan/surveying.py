@@ -15,7 +15,7 @@ from jeffreys_sym.numerics.graph import INF, Graph, Node
 from jeffreys_sym.numerics.plan.loops import Body, Reduction, batched, slot, substituted
 
 STEPS = 63
-"""The nodes of one pass. With these, two passes find a peak anywhere on the axis."""
+"""The nodes of one pass. Each pass then narrows the range about thirty-fold."""
 _NEGLIGIBLE = 40
 """An integrand is followed until its log has fallen this far below its highest."""
 _TOP = 0.5
